@@ -1,0 +1,1 @@
+"""Deskhand: an event-driven support-ticket copilot."""

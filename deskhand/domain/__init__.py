@@ -1,0 +1,1 @@
+"""Events, actions, evidence, playbooks, and the protocols that other layers implement."""

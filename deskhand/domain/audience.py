@@ -1,0 +1,46 @@
+"""Who may see what. A reader sees a source only if they hold one of its audiences."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+PUBLIC = "public"
+CUSTOMERS = "customers"
+INTERNAL = "internal"
+
+_AUDIENCE = re.compile(r"public|customers|internal|(plan|segment|team|customer):\S.*")
+
+
+def audience(kind: str, name: object) -> str:
+    """Customer ids are matched exactly; plans, segments and teams in any letter case."""
+    spelled = str(name).strip()
+    return f"{kind}:{spelled if kind == 'customer' else spelled.casefold()}"
+
+
+def parse_audiences(given: Any) -> tuple[str, ...]:
+    """Reads a list, or "plan:pro, plan:business". An unknown word is refused, never guessed."""
+    names = re.split(r"[,;]", given) if isinstance(given, str) else given
+    if not isinstance(names, list | tuple):
+        raise ValueError("must be a word or a list of words, such as public or plan:pro")
+    return tuple(sorted({_parse_one(str(name)) for name in names if str(name).strip()}))
+
+
+def _parse_one(name: str) -> str:
+    kind, colon, rest = name.partition(":")
+    kind = kind.strip().casefold()
+    parsed = audience(kind, rest) if colon else kind
+    if not _AUDIENCE.fullmatch(parsed):
+        raise ValueError(
+            f"{name.strip()!r} is not an audience; use public, customers, internal, "
+            "plan:NAME, segment:NAME, team:NAME or customer:ID"
+        )
+    return parsed
+
+
+def may_see(held: Iterable[str], audiences: Iterable[str]) -> bool:
+    return not set(held).isdisjoint(audiences)
+
+
+Audiences = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(parse_audiences)]

@@ -1,0 +1,80 @@
+"""One incoming message, and who wrote it."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from deskhand.domain.base import DEFAULT_TENANT, Identifier, Instant, Model, Tenant, Text
+
+MAX_TEXT_LENGTH = 100_000
+MAX_ATTACHMENTS = 100
+
+Automated = Literal["auto_reply", "bounce", "list"]
+
+
+class _Lenient(Model):
+    """Producers write null or "" for a value they lack; both mean that it is absent."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {key: value for key, value in given.items() if value is not None and value != ""}
+
+
+class Customer(_Lenient):
+    """The sender, as the ticket's source knows them."""
+
+    id: Identifier | None = None
+    email: Identifier | None = None
+    name: Text | None = Field(default=None, max_length=300)
+    verified: bool = Field(
+        default=False, description="The source vouches for this identity. Unlocks account data."
+    )
+
+
+class Attachment(_Lenient):
+    """A file sent with the message. Only text attachments carry their content."""
+
+    name: Text = Field(default="", max_length=300)
+    media_type: Text = Field(default="application/octet-stream", max_length=300)
+    size: int = Field(default=0, ge=0)
+    text: Text | None = Field(default=None, max_length=MAX_TEXT_LENGTH)
+
+
+class Ticket(_Lenient):
+    """A message that opens or continues a conversation."""
+
+    id: Identifier
+    text: Text = Field(default="", max_length=MAX_TEXT_LENGTH)
+    subject: Text = Field(default="", max_length=2_000)
+    tenant: Tenant = DEFAULT_TENANT
+    channel: Identifier = "api"
+    created_at: Instant | None = None
+    customer: Customer = Customer()
+    thread_id: Identifier | None = Field(
+        default=None, description="The conversation that this continues. Defaults to `id`."
+    )
+    message_id: Identifier | None = Field(
+        default=None, description="Tells a repeated delivery from a new message with equal text."
+    )
+    author: Literal["customer", "agent"] = "customer"
+    private: bool = Field(default=False, description="An agent's note. It triggers nothing.")
+    automated: Automated | None = Field(
+        default=None, description="Sent by a machine, so never answered."
+    )
+    forwarded: Text = Field(
+        default="", max_length=MAX_TEXT_LENGTH, description="Material, not the request."
+    )
+    attachments: tuple[Attachment, ...] = Field(default=(), max_length=MAX_ATTACHMENTS)
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not (self.text.strip() or self.subject.strip() or self.forwarded or self.attachments):
+            raise ValueError("the ticket is empty: it needs a `text` or a `subject`")
+        return self
+
+    @property
+    def conversation_id(self) -> str:
+        return self.thread_id or self.id

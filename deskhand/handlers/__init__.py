@@ -1,0 +1,1 @@
+"""The stages. Each takes a batch of events and returns events."""

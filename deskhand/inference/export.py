@@ -1,0 +1,98 @@
+"""Exports a sentence-transformers model to fused int8 ONNX.
+
+It runs as a process of its own, so that a worker never imports torch:
+`python -m deskhand.inference.export encoder|cross-encoder NAME FOLDER`.
+"""
+
+import json
+import logging
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import onnx
+import torch
+from onnxruntime.quantization import QuantType, quantize_dynamic
+from onnxruntime.transformers.optimizer import optimize_model
+from sentence_transformers import CrossEncoder, SentenceTransformer
+
+_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
+_LOADING = {"attn_implementation": "eager", "use_safetensors": True}
+
+
+class _Graph(torch.nn.Module):  # type: ignore[misc]
+    """Gives a model the positional inputs and single output that tracing needs."""
+
+    def __init__(self, model: Any, inputs: list[str], output: str) -> None:
+        super().__init__()
+        self.model, self.inputs, self.output = model, inputs, output
+
+    def forward(self, *tensors: Any) -> Any:
+        features = dict(zip(self.inputs, tensors, strict=True))
+        if self.output == "logits":
+            return self.model(**features).logits
+        return self.model(features)[self.output]
+
+
+def export(kind: str, name: str, folder: Path) -> None:
+    if kind == "encoder":
+        loaded = SentenceTransformer(name, device="cpu", model_kwargs=_LOADING)
+        module, output, config = loaded, "sentence_embedding", loaded[0].auto_model.config
+    else:
+        loaded = CrossEncoder(name, device="cpu", model_kwargs=_LOADING)
+        module, output, config = loaded.model, "logits", loaded.model.config
+    sample = loaded.tokenizer(["a short text", "and a rather longer one"], padding=True)
+    inputs = {key: torch.tensor(sample[key]) for key in _INPUTS if key in sample}
+    traced = folder / "float.onnx"
+    _trace(_Graph(module, list(inputs), output).eval(), inputs, traced)
+    fused = _fuse_and_quantise(traced, folder / "model.onnx", config)
+    loaded.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
+    manifest = {
+        "max_tokens": min(loaded.max_seq_length, 512),
+        "pad_id": loaded.tokenizer.pad_token_id,
+        "fused_attention_layers": fused,
+        "labels": [config.id2label[index] for index in sorted(config.id2label)],
+    }
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+
+
+def _trace(graph: _Graph, inputs: dict[str, Any], path: Path) -> None:
+    torch.onnx.export(
+        graph,
+        tuple(inputs.values()),
+        str(path),
+        input_names=list(inputs),
+        output_names=["output"],
+        dynamic_axes={key: {0: "batch", 1: "tokens"} for key in inputs} | {"output": {0: "batch"}},
+        opset_version=17,
+        dynamo=False,
+    )
+
+
+def _fuse_and_quantise(traced: Path, target: Path, config: Any) -> int:
+    optimised = optimize_model(
+        str(traced), "bert", config.num_attention_heads, config.hidden_size, opt_level=0
+    )
+    optimised.save_model_to_file(str(traced))
+    # Reduced range keeps sums from saturating on processors that lack VNNI instructions.
+    quantize_dynamic(
+        traced,
+        target,
+        per_channel=True,
+        reduce_range=True,
+        weight_type=QuantType.QInt8,
+        extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
+    )
+    traced.unlink()
+    return int(optimised.get_fused_operator_statistics()["Attention"])
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    try:
+        export(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
+    except Exception as error:
+        (Path(sys.argv[3]) / "error.txt").write_text(str(error) or repr(error))
+        sys.exit(1)

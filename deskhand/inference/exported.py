@@ -1,0 +1,57 @@
+"""Finds a model's ONNX export in the cache, making it on first use."""
+
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from deskhand.domain.base import digest
+from deskhand.domain.errors import UnavailableError
+
+EXPORT_FORMAT = 1
+
+Kind = Literal["encoder", "cross-encoder"]
+
+log = logging.getLogger(__name__)
+
+
+def exported(kind: Kind, name: str) -> Path:
+    """The folder of the export of `name`, which is a Hugging Face name or a local folder."""
+    cache = Path(os.environ.get("DESKHAND_CACHE") or user_cache_path("deskhand")) / "models"
+    folder = cache / f"{Path(name).name}-{digest(EXPORT_FORMAT, kind, _identity(name))[:12]}"
+    if not folder.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if not folder.exists():
+                _export(kind, name, folder)
+    return folder
+
+
+def _identity(name: str) -> object:
+    """A local folder is exported again when its weights change."""
+    weights = sorted(Path(name).resolve().rglob("*.safetensors")) if Path(name).is_dir() else []
+    return [(str(file), file.stat().st_mtime_ns) for file in weights] or name
+
+
+def _export(kind: Kind, name: str, folder: Path) -> None:
+    log.info("Fetching %s and preparing it for this CPU. This happens once.", name)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        draft = Path(scratch) / "export"
+        draft.mkdir()
+        command = [sys.executable, "-P", "-m", "deskhand.inference.export", kind, name, str(draft)]
+        # Standard output is for results, so the child's progress goes to standard error.
+        status = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=2, check=False).returncode
+        if status:
+            report = draft / "error.txt"
+            cause = report.read_text().splitlines()[0] if report.exists() else f"exit {status}"
+            raise UnavailableError(
+                f"Cannot load the model {name} ({cause}). Check that huggingface.co can be "
+                "reached, or name a local folder under [models] in deskhand.toml."
+            )
+        draft.rename(folder)

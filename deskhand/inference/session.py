@@ -1,0 +1,95 @@
+"""Runs an exported model with onnxruntime."""
+
+import json
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from tokenizers import Encoding, Tokenizer
+
+from deskhand.domain.models import Advance, Vectors
+
+# Larger batches fall out of the CPU's cache and get slower.
+_TOKENS_PER_BATCH = 512
+# No tokenizer gets this many characters into one token, so cutting first only saves time.
+_CHARACTERS_PER_TOKEN = 20
+
+Input = str | tuple[str, str]
+
+
+class Session:
+    """Each batch runs on one thread, and batches run side by side.
+
+    That uses the cores better than splitting each small matrix product, and a result does not
+    depend on how many cores there are.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        manifest = json.loads((folder / "manifest.json").read_text())
+        self.labels: list[str] = manifest["labels"]
+        self._max_tokens: int = manifest["max_tokens"]
+        self._pad_id: int = manifest["pad_id"]
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(self._max_tokens)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        self._model = onnxruntime.InferenceSession(
+            str(folder / "model.onnx"), options, providers=["CPUExecutionProvider"]
+        )
+        self._inputs = [each.name for each in self._model.get_inputs()]
+        self._threads = ThreadPoolExecutor(_usable_cores(), thread_name_prefix="inference")
+
+    def run_apart(self, inputs: Sequence[Input]) -> Vectors:
+        """Int8 scales are chosen per batch, so only a batch of one gives repeatable results."""
+        rows = self._threads.map(lambda each: self._run([self._tokenize(each)]), inputs)
+        return np.concatenate(list(rows))
+
+    def run_batched(self, inputs: Sequence[Input], advance: Advance | None = None) -> Vectors:
+        encodings = [self._tokenize(each) for each in inputs]
+        batches = length_sorted_batches([len(each) for each in encodings], _TOKENS_PER_BATCH)
+        rows = []
+        for result in self._threads.map(lambda b: self._run([encodings[i] for i in b]), batches):
+            rows.append(result)
+            if advance:
+                advance(len(result))
+        order = [index for batch in batches for index in batch]
+        return np.concatenate(rows)[np.argsort(order)]
+
+    def _tokenize(self, given: Input) -> Encoding:
+        texts = [given] if isinstance(given, str) else given
+        limit = self._max_tokens * _CHARACTERS_PER_TOKEN
+        encoding: Encoding = self._tokenizer.encode(*(text[:limit] for text in texts))
+        return encoding
+
+    def _run(self, encodings: Sequence[Encoding]) -> Vectors:
+        shape = (len(encodings), max(len(each) for each in encodings))
+        ids = np.full(shape, self._pad_id, dtype=np.int64)
+        mask, types = np.zeros_like(ids), np.zeros_like(ids)
+        for row, each in enumerate(encodings):
+            ids[row, : len(each)] = each.ids
+            mask[row, : len(each)] = 1
+            types[row, : len(each)] = each.type_ids
+        feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
+        output: Vectors = self._model.run(None, {name: feed[name] for name in self._inputs})[0]
+        return output
+
+
+def length_sorted_batches(lengths: Sequence[int], budget: int) -> list[list[int]]:
+    """Groups positions so that little is padding and a batch holds at most `budget` tokens."""
+    batches: list[list[int]] = []
+    for position in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if not batches or (len(batches[-1]) + 1) * lengths[position] > budget:
+            batches.append([])
+        batches[-1].append(position)
+    return batches
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return min(len(os.sched_getaffinity(0)), 8)
+    return min(os.cpu_count() or 1, 8)

@@ -1,0 +1,1 @@
+"""The runners, which carry events from stage to stage."""

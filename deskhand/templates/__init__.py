@@ -1,0 +1,1 @@
+"""Reply templates and playbook expressions, evaluated in a sandbox."""
