@@ -1,0 +1,97 @@
+"""Labelled tickets to learn from."""
+
+from collections.abc import Iterable, Iterator
+from email import policy
+from email.parser import BytesHeaderParser
+from functools import partial
+from pathlib import Path
+
+from deskhand.connectors.files.columns import Columns, Row
+from deskhand.connectors.files.mailboxes import Mail, holds_mail, read_mail, read_mail_folder
+from deskhand.connectors.files.options import ReadOptions
+from deskhand.connectors.files.problems import Skipped
+from deskhand.connectors.files.rows import Rows
+from deskhand.connectors.files.source import is_folder, open_source
+from deskhand.connectors.files.tickets import LIST_NAMES, SUBJECT_NAMES, TEXT_NAMES
+from deskhand.connectors.files.values import as_identifier, as_text
+from deskhand.domain.base import storable
+from deskhand.domain.models import Example
+from deskhand.domain.tickets import MAX_TEXT_LENGTH
+
+MAX_LABEL_LENGTH = 300
+
+ALIASES = {
+    "text": f"{TEXT_NAMES} sentence",
+    "subject": SUBJECT_NAMES,
+    "intent": (
+        "intent intent_name label_text label category ticket_category contact_reason reason "
+        "topic class issue_type ticket_type type tag kategorie"
+    ),
+    "team": "team team_name group group_name assigned_group assignment_group queue department",
+}
+
+
+def read_examples(path: Path, options: ReadOptions) -> Iterator[Example | Skipped]:
+    """Labels that differ only in letter case take the spelling that comes first."""
+    intents: dict[str, str] = {}
+    teams: dict[str, str] = {}
+    for item in _as_written(path, options):
+        if isinstance(item, Skipped):
+            yield item
+        else:
+            intent = intents.setdefault(item.intent.casefold(), item.intent)
+            team = item.team and teams.setdefault(item.team.casefold(), item.team)
+            yield Example(item.text, intent, team)
+
+
+def _as_written(path: Path, options: ReadOptions) -> Iterator[Example | Skipped]:
+    columns = Columns(ALIASES, options.columns, [("text", "subject"), ("intent",)], LIST_NAMES)
+    if is_folder(path):
+        yield from _from_mail(read_mail_folder(path), columns, options.tenant)
+        return
+    with open_source(path, options.encoding) as source:
+        if holds_mail(source):
+            yield from _from_mail(read_mail(source), columns, options.tenant)
+        else:
+            yield from Rows(source, columns).converted(partial(_from_row, columns))
+
+
+def _from_row(columns: Columns, row: Row) -> Example:
+    subject, body = (as_text(columns.get(row, name), name) for name in ("subject", "text"))
+    intent, team = (as_identifier(columns.get(row, name), name) for name in ("intent", "team"))
+    return _example(subject, body, intent, team)
+
+
+def _from_mail(
+    mails: Iterable[Mail | Skipped], columns: Columns, tenant: str
+) -> Iterator[Example | Skipped]:
+    for mail in mails:
+        if isinstance(mail, Skipped):
+            yield mail
+        elif isinstance(ticket := mail.ticket(tenant), Skipped):
+            yield ticket
+        else:
+            try:
+                yield _example(ticket.subject, ticket.text, *_labels(mail, columns))
+            except ValueError as error:
+                yield Skipped(mail.place, str(error), mail.raw)
+
+
+def _labels(mail: Mail, columns: Columns) -> tuple[str | None, str | None]:
+    headers = BytesHeaderParser(policy=policy.default).parsebytes(mail.raw)
+    labels = {name: headers.get(header) for name, header in columns.named.items()}
+    intent = as_identifier(labels.get("intent", mail.folder), "intent")
+    return intent, as_identifier(labels.get("team"), "team")
+
+
+def _example(subject: str, body: str, intent: str | None, team: str | None) -> Example:
+    text = storable("\n\n".join(part for part in (subject, body) if part.strip()))
+    if not text.strip():
+        raise ValueError("has no text; fill it in or remove the row")
+    if len(text) > MAX_TEXT_LENGTH:
+        raise ValueError(f"the text is longer than {MAX_TEXT_LENGTH:,} characters; shorten it")
+    if not intent:
+        raise ValueError("has no intent; label it, or name the label with --column intent=HEADER")
+    if max(len(intent), len(team or "")) > MAX_LABEL_LENGTH:
+        raise ValueError(f"a label is longer than {MAX_LABEL_LENGTH} characters; check the columns")
+    return Example(text, storable(intent), storable(team))

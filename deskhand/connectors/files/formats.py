@@ -1,0 +1,68 @@
+"""What a file holds, judged by its content first, because extensions are often wrong."""
+
+import re
+import zipfile
+from typing import Literal
+
+from deskhand.connectors.files.source import Source
+
+Format = Literal["xlsx", "docx", "pdf", "html", "json", "mbox", "eml", "text"]
+
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_PREAMBLE = r"(?:\s|//[^\n]*+|```[^\n]*+)*+"
+_JSON = re.compile(_PREAMBLE + r'(?:\[\s*+(?:\{|\]\s*+\Z)|\{\s*+["}])')
+_JSON_LINE = re.compile(r'^\{"[^\n]*\}$', re.MULTILINE)
+_HTML = re.compile(r"\s*+(?:<\?xml[^>]*+>\s*+)?<(?:!doctype\s+html|html|head|body)\b", re.I)
+_MBOX = re.compile(r"\s*+From \S++[^\n]*+\n[!-9;-~]++:")
+_HEADER_BLOCK = re.compile(r"\s*+(?:[A-Za-z][\w-]*+:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)++\n")
+_MAIL_HEADER = re.compile(r"^(?:from|received|message-id|mime-version):", re.I | re.MULTILINE)
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+
+def detect_format(source: Source) -> Format:
+    if source.magic.startswith(b"PK\x03\x04"):
+        return _office_format(source)
+    if source.magic.lstrip().startswith(b"%PDF-"):
+        return "pdf"
+    if source.magic.startswith(_OLD_OFFICE):
+        raise source.fault(
+            "is an old or password-protected Office file; save it as .xlsx or .docx, unprotected"
+        )
+    if source.magic.startswith(b"{\\rtf"):
+        raise source.fault("is RTF; save it as .docx or plain text")
+    return _text_format(source)
+
+
+def _text_format(source: Source) -> Format:
+    head = source.head
+    if _JSON.match(head):
+        return "json"
+    if _MBOX.match(head):
+        return "mbox"
+    if _HTML.match(head):
+        return "html"
+    headers = _HEADER_BLOCK.match(head)
+    if headers and (source.suffix == ".eml" or _MAIL_HEADER.search(headers[0])):
+        return "eml"
+    # The first line may be the broken one.
+    if source.suffix in (*_JSON_SUFFIXES, "") and _JSON_LINE.search(head):
+        return "json"
+    if source.suffix in _JSON_SUFFIXES and head.lstrip().startswith(("{", "[")):
+        return "json"
+    if len(_CONTROL.findall(head)) > 2 + len(head) / 50:
+        raise source.fault("is not text, nor any format that can be read; export it again")
+    return "html" if source.suffix in (".html", ".htm") and "<" in head else "text"
+
+
+def _office_format(source: Source) -> Format:
+    try:
+        with source.binary() as stream, zipfile.ZipFile(stream) as archive:
+            folders = {name.partition("/")[0] for name in archive.namelist()}
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise source.fault("is damaged or cut short; save it again") from error
+    if "xl" in folders:
+        return "xlsx"
+    if "word" in folders:
+        return "docx"
+    raise source.fault("is an archive, but not .xlsx or .docx; unpack it or save it as one")

@@ -1,0 +1,98 @@
+"""The messages in an .eml file, an mbox, or a folder of them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from deskhand.connectors.files.formats import detect_format
+from deskhand.connectors.files.problems import Skipped
+from deskhand.connectors.files.source import Source, walk
+from deskhand.domain.errors import InputError
+from deskhand.domain.tickets import Ticket
+
+MAX_MESSAGE_SIZE = 50_000_000
+
+_BOM = b"\xef\xbb\xbf"
+# A separator has a time in it, which tells it from a sentence that the writer left unescaped.
+_SEPARATOR = re.compile(rb"From \S++ [^\n]{0,40}?\d:\d\d|From (?:-|\S+@\S+|MAILER-DAEMON)\s*$")
+_ESCAPED_FROM = re.compile(rb">+From ")
+
+
+@dataclass(frozen=True)
+class Mail:
+    place: str
+    raw: bytes
+    folder: str
+    """The name of the mail folder: an mbox's own, or that of the folder around an .eml."""
+
+    def ticket(self, tenant: str) -> Ticket | Skipped:
+        from deskhand.connectors.mail.messages import read_message
+
+        if len(self.raw) > MAX_MESSAGE_SIZE:
+            return Skipped(self.place, f"is larger than {MAX_MESSAGE_SIZE // 10**6} MB")
+        try:
+            return read_message(self.raw, tenant)
+        except InputError as error:
+            return Skipped(self.place, str(error), self.raw)
+
+
+def holds_mail(source: Source) -> bool:
+    return detect_format(source) in ("eml", "mbox") or source.suffix == ".eml"
+
+
+def read_mail(source: Source) -> Iterator[Mail]:
+    is_mbox = detect_format(source) == "mbox"
+    folder = source.unpacked_name.stem if is_mbox else source.path.absolute().parent.name
+    with source.binary() as stream:
+        if not is_mbox:
+            raw = stream.read(MAX_MESSAGE_SIZE + 1)
+            if source.encoding.startswith(("utf-16", "utf-32")):
+                raw = raw.decode(source.encoding, "replace").encode()
+            yield Mail(source.name, raw.removeprefix(_BOM).lstrip(), folder)
+            return
+        if source.encoding.startswith(("utf-16", "utf-32")):
+            raise source.fault("is a mailbox saved as UTF-16; save it as UTF-8")
+        for number, raw in _split(stream):
+            yield Mail(f"{source.name}, line {number}", raw, folder)
+
+
+def read_mail_folder(folder: Path) -> Iterator[Mail | Skipped]:
+    found = False
+    for source in walk(folder, None):
+        if isinstance(source, Skipped):
+            yield source
+            continue
+        try:
+            if holds_mail(source):
+                found = True
+                yield from read_mail(source)
+            else:
+                yield Skipped(source.name, "is not e-mail; name it by itself to have it read")
+        except InputError as error:
+            yield source.skipped_for(error)
+    if not found:
+        raise InputError(f"{folder}: holds no .eml or mbox file; name the file to be read")
+
+
+def _split(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    start, message = 0, bytearray()
+    lines = iter(lambda: stream.readline(MAX_MESSAGE_SIZE), b"")
+    for number, line in enumerate(lines, start=1):
+        if not start and line.removeprefix(_BOM).startswith(b"From "):
+            start = number
+        elif start and _SEPARATOR.match(line[:300]):
+            yield start, _without_last_blank_line(message)
+            start, message = number, bytearray()
+        elif start and len(message) <= MAX_MESSAGE_SIZE:
+            message += line[1:] if _ESCAPED_FROM.match(line) else line
+    yield start, _without_last_blank_line(message)
+
+
+def _without_last_blank_line(message: bytearray) -> bytes:
+    """That line belongs to the mbox, so the message equals its .eml without it."""
+    for ending in (b"\r\n", b"\n"):
+        if message.endswith(b"\n" + ending):
+            return bytes(message[: -len(ending)])
+    return bytes(message)

@@ -1,0 +1,20 @@
+"""What a user may say about a file that the file itself leaves open."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from deskhand.domain.base import DEFAULT_TENANT
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """--column FIELD=HEADER"""
+    encoding: str | None = None
+    """--encoding"""
+    day_first: bool | None = None
+    """--day-first or --month-first"""
+    tenant: str = DEFAULT_TENANT
+    """--tenant"""
+    decimal_comma: bool | None = None
+    """--decimal-comma or --decimal-point"""

@@ -1,0 +1,29 @@
+"""What a reader says about the parts of a file that it leaves out."""
+
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from deskhand.domain.errors import describe
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Stands where a row or file would have been."""
+
+    place: str
+    reason: str
+    original: bytes = b""
+    harmless: bool = False
+    """Dropped on purpose, such as a draft, so there is nothing to repair."""
+
+
+def reason_for(error: ValueError) -> str:
+    """Inside this package a ValueError is a fault of one row, worded for the user."""
+    return describe(error) if isinstance(error, ValidationError) else str(error)
+
+
+def quoted(value: object) -> str:
+    """A value short enough for a message."""
+    text = str(value)
+    return repr(text if len(text) <= 40 else f"{text[:40]}…")

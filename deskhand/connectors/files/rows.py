@@ -1,0 +1,124 @@
+"""The one reader of rows, whether they come as CSV, TSV, xlsx, JSON or JSON Lines."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from deskhand.connectors.files.columns import Columns, Row, flattened, key_of
+from deskhand.connectors.files.decoding import original_bytes
+from deskhand.connectors.files.formats import detect_format
+from deskhand.connectors.files.json_values import JsonStream, Value
+from deskhand.connectors.files.problems import Skipped, reason_for
+from deskhand.connectors.files.source import Source
+from deskhand.connectors.files.tables import delimited_rows, workbook_rows
+
+Item = TypeVar("Item")
+
+_LIST_NAMES = ("data", "items", "results", "records", "rows", "entries", "value")
+_KEY_SEARCH_ROWS = 100
+_MAX_WRAPPERS = 3
+
+
+class Rows:
+    """Each iteration streams the file anew, so a later row can settle how to read an earlier."""
+
+    def __init__(self, source: Source, columns: Columns, whole_wrappers: bool = False) -> None:
+        """With `whole_wrappers`, no row is given unless all of its surroundings are known."""
+        self.source = source
+        self.columns = columns
+        self._whole_wrappers = whole_wrappers
+
+    @cached_property
+    def format(self) -> str:
+        return detect_format(self.source)
+
+    def __iter__(self) -> Iterator[Row | Skipped]:
+        if self.format == "json":
+            return self._checked(self.objects())
+        if self.format == "xlsx":
+            return workbook_rows(self.source, self.columns)
+        if self.format in ("pdf", "docx", "html"):
+            kind = self.format.upper()
+            raise self.source.fault(f"is {kind}, not a table; export it as CSV, xlsx or JSON")
+        return delimited_rows(self.source, self.columns)
+
+    def readable(self) -> Iterator[Row]:
+        return (row for row in self if isinstance(row, Row))
+
+    def converted(self, convert: Callable[[Row], Item | Skipped]) -> Iterator[Item | Skipped]:
+        for row in self:
+            try:
+                item = convert(row) if isinstance(row, Row) else row
+            except ValueError as error:
+                assert isinstance(row, Row)
+                item = row.skipped(reason_for(error))
+            yield item
+
+    def objects(self) -> Iterator[Row | Skipped]:
+        names = "|".join(map(re.escape, (*self.columns.list_keys, *_LIST_NAMES)))
+        wrappers = None if self._whole_wrappers else re.compile(names, re.IGNORECASE)
+        with self.source.text() as stream:
+            for value in JsonStream(stream).values(wrappers):
+                yield from json_rows(f"{self.source.name}, line {value.line}", value, self.columns)
+
+    def _checked(self, rows: Iterator[Row | Skipped]) -> Iterator[Row | Skipped]:
+        """A key that no row has is one fault of the file, not a fault of every row."""
+        first: list[Row | Skipped] = []
+        keys: set[str] = set()
+        names: dict[str, Any] = {}
+        for row in islice(rows, _KEY_SEARCH_ROWS):
+            first.append(row)
+            if isinstance(row, Row):
+                keys |= row.by_key.keys()
+                names |= dict.fromkeys(row.values)
+            if not any(self.columns.missing(keys)):
+                break
+        else:
+            if names and all(isinstance(row, Row) for row in first):
+                raise self.source.fault(self.columns.cure(names, keys))
+        yield from chain(first, rows)
+
+
+def json_rows(place: str, value: Value, columns: Columns) -> Iterator[Row | Skipped]:
+    if value.fault or not isinstance(value.parsed, dict):
+        reason = value.fault or 'is not a JSON object; write each row as {"name": value}'
+        yield Skipped(place, reason, original_bytes(value.raw))
+    elif wrapped := _unwrap(value.parsed, columns):
+        items, surroundings = wrapped
+        for number, item in enumerate(items, start=1):
+            row = Row(f"{place}, item {number}", item, json.dumps(item), surroundings)
+            yield row if isinstance(item, dict) else row.skipped("is not a JSON object")
+    else:
+        yield Row(place, value.parsed, value.raw)
+
+
+def _unwrap(
+    parsed: Mapping[str, Any], columns: Columns, depth: int = 1
+) -> tuple[list[Any], dict[str, Any]] | None:
+    """The rows in an object such as {"tickets": [...], "count": 2}, and its other members."""
+    lists = [name for name, member in parsed.items() if _holds_rows(member)]
+    inner = [name for name, member in parsed.items() if isinstance(member, dict)]
+    named = [name for name in lists if key_of(name) in columns.list_keys]
+    if not named and (not (lists or inner) or columns.describes_row(flattened(parsed))):
+        return None
+
+    def others(name: str) -> dict[str, Any]:
+        return {key: member for key, member in parsed.items() if key != name}
+
+    named = named or [name for name in lists if key_of(name) in _LIST_NAMES]
+    named = named or [name for name in lists if parsed[name]]
+    if len(named) == 1:
+        return parsed[named[0]], others(named[0])
+    for name in inner if depth < _MAX_WRAPPERS else ():
+        if found := _unwrap(parsed[name], columns, depth + 1):
+            return found[0], others(name) | found[1]
+    if len(parsed) == len(inner) == 1 and columns.describes_row(flattened(parsed[inner[0]])):
+        return [parsed[inner[0]]], {}
+    return None
+
+
+def _holds_rows(member: Any) -> bool:
+    return isinstance(member, list) and (not member or any(isinstance(i, dict) for i in member))

@@ -1,0 +1,158 @@
+"""A file that can be read more than once, be it standard input, a pipe or gzipped."""
+
+import gzip
+import io
+import os
+import shutil
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO, cast
+
+from deskhand.connectors.files.decoding import KEEP_BYTES, detect_encoding
+from deskhand.connectors.files.problems import Skipped
+from deskhand.domain.errors import InputError
+
+STANDARD_INPUT = Path("-")
+MAX_ROW_LENGTH = 32_000_000
+TOO_LONG = f"is longer than {MAX_ROW_LENGTH:,} characters; split it"
+
+_GZIP = b"\x1f\x8b"
+_HEAD_SIZE = 256_000
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    """As messages call it."""
+    path: Path
+    """As the user gave it."""
+    stored: Path
+    named_encoding: str | None
+
+    @property
+    def unpacked_name(self) -> Path:
+        return Path(self.path.stem if self.path.suffix.lower() == ".gz" else self.path.name)
+
+    @property
+    def suffix(self) -> str:
+        return self.unpacked_name.suffix.lower()
+
+    @contextmanager
+    def binary(self) -> Iterator[IO[bytes]]:
+        try:
+            with self.stored.open("rb") as stream:
+                packed = stream.read(2) == _GZIP
+                stream.seek(0)
+                yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if packed else stream
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise self.fault("the gzip data is damaged or cut short; copy it again") from error
+        except OSError as error:
+            raise self.fault(f"cannot be read ({error.strerror}); check the path") from error
+
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
+        """Every kind of line end reads as a line feed."""
+        encoding = self.encoding
+        with self.binary() as stream, io.TextIOWrapper(stream, encoding, KEEP_BYTES) as text:
+            try:
+                yield text
+            except UnicodeError as error:
+                raise self.fault(f"is not {encoding} text; check --encoding") from error
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Numbered lines. One that is too long is cut just past the limit."""
+        with self.text() as stream:
+            number = 0
+            while line := stream.readline(MAX_ROW_LENGTH + 1):
+                rest = line
+                while len(rest) > MAX_ROW_LENGTH and not rest.endswith("\n"):
+                    rest = stream.readline(MAX_ROW_LENGTH + 1)
+                number += 1
+                # Files joined with `cat` have a byte-order mark at each seam.
+                yield number, line.removeprefix("\ufeff")
+
+    @cached_property
+    def encoding(self) -> str:
+        with self.binary() as stream:
+            return detect_encoding(stream, self.named_encoding)
+
+    @cached_property
+    def magic(self) -> bytes:
+        with self.binary() as stream:
+            return stream.read(1024)
+
+    @cached_property
+    def head(self) -> str:
+        with self.text() as stream:
+            return stream.read(_HEAD_SIZE).removeprefix("\ufeff")
+
+    def fault(self, reason: str) -> InputError:
+        return InputError(f"{self.name}: {reason}")
+
+    def skipped_for(self, error: InputError) -> Skipped:
+        """Among many files, a fault of one whole file is only a reason to skip it."""
+        return Skipped(self.name, str(error).removeprefix(self.name).lstrip(":, "))
+
+    def check_unpacked_size(self, limit: int) -> None:
+        """A small Office file can unpack to gigabytes."""
+        with self.binary() as stream, zipfile.ZipFile(stream) as archive:
+            if sum(member.file_size for member in archive.infolist()) > limit:
+                raise self.fault(f"unpacks to more than {limit // 10**6} MB; split it")
+
+
+@contextmanager
+def open_source(path: Path, encoding: str | None) -> Iterator[Source]:
+    source = Source(_printable(path), path, path, encoding)
+    if path != STANDARD_INPUT and os.path.isdir(path):  # noqa: PTH112 (never raises)
+        raise source.fault("is a folder; name a file")
+    with ExitStack() as stack:
+        if path == STANDARD_INPUT:
+            source = Source("standard input", path, _spool(sys.stdin.buffer, stack), encoding)
+        elif os.path.exists(path) and not path.is_file():  # noqa: PTH110 (never raises)
+            try:
+                stored = _spool(stack.enter_context(path.open("rb")), stack)
+            except OSError as error:
+                raise source.fault(f"cannot be read ({error.strerror})") from error
+            source = Source(source.name, path, stored, encoding)
+        yield source
+
+
+def _spool(stream: IO[bytes], stack: ExitStack) -> Path:
+    copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="deskhand-"))  # noqa: SIM115
+    shutil.copyfileobj(stream, copy)
+    copy.flush()
+    return Path(copy.name)
+
+
+def _printable(path: Path) -> str:
+    return os.fsencode(path).decode("utf-8", "replace")
+
+
+def is_folder(path: Path) -> bool:
+    return path != STANDARD_INPUT and os.path.isdir(path)  # noqa: PTH112 (never raises)
+
+
+def walk(folder: Path, encoding: str | None) -> Iterator[Source | Skipped]:
+    """Every file under the folder, sorted, without hidden ones and Office's lock files."""
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        yield Skipped(_printable(folder), f"cannot be read ({error.strerror})")
+        return
+    for entry in entries:
+        path = folder / entry.name
+        if entry.name.startswith((".", "~$", "__MACOSX")):
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            yield from walk(path, encoding)
+        elif os.path.isfile(path):  # noqa: PTH113 (never raises)
+            yield Source(_printable(path), path, path, encoding)
+        else:
+            yield Skipped(_printable(path), "is not a plain file or folder; name it by itself")

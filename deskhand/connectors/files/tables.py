@@ -1,0 +1,187 @@
+"""Turns the cells of a CSV file or a sheet into rows, wherever its header is."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from deskhand.connectors.files.columns import Columns, Row, is_blank, key_of
+from deskhand.connectors.files.decoding import UNDECODABLE, is_undecodable, original_bytes
+from deskhand.connectors.files.delimited import DELIMITERS, MAX_COLUMNS, Cells, split_rows
+from deskhand.connectors.files.problems import Skipped, quoted
+from deskhand.connectors.files.source import Source
+from deskhand.connectors.files.workbooks import read_sheets
+
+HEADER_SEARCH_ROWS = 30
+
+_FENCE = re.compile(r"```\w*")
+_TOTAL = re.compile(r"(grand |sub)?totals?:?", re.IGNORECASE)
+_LETTER = re.compile(r"[^\W\d_]")
+
+
+@dataclass(frozen=True)
+class _Header:
+    number: int
+    """The row that it stands in, or 0 in a table that has none."""
+    names: list[str]
+    fields: int
+    title: str = ""
+
+
+def find_delimiter(source: Source, columns: Columns) -> str:
+    """The one under which most of the header is recognised."""
+
+    def merit(delimiter: str) -> tuple[int, int]:
+        rows = _first_rows(split_rows(enumerate(source.head.split("\n"), 1), delimiter))
+        header = _find_header(rows, columns)
+        if header and header.number:
+            return header.fields, len(header.names)
+        return 0, _usual_width(rows)
+
+    return max(DELIMITERS, key=merit)
+
+
+def delimited_rows(source: Source, columns: Columns) -> Iterator[Row | Skipped]:
+    delimiter = find_delimiter(source, columns)
+    first = _first_rows(split_rows(source.lines(), delimiter))
+    if not first:
+        raise source.fault("is empty; export it again")
+    header = _find_header(first, columns)
+    if header is None:
+        raise source.fault(_why_no_header(first, columns))
+    _check_names(source, header, columns)
+    # With one column there is nothing to separate, so a comma is part of the text.
+    if len(header.names) == 1 and header.number:
+        delimiter = "\n"
+    rows = split_rows(source.lines(), delimiter, len(header.names))
+    yield from _rows_under(header, rows, f"{source.name}, line", {}, ragged=False)
+
+
+def workbook_rows(source: Source, columns: Columns) -> Iterator[Row | Skipped]:
+    """The rows of every visible sheet that has the columns."""
+    passed_over: list[Skipped] = []
+    found = False
+    for sheet in read_sheets(source):
+        place = f"{source.name}, sheet {sheet.name}"
+        first = _first_rows(sheet.rows)
+        header = _find_header(first, columns)
+        if sheet.hidden:
+            passed_over.append(Skipped(place, "is a hidden sheet", harmless=True))
+        elif header:
+            found = True
+            _check_names(source, header, columns)
+            rows = chain(first, sheet.rows)
+            yield from _rows_under(header, rows, f"{place}, row", {"sheet": sheet.name}, True)
+        elif first:
+            passed_over.append(Skipped(place, _why_no_header(first, columns), harmless=True))
+    if not found:
+        raise source.fault(passed_over[0].reason if passed_over else "is empty; export it again")
+    yield from passed_over
+
+
+def _is_filler(cells: Cells) -> bool:
+    return not cells.fault and (
+        all(map(is_blank, cells.values)) or bool(_FENCE.fullmatch(cells.raw.strip()))
+    )
+
+
+def _first_rows(rows: Iterable[Cells]) -> list[Cells]:
+    return list(islice((cells for cells in rows if not _is_filler(cells)), HEADER_SEARCH_ROWS))
+
+
+def _names(cells: Cells) -> list[str]:
+    names = [str(value).strip() for value in cells.values[:MAX_COLUMNS]]
+    while names and not names[-1]:
+        names.pop()
+    return names
+
+
+def _usual_width(rows: list[Cells]) -> int:
+    widths = Counter(len(cells.values) for cells in rows)
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def _find_header(rows: list[Cells], columns: Columns) -> _Header | None:
+    if columns.named and all(header.isdecimal() for header in columns.named.values()):
+        numbers = [str(number + 1) for number in range(_usual_width(rows))]
+        if not any(columns.missing(numbers)):
+            return _Header(0, numbers, len(columns.named))
+    best = None
+    for position, cells in enumerate(rows):
+        names = _names(cells)
+        keys = {key_of(name[:200]) for name in names}
+        fields = len(columns.used(keys))
+        if not any(columns.missing(keys)) and (best is None or fields > best.fields):
+            title = "\n".join(" ".join(_names(above)) for above in rows[:position])
+            best = _Header(cells.number, names, fields, title)
+    return best
+
+
+def _why_no_header(rows: list[Cells], columns: Columns) -> str:
+    def likeness(names: list[str]) -> tuple[int, bool]:
+        known = len(columns.used({key_of(name[:200]) for name in names}))
+        return known, len(names) == _usual_width(rows)
+
+    if any(is_undecodable(cells.raw) for cells in rows[:1]):
+        return UNDECODABLE
+    cure = columns.cure(max(map(_names, rows), key=likeness))
+    return f"{cure}, or by its number if there is no header row"
+
+
+def _check_names(source: Source, header: _Header, columns: Columns) -> None:
+    counts = Counter(map(key_of, header.names))
+    for name in header.names:
+        if counts[key_of(name)] > 1 and key_of(name) in columns.used(counts):
+            raise source.fault(f"two columns are named {quoted(name)}; rename or remove one")
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A column with no name, or another's, is named after its position."""
+    distinct: dict[str, str] = {}
+    for position, name in enumerate(names, start=1):
+        while not key_of(name) or key_of(name) in distinct:
+            name = f"{name if key_of(name) else 'column'} {position}"
+        distinct[key_of(name)] = name
+    return list(distinct.values())
+
+
+def _rows_under(
+    header: _Header, rows: Iterable[Cells], where: str, about: dict[str, str], ragged: bool
+) -> Iterator[Row | Skipped]:
+    """`ragged` rows come from a sheet, where a cell cannot slip into the next column."""
+    names = _distinct(header.names)
+    surroundings = about | ({"heading": header.title} if header.title else {})
+    for cells in rows:
+        if cells.number <= header.number or _is_filler(cells):
+            continue
+        if len(names) > 1 and cells.values[: len(names)] == header.names:
+            continue
+        place = f"{where} {cells.number}"
+        if _is_total(cells):
+            yield Skipped(place, "is a row of totals", original_bytes(cells.raw), harmless=True)
+        elif fault := _fault(cells, len(names), ragged):
+            yield Skipped(place, fault, original_bytes(cells.raw))
+        else:
+            values = dict(zip(names, chain(cells.values, [""] * len(names)), strict=False))
+            yield Row(place, values, cells.raw, surroundings)
+
+
+def _is_total(cells: Cells) -> bool:
+    if len(cells.values) < 2:
+        return False
+    label, *others = (str(value) for value in cells.values)
+    return bool(_TOTAL.fullmatch(label)) and not any(map(_LETTER.search, others))
+
+
+def _fault(cells: Cells, width: int, ragged: bool) -> str | None:
+    if cells.fault or ragged:
+        return cells.fault
+    if is_undecodable(cells.raw):
+        return UNDECODABLE
+    if len(cells.values) < width or not all(map(is_blank, cells.values[width:])):
+        return (
+            f"has {len(cells.values)} cells where the header has {width}; give every column a "
+            "cell, and put quotes around one that holds a separator or a line break"
+        )
+    return None

@@ -1,0 +1,78 @@
+"""The cells of an Excel workbook, a sheet at a time."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from deskhand.connectors.files.delimited import Cells
+from deskhand.connectors.files.source import Source
+from deskhand.domain.errors import InputError
+
+MAX_UNPACKED_SIZE = 1_000_000_000
+
+_ESCAPED_CONTROL = re.compile(r"_x00[01][0-9A-F]_")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    hidden: bool
+    rows: Iterator[Cells]
+
+
+def read_sheets(source: Source) -> Iterator[Sheet]:
+    from openpyxl import load_workbook
+
+    source.check_unpacked_size(MAX_UNPACKED_SIZE)
+    with source.binary() as stream:
+        with _explained(source):
+            workbook = load_workbook(stream, read_only=True, data_only=True)
+        for sheet in workbook.worksheets:
+            yield Sheet(sheet.title, sheet.sheet_state != "visible", _rows(source, sheet))
+
+
+@contextmanager
+def _explained(source: Source) -> Iterator[None]:
+    """openpyxl warns about styles, and raises whatever its XML or zip reader raised."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise source.fault("the workbook is damaged; open it and save it again") from error
+
+
+def _rows(source: Source, sheet: Any) -> Iterator[Cells]:
+    # Many exporters state a wrong size, which would cut rows off.
+    sheet.reset_dimensions()
+    rows = enumerate(sheet.iter_rows(), start=1)
+    while True:
+        with _explained(source):
+            number, cells = next(rows, (0, ()))
+            values = [_value(cell) for cell in cells]
+        if not number:
+            return
+        yield Cells(number, values, "\t".join(map(str, values)))
+
+
+def _value(cell: Any) -> Any:
+    value, shown_as = cell.value, (cell.number_format or "").lower()
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return _ESCAPED_CONTROL.sub("", value).replace("\r\n", "\n").strip()
+    if isinstance(value, datetime) and value.time() == time() and "h" not in shown_as:
+        return value.date().isoformat()
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return str(value)
+    # A postcode kept as a number and shown with its leading zeros.
+    if type(value) is int and len(shown_as) > 1 and not shown_as.strip("0"):
+        return str(value).zfill(len(shown_as))
+    return value
