@@ -1,0 +1,74 @@
+"""What Deskhand proposes to do about a ticket."""
+
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field
+
+from deskhand.domain.base import Identifier, Instant, Model, Text
+
+Priority = Literal["low", "normal", "high", "urgent"]
+PRIORITIES: tuple[Priority, ...] = get_args(Priority)
+
+Status = Literal["automatic", "review", "blocked"]
+Purpose = Literal["answer", "clarify", "refuse", "acknowledge"]
+
+
+class Failure(Model):
+    """A check that an action did not pass."""
+
+    check: str
+    reason: Text
+    span: tuple[int, int] | None = Field(default=None, description="The words at fault in `text`.")
+
+
+class _Action(Model):
+    id: Identifier = Field(default="unassigned", description="The same on every redelivery.")
+    status: Status = Field(default="review", description="Set by `verify`, whatever was proposed.")
+    checks: tuple[Failure, ...] = Field(default=(), description="The checks that failed.")
+
+
+class Classify(_Action):
+    type: Literal["classify"] = "classify"
+    intent: Text
+    confidence: float
+
+
+class Assign(_Action):
+    type: Literal["route"] = "route"
+    team: Text
+    priority: Priority
+    deadline: Instant
+    reason: Text
+
+
+class Reply(_Action):
+    type: Literal["reply"] = "reply"
+    purpose: Purpose
+    text: Text
+    citations: tuple[Text, ...] = Field(default=(), description="The main source comes first.")
+    asks: tuple[Text, ...] = Field(default=(), description="The fields that it asks for.")
+
+
+class Brief(Model):
+    """What the person who takes a ticket needs to know."""
+
+    wanted: Text = ""
+    why: Text
+    found: tuple[Text, ...] = ()
+    missing: tuple[Text, ...] = ()
+
+
+class Escalate(_Action):
+    type: Literal["escalate"] = "escalate"
+    team: Text
+    reason: Text = Field(description="A short code, such as no_answer or wants_person.")
+    brief: Brief
+    priority: Priority = "normal"
+    deadline: Instant | None = None
+
+
+Action = Annotated[Classify | Assign | Reply | Escalate, Field(discriminator="type")]
+
+
+def highest(*priorities: Priority) -> Priority:
+    return max(priorities, key=PRIORITIES.index)

@@ -1,0 +1,104 @@
+"""What `assemble` found for a request, what it did not, and what it set aside."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from deskhand.domain.audience import CUSTOMERS, PUBLIC, audience
+from deskhand.domain.base import Instant, Model
+
+Cause = Literal["not_found", "not_permitted", "stale", "source_down", "ambiguous", "too_large"]
+
+
+class Evidence(Model):
+    kind: Literal["doc", "record", "log", "fact"]
+    source_id: str
+    version: str
+    time: Instant | None
+    authority: int = 0
+    audience: tuple[str, ...]
+    need: str = Field(description="The need or fact of the playbook that it serves.")
+    title: str = ""
+    url: str | None = None
+    language: str | None = None
+    text: str = ""
+    values: dict[str, JsonValue] = {}
+    inputs: tuple[str, ...] = Field(default=(), description="What a fact was computed from.")
+
+
+class PlannedNeed(Model):
+    need: str
+    source: str = Field(description="The source that has authority for it.")
+    required: bool
+    max_age_seconds: float | None = None
+
+
+class Missing(Model):
+    need: str
+    cause: Cause
+    detail: str = ""
+
+
+class Conflict(Model):
+    """Sources that give different values for the same thing."""
+
+    need: str
+    statements: dict[str, str] = Field(description="What each source says, by source id.")
+    winner: str | None = Field(description="Unset when nothing settles it.")
+    settled_by: Literal["applicability", "authority", "recency"] | None = None
+
+
+class Candidate(Model):
+    """A source that was considered. Sources that the reader may not see are never among them."""
+
+    need: str
+    source_id: str
+    kept: bool
+    why: str
+    score: float | None = None
+
+
+class Findings(Model):
+    playbook: str
+    plan: tuple[PlannedNeed, ...] = ()
+    retrieved: tuple[str, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    missing: tuple[Missing, ...] = ()
+    conflicts: tuple[Conflict, ...] = ()
+    candidates: tuple[Candidate, ...] = ()
+
+
+class SimilarTicket(Model):
+    """A resolved ticket. It carries none of its text, so that none can be quoted."""
+
+    thread_id: str
+    intent: str
+    team: str
+    similarity: float
+
+
+class Profile(Model):
+    """The sender as our own records know them. An unverified sender has an empty one."""
+
+    customer_id: str | None = None
+    record: Evidence | None = None
+    missing: Missing | None = None
+
+    def value(self, name: str) -> str | None:
+        found = self.record.values.get(name) if self.record else None
+        return None if found in (None, "") else str(found)
+
+    @property
+    def audiences(self) -> frozenset[str]:
+        if self.customer_id is None:
+            return frozenset({PUBLIC})
+        held = {PUBLIC, CUSTOMERS, audience("customer", self.customer_id)}
+        if plan := self.value("plan"):
+            held.add(audience("plan", plan))
+        return frozenset(held | {audience("segment", name) for name in self._segments()})
+
+    def _segments(self) -> list[str]:
+        values = self.record.values if self.record else {}
+        given = values.get("segments") or values.get("segment") or []
+        names = given if isinstance(given, list) else str(given).replace(";", ",").split(",")
+        return [str(name) for name in names if str(name).strip()]

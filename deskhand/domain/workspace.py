@@ -1,0 +1,120 @@
+"""A workspace's settings, playbooks and templates, as read from its folder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from deskhand.domain.actions import Priority
+from deskhand.domain.base import digest
+from deskhand.domain.durations import Duration
+from deskhand.domain.hours import BusinessHours
+from deskhand.domain.models import OUT_OF_SCOPE, Example
+from deskhand.domain.playbooks import (
+    DEFAULT_PLAYBOOK,
+    Autonomy,
+    Name,
+    Pattern,
+    Playbook,
+    Route,
+    Strict,
+    Words,
+)
+from deskhand.domain.reading import Concern
+
+
+class Models(Strict):
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+
+
+class Replies(Strict):
+    signature: str = ""
+    settle: Duration = timedelta(seconds=10)
+
+
+class Deadlines(Strict):
+    low: Duration = timedelta(hours=24)
+    normal: Duration = timedelta(hours=8)
+    high: Duration = timedelta(hours=4)
+    urgent: Duration = timedelta(hours=1)
+    warn: Duration = timedelta(minutes=15)
+
+
+class Plan(Strict):
+    priority: Priority = "low"
+    deadline: Duration | None = None
+
+
+class ContextLimits(Strict):
+    budget: int = Field(default=20_000, ge=1_000, le=100_000)
+    log_retention: Duration = timedelta(days=30)
+
+
+class Source(Strict):
+    """A live source of records. Keys besides these belong to its type."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    type: str
+    timeout: Duration = timedelta(seconds=3)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class Settings(Strict):
+    """The contents of deskhand.toml."""
+
+    format: Literal[1] = 1
+    languages: Annotated[Words, Field(min_length=1)] = ("en",)
+    teams: Words = ()
+    default_team: str = "support"
+    products: Words = ()
+    day_first: bool | None = None
+    fields: dict[Name, Pattern] = {}
+    routes: tuple[Route, ...] = ()
+    concerns: dict[Concern, str] = {}
+    plans: dict[str, Plan] = {}
+    deadlines: Deadlines = Deadlines()
+    hours: BusinessHours | None = None
+    autonomy: Autonomy = Autonomy()
+    replies: Replies = Replies()
+    context: ContextLimits = ContextLimits()
+    sources: dict[Name, Source] = {}
+    models: Models = Models()
+
+
+@dataclass(frozen=True)
+class Workspace:
+    settings: Settings
+    playbooks: Mapping[str, Playbook]
+    templates: Mapping[str, str]
+
+    def playbook_name(self, intent: str) -> str:
+        return intent if intent in self.playbooks else DEFAULT_PLAYBOOK
+
+    def playbook(self, intent: str) -> Playbook:
+        return self.playbooks.get(self.playbook_name(intent)) or Playbook()
+
+    @cached_property
+    def teams(self) -> frozenset[str]:
+        return frozenset({self.settings.default_team, *self.settings.teams})
+
+    @cached_property
+    def examples(self) -> tuple[Example, ...]:
+        """The default playbook's examples show what no other playbook covers."""
+        return tuple(
+            Example(text, OUT_OF_SCOPE if name == DEFAULT_PLAYBOOK else name)
+            for name, playbook in sorted(self.playbooks.items())
+            for text in playbook.examples
+        )
+
+    @cached_property
+    def version(self) -> str:
+        playbooks = {name: each.model_dump() for name, each in self.playbooks.items()}
+        return digest(self.settings.model_dump(), playbooks, dict(self.templates))[:12]
