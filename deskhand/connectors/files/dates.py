@@ -33,10 +33,8 @@ _MOMENT = re.compile(
 )
 _NUMBER = re.compile(r"\d{1,19}(?:[.,]\d+)?", re.ASCII)
 # CST, IST and BST each name several zones, so they are left out.
-_ZONE_HOURS = {
-    **{"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9},
-    **{"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
-}
+_ZONE_HOURS = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
+_ZONE_HOURS |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9}
 
 
 class AmbiguousDateError(ValueError):

@@ -34,9 +34,13 @@ def detect_format(source: Source) -> Format:
     return _text_format(source)
 
 
+def starts_as_json(text: str) -> bool:
+    return _JSON.match(text) is not None
+
+
 def _text_format(source: Source) -> Format:
     head = source.head
-    if _JSON.match(head):
+    if starts_as_json(head):
         return "json"
     if _MBOX.match(head):
         return "mbox"

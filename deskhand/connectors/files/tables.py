@@ -42,6 +42,13 @@ def find_delimiter(source: Source, columns: Columns) -> str:
     return max(DELIMITERS, key=merit)
 
 
+def has_header(source: Source, columns: Columns) -> bool:
+    """Whether the first line names two fields, which prose does not."""
+    first = split_rows(islice(source.lines(), 1), find_delimiter(source, columns))
+    header = _find_header(list(first), columns)
+    return header is not None and header.fields > 1
+
+
 def delimited_rows(source: Source, columns: Columns) -> Iterator[Row | Skipped]:
     delimiter = find_delimiter(source, columns)
     first = _first_rows(split_rows(source.lines(), delimiter))

@@ -1,0 +1,61 @@
+"""Picks the converter for a doc's format, importing its library only when it is needed."""
+
+import re
+from dataclasses import replace
+
+from deskhand.connectors.files.decoding import UNDECODABLE, is_undecodable
+from deskhand.connectors.files.formats import detect_format
+from deskhand.connectors.files.front_matter import split_front_matter
+from deskhand.connectors.files.pages import Page, markdown_page
+from deskhand.connectors.files.source import Source
+from deskhand.domain.documents import MAX_DOCUMENT_LENGTH
+
+MAX_FILE_SIZE = 50_000_000
+
+_HTML_START = re.compile(r"\s*+<(?:p|div|h[1-6]|[ou]l|table|section|article|span)[ >]", re.I)
+
+
+def cell_page(text: str) -> Page:
+    """Help centres export HTML in a cell; scripts put whole Markdown files there."""
+    if len(text) > MAX_DOCUMENT_LENGTH:
+        raise ValueError(f"the text is over {MAX_DOCUMENT_LENGTH:,} characters long; split it")
+    if _HTML_START.match(text):
+        from deskhand.connectors.files.html_pages import html_page
+
+        return html_page(text)
+    return markdown_page(text) if text.startswith(("---\n", "---\r\n")) else Page(text)
+
+
+def file_page(source: Source) -> Page:
+    with source.binary() as stream:
+        if stream.seek(MAX_FILE_SIZE) == MAX_FILE_SIZE and stream.read(1):
+            raise ValueError(f"is larger than {MAX_FILE_SIZE // 10**6} MB; split it")
+    kind = detect_format(source)
+    if kind == "pdf":
+        from deskhand.connectors.files.pdf_pages import pdf_page
+
+        return pdf_page(source)
+    if kind == "docx":
+        from deskhand.connectors.files.html_pages import word_page
+
+        return word_page(source)
+    if source.suffix in (".pdf", ".docx") and kind != "html":
+        raise ValueError(f"is not a {source.suffix} file; save it again, or rename it")
+    text = _whole_text(source)
+    if kind == "html":
+        from deskhand.connectors.files.html_pages import html_page
+
+        metadata, body = split_front_matter(text)
+        page = html_page(body)
+        return replace(page, metadata={**page.metadata, "front matter": metadata})
+    return markdown_page(text)
+
+
+def _whole_text(source: Source) -> str:
+    with source.text() as stream:
+        text = stream.read(MAX_DOCUMENT_LENGTH + 1).lstrip("\ufeff")
+    if len(text) > MAX_DOCUMENT_LENGTH:
+        raise ValueError(f"is over {MAX_DOCUMENT_LENGTH:,} characters long; split it")
+    if is_undecodable(text):
+        raise ValueError(UNDECODABLE)
+    return text

@@ -1,0 +1,199 @@
+"""Docs out of a file or a folder, as Markdown or plain text."""
+
+import json
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from deskhand.connectors.files.columns import Columns, Row, key_of, snake_case
+from deskhand.connectors.files.conversion import cell_page, file_page
+from deskhand.connectors.files.dates import DateReader
+from deskhand.connectors.files.formats import detect_format
+from deskhand.connectors.files.metadata import ALIASES, LIST_NAMES, DocumentMaker
+from deskhand.connectors.files.options import ReadOptions
+from deskhand.connectors.files.pages import Page, is_navigation, without_boilerplate
+from deskhand.connectors.files.problems import Skipped, quoted, reason_for
+from deskhand.connectors.files.restrictions import Audience, has_banner, in_closed_place
+from deskhand.connectors.files.rows import Rows
+from deskhand.connectors.files.source import STANDARD_INPUT, Source, is_folder, open_source, walk
+from deskhand.connectors.files.tables import has_header
+from deskhand.connectors.files.values import as_text, tidy
+from deskhand.domain.base import digest, storable
+from deskhand.domain.documents import Document
+from deskhand.domain.errors import InputError
+
+_TABLE_SUFFIXES = (".csv", ".tsv")
+_DOC_SUFFIXES = {
+    *(".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".html", ".htm", ".xhtml"),
+    *(".pdf", ".docx", ".doc", ".rtf", ".odt", ".xlsx", ".xls", ".json", ".jsonl", ".ndjson"),
+    *_TABLE_SUFFIXES,
+}
+_ASSET_SUFFIXES = {
+    *(".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".ico", ".mp4", ".css", ".js", ".map"),
+    *(".woff", ".woff2", ".ttf", ".db"),
+}
+_METADATA_KEYS = ("metadata", "meta", "frontmatter")
+
+_Found = tuple[str, Document] | Skipped
+"""A doc comes with its place, for the message about a second one with its id."""
+
+
+@dataclass(frozen=True)
+class _File:
+    source: Source
+    given: Path
+    """The path that the user named: this file, or a folder above it."""
+
+    @property
+    def default_id(self) -> str:
+        if self.source.path == STANDARD_INPUT:
+            return f"stdin-{digest(self.source.magic)[:8]}"
+        name = self.source.unpacked_name
+        stem = name.stem if self.source.suffix in _DOC_SUFFIXES else name.name
+        path = self.source.path.relative_to(self.given).parent / stem
+        return tidy(storable(path.as_posix()))
+
+    @property
+    def marked(self) -> bool:
+        return self.source.path != STANDARD_INPUT and in_closed_place(self.source.path, self.given)
+
+
+def read_documents(
+    path: Path, options: ReadOptions, audience: tuple[str, ...] | None = None
+) -> Iterator[Document | Skipped]:
+    """`audience` is for the docs that state none."""
+    reader = _Reader(options, audience)
+    if is_folder(path):
+        yield from _with_distinct_ids(reader.folder(path))
+        return
+    with open_source(path, options.encoding) as source:
+        yield from _with_distinct_ids(reader.file(_File(source, path)))
+
+
+def _with_distinct_ids(found: Iterable[_Found]) -> Iterator[Document | Skipped]:
+    places: dict[str, str] = {}
+    for item in found:
+        if isinstance(item, Skipped):
+            yield item
+            continue
+        place, document = item
+        if first := places.get(document.id):
+            reason = f"has the id {quoted(document.id)}, like {first}; give one another `id`"
+            yield Skipped(place, reason)
+        else:
+            places[document.id] = place
+            yield document
+
+
+class _Reader:
+    def __init__(self, options: ReadOptions, audience: Audience | None) -> None:
+        self._options = options
+        self._audience = audience
+        self._columns = Columns(ALIASES, options.columns, [("text",)], LIST_NAMES)
+
+    def folder(self, folder: Path) -> Iterator[_Found]:
+        is_empty = True
+        for source in walk(folder, self._options.encoding):
+            is_empty = False
+            if isinstance(source, Skipped):
+                yield source
+            elif {"drafts", "_drafts"} & set(map(str.lower, source.path.relative_to(folder).parts)):
+                yield Skipped(source.name, "is in a folder of drafts", harmless=True)
+            elif source.suffix and source.suffix not in _DOC_SUFFIXES:
+                reason = "is not a kind of doc; name it by itself if it is one"
+                yield Skipped(source.name, reason, harmless=source.suffix in _ASSET_SUFFIXES)
+            else:
+                try:
+                    yield from self.file(_File(source, folder))
+                except InputError as error:
+                    yield source.skipped_for(error)
+        if is_empty:
+            raise InputError(f"{folder}: holds no files; check the path")
+
+    def file(self, file: _File) -> Iterator[_Found]:
+        if self._holds_rows(file.source):
+            yield from self._rows(file)
+            return
+        try:
+            yield from self._whole(file, file_page(file.source))
+        except ValueError as error:
+            raise file.source.fault(reason_for(error)) from error
+
+    def _holds_rows(self, source: Source) -> bool:
+        kind = detect_format(source)
+        if kind != "text":
+            return kind in ("json", "xlsx")
+        if source.suffix in (*_TABLE_SUFFIXES, ".xlsx", ".xls", ".json", ".jsonl", ".ndjson"):
+            return True
+        return source.suffix in ("", ".txt") and has_header(source, self._columns)
+
+    def _maker(self, columns: Columns, dates: DateReader) -> DocumentMaker:
+        return DocumentMaker(columns, dates, self._options.tenant, self._audience)
+
+    def _whole(self, file: _File, page: Page) -> Iterator[_Found]:
+        name = file.source.name
+        about = _with_metadata_lifted(Row(name, page.metadata, ""))
+        text, had_boilerplate = without_boilerplate(_composed(page.text))
+        if is_navigation(text):
+            yield Skipped(name, "is navigation: links and little else", harmless=True)
+            return
+        columns = Columns(ALIASES, {}, (), ())
+        maker = self._maker(columns, DateReader(self._options.day_first, lambda: [about]))
+        title = snake_case(Path(file.default_id).name).replace("_", " ").capitalize()
+        marked = file.marked or any(map(has_banner, page.margins))
+        made = maker.make(about, text, file.default_id, title, marked)
+        yield made if isinstance(made, Skipped) else (name, made)
+        if page.lost:
+            yield Skipped(name, page.lost)
+        dropped = (*page.dropped, "boilerplate") if had_boilerplate else page.dropped
+        if dropped and isinstance(made, Document):
+            yield Skipped(name, f"was read without its {', '.join(dropped)}", harmless=True)
+
+    def _rows(self, file: _File) -> Iterator[_Found]:
+        rows = Rows(file.source, self._columns, whole_wrappers=True)
+        dates = DateReader(
+            self._options.day_first, lambda: map(_with_metadata_lifted, rows.readable())
+        )
+        maker = self._maker(self._columns, dates)
+        file_id, file_marked = file.default_id, file.marked
+
+        def convert(row: Row) -> _Found:
+            written = as_text(self._columns.get(row, "text"), "text")
+            page = cell_page(written)
+            values = {**row.values, "front matter": page.metadata}
+            about = _with_metadata_lifted(replace(row, values=values))
+            margins = (*page.margins, *(v for v in row.surroundings.values() if type(v) is str))
+            marked = file_marked or any(map(has_banner, margins))
+            # From the question, so that rows can be added and answers edited.
+            row_id = f"{file_id}/{digest(self._columns.get(about, 'title') or written)[:8]}"
+            made = maker.make(about, _composed(page.text), row_id, "", marked)
+            return made if isinstance(made, Skipped) else (row.place, made)
+
+        return rows.converted(convert)
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
+
+
+def _with_metadata_lifted(row: Row) -> Row:
+    """What stands under `metadata` counts as the row's own, unless the row says otherwise."""
+    values = dict(row.values)
+    for name, value in row.values.items():
+        if key_of(name) in _METADATA_KEYS:
+            values[name] = inner = _as_mapping(value)
+            taken = {key_of(own) for own in values}
+            values |= {key: item for key, item in inner.items() if key_of(key) not in taken}
+    return replace(row, values=values)
+
+
+def _as_mapping(value: Any) -> dict[str, Any]:
+    try:
+        parsed = json.loads(value) if isinstance(value, str) and value.strip() else value or {}
+    except (ValueError, RecursionError):
+        parsed = None
+    if not isinstance(parsed, dict):
+        raise ValueError("`metadata` is not a JSON object; repair it, as it may restrict the doc")
+    return parsed

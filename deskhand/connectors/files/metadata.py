@@ -1,0 +1,143 @@
+"""Makes a doc out of its text and whatever its file or row says about it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+
+from deskhand.connectors.files.columns import Columns, Row, key_of, snake_case
+from deskhand.connectors.files.dates import DateReader
+from deskhand.connectors.files.pages import opening_heading, why_worthless
+from deskhand.connectors.files.problems import Skipped, quoted
+from deskhand.connectors.files.restrictions import (
+    Audience,
+    decide_audience,
+    has_banner,
+    statements_in,
+)
+from deskhand.connectors.files.values import (
+    as_flag,
+    as_identifier,
+    as_text,
+    check_tenant,
+    is_absent,
+    tidy,
+)
+from deskhand.domain.documents import Document
+
+ALIASES = {
+    "id": "id doc_id document_id article_id faq_id",
+    "title": "title question subject name heading q frage",
+    "text": "text answer body content markdown body_html html page_content response a antwort",
+    "url": "html_url url link permalink canonical_url source_url",
+    "audience": "audience",
+    "authority": "authority",
+    "updated_at": (
+        "updated_at updated last_updated last_modified modified modified_at lastmod edited_at date"
+    ),
+    "valid_from": "valid_from effective_from effective_date effective starts",
+    "valid_until": "valid_until valid_to expires expires_at expires_on expiry expiry_date",
+    "supersedes": "supersedes replaces",
+    "products": "products product",
+    "regions": "regions region countries country",
+    "plans": "plans plan tiers tier",
+    "language": "language lang locale",
+}
+LIST_NAMES = ("docs", "documents", "articles", "faqs", "faq", "pages")
+
+_MAX_TITLE_LENGTH = 1_000
+_UNPUBLISHED = ("draft", "unpublished", "wip", "inreview", "inprogress", "archived", "deleted")
+_DRAFT_TITLE = re.compile(r"^\W{0,2}(?:draft|wip)(?:[:\])]| -|$)|[(\[](?:draft|wip)[)\]]$", re.I)
+_LIST_SEPARATOR = re.compile(r"[,;|\n]")
+_APPLIES_TO_ALL = ("all", "any", "global", "worldwide", "*")
+_LANGUAGE_TAG = re.compile(r"([a-z]{2,3})(?:[-_]\w{2,8}){0,2}")
+_WHOLE = re.compile(r"[-+]?[0-9]{1,9}(?:\.0)?")
+
+
+@dataclass(frozen=True)
+class DocumentMaker:
+    columns: Columns
+    dates: DateReader
+    tenant: str
+    audience: Audience | None
+
+    def make(
+        self, about: Row, text: str, default_id: str, default_title: str, marked: bool
+    ) -> Document | Skipped:
+        """`marked` says that the doc's place or margins call it restricted."""
+        check_tenant(about, self.tenant)
+        title = tidy(as_text(self.columns.get(about, "title"), "title"))
+        title = " ".join((title or opening_heading(text) or default_title).split())
+        if reason := _why_unpublished(about, title) or why_worthless(text):
+            return about.skipped(reason, harmless=True)
+        marked = marked or has_banner(title) or has_banner(text)
+        return Document(
+            id=self._word(about, "id") or default_id,
+            title=title[:_MAX_TITLE_LENGTH],
+            text=text,
+            url=self._word(about, "url"),
+            audience=decide_audience(self._statements(about), marked, self.audience),
+            authority=_authority(self._word(about, "authority")),
+            updated_at=self.dates.instant(about, self.columns.key("updated_at", about.by_key)),
+            valid_from=self._day(about, "valid_from"),
+            valid_until=self._day(about, "valid_until"),
+            supersedes=self._names(about, "supersedes"),
+            products=self._scope(about, "products"),
+            regions=self._scope(about, "regions"),
+            plans=self._scope(about, "plans"),
+            language=_language(self._word(about, "language")),
+        )
+
+    def _statements(self, about: Row) -> Iterator[tuple[str, Any]]:
+        """A title or a plan may be called "Private" without the doc being so."""
+        content = self.columns.used(about.by_key)
+        for key, value in statements_in(about.values):
+            if key not in content:
+                yield key, value
+        yield "audience", self.columns.get(about, "audience")
+        yield from (item for item in statements_in(about.values) if item[0] == "audience")
+        yield from statements_in(about.surroundings)
+
+    def _word(self, about: Row, field: str) -> str | None:
+        return as_identifier(self.columns.get(about, field), field)
+
+    def _day(self, about: Row, field: str) -> date | None:
+        if key_of(str(self.columns.get(about, field))[:10]) in ("never", "none"):
+            return None
+        moment = self.dates.read(about, self.columns.key(field, about.by_key))
+        return moment.date() if isinstance(moment, datetime) else moment
+
+    def _names(self, about: Row, field: str) -> tuple[str, ...]:
+        value = self.columns.get(about, field)
+        if is_absent(value):
+            return ()
+        items = value if isinstance(value, list) else _LIST_SEPARATOR.split(as_text(value, field))
+        names = (as_identifier(item, field) for item in items)
+        return tuple(name.strip("[]'\" ") for name in names if name and name.strip("[]'\" "))
+
+    def _scope(self, about: Row, field: str) -> tuple[str, ...]:
+        names = self._names(about, field)
+        return () if any(name.lower() in _APPLIES_TO_ALL for name in names) else names
+
+
+def _why_unpublished(about: Row, title: str) -> str | None:
+    stated = about.by_key
+    for key in ("status", "state"):
+        if key_of(str(stated.get(key))[:20]) in _UNPUBLISHED:
+            return f"is not published ({key}: {snake_case(stated[key][:20])})"
+    if as_flag(stated.get("published")) is False or as_flag(stated.get("archived")):
+        return "is not published"
+    is_draft = as_flag(stated.get("draft")) or as_flag(stated.get("isdraft"))
+    return "is a draft" if is_draft or _DRAFT_TITLE.search(title) else None
+
+
+def _authority(word: str | None) -> int:
+    if word and not _WHOLE.fullmatch(word):
+        raise ValueError(f"`authority` is {quoted(word)}; write a whole number, higher to win")
+    return int(float(word or 0))
+
+
+def _language(word: str | None) -> str | None:
+    tag = _LANGUAGE_TAG.fullmatch((word or "").lower())
+    return tag[1] if tag else word

@@ -1,0 +1,70 @@
+"""A doc's text as it comes out of its format, and what is not worth keeping of it."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from deskhand.connectors.files.front_matter import split_front_matter
+
+_CODE = r"^(?:```|~~~)(?s:.*?)(?:^(?:```|~~~)|\Z)|`[^`\n]{1,200}+`"
+_CODE_OR_COMMENT = re.compile(rf"({_CODE})|<!--(?s:(.*?))(?:-->|\Z)", re.MULTILINE)
+_HEADING = re.compile(r"\s*+(?:#{1,6}[ \t]++([^\n]++)|([^\n]++)\n={3,}+[ \t]*+(?:\n|\Z))")
+_HEADING_LINE = re.compile(r"^#{1,6}[ \t][^\n]*+", re.MULTILINE)
+_LINK = re.compile(r"\[([^\[\]\n]*+)\]\([^()\n]*+\)")
+_WORD = re.compile(r"[^\W_]+")
+_LETTERS = re.compile(r"[^\W\d_]+")
+_PLACEHOLDER = re.compile(r"todo|tbd|wip|coming soon|under construction|lorem ipsum.*")
+_BOILERPLATE = re.compile(
+    r"^[#*_> ]{0,8}(?:"
+    r"was this (?:article |page |answer )?(?:helpful|useful)\?[ *_/]{0,4}(?:yes\W{1,4}no)?"
+    r"|\d{1,9} out of \d{1,9} found this helpful|\[?(?:back to top|skip to (?:main )?content"
+    r"|edit this page(?: on github)?)(?:\]\([^()\n]{0,300}\))?"
+    r"|(?:©|copyright (?:©|\(c\))?) ?\d{4}[^\n]{0,80}all rights reserved\.?"
+    r")[*_ ]{0,4}(?:\n|\Z)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_FEWEST_LINKS_OF_A_MENU = 3
+
+
+@dataclass(frozen=True)
+class Page:
+    text: str
+    metadata: dict[str, Any] = field(default_factory=dict)
+    dropped: tuple[str, ...] = ()
+    """The kinds of thing left out on purpose, to tell the user."""
+    margins: tuple[str, ...] = ()
+    """The text of what was left out, where "Confidential" may stand."""
+    lost: str | None = None
+    """What could not be read, if the rest could."""
+
+
+def markdown_page(text: str) -> Page:
+    """Comments go, because readers of the rendered page never see them."""
+    metadata, body = split_front_matter(text)
+    comments = tuple(match[2] for match in _CODE_OR_COMMENT.finditer(body) if match[2])
+    body = _CODE_OR_COMMENT.sub(lambda match: match[1] or "", body)
+    return Page(body, metadata, ("comments",) if comments else (), comments)
+
+
+def without_boilerplate(text: str) -> tuple[str, bool]:
+    kept, count = _BOILERPLATE.subn("", text)
+    return kept.strip("\n").rstrip(), count > 0
+
+
+def opening_heading(text: str) -> str | None:
+    match = _HEADING.match(text)
+    return (match[1] or match[2]).strip(" #*") if match else None
+
+
+def why_worthless(text: str) -> str | None:
+    body = _HEADING_LINE.sub("", text)
+    if not _WORD.search(body):
+        return "is empty"
+    if len(body) < 500 and _PLACEHOLDER.fullmatch(" ".join(_WORD.findall(body)).lower()):
+        return "is a placeholder"
+    return None
+
+
+def is_navigation(text: str) -> bool:
+    prose, links = _LINK.subn("", _HEADING_LINE.sub("", text))
+    return links >= _FEWEST_LINKS_OF_A_MENU and len(_LETTERS.findall(prose)) < min(links, 8)

@@ -1,0 +1,187 @@
+"""Who may read a doc. Any sign of a restriction counts, and one that is unclear stops the doc."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import get_close_matches
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from deskhand.connectors.files.columns import is_blank, key_of
+from deskhand.connectors.files.problems import quoted
+from deskhand.connectors.files.values import as_flag
+from deskhand.domain.audience import CUSTOMERS, INTERNAL, PUBLIC, parse_audiences
+
+Audience = tuple[str, ...]
+
+
+def _keys(names: str) -> frozenset[str]:
+    return frozenset(map(key_of, names.split()))
+
+
+_AUDIENCE_KEYS = _keys(
+    "audience audiences visibility visible_to access access_level permission permissions "
+    "restricted_to restriction restrictions allowed_roles allowed_groups roles acl "
+    "confidentiality sensitivity"
+)
+_CLOSED_IF_TRUE = _keys(
+    "internal is_internal internal_only private is_private confidential restricted secret "
+    "sensitive protected hidden unlisted agents_only agent_only staff_only"
+)
+_CLOSED_IF_FALSE = _keys(
+    "public is_public visible external customer_facing customer_visible is_visible_in_pkb"
+)
+_CLOSED_IF_SET = _keys(
+    "password user_segment_id user_segment_ids login_required requires_login requires_auth "
+    "auth_required members_only"
+)
+_ALL_KEYS = _AUDIENCE_KEYS | _CLOSED_IF_TRUE | _CLOSED_IF_FALSE | _CLOSED_IF_SET
+_SPELLING_CHECKED = ("audience", "visibility", "internal", "private", "confidential", "restricted")
+_ORDINARY_WORDS = ("interval", "internet", "external")
+_CLOSED_WORDS = _keys(
+    "internal private confidential restricted secret internal_only internal_use_only "
+    "agents_only agent_only staff_only employees_only"
+)
+_SYNONYMS = {
+    **dict.fromkeys(_CLOSED_WORDS | _keys("staff agent agents employees hidden"), INTERNAL),
+    **dict.fromkeys(_keys("everyone anyone all external"), PUBLIC),
+    **dict.fromkeys(_keys("customer signed_in logged_in signed_in_users"), CUSTOMERS),
+}
+_SEPARATOR = re.compile(r"[,;]")
+_BANNER = re.compile(
+    r"^[\W_]{0,12}(?:(?:note|warning|strictly|company|private and)\W{1,4})?"
+    r"(?:internal|confidential|(?:staff|agents?|employees?)[ -]only)"
+    r"(?: (?:only|document|note|notes|memo))?(?:[*_]{0,3} ?[:|\u2013\u2014\])]| - |[\W_]{0,12}$)"
+    r"|(?:[(\[]|[-|\u2013\u2014] )(?:internal|confidential|private)[)\]]?[*_ ]{0,4}$"
+    r"|^.{0,60}\b(?:internal use only|(?:not|never|n't) (?:be )?shared? (?:this )?"
+    r"(?:with customers|externally|outside the company))\b",
+    re.IGNORECASE,
+)
+_STATED_IN_TEXT = re.compile(
+    r"[\W_]{0,8}(audience|visibility|access|classification|internal|private|public)"
+    r"[*_ ]{0,3}[:=|](.*)",
+    re.IGNORECASE,
+)
+_CLOSED_NAME = re.compile(
+    r"(?<![a-z])(?:internal|confidential)(?![a-z]|.(?:server.)?error)|^_?private$|[.(]private\)?$",
+    re.IGNORECASE,
+)
+_BANNER_LINES = 6
+_BANNER_LENGTH = 200
+
+
+def decide_audience(
+    statements: Iterable[tuple[str, Any]], marked: bool, default: Audience | None
+) -> Audience:
+    """`marked` is a sign outside the metadata, which only a stated audience overrules."""
+    stated = {found for key, value in statements for found in _stated_by(key, value)}
+    if (INTERNAL,) in stated:
+        return (INTERNAL,)
+    if narrower := stated - {(PUBLIC,)}:
+        if len(narrower) > 1:
+            raise ValueError("states two different audiences; keep one")
+        return narrower.pop()
+    if stated:
+        return (PUBLIC,)
+    if marked and not (default and all(name.startswith("team:") for name in default)):
+        return (INTERNAL,)
+    return default or (PUBLIC,)
+
+
+def _stated_by(key: str, value: Any) -> Iterator[Audience]:
+    if is_blank(value) or value in ([], {}):
+        return
+    if key in _AUDIENCE_KEYS:
+        yield _audience(key, value)
+    elif key in _CLOSED_IF_TRUE | _CLOSED_IF_FALSE:
+        if as_flag(value) is not (key in _CLOSED_IF_FALSE):
+            yield (INTERNAL,)
+    elif key in _CLOSED_IF_SET:
+        if as_flag(value) is not False:
+            yield (INTERNAL,)
+    elif any(key_of(word[:40]) in _CLOSED_WORDS for word in _words(value)):
+        yield (INTERNAL,)
+    elif meant := _misspelling_of(key):
+        raise ValueError(f"has {quoted(key)}, which may be meant as `{meant}`; spell it so")
+
+
+def _words(value: Any) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    return [word for item in items for word in _SEPARATOR.split(str(item)) if word.strip()]
+
+
+def _audience(key: str, value: Any) -> Audience:
+    names = [_SYNONYMS.get(key_of(word[:40]), word) for word in _words(value)]
+    try:
+        parsed = parse_audiences(value if isinstance(value, dict) else names)
+    except ValueError as error:
+        raise ValueError(f"`{key}`: {error}") from error
+    if not parsed:
+        raise ValueError(f"`{key}` names nobody; write public, customers or internal")
+    # "public, internal" is a contradiction, and the safe half of it holds.
+    return tuple(name for name in parsed if name != PUBLIC) or parsed
+
+
+@lru_cache(maxsize=1024)
+def _misspelling_of(key: str) -> str | None:
+    if key in _ORDINARY_WORDS or len(key) > 40:
+        return None
+    if "audience" in key or "visibility" in key:
+        return "audience"
+    close = get_close_matches(key, _SPELLING_CHECKED, n=1, cutoff=0.84)
+    return close[0] if close else None
+
+
+def statements_in(values: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[str, Any]]:
+    """Every key and value, at any depth, so that no nesting or repeat hides a restriction."""
+    for name, value in values.items():
+        key = key_of(str(name)[:200])
+        if isinstance(value, dict) and key not in _ALL_KEYS:
+            if depth > 10:
+                raise ValueError("has metadata nested too deeply to be checked; flatten it")
+            yield from statements_in(value, depth + 1)
+        else:
+            yield key, value
+
+
+def has_banner(text: str) -> bool:
+    """Whether the first or last lines say something like "Internal use only"."""
+    lines = [line.strip() for line in text.split("\n") if line.strip()]
+    for line in (*lines[:_BANNER_LINES], *lines[-2:]):
+        if _BANNER.search(line[:_BANNER_LENGTH]):
+            return True
+        if (stated := _STATED_IN_TEXT.match(line[:_BANNER_LENGTH])) and _restricts(
+            *stated.groups()
+        ):
+            return True
+    return False
+
+
+def _restricts(name: str, value: str) -> bool:
+    """For a line like "Audience: agents", which is prose and not metadata."""
+    word = key_of(value)
+    if name.lower() in ("internal", "private", "public"):
+        return as_flag(word) is (name.lower() != "public")
+    return _SYNONYMS.get(word) == INTERNAL or bool(
+        re.search(r"\b(?:internal|confidential|(?:plan|team|segment|customer):)", value, re.I)
+    )
+
+
+def is_closed_name(name: str) -> bool:
+    return _CLOSED_NAME.search(name[:300]) is not None
+
+
+def in_closed_place(path: Path, given: Path) -> bool:
+    """Looks at the path from the folder given down, and at what leads there from the current one.
+
+    The folders that both share are left out, or all under /private/tmp would be internal.
+    """
+    here = Path.cwd().resolve()
+    top = given.resolve() if given != path else given.resolve().parent
+    names = [top.name, *path.relative_to(given).parent.parts, path.stem]
+    real = path.resolve()
+    for folder in real.parents:
+        if here.is_relative_to(folder) or folder == Path("/private"):
+            break
+        names.append(folder.name if folder.name.lower() in (INTERNAL, "private") else "")
+    return any(map(is_closed_name, [*names, real.stem]))
