@@ -1,0 +1,1 @@
+"""The intent model: training it, storing it and predicting with it."""

@@ -1,0 +1,108 @@
+"""A model as bytes: one safetensors file, with its settings as JSON and a checksum."""
+
+import hashlib
+import json
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from deskhand.domain.errors import InputError
+from deskhand.inference.intent.classifier import Classifier
+from deskhand.inference.intent.judge import Judge
+from deskhand.inference.intent.lexicon import Lexicon
+from deskhand.inference.intent.parameters import Parameters
+from deskhand.inference.intent.teams import TeamModel
+
+FORMAT = 1
+
+_METADATA_KEY = "deskhand"
+_HEADER_LENGTH_BYTES = 8
+_DAMAGED = (
+    "The stored intent model is damaged. Run `deskhand models rollback`, or `deskhand train` again."
+)
+
+Tensors = dict[str, Any]
+
+
+def to_bytes(model: Parameters) -> bytes:
+    tensors = _flatten("lexicon", model.lexicon) | _flatten("judge", model.judge)
+    tensors |= _flatten("intent", model.classifier)
+    if model.teams:
+        tensors |= {"teams.shares": model.teams.shares, "teams.blend": model.teams.blend}
+        if model.teams.classifier:
+            tensors |= _flatten("team", model.teams.classifier)
+    settings = {
+        "encoder_name": model.encoder_name,
+        "intents": model.intents,
+        "scarce_intents": model.scarce_intents,
+        "threshold": model.threshold,
+        "usual_length": model.usual_length,
+        "teams": model.teams.names if model.teams else [],
+    }
+    # One key, because safetensors writes several in no fixed order.
+    metadata = {"format": FORMAT, "settings": settings, "checksum": _checksum(settings, tensors)}
+    return save(tensors, {_METADATA_KEY: json.dumps(metadata)})
+
+
+def from_bytes(data: bytes) -> Parameters:
+    try:
+        metadata = _metadata(data)
+        if metadata["format"] > FORMAT:
+            raise InputError(
+                f"The stored intent model has format {metadata['format']}, and this Deskhand reads "
+                f"up to {FORMAT}. Upgrade Deskhand, or run `deskhand train` again."
+            )
+        tensors = load(bytes(data))
+        if metadata["checksum"] != _checksum(metadata["settings"], tensors):
+            raise InputError(_DAMAGED)
+        return _assemble(metadata["settings"], tensors)
+    except (SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
+        raise InputError(_DAMAGED) from error
+
+
+def _metadata(data: bytes) -> Any:
+    """The safetensors library reads metadata only from files."""
+    end = _HEADER_LENGTH_BYTES + int.from_bytes(data[:_HEADER_LENGTH_BYTES], "little")
+    header = json.loads(bytes(data[_HEADER_LENGTH_BYTES:end]))
+    return json.loads(header["__metadata__"][_METADATA_KEY])
+
+
+def _checksum(settings: object, tensors: Tensors) -> str:
+    checksum = hashlib.sha256(json.dumps(settings).encode())
+    for name, tensor in sorted(tensors.items()):
+        checksum.update(f"{name} {tensor.dtype} {tensor.shape}".encode())
+        checksum.update(np.ascontiguousarray(tensor).data)
+    return checksum.hexdigest()
+
+
+def _flatten(prefix: str, part: Lexicon | Classifier | Judge) -> Tensors:
+    return {f"{prefix}.{field.name}": getattr(part, field.name) for field in fields(part)}
+
+
+def _under(prefix: str, tensors: Tensors) -> Tensors:
+    named = ((name.partition("."), tensor) for name, tensor in tensors.items())
+    return {field: tensor for (part, _, field), tensor in named if part == prefix}
+
+
+def _assemble(settings: dict[str, Any], tensors: Tensors) -> Parameters:
+    teams = None
+    if settings["teams"]:
+        by_words = _under("team", tensors)
+        classifier = Classifier(**by_words) if by_words else None
+        teams = TeamModel(
+            tuple(settings["teams"]), classifier=classifier, **_under("teams", tensors)
+        )
+    return Parameters(
+        encoder_name=settings["encoder_name"],
+        intents=tuple(settings["intents"]),
+        scarce_intents=tuple(settings["scarce_intents"]),
+        threshold=settings["threshold"],
+        usual_length=settings["usual_length"],
+        lexicon=Lexicon(**_under("lexicon", tensors)),
+        classifier=Classifier(**_under("intent", tensors)),
+        judge=Judge(**_under("judge", tensors)),
+        teams=teams,
+    )

@@ -1,0 +1,72 @@
+"""Turns signals into probabilities, and picks the confidence to trust, on held-out rows.
+
+Each fit starts from a usual value and moves as far as the rows justify, because a few dozen
+well-separated examples would otherwise argue for certainty about everything.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit, log_softmax
+
+from deskhand.inference.intent.classifier import Floats, Signals
+from deskhand.inference.intent.lexicon import Indices
+
+NEVER = 1.01
+"""A threshold that no confidence reaches."""
+
+_USUAL_BLEND = (7.0, 10.0, 1.5)
+_BLEND_SPREAD = (2.0, 3.0, 0.7)
+# The scope check is a logistic curve in nearest similarity, best meaning score, and a constant.
+_USUAL_SCOPE = (15.0, 4.0, -7.0)
+_SCOPE_SPREAD = (5.0, 3.0, 5.0)
+_LOWEST_THRESHOLD = 0.6
+_FEWEST_ROWS = 5
+_STRANGE_SHARE = 0.1
+
+
+def fit_blend(signals: Signals, labels: Indices) -> Floats:
+    """The weight of each signal in the softmax over labels."""
+    usual, spread = np.array(_USUAL_BLEND), np.array(_BLEND_SPREAD)
+    rows = np.arange(len(labels))
+    observed = signals[rows, labels].sum(axis=0, dtype=np.float64)
+    exact = signals.astype(np.float64)
+
+    def loss(blend: Floats) -> tuple[float, Floats]:
+        logs, drift = log_softmax(exact @ blend, axis=1), (blend - usual) / spread
+        gradient = np.tensordot(np.exp(logs), exact, 2) - observed + drift / spread
+        return drift @ drift / 2 - logs[rows, labels].sum(), gradient
+
+    return np.asarray(minimize(loss, usual, jac=True, bounds=[(0, None)] * 3).x)
+
+
+def fit_scope(familiar: Floats, strange: Floats) -> Floats:
+    """Weights on the scope evidence that tell held-out examples from off-topic texts."""
+    usual, spread = np.array(_USUAL_SCOPE), np.array(_SCOPE_SPREAD)
+    if not len(familiar) or not len(strange):
+        return usual
+    evidence = np.concatenate([familiar, -strange])
+    counts = np.array([len(familiar), len(strange)])
+    shares = np.array([1 - _STRANGE_SHARE, _STRANGE_SHARE])
+    weights = np.repeat(shares / counts, counts) * (counts / shares).min()
+
+    def loss(scope: Floats) -> tuple[float, Floats]:
+        margins, drift = evidence @ scope, (scope - usual) / spread
+        gradient = drift / spread - (weights * expit(-margins)) @ evidence
+        return drift @ drift / 2 + weights @ np.logaddexp(0, -margins), gradient
+
+    bounds = [(0, None), (0, None), (None, None)]
+    return np.asarray(minimize(loss, usual, jac=True, bounds=bounds).x)
+
+
+def pick_threshold(confidences: Floats, right: NDArray[np.bool_], target: float) -> float:
+    """The lowest confidence from which the rows both were, and claimed to be, precise enough.
+
+    The claim matters when rows are few: thirty right answers in a row do not prove 98%.
+    """
+    order = np.argsort(-confidences, kind="stable")
+    ranked, taken = confidences[order], np.arange(1, len(order) + 1)
+    precise = np.minimum(np.cumsum(right[order]), np.cumsum(ranked)) >= target * taken
+    last_of_its_value = np.diff(ranked, append=-1) < 0
+    usable = precise & last_of_its_value & (taken >= _FEWEST_ROWS)
+    return max(float(ranked[usable][-1]), _LOWEST_THRESHOLD) if usable.any() else NEVER

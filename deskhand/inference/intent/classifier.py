@@ -1,0 +1,51 @@
+"""Scores a text against each label in three ways, whose errors differ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deskhand.domain.models import Vectors
+from deskhand.inference.intent.lexicon import Indices
+
+MEANING, NEAREST, WORDING = range(3)
+_SHARPNESS = 2.0
+
+Floats = NDArray[np.float64]
+Signals = NDArray[np.float32]
+"""The last two axes are the label, then MEANING, NEAREST and WORDING."""
+
+
+def kernel(cosines: Vectors) -> Vectors:
+    return np.asarray(np.exp(_SHARPNESS * (cosines - 1)), dtype=np.float32)
+
+
+def softmax(logits: Floats) -> Floats:
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+@dataclass(frozen=True)
+class Classifier:
+    landmarks: Vectors
+    """The examples' vectors, or the centres of clusters of them, sorted by label."""
+    landmark_labels: NDArray[np.int32]
+    landmark_weights: Vectors
+    """One row a label."""
+    term_weights: NDArray[np.float16]
+    """One row a term."""
+    term_bias: Vectors
+
+    def signals(self, vector: Vectors, terms: tuple[Indices, Vectors]) -> Signals:
+        """One text at a time: a matrix product rounds differently for each size of batch."""
+        cosines = np.vecdot(self.landmarks, vector)
+        signals = np.zeros((len(self.term_bias), 3), dtype=np.float32)
+        signals[:, MEANING] = np.vecdot(self.landmark_weights, kernel(cosines))
+        np.maximum.at(signals[:, NEAREST], self.landmark_labels, cosines)
+        signals[:, WORDING] = self.wording(terms)
+        return signals
+
+    def wording(self, terms: tuple[Indices, Vectors]) -> Vectors:
+        positions, weights = terms
+        rows = self.term_weights[positions].astype(np.float32)
+        return np.asarray(np.einsum("t,tl->l", weights, rows) + self.term_bias)

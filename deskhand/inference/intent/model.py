@@ -1,0 +1,99 @@
+"""The trained intent model, as a worker serves it. It needs only numpy."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from deskhand.domain.errors import InputError
+from deskhand.domain.models import OUT_OF_SCOPE, Encoder, Prediction, Vectors
+from deskhand.inference.intent.blob import from_bytes, to_bytes
+from deskhand.inference.intent.classifier import Floats
+from deskhand.inference.intent.lexicon import terms_of, words
+from deskhand.inference.intent.parameters import Parameters
+from deskhand.inference.intent.passages import sentences
+
+# The second intent is named when it is at least this likely, relative to the first.
+_RUNNER_UP_RATIO = 1 / 3
+_SENTENCES_REREAD = 4
+_FEWEST_WORDS_REREAD = 4
+
+
+@dataclass(frozen=True)
+class TrainedIntentModel:
+    parameters: Parameters
+    encoder: Encoder
+
+    @property
+    def intents(self) -> tuple[str, ...]:
+        """Sorted, and without `out_of_scope`."""
+        return self.parameters.intents
+
+    @property
+    def encoder_name(self) -> str:
+        return self.parameters.encoder_name
+
+    def to_bytes(self) -> bytes:
+        return to_bytes(self.parameters)
+
+    @classmethod
+    def from_bytes(
+        cls, data: bytes, encoder_named: Callable[[str], Encoder]
+    ) -> "TrainedIntentModel":
+        parameters = from_bytes(data)
+        return cls(parameters, encoder_named(parameters.encoder_name))
+
+    def predict(self, texts: Sequence[str]) -> list[Prediction]:
+        return [
+            self._reread(text, whole) for text, whole in zip(texts, self._read(texts), strict=True)
+        ]
+
+    def _read(self, texts: Sequence[str]) -> list[Prediction]:
+        vectors = self.encoder.encode(texts)
+        if vectors.shape[1] != self.parameters.classifier.landmarks.shape[1]:
+            raise InputError(
+                f"The encoder {self.encoder_name} has changed since the intent model was "
+                "trained. Run `deskhand train` again."
+            )
+        return [self._predict(text, vector) for text, vector in zip(texts, vectors, strict=True)]
+
+    def _predict(self, text: str, vector: Vectors) -> Prediction:
+        known = self.parameters
+        terms = known.lexicon.weigh(terms_of(text))
+        probabilities = known.judge.probabilities(known.classifier.signals(vector, terms))
+        best = int(probabilities.argmax())
+        intent, confidence = (*self.intents, OUT_OF_SCOPE)[best], float(probabilities[best])
+        return Prediction(
+            intent=intent,
+            confidence=confidence,
+            confident=confidence >= known.threshold and intent not in known.scarce_intents,
+            runner_up=self._runner_up(probabilities, best),
+            team=known.teams.predict(probabilities, vector, terms) if known.teams else None,
+        )
+
+    def _runner_up(self, probabilities: Floats, best: int) -> str | None:
+        others = np.where(np.arange(len(probabilities)) == best, 0, probabilities)[:-1]
+        if others.max(initial=0) < probabilities[best] * _RUNNER_UP_RATIO:
+            return None
+        return self.intents[others.argmax()]
+
+    def _reread(self, text: str, whole: Prediction) -> Prediction:
+        """Looks for the request in a ticket much longer than the examples.
+
+        The encoder stops at its token limit, and a story around a request drowns it well before
+        that. Wording is cheap to score, so it picks the few sentences worth encoding.
+        """
+        settled = whole.confident and whole.intent != OUT_OF_SCOPE
+        if settled or len(text) <= self.parameters.usual_length:
+            return whole
+        parts = [part for part in sentences(text) if len(words(part)) >= _FEWEST_WORDS_REREAD]
+        promising = sorted(parts, key=self._promise, reverse=True)[:_SENTENCES_REREAD]
+        found = [
+            each for each in self._read(promising) if each.confident and each.intent != OUT_OF_SCOPE
+        ]
+        return max(found, key=lambda each: each.confidence, default=whole)
+
+    def _promise(self, sentence: str) -> float:
+        known = self.parameters
+        scores = known.classifier.wording(known.lexicon.weigh(terms_of(sentence)))
+        return float(scores[:-1].max(initial=-np.inf))

@@ -1,0 +1,24 @@
+"""Everything that training learns."""
+
+from dataclasses import dataclass
+
+from deskhand.inference.intent.classifier import Classifier
+from deskhand.inference.intent.judge import Judge
+from deskhand.inference.intent.lexicon import Lexicon
+from deskhand.inference.intent.teams import TeamModel
+
+
+@dataclass(frozen=True)
+class Parameters:
+    encoder_name: str
+    intents: tuple[str, ...]
+    """The classifier's labels are these, then out of scope."""
+    scarce_intents: tuple[str, ...]
+    """Those with too few examples to test, which are never confident."""
+    threshold: float
+    usual_length: int
+    """A ticket with more characters than this is also read sentence by sentence."""
+    lexicon: Lexicon
+    classifier: Classifier
+    judge: Judge
+    teams: TeamModel | None

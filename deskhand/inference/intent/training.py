@@ -1,0 +1,136 @@
+"""Learns an intent model from labelled tickets."""
+
+from collections.abc import Callable, Sequence
+from importlib.resources import files
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from deskhand.domain.errors import InputError
+from deskhand.domain.models import Advance, Encoder, Example
+from deskhand.inference.intent.calibration import fit_blend, fit_scope, pick_threshold
+from deskhand.inference.intent.classifier import Classifier, Signals
+from deskhand.inference.intent.corpus import Corpus
+from deskhand.inference.intent.fitting import Features, fit, held_out_signals
+from deskhand.inference.intent.judge import Judge, scope_evidence
+from deskhand.inference.intent.lexicon import Indices, Lexicon, terms_of
+from deskhand.inference.intent.model import TrainedIntentModel
+from deskhand.inference.intent.parameters import Parameters
+from deskhand.inference.intent.report import TrainingReport, build_report
+from deskhand.inference.intent.teams import TeamModel
+
+Progress = Callable[[str, int], Advance]
+"""Opens a progress bar, given its label and total."""
+
+# Small sets get more folds, because they miss the held-out rows most and refit quickly.
+_SMALL_SET = 2000
+_SHORTEST_REREAD = 200
+_OWN_TOPIC_QUANTILE = 0.25
+
+
+def train(
+    examples: Sequence[Example],
+    encoder: Encoder,
+    *,
+    target_precision: float = 0.98,
+    progress: Progress | None = None,
+) -> tuple[TrainedIntentModel, TrainingReport]:
+    """Calibrates by cross-validation, then learns from every row."""
+    check_precision(target_precision)
+    corpus = Corpus.of(examples)
+    folds = corpus.folds(10 if len(corpus.examples) < _SMALL_SET else 4)
+    return train_on_folds(corpus, folds, encoder, target_precision, progress or no_progress)
+
+
+def check_precision(target: float) -> None:
+    if not 0 < target < 1:
+        raise InputError(f"The target precision is {target}. Give a share below 1, such as 0.98.")
+
+
+def no_progress(label: str, total: int) -> Advance:
+    return lambda done: None
+
+
+def train_on_folds(
+    corpus: Corpus, folds: Indices, encoder: Encoder, target: float, progress: Progress
+) -> tuple[TrainedIntentModel, TrainingReport]:
+    """Examples whose fold is negative are learned from, and never used to calibrate."""
+    rows = corpus.examples + corpus.names_as_examples()
+    folds = np.pad(folds, (0, len(rows) - len(folds)), constant_values=-1)
+    labels, label_count = corpus.labels(rows), len(corpus.label_names)
+    lexicon, features, background = _read([each.text for each in rows], encoder, progress)
+    tested = np.flatnonzero(folds >= 0)
+    # More threads gain little here, stall on a busy machine, and change the last digits.
+    with threadpool_limits(1):
+        advance = progress("Learning intents", len(set(folds[tested])) + 1)
+        signals = held_out_signals(features, labels, label_count, folds, advance)
+        classifier = fit(features, labels, label_count)
+        advance(1)
+        judge = _calibrate(signals, labels[tested], background.scored_by(classifier))
+        teams = _learn_teams(corpus, features, folds, progress)
+    probabilities = judge.probabilities(signals)
+    right = probabilities.argmax(axis=1) == labels[tested]
+    threshold = pick_threshold(probabilities.max(axis=1), right, target)
+    lengths = [len(each.text) for each in corpus.examples]
+    parameters = Parameters(
+        encoder_name=encoder.name,
+        intents=corpus.intents,
+        scarce_intents=corpus.scarce_intents(),
+        threshold=threshold,
+        usual_length=int(np.clip(np.quantile(lengths, 0.99), _SHORTEST_REREAD, 1000)),
+        lexicon=lexicon,
+        classifier=classifier,
+        judge=judge,
+        teams=teams,
+    )
+    report = build_report(corpus, tested, probabilities, threshold, target)
+    return TrainedIntentModel(parameters, encoder), report
+
+
+def _read(
+    texts: list[str], encoder: Encoder, progress: Progress
+) -> tuple[Lexicon, Features, Features]:
+    """The lexicon, the features of the texts, and those of the off-topic background."""
+    lines = files(__package__).joinpath("background.txt").read_text("utf-8").splitlines()
+    background = [line for line in lines if not line.startswith("#")]
+    vectors = encoder.encode_many(texts, progress("Reading examples", len(texts)))
+    terms = [terms_of(text) for text in texts]
+    lexicon = Lexicon.learn(terms)
+    off_topic = Features.of(
+        encoder.encode_many(background), [terms_of(text) for text in background], lexicon
+    )
+    return lexicon, Features.of(vectors, terms, lexicon), off_topic
+
+
+def _calibrate(signals: Signals, labels: Indices, background: Signals) -> Judge:
+    in_scope = labels < signals.shape[1] - 1
+    familiar, strange = scope_evidence(signals[in_scope]), scope_evidence(background)
+    if in_scope.any():
+        # The background has something from every trade, which may include this desk's.
+        strange = strange[strange[:, 0] < np.quantile(familiar[:, 0], _OWN_TOPIC_QUANTILE)]
+    strange = np.concatenate([strange, scope_evidence(signals[~in_scope])])
+    return Judge(fit_blend(signals, labels), fit_scope(familiar, strange))
+
+
+def _learn_teams(
+    corpus: Corpus, features: Features, folds: Indices, progress: Progress
+) -> TeamModel | None:
+    rows = np.flatnonzero([each.team is not None for each in corpus.examples])
+    if not len(rows):
+        return None
+    routed = [corpus.examples[row] for row in rows]
+    names, teams = np.unique([str(each.team) for each in routed], return_inverse=True)
+    counts = np.zeros((len(corpus.label_names), len(names)))
+    np.add.at(counts, (corpus.labels(routed), teams), 1)
+    classifier: Classifier | None = None
+    blend = np.zeros(3)
+    if (counts > 0).sum(axis=1).max() > 1:
+        advance = progress("Learning teams", 2)
+        # One fold is plenty for three weights.
+        fold = np.where(folds[rows] == 0, 0, -1) if folds[rows].any() else np.full(len(rows), -1)
+        signals = held_out_signals(features[rows], teams, len(names), fold, advance)
+        blend = fit_blend(signals, teams[fold == 0])
+        classifier = fit(features[rows], teams, len(names))
+        advance(1)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return TeamModel(tuple(names.tolist()), shares, classifier, blend)
