@@ -1,0 +1,1 @@
+"""E-mail as a source of tickets."""

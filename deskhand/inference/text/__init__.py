@@ -1,0 +1,1 @@
+"""Reading a customer's words: everything but the intent."""

@@ -1,0 +1,86 @@
+"""Replaces card numbers, bank accounts and credentials before a text is stored or passed on."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from deskhand.inference.text.credentials import credentials, label_for_key
+from deskhand.inference.text.payment_details import payment_details
+from deskhand.inference.text.spans import Span, without_overlaps
+
+_JSON_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_JSON_SCALAR = re.compile(rf"(?:({_JSON_STRING})\s*+:\s*+)?({_JSON_STRING}|-?\d[\d.eE+-]*+)", re.S)
+_ESCAPED_SPACE = re.compile(r"\\\\|\\[nrt]")
+_PLACEHOLDER = re.compile(r"\[(?:password|secret|PIN|CVV|bank account|\w+ ending \w{4})\]")
+# Masking one secret can expose the next, such as the CVV that follows a card number.
+_MAX_PASSES = 5
+
+
+def mask_secrets(text: str) -> str:
+    """The text with a placeholder for each secret. Masking twice changes nothing more."""
+    if _is_json(text):
+        return _JSON_SCALAR.sub(_mask_json_scalar, text)
+    for _ in range(_MAX_PASSES):
+        masked = "".join(_pieces(text))
+        if masked == text:
+            break
+        text = masked
+    return text
+
+
+def _pieces(text: str) -> Iterator[str]:
+    readable = _with_escapes_as_space(text)
+    position = 0
+    for span in without_overlaps([*credentials(readable), *payment_details(readable)]):
+        yield text[position : span.start]
+        yield _replacement(text, span)
+        position = span.end
+    yield text[position:]
+
+
+def _replacement(text: str, span: Span) -> str:
+    is_bare_json_value = text[max(span.start - 4, 0) : span.start].rstrip().endswith('":')
+    return f'"{span.value}"' if is_bare_json_value else span.value
+
+
+def _with_escapes_as_space(text: str) -> str:
+    """In cut-off JSON, an escaped line break still parts two words. Positions do not move."""
+    if '":' not in text:
+        return text
+    return _ESCAPED_SPACE.sub(lambda escape: escape[0] if escape[0][1] == "\\" else " \n", text)
+
+
+def _is_json(text: str) -> bool:
+    if not text.lstrip().startswith(("{", "[")):
+        return False
+    try:
+        json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _mask_json_scalar(member: re.Match[str]) -> str:
+    key, literal = member.groups()
+    value = json.loads(literal, strict=False) if literal.startswith('"') else literal
+    name = json.loads(key, strict=False) if key else ""
+    masked_name = mask_secrets(name)
+    label = label_for_key(masked_name)
+    if label and value and not _PLACEHOLDER.fullmatch(value):
+        masked = label
+    else:
+        masked = _mask_after(masked_name, value)
+    between = member.string[member.end(1) : member.start(2)] if key else ""
+    return _literal(key or "", name, masked_name) + between + _literal(literal, value, masked)
+
+
+def _mask_after(name: str, value: str) -> str:
+    """A number is read with its key, which may name it as an account or as an order."""
+    if name.isidentifier() and value[:1].isdigit():
+        lead = f"{name}: "
+        return mask_secrets(lead + value).removeprefix(lead)
+    return mask_secrets(value)
+
+
+def _literal(written: str, value: str, masked: str) -> str:
+    return written if masked == value else json.dumps(masked, ensure_ascii=written.isascii())
