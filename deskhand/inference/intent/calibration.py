@@ -9,45 +9,45 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
-from deskhand.inference.intent.classifier import Floats, Signals
+from deskhand.inference.intent.classifier import Floats, Signals, label_evidence
 from deskhand.inference.intent.lexicon import Indices
 
 NEVER = 1.01
 """A threshold that no confidence reaches."""
 
-_USUAL_BLEND = (7.0, 10.0, 1.5)
-_BLEND_SPREAD = (2.0, 3.0, 0.7)
+_USUAL_BLEND = (2.4, 1.6)
+_BLEND_SPREAD = (0.6, 0.6)
 # The scope check is a logistic curve in nearest similarity, best meaning score, and a constant.
-_USUAL_SCOPE = (15.0, 4.0, -7.0)
+_USUAL_SCOPE = (14.0, 7.0, -8.4)
 _SCOPE_SPREAD = (5.0, 3.0, 5.0)
-_LOWEST_THRESHOLD = 0.6
 _FEWEST_ROWS = 5
-_STRANGE_SHARE = 0.1
 
 
 def fit_blend(signals: Signals, labels: Indices) -> Floats:
-    """The weight of each signal in the softmax over labels."""
+    """The weights of meaning and wording in the softmax over labels."""
     usual, spread = np.array(_USUAL_BLEND), np.array(_BLEND_SPREAD)
     rows = np.arange(len(labels))
-    observed = signals[rows, labels].sum(axis=0, dtype=np.float64)
-    exact = signals.astype(np.float64)
+    evidence = label_evidence(signals)
+    observed = evidence[rows, labels].sum(axis=0)
 
     def loss(blend: Floats) -> tuple[float, Floats]:
-        logs, drift = log_softmax(exact @ blend, axis=1), (blend - usual) / spread
-        gradient = np.tensordot(np.exp(logs), exact, 2) - observed + drift / spread
+        logs, drift = log_softmax(evidence @ blend, axis=1), (blend - usual) / spread
+        gradient = np.tensordot(np.exp(logs), evidence, 2) - observed + drift / spread
         return drift @ drift / 2 - logs[rows, labels].sum(), gradient
 
-    return np.asarray(minimize(loss, usual, jac=True, bounds=[(0, None)] * 3).x)
+    return np.asarray(minimize(loss, usual, jac=True, bounds=[(0, None)] * 2).x)
 
 
-def fit_scope(familiar: Floats, strange: Floats) -> Floats:
+def fit_scope(familiar: Floats, strange: Floats, examples: int) -> Floats:
     """Weights on the scope evidence that tell held-out examples from off-topic texts."""
     usual, spread = np.array(_USUAL_SCOPE), np.array(_SCOPE_SPREAD)
     if not len(familiar) or not len(strange):
         return usual
     evidence = np.concatenate([familiar, -strange])
     counts = np.array([len(familiar), len(strange)])
-    shares = np.array([1 - _STRANGE_SHARE, _STRANGE_SHARE])
+    # The fewer the examples, the more of real traffic is about something that they never mention.
+    strange_share = np.clip(6 / np.sqrt(examples), 0.05, 0.35)
+    shares = np.array([1 - strange_share, strange_share])
     weights = np.repeat(shares / counts, counts) * (counts / shares).min()
 
     def loss(scope: Floats) -> tuple[float, Floats]:
@@ -69,4 +69,6 @@ def pick_threshold(confidences: Floats, right: NDArray[np.bool_], target: float)
     precise = np.minimum(np.cumsum(right[order]), np.cumsum(ranked)) >= target * taken
     last_of_its_value = np.diff(ranked, append=-1) < 0
     usable = precise & last_of_its_value & (taken >= _FEWEST_ROWS)
-    return max(float(ranked[usable][-1]), _LOWEST_THRESHOLD) if usable.any() else NEVER
+    # However good the average, no one answer may carry ten times the permitted risk.
+    lowest = max(0.5, round(1 - 10 * (1 - target), 6))
+    return max(float(ranked[usable][-1]), lowest) if usable.any() else NEVER

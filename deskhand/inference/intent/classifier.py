@@ -1,4 +1,4 @@
-"""Scores a text against each label in three ways, whose errors differ."""
+"""Scores a text against each label by meaning and by wording, whose errors differ."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,7 @@ from deskhand.inference.intent.lexicon import Indices
 
 MEANING, NEAREST, WORDING = range(3)
 _SHARPNESS = 2.0
+_SMOOTHING = 0.05
 
 Floats = NDArray[np.float64]
 Signals = NDArray[np.float32]
@@ -20,7 +21,18 @@ def kernel(cosines: Vectors) -> Vectors:
     return np.asarray(np.exp(_SHARPNESS * (cosines - 1)), dtype=np.float32)
 
 
-def softmax(logits: Floats) -> Floats:
+def label_evidence(signals: Signals) -> Floats:
+    """The two logits to blend. Meaning estimates a probability, but strays below zero."""
+    meaning = signals[..., MEANING].astype(np.float64)
+    positive = (meaning + np.hypot(meaning, _SMOOTHING)) / 2
+    return np.stack([np.log(positive), signals[..., WORDING]], axis=-1)
+
+
+def label_probabilities(signals: Signals, blend: Floats) -> Floats:
+    return _softmax(np.vecdot(label_evidence(signals), blend))
+
+
+def _softmax(logits: Floats) -> Floats:
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 

@@ -4,7 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deskhand.inference.intent.classifier import MEANING, NEAREST, Floats, Signals, softmax
+from deskhand.inference.intent.classifier import (
+    MEANING,
+    NEAREST,
+    Floats,
+    Signals,
+    label_probabilities,
+)
 
 
 def scope_evidence(signals: Signals) -> Floats:
@@ -21,6 +27,6 @@ class Judge:
     def probabilities(self, signals: Signals) -> Floats:
         """One for each intent, then one for out of scope."""
         in_scope = (1 + np.tanh(np.vecdot(scope_evidence(signals), self.scope) / 2)) / 2
-        probabilities = softmax(np.vecdot(signals, self.blend)) * in_scope[..., None]
+        probabilities = label_probabilities(signals, self.blend) * in_scope[..., None]
         probabilities[..., -1] += 1 - in_scope
         return np.asarray(np.clip(probabilities, 0, 1))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deskhand.domain.models import Vectors
-from deskhand.inference.intent.classifier import Classifier, Floats, softmax
+from deskhand.inference.intent.classifier import Classifier, Floats, label_probabilities
 from deskhand.inference.intent.lexicon import Indices
 
 _CLEAR = 0.7
@@ -26,7 +26,7 @@ class TeamModel:
             return None
         teams = intents @ self.shares
         if self.classifier:
-            by_words = softmax(np.vecdot(self.classifier.signals(vector, terms), self.blend))
+            by_words = label_probabilities(self.classifier.signals(vector, terms), self.blend)
             # The words choose among the teams that have handled each intent.
             within = (self.shares > 0) * by_words
             teams = intents @ (within / np.maximum(within.sum(axis=1, keepdims=True), 1e-300))

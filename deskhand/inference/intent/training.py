@@ -66,7 +66,7 @@ def train_on_folds(
         signals = held_out_signals(features, labels, label_count, folds, advance)
         classifier = fit(features, labels, label_count)
         advance(1)
-        judge = _calibrate(signals, labels[tested], background.scored_by(classifier))
+        judge = _calibrate(signals, labels[tested], background.scored_by(classifier), len(rows))
         teams = _learn_teams(corpus, features, folds, progress)
     probabilities = judge.probabilities(signals)
     right = probabilities.argmax(axis=1) == labels[tested]
@@ -102,14 +102,14 @@ def _read(
     return lexicon, Features.of(vectors, terms, lexicon), off_topic
 
 
-def _calibrate(signals: Signals, labels: Indices, background: Signals) -> Judge:
+def _calibrate(signals: Signals, labels: Indices, background: Signals, examples: int) -> Judge:
     in_scope = labels < signals.shape[1] - 1
     familiar, strange = scope_evidence(signals[in_scope]), scope_evidence(background)
     if in_scope.any():
         # The background has something from every trade, which may include this desk's.
         strange = strange[strange[:, 0] < np.quantile(familiar[:, 0], _OWN_TOPIC_QUANTILE)]
     strange = np.concatenate([strange, scope_evidence(signals[~in_scope])])
-    return Judge(fit_blend(signals, labels), fit_scope(familiar, strange))
+    return Judge(fit_blend(signals, labels), fit_scope(familiar, strange, examples))
 
 
 def _learn_teams(
@@ -123,10 +123,10 @@ def _learn_teams(
     counts = np.zeros((len(corpus.label_names), len(names)))
     np.add.at(counts, (corpus.labels(routed), teams), 1)
     classifier: Classifier | None = None
-    blend = np.zeros(3)
+    blend = np.zeros(2)
     if (counts > 0).sum(axis=1).max() > 1:
         advance = progress("Learning teams", 2)
-        # One fold is plenty for three weights.
+        # One fold is plenty for two weights.
         fold = np.where(folds[rows] == 0, 0, -1) if folds[rows].any() else np.full(len(rows), -1)
         signals = held_out_signals(features[rows], teams, len(names), fold, advance)
         blend = fit_blend(signals, teams[fold == 0])

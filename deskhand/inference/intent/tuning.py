@@ -1,0 +1,158 @@
+"""Fine-tunes the encoder on the examples, then trains the intent model on it."""
+
+import math
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deskhand.domain.errors import InputError, UnavailableError
+from deskhand.domain.models import OUT_OF_SCOPE, Example
+from deskhand.inference.encoder import OnnxEncoder
+from deskhand.inference.intent.corpus import Corpus
+from deskhand.inference.intent.model import TrainedIntentModel
+from deskhand.inference.intent.report import TrainingReport
+from deskhand.inference.intent.training import (
+    Progress,
+    check_precision,
+    no_progress,
+    train_on_folds,
+)
+
+_ONE_HELD_OUT_IN = 5
+_BATCH = 32
+_BATCHES_SORTED_TOGETHER = 8
+_LEARNING_RATE = 1e-4
+_COSINE_SCALE = 16.0
+_TETHER = 1.0
+
+
+def tune_and_train(
+    examples: Sequence[Example],
+    base_encoder_name: str,
+    folder: Path,
+    *,
+    target_precision: float = 0.98,
+    epochs: int = 3,
+    progress: Progress | None = None,
+) -> tuple[TrainedIntentModel, TrainingReport]:
+    """The model's encoder is named after `folder`, which has to outlive it.
+
+    An encoder flatters the rows that it was tuned on. A fifth are therefore kept from it, and only
+    they give the threshold and the report. The classifier on top still learns from every row.
+    """
+    check_precision(target_precision)
+    corpus = Corpus.of(examples)
+    folds = np.where(corpus.folds(_ONE_HELD_OUT_IN) == 0, 0, -1)
+    seen = [corpus.examples[row] for row in np.flatnonzero(folds < 0)]
+    tune(seen, base_encoder_name, folder, epochs=epochs, progress=progress)
+    encoder = OnnxEncoder(str(folder.resolve()))
+    return train_on_folds(corpus, folds, encoder, target_precision, progress or no_progress)
+
+
+def tune(
+    examples: Sequence[Example],
+    base_encoder_name: str,
+    folder: Path,
+    *,
+    epochs: int = 3,
+    progress: Progress | None = None,
+) -> None:
+    """Saves, in a new folder, an encoder that draws each intent's examples together."""
+    # Out-of-scope examples have nothing in common to be drawn towards.
+    in_scope = [each for each in examples if each.intent != OUT_OF_SCOPE]
+    if len({each.intent for each in in_scope}) < 2:
+        raise InputError("Tuning needs examples of at least two intents. Train without --tune.")
+    with _draft_beside(folder) as scratch:
+        model = _load(base_encoder_name)
+        _fit(model, in_scope, epochs, progress or no_progress)
+        draft = Path(scratch) / "encoder"
+        model.save(str(draft), create_model_card=False, safe_serialization=True)
+        draft.rename(folder)
+
+
+def _draft_beside(folder: Path) -> tempfile.TemporaryDirectory[str]:
+    try:
+        if folder.exists() and any(folder.iterdir()):
+            raise InputError(
+                f"{folder} is not empty, and an earlier model may need the encoder in it. "
+                "Choose a new folder."
+            )
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory(dir=folder.parent)
+    except OSError as error:
+        raise InputError(
+            f"Cannot save the tuned encoder in {folder} ({error.strerror}). Choose another folder."
+        ) from error
+
+
+def _load(name: str) -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    try:
+        return SentenceTransformer(name, model_kwargs={"use_safetensors": True})
+    except (OSError, ValueError) as error:
+        raise UnavailableError(
+            f"Cannot load the model {name}. Check that huggingface.co can be reached, or name a "
+            "local folder under [models] in deskhand.toml."
+        ) from error
+
+
+def _fit(model: Any, examples: Sequence[Example], epochs: int, progress: Progress) -> None:
+    """Classifies by cosine to a learned centre for each intent.
+
+    A tether to the original vectors keeps what the encoder knows about everything else, on which
+    recognising out-of-scope tickets depends.
+    """
+    import torch
+    from torch.nn.functional import cross_entropy, normalize, one_hot
+
+    torch.manual_seed(0)
+    texts = [each.text for each in examples]
+    batches = _batches(texts, epochs)
+    advance = progress("Tuning the encoder", len(batches))
+    _, numbers = np.unique([each.intent for each in examples], return_inverse=True)
+    labels = torch.tensor(numbers, device=model.device)
+    original = model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
+    original = torch.tensor(original, device=model.device)
+    centres = torch.nn.Parameter(normalize(one_hot(labels).T.to(original.dtype) @ original))
+    # Words that the examples lack would otherwise be left behind by those that they have.
+    model[0].auto_model.get_input_embeddings().requires_grad_(False)
+    weights = [centres, *(each for each in model.parameters() if each.requires_grad)]
+    optimiser = torch.optim.AdamW(weights, lr=_LEARNING_RATE)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _pace(step / len(batches)))
+    model.train()
+    for rows in batches:
+        inputs = model.preprocess([texts[row] for row in rows])
+        inputs = {k: v.to(model.device) if torch.is_tensor(v) else v for k, v in inputs.items()}
+        vectors = normalize(model(inputs)["sentence_embedding"])
+        loss = cross_entropy(_COSINE_SCALE * vectors @ normalize(centres).T, labels[rows])
+        drift = 1 - (vectors * original[rows]).sum(dim=1).mean()
+        (loss + _TETHER * drift).backward()
+        torch.nn.utils.clip_grad_norm_(weights, 1.0)
+        optimiser.step()
+        optimiser.zero_grad()
+        schedule.step()
+        advance(1)
+    model.eval()
+
+
+def _pace(done: float) -> float:
+    """Rises over the first tenth of the steps, then falls to nothing."""
+    return min(done / 0.1, (1 - done) / 0.9)
+
+
+def _batches(texts: Sequence[str], epochs: int) -> list[list[int]]:
+    """Random batches of texts of like length, since padding would double the time."""
+    random = np.random.default_rng(0)
+    pools = math.ceil(len(texts) / (_BATCH * _BATCHES_SORTED_TOGETHER))
+    batches = []
+    for _ in range(epochs):
+        epoch = []
+        for pool in np.array_split(random.permutation(len(texts)), pools):
+            rows = sorted(pool.tolist(), key=lambda row: len(texts[row]))
+            epoch += [rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)]
+        batches += [epoch[position] for position in random.permutation(len(epoch))]
+    return batches
