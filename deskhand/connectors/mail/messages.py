@@ -1,0 +1,116 @@
+"""Reads one e-mail as a ticket."""
+
+import hashlib
+import re
+from datetime import datetime
+from email import message_from_bytes
+from email.message import Message
+from email.utils import parsedate_to_datetime
+
+from pydantic import ValidationError
+
+from deskhand.connectors.mail.parts import content_of, header, raw_header, shortened
+from deskhand.connectors.mail.senders import automated, sender
+from deskhand.domain.base import DEFAULT_TENANT, digest
+from deskhand.domain.errors import InputError, describe
+from deskhand.domain.tickets import MAX_ATTACHMENTS, MAX_TEXT_LENGTH, Ticket
+from deskhand.inference.text.quoting import new_words
+
+MAX_MESSAGE_BYTES = 25 * 2**20
+MAX_PARTS = 500
+MAX_BODY_LENGTH = 10 * MAX_TEXT_LENGTH
+
+_MAX_SUBJECT = 2_000
+_MAX_ID = 300
+_MAX_PARAMETERS = 8_000
+_MAIL_HEADERS = ("from", "to", "subject", "date", "message-id", "content-type")
+_BRACKETED_ID = re.compile(r"<([^<>]+)>")
+_MIME_HEADER = re.compile(rb"^content-(?:type|disposition):(?:[^\n]++|\n[ \t])*+", re.I | re.M)
+_FORWARD_SUBJECT = re.compile(
+    r"(?:\[[^\]]{0,40}\] ?)?(?:fwd?|wg|tr|rv|enc|i|vb|vl|pd|doorst|转发|轉寄|転送|전달) ?[:：]",
+    re.I,
+)
+
+
+def read_message(raw: bytes, tenant: str = DEFAULT_TENANT) -> Ticket:
+    """Raises InputError for what is no e-mail, says nothing, or is over a limit."""
+    _check_size(raw)
+    try:
+        message = message_from_bytes(raw.removeprefix(b"\xef\xbb\xbf").lstrip())
+        if not any(name in message for name in _MAIL_HEADERS):
+            raise InputError(
+                "This is not an e-mail: it has no From, To or Subject header."
+                " Save the message in its original form (.eml)."
+            )
+        return _ticket(message, raw, tenant)
+    except ValidationError as error:
+        raise InputError(f"The e-mail cannot be a ticket: {describe(error)}.") from error
+    except (RecursionError, ValueError, TypeError, LookupError) as error:
+        # The standard library's parser lets these out for malformed parameters and deep nesting.
+        raise InputError(
+            "The e-mail's MIME structure is damaged. Open it in a mail client and pass on its text."
+        ) from error
+
+
+def _check_size(raw: bytes) -> None:
+    if not raw.strip():
+        raise InputError("The e-mail is empty. Check that it was exported whole.")
+    if len(raw) > MAX_MESSAGE_BYTES:
+        raise InputError(
+            f"The e-mail is over {MAX_MESSAGE_BYTES // 2**20} MiB. Remove its large attachments."
+        )
+    for count, found in enumerate(_MIME_HEADER.finditer(raw)):
+        if count > 2 * MAX_PARTS or len(found[0]) > _MAX_PARAMETERS:
+            raise InputError(
+                f"The e-mail has over {MAX_PARTS} parts, or a MIME header of over"
+                f" {_MAX_PARAMETERS:,} bytes. Open it in a mail client and pass on its text."
+            )
+
+
+def _ticket(message: Message, raw: bytes, tenant: str) -> Ticket:
+    content = content_of(message)
+    subject = header(message, "subject")[:_MAX_SUBJECT]
+    body = "\n".join(content.bodies)
+    if len(body) > MAX_BODY_LENGTH or len(content.attachments) > MAX_ATTACHMENTS:
+        raise InputError(
+            f"The e-mail has over {MAX_BODY_LENGTH:,} characters of text or over"
+            f" {MAX_ATTACHMENTS} attachments. Send long logs as files, and many files as an archive."
+        )
+    words = new_words(body, forwarding=bool(_FORWARD_SUBJECT.match(subject)))
+    message_id = next(iter(_ids(message, "message-id")), hashlib.sha256(raw).hexdigest()[:32])
+    ancestors = _ids(message, "references") or _ids(message, "in-reply-to")
+    return Ticket(
+        id=message_id,
+        message_id=message_id,
+        thread_id=ancestors[0] if ancestors else None,
+        tenant=tenant,
+        channel="email",
+        created_at=_sent_at(message),
+        customer=sender(message),
+        automated=automated(message),
+        subject=subject,
+        text=words.text,
+        forwarded=shortened("\n\n".join(filter(None, [words.forwarded, *content.enclosed]))),
+        attachments=tuple(content.attachments),
+    )
+
+
+def _ids(message: Message, name: str) -> list[str]:
+    """Message ids without their angle brackets."""
+    written = raw_header(message, name)
+    bare = [word for word in written.split() if "@" in word or name == "message-id"]
+    ids = ["".join(found.split()) for found in _BRACKETED_ID.findall(written) or bare]
+    return [
+        found if len(found) <= _MAX_ID and found.isascii() else digest(found)
+        for found in ids
+        if found.strip("<>")
+    ]
+
+
+def _sent_at(message: Message) -> datetime | None:
+    """A wrong clock is no reason to refuse a ticket."""
+    try:
+        moment = parsedate_to_datetime(raw_header(message, "date"))
+    except (ValueError, OverflowError):
+        return None
+    return moment if 1970 < moment.year < 9000 else None

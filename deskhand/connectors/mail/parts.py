@@ -1,0 +1,158 @@
+"""Walks a MIME tree, sorting its parts into body, enclosed messages and attachments."""
+
+import re
+from dataclasses import dataclass, field
+from email.message import Message
+from email.utils import collapse_rfc2231_value
+
+from deskhand.connectors.mail.charsets import decode, header_text
+from deskhand.connectors.mail.html import html_text
+from deskhand.domain.tickets import MAX_TEXT_LENGTH, Attachment
+
+_MAX_HEADER = 8_000
+_MAX_NAME = 300
+_TEXT_TYPES = re.compile(r"text/|message/|application/(?:json|xml|x-ndjson|(?:x-)?yaml|x-sh)$")
+_TEXT_NAMES = (".txt", ".log", ".csv", ".tsv", ".json", ".xml", ".md", ".yaml", ".yml", ".eml")
+_SEALS = re.compile(r"application/(?:pgp|(?:x-)?pkcs7)-signature")
+_META_CHARSET = re.compile(rb"<meta[^>]{0,200}charset=[\"']?([\w-]{1,40})", re.I)
+_CUT = "\n[cut: the rest is over the length limit]"
+
+
+@dataclass
+class Content:
+    bodies: list[str] = field(default_factory=list)
+    enclosed: list[str] = field(default_factory=list)
+    attachments: list[Attachment] = field(default_factory=list)
+
+
+def content_of(message: Message) -> Content:
+    content = Content()
+    _collect(message, content)
+    return content
+
+
+def raw_header(message: Message, name: str) -> str:
+    """As written. The standard library's structured parsers fail on many real headers."""
+    values = (value for key, value in message.raw_items() if key.lower() == name)
+    return str(next(values, ""))[:_MAX_HEADER]
+
+
+def header(message: Message, name: str) -> str:
+    return header_text(raw_header(message, name), message.get_content_charset())
+
+
+def shortened(text: str) -> str:
+    """Material, unlike the request, may be cut to fit; the cut is marked."""
+    return text if len(text) <= MAX_TEXT_LENGTH else text[: MAX_TEXT_LENGTH - len(_CUT)] + _CUT
+
+
+def _collect(part: Message, content: Content) -> None:
+    kind = part.get_content_type()
+    if kind in ("message/rfc822", "message/global") and part.is_multipart():
+        for message in _children(part):
+            _enclose(message, content)
+    elif kind == "multipart/alternative" and part.is_multipart():
+        _choose(_children(part), content)
+    elif kind.startswith("multipart/") and part.is_multipart():
+        for child in _children(part):
+            _collect(child, content)
+    elif _is_body(part):
+        content.bodies.append(_text(part, _payload(part)))
+    elif not _SEALS.match(kind):
+        content.attachments.append(_attachment(part))
+
+
+def _children(part: Message) -> list[Message]:
+    return [child for child in part.get_payload() if isinstance(child, Message)]
+
+
+def _is_body(part: Message) -> bool:
+    # A multipart whose boundary never appears is left as one piece of text.
+    kind = part.get_content_type()
+    is_text = kind in ("text/plain", "text/html") or kind.startswith("multipart/")
+    return is_text and part.get_content_disposition() != "attachment" and not _name(part)
+
+
+def _choose(alternatives: list[Message], content: Content) -> None:
+    """The first form that says something, which is the plain one; attachments from all."""
+    chosen: list[str] = []
+    for alternative in alternatives:
+        if chosen and _is_body(alternative):
+            continue
+        form = Content([], content.enclosed, content.attachments)
+        _collect(alternative, form)
+        chosen = chosen or [body for body in form.bodies if not _is_placeholder(body)]
+    content.bodies += chosen
+
+
+def _is_placeholder(body: str) -> bool:
+    needs_html = r"(?:this|your|to view|please)\b[^\n]{0,80}\bhtml\b[^\n]{0,60}$"
+    is_notice = re.match(needs_html, body.strip(), re.I) and re.search("client|viewer|reader", body)
+    return not body.strip() or bool(is_notice)
+
+
+def _enclose(message: Message, content: Content) -> None:
+    inner = Content([], [], content.attachments)
+    _collect(message, inner)
+    headers = {name.title(): header(message, name) for name in ("from", "date", "subject")}
+    heading = "\n".join(f"{name}: {value}" for name, value in headers.items() if value)
+    content.enclosed.append("\n\n".join([heading, *inner.bodies, *inner.enclosed]).strip())
+
+
+def _attachment(part: Message) -> Attachment:
+    data, name, kind = _payload(part), _name(part), part.get_content_type()
+    is_text = _TEXT_TYPES.match(kind) or name.lower().endswith(_TEXT_NAMES)
+    # No character takes more than four bytes, so this much always reaches the length limit.
+    text = _text(part, data[: 4 * MAX_TEXT_LENGTH + 4]) if is_text else "\x00"
+    return Attachment(
+        name=name[-_MAX_NAME:],
+        media_type=kind[:_MAX_NAME],
+        size=len(data),
+        text=None if "\x00" in text else shortened(text),
+    )
+
+
+def _name(part: Message) -> str:
+    # Parameters of a header that holds raw bytes are only readable once it is decoded.
+    readable = Message()
+    for name in ("content-disposition", "content-type"):
+        readable[name] = header(part, name)
+    return readable.get_filename("")
+
+
+def _payload(part: Message) -> bytes:
+    if part.is_multipart():
+        fields = (item for child in _children(part) for item in child.items())
+        return "\n".join(f"{name}: {value}" for name, value in fields).encode(errors="replace")
+    data = part.get_payload(decode=True)
+    return data if isinstance(data, bytes) else b""
+
+
+def _text(part: Message, data: bytes) -> str:
+    charset = part.get_content_charset()
+    if part.get_content_type() == "text/html":
+        meta = _META_CHARSET.search(data[:4096])
+        return html_text(decode(data, charset or (meta[1].decode() if meta else None)))
+    text = decode(data, charset).replace("\r\n", "\n")
+    if _parameter(part, "format") == "flowed":
+        return _unflowed(text, delete_space=_parameter(part, "delsp") == "yes")
+    return text
+
+
+def _parameter(part: Message, name: str) -> str:
+    return collapse_rfc2231_value(part.get_param(name, "")).lower()
+
+
+def _unflowed(text: str, delete_space: bool) -> str:
+    """RFC 3676: a line that ends in a space runs on into the next of the same quote depth."""
+    pieces: list[str] = []
+    open_depth = None
+    for line in text.split("\n"):
+        depth = len(line) - len(line.lstrip(">"))
+        words = line[depth:].removeprefix(" ")
+        if depth != open_depth or words == "-- ":
+            pieces.append("\n" + (">" * depth + " " if depth else ""))
+        flows = words.endswith(" ") and words != "-- "
+        pieces.append(words[:-1] if flows and delete_space else words)
+        open_depth = depth if flows else None
+    return "".join(pieces)[1:]

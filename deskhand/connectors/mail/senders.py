@@ -1,0 +1,80 @@
+"""Who sent a mail, and whether that was a machine."""
+
+import re
+from email.message import Message
+from email.utils import parseaddr
+
+from deskhand.connectors.mail.charsets import header_text
+from deskhand.connectors.mail.parts import header, raw_header
+from deskhand.domain.tickets import Automated, Customer
+
+_MAX_LENGTH = 300
+_BRACKETED = re.compile(r"(.*)<([^<>\s]+@[^<>\s]+)>")
+_DAEMON = re.compile(r"mailer-daemon\b|mail-daemon\b", re.I)
+_FAILURE = re.compile(
+    r"undeliver|delivery (?:status|fail|has failed)|returned mail|failure notice|unzustellbar", re.I
+)
+_AUTO_REPLY_HEADERS = ("x-autoreply", "x-autorespond", "x-autoresponder", "x-autoreply-from")
+
+
+def sender(message: Message) -> Customer:
+    """Never verified: anyone can write any From line."""
+    name, address = _mailbox(message, "from")
+    if _is_group_relay(message) and " via " in name:
+        # The group has put its own address in place of one that DMARC forbids it to use.
+        _, original = _mailbox(message, "x-original-sender")
+        name, address = name.rpartition(" via ")[0].strip("'"), original or address
+    usable = "@" in address and len(address) <= _MAX_LENGTH
+    return Customer(email=address.lower() if usable else None, name=name[:_MAX_LENGTH])
+
+
+def automated(message: Message) -> Automated | None:
+    if _is_bounce(message):
+        return "bounce"
+    precedence = _keyword(message, "precedence") or _keyword(message, "x-precedence")
+    if (
+        _keyword(message, "auto-submitted") not in ("", "no")
+        or precedence == "auto_reply"
+        or any(_keyword(message, name) not in ("", "no") for name in _AUTO_REPLY_HEADERS)
+        or message.get_content_type() == "multipart/report"
+    ):
+        return "auto_reply"
+    if precedence in ("bulk", "junk"):
+        return "list"
+    is_list = precedence == "list" or "list-id" in message or "list-unsubscribe" in message
+    return "list" if is_list and not _is_group_relay(message) else None
+
+
+def _is_bounce(message: Message) -> bool:
+    address = _mailbox(message, "from")[1]
+    is_report = message.get_content_type() == "multipart/report"
+    if is_report and "delivery-status" in raw_header(message, "content-type").lower():
+        return True
+    if _DAEMON.match(address) or "x-failed-recipients" in message:
+        return True
+    # Out-of-office replies also have no return path, and a postmaster may be a person.
+    from_a_server = raw_header(message, "return-path").strip() == "<>"
+    from_a_server = from_a_server or address.lower().startswith("postmaster@")
+    return from_a_server and bool(_FAILURE.search(header(message, "subject")))
+
+
+def _is_group_relay(message: Message) -> bool:
+    """A Google Group used as a support address adds list headers to each customer's mail.
+
+    A group at googlegroups.com is a public discussion list, not a company's address.
+    """
+    is_public = "googlegroups.com" in raw_header(message, "list-id").lower()
+    return "x-google-group-id" in message and not is_public
+
+
+def _keyword(message: Message, name: str) -> str:
+    return re.split(r"[\s;(]", raw_header(message, name).strip().lower())[0]
+
+
+def _mailbox(message: Message, name: str) -> tuple[str, str]:
+    """The address is found before the name is decoded, so a name cannot pose as an address."""
+    written = " ".join(raw_header(message, name).split())[: 2 * _MAX_LENGTH]
+    display, address = parseaddr(written)
+    if "@" not in address and (bracketed := _BRACKETED.match(written)):
+        display, address = bracketed[1].strip('" '), bracketed[2]
+    return header_text(display, message.get_content_charset()), address

@@ -1,0 +1,90 @@
+"""Recognises an automatic reply from its words, for sources that pass on no mail headers."""
+
+import re
+
+_LONGEST = 1500
+
+# Mail servers put these before the original subject, with a colon.
+_PREFIX = re.compile(
+    r"\W{0,3}(?:auto(?:matic|mated)?[ -]?(?:reply|response|antwort|svar)|out of (?:the )?office"
+    r"(?: auto ?reply| reply)?|automatische antwort|abwesenheitsnotiz|réponse automatique"
+    r"|respuesta automática|resposta automática|risposta automatica|automatisch antwoord"
+    r"|automatiskt? svar|automaattinen vastaus|odpowiedź automatyczna|automatická odpověď"
+    r"|автоматический ответ|автоответ|自動応答|自動返信|自动回复|自动答复)\s*(?P<colon>[:：\]]|re:)?",
+    re.I,
+)
+_DECLARED = re.compile(
+    r"(?:^|[.!*,] )\W{0,5}(?:(?:please )?note(?: that|:)? )?(?:this is (?:just )?an? auto(?:mat\w+|-?)"
+    r"(?:[ -]?generated)? ?(?:reply|response|message|e-?mail|acknowledge?ment|confirmation)"
+    r"|this (?:e-?mail|message|reply) (?:is|was|has been) (?:automatically (?:generated|sent)"
+    r"|(?:generated|sent) automatically|auto-?generated)"
+    r"|dies ist eine automatisch|diese (?:e-mail|nachricht) wurde automatisch"
+    r"|ceci est une? (?:réponse|message) automatique|est[ea] es una? (?:respuesta|mensaje) automátic"
+    r"|questa è una risposta automatica|esta é uma (?:resposta|mensagem) automática"
+    r"|dit is een automatisch)",
+    re.I | re.M,
+)
+_AWAY = re.compile(
+    r"\b(?:I am|I['’]m|I will be|I['’]ll be|we are|we['’]re) (?:currently |now |presently )?"
+    r"(?:out of (?:the )?office|away|ooo|travell?ing|on (?:\w+ )?(?:leave|vacation|holiday|pto))"
+    r"|^(?:currently )?out of (?:the )?office (?:until|from|till)|\bour offices? (?:is|are) closed"
+    r"|\bno longer (?:works?|with|employed)\b"
+    r"|\bich bin\b[^!?]{0,60}(?:nicht im (?:büro|haus)|abwesend|im urlaub|außer haus|nicht erreichbar)"
+    r"|\bje (?:suis|serai) (?:actuellement )?(?:absente?|en congés?)"
+    r"|\b(?:estoy|estaré|me encuentro) (?:fuera de la oficina|ausente|de vacaciones)"
+    r"|\b(?:sono|sarò) (?:fuori ufficio|assente|in ferie)|\b(?:estou|estarei) (?:ausente|fora do|de férias)"
+    r"|\bik ben\b[^!?]{0,40}(?:afwezig|niet aanwezig)|不在にして",
+    re.I | re.M,
+)
+_ABOUT_THEIR_MAIL = re.compile(
+    r"\b(?:(?:limited|no|intermittent|without) (?:access to (?:my )?)?(?:e-?mail|internet)"
+    r"|(?:respond|reply|get back|answer)\b[^.]{0,50}(?:return|back|as soon as)"
+    r"|(?:for|in|if|with)\b[^.]{0,30}(?:urgent|immediate|absence)|please (?:contact|reach out to) (?!me)"
+    r"|(?:will|and) (?:return|be back)|returning|back (?:in the office|on)"
+    r"|thanks?(?: you)? for your (?:e-?mail|message)|not (?:be )?(?:checking|monitor|read|forward)"
+    r"|dringende|rückkehr|weitergeleitet|urgen[ct]|de retour|mon retour|mi regreso|rientro|dringend)",
+    re.I,
+)
+_PLAIN_ABSENCE = re.compile(r"[^.!]{0,60}\boffice\b(?:[^.!,]|\.(?= ?\d)){0,50}[.!]?$", re.I)
+_RECEIVED = re.compile(
+    r"\b(?:we(?: have|['’]ve)? received your (?:\w+ )?(?:e-?mail|message|request|[ei]nquiry|ticket)"
+    r"|your (?:\w+ )?(?:e-?mail|message|request|[ei]nquiry|ticket|case)(?: \S+)? (?:has been|was)"
+    r" (?:received|logged|created|opened)|thanks?(?: you)? for (?:contacting|reaching out to) us"
+    r"|wir haben ihre (?:anfrage|nachricht|e-mail) erhalten|nous avons bien reçu votre"
+    r"|hemos recibido (?:su|tu))",
+    re.I,
+)
+_WILL_ANSWER = re.compile(
+    r"\b(?:will|['’]ll|aim to)\b[^.]{0,30}(?:get back|respond|reply|be in touch|contact you|review)"
+    r"|being reviewed|do not reply|melden uns|meilleurs délais|responderemos",
+    re.I,
+)
+_OWN_BUSINESS = re.compile(
+    r"\?|\b(?:my|our) (?:order|parcel|package|account|refund|invoice|subscription|delivery|card"
+    r"|password|payment|ticket|address)|\b(?:can|could|would) you\b|\bI (?:want|need(?! to be)|got"
+    r"|was|keep|received|cannot log|can['’]t|ordered|paid)\b|\bplease (?:cancel|hold|deliver|refund"
+    r"|ship|pause|change|delay|reschedule|stop|fix|leave (?:it|the))|\b(?:deliver (?:it|the|to)"
+    r"|refund|charged|the (?:parcel|package|order|delivery))\b"
+    r"|\b(?:meine? (?:bestellung|paket|konto)|ma commande|mon colis|mi pedido|mio ordine)",
+    re.I,
+)
+
+
+def is_auto_reply(subject: str, text: str) -> bool:
+    """Strict, since a person taken for a machine gets no answer at all."""
+    prefix = _PREFIX.match(subject)
+    whole_subject = prefix and not subject[prefix.end() :].strip()
+    asks = _OWN_BUSINESS.search(text[:_LONGEST])
+    if (
+        prefix
+        and prefix["colon"]
+        and (not asks or re.match(r"\W*automatic reply: ", subject, re.I))
+    ):
+        return True
+    if asks or len(text) > _LONGEST:
+        return False
+    if _DECLARED.search(text) or (whole_subject and not text.strip()):
+        return True
+    if _AWAY.search(text):
+        return bool(prefix or _ABOUT_THEIR_MAIL.search(text) or _PLAIN_ABSENCE.match(text.strip()))
+    return bool(_RECEIVED.search(text) and _WILL_ANSWER.search(text))

@@ -1,0 +1,92 @@
+"""Finds what must reach a person: plain phrasings by pattern, paraphrases by meaning."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import islice
+from typing import get_args
+
+from deskhand.domain.models import Encoder, Vectors
+from deskhand.domain.reading import Concern
+from deskhand.inference.text.concern_examples import EXAMPLES, LOOK_ALIKES
+from deskhand.inference.text.concern_phrases import DENIABLE, UNDENIABLE
+from deskhand.inference.text.negation import is_affirmed, is_denied
+
+_LEAST_SIMILARITY = 0.5
+_LEAST_LEAD = 0.08
+"""Over the nearest look-alike."""
+_MOST_SENTENCES = 2
+_SENTENCE = re.compile(r"[^.!?\n]{12,300}")
+_FIRST_PERSON = re.compile(r"\b(?:i|me|my|we|our|us|you|your)\b")
+
+# Meaning alone confuses a topic with a request, so a paraphrase must also hold one of these words.
+_CUES: dict[Concern, str] = {
+    "wants_person": r"human|person\b|people|some(?:one|body)|any(?:one|body)|staff|employee|agent"
+    r"|manager|supervisor|boss|in charge|bot\b|robot|machine|automat|colleague|rep\b|higher up",
+    "legal": r"legal|law|court|judge|su(?:e|ing)\b|damages|liable|proceedings|regulat|authorit"
+    r"|tribunal|counsel|police",
+    "chargeback": r"bank\b|issuer|card (?:company|provider)|paypal|visa|mastercard|amex|charge back",
+    "security": r"some(?:one|body)|stranger|scam|fake|fraud|thief|stole|intruder|crook|expos|leak"
+    r"|log-?ins?\b|other (?:user|customer|people)|never (?:placed|made)|(?:n't|not) me\b",
+    "data_protection": r"data|information|details|records?\b|forg[eo]t|erase|wipe|trace|privacy"
+    r"|consent|everything",
+    "danger": r"fire|smok|spark|melt|burn|shock|hurt|injur|blood|bleed|hospital|doctor|emergency"
+    r"|sick|ill\b|rash|swell|swoll|glass|li[fv](?:e|ing)\b|alive|die\b|dead|suffer|threat|safe|afraid"
+    r"|scared|crash|brake|wound|stitches|breath|poison|vomit|end(?:ing)? it",
+}
+_OWNERS = [concern for concern, examples in EXAMPLES.items() for _ in examples]
+
+
+def _compiled(phrases: Iterable[str]) -> re.Pattern[str]:
+    alternatives = "|".join(phrases).replace("~", r"(?:[\w']{1,20} ){0,3}?")
+    return re.compile(rf"\b(?=\w)(?:{alternatives})")
+
+
+class ConcernFinder:
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self._deniable = {concern: _compiled(phrases) for concern, phrases in DENIABLE.items()}
+        self._undeniable = {concern: _compiled(phrases) for concern, phrases in UNDENIABLE.items()}
+        self._cues = {concern: _compiled([cues]) for concern, cues in _CUES.items()}
+
+    def find(self, text: str, lowered: str) -> tuple[Concern, ...]:
+        """`text` is as the other stages encode it, so its vector is usually cached."""
+        stated = {
+            concern: [not is_denied(found) for found in pattern.finditer(lowered)]
+            for concern, pattern in self._deniable.items()
+        }
+        found = {concern for concern, mentions in stated.items() if any(mentions)}
+        found |= {name for name, pattern in self._undeniable.items() if pattern.search(lowered)}
+        # The encoder barely sees a negation, so it gets no say on a concern that was denied.
+        cued = [name for name in _CUES if not stated[name] and self._is_cued(name, lowered)]
+        if cued:
+            found |= self._paraphrased(text, lowered, cued)
+        return tuple(concern for concern in get_args(Concern) if concern in found)
+
+    def _is_cued(self, concern: Concern, lowered: str) -> bool:
+        return is_affirmed(self._cues[concern], lowered)
+
+    def _paraphrased(self, text: str, lowered: str, cued: list[Concern]) -> set[Concern]:
+        """One sentence is lost in the vector of a longer ticket, so the likely ones go alone."""
+        sentences = _SENTENCE.findall(lowered)
+        likely = (
+            sentence.strip()
+            for sentence in reversed(sentences if len(sentences) > 1 else [])
+            if _FIRST_PERSON.search(sentence)
+            and any(self._is_cued(name, sentence) for name in cued)
+        )
+        vectors = self._encoder.encode([text, *islice(likely, _MOST_SENTENCES)])
+        return {
+            concern for vector in vectors if (concern := self._nearest(vector)) in cued and concern
+        }
+
+    def _nearest(self, vector: Vectors) -> Concern | None:
+        similarities = self._examples @ vector
+        best = int(similarities[: len(_OWNERS)].argmax())
+        needed = max(_LEAST_SIMILARITY, float(similarities[len(_OWNERS) :].max()) + _LEAST_LEAD)
+        return _OWNERS[best] if similarities[best] >= needed else None
+
+    @cached_property
+    def _examples(self) -> Vectors:
+        examples = [example for examples in EXAMPLES.values() for example in examples]
+        return self._encoder.encode_many([*examples, *LOOK_ALIKES])
