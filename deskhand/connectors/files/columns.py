@@ -69,14 +69,20 @@ class Columns:
         named: Mapping[str, str],
         required: Collection[tuple[str, ...]],
         list_names: Collection[str],
+        row_names: Collection[str] = (),
     ) -> None:
-        """Of each group in `required` a table needs one field; a wrapper has a `list_name`."""
+        """A table needs one field of each group in `required`.
+
+        A JSON object with a list under one of `list_names` wraps the rows; one with any of
+        `row_names` is a row itself.
+        """
         for name in named:
             if snake_case(name) not in aliases:
                 known = ", ".join(aliases)
                 raise InputError(f"--column {name}: no such field; use one of {known}")
         self.named = {snake_case(name): header for name, header in named.items()}
         self.list_keys = {key_of(name) for name in list_names}
+        self._row_keys = {key_of(name) for name in row_names}
         self._required = required
         taken = {key_of(header) for header in self.named.values()}
         self._keys = {
@@ -96,7 +102,8 @@ class Columns:
         return {key for name in self._keys if (key := self.key(name, keys))}
 
     def describes_row(self, keys: Collection[str]) -> bool:
-        return any(self.key(name, keys) for group in self._required for name in group)
+        has_field = any(self.key(name, keys) for group in self._required for name in group)
+        return has_field or not self._row_keys.isdisjoint(keys)
 
     def missing(self, keys: Collection[str]) -> Iterator[str]:
         yield from (name for name in self.named if not self.key(name, keys))

@@ -36,7 +36,7 @@ def file_page(source: Source) -> Page:
 
         return pdf_page(source)
     if kind == "docx":
-        from deskhand.connectors.files.html_pages import word_page
+        from deskhand.connectors.files.word_pages import word_page
 
         return word_page(source)
     if source.suffix in (".pdf", ".docx") and kind != "html":

@@ -38,7 +38,7 @@ _ZONE_HOURS |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7
 
 
 class AmbiguousDateError(ValueError):
-    pass
+    """The value is a date, but more than one."""
 
 
 def _match(value: Any) -> re.Match[str] | None:

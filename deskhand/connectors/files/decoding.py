@@ -28,7 +28,9 @@ _DECLARED = re.compile(rb"<meta[^<>]{0,200}charset=[\"']?([\w-]{1,30})", re.IGNO
 _ESCAPED_BYTE = re.compile("[\udc00-\udcff]")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 # What other code pages look like when read as Windows-1252.
-_NOT_WESTERN = re.compile(r"[\ufffdþÞýÝðÐÿšžŠŽŸƒ¤¦¨¬¯¸ˆ˜‡‰]|[À-ÿ]{4}|[A-Za-z][¡-¬±-³¶¹-¿][a-z]")
+_NOT_WESTERN = re.compile(
+    r"[\ufffdþÞýÝðÐÿšžŠŽŸƒ¤¦¨¬¯¸ˆ˜‡‰]|[À-ÿ]{4}|[A-Za-z][¡-¬±-³¶¹-¿]{1,3}[a-z]"
+)
 
 
 def _keep_bytes(error: UnicodeError) -> tuple[str, int]:

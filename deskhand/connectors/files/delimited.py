@@ -69,6 +69,8 @@ def split_rows(
     """A row that runs over several lines and past `width` cells has an unclosed quote."""
     lines = _Lines(numbered)
     while (line := lines.start_row()) is not None:
+        if not line:
+            continue
         values: list[str] = []
         fault = TOO_LONG if len(line) > MAX_ROW_LENGTH else None
         try:

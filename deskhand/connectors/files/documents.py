@@ -175,7 +175,7 @@ class _Reader:
 
 
 def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\xa0", " "))
 
 
 def _with_metadata_lifted(row: Row) -> Row:

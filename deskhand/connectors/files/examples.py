@@ -12,7 +12,12 @@ from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.rows import Rows
 from deskhand.connectors.files.source import is_folder, open_source
-from deskhand.connectors.files.tickets import LIST_NAMES, SUBJECT_NAMES, TEXT_NAMES
+from deskhand.connectors.files.tickets import (
+    LIST_NAMES,
+    SUBJECT_NAMES,
+    TEXT_NAMES,
+    check_body_is_found,
+)
 from deskhand.connectors.files.values import as_identifier, as_text
 from deskhand.domain.base import storable
 from deskhand.domain.models import Example
@@ -53,7 +58,9 @@ def _as_written(path: Path, options: ReadOptions) -> Iterator[Example | Skipped]
         if holds_mail(source):
             yield from _from_mail(read_mail(source), columns, options.tenant)
         else:
-            yield from Rows(source, columns).converted(partial(_from_row, columns))
+            rows = Rows(source, columns)
+            check_body_is_found(rows)
+            yield from rows.converted(partial(_from_row, columns))
 
 
 def _from_row(columns: Columns, row: Row) -> Example:

@@ -40,7 +40,7 @@ def starts_as_json(text: str) -> bool:
 
 def _text_format(source: Source) -> Format:
     head = source.head
-    if starts_as_json(head):
+    if starts_as_json(head) and not (source.suffix == ".md" and head.lstrip().startswith("```")):
         return "json"
     if _MBOX.match(head):
         return "mbox"

@@ -29,7 +29,7 @@ class _TextLoader(yaml.BaseLoader):
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         # A few aliases of aliases unfold to gigabytes.
-        if self.check_event(yaml.AliasEvent):  # type: ignore[no-untyped-call]
+        if self.check_event(yaml.AliasEvent):
             raise ValueError("it uses a YAML alias")
         return super().compose_node(parent, index)
 

@@ -1,19 +1,13 @@
-"""HTML and Word files as Markdown, without what surrounds the article."""
+"""HTML as Markdown, without what surrounds the article."""
 
 import re
 import warnings
-import zipfile
-from dataclasses import replace
 from typing import Any
 
 from bs4 import BeautifulSoup, Comment, Tag
 from markdownify import MarkdownConverter
 
-from deskhand.connectors.files.pages import Page
-from deskhand.connectors.files.source import Source
-from deskhand.domain.errors import InputError
-
-MAX_UNPACKED_SIZE = 200_000_000
+from deskhand.connectors.files.pages import Page, is_label
 
 _NEVER_TEXT = ("script", "style", "noscript", "template", "svg", "iframe", "select", "head")
 _NAVIGATION_ROLES = ("navigation", "banner", "contentinfo", "search", "dialog")
@@ -24,10 +18,7 @@ _NAVIGATION_NAME = re.compile(
 )
 _STAFF_NAME = re.compile(r"(?:internal|private|confidential|(?:agents?|staff)-only)(?:-\w+)?")
 _INVISIBLE = re.compile(r"display: ?none|visibility: ?hidden", re.IGNORECASE)
-_MARGIN_PART = re.compile(r"word/(?:header|footer)\d*\.xml")
-_WORD_TEXT = re.compile(r"<w:t(?: [^<>]*+)?>([^<]*+)|string=\"([^\"<]*+)\"")
 _NOT_ABOUT_THE_DOC = ("description", "keywords", "viewport", "generator", "author")
-_WORD_STYLES = "p[style-name='Title'] => h1:fresh"
 _BLANK_LINES = re.compile(r"\n{3,}")
 
 
@@ -41,10 +32,9 @@ def html_page(html: str) -> Page:
     with warnings.catch_warnings(action="ignore"):
         soup = BeautifulSoup(html, "lxml")
     metadata = _metadata(soup)
-    margins = [str(comment) for comment in soup.find_all(string=_is_comment)]
+    margins = [str(comment) for comment in soup.find_all(string=_is_about_the_page)]
     for element in soup.find_all(_NEVER_TEXT):
         element.extract()
-    everything = soup.get_text("\n", strip=True)
     dropped = _drop_clutter(soup, margins)
     content = _content(soup)
     if content is not soup:
@@ -54,12 +44,11 @@ def html_page(html: str) -> Page:
             margins.extend(surroundings.split("\n"))
     if content.find("h1") and "title" in metadata:
         margins.append(metadata.pop("title"))
-    text = _markdown(content) if everything else ""
-    return Page(text, metadata, tuple(sorted(dropped)), tuple(margins))
+    return Page(_markdown(content), metadata, tuple(sorted(dropped)), tuple(margins))
 
 
-def _is_comment(text: object) -> bool:
-    return isinstance(text, Comment)
+def _is_about_the_page(text: object) -> bool:
+    return isinstance(text, Comment) and (is_label(text) or not text.find_parent("body"))
 
 
 def _metadata(soup: BeautifulSoup) -> dict[str, Any]:
@@ -98,7 +87,9 @@ def _drop_clutter(soup: BeautifulSoup, margins: list[str]) -> set[str]:
 def _clutter(element: Tag, in_article: bool) -> str | None:
     names = [str(name).lower() for name in element.get_attribute_list("class") if name]
     audience = str(element.get("data-audience") or element.get("data-visibility") or "public")
-    if audience.lower() != "public" or any(map(_STAFF_NAME.fullmatch, names)):
+    # Sphinx and wikis give the class "internal" to links within the site.
+    is_for_staff = element.name != "a" and any(map(_STAFF_NAME.fullmatch, names))
+    if is_for_staff or audience.lower() != "public":
         return "parts marked as restricted"
     if element.has_attr("hidden") or _INVISIBLE.search(str(element.get("style") or "")):
         return "hidden text"
@@ -140,32 +131,3 @@ def _markdown(content: Tag) -> str:
     except RecursionError as error:
         raise ValueError("its tags are nested too deeply; close them") from error
     return _BLANK_LINES.sub("\n\n", markdown.replace("\xa0", " ")).strip()
-
-
-def word_page(source: Source) -> Page:
-    import mammoth
-
-    try:
-        source.check_unpacked_size(MAX_UNPACKED_SIZE)
-        with source.binary() as stream:
-            margins = _word_margins(zipfile.ZipFile(stream))
-            no_pictures = mammoth.images.img_element(lambda image: {})
-            html = mammoth.convert_to_html(
-                stream, style_map=_WORD_STYLES, convert_image=no_pictures
-            ).value
-    except InputError:
-        raise
-    except Exception as error:
-        # mammoth raises whatever its XML or zip reader raised.
-        raise ValueError("the Word file is damaged; open it and save it again") from error
-    return replace(html_page(html), margins=margins)
-
-
-def _word_margins(archive: zipfile.ZipFile) -> tuple[str, ...]:
-    """The paragraphs and watermarks of page headers and footers, which mammoth leaves out."""
-    return tuple(
-        "".join(text or watermark for text, watermark in _WORD_TEXT.findall(paragraph))
-        for name in archive.namelist()
-        if _MARGIN_PART.fullmatch(name)
-        for paragraph in archive.read(name).decode(errors="replace").split("</w:p>")
-    )

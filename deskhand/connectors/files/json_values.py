@@ -9,12 +9,17 @@ from typing import IO, Any
 from deskhand.connectors.files.decoding import UNDECODABLE, is_undecodable
 from deskhand.connectors.files.source import MAX_ROW_LENGTH, TOO_LONG
 
+NOT_AN_OBJECT = 'is not a JSON object; write each row as {"name": value}'
+
 _CHUNK = 64_000
+_ARRAY_START = re.compile(r"\[(?:[ \t]*+\n|\s*+(?:[{\]]|\Z))")
+_NEXT_OBJECT = re.compile(r'\n[ \t]*+\{"')
 _BETWEEN = re.compile(r"(?:[\s,\ufeff]++|(?://|```)[^\n]*+)*+")
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _TOKEN = re.compile(_STRING + r"?|[\[\]{}\n]")
 _PLAIN_MEMBER = rf"\s*+{_STRING}\s*+:\s*+(?:{_STRING}|[\w.+-]++|\{{[^\[\]{{}}]*+\}})\s*+,"
 _WRAPPER_START = re.compile(rf"\{{(?:{_PLAIN_MEMBER})*+\s*+({_STRING})\s*+:\s*+\[(?=\s*+\{{)")
+_STRING_OR_TRAILING_COMMA = re.compile(rf"({_STRING}?)|,(?=\s*+[}}\]])")
 # A tab or line break typed into a string is read as meant.
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -39,20 +44,23 @@ class JsonStream:
     def values(self, wrappers: re.Pattern[str] | None = None) -> Iterator[Value]:
         """An object too large or too broken to be read whole is entered if it opens a list
         whose name matches `wrappers`."""
-        arrays = 0
+        in_array = False
         while first := self._next_character():
-            if first == "[" or (first == "]" and arrays):
-                arrays += 1 if first == "[" else -1
+            if first == "]" if in_array else _ARRAY_START.match(self._text, self._position):
+                in_array = not in_array
                 self._take(self._position + 1)
+                continue
+            if first != "{" and not in_array:
+                yield self._value(0, None, NOT_AN_OBJECT)
                 continue
             end, parsed, fault = self._decode()
             start = _WRAPPER_START.match(self._text, self._position) if fault else None
-            if start and wrappers and not arrays and wrappers.fullmatch(start[1][1:-1]):
+            if start and wrappers and not in_array and wrappers.fullmatch(start[1][1:-1]):
                 self._take(start.end())
                 yield from self._wrapped()
             else:
                 yield self._value(end, parsed, fault)
-        if arrays:
+        if in_array:
             yield self._cut_short()
 
     def _wrapped(self) -> Iterator[Value]:
@@ -74,6 +82,8 @@ class JsonStream:
     def _value(self, end: int, parsed: Any, fault: str | None) -> Value:
         line = self._line
         raw = self._take(self._end_of_broken() if fault else end)
+        if fault and (repaired := _without_trailing_commas(raw)) is not None:
+            parsed, fault = repaired, None
         return Value(line, raw, parsed, UNDECODABLE if is_undecodable(raw) else fault)
 
     def _read_more(self) -> bool:
@@ -142,4 +152,14 @@ class JsonStream:
                 return token.start()
             if depth <= 0 and token[0] in "]}\n":
                 return token.end()
+            if _NEXT_OBJECT.match(self._text, token.start()):
+                return token.start()
+        return None
+
+
+def _without_trailing_commas(raw: str) -> Any:
+    """The commonest slip in JSON typed by hand, and one with a single meaning."""
+    try:
+        return _DECODER.decode(_STRING_OR_TRAILING_COMMA.sub(r"\1", raw).rstrip(", \n"))
+    except (ValueError, RecursionError):
         return None

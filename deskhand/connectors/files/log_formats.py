@@ -6,8 +6,12 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from deskhand.connectors.files.columns import key_of
+
 _VALUE = r'"(?:[^"\\]++|\\.)*+"'
-_PAIR = re.compile(rf"""(?<![^\s,;(\[{{])([A-Za-z_@][\w.@-]*+)=({_VALUE}|'[^'=]*+'|[^\s"]*+)""")
+_KEY = r"[A-Za-z_@][\w.@-]*+"
+_BARE_VALUE = rf'(?:[^\s",;]++|[,;](?!{_KEY}=))*+'
+_PAIR = re.compile(rf"(?<![^\s,;(\[{{])({_KEY})=({_VALUE}|'[^'=]*+'|{_BARE_VALUE})")
 _SYSLOG_5424 = re.compile(
     r"<(?P<priority>\d{1,3})>1 (?P<time>\S++) \S++ (?P<service>\S++) \S++ \S++ "
     rf'(?:-|(?P<data>(?:\[(?:{_VALUE}|[^\]"])*+\])++))(?: \ufeff?(?P<message>.*))?',
@@ -34,10 +38,6 @@ _LEVEL_SEARCH_LENGTH = 60
 _CLOCK_SKEW = timedelta(days=2)
 
 
-def pairs_in(text: str) -> Iterator[tuple[str, str]]:
-    return ((match[1], _unquoted(match[2])) for match in _PAIR.finditer(text))
-
-
 def _unquoted(value: str) -> str:
     if not value.startswith('"'):
         return value.rstrip(",;.)]}").strip("'")
@@ -50,22 +50,22 @@ def _unquoted(value: str) -> str:
 def text_fields(line: str, now: datetime) -> dict[str, Any]:
     """`now` supplies the year that RFC 3164 leaves out. Empty if the line has no known form."""
     if match := _SYSLOG_5424.fullmatch(line):
-        return _distinct(match["data"] or "") | _syslog_fields(match, match["time"])
+        return pairs_in(match["data"] or "") | _syslog_fields(match, match["time"])
     if match := _SYSLOG_3164.fullmatch(line):
         return _syslog_fields(match, match["time"] or _with_year(match, now))
     if match := _PLAIN.fullmatch(line):
         return {"time": match["time"], "message": match["message"]}
     if not _PAIR.search(line):
         return {}
-    fields = _distinct(line) if _PAIR.match(line) else {}
+    fields = pairs_in(line) if _PAIR.match(line) else {}
     return fields if "msg" in fields else {"message": line} | fields
 
 
-def _distinct(text: str) -> dict[str, Any]:
+def pairs_in(text: str) -> dict[str, Any]:
     """A repeated key keeps all its values, so that two customers are noticed."""
     found: dict[str, list[str]] = {}
-    for name, value in pairs_in(text):
-        found.setdefault(name, []).append(value)
+    for name, value in _PAIR.findall(text):
+        found.setdefault(key_of(name[:200]), []).append(_unquoted(value))
     return {name: values[0] if len(values) == 1 else values for name, values in found.items()}
 
 

@@ -20,10 +20,10 @@ from deskhand.connectors.files.log_formats import (
     text_fields,
 )
 from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.problems import Skipped, reason_for
-from deskhand.connectors.files.rows import Rows, json_rows
+from deskhand.connectors.files.problems import Skipped
+from deskhand.connectors.files.rows import Rows, convert_row, json_rows
 from deskhand.connectors.files.source import Source, open_source
-from deskhand.connectors.files.values import as_identifier, check_tenant, is_absent
+from deskhand.connectors.files.values import as_identifier, check_tenant, is_absent, tidy
 from deskhand.domain.base import storable
 from deskhand.domain.errors import InputError
 from deskhand.domain.records import MAX_LOG_MESSAGE_LENGTH, LogLine
@@ -38,11 +38,13 @@ ALIASES = {
     "service": "service service_name app app_name application component logger",
 }
 
+_TELEMETRY = key_of("resourceLogs")
 _GROUPS = ("attributes", "context", "extra", "fields", "labels", "mdc", "properties", "data")
 _LEVELS = {"warn": "warning", "err": "error", "severe": "error", "trace": "debug"}
 _LEVELS |= dict.fromkeys(("fatal", "crit", "panic", "alert", "emerg", "emergency"), "critical")
 _LEVELS |= dict.fromkeys(("notice", "information", "informational"), "info")
 _ERROR_CODE = re.compile(r"(?<![\w-])(?:E|ERR)[-_]?\d{3,6}(?![\w-])")
+_JSON_LINES = re.compile(r"\s*+\{[^\n]*\}[ \t]*+\n")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*+m")
 _NOBODY = ("-", "none", "nil", "<nil>", "undefined", "unknown", "anonymous")
 _SEARCHED_LENGTH = 100_000
@@ -56,12 +58,17 @@ def read_logs(path: Path, options: ReadOptions) -> Iterator[LogLine | Skipped]:
             return (row for row in _entries(source, columns) if isinstance(row, Row))
 
         reader = _LineReader(columns, DateReader(options.day_first, readable), options.tenant)
-        is_empty = True
+        is_empty = all_dropped = True
         for entry in _entries(source, columns):
+            line = convert_row(entry, reader.read)
             is_empty = False
-            yield reader.read(entry) if isinstance(entry, Row) else entry
+            all_dropped = all_dropped and isinstance(line, Skipped) and line.harmless
+            yield line
         if is_empty:
             raise source.fault("is empty; export it again")
+        if all_dropped:
+            cure = "name the field with --column customer_id=NAME"
+            yield Skipped(source.name, f"no line names a customer; {cure}")
 
 
 def parse_log_message(raw: bytes, received_at: datetime) -> list[LogLine]:
@@ -72,7 +79,7 @@ def parse_log_message(raw: bytes, received_at: datetime) -> list[LogLine]:
     if not any(isinstance(entry, Skipped) or entry.values for entry in entries):
         raise InputError("the log message is not JSON, logfmt or syslog; send one of those")
     reader = _LineReader(columns, DateReader(None, list), None, received_at)
-    lines = [reader.read(entry) if isinstance(entry, Row) else entry for entry in entries]
+    lines = [convert_row(entry, reader.read) for entry in entries]
     for line in lines:
         if isinstance(line, Skipped) and not line.harmless:
             raise InputError(f"{line.place}: {line.reason}")
@@ -81,13 +88,14 @@ def parse_log_message(raw: bytes, received_at: datetime) -> list[LogLine]:
 
 def _columns(options: ReadOptions) -> Columns:
     required = [("time", "message", "customer_id")]
-    return Columns(ALIASES, options.columns, required, ("logs", "events", "lines"))
+    return Columns(ALIASES, options.columns, required, ("logs",), row_names=(_TELEMETRY,))
 
 
 def _entries(source: Source, columns: Columns) -> Iterator[Row | Skipped]:
     kind = detect_format(source)
     rows = Rows(source, columns)
-    if kind == "json":
+    # Line by line where possible, since programs print plain text between their JSON lines.
+    if kind == "json" and not _JSON_LINES.match(source.head):
         return _expanded(rows.objects())
     if kind in ("xlsx", "pdf", "docx", "html") or source.suffix in (".csv", ".tsv"):
         return iter(rows)
@@ -114,8 +122,8 @@ def _text_entries(
     name: str, lines: Iterable[tuple[int, str]], columns: Columns, now: datetime
 ) -> Iterator[Row | Skipped]:
     for number, line in lines:
-        place, text = f"{name}, line {number}", _COLOUR.sub("", line).strip()
-        if text.startswith('{"'):
+        place, text = f"{name}, line {number}", tidy(_COLOUR.sub("", line))
+        if starts_as_json(text):
             yield from _json_entries(name, text, number - 1, columns)
         elif text:
             yield Row(place, text_fields(text[:_SEARCHED_LENGTH], now), line.removesuffix("\n"))
@@ -124,7 +132,7 @@ def _text_entries(
 def _expanded(entries: Iterable[Row | Skipped]) -> Iterator[Row | Skipped]:
     """An OpenTelemetry export holds many records."""
     for entry in entries:
-        if isinstance(entry, Skipped) or "resourcelogs" not in entry.by_key:
+        if isinstance(entry, Skipped) or _TELEMETRY not in entry.by_key:
             yield entry
             continue
         try:
@@ -142,16 +150,11 @@ class _LineReader:
     default_time: datetime | None = None
 
     def read(self, row: Row) -> LogLine | Skipped:
-        try:
-            return self._line(row)
-        except ValueError as error:
-            return row.skipped(reason_for(error))
-
-    def _line(self, row: Row) -> LogLine | Skipped:
         written = _first(self.columns.get(row, "message"))
-        message = _COLOUR.sub("", storable("" if written is None else str(written))).strip()
-        mentioned = _mentioned(message[:_SEARCHED_LENGTH])
-        sources = [_with_groups_opened(row), *mentioned]
+        message = _COLOUR.sub("", tidy(storable("" if written is None else str(written))))
+        sources = [_with_groups_opened(row), _mentioned(message[:_SEARCHED_LENGTH])]
+        if message.startswith('{"'):
+            message = str(self.columns.get(sources[1], "message") or message)
         customer = self._customer(sources)
         if customer is None:
             return row.skipped("names no customer", harmless=True)
@@ -200,17 +203,12 @@ def _first(value: Any) -> Any:
     return next(iter(value), None) if isinstance(value, list) else value
 
 
-def _mentioned(message: str) -> list[Row]:
+def _mentioned(message: str) -> Row:
     """The fields that a message holds, as JSON or as key=value."""
     if message.startswith('{"'):
         value = next(JsonStream(io.StringIO(message)).values())
-        return [] if value.fault else [Row("", value.parsed, "")]
-    fields: dict[str, list[str]] = {}
-    for name, text in pairs_in(message):
-        fields.setdefault(key_of(name), []).append(text)
-    return [
-        Row("", {key: found[0] if len(found) == 1 else found for key, found in fields.items()}, "")
-    ]
+        return _with_groups_opened(Row("", {} if value.fault else value.parsed, ""))
+    return Row("", pairs_in(message), "")
 
 
 def _with_groups_opened(row: Row) -> Row:

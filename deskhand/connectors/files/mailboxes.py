@@ -9,6 +9,7 @@ from typing import IO
 from deskhand.connectors.files.formats import detect_format
 from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.source import Source, walk
+from deskhand.connectors.mail.messages import read_message
 from deskhand.domain.errors import InputError
 from deskhand.domain.tickets import Ticket
 
@@ -28,8 +29,6 @@ class Mail:
     """The name of the mail folder: an mbox's own, or that of the folder around an .eml."""
 
     def ticket(self, tenant: str) -> Ticket | Skipped:
-        from deskhand.connectors.mail.messages import read_message
-
         if len(self.raw) > MAX_MESSAGE_SIZE:
             return Skipped(self.place, f"is larger than {MAX_MESSAGE_SIZE // 10**6} MB")
         try:
@@ -44,7 +43,7 @@ def holds_mail(source: Source) -> bool:
 
 def read_mail(source: Source) -> Iterator[Mail]:
     is_mbox = detect_format(source) == "mbox"
-    folder = source.unpacked_name.stem if is_mbox else source.path.absolute().parent.name
+    folder = source.unpacked_name.stem if is_mbox else _folder_around(source.path)
     with source.binary() as stream:
         if not is_mbox:
             raw = stream.read(MAX_MESSAGE_SIZE + 1)
@@ -56,6 +55,12 @@ def read_mail(source: Source) -> Iterator[Mail]:
             raise source.fault("is a mailbox saved as UTF-16; save it as UTF-8")
         for number, raw in _split(stream):
             yield Mail(f"{source.name}, line {number}", raw, folder)
+
+
+def _folder_around(path: Path) -> str:
+    folder = path.absolute().parent
+    is_maildir = folder.name in ("cur", "new") and (folder.parent / "cur").is_dir()
+    return folder.parent.name if is_maildir else folder.name
 
 
 def read_mail_folder(folder: Path) -> Iterator[Mail | Skipped]:

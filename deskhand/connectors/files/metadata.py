@@ -8,6 +8,7 @@ from typing import Any
 
 from deskhand.connectors.files.columns import Columns, Row, key_of, snake_case
 from deskhand.connectors.files.dates import DateReader
+from deskhand.connectors.files.numbers import parse_number
 from deskhand.connectors.files.pages import opening_heading, why_worthless
 from deskhand.connectors.files.problems import Skipped, quoted
 from deskhand.connectors.files.restrictions import (
@@ -28,8 +29,8 @@ from deskhand.domain.documents import Document
 
 ALIASES = {
     "id": "id doc_id document_id article_id faq_id",
-    "title": "title question subject name heading q frage",
-    "text": "text answer body content markdown body_html html page_content response a antwort",
+    "title": "title question subject name heading frage",
+    "text": "text answer body content markdown body_html html page_content response antwort",
     "url": "html_url url link permalink canonical_url source_url",
     "audience": "audience",
     "authority": "authority",
@@ -52,7 +53,6 @@ _DRAFT_TITLE = re.compile(r"^\W{0,2}(?:draft|wip)(?:[:\])]| -|$)|[(\[](?:draft|w
 _LIST_SEPARATOR = re.compile(r"[,;|\n]")
 _APPLIES_TO_ALL = ("all", "any", "global", "worldwide", "*")
 _LANGUAGE_TAG = re.compile(r"([a-z]{2,3})(?:[-_]\w{2,8}){0,2}")
-_WHOLE = re.compile(r"[-+]?[0-9]{1,9}(?:\.0)?")
 
 
 @dataclass(frozen=True)
@@ -91,12 +91,9 @@ class DocumentMaker:
 
     def _statements(self, about: Row) -> Iterator[tuple[str, Any]]:
         """A title or a plan may be called "Private" without the doc being so."""
-        content = self.columns.used(about.by_key)
-        for key, value in statements_in(about.values):
-            if key not in content:
-                yield key, value
+        content = self.columns.used(about.by_key) - {"audience"}
+        yield from (item for item in statements_in(about.values) if item[0] not in content)
         yield "audience", self.columns.get(about, "audience")
-        yield from (item for item in statements_in(about.values) if item[0] == "audience")
         yield from statements_in(about.surroundings)
 
     def _word(self, about: Row, field: str) -> str | None:
@@ -133,9 +130,10 @@ def _why_unpublished(about: Row, title: str) -> str | None:
 
 
 def _authority(word: str | None) -> int:
-    if word and not _WHOLE.fullmatch(word):
+    number = parse_number(word or "0")
+    if number is None or not isinstance(number.with_point, int) or abs(number.with_point) > 10**9:
         raise ValueError(f"`authority` is {quoted(word)}; write a whole number, higher to win")
-    return int(float(word or 0))
+    return number.with_point
 
 
 def _language(word: str | None) -> str | None:

@@ -78,4 +78,9 @@ def parse_number(text: str) -> WrittenNumber | None:
 def _number(text: str) -> int | float | None:
     if text.lstrip("-").isdecimal():
         return int(text)
-    return float(text) if math.isfinite(float(text)) else None
+    return simplest(float(text)) if math.isfinite(float(text)) else None
+
+
+def simplest(number: float) -> int | float:
+    """2.0 is 2, whichever program wrote the file."""
+    return int(number) if number % 1 == 0 and abs(number) < 10**_MAX_EXACT_DIGITS else number

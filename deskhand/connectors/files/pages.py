@@ -24,6 +24,7 @@ _BOILERPLATE = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _FEWEST_LINKS_OF_A_MENU = 3
+_WORDS_OF_A_LABEL = 4
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,19 @@ class Page:
 def markdown_page(text: str) -> Page:
     """Comments go, because readers of the rendered page never see them."""
     metadata, body = split_front_matter(text)
-    comments = tuple(match[2] for match in _CODE_OR_COMMENT.finditer(body) if match[2])
+    start = len(body) - len(body.lstrip())
+    comments = [match for match in _CODE_OR_COMMENT.finditer(body) if match[2]]
+    labels = tuple(match[2] for match in comments if match.start() == start or is_label(match[2]))
     body = _CODE_OR_COMMENT.sub(lambda match: match[1] or "", body)
-    return Page(body, metadata, ("comments",) if comments else (), comments)
+    if comments and not metadata:
+        metadata, body = split_front_matter(body)
+    body = "\n".join(line.rstrip() for line in body.split("\n"))
+    return Page(body, metadata, ("comments",) if comments else (), labels)
+
+
+def is_label(comment: str) -> bool:
+    """A few words may describe the whole doc. A longer comment is a note, and is simply dropped."""
+    return len(comment.split()) <= _WORDS_OF_A_LABEL
 
 
 def without_boilerplate(text: str) -> tuple[str, bool]:

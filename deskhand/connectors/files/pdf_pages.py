@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import median_low
 from typing import Any
 
 import pdfplumber
@@ -19,7 +20,7 @@ _MARGIN_SHARE = 0.1
 _HEADING_SCALE = 1.12
 _PARAGRAPH_GAP = 0.7
 _WORDS_OF_A_STAMP = 8
-_ITEM = re.compile(r"(?:\d{1,2}[.)]|-) ")
+_ITEM = re.compile(r"(?:\d{1,2}[.)]|-) |\d{1,2} [A-Z][a-z]")
 _BULLET = re.compile(r"^(?:[•◦▪●\uf0b7]|\(cid:127\)) ?")
 _DIGITS = re.compile(r"\d+")
 _PAGE_NUMBER = re.compile(r"\W{0,2}(?:page )?\d{1,4}(?: ?(?:of|/) ?\d{1,4})?\W{0,2}", re.I)
@@ -106,7 +107,7 @@ def _lines(page: Any) -> list[_Line]:
             page = page.outside_bbox(table.bbox, strict=False)
     margin = page.height * _MARGIN_SHARE
     for line in page.extract_text_lines(x_tolerance_ratio=0.15, use_text_flow=True):
-        size = Counter(round(char["size"], 1) for char in line["chars"]).most_common(1)[0][0]
+        size = _size_of_letters(line["chars"])
         in_margin = line["bottom"] < margin or line["top"] > page.height - margin
         text = _BULLET.sub("- ", _with_links(line, page.hyperlinks))
         found = _Line(text, line["top"], line["bottom"], size, in_margin)
@@ -114,6 +115,12 @@ def _lines(page: Any) -> list[_Line]:
         below = (i for i, other in enumerate(lines) if not other.size and other.top > found.top)
         lines.insert(len(lines) if in_margin else next(below, len(lines)), found)
     return lines
+
+
+def _size_of_letters(chars: list[dict[str, Any]]) -> float:
+    """Bullets and step numbers are often set larger than their text."""
+    letters = [char for char in chars if char["text"].isalpha()] or chars
+    return median_low(round(float(char["size"]), 1) for char in letters)
 
 
 def _with_links(line: dict[str, Any], links: list[dict[str, Any]]) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 from deskhand.connectors.files.columns import Columns, Row, key_of, snake_case
 from deskhand.connectors.files.dates import DateReader, looks_like_date, parse_moment
-from deskhand.connectors.files.numbers import WrittenNumber, is_code, parse_number
+from deskhand.connectors.files.numbers import WrittenNumber, is_code, parse_number, simplest
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped, quoted
 from deskhand.connectors.files.rows import Rows
@@ -65,7 +65,7 @@ def _columns(kind: str, options: ReadOptions) -> Columns:
     ids = " ".join(f"{one}_{end}" for end in ("id", "number", "no") for one in singulars)
     is_customers = kind == CUSTOMERS_KIND
     aliases = {snake_case(name): "" for name in options.columns} | {
-        "id": f"{OWNER_NAMES.partition(' ')[0]} id {OWNER_NAMES}" if is_customers else f"id {ids}",
+        "id": f"customer_id id {OWNER_NAMES}" if is_customers else f"id {ids}",
         "customer_id": OWNER_NAMES,
         "updated_at": UPDATED_NAMES,
     }
@@ -163,7 +163,7 @@ class _RecordReader:
             moment = self._dates.read(row, key_of(header))
             return moment and moment.isoformat()
         if not isinstance(value, str):
-            return value
+            return simplest(value)
         text, column = tidy(value), self._profile[header]
         if column.only_booleans or text.lower() in ("true", "false"):
             return BOOLEANS[text.lower()]

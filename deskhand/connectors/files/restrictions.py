@@ -53,8 +53,18 @@ _BANNER = re.compile(
     r"(?:internal|confidential|(?:staff|agents?|employees?)[ -]only)"
     r"(?: (?:only|document|note|notes|memo))?(?:[*_]{0,3} ?[:|\u2013\u2014\])]| - |[\W_]{0,12}$)"
     r"|(?:[(\[]|[-|\u2013\u2014] )(?:internal|confidential|private)[)\]]?[*_ ]{0,4}$"
-    r"|^.{0,60}\b(?:internal use only|(?:not|never|n't) (?:be )?shared? (?:this )?"
-    r"(?:with customers|externally|outside the company))\b",
+    r"|^\W{0,12}(?:for )?internal use only|internal use only\W{0,12}$"
+    r"|\b(?:this|it) (?:\w+ )?is (?:for internal use|internal\W{0,4}$|confidential)"
+    r"|(?:not|never|n't) (?:be )?shared? (?:this )?"
+    r"(?:with customers|externally|outside the company)"
+    r"|(?-i:\bCONFIDENTIAL\b|^\W{0,12}INTERNAL\b(?! (?:SERVER )?ERROR)"
+    r"|^\W{0,12}(?:[A-Z&©][\w.,]*+ ){1,4}(?:Confidential|Internal|INTERNAL)(?:\W{0,4}$| [-|·]))",
+    re.IGNORECASE,
+)
+_STAFF_SECTION = re.compile(
+    r"[\W_]{0,12}(?:for )?(?:(?:internal|agent|staff) notes?"
+    r"|(?:internal(?: use)?|staff|agents?|employees?)[ -]only)(?:[*_]{0,3} ?[:\])]|[\W_]{0,12}$)"
+    r"|#{1,6} internal$",
     re.IGNORECASE,
 )
 _STATED_IN_TEXT = re.compile(
@@ -67,6 +77,7 @@ _CLOSED_NAME = re.compile(
     re.IGNORECASE,
 )
 _BANNER_LINES = 6
+_METADATA_LINES = 30
 _BANNER_LENGTH = 200
 
 
@@ -89,7 +100,7 @@ def decide_audience(
 
 
 def _stated_by(key: str, value: Any) -> Iterator[Audience]:
-    if is_blank(value) or value in ([], {}):
+    if is_blank(value) or (value in ([], {}) and key not in ("audience", "visibility")):
         return
     if key in _AUDIENCE_KEYS:
         yield _audience(key, value)
@@ -145,20 +156,20 @@ def statements_in(values: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[s
 
 
 def has_banner(text: str) -> bool:
-    """Whether the first or last lines say something like "Internal use only"."""
-    lines = [line.strip() for line in text.split("\n") if line.strip()]
-    for line in (*lines[:_BANNER_LINES], *lines[-2:]):
-        if _BANNER.search(line[:_BANNER_LENGTH]):
-            return True
-        if (stated := _STATED_IN_TEXT.match(line[:_BANNER_LENGTH])) and _restricts(
-            *stated.groups()
-        ):
-            return True
-    return False
+    """Whether the doc opens or closes with the like of "Confidential", or has a staff section."""
+    lines = [line.strip()[:_BANNER_LENGTH] for line in text.split("\n") if line.strip()]
+    stated = (_STATED_IN_TEXT.match(line) for line in lines[:_METADATA_LINES])
+    return (
+        any(map(_BANNER.search, (*lines[:_BANNER_LINES], *lines[-2:])))
+        or any(map(_STAFF_SECTION.match, lines))
+        or any(_restricts(*match.groups()) for match in stated if match)
+    )
 
 
 def _restricts(name: str, value: str) -> bool:
-    """For a line like "Audience: agents", which is prose and not metadata."""
+    """For a line like "Audience: agents", be it prose or front matter that lost its fence."""
+    if name in ("audience", "visibility"):
+        return key_of(value) != PUBLIC
     word = key_of(value)
     if name.lower() in ("internal", "private", "public"):
         return as_flag(word) is (name.lower() != "public")

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from deskhand.connectors.files.columns import Columns, Row, flattened, key_of
 from deskhand.connectors.files.decoding import original_bytes
 from deskhand.connectors.files.formats import detect_format
-from deskhand.connectors.files.json_values import JsonStream, Value
+from deskhand.connectors.files.json_values import NOT_AN_OBJECT, JsonStream, Value
 from deskhand.connectors.files.problems import Skipped, reason_for
 from deskhand.connectors.files.source import Source
 from deskhand.connectors.files.tables import delimited_rows, workbook_rows
@@ -49,13 +49,7 @@ class Rows:
         return (row for row in self if isinstance(row, Row))
 
     def converted(self, convert: Callable[[Row], Item | Skipped]) -> Iterator[Item | Skipped]:
-        for row in self:
-            try:
-                item = convert(row) if isinstance(row, Row) else row
-            except ValueError as error:
-                assert isinstance(row, Row)
-                item = row.skipped(reason_for(error))
-            yield item
+        return (convert_row(row, convert) for row in self)
 
     def objects(self) -> Iterator[Row | Skipped]:
         names = "|".join(map(re.escape, (*self.columns.list_keys, *_LIST_NAMES)))
@@ -82,15 +76,24 @@ class Rows:
         yield from chain(first, rows)
 
 
+def convert_row(row: Row | Skipped, convert: Callable[[Row], Item | Skipped]) -> Item | Skipped:
+    if isinstance(row, Skipped):
+        return row
+    try:
+        return convert(row)
+    except ValueError as error:
+        return row.skipped(reason_for(error))
+
+
 def json_rows(place: str, value: Value, columns: Columns) -> Iterator[Row | Skipped]:
     if value.fault or not isinstance(value.parsed, dict):
-        reason = value.fault or 'is not a JSON object; write each row as {"name": value}'
+        reason = value.fault or NOT_AN_OBJECT
         yield Skipped(place, reason, original_bytes(value.raw))
     elif wrapped := _unwrap(value.parsed, columns):
         items, surroundings = wrapped
         for number, item in enumerate(items, start=1):
             row = Row(f"{place}, item {number}", item, json.dumps(item), surroundings)
-            yield row if isinstance(item, dict) else row.skipped("is not a JSON object")
+            yield row if isinstance(item, dict) else row.skipped(NOT_AN_OBJECT)
     else:
         yield Row(place, value.parsed, value.raw)
 

@@ -110,7 +110,7 @@ class Source:
 @contextmanager
 def open_source(path: Path, encoding: str | None) -> Iterator[Source]:
     source = Source(_printable(path), path, path, encoding)
-    if path != STANDARD_INPUT and os.path.isdir(path):  # noqa: PTH112 (never raises)
+    if is_folder(path):
         raise source.fault("is a folder; name a file")
     with ExitStack() as stack:
         if path == STANDARD_INPUT:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import Any
 
 from deskhand.connectors.files.columns import Columns, Row, is_blank, key_of
 from deskhand.connectors.files.decoding import UNDECODABLE, is_undecodable, original_bytes
@@ -119,10 +120,19 @@ def _find_header(rows: list[Cells], columns: Columns) -> _Header | None:
         names = _names(cells)
         keys = {key_of(name[:200]) for name in names}
         fields = len(columns.used(keys))
-        if not any(columns.missing(keys)) and (best is None or fields > best.fields):
+        if any(columns.missing(keys)) or (best and fields <= best.fields):
+            continue
+        if not _is_data(names, fields, rows[:position]):
             title = "\n".join(" ".join(_names(above)) for above in rows[:position])
             best = _Header(cells.number, names, fields, title)
     return best
+
+
+def _is_data(names: list[str], fields: int, above: list[Cells]) -> bool:
+    """Under a header of unknown names, a row like `7,question,email` must not pass for one."""
+    if not any(sum(map(bool, _names(cells))) >= len(names) > 1 for cells in above):
+        return False
+    return fields < 2 or any(name and not _LETTER.search(name) for name in names)
 
 
 def _why_no_header(rows: list[Cells], columns: Columns) -> str:
@@ -132,8 +142,8 @@ def _why_no_header(rows: list[Cells], columns: Columns) -> str:
 
     if any(is_undecodable(cells.raw) for cells in rows[:1]):
         return UNDECODABLE
-    cure = columns.cure(max(map(_names, rows), key=likeness))
-    return f"{cure}, or by its number if there is no header row"
+    likeliest = max(map(_names, rows), key=likeness)
+    return f"{columns.cure(likeliest)}, or by its number if there is no header row"
 
 
 def _check_names(source: Source, header: _Header, columns: Columns) -> None:
@@ -158,6 +168,7 @@ def _rows_under(
 ) -> Iterator[Row | Skipped]:
     """`ragged` rows come from a sheet, where a cell cannot slip into the next column."""
     names = _distinct(header.names)
+    unnamed = [name for name, given in zip(names, header.names, strict=True) if not given]
     surroundings = about | ({"heading": header.title} if header.title else {})
     for cells in rows:
         if cells.number <= header.number or _is_filler(cells):
@@ -170,8 +181,17 @@ def _rows_under(
         elif fault := _fault(cells, len(names), ragged):
             yield Skipped(place, fault, original_bytes(cells.raw))
         else:
-            values = dict(zip(names, chain(cells.values, [""] * len(names)), strict=False))
-            yield Row(place, values, cells.raw, surroundings)
+            yield Row(place, _by_name(cells.values, names, unnamed), cells.raw, surroundings)
+
+
+def _by_name(cells: list[Any], names: list[str], unnamed: list[str]) -> dict[str, Any]:
+    """A cell under no name counts only if something is written in it."""
+    values = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
+    for name in unnamed:
+        if is_blank(values[name]):
+            del values[name]
+    beyond = enumerate(cells[len(names) :], start=len(names) + 1)
+    return {f"column {number}": cell for number, cell in beyond if not is_blank(cell)} | values
 
 
 def _is_total(cells: Cells) -> bool:

@@ -1,18 +1,20 @@
 """Tickets out of helpdesk exports and mailboxes."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from email.utils import parseaddr
-from itertools import count
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from deskhand.connectors.files.columns import Columns, Row
+from deskhand.connectors.files.columns import Columns, Row, key_of
 from deskhand.connectors.files.dates import DateReader
 from deskhand.connectors.files.mailboxes import Mail, holds_mail, read_mail, read_mail_folder
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped, quoted
-from deskhand.connectors.files.rows import Rows
+from deskhand.connectors.files.rows import Rows, convert_row
 from deskhand.connectors.files.source import is_folder, open_source
 from deskhand.connectors.files.values import as_flag, as_identifier, as_text, stated_tenant
 from deskhand.domain.base import digest
@@ -57,6 +59,8 @@ ALIASES = {
     "forwarded": "forwarded",
 }
 
+_SAMPLE_ROWS = 20
+_WORDS_OF_A_BODY = 4
 _STAFF = ("agent", "admin", "staff", "operator")
 _LIKE_AN_ID = re.compile(r"[^\s\d]*+\d\S*+")
 
@@ -71,7 +75,28 @@ def read_tickets(path: Path, options: ReadOptions) -> Iterator[Ticket | Skipped]
             yield from (mail.ticket(options.tenant) for mail in read_mail(source))
             return
         rows = Rows(source, Columns(ALIASES, options.columns, [("text", "subject")], LIST_NAMES))
-        yield from rows.converted(_TicketReader(rows, options).read)
+        check_body_is_found(rows)
+        reader = _TicketReader(rows, options)
+        # Bad rows count too, so that repairing one leaves the ids after it as they were.
+        for number, row in enumerate(rows, start=1):
+            yield convert_row(row, partial(reader.read, number))
+
+
+def check_body_is_found(rows: Rows) -> None:
+    """Subjects alone make tickets, unless a column of unknown name looks like the body."""
+    words: Counter[str] = Counter()
+    sample = list(islice(rows.readable(), _SAMPLE_ROWS))
+    for row in sample:
+        if rows.columns.key("text", row.by_key) or "subject" in rows.columns.named:
+            return
+        words.update({k: len(v.split()) for k, v in row.by_key.items() if isinstance(v, str)})
+    for key, count in words.most_common(1):
+        if key not in rows.columns.used(words) and count >= _WORDS_OF_A_BODY * len(sample):
+            name = next((name for name in sample[0].values if key_of(name) == key), key)
+            raise rows.source.fault(
+                f"{quoted(name)} may be the text; say so with --column text=HEADER, "
+                "or read subjects alone with --column subject=HEADER"
+            )
 
 
 class _TicketReader:
@@ -80,10 +105,8 @@ class _TicketReader:
         self._dates = DateReader(options.day_first, rows.readable)
         self._file_name = rows.source.unpacked_name.stem
         self._tenant = options.tenant
-        self._numbers = count(1)
 
-    def read(self, row: Row) -> Ticket:
-        number = next(self._numbers)
+    def read(self, number: int, row: Row) -> Ticket:
         text, subject = self._text(row, "text"), self._text(row, "subject")
         attachments = row.values.get("attachments")
         return Ticket.model_validate(

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from deskhand.domain.errors import InputError
 
 MAX_UNPACKED_SIZE = 1_000_000_000
 
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
 _ESCAPED_CONTROL = re.compile(r"_x00[01][0-9A-F]_")
 
 
@@ -50,6 +52,9 @@ def _explained(source: Source) -> Iterator[None]:
 def _rows(source: Source, sheet: Any) -> Iterator[Cells]:
     # Many exporters state a wrong size, which would cut rows off.
     sheet.reset_dimensions()
+    with _explained(source):
+        merged = _merged_downwards(source, sheet)
+    carried: dict[int, tuple[int, Any]] = {}
     rows = enumerate(sheet.iter_rows(), start=1)
     while True:
         with _explained(source):
@@ -57,7 +62,35 @@ def _rows(source: Source, sheet: Any) -> Iterator[Cells]:
             values = [_value(cell) for cell in cells]
         if not number:
             return
+        carried = {column: held for column, held in carried.items() if held[0] >= number}
+        for column, (_, value) in carried.items() if any(values) else ():
+            values += [""] * (column + 1 - len(values))
+            values[column] = value
+        for column, last_row in merged.get(number, ()):
+            carried[column] = last_row, values[column] if column < len(values) else ""
         yield Cells(number, values, "\t".join(map(str, values)))
+
+
+def _merged_downwards(source: Source, sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """By first row, each merged cell's column and last row. Its value holds for all those rows.
+
+    openpyxl does not tell while streaming, and "internal" merged over five rows must reach five.
+    """
+    from openpyxl.utils import column_index_from_string
+
+    merged: dict[int, list[tuple[int, int]]] = {}
+    with (
+        source.binary() as stream,
+        zipfile.ZipFile(stream) as archive,
+        archive.open(sheet._worksheet_path) as part,
+    ):
+        rest = b""
+        while chunk := part.read(1 << 20):
+            whole, _, rest = (rest[-200:] + chunk).rpartition(b">")
+            for letters, first, last in _MERGED.findall(whole):
+                column = column_index_from_string(letters.decode()) - 1
+                merged.setdefault(int(first), []).append((column, int(last)))
+    return merged
 
 
 def _value(cell: Any) -> Any:
