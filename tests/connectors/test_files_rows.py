@@ -242,3 +242,11 @@ def test_whatever_the_csv_module_writes_is_read_back(rows, delimiter):
     writer.writerows(rows)
     lines = enumerate(io.StringIO(written.getvalue()), start=1)
     assert [cells.values for cells in split_rows(lines, delimiter, 2)] == rows
+
+
+@pytest.mark.parametrize(
+    "wrapper", ['{"tenant": "acme", "tickets": ROWS}', '{"tickets": ROWS, "tenant": "acme"}']
+)
+def test_a_wrapper_that_cannot_be_read_whole_still_gives_its_tenant(read, wrapper):
+    good, _ = read(wrapper.replace("ROWS", '[{"text": "a"}, {"text": oops}]'), "t.json")
+    assert good.tenant == "acme"

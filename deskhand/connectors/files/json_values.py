@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
 from deskhand.connectors.files.decoding import UNDECODABLE, is_undecodable
@@ -30,10 +30,14 @@ class Value:
     raw: str
     parsed: Any = None
     fault: str | None = None
+    wrapper_at: int | None = None
+    """For an item streamed out of a wrapper: that wrapper's place in `JsonStream.wrappers`."""
 
 
 class JsonStream:
     def __init__(self, stream: IO[str]) -> None:
+        self.wrappers: list[dict[str, Any]] = []
+        """The other members of each wrapper that has been streamed."""
         self._stream = stream
         self._text = ""
         self._position = 0
@@ -41,9 +45,9 @@ class JsonStream:
         self._indent: str | None = ""
         """What precedes the position on its line, if only white space does."""
 
-    def values(self, wrappers: re.Pattern[str] | None = None) -> Iterator[Value]:
+    def values(self, list_names: re.Pattern[str] | None = None) -> Iterator[Value]:
         """An object too large or too broken to be read whole is entered if it opens a list
-        whose name matches `wrappers`."""
+        whose name matches `list_names`."""
         in_array = False
         while first := self._next_character():
             if first == "]" if in_array else _ARRAY_START.match(self._text, self._position):
@@ -55,17 +59,17 @@ class JsonStream:
                 continue
             end, parsed, fault = self._decode()
             start = _WRAPPER_START.match(self._text, self._position) if fault else None
-            if start and wrappers and not in_array and wrappers.fullmatch(start[1][1:-1]):
-                self._take(start.end())
-                yield from self._wrapped()
+            if start and list_names and not in_array and list_names.fullmatch(start[1][1:-1]):
+                yield from self._wrapped(self._take(start.end()))
             else:
                 yield self._value(end, parsed, fault)
         if in_array:
             yield self._cut_short()
 
-    def _wrapped(self) -> Iterator[Value]:
+    def _wrapped(self, opening: str) -> Iterator[Value]:
+        self.wrappers.append(_without_trailing_commas(opening + "]}") or {})
         while (first := self._next_character()) not in ("]", ""):
-            yield self._value(*self._decode())
+            yield replace(self._value(*self._decode()), wrapper_at=len(self.wrappers) - 1)
         if not first:
             yield self._cut_short()
             return
@@ -75,6 +79,8 @@ class JsonStream:
         self._text, self._position = "{" + self._text[self._position :], 0
         if (rest := self._value(*self._decode())).fault:
             yield rest
+        else:
+            self.wrappers[-1] |= rest.parsed
 
     def _cut_short(self) -> Value:
         return Value(self._line, "", fault="the list is not closed; is the file cut short?")

@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -52,11 +54,25 @@ class Rows:
         return (convert_row(row, convert) for row in self)
 
     def objects(self) -> Iterator[Row | Skipped]:
-        names = "|".join(map(re.escape, (*self.columns.list_keys, *_LIST_NAMES)))
-        wrappers = None if self._whole_wrappers else re.compile(names, re.IGNORECASE)
         with self.source.text() as stream:
-            for value in JsonStream(stream).values(wrappers):
-                yield from json_rows(f"{self.source.name}, line {value.line}", value, self.columns)
+            for value in JsonStream(stream).values(self._streamed_lists):
+                for row in json_rows(f"{self.source.name}, line {value.line}", value, self.columns):
+                    if isinstance(row, Row) and value.wrapper_at is not None:
+                        row = replace(row, surroundings=self._wrappers[value.wrapper_at])
+                    yield row
+
+    @cached_property
+    def _streamed_lists(self) -> re.Pattern[str] | None:
+        names = "|".join(map(re.escape, (*self.columns.list_keys, *_LIST_NAMES)))
+        return None if self._whole_wrappers else re.compile(names, re.IGNORECASE)
+
+    @cached_property
+    def _wrappers(self) -> list[dict[str, Any]]:
+        """A pass of its own, because the tenant may be named after the rows."""
+        with self.source.text() as stream:
+            values = JsonStream(stream)
+            deque(values.values(self._streamed_lists), maxlen=0)
+            return values.wrappers
 
     def _checked(self, rows: Iterator[Row | Skipped]) -> Iterator[Row | Skipped]:
         """A key that no row has is one fault of the file, not a fault of every row."""
