@@ -1,7 +1,7 @@
 """The trained intent model, as a worker serves it. It needs only numpy."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,14 +9,14 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.models import OUT_OF_SCOPE, Encoder, Prediction, Vectors
 from deskhand.inference.intent.blob import from_bytes, to_bytes
 from deskhand.inference.intent.classifier import Floats
-from deskhand.inference.intent.lexicon import terms_of, words
+from deskhand.inference.intent.lexicon import terms_of
 from deskhand.inference.intent.parameters import Parameters
-from deskhand.inference.intent.passages import sentences
+from deskhand.inference.intent.passages import says_enough, sentences
 
 # The second intent is named when it is at least this likely, relative to the first.
 _RUNNER_UP_RATIO = 1 / 3
 _SENTENCES_REREAD = 4
-_FEWEST_WORDS_REREAD = 4
+_MOST_CHANCES = 7
 
 
 @dataclass(frozen=True)
@@ -78,22 +78,38 @@ class TrainedIntentModel:
         return self.intents[others.argmax()]
 
     def _reread(self, text: str, whole: Prediction) -> Prediction:
-        """Looks for the request in a ticket much longer than the examples.
+        """Reads a doubtful ticket again without the sentences that are beside the point.
 
         The encoder stops at its token limit, and a story around a request drowns it well before
         that. Wording is cheap to score, so it picks the few sentences worth encoding.
         """
-        settled = whole.confident and whole.intent != OUT_OF_SCOPE
-        if settled or len(text) <= self.parameters.usual_length:
+        if _settled(whole) or len(text) <= self.parameters.usual_length:
             return whole
-        parts = [part for part in sentences(text) if len(words(part)) >= _FEWEST_WORDS_REREAD]
-        promising = sorted(parts, key=self._promise, reverse=True)[:_SENTENCES_REREAD]
-        found = [
-            each for each in self._read(promising) if each.confident and each.intent != OUT_OF_SCOPE
-        ]
-        return max(found, key=lambda each: each.confidence, default=whole)
+        parts = sentences(text)
+        if len(parts) < 2:
+            return whole
+        ranked = sorted(filter(says_enough, parts), key=self._promise, reverse=True)
+        promising = sorted(ranked[:_SENTENCES_REREAD], key=parts.index)
+        readings = zip(promising, self._read(promising), strict=True)
+        relevant = {part: each for part, each in readings if each.intent != OUT_OF_SCOPE}
+        if not 0 < len(relevant) < len(parts):
+            return whole
+        (focused,) = self._read([" ".join(relevant)])
+        clearest = max(each.confidence for each in (focused, *relevant.values()))
+        # Each other sentence was a chance for something to look like a request by accident.
+        no_accident = clearest ** min(len(ranked) - 1, _MOST_CHANCES)
+        confidence, threshold = focused.confidence * no_accident, self.parameters.threshold
+        if _settled(focused) and confidence >= threshold:
+            return replace(focused, confidence=confidence)
+        if whole.intent == OUT_OF_SCOPE and clearest * no_accident >= threshold:
+            return replace(focused, confidence=confidence, confident=False)
+        return whole
 
     def _promise(self, sentence: str) -> float:
         known = self.parameters
         scores = known.classifier.wording(known.lexicon.weigh(terms_of(sentence)))
         return float(scores[:-1].max(initial=-np.inf))
+
+
+def _settled(prediction: Prediction) -> bool:
+    return prediction.confident and prediction.intent != OUT_OF_SCOPE

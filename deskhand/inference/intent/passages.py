@@ -2,9 +2,12 @@
 
 import re
 
-from deskhand.inference.intent.lexicon import MAX_CHARACTERS
+from deskhand.inference.intent.lexicon import MAX_CHARACTERS, words
 
 _LONGEST = 400
+_FEWEST_WORDS = 3
+# Thai, Japanese and Chinese put no spaces between words.
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{5}")
 _SENTENCE_END = re.compile(
     r"(?<=[.!?؟।])\s+|(?<=[。！？])|\n\s*\n|\n(?= {0,8}(?:[-*•]|\d\d?[.)]) )"
 )
@@ -15,3 +18,8 @@ def sentences(text: str) -> list[str]:
     """Sentences and list items, in order, without repeats. Endless ones are cut between words."""
     parts = _SENTENCE_END.split(text[:MAX_CHARACTERS])
     return list(dict.fromkeys(piece.strip() for part in parts for piece in _PIECE.findall(part)))
+
+
+def says_enough(part: str) -> bool:
+    """Whether it could be a request by itself."""
+    return len(words(part)) >= _FEWEST_WORDS or bool(_UNSPACED.search(part))

@@ -3,14 +3,19 @@
 import re
 
 from deskhand.domain.models import OUT_OF_SCOPE, IntentModel, Prediction
-from deskhand.inference.intent.lexicon import words
-from deskhand.inference.intent.passages import sentences
+from deskhand.inference.intent.passages import says_enough, sentences
 
-_MAX_CLAUSES = 12
-_FEWEST_WORDS = 3
-_JOINT = re.compile(
-    r"; |,? and (?=(?:also|please|can|could|how|what|where|when|why|i)\b)|, (?=also\b)", re.I
+# Each clause costs a run of the encoder. A longer ticket has its start and its end read.
+_CLAUSES_AT_EACH_END = 8
+_SURE = 0.99
+_JOINT = re.compile(r"; |,? and |, (?=(?:also|plus)\b)", re.IGNORECASE)
+_ANNOUNCEMENT = re.compile(
+    r"\b(?:also|additionally|in addition|as well|secondly|separately|by the way|btw|"
+    r"(?:another|one more|other|second) (?:thing|question|issue|request)|"
+    r"außerdem|zudem|también|además|aussi|par ailleurs|inoltre|também|daarnaast)\b|^p\.?s\b",
+    re.IGNORECASE,
 )
+_BACK_REFERENCE = re.compile(r"\b(?:it|this|that|these|those|them)\b", re.IGNORECASE)
 
 
 def further_requests(
@@ -20,13 +25,40 @@ def further_requests(
     clauses = _clauses(text)
     if len(clauses) < 2:
         return []
+    readings = zip(clauses, model.predict(clauses), strict=True)
+    requests = [(clause, each) for clause, each in readings if each.intent != OUT_OF_SCOPE]
     found: dict[str, tuple[str, Prediction]] = {}
-    for clause, prediction in zip(clauses, model.predict(clauses), strict=True):
-        if prediction.confident and prediction.intent not in (main.intent, OUT_OF_SCOPE):
-            found.setdefault(prediction.intent, (clause, prediction))
+    for clause, each in requests:
+        if each.confident and each.intent != main.intent and _stands_alone(clause, each, main):
+            found.setdefault(each.intent, (clause, each))
     return list(found.values())
 
 
+def _stands_alone(clause: str, prediction: Prediction, main: Prediction) -> bool:
+    """Out of context, a detail of the main request often looks like a neighbouring intent.
+
+    A detail makes the whole ticket clearer, and a second request makes it less clear.
+    """
+    if _ANNOUNCEMENT.search(clause):
+        return True
+    if _BACK_REFERENCE.search(clause):
+        return not main.confident
+    return prediction.confidence >= min(main.confidence, _SURE)
+
+
 def _clauses(text: str) -> list[str]:
-    parts = (part.strip() for sentence in sentences(text) for part in _JOINT.split(sentence))
-    return [part for part in parts if len(words(part)) >= _FEWEST_WORDS][:_MAX_CLAUSES]
+    clauses = [clause for sentence in sentences(text) for clause in _split(sentence)]
+    if len(clauses) > 2 * _CLAUSES_AT_EACH_END:
+        del clauses[_CLAUSES_AT_EACH_END:-_CLAUSES_AT_EACH_END]
+    return clauses
+
+
+def _split(sentence: str) -> list[str]:
+    """Splits only where both sides could be a request, so "terms and conditions" stays whole."""
+    clauses, start = [], 0
+    for joint in _JOINT.finditer(sentence):
+        before = sentence[start : joint.start()]
+        if says_enough(before) and says_enough(sentence[joint.end() :]):
+            clauses.append(before)
+            start = joint.end()
+    return [*clauses, sentence[start:]] if says_enough(sentence) else []

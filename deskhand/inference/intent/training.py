@@ -24,7 +24,7 @@ Progress = Callable[[str, int], Advance]
 
 # Small sets get more folds, because they miss the held-out rows most and refit quickly.
 _SMALL_SET = 2000
-_SHORTEST_REREAD = 200
+_REREAD_FROM = (100, 1000)
 _OWN_TOPIC_QUANTILE = 0.25
 
 
@@ -77,7 +77,7 @@ def train_on_folds(
         intents=corpus.intents,
         scarce_intents=corpus.scarce_intents(),
         threshold=threshold,
-        usual_length=int(np.clip(np.quantile(lengths, 0.99), _SHORTEST_REREAD, 1000)),
+        usual_length=int(np.clip(np.quantile(lengths, 0.9), *_REREAD_FROM)),
         lexicon=lexicon,
         classifier=classifier,
         judge=judge,

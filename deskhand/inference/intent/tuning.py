@@ -26,7 +26,6 @@ _BATCH = 32
 _BATCHES_SORTED_TOGETHER = 8
 _LEARNING_RATE = 1e-4
 _COSINE_SCALE = 16.0
-_TETHER = 1.0
 
 
 def tune_and_train(
@@ -101,11 +100,7 @@ def _load(name: str) -> Any:
 
 
 def _fit(model: Any, examples: Sequence[Example], epochs: int, progress: Progress) -> None:
-    """Classifies by cosine to a learned centre for each intent.
-
-    A tether to the original vectors keeps what the encoder knows about everything else, on which
-    recognising out-of-scope tickets depends.
-    """
+    """Classifies by cosine to a learned centre for each intent."""
     import torch
     from torch.nn.functional import cross_entropy, normalize, one_hot
 
@@ -128,9 +123,7 @@ def _fit(model: Any, examples: Sequence[Example], epochs: int, progress: Progres
         inputs = model.preprocess([texts[row] for row in rows])
         inputs = {k: v.to(model.device) if torch.is_tensor(v) else v for k, v in inputs.items()}
         vectors = normalize(model(inputs)["sentence_embedding"])
-        loss = cross_entropy(_COSINE_SCALE * vectors @ normalize(centres).T, labels[rows])
-        drift = 1 - (vectors * original[rows]).sum(dim=1).mean()
-        (loss + _TETHER * drift).backward()
+        cross_entropy(_COSINE_SCALE * vectors @ normalize(centres).T, labels[rows]).backward()
         torch.nn.utils.clip_grad_norm_(weights, 1.0)
         optimiser.step()
         optimiser.zero_grad()
