@@ -20,13 +20,25 @@ _SUPERSETS = {
 _ALIASES = {"windows-874": "cp874", "windows-31j": "cp932", "iso-8859-8-i": "iso8859-8"}
 _CHARSET = re.compile(r"utf|iso|cp|gb|big5|euc|shift|koi|mac|tis|hz|johab")
 _ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]{1,40}\?[bqBQ]\?[^?]{0,2000}\?=(?:\s+(?==\?))?)+")
-_RUN_OF_HIGH_BYTES = re.compile(rb"[\x80-\xff]{4}")
+_RUN_OF_HIGH_BYTES = re.compile(rb"[\x80-\xff]{4}|\x82[\x9f-\xf1]")
+_BYTE_PAIR = re.compile(rb"[\x81-\xfe].", re.S)
+# The library confuses these in a sentence or two. Each has a block that everyday text keeps to:
+# hiragana, Hangul, or the first level of Chinese characters.
+_EAST_ASIAN = (
+    ("cp932", re.compile(rb"\x82[\x9f-\xf1]"), 0.2),
+    ("euc_jp", re.compile(rb"\xa4[\xa1-\xf3]"), 0.25),
+    ("cp949", re.compile(rb"[\xb0-\xc8][\xa1-\xfe]"), 0.95),
+    ("gb18030", re.compile(rb"[\xa1\xa3\xb0-\xd7][\xa1-\xfe]"), 0.9),
+)
 _BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _SAMPLE = 20_000
 
 
 def decode(data: bytes, label: str | None) -> str:
     """The label is believed unless the bytes contradict it."""
+    if data.isascii() and b"\x1b$B" in data:
+        # ISO-2022-JP under any label. Windows adds signs such as ① that only its successor has.
+        return _japanese(data)
     for codec in _candidates(data, _codec(label)):
         try:
             return data.decode(codec)
@@ -59,11 +71,16 @@ def _codec(label: str | None) -> str | None:
     return _SUPERSETS.get(codec, codec) if _CHARSET.match(codec) else None
 
 
+def _japanese(data: bytes) -> str:
+    try:
+        return data.decode("iso2022_jp_ext")
+    except UnicodeError:
+        return data.replace(b"\x1b$B", b"\x1b$(Q").decode("iso2022_jp_2004", "replace")
+
+
 def _candidates(data: bytes, labelled: str | None) -> list[str]:
     if data.startswith(_BOMS):
         return ["utf-16"]
-    if data.isascii() and b"\x1b$" in data and not (labelled or "").startswith("iso2022"):
-        return ["iso2022_jp_ext"]
     if labelled and labelled.startswith(("iso2022", "utf-16", "utf-32", "utf-7", "hz")):
         return [labelled, "utf-8-sig"]
     # Other charsets hardly ever form valid UTF-8 by chance, so that is tried first.
@@ -90,6 +107,12 @@ def _best_effort(data: bytes, labelled: str | None) -> str:
 
 
 def _detected(sample: bytes) -> str:
+    pairs = _BYTE_PAIR.findall(sample)
+    for codec, commonest, share in _EAST_ASIAN:
+        is_typical = sum(bool(commonest.match(pair)) for pair in pairs) > share * len(pairs)
+        if is_typical and "\ufffd" not in sample.decode(codec, "replace")[:-1]:
+            return codec
+
     from charset_normalizer import from_bytes
 
     # Short samples fit many charsets, so only those in common use for mail are considered.

@@ -17,9 +17,12 @@ from deskhand.domain.tickets import MAX_ATTACHMENTS, MAX_TEXT_LENGTH, Ticket
 from deskhand.inference.text.quoting import new_words
 
 MAX_MESSAGE_BYTES = 25 * 2**20
+MAX_LINES = 500_000
 MAX_PARTS = 500
+MAX_CONTAINERS = 50
 MAX_BODY_LENGTH = 10 * MAX_TEXT_LENGTH
 
+_CURE = "Open it in a mail client and pass on its text."
 _MAX_SUBJECT = 2_000
 _MAX_ID = 300
 _MAX_PARAMETERS = 8_000
@@ -36,7 +39,7 @@ def read_message(raw: bytes, tenant: str = DEFAULT_TENANT) -> Ticket:
     """Raises InputError for what is no e-mail, says nothing, or is over a limit."""
     _check_size(raw)
     try:
-        message = message_from_bytes(raw.removeprefix(b"\xef\xbb\xbf").lstrip())
+        message = _parsed(raw)
         if not any(name in message for name in _MAIL_HEADERS):
             raise InputError(
                 "This is not an e-mail: it has no From, To or Subject header."
@@ -45,11 +48,9 @@ def read_message(raw: bytes, tenant: str = DEFAULT_TENANT) -> Ticket:
         return _ticket(message, raw, tenant)
     except ValidationError as error:
         raise InputError(f"The e-mail cannot be a ticket: {describe(error)}.") from error
-    except (RecursionError, ValueError, TypeError, LookupError) as error:
-        # The standard library's parser lets these out for malformed parameters and deep nesting.
-        raise InputError(
-            "The e-mail's MIME structure is damaged. Open it in a mail client and pass on its text."
-        ) from error
+    except (ValueError, TypeError, LookupError) as error:
+        # The standard library's parser lets these out for malformed parameters.
+        raise InputError(f"The e-mail's MIME structure is damaged. {_CURE}") from error
 
 
 def _check_size(raw: bytes) -> None:
@@ -59,12 +60,27 @@ def _check_size(raw: bytes) -> None:
         raise InputError(
             f"The e-mail is over {MAX_MESSAGE_BYTES // 2**20} MiB. Remove its large attachments."
         )
-    for count, found in enumerate(_MIME_HEADER.finditer(raw)):
-        if count > 2 * MAX_PARTS or len(found[0]) > _MAX_PARAMETERS:
+    if raw.count(b"\n") + raw.count(b"\r") - raw.count(b"\r\n") > MAX_LINES:
+        raise InputError(f"The e-mail has over {MAX_LINES:,} lines. Send long logs as an archive.")
+    if any(len(found[0]) > _MAX_PARAMETERS for found in _MIME_HEADER.finditer(raw)):
+        raise InputError(f"The e-mail has a MIME header of over {_MAX_PARAMETERS:,} bytes. {_CURE}")
+
+
+def _parsed(raw: bytes) -> Message:
+    """Stops at the part that passes a limit, since the parser's work grows with the nesting."""
+    parts: list[Message] = []
+
+    def new_part() -> Message:
+        containers = sum(part.is_multipart() for part in parts)
+        if len(parts) > MAX_PARTS or containers > MAX_CONTAINERS:
             raise InputError(
-                f"The e-mail has over {MAX_PARTS} parts, or a MIME header of over"
-                f" {_MAX_PARAMETERS:,} bytes. Open it in a mail client and pass on its text."
+                f"The e-mail has over {MAX_PARTS} parts, or over {MAX_CONTAINERS} that hold"
+                f" others. {_CURE}"
             )
+        parts.append(Message())
+        return parts[-1]
+
+    return message_from_bytes(raw.removeprefix(b"\xef\xbb\xbf").lstrip(), new_part)
 
 
 def _ticket(message: Message, raw: bytes, tenant: str) -> Ticket:

@@ -28,7 +28,8 @@ _AWAY = re.compile(
     r"\b(?:I am|I['’]m|I will be|I['’]ll be|we are|we['’]re) (?:currently |now |presently )?"
     r"(?:out of (?:the )?office|away|ooo|travell?ing|on (?:\w+ )?(?:leave|vacation|holiday|pto))"
     r"|^(?:currently )?out of (?:the )?office (?:until|from|till)|\bour offices? (?:is|are) closed"
-    r"|\bno longer (?:works?|with|employed)\b"
+    r""
+    r"|\bI (?:am no longer (?:with|employed)|no longer work)\b"
     r"|\bich bin\b[^!?]{0,60}(?:nicht im (?:büro|haus)|abwesend|im urlaub|außer haus|nicht erreichbar)"
     r"|\bje (?:suis|serai) (?:actuellement )?(?:absente?|en congés?)"
     r"|\b(?:estoy|estaré|me encuentro) (?:fuera de la oficina|ausente|de vacaciones)"
@@ -38,14 +39,23 @@ _AWAY = re.compile(
 )
 _ABOUT_THEIR_MAIL = re.compile(
     r"\b(?:(?:limited|no|intermittent|without) (?:access to (?:my )?)?(?:e-?mail|internet)"
-    r"|(?:respond|reply|get back|answer)\b[^.]{0,50}(?:return|back|as soon as)"
-    r"|(?:for|in|if|with)\b[^.]{0,30}(?:urgent|immediate|absence)|please (?:contact|reach out to) (?!me)"
-    r"|(?:will|and) (?:return|be back)|returning|back (?:in the office|on)"
-    r"|thanks?(?: you)? for your (?:e-?mail|message)|not (?:be )?(?:checking|monitor|read|forward)"
-    r"|dringende|rückkehr|weitergeleitet|urgen[ct]|de retour|mon retour|mi regreso|rientro|dringend)",
+    r"|(?:will|ll|shall) (?:respond|reply|get back|answer)\b[^.]{0,50}(?:return|back|as soon as)"
+    r"|(?:for|in|if|with)\b[^.]{0,30}(?:urgent|immediate|absence)[^.]{0,50}"
+    r"(?:contact|call|e-?mail|reach|write)|please (?:contact|reach out to) (?!me)"
+    r"|not (?:be )?(?:checking|monitor|read|forward)|dringenden|rückkehr|weitergeleitet"
+    r"|cas d'urgence|mon retour|mi regreso|mio rientro|(?:asuntos?|casos?) urgentes?|per urgenze"
+    r"|dringende zaken|お急ぎ)",
     re.I,
 )
-_PLAIN_ABSENCE = re.compile(r"[^.!]{0,60}\boffice\b(?:[^.!,]|\.(?= ?\d)){0,50}[.!]?$", re.I)
+_WORD = re.compile(r"[^\W\d]{2,}")
+# A notice that holds no other words than these, dates and names says nothing but "I am away".
+_NOTICE_WORDS = re.compile(
+    r"hi|hello|dear|thanks?|you|for|your|e?mail|message|am|will|ll|be|we|are|re|is|our|currently"
+    r"|now|out|of|the|offices?|closed|away|on|annual|parental|maternity|leave|vacation|holidays?"
+    r"|from|to|until|till|through|and|back|in|at|return(?:ing)?|this|next|week|today|tomorrow|st"
+    r"|nd|rd|th|best|kind|regards|ich|bin|vom|bis|zum|nicht|im|abwesend|je|suis|absente?|du|au"
+    r"|bureau|jusqu|estoy|fuera|de|la|oficina|hasta|el|[A-ZÄÖÜ][a-zäöü]+"
+)
 _RECEIVED = re.compile(
     r"\b(?:we(?: have|['’]ve)? received your (?:\w+ )?(?:e-?mail|message|request|[ei]nquiry|ticket)"
     r"|your (?:\w+ )?(?:e-?mail|message|request|[ei]nquiry|ticket|case)(?: \S+)? (?:has been|was)"
@@ -60,7 +70,8 @@ _WILL_ANSWER = re.compile(
     re.I,
 )
 _OWN_BUSINESS = re.compile(
-    r"\?|\b(?:my|our) (?:order|parcel|package|account|refund|invoice|subscription|delivery|card"
+    r"(?<!sooner)(?<!help)(?<!assistance)(?<!urgent)\?"
+    r"|\b(?:fail(?:s|ed)|locked|wrong|broken|not working)\b|\b(?:my|our) (?:order|parcel|package|account|refund|invoice|subscription|delivery|card"
     r"|password|payment|ticket|address)|\b(?:can|could|would) you\b|\bI (?:want|need(?! to be)|got"
     r"|was|keep|received|cannot log|can['’]t|ordered|paid)\b|\bplease (?:cancel|hold|deliver|refund"
     r"|ship|pause|change|delay|reschedule|stop|fix|leave (?:it|the))|\b(?:deliver (?:it|the|to)"
@@ -86,5 +97,11 @@ def is_auto_reply(subject: str, text: str) -> bool:
     if _DECLARED.search(text) or (whole_subject and not text.strip()):
         return True
     if _AWAY.search(text):
-        return bool(prefix or _ABOUT_THEIR_MAIL.search(text) or _PLAIN_ABSENCE.match(text.strip()))
+        return bool(prefix or _ABOUT_THEIR_MAIL.search(text) or _is_bare_notice(text))
     return bool(_RECEIVED.search(text) and _WILL_ANSWER.search(text))
+
+
+def _is_bare_notice(text: str) -> bool:
+    """ "I am on holiday until Monday" could answer "when shall we deliver?", so it needs an office."""
+    names_an_office = re.search("office|büro|bureau|oficina", text, re.I)
+    return bool(names_an_office) and all(map(_NOTICE_WORDS.fullmatch, _WORD.findall(text)))

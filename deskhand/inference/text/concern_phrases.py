@@ -8,26 +8,24 @@ from deskhand.domain.reading import Concern
 _STAFF = (
     r"(?:human(?! resources?)|person|agent|operator|representative|rep|manager|supervisor|advis[eo]r"
     r"|employee|staff|executive|someone|somebody|anyone|people|customer (?:service|care|support)"
-    r"|support|your team)"
+    r"|support|(?:your|(?<=of the )|(?<=of your )) ?team)"
 )
 _WHO = (
-    r"(?:(?:a|an|the|your|some|one of your|a member of(?: your)?) )?"
+    r"(?:(?:a|an|the|your|some|one of your|a member of(?: your| the)?) )?"
     r"(?:(?:real|live|actual|human|senior|support|service|customer|sales|proper|\w+ing) ){0,3}"
     rf"{_STAFF}s?\b(?!'s| (?:account|role|licen|seat|process|service is|node|server))"
 )
 _MY_ACCOUNT = r"(?:my|our) (?:\w+ )?(?:account|profile|card|login|password|e-?mail|credentials)"
 _MY_DATA = (
     r"(?:(?:my|our) personal (?:data|info\w*|details)|all (?:of )?my (?:data|info\w*|details)"
-    r"|my (?:data|information)\b(?! (?:plan|usage|source|table|set|file|roaming|in the))"
+    r"|my (?:data|information)\b(?! (?:plan|usage|source|table|set|file|roaming|in the|to |as ))"
     r"|(?:data|info\w*|everything|records) ~(?:about|on) me\b)"
 )
-_BODY = (
-    r"(?:hand|finger|arm|leg|foot|face|eye|skin|head|lip|tongue|thumb|son|daughter|child|baby)s?"
-)
+_BODY = r"(?:hand|finger|wrist|ankle|tooth|nose|arm|leg|foot|face|eye|skin|head|lip|tongue|thumb|son|daughter|child|baby)s?"
 
 DENIABLE: dict[Concern, tuple[str, ...]] = {
     "wants_person": (
-        rf"(?:talk|speak|chat)(?:ing)? (?:\w+ly )?(?:to|with|2) {_WHO}",
+        rf"(?:talk|speak|chat|^connect)(?:ing)? (?:\w+ly )?(?:to|with|2) {_WHO}",
         rf"(?:connect|transfer|put|pass|hand|forward|switch|route) (?:me|us|this) ~(?:to|with) {_WHO}",
         rf"(?:get|give|find) me {_WHO}(?! (?:for|to) (?:my|the) )",
         rf"(?:get (?:hold of|through to)|reach) (?=a |some){_WHO}",
@@ -36,11 +34,14 @@ DENIABLE: dict[Concern, tuple[str, ...]] = {
         r"(?<!for a person)(?<!for a manager)(?<!for an agent)(?<!have a manager)",
         r"(?<!you a )(?<!you an )(?<!you're a )(?<!you are a )(?<!am a )(?<!i'm a )"
         r"(?:real|live|actual) (?:human|person|agent|operator|representative|rep|people)\b",
-        r"human (?:agent|help|support|assistance|operator|please|pls)\b",
+        r"human (?:agent|help|support|assistance|operator|please|pls|available)\b|is there a human",
+        rf"(?:want|need|like|have|can|could|let) {_WHO} (?:\w+ ){{0,2}}(?:to )?(?:look (?:at|into)"
+        r" (?:this|it|my)|review|take over|handle|contact me|get in touch)",
+        rf"be (?:contacted|called|phoned) by {_WHO}|(?:see|want|demand) (?:your|the) (?:boss|manager)\b",
         r"(?:^|(?<=[.!?,] )|(?<=\n))(?:please )?(?:an? )?(?:(?:human|agent|operator|representative)"
         r"[ ,.!]{0,4}){1,4}(?:please|pls|plz|now)?[ .!?]{0,9}\Z",
         r"escalate (?:this|my|it|the (?:issue|ticket|case|matter))\b",
-        r"(?:please|someone|somebody|can you|could you|to) (?:call|phone|ring) me"
+        r"(?<!what )(?:please|(?:someone|somebody)(?: to)?|can you|could you) (?:call|phone|ring) me"
         r"(?= ?(?:$|[.,!?\n])| (?:back|on|at|asap|now|today|tomorrow|please|about))",
         r"(?:request|want|need|like|arrange) a call ?back\b",
         r"mit (?:\w+ ){1,2}(?:mensch|mitarbeiter|person|berater|vorgesetzt)\w* ~(?:sprechen|reden|verb)",
@@ -77,6 +78,8 @@ DENIABLE: dict[Concern, tuple[str, ...]] = {
         r"(?:open|fil|rais|start)\w* a dispute",
         r"(?:my|our) (?:bank|card (?:company|issuer|provider)) (?:to|will|can|and) ~(?:reverse|recall"
         r"|claw|dispute|charge)",
+        r"(?:have|get|ask|tell|told|instruct)\w* (?:my bank|our bank|my card \w+|paypal|amex|visa)"
+        r" (?:to )?(?:cancel|block|stop|revers|recover|reclaim|recall)",
         r"(?:rückbuchung|rücklastschrift|zurückbuchen|rétrofacturation|contester (?:le|ce) (?:paiement"
         r"|prélèvement)|contracargo|(?:disputar|contestar) (?:el|a|o) (?:cargo|cobr)|terugboek"
         r"|contestare l'addebito)",
@@ -91,11 +94,11 @@ DENIABLE: dict[Concern, tuple[str, ...]] = {
         r"|just|tried to|trying to) ){0,4}(?:us(?:ed|ing)|access\w*|(?:logg?|sign)\w* ?in\w*(?: to)?"
         rf"|(?:got|gotten|broke|broken) into|chang(?:ed|ing)|stole\w*|took over|has access to) {_MY_ACCOUNT}",
         r"(?:unauthori[sz]ed|suspicious|fraudulent) (?:access|log-?in|sign-?in|activity|use|charge"
-        r"|payment|transaction|purchase|order|withdrawal)|victim of fraud|report (?:a )?fraud",
+        r"|payment|transaction|purchase|order|withdrawal)s?\b|victim of fraud|report (?:a )?fraud",
         r"(?:data|security) (?:breach|leak|incident)|responsible disclosure|bug bounty",
         r"(?:found|discovered|report(?:ing)?|disclose) an? ~(?:vulnerability|security (?:hole|flaw|bug"
         r"|issue|problem)|xss|sql injection|exploit)",
-        r"(?:see|seeing|shows?|showing|sent me) (?:another|other|a different|someone|somebody) "
+        r"(?:see|seeing|show(?:s|ing)?(?: me)?|sent me) (?:another|other|a different|someone|somebody) "
         r"(?:customer|user|person|people|else)(?:'s|s') (?:\w+ )?(?:data|details|account|order|address"
         r"|invoice|info)",
         r"(?:gehackt|piratée?|hackead[oa]|hackerat[oa]|datenleck|sicherheitslücke|unbefugte\w* zugriff"
@@ -119,6 +122,7 @@ DENIABLE: dict[Concern, tuple[str, ...]] = {
         r"(?:kill|hurt|harm|cut)(?:ing)? myself|suicid|self[- ]harm|(?:end|take) my (?:own )?life"
         r"|want to die\b|overdos",
         r"(?:kill|hurt|shoot|stab|murder) (?:you|him|her|someone|somebody|everyone|your staff)\b",
+        r"i know where you (?:live|work)|make you (?:bleed|suffer)",
         r"(?:caught|catch(?:es|ing)?|on|started a) fire\b(?! (?:tv|tablet|stick|os|hd))|in(?:to)? flames",
         r"(?:exploded|blew up|electrocut|electric(?:al)? shock|gas leak|carbon monoxide poison"
         r"|(?:fire|safety|choking) hazard|allergic reaction|anaphyla|food poisoning|unconscious"
@@ -126,8 +130,8 @@ DENIABLE: dict[Concern, tuple[str, ...]] = {
         r"(?:started|is|was|began) (?:smoking|sparking)|smoke (?:\w+ )?(?:coming|came|pouring)"
         r"|smell\w* (?:of |like )?(?:gas|burning)|burning smell|battery (?:\w+ ){0,2}(?:swollen|bulging)",
         r"(?:injured|(?<=was )hurt|(?<=got )hurt|an injury|(?<=is )bleeding|(?<=am )bleeding|choked"
-        r"|(?<=is )choking|hospitali[sz]ed|(?:rushed|taken) to (?:the )?hospital|an ambulance)\b",
-        rf"(?:burn(?:ed|t)|scalded|cut|sliced|shocked) (?:my|his|her) {_BODY}\b",
+        r"|(?<=is )choking|hospitali[sz]ed|(?:rushed|taken) to (?:the )?hospital|an ambulance|(?:needed|had|got) (?:\w+ )?stitches|emergency room)\b",
+        rf"(?:burn(?:ed|t)|scalded|cut|sliced|shocked|broke|sprained) (?:my|his|her) {_BODY}\b",
         r"(?:child|baby|toddler|son|daughter|kid|dog|cat) ~swallowed",
         r"(?:threatened|assaulted|attacked|stalking) (?:me|my|us)\b|threaten\w+ to (?:kill|hurt)",
         r"(?:feuer gefangen|in brand|explodiert|stromschlag|verletzt\b|umbringen|selbstmord|pris feu"
@@ -145,6 +149,8 @@ UNDENIABLE: dict[Concern, tuple[str, ...]] = {
     "security": (
         r"(?:log-?in|sign-?in|logged in|signed in)s?\b[^.!?\n]{0,60}(?:wasn't|was not|weren't) me\b",
         r"(?:didn't|did not|never) authori[sz]e",
+        r"(?:purchase|order|transaction|withdrawal)s? on my \w+ (?:that |which )?i (?:didn't|did not"
+        r"|never) (?:ma[dk]e|place)",
     ),
     "data_protection": (rf"(?:do not|don't) (?:sell|share) {_MY_DATA}",),
     "danger": (

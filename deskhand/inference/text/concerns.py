@@ -19,17 +19,24 @@ _MOST_SENTENCES = 2
 _SENTENCE = re.compile(r"[^.!?\n]{12,300}")
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my|we|our|us|you|your)\b")
 
+_SCHEME = r"(?:paypal|visa|mastercard|amex|american express|klarna)\b"
+_BANK = rf"(?:(?:bank|issuer|(?:credit )?card (?:company|provider|issuer))\b|{_SCHEME})"
+_REVERSAL = (
+    r"\b(?:back|revers|recover|reclaim|refund|disput|contest|claim|case|pull|cancel|undo|force)"
+)
 # Meaning alone confuses a topic with a request, so a paraphrase must also hold one of these words.
 _CUES: dict[Concern, str] = {
-    "wants_person": r"human|person\b|people|some(?:one|body)|any(?:one|body)|staff|employee|agent"
-    r"|manager|supervisor|boss|in charge|bot\b|robot|machine|automat|colleague|rep\b|higher up",
-    "legal": r"legal|law|court|judge|su(?:e|ing)\b|damages|liable|proceedings|regulat|authorit"
+    "wants_person": r"human(?! resource)|person\b|people|some(?:one|body)|any(?:one|body)|staff|employee|agent"
+    r"|manager|supervisor|boss|senior|in charge|bot\b|robot|machine|automat|colleague|rep\b|higher up",
+    "legal": r"(?:il)?legal|(?:un)?law|court|judge|damages|liable|proceedings|regulat|authorit"
     r"|tribunal|counsel|police",
-    "chargeback": r"bank\b|issuer|card (?:company|provider)|paypal|visa|mastercard|amex|charge back",
+    "chargeback": rf"(?:my|our) {_BANK}[^.!?]{{0,60}}{_REVERSAL}|{_REVERSAL}[^.!?]{{0,60}}"
+    rf"(?:with|through|via|from|by) (?:my |our |the )?{_BANK}|{_SCHEME}[^.!?]{{0,60}}{_REVERSAL}"
+    rf"|(?:go|going|up|this|it) (?:to|through|with) (?:my |our )?{_BANK}",
     "security": r"some(?:one|body)|stranger|scam|fake|fraud|thief|stole|intruder|crook|expos|leak"
-    r"|log-?ins?\b|other (?:user|customer|people)|never (?:placed|made)|(?:n't|not) me\b",
+    r"|(?:log|sign)-?ins?\b|another (?:customer|user)|didn't (?:make|place)|other (?:user|customer|people)|never (?:placed|made)|(?:n't|not) me\b",
     "data_protection": r"data|information|details|records?\b|forg[eo]t|erase|wipe|trace|privacy"
-    r"|consent|everything",
+    r"|consent|everything|about me",
     "danger": r"fire|smok|spark|melt|burn|shock|hurt|injur|blood|bleed|hospital|doctor|emergency"
     r"|sick|ill\b|rash|swell|swoll|glass|li[fv](?:e|ing)\b|alive|die\b|dead|suffer|threat|safe|afraid"
     r"|scared|crash|brake|wound|stitches|breath|poison|vomit|end(?:ing)? it",

@@ -17,13 +17,13 @@ _KNOWN_TOKEN = re.compile(
     re.A,
 )
 _CARRIED = re.compile(
-    r"://[^\s/:@\"\\]{0,100}+:(?!\[password\])([^\s/\"\\]{1,200})@"
+    r"://[^\s/:@\"\\]{0,100}+:([^\s/\"\\]{1,200})@"
     r"|\b(?:bearer|authorization[\\\"']{0,2}[:=] ?[\\\"']{0,2}(?:basic|token|bearer))"
     r" ++((?=[\w.~+/=-]{0,40}(?:[\d=]|(?-i:[a-z][A-Z])))[\w.~+/=-]{5,}[\w=])"
     r"|hooks\.slack\.com/services/([\w/]{20,})"
     r"|[?&](?:key|sig|signature|auth|x-amz-signature)=([\w%.~+/=-]{8,})"
     r"|\bcookie: ?([\w.-]{1,60}=[^\n\"\\]{8,})"
-    r"|\s(?:-u|--user) [\w.@-]{1,100}:(?!\[password\])([^\s\"'\\]+)",
+    r"|\s(?:-u|--user) [\w.@-]{1,100}:([^\s\"'\\]+)",
     re.I,
 )
 
@@ -108,10 +108,7 @@ def credentials(text: str) -> Iterator[Span]:
         (_PIN, "[PIN]"),
     ):
         for found in pattern.finditer(text):
-            if (span := found.span(found.lastindex or 0)) and not text.startswith(
-                "[secret]", span[0]
-            ):
-                yield Span(*span, label)
+            yield Span(*found.span(found.lastindex or 0), label)
     yield from _named_values(text)
 
 

@@ -102,7 +102,8 @@ def _could_be_id(token: re.Match[str]) -> bool:
 
 def _labelled(token: re.Match[str], lead: str) -> str | None:
     written = token[0]
-    if label := _LABEL.search(lead):
+    follows_a_number = lead.rstrip(" ,.\n")[-1:].isdigit()
+    if not follows_a_number and (label := _LABEL.search(lead)):
         field = next(name for name in ID_FIELDS if label[name])
         named = bool(_NAMES_A_NUMBER.search(label["link"]))
         new_clause = re.search(r"[.,\n]", label["link"]) and written.isdigit()
@@ -144,12 +145,11 @@ def _unlabelled(token: re.Match[str], lead: str, expecting: Sequence[str]) -> st
     shape = _SHAPE.fullmatch(token[0])
     if shape and (shape.lastgroup in expecting or not _is_an_answer(token, lead, expecting)):
         return shape.lastgroup
-    if _IS_SOMETHING_ELSE.search(lead):
-        return None
     if not (_is_an_answer(token, lead, expecting) or _LETTERS_AND_NUMBER.fullmatch(token[0])):
         return None
-    alone = token.string.strip(" \n.#") == token[0]
-    return next((field for field in expecting if _fits(field, token[0], named=alone)), None)
+    alone = token.start() < 3 and len(token.string) - token.end() < 3
+    field = next((field for field in expecting if _fits(field, token[0], named=alone)), None)
+    return None if not field or _IS_SOMETHING_ELSE.search(lead) else field
 
 
 def _is_an_answer(token: re.Match[str], lead: str, expecting: Sequence[str]) -> bool:
@@ -160,7 +160,7 @@ def _is_an_answer(token: re.Match[str], lead: str, expecting: Sequence[str]) -> 
     is_brief = len(token.string) - len(token[0]) <= _SHORT_ANSWER
     opens_line = not lead.rpartition("\n")[2].strip()
     is_house_number = token[0].isdigit() and re.match(
-        r" [A-Z][a-z]", token.string[token.end() :][:3]
+        r" [A-Z][a-z]", token.string[token.end() : token.end() + 3]
     )
     if is_house_number and not _ANNOUNCED.search(lead):
         return False
@@ -168,7 +168,7 @@ def _is_an_answer(token: re.Match[str], lead: str, expecting: Sequence[str]) -> 
 
 
 def _looks_like_order(token: re.Match[str], lead: str) -> bool:
-    if _IS_SOMETHING_ELSE.search(lead) or _DESCRIBES_A_THING.search(lead):
-        return False
     is_numbered = len(token[0]) >= 4 and re.search(r"(?:#|\bnumber is )$", lead)
-    return bool(_LETTERS_AND_NUMBER.fullmatch(token[0]) or is_numbered)
+    if not (_LETTERS_AND_NUMBER.fullmatch(token[0]) or is_numbered):
+        return False
+    return not (_IS_SOMETHING_ELSE.search(lead) or _DESCRIBES_A_THING.search(lead))

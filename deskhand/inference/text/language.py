@@ -47,7 +47,7 @@ def _detected(prose: str, best_effort: bool = False) -> str | None:
 
 
 def _is_credible(language: str, prose: str, words: list[str]) -> bool:
-    if len(_ENGLISH.findall(prose.lower())) * 6 >= len(words):
+    if len(_ENGLISH.findall(prose.lower())) * 8 >= len(words):
         return False
     # Names and addresses are foreign words that an English speaker writes too.
     if sum(len(word) > 2 and not word.istitle() for word in words) * 4 < len(words):

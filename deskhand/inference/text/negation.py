@@ -23,6 +23,10 @@ _THWARTED = re.compile(
     r"\b(?:can't|cant|couldn't|(?:can|could) not|why|if|unless|still|is there|no puedo|peux pas"
     r"|(?:you|they|company)(?: \w+)?|haven't|hasn't(?! been)|have not)\b[^,.;!?]{0,12}$"
 )
+_ONLY_ASKED_ABOUT = re.compile(
+    r"(?<!who )(?<!whom )\b(?:(?:do|would|will) i (?:have|need) to|am i|is this)"
+    r" (?:(?:talk|speak|chat)\w* (?:to |with ))?(?:an? )?$"
+)
 _DENIED_INSIDE = re.compile(r"\b(?:not|never|\w+n't|kein\w*|nicht|pas|niet)\b")
 _DENIED_AFTER = re.compile(
     r"(?: \w+)? (?:(?:is|are) not|isn't|not|won't be) (?:needed|necessary|required)"
@@ -38,6 +42,8 @@ def is_denied(found: re.Match[str]) -> bool:
     if _DENIED_AFTER.match(text, found.end()):
         return True
     lead = before(text, found.start(), 90)
+    if _ONLY_ASKED_ABOUT.search(lead):
+        return True
     if denial := _DENIED_BEFORE.search(lead):
         up_to_denial = lead[: denial.start()] + denial[0].split(" ")[0]
     elif denial := _DENIED_INSIDE.search(found[0]):

@@ -90,7 +90,8 @@ def quote_header_length(lines: Sequence[str], index: int) -> int:
 def _attribution_length(lines: Sequence[str], index: int) -> int:
     """ "On Monday, Ann wrote:" in any language, perhaps wrapped over several lines."""
     joined = lines[index].strip()
-    may_wrap = _opens_with_date(joined) or joined.endswith("<")
+    opens_with_sender = _ADDRESS.search(joined) and _WROTE.search(joined)
+    may_wrap = _opens_with_date(joined) or joined.endswith("<") or opens_with_sender
     for end in range(index + 1, index + _MOST_WRAPPED_LINES + 1):
         following = next((line for line in lines[end : end + 4] if line.strip()), "")
         if _is_attribution(joined, quote_follows=is_quoted(following)):
@@ -126,7 +127,8 @@ def _is_attribution(text: str, quote_follows: bool) -> bool:
         # Gmail's form for many languages has no verb: a date, then a name and an address.
         ends_with_address = address and text.rstrip(":： ").endswith(">")
         if ends_with_address and (year or time) and _DATED.match(text):
-            return bool(ending or (year and time) or quote_follows)
+            # A log line can look the same, but has no colon at its end.
+            return bool(ending or quote_follows or "GMT" in text)
         return bool(ending and quote_follows and (address or (year and time)))
     if quote_follows:
         return bool(address or year or time or len(text.split()) <= 6)

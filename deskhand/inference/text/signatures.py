@@ -135,10 +135,14 @@ def _signature_at(lines: list[str], index: int) -> int | None:
     below = [other[:500] for other in lines[index + 1 :] if other.strip()]
     if not above or above[-1].rstrip().endswith(":"):
         return None
+    if len(below) > _LONGEST_SIGNATURE and line != "-- ":
+        return None
     block = "\n".join(other for other in below if not _is_app_line(other))
+    if "```" in block:
+        return None
     if line == "-- " and not re.search(r"^\W*P\.? ?S\b", block, re.M):
         return index
-    if len(below) > _LONGEST_SIGNATURE or _A_REQUEST.search(block) or _MATERIAL.search(block):
+    if _A_REQUEST.search(block) or _MATERIAL.search(block):
         return None
     if _DASHES.match(line):
         return index
