@@ -122,7 +122,8 @@ def test_flowed_lines_are_joined():
     "rest",
     [
         '<div class="gmail_quote"><div class="gmail_attr">On Mon, 2 Mar 2026 at 10:15, Shop &lt;'
-        '<a href="#">help@shop.example</a>&gt; wrote:<br></div><blockquote>Which?</blockquote></div>',
+        '<a href="#">help@shop.example</a>&gt; wrote:<br></div>'
+        "<blockquote>Which?</blockquote></div>",
         '<blockquote type="cite"><p>Which?</p></blockquote>',
         '<hr><div id="divRplyFwdMsg"><b>From:</b> Shop<br><b>Sent:</b> Monday<br>'
         "<b>Subject:</b> Kettle</div><div>Which?</div>",

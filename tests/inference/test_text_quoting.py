@@ -45,7 +45,7 @@ HEADERS = [
     "*From:* Shop [mailto:help@shop.example]\n*Sent:* Monday\n*Subject:* Kettle",
     "De : Shop\nEnvoyé : lundi 2 mars 2026 10:15\nÀ : Ann\nObjet : Kettle",
     "发件人: Shop\n发送时间: 2026年3月2日 10:15\n收件人: Ann\n主题: Kettle",
-    "Saatja: Shop <help@shop.example>\nSaadetud: 2. märts 2026 10:15\nAdressaat: Ann\nTeema: Kettle",
+    "Saatja: Shop <help@shop.example>\nSaadetud: 2. märts 2026 10:15\nAdressaat: Ann\nTeema: Hi",
     "##- Please type your reply above this line -##",
 ]
 FOOTERS = [
@@ -81,6 +81,7 @@ WHOLE = [
     "Thanks,\nAnn\nPlease ship to 4 Mill Road\nTel: 020 7946 0000",
     "The log has\n2026-03-02 10:15 mail to Ann <ann@acme.example>\nand then nothing",
     ">5 items are missing",
+    "It fails.\n\n" + "The query failed. " * 9 + "If you got this message in error, call us.",
 ]
 
 
@@ -94,10 +95,22 @@ def test_history_is_dropped(header, history):
     assert new_words(f"It is A-17.\n\n{header}\n\n{history}\n") == NewWords("It is A-17.")
 
 
+@pytest.mark.parametrize("header", [HEADERS[0], "-------- Original message --------"])
+def test_history_run_into_the_replys_line_is_dropped(header):
+    assert new_words(f"It is A-17.{header}{OURS}") == NewWords("It is A-17.")
+    assert new_words(f"It is A-17. {header}\n> {OURS}") == NewWords("It is A-17.")
+
+
 @pytest.mark.parametrize("footer", FOOTERS)
 def test_signatures_and_footers_are_dropped(footer):
     assert new_words(f"It is A-17.\n\n{footer}\n").text == "It is A-17."
     assert new_words(f"It is A-17.\n\n{footer}\n\n{HEADERS[0]}\n> Hi").text == "It is A-17."
+
+
+def test_a_footer_with_no_gap_above_it_takes_no_words_along():
+    body = "Hello\n\nCancel order A-17"
+    assert new_words(f"{body}\n{FOOTERS[-1]}").text == body
+    assert new_words(f"{body}\n{FOOTERS[-3]}").text == body
 
 
 def test_a_business_card_goes_and_the_name_stays():

@@ -18,7 +18,7 @@ def html_text(markup: str) -> str:
     """Quoted parts get ">" marks and signatures a "--" line, for `new_words` to judge."""
     renderer = _Renderer()
     # A parser that calls back builds no tree, so deep nesting costs neither stack nor memory.
-    parser = etree.HTMLParser(target=renderer, huge_tree=True)  # type: ignore[call-arg]
+    parser = etree.HTMLParser(target=renderer, huge_tree=True)  # type: ignore[arg-type]
     parser.feed(markup.replace("\x00", "") or " ")
     parser.close()
     return "\n".join(renderer.lines).strip()

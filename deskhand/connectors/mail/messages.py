@@ -90,7 +90,7 @@ def _ticket(message: Message, raw: bytes, tenant: str) -> Ticket:
     if len(body) > MAX_BODY_LENGTH or len(content.attachments) > MAX_ATTACHMENTS:
         raise InputError(
             f"The e-mail has over {MAX_BODY_LENGTH:,} characters of text or over"
-            f" {MAX_ATTACHMENTS} attachments. Send long logs as files, and many files as an archive."
+            f" {MAX_ATTACHMENTS} attachments. Send logs and files as one archive."
         )
     words = new_words(body, forwarding=bool(_FORWARD_SUBJECT.match(subject)))
     message_id = next(iter(_ids(message, "message-id")), hashlib.sha256(raw).hexdigest()[:32])

@@ -10,16 +10,19 @@ _PREFIX = re.compile(
     r"(?: auto ?reply| reply)?|automatische antwort|abwesenheitsnotiz|réponse automatique"
     r"|respuesta automática|resposta automática|risposta automatica|automatisch antwoord"
     r"|automatiskt? svar|automaattinen vastaus|odpowiedź automatyczna|automatická odpověď"
-    r"|автоматический ответ|автоответ|自動応答|自動返信|自动回复|自动答复)\s*(?P<colon>[:：\]]|re:)?",
+    r"|автоматический ответ|автоответ|自動応答|自動返信|自动回复|自动答复)\s*(?P<colon>[:：\]]"
+    r"|re:)?",
     re.I,
 )
 _DECLARED = re.compile(
-    r"(?:^|[.!*,] )\W{0,5}(?:(?:please )?note(?: that|:)? )?(?:this is (?:just )?an? auto(?:mat\w+|-?)"
+    r"(?:^|[.!*,] )\W{0,5}(?:(?:please )?note(?: that|:)? )?(?:this is (?:just )?an? auto(?:mat\w+"
+    r"|-?)"
     r"(?:[ -]?generated)? ?(?:reply|response|message|e-?mail|acknowledge?ment|confirmation)"
     r"|this (?:e-?mail|message|reply) (?:is|was|has been) (?:automatically (?:generated|sent)"
     r"|(?:generated|sent) automatically|auto-?generated)"
     r"|dies ist eine automatisch|diese (?:e-mail|nachricht) wurde automatisch"
-    r"|ceci est une? (?:réponse|message) automatique|est[ea] es una? (?:respuesta|mensaje) automátic"
+    r"|ceci est une? (?:réponse|message) automatique"
+    r"|est[ea] es una? (?:respuesta|mensaje) automátic"
     r"|questa è una risposta automatica|esta é uma (?:resposta|mensagem) automática"
     r"|dit is een automatisch)",
     re.I | re.M,
@@ -30,10 +33,12 @@ _AWAY = re.compile(
     r"|^(?:currently )?out of (?:the )?office (?:until|from|till)|\bour offices? (?:is|are) closed"
     r""
     r"|\bI (?:am no longer (?:with|employed)|no longer work)\b"
-    r"|\bich bin\b[^!?]{0,60}(?:nicht im (?:büro|haus)|abwesend|im urlaub|außer haus|nicht erreichbar)"
+    r"|\bich bin\b[^!?]{0,60}(?:nicht im (?:büro|haus)|abwesend|im urlaub|außer haus"
+    r"|nicht erreichbar)"
     r"|\bje (?:suis|serai) (?:actuellement )?(?:absente?|en congés?)"
     r"|\b(?:estoy|estaré|me encuentro) (?:fuera de la oficina|ausente|de vacaciones)"
-    r"|\b(?:sono|sarò) (?:fuori ufficio|assente|in ferie)|\b(?:estou|estarei) (?:ausente|fora do|de férias)"
+    r"|\b(?:sono|sarò) (?:fuori ufficio|assente|in ferie)"
+    r"|\b(?:estou|estarei) (?:ausente|fora do|de férias)"
     r"|\bik ben\b[^!?]{0,40}(?:afwezig|niet aanwezig)|不在にして",
     re.I | re.M,
 )
@@ -71,7 +76,8 @@ _WILL_ANSWER = re.compile(
 )
 _OWN_BUSINESS = re.compile(
     r"(?<!sooner)(?<!help)(?<!assistance)(?<!urgent)\?"
-    r"|\b(?:fail(?:s|ed)|locked|wrong|broken|not working)\b|\b(?:my|our) (?:order|parcel|package|account|refund|invoice|subscription|delivery|card"
+    r"|\b(?:fail(?:s|ed)|locked|wrong|broken|not working)\b|\b(?:my|our) (?:order|parcel|package"
+    r"|account|refund|invoice|subscription|delivery|card"
     r"|password|payment|ticket|address)|\b(?:can|could|would) you\b|\bI (?:want|need(?! to be)|got"
     r"|was|keep|received|cannot log|can['’]t|ordered|paid)\b|\bplease (?:cancel|hold|deliver|refund"
     r"|ship|pause|change|delay|reschedule|stop|fix|leave (?:it|the))|\b(?:deliver (?:it|the|to)"
@@ -102,6 +108,6 @@ def is_auto_reply(subject: str, text: str) -> bool:
 
 
 def _is_bare_notice(text: str) -> bool:
-    """ "I am on holiday until Monday" could answer "when shall we deliver?", so it needs an office."""
+    """Being on holiday could be the answer to "when shall we deliver?", so it needs an office."""
     names_an_office = re.search("office|büro|bureau|oficina", text, re.I)
     return bool(names_an_office) and all(map(_NOTICE_WORDS.fullmatch, _WORD.findall(text)))

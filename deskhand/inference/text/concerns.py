@@ -26,19 +26,23 @@ _REVERSAL = (
 )
 # Meaning alone confuses a topic with a request, so a paraphrase must also hold one of these words.
 _CUES: dict[Concern, str] = {
-    "wants_person": r"human(?! resource)|person\b|people|some(?:one|body)|any(?:one|body)|staff|employee|agent"
-    r"|manager|supervisor|boss|senior|in charge|bot\b|robot|machine|automat|colleague|rep\b|higher up",
+    "wants_person": r"human(?! resource)|person\b|people|some(?:one|body)|any(?:one|body)|staff"
+    r"|employee|agent"
+    r"|manager|supervisor|boss|senior|in charge|bot\b|robot|machine|automat|colleague|rep\b"
+    r"|higher up",
     "legal": r"(?:il)?legal|(?:un)?law|court|judge|damages|liable|proceedings|regulat|authorit"
     r"|tribunal|counsel|police",
     "chargeback": rf"(?:my|our) {_BANK}[^.!?]{{0,60}}{_REVERSAL}|{_REVERSAL}[^.!?]{{0,60}}"
     rf"(?:with|through|via|from|by) (?:my |our |the )?{_BANK}|{_SCHEME}[^.!?]{{0,60}}{_REVERSAL}"
     rf"|(?:go|going|up|this|it) (?:to|through|with) (?:my |our )?{_BANK}",
     "security": r"some(?:one|body)|stranger|scam|fake|fraud|thief|stole|intruder|crook|expos|leak"
-    r"|(?:log|sign)-?ins?\b|another (?:customer|user)|didn't (?:make|place)|other (?:user|customer|people)|never (?:placed|made)|(?:n't|not) me\b",
+    r"|(?:log|sign)-?ins?\b|another (?:customer|user)|didn't (?:make|place)"
+    r"|other (?:user|customer|people)|never (?:placed|made)|(?:n't|not) me\b",
     "data_protection": r"data|information|details|records?\b|forg[eo]t|erase|wipe|trace|privacy"
     r"|consent|everything|about me",
     "danger": r"fire|smok|spark|melt|burn|shock|hurt|injur|blood|bleed|hospital|doctor|emergency"
-    r"|sick|ill\b|rash|swell|swoll|glass|li[fv](?:e|ing)\b|alive|die\b|dead|suffer|threat|safe|afraid"
+    r"|sick|ill\b|rash|swell|swoll|glass|li[fv](?:e|ing)\b|alive|die\b|dead|suffer|threat|safe"
+    r"|afraid"
     r"|scared|crash|brake|wound|stitches|breath|poison|vomit|end(?:ing)? it",
 }
 _OWNERS = [concern for concern, examples in EXAMPLES.items() for _ in examples]

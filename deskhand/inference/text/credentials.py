@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from deskhand.inference.text.spans import Span
+from deskhand.inference.text.spans import Span, before
 
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -11,24 +11,27 @@ _PRIVATE_KEY = re.compile(
 )
 _KNOWN_TOKEN = re.compile(
     r"(?<![\w-])(?:eyJ[\w-]{8,}+\.[\w-]{2,}+\.[\w.-]*[\w-]"
-    r"|(?:[sr]k_(?:live|test)|whsec|gh[pousr]|github_pat|shp(?:at|ss|ca)|dop_v1)_\w{8,}+"
-    r"|(?:hf|npm)_[A-Za-z0-9]{30,}+|(?:sk|glpat|xox[abeprs]|xapp|pypi)-(?=[\w-]{0,60}\d)[\w-]{16,}+"
+    r"|(?:[sr]k_(?:live|test)|whsec|gh[pousr]|github_pat|shp(?:at|ss|ca)|dop_v1)_\w{6,}+"
+    r"|(?:hf|npm)_[A-Za-z0-9]{30,}+|(?:sk|glpat|xox[abeprs]|xapp"
+    r"|pypi)-(?=[\w-]{0,60}(?:\d|\w{16}))[\w-]{16,}+"
     r"|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{30,}+|ya29\.[\w-]{20,}+|SG\.[\w-]{16,}+\.[\w-]{16,}+)",
     re.A,
 )
 _CARRIED = re.compile(
     r"://[^\s/:@\"\\]{0,100}+:([^\s/\"\\]{1,200})@"
     r"|\b(?:bearer|authorization[\\\"']{0,2}[:=] ?[\\\"']{0,2}(?:basic|token|bearer))"
-    r" ++((?=[\w.~+/=-]{0,40}(?:[\d=]|(?-i:[a-z][A-Z])))[\w.~+/=-]{5,}[\w=])"
+    r" ++((?=[\w.~+/=-]{0,40}(?:[\d=]|\w{20}|(?-i:[a-z][A-Z])))[\w.~+/=-]{5,}[\w=])"
     r"|hooks\.slack\.com/services/([\w/]{20,})"
     r"|[?&](?:key|sig|signature|auth|x-amz-signature)=([\w%.~+/=-]{8,})"
     r"|\bcookie: ?([\w.-]{1,60}=[^\n\"\\]{8,})"
+    r"|\b(?:login|credentials)(?: details)?(?: is| are|:) [\w.@+-]{1,100} ?/ ?([^\s\"\\/]{4,})"
     r"|\s(?:-u|--user) [\w.@-]{1,100}:([^\s\"'\\]+)",
     re.I,
 )
 
 _PASSWORD = (
-    r"pass(?:word|wd|phrase|code|wort)|pwd|kennwort|mot de passe|contraseña|senha|wachtwoord"
+    r"pass(?:word|wd|phrase|code|wort)|(?<![$])pwd|kennwort|mot de passe|contraseña|senha"
+    r"|wachtwoord"
     r"|hasło|lösenord|пароль|パスワード|密码|(?<![a-z])(?:pw|mdp|(?<=_)pass|pass(?=[:=]))"
 )
 _KEY = (
@@ -47,7 +50,7 @@ _ASSIGNED = (
 _SAID = (
     r"(?: (?:for|of|on|to|I) (?:[\w.@'-]{1,40} ){0,3}?[\w.@'-]{1,40})??"
     r"(?:(?: (?:is|was|ist|lautet|war|est|es|era|è|é|är|to|as|should be)|['’]s)"
-    r"(?: (?:now|still|just|set to|changed to|reset to)){0,2}(?: ?:|(?=\s))| -(?= )|[は是])"
+    r"(?: (?:now|still|just|set to|changed to|reset to)){0,2}(?: ?:|(?=\s))| -(?= )| \(|[は是])"
 )
 _VALUE = (
     r"(?:(?P<quote>\\?[\"'`“„‘«])(?P<quoted>(?:(?!(?P=quote))(?:[^\n”“’»\\]|\\.)){1,200}+)"
@@ -60,13 +63,20 @@ _GIVEN = re.compile(
     rf"(?:(?P<assigned>{_ASSIGNED})|(?P<said>{_SAID})|(?= ))(?P<space>\s{{0,8}}+){_VALUE}", re.I
 )
 _ALREADY_MASKED = re.compile(
-    r"\[(?:password|secret|PIN|CVV|bank|card|IBAN)\b|[*x•.#_-]+$|<\w+>|\$\{|[{\[]$|[{\[][\"\]}]"
+    r"\[(?:password|secret|PIN|CVV|bank|card|IBAN|redacted|filtered)\b|[*x•.#_-]+$|<\w+>|\$\{"
+    r"|[{\[]$|[{\[][\"\]}]"
     r"|(?:https?://|null\b|none\b|true\b|false\b)",
     re.I,
 )
-_UNLIKE_A_WORD = re.compile(r"\d|[a-z][A-Z]|\w[!@#$%^&*+=_~?]+\w|[@#$%^&*+~]")
-_MEASURE = re.compile(r"\d{1,3}(?:[-+]\S*|st|nd|rd|th|x)?$|\d+(?:[./:-]\d+)+$|2FA$|v\d", re.I)
-_CLAUSE_END = re.compile(r"[.,;!)]|[^\S\n]*(?:$|\n|(?:and|but|if|so|please|thanks)\b)", re.I)
+_UNLIKE_A_WORD = re.compile(r"\d|[a-z][A-Z]|\w[!@#$%^&*+=_~?]+\w|[@#$%^&*+~]|-\w+-")
+_MEASURE = re.compile(
+    r"\d{1,3}(?:[-+]\S*|st|nd|rd|th|x)?$|\d+(?:[./:-]\d+)+$|2FA$|v\d|e-\d+$|out-of-date", re.I
+)
+_CLAUSE_END = re.compile(
+    r"[.,;!)]|[^\S\n]*(?:$|\n|(?:and|but|if|so|please|thanks|(?:can|could) (?:you|u)|btw"
+    r"|in case)\b)",
+    re.I,
+)
 # What people say about a password, as opposed to what they choose as one.
 _DESCRIPTION = re.compile(
     r"(?:\w+(?:ed|ing|ly|ble|less|ive)|(?:in)?(?:correct|valid|secure)|not?|now|never|still|also"
@@ -81,8 +91,9 @@ _DESCRIPTION = re.compile(
     r"|hello|dear|password|enter|type|click|go|ich|je|falsch|vergessen|\w+['’]\w+)$",
     re.I,
 )
+_CHOOSING = re.compile(r"\b(?:set|changed|reset|updated) (?:\w+ ){1,2}password$", re.I)
 _WORD_LIST = re.compile(
-    r"\b(?:pass ?phrase|(?:seed|recovery) (?:phrase|words))(?: is:?| are:?|:) "
+    r"\b(?:pass ?phrase|password(?= is:)|(?:seed|recovery) (?:phrase|words))(?: is:?| are:?|:) "
     r"(?!(?:not|no|too|the|an?|i|in|on|still|being|\w+ed|\w+ing|wrong|invalid|incorrect) )"
     r"([a-z]{2,12}(?: [a-z]{2,12}){2,23})",
     re.I,
@@ -147,14 +158,16 @@ def _secret_in(given: re.Match[str], is_password: bool) -> tuple[int, int] | Non
 
 def _is_key(value: str, given: re.Match[str], _end: int) -> bool:
     shortest = 6 if given["assigned"] or given["said"] else 16
-    return len(value) >= shortest and bool(re.search(r"\d", value)) and not _MEASURE.match(value)
+    is_random = re.search(r"\d", value) or (shortest == 6 and re.fullmatch(r"\w{16,}", value))
+    return len(value) >= shortest and bool(is_random) and not _MEASURE.match(value)
 
 
 def _is_password(value: str, given: re.Match[str], end: int) -> bool:
     if len(value) < 4 or _MEASURE.match(value):
         return False
     link = (given["assigned"] or given["said"] or "").strip()
-    if not link or link.endswith(("to", "as", "-")):
+    was_chosen = link == "to" and _CHOOSING.search(before(given.string, given.start()))
+    if not link or (link.endswith(("to", "as", "-", "(")) and not was_chosen):
         has_both = re.search(r"\d", value) and re.search(r"[^\W\d]", value)
         return bool(len(value) >= 6 and (has_both or (link and value.isdigit())))
     if _UNLIKE_A_WORD.search(value):
@@ -162,7 +175,7 @@ def _is_password(value: str, given: re.Match[str], end: int) -> bool:
     # A plain word is a password only where it stands alone, and the words for states are English.
     word = value.rstrip("!")
     return bool(
-        link.endswith((":", "=", "is", "was"))
+        link.endswith((":", "=", "is", "was", "to", "'s", "’s"))
         and "\n" not in given["space"]
         and word.isascii()
         and word.isalpha()

@@ -8,7 +8,9 @@ from deskhand.inference.text.spans import Span, before
 
 ID_FIELDS = ("order_id", "transaction_id", "error_code")
 
-_TOKEN = re.compile(r"(?<![A-Za-z0-9_])[A-Za-z0-9]++(?:[-_][A-Za-z0-9]++)*+")
+_TOKEN = re.compile(
+    r"(?<![A-Za-z0-9_])(?:[A-Z]{1,5}(?:/\d++){2,3}|[A-Za-z0-9]++(?:[-_][A-Za-z0-9]++)*+)"
+)
 _LONGEST = 64
 _ORDER = (
     r"orders?|ordr|oder(?= ?#)|purchase|booking|bestell(?:ung)?|auftrags?|commande|pedido|ordine"
@@ -20,11 +22,12 @@ _LABEL = re.compile(
     r"|transacci[óo]n|transazione)"
     r"|(?P<error_code>errors?|err|errno|fault|fehler|erreur|errore|erro|https?|status|sqlcode"
     r"|(?:return|exit|reason)(?= code)|(?:fails?|failed|failing) with))"
-    r"(?P<link>(?:[\s:#=.,_(\"'“№-]|numbers?|nummer|num[ée]ro|número|num|n[or°º]|ids?|code"
-    r"|ref(?:erence)?|is|was|are|ist|lautet|est|es|with|message|says|not|は){0,12})$",
+    r"(?P<link>(?:[\s:#=.,_(\"'“№–—-]|numbers?|nummer|num[ée]ro|número|num|n[or°º]|ids?|code"
+    r"|ref(?:erence)?|status|is|was|are|ist|lautet|est|es|with|message|says|not|は){0,12})$",
     re.I,
 )
 _NAMES_A_NUMBER = re.compile(r"[#№]|n[uúor°º](?!t)|id|code|ref", re.I)
+_AS_SUBJECT = re.compile(r"\d\d(?:\?|\Z| (?:is|was|has|hasn|never|still)\b)")
 _LABEL_AFTER = re.compile(r" (?:(?P<order_id>order)|(?P<error_code>error))\b", re.I)
 _SHAPE = re.compile(
     r"(?P<order_id>(?i:ord(?:er)?[-_]?\d[\w-]*))"
@@ -32,9 +35,9 @@ _SHAPE = re.compile(
     r"|(?P<error_code>(?i:0x[0-9a-f]{8}|e-?\d{3,5}|err(?:or)?[-_]?\d+|ora-\d{5})|ERR_[A-Z0-9_]+"
     r"|[A-Z][A-Z0-9]{1,4}[A-Z]\d{4,5}[EWN]|E(?:CONN[A-Z]+|TIMEDOUT|NOENT|ACCES))"
 )
-_CONSTANT = re.compile(r"[A-Z]{2,}(?:_[A-Z]+)+")
+_CONSTANT = re.compile(r"[A-Z]{2,}(?:_[A-Z]+)+|[a-z]{2,}(?:_[a-z]+)+")
 _QUANTITY = re.compile(
-    r"\d+(?:st|nd|rd|th|[ap]m|x|[kmgt]b?|kg|[cm]m|ml|h|hrs?|min|s|fa|d)$|\d+x\d+|\d\d?-\d\d?$"
+    r"\d+(?:st|nd|rd|th|[ap]m|x|[kmgt]b?|kg|[cm]m|ml|h|hrs?|min|s|fa|d)$|[1-9]\d*x\d+|\d\d?-\d\d?$"
     r"|\d+-[a-z]{3,}|(?:covid|utf|sha|iso|mp|win|ios|ipv|v)-?\d+$",
     re.I,
 )
@@ -53,9 +56,11 @@ _IS_SOMETHING_ELSE = re.compile(
 _ANNOUNCED = re.compile(
     r"(?:#|\b(?:it['’]?s|it is|number is|id is|meant?|sorry|not|but)\W{1,3})$", re.I
 )
-_DESCRIBES_A_THING = re.compile(r"\b(?:the|an?|my|of|new|to)\s$", re.I)
+_DESCRIBES_A_THING = re.compile(r"\b(?:the|an?|my|(?<!status )of|new|to)\s$", re.I)
 _SPEAKS_OF_AN_ORDER = re.compile(
-    rf"(?<!in )\b(?:{_ORDER}|parcel|package|delivery)\b|^not [a-z]{{1,4}}-\d+,? but ", re.I
+    rf"(?<!in )\b(?:{_ORDER}|parcel|package|delivery)\b|^not [a-z]{{1,4}}-\d+,? but "
+    r"|\b(?:where(?: is|['’]?s)|cancel|track|refund(?: for)?|return|status of) #?[a-z]{1,4}-\d",
+    re.I,
 )
 _LETTERS_AND_NUMBER = re.compile(r"[A-Za-z]{1,4}-\d{2,}[\w-]*")
 _SHORT_ANSWER = 30
@@ -72,6 +77,8 @@ def identifiers(
         if not _could_be_id(token) or token.start() in occupied or token.end() - 1 in occupied:
             continue
         lead = before(text, token.start())
+        # Once an order is named, a stray code is more likely a model or a voucher.
+        about_an_order = about_an_order and not (previous and previous.field == "order_id")
         field = (
             _labelled(token, lead)
             or _inherited(token, previous)
@@ -86,7 +93,7 @@ def identifiers(
 
 def as_id(written: str) -> str:
     """Mixed case is kept, since such ids are case-sensitive."""
-    return written.upper() if written.islower() else written
+    return re.sub("^0X", "0x", written.upper()) if written.islower() else written
 
 
 def _could_be_id(token: re.Match[str]) -> bool:
@@ -105,12 +112,12 @@ def _labelled(token: re.Match[str], lead: str) -> str | None:
     follows_a_number = lead.rstrip(" ,.\n")[-1:].isdigit()
     if not follows_a_number and (label := _LABEL.search(lead)):
         field = next(name for name in ID_FIELDS if label[name])
-        named = bool(_NAMES_A_NUMBER.search(label["link"]))
+        is_subject = label["link"] == " " and _AS_SUBJECT.match(token.string, token.start())
+        named = bool(_NAMES_A_NUMBER.search(label["link"]) or (is_subject and field == "order_id"))
         new_clause = re.search(r"[.,\n]", label["link"]) and written.isdigit()
         is_verb = lead[: label.start()].lower().endswith(("to ", " i ", " we "))
-        if _fits(field, written, named) and (
-            named or not (new_clause or (is_verb and written.isdigit()))
-        ):
+        is_count = new_clause or (is_verb and written.isdigit())
+        if _fits(field, written, named) and not (is_count and (is_subject or not named)):
             return field
     after = _LABEL_AFTER.match(token.string, token.end())
     if after and after.lastgroup and _fits(after.lastgroup, written, named=False):

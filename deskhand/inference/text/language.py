@@ -2,7 +2,7 @@
 
 import re
 
-import pycld2
+import pycld2  # type: ignore[import-untyped]
 
 _SAMPLE = 4_000
 _NOT_PROSE = re.compile(r"[_=/\\@<>{}|]|[A-Za-z]-?\d|\d[A-Za-z]|[A-Za-z][.(:][A-Za-z]|[a-z][A-Z]")

@@ -10,8 +10,10 @@ _NOT = (
 )
 # Only these may stand between the denial and the phrase, so "I have no money and will sue" counts.
 _BETWEEN = (
-    r"a|an|the|any|my|me|us|i|it|this|that|you|your|to|for|of|with|in|at|all|be|been|is|was|were|got"
-    r"|really|even|actually|very|so|too|particularly|yet|real|live|human|need|needed|want|wanna|wish"
+    r"a|an|the|any|my|me|us|i|it|this|that|you|your|to|for|of|with|in|at|all|be|been|is|was|were"
+    r"|got"
+    r"|really|even|actually|very|so|too|particularly|yet|real|live|human|need|needed|want|wanna"
+    r"|wish"
     r"|going|gonna|planning|plan|intend|intention|trying|looking|asking|threatening|think|thinking"
     r"|saying|like|have|has|require|necessary|reason|point|bother|talk|speak|talking|speaking|chat"
     r"|transfer|connect|take|taking|file|filing|do|doing|start|open|raise|get|involve|call|sign"

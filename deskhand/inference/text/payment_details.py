@@ -18,12 +18,12 @@ _NAMED_CARD = re.compile(
     re.I,
 )
 _NAMED_OTHERWISE = re.compile(
-    r"(?:order|tracking|parcel|shipment|invoice|transaction|reference|\bref|serial|imei|ticket"
-    r"|phone|\btel|mobile|error|message|\bid)"
+    r"(?:order|tracking|parcel|shipment|invoice|transaction|serial|imei|ticket"
+    r"|phone|\btel|mobile|error|\bid)"
     r"(?:[\s_:#=.\"'-]|number|code|id|no|is|was){0,8}$",
     re.I,
 )
-_PART_OF_AN_ID = re.compile(r"(?:\+|[A-Za-z0-9][-_]|[A-Z]|\d[a-z]+)$")
+_PART_OF_AN_ID = re.compile(r"(?:\+|[A-Za-z0-9][-_]|[A-Z]|\d[a-z]+|\b0\.)$")
 
 _LINK = r"(?:[\s:#=.(\"'-]|\\\"|\b(?:is|was|are|number|code|no|nr|ist|lautet|est|es|è|é)\b){0,10}"
 _CVV = re.compile(

@@ -20,30 +20,37 @@ _TIME = re.compile(r"(?<!\d)\d\d?[:h]\d\d|\b(?:kl|klo|om)\.? \d\d?\.\d\d|\d ?[ap
 _YEAR = re.compile(r"(?<!\d)(?:(?:19|20)\d\d|\d\d?[/.-]\d\d?[/.-]\d\d)(?!\d)")
 _DATED = re.compile(
     r"\W{0,20}(?:(?:on|at|am|le|el|em|no dia|il|op|den|på|dne|dňa|dnia|w dniu|în|pe|la|pada|vào"
-    r"|in data|in a message dated|στις|בתאריך|ב|في|در)\b.{0,40}|[在于於].{0,5}|(?:[^\W\d]+[.,]* ){0,3})\d",
+    r"|in data|in a message dated|στις|בתאריך|ב|في|در)\b.{0,40}|[在于於].{0,5}"
+    r"|(?:[^\W\d]+[.,]* ){0,3})\d",
     re.I,
 )
 _THE_WRITER_SPEAKS = re.compile(r"\bI (?:[a-z]{2,})|\b(?:my|ich|j'ai|your)\b(?![.@-])")
-_ENDING = re.compile(r"(?:[:：]|-{2,}|wrote\.{0,3}|đã viết)[\s*_-]*$")
+_ENDING = re.compile(
+    r"(?:[:：]|-{2,}|(?:wrote|a écrit|geschrieben|escribió|ha scritto)\.{0,3}|đã viết)[\s*_-]*$"
+)
 _QUOTED = re.compile(r"\s*(?:>(?![=\d])|&gt;)")
 
 _ORIGINAL = (
     r"original(?: e-?mail)?(?: message| appointment|nachricht)?|reply message|previous message"
-    r"|urspr[üu]ngliche (?:nachricht|mail|mitteilung)|original-nachricht|(?:message|e-?mail) d.origine"
+    r"|urspr[üu]ngliche (?:nachricht|mail|mitteilung)|original-nachricht"
+    r"|(?:message|e-?mail) d.origine"
     r"|(?:message|mail|mensaje|mensagem|missatge|mesaj) original|messaggio originale"
     r"|(?:oorspronkelijk|origineel) bericht|(?:ursprungligt |original)meddelande"
     r"|(?:oprindelig|original) (?:meddelelse|besked)|opprinnelig melding|alkuperäinen viesti"
     r"|wiadomość oryginalna|oryginalna wiadomość|původní (?:zpráva|e-mail)|pôvodná správa"
     r"|eredeti üzenet|(?:orijinal|özgün) (?:mesaj|ileti)|исходное сообщение|αρχικό μήνυμα"
-    r"|原始邮件|原始郵件|邮件原件|回复的原邮件|元のメッセージ|オリジナルメッセージ|원본 (?:메시지|메일)"
+    r"|原始邮件|原始郵件|邮件原件|回复的原邮件|元のメッセージ|オリジナルメッセージ"
+    r"|원본 (?:메시지|메일)"
 )
 _FORWARDED = (
     r"(?:begin |start of )?forwarded (?:message|e-?mail)(?: from .{1,200})?|forwarded by .{1,200}"
     r"|(?:anfang der )?weitergeleiteten? nachricht|(?:début du )?message (?:transféré|réexpédié)"
     r"|mail transféré|(?:inicio del )?mensaje reenviado|(?:inizio )?messaggio inoltrato"
     r"|(?:início da )?mensagem (?:re)?encaminhada|(?:begin )?doorgestuurd bericht"
-    r"|vidarebefordrat (?:meddelande|mejl|brev)|(?:start på )?videresendt (?:meddelelse|melding|besked)"
-    r"|(?:edelleen)?(?:välitetty|lähetetty) viesti|wiadomość przekazana(?: dalej)?|přeposlaná zpráva"
+    r"|vidarebefordrat (?:meddelande|mejl|brev)|(?:start på )?videresendt (?:meddelelse|melding"
+    r"|besked)"
+    r"|(?:edelleen)?(?:välitetty|lähetetty) viesti|wiadomość przekazana(?: dalej)?"
+    r"|přeposlaná zpráva"
     r"|(?:treść|początek) przekaz\w+ wiadomości|továbbított üzenet|[iİ]letilen (?:ileti|mesaj)"
     r"|(?:пересылаемое|перенаправленное) сообщение|начало переадресованного сообщения"
     r"|转发的?邮件|轉寄的?郵件|転送(?:された)?メッセージ|전달된 (?:메시지|메일)"
@@ -55,18 +62,39 @@ _ORIGINAL_MARK = re.compile(
 )
 _FORWARD_MARK = re.compile(rf"[\s*_=—>-]*+(?:{_FORWARDED})[\s*_=—:：-]*$", re.I)
 
+_RUN_IN = re.compile(
+    r"(?:On|Am|Le|El|Em|Op|Il|Den) (?=.{0,30}\d)(?=.{0,50}\d:\d\d)[^<>@]{10,120}"
+    r"<[^\s<>@]{1,64}@[^\s<>]{1,100}>\)?(?: wrote| a écrit| escribió| escreveu| ha scritto)?\s?:"
+    rf"|(?<!-)-{{4,12}} ?(?i:{_ORIGINAL}|forwarded message) ?-{{4,12}}+"
+)
+
 _LABELS = {
     "from": "from,von,de,da,van,från,fra,frá,lähettäjä,od,feladó,kimden,gönderen,de la,dari,từ,от"
-    ",от кого,від,από,מאת,من,发件人,寄件者,寄件人,差出人,送信者,보낸 사람,보낸사람,expéditeur,mittente",
+    ",от кого,від,από,מאת,من,发件人,寄件者,寄件人,差出人,送信者"
+    ",보낸 사람,보낸사람,expéditeur,mittente",
     "date": "date,sent,gesendet,datum,envoyé,envoyé le,enviado,enviado el,enviada,enviada em,fecha"
     ",data,inviato,verzonden,skickat,sendt,dato,lähetetty,wysłano,odesláno,elküldve,tarih,trimis"
-    ",gönderildi,отправлено,дата,надіслано,发送时间,日期,时间,寄件日期,送信日時,日付,보낸 날짜,נשלח",
+    ",gönderildi,отправлено,дата,надіслано,发送时间,日期,时间,寄件日期,送信日時,日付"
+    ",보낸 날짜,נשלח",
     "subject": "subject,betreff,objet,sujet,asunto,assunto,oggetto,onderwerp,ämne,emne,aihe,temat"
     ",předmět,tárgy,konu,subiect,тема,θέμα,主题,主旨,件名,제목,נושא,الموضوع",
     "to": "to,cc,an,à,pour,para,a,aan,till,til,do,komu,кому,收件人,宛先,받는 사람,reply-to",
 }
 _ROLES = {label: role for role, labels in _LABELS.items() for label in labels.split(",")}
 _FIELD = re.compile(r"[\s*]*+([^\W\d][\w -]{0,24}?)[\s*]*[:：](?!//)")
+
+
+def with_headers_apart(line: str) -> str:
+    """Some phones join the reply, the header and the history into one line."""
+    run_in = _RUN_IN.search(line) if len(line) > 30 and not is_quoted(line) else None
+    if not run_in:
+        return line
+    above, below = line[: run_in.start()], line[run_in.end() :]
+    if not re.search(r"\w", above):
+        above = ""
+    if not re.search(r"\w", below):
+        below = ""
+    return "\n".join(filter(None, [above, run_in[0], below])) if above or below else line
 
 
 def is_quoted(line: str) -> bool:
@@ -88,7 +116,7 @@ def quote_header_length(lines: Sequence[str], index: int) -> int:
 
 
 def _attribution_length(lines: Sequence[str], index: int) -> int:
-    """ "On Monday, Ann wrote:" in any language, perhaps wrapped over several lines."""
+    """The line "On Monday, Ann wrote:" in any language, perhaps wrapped over several lines."""
     joined = lines[index].strip()
     opens_with_sender = _ADDRESS.search(joined) and _WROTE.search(joined)
     may_wrap = _opens_with_date(joined) or joined.endswith("<") or opens_with_sender

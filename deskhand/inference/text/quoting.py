@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from deskhand.inference.text.echoes import without_echoes
-from deskhand.inference.text.quote_headers import is_forward_mark, is_quoted, quote_header_length
+from deskhand.inference.text.quote_headers import (
+    is_forward_mark,
+    is_quoted,
+    quote_header_length,
+    with_headers_apart,
+)
 from deskhand.inference.text.signatures import without_signature
 
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u202a-\u202e]")
@@ -39,7 +44,7 @@ def new_words(body: str, earlier: Sequence[str] = (), *, forwarding: bool = Fals
     """
     text, material = _INVISIBLE.sub("", body), []
     for _ in range(_MAX_PASSES):
-        written, forwarded, history = _part(_LINE_BREAK.split(text), forwarding)
+        written, forwarded, history = _part(_lines(text), forwarding)
         if history and (forwarding or _may_answer_in_history(written)):
             answers = [] if forwarding else _answers_in(history, earlier)
             written, forwarded = written + answers, [] if answers else history
@@ -49,6 +54,10 @@ def new_words(body: str, earlier: Sequence[str] = (), *, forwarding: bool = Fals
             break
         text = shorter
     return NewWords(text, "\n\n".join(filter(None, material)))
+
+
+def _lines(text: str) -> list[str]:
+    return "\n".join(map(with_headers_apart, _LINE_BREAK.split(text))).split("\n")
 
 
 def _part(lines: list[str], forwarding: bool) -> tuple[list[str], list[str], list[str]]:

@@ -11,7 +11,8 @@ _DASHES = re.compile(r"\s?--\s?$")
 _LINK = re.compile(r"<?\(?https?://\S+|[\[\]()<>*_]")
 _DEVICE = re.compile(
     r"i-?phone|ipad|ipod|android|blackberry|samsung|galaxy|huawei|xperia|pixel|nokia|htc|oneplus"
-    r"|phone|mobi[le]|móvil|\bcell?|\bcelular|tablet|\bdevice|handy|tel[eé][fp]|outlook|windows|yahoo"
+    r"|phone|mobi[le]|móvil|\bcell?|\bcelular|tablet|\bdevice|handy|tel[eé][fp]|outlook|windows"
+    r"|yahoo"
     r"|mail\b|mailbox|mailspring|thunderbird|superhuman|spark|\bgmx|web\.de|\baol\b|\bios\b|телефон"
     r"|почт|手机|手機|邮箱",
     re.I,
@@ -24,7 +25,8 @@ _SENT = (
 _APP_LINE = re.compile(
     rf"(?:{_SENT})\b(?: \S+){{1,9}}$|(?:{_SENT})\b[^.,]{{1,60}}[.,;-].{{0,30}}"
     r"(?:excuse|pardon|forgive|sorry|apolog|typo|brevity|secure)"
-    rf"|(?:(?:von|mit|diese (?:nachricht|e-mail) wurde|dit bericht is) .{{1,90}}|(?:\S+ ){{1,2}})(?:{_SENT})\.?$"
+    rf"|(?:(?:von|mit|diese (?:nachricht|e-mail) wurde|dit bericht is) .{{1,90}}"
+    rf"|(?:\S+ ){{1,2}})(?:{_SENT})\.?$"
     r"|(?:get|download|obtenir|télécharge[rz]|obtener|obter|baixar|scarica|ottieni|hämta|hent|få"
     r"|pobierz)(?: o)? (?:outlook|bluemail|typeapp) \w+ \w+$|outlook (?:für|voor|for) \w+(?: \w+)?$"
     r"|(?:(?-i:[A-Z]\w+) )?(?:from|via) (?:my |a )?(?:mobile|i?phone|ipad|android)(?: \w{1,6})?$"
@@ -42,14 +44,17 @@ _A_COMPLAINT = re.compile(
 
 _LEGAL_CUES = re.compile(
     r"(?P<message>\b(?:this|the information (?:\w+ ){1,2}this) (?:e-?mail|message|communication"
-    r"|transmission)|diese (?:e-?mail|nachricht)|ce (?:message|courriel|mail)|est[ea] (?:mensa|corre"
+    r"|transmission)|diese (?:e-?mail|nachricht)|ce (?:message|courriel|mail)"
+    r"|est[ea] (?:mensa|corre"
     r"|e-?mail)|quest[oa] (?:messaggio|e-?mail|comunicazione)|(?:dit|deze) (?:bericht|e-?mail)"
     r"|ta wiadomość|detta (?:meddelande|e-post)|(?:это|данное) сообщение|本メール|本邮件)"
-    r"|(?P<secret>confiden[tcz]|privileged|vertraulich|riservat|vertrouwelijk|poufn|konfiden|конфиденц"
+    r"|(?P<secret>confiden[tcz]|privileged|vertraulich|riservat|vertrouwelijk|poufn|konfiden"
+    r"|конфиденц"
     r"|機密|保密)"
     r"|(?P<reader>intended (?:recipient|solely|only|for the)|addressee|adressat|destinat[aá]"
     r"|geadresseerde|адресат)"
-    r"|(?P<mistake>in error|by mistake|irrtümlich|par erreur|por error|per errore|por engano|誤って)"
+    r"|(?P<mistake>in error|by mistake|irrtümlich|par erreur|por error|per errore|por engano"
+    r"|誤って)"
     r"|(?P<remedy>(?:notify|advise|contact) the sender|prohibited|no liability|disclaimer|untersagt"
     r"|nicht gestattet|interdit|prohibid|proibid|vietat)",
     re.I,
@@ -62,7 +67,8 @@ _NOTICE = re.compile(
     re.I | re.M,
 )
 _A_REQUEST = re.compile(
-    r"\?(?:\s|$)|\bI(?:['’]\w+| [a-z]+)\b|^\W*P\.? ?S\b|\b(?i:my|ich|mein\w*|je|mon|mis?)\b(?![.@-])",
+    r"\?(?:\s|$)|\bI(?:['’]\w+| [a-z]+)\b|^\W*P\.? ?S\b"
+    r"|\b(?i:my|ich|mein\w*|je|mon|mis?)\b(?![.@-])",
     re.M,
 )
 _MATERIAL = re.compile(
@@ -72,7 +78,8 @@ _MATERIAL = re.compile(
 )
 _SIGN_OFF = re.compile(
     r"\s*(?:(?:with )?(?:best|kind|warm|many)?\s?(?:regards|wishes|thanks)|thank you|sincerely|best"
-    r"|cheers|yours \w+|(?:mit )?(?:\w+ )?gr[üu](?:ß|ss)\w*|cordialement|saludos|un saludo|atentamente"
+    r"|cheers|yours \w+|(?:mit )?(?:\w+ )?gr[üu](?:ß|ss)\w*|cordialement|saludos|un saludo"
+    r"|atentamente"
     r"|(?:cordiali|distinti) saluti|atenciosamente|met vriendelijke groet\w*|pozdrawiam)[,.!]?\s*$",
     re.I,
 )
@@ -99,8 +106,11 @@ def _footer_start(lines: list[str], is_whole: bool) -> int | None:
     paragraph = len(lines) - 1
     while paragraph and lines[paragraph - 1].strip() and not _is_rule(lines[paragraph - 1]):
         paragraph -= 1
-    if (paragraph or not is_whole) and _is_legal("\n".join(lines[paragraph:])):
-        return paragraph
+    if _is_legal("\n".join(lines[paragraph:])):
+        # The customer's last line may sit right on top of the footer.
+        first = next((at for at in range(paragraph, len(lines)) if _has_legal_cue(lines[at])), 0)
+        if first or not is_whole:
+            return max(first, paragraph)
     return next(
         (cut for index in range(len(lines)) if (cut := _signature_at(lines, index)) is not None),
         None,
@@ -123,7 +133,12 @@ def _is_legal(paragraph: str) -> bool:
     if len(paragraph) > 3000 or re.search(r"\b(?:I|[Mm]y|[Ii]ch|[Jj]e) [a-z]|\?\s*$", paragraph):
         return False
     cues = {cue.lastgroup for cue in _LEGAL_CUES.finditer(" ".join(paragraph.split()))}
-    return len(cues) >= (2 if len(paragraph) > 150 else 3) or bool(_NOTICE.search(paragraph))
+    is_disclaimer = len(cues) >= (2 if len(paragraph) > 150 else 3) and cues & {"secret", "reader"}
+    return bool(is_disclaimer or _NOTICE.search(paragraph))
+
+
+def _has_legal_cue(line: str) -> bool:
+    return bool(_LEGAL_CUES.search(line) or _NOTICE.search(line))
 
 
 def _signature_at(lines: list[str], index: int) -> int | None:
@@ -149,7 +164,9 @@ def _signature_at(lines: list[str], index: int) -> int | None:
     if _is_rule(line):
         # A rule may also underline a heading or close a pasted log, with more of the ticket below.
         is_first_rule = not any(map(_is_rule, above))
-        is_card = all(len(other.split()) <= 6 and not other.endswith(".") for other in below)
+        is_card = not any(
+            len(other.split()) > 6 or re.search(r"\.$| \d+\.\d", other) for other in below
+        )
         apart = not lines[index - 1].strip()
         return index if _CONTACT.search(block) or (is_first_rule and is_card and apart) else None
     if len(below) >= 3 and _CONTACT.search(block):
