@@ -12,6 +12,8 @@ Advance = Callable[[int], None]
 """Told how many more items are done, to move a progress bar."""
 
 OUT_OF_SCOPE = "out_of_scope"
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 class Encoder(Protocol):

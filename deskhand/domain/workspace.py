@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field
 
 from deskhand.domain.actions import Priority
-from deskhand.domain.base import digest
+from deskhand.domain.base import DEFAULT_TENANT, digest
 from deskhand.domain.durations import Duration
 from deskhand.domain.hours import BusinessHours
-from deskhand.domain.models import OUT_OF_SCOPE, Example
+from deskhand.domain.models import DEFAULT_ENCODER, DEFAULT_RERANKER, OUT_OF_SCOPE, Example
 from deskhand.domain.playbooks import (
     DEFAULT_PLAYBOOK,
     Autonomy,
@@ -27,8 +27,8 @@ from deskhand.domain.reading import Concern
 
 
 class Models(Strict):
-    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    encoder: str = DEFAULT_ENCODER
+    reranker: str = DEFAULT_RERANKER
 
 
 class Replies(Strict):
@@ -61,6 +61,8 @@ class Source(Strict):
 
     type: str
     timeout: Duration = timedelta(seconds=3)
+    tenants: Words = (DEFAULT_TENANT,)
+    """Customer ids repeat across tenants, so a source serves only those that it names."""
 
     @property
     def options(self) -> dict[str, Any]:

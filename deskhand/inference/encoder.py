@@ -8,11 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from deskhand.domain.base import digest
-from deskhand.domain.models import Advance, Vectors
+from deskhand.domain.models import DEFAULT_ENCODER, Advance, Vectors
 from deskhand.inference.exported import exported
 from deskhand.inference.session import Session
-
-DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 # Enough to carry a ticket's vectors from one stage to the next.
 _REMEMBERED = 4096

@@ -1,7 +1,6 @@
 """Finds a model's ONNX export in the cache, making it on first use."""
 
 import logging
-import os
 import subprocess
 import sys
 import tempfile
@@ -9,10 +8,10 @@ from pathlib import Path
 from typing import Literal
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from deskhand.domain.base import digest
 from deskhand.domain.errors import UnavailableError
+from deskhand.domain.folders import cache_folder
 
 EXPORT_FORMAT = 1
 
@@ -23,7 +22,7 @@ log = logging.getLogger(__name__)
 
 def exported(kind: Kind, name: str) -> Path:
     """The folder of the export of `name`, which is a Hugging Face name or a local folder."""
-    cache = Path(os.environ.get("DESKHAND_CACHE") or user_cache_path("deskhand")) / "models"
+    cache = cache_folder() / "models"
     folder = cache / f"{Path(name).name}-{digest(EXPORT_FORMAT, kind, _identity(name))[:12]}"
     if not folder.exists():
         cache.mkdir(parents=True, exist_ok=True)

@@ -5,11 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from deskhand.domain.models import Vectors
+from deskhand.domain.models import DEFAULT_RERANKER, Vectors
 from deskhand.inference.exported import exported
 from deskhand.inference.session import Session
-
-DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 class OnnxReranker:

@@ -1,0 +1,116 @@
+"""What the stages ask of storage and of live sources."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Protocol
+
+from deskhand.domain.conversation import Conversation
+from deskhand.domain.documents import IndexedDocument
+from deskhand.domain.events import AnyEvent
+from deskhand.domain.evidence import SimilarTicket
+from deskhand.domain.models import IntentModel, Vectors
+from deskhand.domain.records import LogLine, Record
+
+MAX_ROWS = 1_000
+"""A source with more rows for one customer is refused, since a sum over some would be wrong."""
+
+EventKey = tuple[str, str]
+"""A tenant and an event id."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """An event, and its conversation as it stands."""
+
+    event: AnyEvent
+    conversation: Conversation
+
+
+@dataclass(frozen=True)
+class Approval:
+    """A person approved a reply that answered this question from this passage."""
+
+    action_id: str
+    customer_id: str | None
+    doc_id: str
+    doc_version: str
+    passage: int
+    question: str
+    vector: Vectors
+
+
+@dataclass(frozen=True)
+class ResolvedTicket:
+    thread_id: str
+    customer_id: str | None
+    intent: str
+    team: str
+    vector: Vectors
+
+
+@dataclass(frozen=True)
+class ActiveModel:
+    version: int | None
+    model: IntentModel | None
+    teams: frozenset[str] = frozenset()
+    """The teams named in the history that it learned from."""
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """What a live source is asked. The identity never comes from the ticket's text."""
+
+    tenant: str
+    customer_id: str | None
+    """Unset only when the `customers` source is asked who has a verified `email`."""
+    email: str | None
+    fields: Mapping[str, str]
+    """Values that the customer typed, such as `order_id`. Not to be trusted."""
+    timeout: float
+
+
+class RecordSource(Protocol):
+    def fetch(self, lookup: Lookup) -> Iterable[Mapping[str, Any]]:
+        """The rows that belong to this customer, each with an `id`. Called from many threads."""
+
+
+class Library(Protocol):
+    def revisions(self, tenant: str) -> tuple[int, int]:
+        """Counters that move when the docs, and the approvals, change."""
+
+    def load(self, tenant: str, known: Mapping[str, IndexedDocument]) -> list[IndexedDocument]:
+        """The current docs, reusing those of `known` that have not changed."""
+
+    def visible(
+        self, tenant: str, audiences: Collection[str], ids: Collection[str]
+    ) -> dict[str, str]:
+        """The current version of each of these docs that such a reader may see."""
+
+    def approvals(self, tenant: str) -> list[Approval]: ...
+
+    def remember(self, tenant: str, approvals: Sequence[Approval]) -> None: ...
+
+
+class CustomerData(Protocol):
+    def records(self, tenant: str, customer_id: str, kind: str) -> list[Record]: ...
+
+    def customers_with_email(self, tenant: str, email: str) -> list[Record]: ...
+
+    def log_lines(
+        self, tenant: str, customer_id: str, since: datetime, until: datetime
+    ) -> list[LogLine]: ...
+
+
+class PastTickets(Protocol):
+    def similar(self, tenant: str, vectors: Vectors) -> list[list[SimilarTicket]]: ...
+
+    def add(self, tenant: str, tickets: Sequence[ResolvedTicket]) -> None: ...
+
+
+class IntentModels(Protocol):
+    def active(self, tenant: str) -> ActiveModel: ...
+
+
+class EventLookup(Protocol):
+    def find(self, keys: Collection[EventKey]) -> dict[EventKey, AnyEvent]: ...

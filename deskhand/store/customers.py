@@ -1,0 +1,75 @@
+"""Imported records and log lines."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from deskhand.domain.base import digest
+from deskhand.domain.ports import MAX_ROWS
+from deskhand.domain.records import CUSTOMERS_KIND, LogLine, Record
+from deskhand.store.database import Database
+from deskhand.store.queries import load_queries
+
+_SQL = load_queries("customers")
+_MAX_LOG_LINES = 10_000
+
+
+class PostgresCustomerData:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def records(self, tenant: str, customer_id: str, kind: str) -> list[Record]:
+        with self._database.as_reader(tenant, customer_id=customer_id) as connection:
+            rows = connection.execute(_SQL["records"], [tenant, customer_id, kind, MAX_ROWS + 1])
+            return [Record(**body, updated_at=updated_at) for body, updated_at in rows]
+
+    def customers_with_email(self, tenant: str, email: str) -> list[Record]:
+        with self._database.as_reader(tenant, email=email.lower()) as connection:
+            rows = connection.execute(_SQL["customers_with_email"], [tenant, email.lower()])
+            return [Record(**body, updated_at=updated_at) for body, updated_at in rows]
+
+    def log_lines(
+        self, tenant: str, customer_id: str, since: datetime, until: datetime
+    ) -> list[LogLine]:
+        wanted = [tenant, customer_id, since, until, _MAX_LOG_LINES]
+        with self._database.as_reader(tenant, customer_id=customer_id) as connection:
+            return [LogLine(**body) for (body,) in connection.execute(_SQL["log_lines"], wanted)]
+
+    def save_records(
+        self, tenant: str, records: Sequence[Record], deleted: Sequence[Record] = ()
+    ) -> None:
+        """A record that has not changed only gets fresher. Of two with one id, the last wins."""
+        rows = list({(each.kind, each.id): _row(tenant, each) for each in records}.values())
+        gone = [{**_row(tenant, each), "version": None} for each in deleted]
+        with self._database.as_tenant(tenant) as connection:
+            connection.execute(_SQL["take_turn"], [tenant])
+            connection.cursor().executemany(_SQL["retire_record"], rows + gone)
+            connection.cursor().executemany(_SQL["add_record"], rows)
+
+    def save_log_lines(self, tenant: str, lines: Mapping[str, LogLine]) -> None:
+        """Takes lines by id. An id that is already stored is a repeat, and is ignored."""
+        rows = [
+            (tenant, id, line.customer_id, line.time, line.model_dump_json())
+            for id, line in lines.items()
+        ]
+        with self._database.as_tenant(tenant) as connection:
+            connection.cursor().executemany(_SQL["add_log_line"], rows)
+
+    def expire_log_lines(self, before: datetime) -> None:
+        with self._database.as_service() as connection:
+            connection.execute(_SQL["expire_log_lines"], [before])
+
+
+def _row(tenant: str, record: Record) -> dict[str, Any]:
+    body = record.model_dump_json(include={"kind", "id", "customer_id", "values"})
+    email = record.values.get("email") if record.kind == CUSTOMERS_KIND else None
+    return {
+        "tenant": tenant,
+        "kind": record.kind,
+        "id": record.id,
+        "customer_id": record.customer_id,
+        "email": str(email).strip().lower()[:300] if email else None,
+        "version": digest(body),
+        "body": body,
+        "updated_at": record.updated_at,
+    }

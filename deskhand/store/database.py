@@ -1,0 +1,134 @@
+"""Connections to Postgres. Every transaction says whom it acts for."""
+
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg_pool import ConnectionPool
+
+from deskhand.domain.errors import DeskhandError, InputError, UnavailableError
+from deskhand.store.migrate import RESTRICTED_ROLE, Connection, bypasses_row_security, migrate
+
+_CONNECT_SECONDS = 5
+
+_SESSION = """
+    select set_config('search_path', 'deskhand, public, ' || current_setting('search_path'), false),
+        -- A worker that freezes inside a transaction must not hold its locks for ever.
+        set_config('idle_in_transaction_session_timeout', '60s', false),
+        set_config('timezone', 'UTC', false),
+        set_config('jit', 'off', false)
+"""
+_SCOPE = """
+    select set_config('deskhand.reach', %s, true), set_config('deskhand.tenant', %s, true),
+        set_config('deskhand.customer', %s, true), set_config('deskhand.email', %s, true),
+        set_config('deskhand.audiences', %s::text[]::text, true)
+"""
+
+
+class Database:
+    """Opening it applies the migrations."""
+
+    def __init__(self, url: str) -> None:
+        self._where = _describe(url)
+        options = {"autocommit": True, "connect_timeout": _CONNECT_SECONDS}
+        self._migrate(url)
+        self._pool: ConnectionPool[Connection] = ConnectionPool(
+            url,
+            kwargs=options,
+            min_size=1,
+            max_size=8,
+            timeout=2 * _CONNECT_SECONDS,
+            reconnect_timeout=2 * _CONNECT_SECONDS,
+            configure=_configure,
+            open=True,
+        )
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def as_service(self) -> AbstractContextManager[Connection]:
+        """Every tenant. For the runners, whose batches mix tenants."""
+        return self._transaction("service")
+
+    def as_tenant(self, tenant: str) -> AbstractContextManager[Connection]:
+        """All of one tenant. For loading and maintaining its data."""
+        return self._transaction("tenant", tenant)
+
+    def as_reader(
+        self,
+        tenant: str,
+        *,
+        customer_id: str = "",
+        email: str = "",
+        audiences: Collection[str] = (),
+    ) -> AbstractContextManager[Connection]:
+        """Only what this reader may see, whatever the query asks for."""
+        return self._transaction("reader", tenant, customer_id, email, audiences)
+
+    @contextmanager
+    def _transaction(
+        self,
+        reach: str,
+        tenant: str = "",
+        customer_id: str = "",
+        email: str = "",
+        audiences: Collection[str] = (),
+    ) -> Iterator[Connection]:
+        try:
+            with self._pool.connection() as connection, connection.transaction():
+                connection.execute(_SCOPE, [reach, tenant, customer_id, email, list(audiences)])
+                yield connection
+        except psycopg.errors.ProgramLimitExceeded:
+            # Classed as operational, but it is the data's fault, and trying again cannot help.
+            raise
+        except (
+            psycopg.OperationalError,
+            psycopg.errors.IdleInTransactionSessionTimeout,
+            psycopg.errors.ReadOnlySqlTransaction,
+        ) as error:
+            # After a restart the pool's other connections are dead too.
+            self._pool.check()
+            raise self._unreachable(error) from error
+
+    def _migrate(self, url: str) -> None:
+        try:
+            with psycopg.connect(url, autocommit=True, connect_timeout=_CONNECT_SECONDS) as link:
+                link.execute(_SESSION)
+                migrate(link)
+        except psycopg.OperationalError as error:
+            raise self._unreachable(error) from error
+        except psycopg.Error as error:
+            raise DeskhandError(
+                f"Cannot set up Postgres at {self._where} ({_first_line(error)}). "
+                "DESKHAND_DATABASE_URL must name a database with the pgvector extension, "
+                "and a user who may create a schema in it."
+            ) from error
+
+    def _unreachable(self, error: Exception) -> UnavailableError:
+        return UnavailableError(
+            f"Cannot reach Postgres at {self._where} ({_first_line(error)}). "
+            "Check DESKHAND_DATABASE_URL, or unset it to use a private server."
+        )
+
+
+def _configure(connection: Connection) -> None:
+    connection.execute(_SESSION)
+    if bypasses_row_security(connection):
+        connection.execute(f"set role {RESTRICTED_ROLE}")
+
+
+def _describe(url: str) -> str:
+    """Names the server without its password."""
+    try:
+        parts = conninfo_to_dict(url)
+    except psycopg.ProgrammingError:
+        raise InputError(
+            "DESKHAND_DATABASE_URL is not a Postgres address. "
+            "Write it as postgresql://USER:PASSWORD@HOST:5432/DATABASE."
+        ) from None
+    return f"{parts.get('host', 'localhost')}:{parts.get('port', 5432)}"
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0].rpartition("failed: ")[2].strip()

@@ -1,0 +1,157 @@
+"""The event log, which is also each stage's queue and the outbox to Kafka."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from deskhand.domain.conversation import Conversation
+from deskhand.domain.events import AnyEvent, parse_event
+from deskhand.domain.ports import EventKey
+from deskhand.domain.tickets import Ticket
+from deskhand.store.database import Database
+from deskhand.store.migrate import Connection
+from deskhand.store.queries import load_queries
+
+_SQL = load_queries("events")
+
+ThreadKey = tuple[str, str]
+
+
+class OvertakenError(Exception):
+    """Another worker handled one of the events, or changed one of the conversations, first."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """What the log knew of a batch before a stage worked on it."""
+
+    pending: Mapping[EventKey, bool]
+    """For each event that is already stored, whether it has yet to be handled."""
+    conversations: Mapping[ThreadKey, Conversation]
+    versions: Mapping[ThreadKey, int]
+
+    def is_handled(self, event: AnyEvent) -> bool:
+        return not self.pending.get(key_of(event), True)
+
+
+def key_of(event: AnyEvent) -> EventKey:
+    return event.tenant, event.id
+
+
+class Journal:
+    def __init__(self, database: Database, *, outbox: bool = False) -> None:
+        """With `outbox`, new events count as unsent until `mark_sent`."""
+        self._database = database
+        self._outbox = outbox
+
+    def append(self, events: Sequence[AnyEvent]) -> list[AnyEvent]:
+        """Stores events for their stages, and returns those that were not there yet."""
+        with self._database.as_service() as connection:
+            added = _insert(connection, [self._as_output(event) for event in events])
+        return list({key_of(each): each for each in events if key_of(each) in added}.values())
+
+    def snapshot(self, events: Sequence[AnyEvent]) -> Snapshot:
+        with self._database.as_service() as connection:
+            flags = connection.execute(_SQL["pending_flags"], _columns(map(key_of, events)))
+            pending = {(tenant, id): flag for tenant, id, flag in flags}
+            threads = _columns({event.key for event in events})
+            rows = connection.execute(_SQL["conversations"], threads).fetchall()
+        return Snapshot(
+            pending,
+            {(tenant, id): Conversation.model_validate(state) for tenant, id, _, state in rows},
+            {(tenant, id): version for tenant, id, version, _ in rows},
+        )
+
+    def commit(
+        self,
+        snapshot: Snapshot,
+        inputs: Sequence[AnyEvent],
+        outputs: Sequence[AnyEvent],
+        changed: Mapping[ThreadKey, Conversation],
+    ) -> None:
+        """Marks the inputs handled, and stores the outputs and the new state, or none of it."""
+        stored = [key_of(event) for event in inputs if key_of(event) in snapshot.pending]
+        new = [event for event in inputs if key_of(event) not in snapshot.pending]
+        rows = [_row(event, pending=False, unsent=False) for event in new]
+        rows += [self._as_output(event) for event in outputs]
+        with self._database.as_service() as connection:
+            saved = _save_conversations(connection, snapshot, changed)
+            claimed = connection.execute(_SQL["claim"], _columns(stored)).rowcount
+            added = _insert(connection, rows)
+            if saved < len(changed) or claimed < len(stored) or set(map(key_of, new)) - added:
+                raise OvertakenError
+
+    def pending(self, topics: Collection[str], due: datetime, limit: int) -> list[AnyEvent]:
+        return self._events("pending", {"topics": list(topics), "due": due, "limit": limit})
+
+    def find(self, keys: Collection[EventKey]) -> dict[EventKey, AnyEvent]:
+        found = self._events("find", _columns(keys)) if keys else []
+        return {key_of(event): event for event in found}
+
+    def unsent_outputs(self, causes: Sequence[AnyEvent]) -> list[AnyEvent]:
+        return self._events("unsent_outputs", _columns(map(key_of, causes))) if causes else []
+
+    def unsent(self, older_than: timedelta, limit: int) -> list[AnyEvent]:
+        return self._events("unsent_since", [older_than, limit])
+
+    def mark_sent(self, events: Sequence[AnyEvent]) -> None:
+        with self._database.as_service() as connection:
+            connection.execute(_SQL["mark_sent"], _columns(map(key_of, events)))
+
+    def _events(self, query: str, parameters: Any) -> list[AnyEvent]:
+        with self._database.as_service() as connection:
+            rows = connection.execute(_SQL[query], parameters).fetchall()
+        return [parse_event(body) for (body,) in rows]
+
+    def _as_output(self, event: AnyEvent) -> dict[str, Any]:
+        topic = event.topic
+        return _row(event, pending=bool(topic.reader), unsent=self._outbox and not topic.timer)
+
+
+def _row(event: AnyEvent, *, pending: bool, unsent: bool) -> dict[str, Any]:
+    return {
+        "tenant": event.tenant,
+        "id": event.id,
+        "topic": event.topic.name,
+        "thread_id": event.subject,
+        "ticket_id": event.data.id if isinstance(event.data, Ticket) else None,
+        "cause": event.causationid,
+        "body": event.to_json(),
+        "due_at": event.data.due_at if event.topic.timer else event.time,
+        "pending": pending,
+        "unsent": unsent,
+    }
+
+
+def _insert(connection: Connection, rows: Sequence[dict[str, Any]]) -> set[EventKey]:
+    if not rows:
+        return set()
+    return {(tenant, id) for tenant, id in connection.execute(_SQL["append"], _by_column(rows))}
+
+
+def _save_conversations(
+    connection: Connection, snapshot: Snapshot, changed: Mapping[ThreadKey, Conversation]
+) -> int:
+    rows = [
+        {
+            "tenant": key[0],
+            "thread_id": key[1],
+            "version": snapshot.versions.get(key, 0) + 1,
+            "status": conversation.status,
+            "team": conversation.team,
+            "deadline": conversation.deadline,
+            "state": conversation.model_dump_json(),
+        }
+        for key, conversation in changed.items()
+    ]
+    return connection.execute(_SQL["save_conversations"], _by_column(rows)).rowcount if rows else 0
+
+
+def _by_column(rows: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def _columns(pairs: Iterable[tuple[str, str]]) -> list[list[str]]:
+    ordered = sorted(set(pairs))
+    return [[first for first, _ in ordered], [second for _, second in ordered]]

@@ -1,0 +1,160 @@
+"""Docs with their passages and vectors, in every version."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from deskhand.domain.documents import Document, DocumentInfo, IndexedDocument, Passage, View
+from deskhand.domain.models import Vectors
+from deskhand.domain.ports import Approval
+from deskhand.store.database import Database
+from deskhand.store.migrate import Connection
+from deskhand.store.queries import load_queries
+
+_SQL = load_queries("library")
+_DOCS_PER_QUERY = 500
+
+
+@dataclass(frozen=True)
+class Stored:
+    version: str
+    origin: str
+    """The file or folder that it was added from, or the docs topic."""
+    outdated: bool
+    """It was indexed with another encoder, or by an earlier method."""
+
+
+class PostgresLibrary:
+    def __init__(self, database: Database, encoder_name: str, views_format: int) -> None:
+        self._database = database
+        self._encoder_name = encoder_name
+        self._method = f"{encoder_name}#{views_format}"
+
+    def revisions(self, tenant: str) -> tuple[int, int]:
+        with self._database.as_tenant(tenant) as connection:
+            return connection.execute(_SQL["revisions"], [tenant]).fetchone() or (0, 0)
+
+    def stored(self, tenant: str, ids: Collection[str] | None = None) -> dict[str, Stored]:
+        wanted = {"tenant": tenant, "ids": None if ids is None else list(ids)}
+        with self._database.as_tenant(tenant) as connection:
+            return {
+                id: Stored(version, origin, method != self._method)
+                for id, version, origin, method in connection.execute(_SQL["versions"], wanted)
+            }
+
+    def catalogue(self, tenant: str) -> list[tuple[DocumentInfo, str, int]]:
+        """Each current doc, with its version and number of passages."""
+        with self._database.as_tenant(tenant) as connection:
+            rows = connection.execute(_SQL["catalogue"], [tenant]).fetchall()
+        return [(DocumentInfo.model_validate(info), version, count) for version, info, count in rows]
+
+    def load(self, tenant: str, known: Mapping[str, IndexedDocument]) -> list[IndexedDocument]:
+        current = self.stored(tenant)
+        kept = {
+            id: known[id] for id in current if id in known and known[id].version == current[id].version
+        }
+        documents = kept | self.indexed(tenant, [id for id in current if id not in kept])
+        return [documents[id] for id in sorted(documents)]
+
+    def indexed(self, tenant: str, ids: Sequence[str]) -> dict[str, IndexedDocument]:
+        documents: list[IndexedDocument] = []
+        for start in range(0, len(ids), _DOCS_PER_QUERY):
+            wanted = [tenant, list(ids[start : start + _DOCS_PER_QUERY]), self._method]
+            with self._database.as_tenant(tenant) as connection:
+                rows = connection.execute(_SQL["indexed"], wanted, binary=True).fetchall()
+            documents += [_indexed(*row) for row in rows]
+        return {document.info.id: document for document in documents}
+
+    def some_outdated(self) -> list[tuple[str, str, Document]]:
+        """A tenant, an origin and a doc, for some of the docs that need indexing again."""
+        with self._database.as_service() as connection:
+            rows = connection.execute(_SQL["indexed_otherwise"], [self._method]).fetchall()
+        return [(tenant, origin, Document(**info, text=text)) for tenant, origin, info, text in rows]
+
+    def visible(
+        self, tenant: str, audiences: Collection[str], ids: Collection[str]
+    ) -> dict[str, str]:
+        # The query names no audience: row-level security is what filters here.
+        with self._database.as_reader(tenant, audiences=audiences) as connection:
+            return dict(connection.execute(_SQL["visible"], [tenant, list(ids)]).fetchall())
+
+    def save(
+        self, tenant: str, origin: str, documents: Sequence[tuple[IndexedDocument, str]]
+    ) -> None:
+        """Replaces docs, each given with its full text."""
+        rows = [self._row(tenant, origin, document, text) for document, text in documents]
+        with self._database.as_tenant(tenant) as connection:
+            _revise(connection, tenant, docs=1)
+            connection.execute(_SQL["retire"], [tenant, [each.info.id for each, _ in documents]])
+            connection.cursor().executemany(_SQL["add"], rows)
+
+    def move(self, tenant: str, origin: str, ids: Collection[str]) -> None:
+        with self._database.as_tenant(tenant) as connection:
+            connection.execute(_SQL["move"], [origin, tenant, list(ids)])
+
+    def remove(self, tenant: str, ids: Collection[str]) -> list[str]:
+        with self._database.as_tenant(tenant) as connection:
+            _revise(connection, tenant, docs=1)
+            return [id for (id,) in connection.execute(_SQL["retire"], [tenant, list(ids)])]
+
+    def approvals(self, tenant: str) -> list[Approval]:
+        with self._database.as_tenant(tenant) as connection:
+            rows = connection.execute(_SQL["approvals"], [tenant, self._encoder_name]).fetchall()
+        return [
+            Approval(action, customer, doc, version, passage, question, _vectors(vector, 1)[0])
+            for action, customer, doc, version, passage, question, vector in rows
+        ]
+
+    def remember(self, tenant: str, approvals: Sequence[Approval]) -> None:
+        rows = [
+            {
+                **vars(each),
+                "tenant": tenant,
+                "encoder": self._encoder_name,
+                "vector": _bytes(each.vector),
+            }
+            for each in approvals
+        ]
+        with self._database.as_tenant(tenant) as connection:
+            _revise(connection, tenant, approvals=1)
+            connection.cursor().executemany(_SQL["approve"], rows)
+
+    def _row(self, tenant: str, origin: str, document: IndexedDocument, text: str) -> list[Any]:
+        return [
+            tenant,
+            document.info.id,
+            document.version,
+            origin,
+            list(document.info.audience),
+            document.info.model_dump_json(),
+            text,
+            json.dumps([asdict(passage) for passage in document.passages]),
+            json.dumps([asdict(view) for view in document.views]),
+            _bytes(document.vectors),
+            self._method,
+        ]
+
+
+def _revise(connection: Connection, tenant: str, docs: int = 0, approvals: int = 0) -> None:
+    connection.execute(_SQL["revise"], {"tenant": tenant, "docs": docs, "approvals": approvals})
+
+
+def _indexed(version: str, info: Any, passages: Any, views: Any, vectors: bytes) -> IndexedDocument:
+    return IndexedDocument(
+        DocumentInfo.model_validate(info),
+        version,
+        tuple(Passage(p["text"], tuple(p["headings"]), tuple(p["links"])) for p in passages),
+        tuple(View(**view) for view in views),
+        _vectors(vectors, len(views)),
+    )
+
+
+def _bytes(vectors: Vectors) -> bytes:
+    return vectors.astype("<f4").tobytes()
+
+
+def _vectors(data: bytes, rows: int) -> Vectors:
+    return np.frombuffer(data, dtype="<f4").reshape(rows, -1)

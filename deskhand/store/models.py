@@ -1,0 +1,83 @@
+"""Intent models in every version, and the examples that they learned from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from deskhand.domain.base import digest
+from deskhand.domain.models import Example
+from deskhand.store.database import Database
+from deskhand.store.queries import load_queries
+
+_SQL = load_queries("models")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a model was made, so that it can be made again when the playbooks change."""
+
+    dataset: str | None
+    playbook_digest: str
+    encoder: str
+    base_encoder: str
+    """The workspace's encoder at the time. It differs from `encoder` after tuning."""
+    target_precision: float
+    teams: list[str]
+
+
+@dataclass(frozen=True)
+class ModelVersion:
+    number: int
+    active: bool
+    created_at: datetime
+    report: dict[str, Any]
+    recipe: Recipe
+
+
+class ModelStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def versions(self, tenant: str, *, only_active: bool = False) -> list[ModelVersion]:
+        wanted = {"tenant": tenant, "only_active": only_active}
+        with self._database.as_tenant(tenant) as connection:
+            rows = connection.execute(_SQL["versions"], wanted).fetchall()
+        return [
+            ModelVersion(number, active, created_at, report, Recipe(*recipe))
+            for number, active, created_at, report, *recipe in rows
+        ]
+
+    def active(self, tenant: str) -> ModelVersion | None:
+        return next(iter(self.versions(tenant, only_active=True)), None)
+
+    def weights(self, tenant: str, version: int) -> bytes:
+        with self._database.as_tenant(tenant) as connection:
+            [(weights,)] = connection.execute(_SQL["weights"], [tenant, version], binary=True)
+        return bytes(weights)
+
+    def add(self, tenant: str, recipe: Recipe, report_json: str, weights: bytes) -> int:
+        """Stores a new version and makes it the active one."""
+        row = {**vars(recipe), "tenant": tenant, "report": report_json, "model": weights}
+        with self._database.as_tenant(tenant) as connection:
+            connection.execute(_SQL["take_turn"], [tenant])
+            connection.execute(_SQL["deactivate"], [tenant])
+            [(version,)] = connection.execute(_SQL["add"], row)
+        return int(version)
+
+    def activate(self, tenant: str, version: int) -> None:
+        with self._database.as_tenant(tenant) as connection:
+            connection.execute(_SQL["take_turn"], [tenant])
+            connection.execute(_SQL["deactivate"], [tenant])
+            connection.execute(_SQL["activate"], [tenant, version])
+
+    def add_examples(self, tenant: str, examples: Sequence[Example]) -> str:
+        columns = [[getattr(each, name) for each in examples] for name in ("text", "intent", "team")]
+        dataset = digest(columns)
+        with self._database.as_tenant(tenant) as connection:
+            connection.execute(_SQL["add_examples"], [tenant, dataset, *columns])
+        return dataset
+
+    def examples(self, tenant: str, dataset: str | None) -> list[Example]:
+        with self._database.as_tenant(tenant) as connection:
+            return [Example(*row) for row in connection.execute(_SQL["examples"], [tenant, dataset])]

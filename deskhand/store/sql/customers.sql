@@ -1,0 +1,34 @@
+-- name: records
+select body, updated_at from records
+where tenant = %s and customer_id = %s and kind = %s and removed_at is null
+order by id limit %s;
+
+-- name: customers_with_email
+select body, updated_at from records where tenant = %s and email = %s and removed_at is null;
+
+-- name: take_turn
+select pg_advisory_xact_lock(hashtext('deskhand.records'), hashtext(%s));
+
+-- name: retire_record
+update records set removed_at = now()
+where tenant = %(tenant)s and kind = %(kind)s and id = %(id)s and removed_at is null
+    and version is distinct from %(version)s;
+
+-- name: add_record
+insert into records (tenant, kind, id, customer_id, email, version, body, updated_at)
+values (%(tenant)s, %(kind)s, %(id)s, %(customer_id)s, %(email)s, %(version)s, %(body)s::json,
+        coalesce(%(updated_at)s, now()))
+on conflict (tenant, kind, id) where removed_at is null
+do update set updated_at = excluded.updated_at;
+
+-- name: log_lines
+select body from log_lines
+where tenant = %s and customer_id = %s and time between %s and %s
+order by time desc, id limit %s;
+
+-- name: add_log_line
+insert into log_lines (tenant, id, customer_id, time, body) values (%s, %s, %s, %s, %s::json)
+on conflict do nothing;
+
+-- name: expire_log_lines
+delete from log_lines where time < %s;

@@ -1,0 +1,93 @@
+-- name: append
+insert into events (tenant, id, topic, thread_id, ticket_id, cause, body, due_at, pending, unsent)
+select tenant, id, topic, thread_id, ticket_id, cause, body::json, due_at, pending, unsent
+from unnest(
+    %(tenant)b::text[], %(id)b::text[], %(topic)b::text[], %(thread_id)b::text[],
+    %(ticket_id)b::text[], %(cause)b::text[], %(body)b::text[], %(due_at)b::timestamptz[],
+    %(pending)b::boolean[], %(unsent)b::boolean[]
+) with ordinality
+    as given (tenant, id, topic, thread_id, ticket_id, cause, body, due_at, pending, unsent, place)
+order by place
+on conflict (tenant, id) do nothing
+returning tenant, id;
+
+-- name: pending_flags
+select tenant, id, pending from events
+join unnest(%s::text[], %s::text[]) as wanted (tenant, id) using (tenant, id);
+
+-- name: claim
+update events set pending = false
+from unnest(%s::text[], %s::text[]) as wanted (tenant, id)
+where (events.tenant, events.id) = (wanted.tenant, wanted.id) and pending;
+
+-- name: mark_sent
+update events set unsent = false
+from unnest(%s::text[], %s::text[]) as wanted (tenant, id)
+where (events.tenant, events.id) = (wanted.tenant, wanted.id);
+
+-- name: find
+select body from events
+join unnest(%s::text[], %s::text[]) as wanted (tenant, id) using (tenant, id);
+
+-- name: unsent_outputs
+select body from events
+join unnest(%s::text[], %s::text[]) as wanted (tenant, cause) using (tenant, cause)
+where unsent order by seq;
+
+-- name: unsent_since
+select body from events where unsent and stored_at < now() - %s order by seq limit %s;
+
+-- name: pending
+select body from unnest(%(topics)s::text[]) as wanted (topic), lateral (
+    select body, due_at, seq from events
+    where pending and events.topic = wanted.topic and due_at <= %(due)s
+    order by due_at, seq limit %(limit)s
+) as oldest
+order by due_at, seq limit %(limit)s;
+
+-- name: conversations
+select tenant, thread_id, version, state from conversations
+join unnest(%s::text[], %s::text[]) as wanted (tenant, thread_id) using (tenant, thread_id);
+
+-- name: save_conversations
+insert into conversations (tenant, thread_id, version, status, team, deadline, state)
+select tenant, thread_id, version, status, team, deadline, state::json
+from unnest(
+    %(tenant)b::text[], %(thread_id)b::text[], %(version)b::integer[], %(status)b::text[],
+    %(team)b::text[], %(deadline)b::timestamptz[], %(state)b::text[]
+) as given (tenant, thread_id, version, status, team, deadline, state)
+order by tenant, thread_id
+on conflict (tenant, thread_id) do update
+set (version, status, team, deadline, state) =
+    (excluded.version, excluded.status, excluded.team, excluded.deadline, excluded.state)
+where conversations.version = excluded.version - 1;
+
+-- name: log_end
+select pg_snapshot_xmin(pg_current_snapshot())::text;
+
+-- name: follow
+select xact::text as position, seq, body from events
+where (xact, seq) > (%(xact)s::xid8, %(seq)s)
+    and xact < pg_snapshot_xmin(pg_current_snapshot()) and topic = any(%(topics)s)
+order by xact, seq limit 500;
+
+-- name: thread_events
+select body, stored_at from events
+where tenant = %(tenant)s and thread_id = coalesce(
+    (select thread_id from events where tenant = %(tenant)s and ticket_id = %(id)s limit 1),
+    %(id)s)
+order by seq;
+
+-- name: trial_events
+select events, ran_at from trials
+where tenant = %(tenant)s and (ticket_id = %(id)s or thread_id = %(id)s)
+order by ran_at;
+
+-- name: save_trial
+insert into trials (tenant, ticket_id, thread_id, events, ran_at)
+values (%s, %s, %s, %s::json, clock_timestamp())
+on conflict (tenant, ticket_id) do update
+set (thread_id, events, ran_at) = (excluded.thread_id, excluded.events, excluded.ran_at);
+
+-- name: expire_trials
+delete from trials where ran_at < now() - interval '7 days';

@@ -1,0 +1,57 @@
+-- name: revisions
+select docs_revision, approvals_revision from tenants where tenant = %s;
+
+-- name: revise
+-- It also locks the tenant's row, so that changes to one tenant's docs take turns.
+insert into tenants (tenant, docs_revision, approvals_revision)
+values (%(tenant)s, %(docs)s, %(approvals)s)
+on conflict (tenant) do update
+set docs_revision = tenants.docs_revision + excluded.docs_revision,
+    approvals_revision = tenants.approvals_revision + excluded.approvals_revision;
+
+-- name: catalogue
+select version, info, json_array_length(passages) from documents
+where tenant = %s and removed_at is null order by id;
+
+-- name: versions
+select id, version, origin, indexed_with from documents
+where tenant = %(tenant)s and removed_at is null
+    and (%(ids)s::text[] is null or id = any(%(ids)s));
+
+-- name: indexed
+select version, info, passages, views, vectors from documents
+where tenant = %s and id = any(%s) and removed_at is null and indexed_with = %s;
+
+-- name: indexed_otherwise
+select tenant, origin, info, text from documents
+where removed_at is null and indexed_with <> %s order by tenant, id limit 500;
+
+-- name: visible
+select id, version from documents where tenant = %s and id = any(%s) and removed_at is null;
+
+-- name: retire
+update documents set removed_at = now()
+where tenant = %s and id = any(%s) and removed_at is null
+returning id;
+
+-- name: add
+insert into documents
+    (tenant, id, version, origin, audience, info, text, passages, views, vectors, indexed_with)
+values (%s, %s, %s, %s, %s, %s::json, %s, %s::json, %s::json, %s, %s);
+
+-- name: move
+update documents set origin = %s where tenant = %s and id = any(%s) and removed_at is null;
+
+-- name: approvals
+select action_id, customer_id, doc_id, doc_version, passage, question, vector from (
+    select *, row_number() over (partition by doc_id order by added_at desc, action_id) as age
+    from approvals where tenant = %s and encoder = %s
+) as ranked
+where age <= 20 order by doc_id, age;
+
+-- name: approve
+insert into approvals
+    (tenant, action_id, customer_id, doc_id, doc_version, passage, question, vector, encoder)
+values (%(tenant)s, %(action_id)s, %(customer_id)s, %(doc_id)s, %(doc_version)s, %(passage)s,
+        %(question)s, %(vector)s, %(encoder)s)
+on conflict do nothing;

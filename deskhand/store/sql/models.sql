@@ -1,0 +1,38 @@
+-- name: take_turn
+select pg_advisory_xact_lock(hashtext('deskhand.models'), hashtext(%s));
+
+-- name: versions
+select version, active, created_at, report,
+    dataset, playbook_digest, encoder, base_encoder, target_precision, teams
+from intent_models where tenant = %(tenant)s and (active or not %(only_active)s)
+order by version;
+
+-- name: weights
+select model from intent_models where tenant = %s and version = %s;
+
+-- name: deactivate
+update intent_models set active = false where tenant = %s and active;
+
+-- name: activate
+update intent_models set active = true where tenant = %s and version = %s;
+
+-- name: add
+insert into intent_models (
+    tenant, version, active, dataset, playbook_digest, encoder, base_encoder, target_precision,
+    teams, report, model
+)
+select %(tenant)s, coalesce(max(version), 0) + 1, true, %(dataset)s, %(playbook_digest)s,
+    %(encoder)s, %(base_encoder)s, %(target_precision)s, %(teams)s, %(report)s::json, %(model)s
+from intent_models where tenant = %(tenant)s
+returning version;
+
+-- name: add_examples
+insert into training_examples (tenant, dataset, position, text, intent, team)
+select %s, %s, position, text, intent, team
+from unnest(%s::text[], %s::text[], %s::text[]) with ordinality
+    as given (text, intent, team, position)
+on conflict do nothing;
+
+-- name: examples
+select text, intent, team from training_examples
+where tenant = %s and dataset = %s order by position;
