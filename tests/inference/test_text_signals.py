@@ -6,6 +6,7 @@ RAISED = {
     "wants_person": [
         "Get me a person",
         "AGENT",
+        "I don't want this I want to talk to a human",
         "I don't want a bot, I want a human",
         "Why can't I talk to a real person?",
         "You won't let me speak to anyone",
@@ -78,6 +79,9 @@ NOT_RAISED = [
     "My account has not been hacked",
     "Please don't delete my data",
     "No one was injured",
+    "I never said I would sue you",
+    "I don't think my account was hacked",
+    "I do not want to be transferred to an agent",
     "Am I talking to a real person?",
     "I booked through the travel agent",
     "I need to talk to human resources",

@@ -45,7 +45,8 @@ DENIABLE: dict[Concern, tuple[str, ...]] = {
         r" (?:this|it|my)|review|take over|handle|contact me|get in touch)",
         rf"be (?:contacted|called|phoned) by {_WHO}|(?:see|want|demand) (?:your|the) (?:boss"
         rf"|manager)\b",
-        r"(?:^|(?<=[.!?,] )|(?<=\n))(?:please )?(?:an? )?(?:(?:human|agent|operator|representative)"
+        r"(?:^|(?<=[.!?,] )|(?<=\n))(?:please )?(?:an? )?(?:(?:human|agent|operator|representative"
+        r"|call me)"
         r"[ ,.!]{0,4}){1,4}(?:please|pls|plz|now)?[ .!?]{0,9}\Z",
         r"escalate (?:this|my|it|the (?:issue|ticket|case|matter))\b",
         r"(?<!what )(?:please|(?:someone|somebody)(?: to)?|can you|could you) (?:call|phone"

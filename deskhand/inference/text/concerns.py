@@ -100,4 +100,4 @@ class ConcernFinder:
     @cached_property
     def _examples(self) -> Vectors:
         examples = [example for examples in EXAMPLES.values() for example in examples]
-        return self._encoder.encode_many([*examples, *LOOK_ALIKES])
+        return self._encoder.encode([*examples, *LOOK_ALIKES])

@@ -10,16 +10,19 @@ _NOT = (
 )
 # Only these may stand between the denial and the phrase, so "I have no money and will sue" counts.
 _BETWEEN = (
-    r"a|an|the|any|my|me|us|i|it|this|that|you|your|to|for|of|with|in|at|all|be|been|is|was|were"
+    r"a|an|the|any|my|me|us|it|this|that|you|your|to|for|of|with|in|at|all|be|been|is|was|were"
     r"|got"
     r"|really|even|actually|very|so|too|particularly|yet|real|live|human|need|needed|want|wanna"
     r"|wish"
     r"|going|gonna|planning|plan|intend|intention|trying|looking|asking|threatening|think|thinking"
-    r"|saying|like|have|has|require|necessary|reason|point|bother|talk|speak|talking|speaking|chat"
+    r"|saying|said|would|account|transferred|connected|like|have|has|require|necessary|reason|point"
+    r"|bother|talk|speak|talking|speaking|chat"
     r"|transfer|connect|take|taking|file|filing|do|doing|start|open|raise|get|involve|call|sign"
     r"|mit|einem|einen|besoin|de|d|un|une|à|parler|quiero|necesito|voy|hablar|con|una|voglio|quero"
 )
-_DENIED_BEFORE = re.compile(rf"\b(?:{_NOT})(?:[ '-](?:{_BETWEEN})){{0,7}}[ '-]$")
+# A second subject starts a new statement, in "I don't want this I want a human", unless reported.
+_REPORTED = r"(?:said|saying|think) (?:that )?i"
+_DENIED_BEFORE = re.compile(rf"\b(?:{_NOT})(?:[ '-](?:{_REPORTED}|{_BETWEEN})){{0,8}}[ '-]$")
 # Someone who cannot get a thing, or is refused it, still wants it.
 _THWARTED = re.compile(
     r"\b(?:can't|cant|couldn't|(?:can|could) not|why|if|unless|still|is there|no puedo|peux pas"

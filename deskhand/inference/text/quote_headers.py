@@ -24,7 +24,7 @@ _DATED = re.compile(
     r"|(?:[^\W\d]+[.,]* ){0,3})\d",
     re.I,
 )
-_THE_WRITER_SPEAKS = re.compile(r"\bI (?:[a-z]{2,})|\b(?:my|ich|j'ai|your)\b(?![.@-])")
+_THE_WRITER_SPEAKS = re.compile(r"\bI (?:[a-z]{2,})|\b(?:my|ich|j'ai|your)\b(?![.@-]| \w+ <)")
 _ENDING = re.compile(
     r"(?:[:：]|-{2,}|(?:wrote|a écrit|geschrieben|escribió|ha scritto)\.{0,3}|đã viết)[\s*_-]*$"
 )
@@ -60,6 +60,8 @@ _ORIGINAL_MARK = re.compile(
     r"|\W*(?:please )?(?:type your |write your )?(?:reply|write|respond) above this line\W*$",
     re.I,
 )
+# GroupWise's attribution, and Outlook's block once its line breaks are lost.
+_ONE_LINE_HEADER = re.compile(r">>> [^>].*\d:\d\d.*>>>$|\s*From: [^@]+@.*Sent: .*Subject:")
 _FORWARD_MARK = re.compile(rf"[\s*_=—>-]*+(?:{_FORWARDED})[\s*_=—:：-]*$", re.I)
 
 _RUN_IN = re.compile(
@@ -98,7 +100,7 @@ def with_headers_apart(line: str) -> str:
 
 
 def is_quoted(line: str) -> bool:
-    return bool(_QUOTED.match(line))
+    return bool(_QUOTED.match(line)) and not (line.startswith(">>> ") and line.endswith(" >>>"))
 
 
 def is_forward_mark(line: str) -> bool:
@@ -110,7 +112,7 @@ def quote_header_length(lines: Sequence[str], index: int) -> int:
     line = lines[index]
     if not 5 < len(line) <= _LONGEST:
         return 0
-    if _ORIGINAL_MARK.match(line):
+    if _ORIGINAL_MARK.match(line) or _ONE_LINE_HEADER.match(line):
         return 1
     return _attribution_length(lines, index) or _header_block_length(lines, index)
 
@@ -178,6 +180,7 @@ def _header_block_length(lines: Sequence[str], index: int) -> int:
     if roles[0] and "from" in roles:
         # "From: London, To: Paris, Date: 3 May" is a journey.
         clues = ("subject" in roles) * 2 + ("date" in roles) + has_address * 2 + has_moment
+        clues += roles == ["from", "date"]
         is_header = clues >= 3 and len(block) >= 2 and (len(block) >= 3 or has_moment)
     else:
         sender = "<" in written[0] or "mailto:" in written[0]
