@@ -17,9 +17,9 @@ NEVER = 1.01
 
 _USUAL_BLEND = (2.4, 1.6)
 _BLEND_SPREAD = (0.6, 0.6)
-# The scope check is a logistic curve in nearest similarity, best meaning score, and a constant.
-_USUAL_SCOPE = (14.0, 7.0, -8.4)
-_SCOPE_SPREAD = (5.0, 3.0, 5.0)
+# The scope check is a logistic curve in the columns of `scope_evidence`.
+_USUAL_SCOPE = (14.0, 7.0, 0.0, 10.0, -8.4)
+_SCOPE_SPREAD = (5.0, 3.0, 2.0, 4.0, 5.0)
 _FEWEST_ROWS = 5
 
 
@@ -46,7 +46,7 @@ def fit_scope(familiar: Floats, strange: Floats, examples: int) -> Floats:
     evidence = np.concatenate([familiar, -strange])
     counts = np.array([len(familiar), len(strange)])
     # The fewer the examples, the more of real traffic is about something that they never mention.
-    strange_share = np.clip(6 / np.sqrt(examples), 0.05, 0.35)
+    strange_share = np.clip(120 / examples, 0.02, 0.35)
     shares = np.array([1 - strange_share, strange_share])
     weights = np.repeat(shares / counts, counts) * (counts / shares).min()
 
@@ -55,7 +55,7 @@ def fit_scope(familiar: Floats, strange: Floats, examples: int) -> Floats:
         gradient = drift / spread - (weights * expit(-margins)) @ evidence
         return drift @ drift / 2 + weights @ np.logaddexp(0, -margins), gradient
 
-    bounds = [(0, None), (0, None), (None, None)]
+    bounds = [(0, None)] * 4 + [(None, None)]
     return np.asarray(minimize(loss, usual, jac=True, bounds=bounds).x)
 
 

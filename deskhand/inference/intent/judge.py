@@ -7,16 +7,27 @@ import numpy as np
 from deskhand.inference.intent.classifier import (
     MEANING,
     NEAREST,
+    WORDING,
     Floats,
     Signals,
     label_probabilities,
 )
 
+# A linear SVM scores a text between -1 and 0 when it has seen nothing like it.
+_NEUTRAL_WORDING = -0.5
+
 
 def scope_evidence(signals: Signals) -> Floats:
-    """How familiar a text is to the intents. The last label, out of scope, has no say."""
-    best = signals[..., :-1, :].max(axis=-2, initial=0).astype(np.float64)
-    return np.stack([best[..., NEAREST], best[..., MEANING], np.ones(best.shape[:-1])], axis=-1)
+    """How like the intents a text is, then how unlike the out-of-scope examples, then 1."""
+    best = signals[..., :-1, :].max(axis=-2, initial=-1).astype(np.float64)
+    columns = [
+        best[..., NEAREST],
+        best[..., MEANING],
+        best[..., WORDING] - _NEUTRAL_WORDING,
+        -signals[..., -1, MEANING],
+        np.ones(best.shape[:-1]),
+    ]
+    return np.stack(columns, axis=-1)
 
 
 @dataclass(frozen=True)

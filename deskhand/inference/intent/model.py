@@ -17,6 +17,7 @@ from deskhand.inference.intent.passages import says_enough, sentences
 _RUNNER_UP_RATIO = 1 / 3
 _SENTENCES_REREAD = 4
 _MOST_CHANCES = 7
+_PROBABLY_A_REQUEST = 0.6
 
 
 @dataclass(frozen=True)
@@ -98,10 +99,10 @@ class TrainedIntentModel:
         clearest = max(each.confidence for each in (focused, *relevant.values()))
         # Each other sentence was a chance for something to look like a request by accident.
         no_accident = clearest ** min(len(ranked) - 1, _MOST_CHANCES)
-        confidence, threshold = focused.confidence * no_accident, self.parameters.threshold
-        if _settled(focused) and confidence >= threshold:
+        confidence = focused.confidence * no_accident
+        if _settled(focused) and confidence >= self.parameters.threshold:
             return replace(focused, confidence=confidence)
-        if whole.intent == OUT_OF_SCOPE and clearest * no_accident >= threshold:
+        if whole.intent == OUT_OF_SCOPE and clearest * no_accident >= _PROBABLY_A_REQUEST:
             return replace(focused, confidence=confidence, confident=False)
         return whole
 
