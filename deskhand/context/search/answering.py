@@ -2,13 +2,25 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from deskhand.context.search.hits import Hit
-from deskhand.context.search.prose import clip, readable
+from deskhand.context.search.prose import clip, readable, spelled_out, table
+from deskhand.context.search.quoting import overlaps, quote
+from deskhand.context.search.roles import Role, role
+from deskhand.context.search.scoring import short_pair
+from deskhand.context.search.terms import identifiers, stems
+from deskhand.domain.documents import Passage
 from deskhand.domain.models import Encoder, Reranker
 
-ANSWER_THRESHOLD = 0.5
+ANSWER_THRESHOLD = 0.7
+
+_SHORT_QUESTION = 200
+_NEARBY = 8
+_MOST_READ = 3
+_UNRELATED = 0.25
+# The lead over the next doc that multiplies the odds of being the right one by e.
+_LEAD_UNIT = 0.05
 
 
 @dataclass(frozen=True)
@@ -22,12 +34,94 @@ class Answer:
 def find_answer(
     query: str, hits: Sequence[Hit], encoder: Encoder, reranker: Reranker | None
 ) -> Answer | None:
-    if not hits:
+    """The first hit's answer. It must both answer the question and stand out from its rivals.
+
+    The first test is absolute and does the work among a few docs, where every doc stands out. The
+    second does the work among thousands, where several always look relevant.
+    """
+    if not hits or not stems(query) or hits[0].similarity < _UNRELATED:
         return None
     hit = hits[0]
-    text = hit.document.passages[hit.passage].text
-    odds = 10 * (hit.similarity - 0.55)
-    if reranker:
-        pair = clip(query, 300), clip(readable(f"{hit.document.info.title}. {text}"), 600)
-        odds += float(reranker.score([pair])[0]) / 2
-    return Answer(hit, (hit.passage,), text, 1 / (1 + math.exp(-odds)))
+    standing = _standing(hits)
+    # Reading cannot lift the confidence above the standing, so a lost cause is not read.
+    reader = reranker if standing >= ANSWER_THRESHOLD else None
+    matched, relevance = _read(query, hit, encoder, reader)
+    found = quote(query, hit.document.passages, matched)
+    if found is None:
+        return None
+    confidence = min(standing, _logistic(_answer_odds(query, hit, relevance)))
+    return Answer(replace(hit, passage=found.passages[0]), found.passages, found.text, confidence)
+
+
+def _standing(hits: Sequence[Hit]) -> float:
+    return 1 / sum(math.exp(min((hit.score - hits[0].score) / _LEAD_UNIT, 50)) for hit in hits)
+
+
+def _answer_odds(query: str, hit: Hit, relevance: float | None) -> float:
+    odds = 6 * (hit.similarity - 0.55) + 3 * (min(hit.overlap, 1.0) - 0.4)
+    if relevance is not None:
+        odds += 0.3 * relevance + 0.5
+    if len(stems(query)) < 2:
+        odds = min(odds, 0.0)  # One word names a topic and asks nothing.
+    return min(odds, 0.0) if _names_another_code(query, hit) else odds
+
+
+def _names_another_code(query: str, hit: Hit) -> bool:
+    """To the models, E-099 reads just like E-010. Long tickets hold many incidental codes."""
+    asked = {code for code in identifiers(query) if code[1].isalpha()}
+    if not asked or len(query) > _SHORT_QUESTION:
+        return False
+    nearby = (hit.document.passages[at] for at in _nearby(hit))
+    text = " ".join([hit.document.info.title, *(_with_heading(passage) for passage in nearby)])
+    held = {code for code in identifiers(text) if code[1].isalpha()}
+    return not asked & held and bool({code[:2] for code in asked} & {code[:2] for code in held})
+
+
+def _read(
+    query: str, hit: Hit, encoder: Encoder, reranker: Reranker | None
+) -> tuple[int, float | None]:
+    """The passage most like the question, and the reranker's log-odds for it."""
+    passages = hit.document.passages
+    if len(query) > _SHORT_QUESTION:
+        odds = reranker.score([short_pair(query, hit.document, hit.passage)]) if reranker else None
+        return _likely(query, hit)[0], None if odds is None else float(odds[0])
+    likely = _likely(query, hit)[:_MOST_READ]
+    if reranker is None and len(likely) == 1:
+        return likely[0], None
+    texts = [_for_reading(query, hit.document.info.title, passages[at]) for at in likely]
+    if reranker is None:
+        vectors = encoder.encode([query, *texts])
+        return likely[int((vectors[1:] @ vectors[0]).argmax())], None
+    odds = reranker.score([(query, text) for text in texts])
+    return likely[int(odds.argmax())], float(odds.max())
+
+
+def _nearby(hit: Hit) -> range:
+    return range(max(hit.passage - 2, 0), min(hit.passage + _NEARBY, len(hit.document.passages)))
+
+
+def _likely(query: str, hit: Hit) -> list[int]:
+    if "question" in hit.views:
+        return [hit.passage]
+    passages = hit.document.passages
+    nearby = [at for at in _nearby(hit) if role(passages[at]) is not Role.BOILERPLATE]
+    texts = [readable(_with_heading(passages[at])) for at in nearby]
+    scores = dict(zip(nearby, overlaps(query, texts), strict=True))
+    return sorted(nearby, key=lambda at: (-scores[at], abs(at - hit.passage))) or [hit.passage]
+
+
+def _with_heading(passage: Passage) -> str:
+    return " ".join([*passage.headings[-1:], passage.text])
+
+
+def _for_reading(query: str, title: str, passage: Passage) -> str:
+    text = passage.text
+    if parsed := table(text):
+        rows = [spelled_out(parsed[0], row) for row in parsed[1]]
+        scores = overlaps(query, rows)
+        text = rows[scores.index(max(scores))]
+    return clip(readable(". ".join(dict.fromkeys([title, *passage.headings[-1:], text]))), 500)
+
+
+def _logistic(odds: float) -> float:
+    return 1 / (1 + math.exp(-odds))

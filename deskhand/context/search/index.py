@@ -11,6 +11,7 @@ from deskhand.context.search.hits import Hit
 from deskhand.context.search.lexical import Flags, Scores, WordIndex
 from deskhand.context.search.links import LinkTargets
 from deskhand.context.search.mentions import explanation
+from deskhand.context.search.scoring import Weights, nearest, ranked, settle_close_call
 from deskhand.context.search.terms import identifiers, stems, terms
 from deskhand.domain.documents import IndexedDocument
 from deskhand.domain.models import Encoder, Reranker
@@ -19,6 +20,7 @@ __all__ = ["DocIndex", "Hit"]
 
 _CANDIDATES = 50
 _MOST_MENTIONS = 10
+_BOOST = 0.03
 
 
 class DocIndex:
@@ -30,9 +32,11 @@ class DocIndex:
         encoder: Encoder,
         reranker: Reranker | None,
         previous: "DocIndex | None" = None,
+        weights: Weights | None = None,
     ) -> None:
         self.documents = documents
         self._encoder, self._reranker = encoder, reranker
+        self._weights = weights or Weights()
         earlier = {each.document.info.id: each for each in previous._entries} if previous else {}
         searchable = [bool(each.passages and each.views) for each in documents]
         self._searchable = np.array(searchable, dtype=np.bool_)
@@ -62,19 +66,23 @@ class DocIndex:
         words = np.maximum.reduceat(matches.scores, self._starts)
         count = max(limit, _CANDIDATES)
         near = _best(self._signs.agreement(vector), permitted, count)
+        weights, most, possible = self._weights, float(words.max()), sum(matches.rarity.values())
         hits = []
         for at in np.union1d(near, _best(words, words > 0, count)).tolist():
-            document = self._entries[at].document
-            cosines = document.vectors @ vector
-            view = document.views[int(cosines.argmax())]
-            similarity = float(cosines.max())
-            score = similarity + 0.3 * words[at] / max(words.max(), 1e-9)
-            score += 0.03 * (boosts or {}).get(document.info.id, 0.0)
-            overlap = float(words[at] / max(sum(matches.rarity.values()), 1e-9))
-            hits.append(
-                Hit(document, view.passage, float(score), (view.kind,), similarity, overlap)
-            )
-        return _ranked(hits)[:limit]
+            document, matched = self._entries[at].document, float(words[at])
+            view, similarity, topic = nearest(document, vector)
+            score = similarity + weights.topic * (topic - similarity)
+            score += _BOOST * (boosts or {}).get(document.info.id, 0.0)
+            hit = Hit(document, view.passage, score, (view.kind,), similarity)
+            if matched:
+                score += weights.words * matched / most
+                kinds = (view.kind, "words")
+                hit = Hit(document, view.passage, score, kinds, similarity, matched / possible)
+            hits.append(hit)
+        hits = ranked(hits)
+        if self._reranker and weights.reranker:
+            hits = settle_close_call(query, hits, self._reranker, weights.reranker)
+        return hits[:limit]
 
     def mentioning(self, identifier: str, allowed: NDArray[np.bool_]) -> list[Hit]:
         """The docs that hold exactly this code, with those that explain it first."""
@@ -86,7 +94,7 @@ class DocIndex:
         words = np.maximum.reduceat(matches.scores, self._starts)
         likely = _best(words, words > 0, _CANDIDATES).tolist()
         found = (explanation(self._entries[at].document, identifier) for at in likely)
-        return _ranked([hit for hit in found if hit])[:_MOST_MENTIONS]
+        return ranked([hit for hit in found if hit])[:_MOST_MENTIONS]
 
     def linked(self, hit: Hit, allowed: NDArray[np.bool_]) -> list[Hit]:
         """The permitted docs that the hit's passage links to, in the order of the links."""
@@ -113,7 +121,3 @@ def _best(scores: Scores, among: Flags, count: int) -> NDArray[np.intp]:
     values = scores[positions]
     lowest = np.partition(values, -count)[-count]
     return np.concatenate([positions[values > lowest], positions[values == lowest]])[:count]
-
-
-def _ranked(hits: Sequence[Hit]) -> list[Hit]:
-    return sorted(hits, key=lambda hit: (-hit.score, hit.document.info.id))

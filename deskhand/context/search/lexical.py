@@ -15,6 +15,8 @@ Scores = NDArray[np.float64]
 
 _SATURATION = 1.2
 _LENGTH_PENALTY = 0.75
+# Imagined stretches that hold no term. Otherwise every word of a lone doc would look common.
+_UNSEEN = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +63,7 @@ class WordIndex:
             if total < len(allowed):
                 kept = allowed[stretches]
                 stretches, times = stretches[kept], times[kept]
-            rarity[term] = float(np.log((total + 1) / (len(stretches) + 0.5)))
+            rarity[term] = float(np.log((total + _UNSEEN) / (len(stretches) + 0.5)))
             weight = rarity[term] * (_SATURATION + 1)
             scores[stretches] += weight * times / (times + damping[stretches])
         return Matches(scores, rarity)

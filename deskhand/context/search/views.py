@@ -6,12 +6,11 @@ from textwrap import wrap
 from deskhand.context.search.prose import clip, readable, sentences, spelled_out, table
 from deskhand.domain.documents import DocumentInfo, Passage, View
 
-VIEWS_FORMAT = 1
+VIEWS_FORMAT = 2
 """Raised whenever passages or views change, so that stored docs are split again."""
 
 # With a title in front, this is about what the encoder reads.
 _WINDOW_LENGTH = 900
-_OPENING_LENGTH = 150
 
 
 def views(info: DocumentInfo, passages: Sequence[Passage]) -> tuple[View, ...]:
@@ -19,15 +18,15 @@ def views(info: DocumentInfo, passages: Sequence[Passage]) -> tuple[View, ...]:
         return ()
     title = clip(readable(info.title), 200)
     found = [
-        View("title", title_of(info, passages), 0),
+        View("title", _title_of(info, passages), 0),
         *_windows(title, passages),
-        *_sections(title, passages),
+        *_questions(passages),
         *_rows(title, passages),
     ]
     return tuple(view for view in found if view.text)
 
 
-def title_of(info: DocumentInfo, passages: Sequence[Passage]) -> str:
+def _title_of(info: DocumentInfo, passages: Sequence[Passage]) -> str:
     """A doc with no title goes by its first heading or its first words."""
     if info.title.strip() or not passages:
         return clip(readable(info.title), 200)
@@ -62,16 +61,11 @@ def _running_text(title: str, passages: Sequence[Passage]) -> Iterator[tuple[int
                 yield position, part
 
 
-def _sections(title: str, passages: Sequence[Passage]) -> Iterator[View]:
+def _questions(passages: Sequence[Passage]) -> Iterator[View]:
     seen: tuple[str, ...] = ()
     for position, passage in enumerate(passages):
-        if passage.headings and passage.headings != seen:
-            heading = passage.headings[-1]
-            if heading.endswith("?"):
-                yield View("question", heading, position)
-            elif heading != title:
-                opening = clip(readable(passage.text), _OPENING_LENGTH)
-                yield View("section", _under(title, f"{heading}: {opening}"), position)
+        if passage.headings != seen and passage.headings and passage.headings[-1].endswith("?"):
+            yield View("question", passage.headings[-1], position)
         seen = passage.headings
 
 

@@ -1,0 +1,64 @@
+"""Search time and memory at 10,000 and 100,000 passages, made by repeating cloud-docs.
+
+python benchmarks/search_scale.py DATA [--cache FILE]
+"""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+from retrieval import arguments, corpus, questions
+
+from deskhand.context.search.index import DocIndex
+from deskhand.domain.documents import IndexedDocument
+from deskhand.inference.encoder import OnnxEncoder
+
+
+def repeated(documents: Sequence[IndexedDocument], passages: int) -> list[IndexedDocument]:
+    copies: list[IndexedDocument] = []
+    for document in cycle(documents):
+        if passages <= 0:
+            break
+        info = document.info.model_copy(update={"id": f"copy-{len(copies)}"})
+        copies.append(replace(document, info=info))
+        passages -= len(document.passages)
+    return copies
+
+
+def resident_megabytes() -> float:
+    """Linux only."""
+    return int(Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0]) / 1000
+
+
+def main() -> None:
+    given = arguments(__doc__).parse_args()
+    encoder = OnnxEncoder()
+    source = corpus(given.data / "cloud-docs", encoder, given.cache)
+    asked = [each.text for each in questions(given.data / "techqa")]
+    encoder.encode(["loads the model"])
+    start = time.process_time()
+    encoder.encode(asked)
+    encoding = time.process_time() - start
+    for size in (10_000, 100_000):
+        documents = repeated(source, size)
+        before, start = resident_megabytes(), time.process_time()
+        index = DocIndex(documents, encoder, None)
+        built, memory = time.process_time(), resident_megabytes() - before
+        allowed = np.ones(len(documents), dtype=np.bool_)
+        for text in asked:
+            index.search(text, allowed)
+        searched = time.process_time()
+        DocIndex(documents[1:], encoder, None, index)
+        print(
+            f"{size} passages: search {1000 * (searched - built) / len(asked):.1f} ms"
+            f" ({(searched - built) / encoding:.2f}x encoding the question),"
+            f" build {built - start:.1f} s, rebuild {time.process_time() - searched:.1f} s,"
+            f" index {memory:.0f} MB, vectors {sum(d.vectors.nbytes for d in documents) / 1e6:.0f} MB"
+        )
+
+
+if __name__ == "__main__":
+    main()
