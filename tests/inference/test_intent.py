@@ -386,6 +386,14 @@ class TestFurtherRequests:
         assert (main.intent, further_requests(model, text, main)) == (OUT_OF_SCOPE, [])
 
 
+def separation(encoder):
+    """How much more alike examples are within an intent than across intents."""
+    vectors = encoder.encode([each.text for each in EXAMPLES])
+    same = np.array([[a.intent == b.intent for a in EXAMPLES] for b in EXAMPLES])
+    cosines = vectors @ vectors.T
+    return cosines[same].mean() - cosines[~same].mean()
+
+
 class TestTuning:
     @pytest.mark.slow
     def test_rows_that_tuned_the_encoder_do_not_calibrate_it(self, encoder, tmp_path, monkeypatch):
@@ -407,8 +415,7 @@ class TestTuning:
 
         served = TrainedIntentModel.from_bytes(model.to_bytes(), OnnxEncoder)
         assert [p.intent for p in served.predict(list(PARAPHRASES))] == list(PARAPHRASES.values())
-        before, after = (each.encode(DESK["refund"]) for each in (encoder, served.encoder))
-        assert (after @ after.T).mean() > (before @ before.T).mean() + 0.01
+        assert separation(served.encoder) > separation(encoder) + 0.01
 
     def test_an_earlier_encoder_is_not_overwritten(self, encoder, tmp_path):
         (tmp_path / "model.safetensors").write_text("in use")

@@ -59,7 +59,7 @@ def tune(
     epochs: int = 3,
     progress: Progress | None = None,
 ) -> None:
-    """Saves, in a new folder, an encoder that draws each intent's examples together."""
+    """Saves, in a new folder, an encoder that sets the intents further apart."""
     # Out-of-scope examples have nothing in common to be drawn towards.
     in_scope = [each for each in examples if each.intent != OUT_OF_SCOPE]
     if len({each.intent for each in in_scope}) < 2:
