@@ -44,6 +44,7 @@ def main() -> None:
     encoding = time.process_time() - start
     for size in (10_000, 100_000):
         documents = repeated(source, size)
+        vectors = sum(each.vectors.nbytes for each in documents) / 1e6
         before, start = resident_megabytes(), time.process_time()
         index = DocIndex(documents, encoder, None)
         built, memory = time.process_time(), resident_megabytes() - before
@@ -56,7 +57,7 @@ def main() -> None:
             f"{size} passages: search {1000 * (searched - built) / len(asked):.1f} ms"
             f" ({(searched - built) / encoding:.2f}x encoding the question),"
             f" build {built - start:.1f} s, rebuild {time.process_time() - searched:.1f} s,"
-            f" index {memory:.0f} MB, vectors {sum(d.vectors.nbytes for d in documents) / 1e6:.0f} MB"
+            f" index {memory:.0f} MB, vectors {vectors:.0f} MB"
         )
 
 

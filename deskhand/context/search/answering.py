@@ -21,6 +21,8 @@ _MOST_READ = 3
 _UNRELATED = 0.25
 # The lead over the next doc that multiplies the odds of being the right one by e.
 _LEAD_UNIT = 0.05
+# With this, a doc reaches the threshold when its odds against all its rivals are nine to one.
+_RIVAL_WEIGHT = 4
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,8 @@ def find_answer(
 
 
 def _standing(hits: Sequence[Hit]) -> float:
-    return 1 / sum(math.exp(min((hit.score - hits[0].score) / _LEAD_UNIT, 50)) for hit in hits)
+    leads = (max(hits[0].score - hit.score, -1.0) for hit in hits[1:])
+    return 1 / (1 + _RIVAL_WEIGHT * sum(math.exp(-lead / _LEAD_UNIT) for lead in leads))
 
 
 def _answer_odds(query: str, hit: Hit, relevance: float | None) -> float:

@@ -8,8 +8,8 @@ from deskhand.context.search.prose import clip, readable
 from deskhand.domain.documents import IndexedDocument, View
 from deskhand.domain.models import Reranker, Vectors
 
-# These say by themselves what they are about. Any other view may only touch on its topic.
-_SELF_CONTAINED = ("summary", "question", "row")
+# These carry the title and stand for a whole subject. A bare "Is it free?" fits any product.
+_SELF_CONTAINED = ("summary", "row")
 # However unlike the opening of a long manual is, one of its chapters must be able to win.
 _WIDEST_GAP = 0.2
 _CLOSE_CALL = 0.03
