@@ -1,10 +1,10 @@
 """What Deskhand proposes to do about a ticket."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field
 
-from deskhand.domain.base import Identifier, Instant, Model, Text
+from deskhand.domain.base import Identifier, Instant, Model, Text, digest
 
 Priority = Literal["low", "normal", "high", "urgent"]
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
@@ -25,6 +25,13 @@ class _Action(Model):
     id: Identifier = Field(default="unassigned", description="The same on every redelivery.")
     status: Status = Field(default="review", description="Set by `verify`, whatever was proposed.")
     checks: tuple[Failure, ...] = Field(default=(), description="The checks that failed.")
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.model_dump_json())
+
+    def blocked(self, *failures: Failure) -> Self:
+        return self.model_copy(update={"status": "blocked", "checks": failures})
 
 
 class Classify(_Action):

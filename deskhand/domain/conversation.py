@@ -1,6 +1,6 @@
 """The state of a conversation: a fold over the events that the stages emit about it."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from deskhand.domain.actions import Action, Assign, Escalate, Priority, Reply
 from deskhand.domain.base import Instant, Model
@@ -10,6 +10,8 @@ from deskhand.domain.reading import Fields, Signals
 from deskhand.domain.tickets import Customer
 
 _REPLIES_REMEMBERED = 5
+
+_Value = TypeVar("_Value")
 
 
 class Task(Model):
@@ -37,8 +39,8 @@ class Conversation(Model):
     replies: tuple[str, ...] = ()
     drafts: dict[str, Verdict] = {}
     """Actions that wait for a reviewer, by id."""
-    cleared: tuple[str, ...] = ()
-    """Ids of the actions that passed `verify` and have not yet taken effect."""
+    cleared: dict[str, str] = {}
+    """By id, the fingerprint of each action that passed `verify` and has yet to take effect."""
 
     def is_latest(self, message: str) -> bool:
         return self.task is not None and self.task.message == message
@@ -51,9 +53,9 @@ class Conversation(Model):
                 return self._with(**self._after_verdict(verdict))
             case Delivery() as delivery:
                 return self._with(**self._after_delivery(delivery))
-            case Resolution():
-                closed = {"escalated": False, "with_agent": False, "deadline": None, "drafts": {}}
-                return self._with(status="resolved", **closed)
+            case Resolution(team=team):
+                closed = {"escalated": False, "with_agent": False, "deadline": None}
+                return self._with(status="resolved", team=team, drafts={}, **closed)
         return self
 
     def _with(self, **changes: Any) -> Self:
@@ -81,19 +83,18 @@ class Conversation(Model):
 
     def _after_verdict(self, verdict: Verdict) -> dict[str, Any]:
         action = verdict.action
-        drafts = {id: each for id, each in self.drafts.items() if id != action.id}
-        cleared = tuple(id for id in self.cleared if id != action.id)
+        drafts, cleared = _without(self.drafts, action.id), _without(self.cleared, action.id)
         if action.status == "blocked":
             return {"drafts": drafts, "cleared": cleared}
         if action.status == "automatic" or verdict.approved_by:
-            cleared += (action.id,)
+            cleared[action.id] = action.fingerprint
         elif self.task is None or self.is_latest(verdict.message):
             drafts[action.id] = verdict
         return {"drafts": drafts, "cleared": cleared, **self._after_passing(action, verdict)}
 
     def _after_passing(self, action: Action, verdict: Verdict) -> dict[str, Any]:
         """A route gives an owner at once: it is that team which reviews the ticket."""
-        if isinstance(action, Assign | Escalate):
+        if isinstance(action, Assign | Escalate) and not verdict.approved_by:
             deadlines = [each for each in (self.deadline, action.deadline) if each]
             return {
                 "team": action.team,
@@ -101,15 +102,14 @@ class Conversation(Model):
                 "deadline": min(deadlines, default=None),
                 "escalated": self.escalated or isinstance(action, Escalate),
             }
-        asks = isinstance(action, Reply) and action.purpose == "clarify"
-        if asks and self.task and self.is_latest(verdict.message):
-            assert isinstance(action, Reply)
-            return {"task": self.task.model_copy(update={"asked": action.asks})}
+        task = self.task if self.is_latest(verdict.message) else None
+        if task and isinstance(action, Reply) and action.purpose == "clarify":
+            return {"task": task.model_copy(update={"asked": action.asks})}
         return {}
 
     def _after_delivery(self, delivery: Delivery) -> dict[str, Any]:
         action = delivery.action
-        changes: dict[str, Any] = {"cleared": tuple(id for id in self.cleared if id != action.id)}
+        changes: dict[str, Any] = {"cleared": _without(self.cleared, action.id)}
         if not isinstance(action, Reply):
             return changes
         changes |= self._replied(action.text)
@@ -123,3 +123,7 @@ class Conversation(Model):
     def _replied(self, text: str) -> dict[str, Any]:
         replies = (*self.replies, text)[-_REPLIES_REMEMBERED:]
         return {"status": "answered", "deadline": None, "replies": replies}
+
+
+def _without(entries: dict[str, _Value], key: str) -> dict[str, _Value]:
+    return {each: value for each, value in entries.items() if each != key}

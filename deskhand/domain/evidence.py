@@ -7,7 +7,16 @@ from pydantic import Field, JsonValue
 from deskhand.domain.audience import CUSTOMERS, PUBLIC, audience
 from deskhand.domain.base import Instant, Model
 
-Cause = Literal["not_found", "not_permitted", "stale", "source_down", "ambiguous", "too_large"]
+Cause = Literal[
+    "not_found",
+    "not_permitted",
+    "stale",
+    "source_down",
+    "ambiguous",
+    "conflict",
+    "too_large",
+    "not_computed",
+]
 
 
 class Evidence(Model):
@@ -66,6 +75,7 @@ class Findings(Model):
     missing: tuple[Missing, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
     candidates: tuple[Candidate, ...] = ()
+    omitted: tuple[str, ...] = Field(default=(), description="Found, but past the size budget.")
 
 
 class SimilarTicket(Model):

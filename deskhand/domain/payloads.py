@@ -81,6 +81,7 @@ class Delivery(About):
 
     action: Action
     customer: Customer
+    context: Identifier | None = None
     approved_by: Identifier | None = None
 
 
@@ -96,6 +97,7 @@ class Review(Model):
     text: Text | None = Field(
         default=None, max_length=MAX_TEXT_LENGTH, description="An edited reply, to approve."
     )
+    team: Identifier | None = Field(default=None, description="The team that resolved it.")
     reason: Text = Field(default="", max_length=2_000)
 
     @model_validator(mode="after")
@@ -109,6 +111,7 @@ class Resolution(About):
     """A person has closed the conversation."""
 
     reviewer: Identifier
+    team: Identifier
 
 
 class DeadlineNear(About):

@@ -53,8 +53,6 @@ class ResolvedTicket:
 class ActiveModel:
     version: int | None
     model: IntentModel | None
-    teams: frozenset[str] = frozenset()
-    """The teams named in the history that it learned from."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,14 @@ class Lookup:
     email: str | None
     fields: Mapping[str, str]
     """Values that the customer typed, such as `order_id`. Not to be trusted."""
-    timeout: float
+    timeout: float = 0
+    """Seconds until Deskhand stops waiting."""
+
+    @property
+    def parameters(self) -> dict[str, str | None]:
+        """The identity comes last, so that a field of the same name cannot replace it."""
+        identity = {"tenant": self.tenant, "customer_id": self.customer_id, "email": self.email}
+        return {**self.fields, **identity}
 
 
 class RecordSource(Protocol):
@@ -110,6 +115,9 @@ class PastTickets(Protocol):
 
 class IntentModels(Protocol):
     def active(self, tenant: str) -> ActiveModel: ...
+
+    def teams(self, tenant: str) -> frozenset[str]:
+        """The teams named in the history that the active model learned from."""
 
 
 class EventLookup(Protocol):

@@ -61,9 +61,9 @@ class Session:
         return np.concatenate(rows)[np.argsort(order)]
 
     def _tokenize(self, given: Input) -> Encoding:
-        texts = [given] if isinstance(given, str) else given
+        first, second = (given, None) if isinstance(given, str) else given
         limit = self._max_tokens * _CHARACTERS_PER_TOKEN
-        encoding: Encoding = self._tokenizer.encode(*(text[:limit] for text in texts))
+        encoding: Encoding = self._tokenizer.encode(first[:limit], second and second[:limit])
         return encoding
 
     def _run(self, encodings: Sequence[Encoding]) -> Vectors:

@@ -45,7 +45,9 @@ class History:
         with self._database.as_service() as connection:
             connection.execute(_SQL["expire_trials"])
 
-    def read(self, topics: Collection[str], *, from_start: bool, follow: bool) -> Iterator[AnyEvent]:
+    def read(
+        self, topics: Collection[str], *, from_start: bool, follow: bool
+    ) -> Iterator[AnyEvent]:
         xact, seq = "0" if from_start else self._end(), 0
         while True:
             with self._database.as_service() as connection:

@@ -49,12 +49,16 @@ class PostgresLibrary:
         """Each current doc, with its version and number of passages."""
         with self._database.as_tenant(tenant) as connection:
             rows = connection.execute(_SQL["catalogue"], [tenant]).fetchall()
-        return [(DocumentInfo.model_validate(info), version, count) for version, info, count in rows]
+        return [
+            (DocumentInfo.model_validate(info), version, count) for version, info, count in rows
+        ]
 
     def load(self, tenant: str, known: Mapping[str, IndexedDocument]) -> list[IndexedDocument]:
         current = self.stored(tenant)
         kept = {
-            id: known[id] for id in current if id in known and known[id].version == current[id].version
+            id: known[id]
+            for id in current
+            if id in known and known[id].version == current[id].version
         }
         documents = kept | self.indexed(tenant, [id for id in current if id not in kept])
         return [documents[id] for id in sorted(documents)]
@@ -72,7 +76,9 @@ class PostgresLibrary:
         """A tenant, an origin and a doc, for some of the docs that need indexing again."""
         with self._database.as_service() as connection:
             rows = connection.execute(_SQL["indexed_otherwise"], [self._method]).fetchall()
-        return [(tenant, origin, Document(**info, text=text)) for tenant, origin, info, text in rows]
+        return [
+            (tenant, origin, Document(**info, text=text)) for tenant, origin, info, text in rows
+        ]
 
     def visible(
         self, tenant: str, audiences: Collection[str], ids: Collection[str]

@@ -72,7 +72,9 @@ class ModelStore:
             connection.execute(_SQL["activate"], [tenant, version])
 
     def add_examples(self, tenant: str, examples: Sequence[Example]) -> str:
-        columns = [[getattr(each, name) for each in examples] for name in ("text", "intent", "team")]
+        columns = [
+            [getattr(each, name) for each in examples] for name in ("text", "intent", "team")
+        ]
         dataset = digest(columns)
         with self._database.as_tenant(tenant) as connection:
             connection.execute(_SQL["add_examples"], [tenant, dataset, *columns])
@@ -80,4 +82,6 @@ class ModelStore:
 
     def examples(self, tenant: str, dataset: str | None) -> list[Example]:
         with self._database.as_tenant(tenant) as connection:
-            return [Example(*row) for row in connection.execute(_SQL["examples"], [tenant, dataset])]
+            return [
+                Example(*row) for row in connection.execute(_SQL["examples"], [tenant, dataset])
+            ]

@@ -98,7 +98,8 @@ class PrivateServer:
         # A socket's path is limited to about 100 bytes, so it cannot live in the workspace.
         sockets = Path(tempfile.mkdtemp(prefix="deskhand-", dir="/tmp"))
         _hand_over(sockets)
-        command = [programs / "postgres", "-D", _reachable(self._data), "-k", sockets, "-h", ""]
+        options = ["-D", _reachable(self._data), "-k", str(sockets), "-h", ""]
+        command = [str(programs / "postgres"), *options]
         with (self._folder / "server.lock").open("a") as alive, self._log.open("w") as log:
             fcntl.flock(alive, fcntl.LOCK_EX)
             subprocess.Popen(command, pass_fds=[alive.fileno()], **_as_server(self._data, log))

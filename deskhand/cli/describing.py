@@ -1,0 +1,54 @@
+"""Actions and outcomes in words, for a person at a terminal."""
+
+from textwrap import indent, shorten
+
+from deskhand.cli.output import show
+from deskhand.domain.actions import Action, Assign, Classify, Escalate, Reply
+from deskhand.streams.trial import Outcome
+
+_COLOURS = {"automatic": "green", "review": "yellow", "blocked": "red"}
+
+
+def one_line(text: str, width: int = 100) -> str:
+    return (
+        shorten(text[: width * 4], width, placeholder="…") if " " in text[:width] else text[:width]
+    )
+
+
+def summary(action: Action) -> str:
+    match action:
+        case Classify():
+            return f"{action.intent} ({action.confidence:.0%})"
+        case Assign():
+            due = f"{action.deadline:%Y-%m-%d %H:%M} UTC"
+            return f"to {action.team} ({action.reason}), {action.priority} priority, due {due}"
+        case Reply():
+            cited = f", citing {', '.join(action.citations)}" if action.citations else ""
+            return action.purpose + cited
+        case Escalate():
+            return f"to {action.team}: {action.brief.why}"
+
+
+def show_action(action: Action, *, with_text: bool = True) -> None:
+    show(f"  {action.type:<8}  {action.status:<9}  {summary(action)}", _COLOURS[action.status])
+    for failure in action.checks:
+        show(f"    failed {failure.check}: {failure.reason}", "red")
+    if with_text and isinstance(action, Reply):
+        show(indent(action.text, "    | ", lambda _: True))
+
+
+def show_outcome(outcome: Outcome) -> None:
+    ticket, reading = outcome.events[0].data, outcome.interpretation
+    show(
+        f"{ticket.id}  {one_line((reading.text if reading else ticket.text) or ticket.subject)}",
+        "bold",
+    )
+    for action in outcome.actions:
+        show_action(
+            action, with_text=not (isinstance(action, Reply) and action.purpose == "acknowledge")
+        )
+    if outcome.superseded:
+        show("  no reply: the customer wrote again at once")
+    if reading and reading.role != "request":
+        show(f"  no reply: {reading.role.replace('_', ' ')}")
+    show()

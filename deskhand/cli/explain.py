@@ -1,0 +1,157 @@
+"""deskhand explain"""
+
+import sys
+from textwrap import indent
+from typing import Annotated
+
+import typer
+
+from deskhand.cli import options
+from deskhand.cli.describing import one_line, show_action, summary
+from deskhand.cli.output import show
+from deskhand.cli.wiring import open_app
+from deskhand.domain import payloads
+from deskhand.domain.base import DEFAULT_TENANT
+from deskhand.domain.errors import InputError
+from deskhand.domain.events import AnyEvent
+from deskhand.domain.evidence import Evidence, Findings
+from deskhand.domain.tickets import Ticket
+
+
+def explain(
+    ticket: Annotated[str, typer.Argument(help="A ticket's or a thread's id.")],
+    tenant: options.TenantName = DEFAULT_TENANT,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show what each stage saw and decided about a ticket."""
+    with open_app() as app:
+        trace = app.history.trace(tenant, ticket)
+    if trace is None:
+        raise InputError(
+            f"The tenant {tenant} has no ticket {ticket}. Publish or triage it first, "
+            "or name its tenant with --tenant."
+        )
+    if as_json:
+        sys.stdout.writelines(event.to_json() + "\n" for event in trace.events)
+        return
+    show(f"{ticket}, {'live' if trace.live else 'as triaged; nothing was delivered'}", "bold")
+    heading = None
+    for event in trace.events:
+        if not event.topic.timer and heading != (heading := _heading(event)):
+            show(f"\n{heading}", "bold")
+        _show_event(event)
+
+
+def _heading(event: AnyEvent) -> str:
+    return f"{event.source.removeprefix('deskhand/')}  {event.time:%Y-%m-%d %H:%M:%S} UTC"
+
+
+def _show_event(event: AnyEvent) -> None:
+    match data := event.data:
+        case Ticket():
+            _show_ticket(data)
+        case payloads.Interpretation():
+            _show_interpretation(data)
+        case payloads.Context():
+            _show_context(data)
+        case payloads.Proposal():
+            for action in data.actions:
+                show(f"  {action.type:<8}  {summary(action)}")
+        case payloads.Verdict():
+            show_action(data.action)
+        case _:
+            show(f"  {_in_a_line(event)}")
+
+
+def _in_a_line(event: AnyEvent) -> str:
+    match data := event.data:
+        case payloads.Delivery():
+            return f"{data.action.type} took effect" + (
+                f", approved by {data.approved_by}" if data.approved_by else ""
+            )
+        case payloads.Review():
+            return f"{data.reviewer}: {data.decision} {data.action_id or ''} {data.reason}".rstrip()
+        case payloads.DeadLetter():
+            return f"set aside: {data.reason}"
+        case payloads.DeadlineNear():
+            return f"escalates at {data.due_at:%Y-%m-%d %H:%M} UTC unless answered"
+        case payloads.HeldReply():
+            return f"reply held until {data.due_at:%H:%M:%S} UTC, in case the customer writes again"
+    return f"resolved by {data.reviewer} in {data.team}"
+
+
+def _show_ticket(ticket: Ticket) -> None:
+    sender = ticket.customer
+    who = sender.id or sender.email or "an anonymous sender"
+    trust = "verified" if sender.verified else "not verified"
+    show(f"  {ticket.id} from {who} ({trust}) by {ticket.channel}")
+    show(indent("\n".join(filter(None, [ticket.subject, ticket.text])), "    | ", lambda _: True))
+    for each in ticket.attachments:
+        show(f"  attached: {each.name} ({each.media_type}, {each.size:,} bytes)")
+
+
+def _show_interpretation(reading: payloads.Interpretation) -> None:
+    signals = reading.signals
+    if reading.role != "request":
+        show(f"  {reading.role.replace('_', ' ')}")
+        return
+    for request in reading.requests:
+        sure = "confident" if request.confident else "not confident"
+        rival = f", or else {request.runner_up}" if request.runner_up else ""
+        show(f"  intent {request.intent} ({request.confidence:.0%}, {sure}){rival}")
+    flags = ["urgent"] * signals.urgent + ["continues the last request"] * reading.continues
+    show(
+        f"  language {signals.language}, "
+        + ", ".join([signals.sentiment, *flags, *signals.concerns])
+    )
+    for name, values in reading.fields.items():
+        show(f"  {name}: {', '.join(values)}")
+
+
+def _show_context(context: payloads.Context) -> None:
+    show(f"  may see: {', '.join(sorted(context.profile.audiences))}")
+    if context.profile.missing:
+        show(f"  {context.profile.missing.detail}", "yellow")
+    for findings in context.findings:
+        show(f"  playbook {findings.playbook}")
+        _show_needs(findings)
+        _show_conclusions(findings)
+    for each in context.similar:
+        show(f"  like {each.thread_id} ({each.similarity:.2f}), resolved by {each.team}")
+
+
+def _show_needs(findings: Findings) -> None:
+    evidence = {(each.need, each.source_id): each for each in findings.evidence}
+    for need in findings.plan:
+        show(f"  need {need.need}: {need.source}, {'required' if need.required else 'optional'}")
+        for each in (each for each in findings.candidates if each.need == need.need):
+            score = "" if each.score is None else f" [{each.score:.2f}]"
+            mark = "kept   " if each.kept else "dropped"
+            show(f"    {mark} {each.source_id}{score}: {each.why}", None if each.kept else "dim")
+            if kept := evidence.get((need.need, each.source_id)):
+                show(f"            {_provenance(kept)}", "dim")
+                show(f"            {one_line(kept.text or str(kept.values), 160)}", "dim")
+
+
+def _show_conclusions(findings: Findings) -> None:
+    for conflict in findings.conflicts:
+        ending = (
+            f"{conflict.winner} prevails by {conflict.settled_by}"
+            if conflict.winner
+            else "unsettled"
+        )
+        show(f"  conflict, {ending}", "yellow")
+        for id, statement in conflict.statements.items():
+            show(f"    {id}: {one_line(statement, 160)}")
+    for fact in (each for each in findings.evidence if each.kind == "fact"):
+        value = one_line(str(next(iter(fact.values.values()))))
+        sources = f", from {one_line(', '.join(fact.inputs))}" if "value" in fact.values else ""
+        show(f"  fact {fact.need} = {value}{sources}")
+    for each in findings.missing:
+        show(f"  missing {each.need} ({each.cause}): {each.detail}", "yellow")
+
+
+def _provenance(evidence: Evidence) -> str:
+    time = f"{evidence.time:%Y-%m-%d}" if evidence.time else "undated"
+    audience = " or ".join(evidence.audience)
+    return f"version {evidence.version}, {time}, authority {evidence.authority}, for {audience}"

@@ -1,0 +1,54 @@
+"""deskhand logs"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from pathlib import Path
+
+import typer
+
+from deskhand.cli import options
+from deskhand.cli.batching import batched
+from deskhand.cli.output import Problems, counted, note, show
+from deskhand.cli.wiring import App, open_app
+from deskhand.connectors.files.logs import read_logs
+from deskhand.connectors.files.options import ReadOptions
+from deskhand.domain.base import DEFAULT_TENANT
+from deskhand.domain.records import LogLine
+
+commands = typer.Typer(help="Import log lines about customers.", no_args_is_help=True)
+
+
+@commands.command()
+def add(
+    files: options.Files,
+    tenant: options.TenantName = DEFAULT_TENANT,
+    column: options.Columns = None,
+    encoding: options.Encoding = None,
+    day_first: options.DayFirst = None,
+) -> None:
+    """Import log lines. Importing a file again adds only what is new."""
+    with open_app() as app:
+        add_logs(app, files, options.read_options(tenant, column, encoding, day_first))
+
+
+def add_logs(app: App, files: list[Path], reading: ReadOptions) -> None:
+    problems = Problems()
+    app.feeder.expire()
+    for file in files:
+        read = kept = 0
+        for batch in batched(_numbered(problems.sift(read_logs(file, reading))), 1_000):
+            read, kept = read + len(batch), kept + app.feeder.add_log_lines(reading.tenant, batch)
+        show(f"{file.name}: {counted(kept, 'log line')}.")
+        if kept < read:
+            note(f"Left out {counted(read - kept, 'line')} older than the log_retention setting.")
+    problems.finish()
+
+
+def _numbered(lines: Iterable[LogLine]) -> Iterator[tuple[int, LogLine]]:
+    """Equal lines at one instant are separate events, and keep their numbers in a later import."""
+    for _, simultaneous in groupby(lines, key=lambda line: line.time):
+        seen: Counter[LogLine] = Counter()
+        for line in simultaneous:
+            seen[line] += 1
+            yield seen[line], line

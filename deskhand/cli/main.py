@@ -1,0 +1,73 @@
+"""The `deskhand` command."""
+
+import os
+import signal
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from deskhand.cli import (
+    demo,
+    docs,
+    explain,
+    init,
+    logs,
+    models,
+    publish,
+    records,
+    run,
+    tail,
+    train,
+    triage,
+)
+from deskhand.cli.output import note, show_logs
+from deskhand.domain.errors import DeskhandError
+
+cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (
+    demo.demo,
+    init.init,
+    train.train,
+    triage.triage,
+    explain.explain,
+    run.run,
+    run.worker,
+    publish.publish,
+    tail.tail,
+):
+    cli.command()(command)
+for name, group in {"docs": docs, "records": records, "logs": logs, "models": models}.items():
+    cli.add_typer(group.commands, name=name)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"deskhand {version('deskhand')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """A support-ticket copilot that checks every action before it takes effect."""
+
+
+def main() -> None:
+    # Inference has threads of its own, which these would only compete with.
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    # Leaving by an exception stops the private database on the way out.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    show_logs()
+    try:
+        cli(prog_name="deskhand")
+    except DeskhandError as error:
+        note(f"Error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        note(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}.")
+        sys.exit(1)

@@ -1,0 +1,61 @@
+"""deskhand models"""
+
+from typing import Annotated
+
+import typer
+
+from deskhand.cli import options
+from deskhand.cli.output import note, show, show_table
+from deskhand.cli.wiring import open_app
+from deskhand.domain.base import DEFAULT_TENANT
+from deskhand.domain.errors import InputError
+from deskhand.store.models import ModelVersion
+
+commands = typer.Typer(help="List and roll back intent models.", no_args_is_help=True)
+
+
+@commands.command("list")
+def list_models(tenant: options.TenantName = DEFAULT_TENANT) -> None:
+    """List every version of the intent model."""
+    with open_app() as app:
+        versions = app.model_store.versions(tenant)
+    if versions:
+        headers = ["Version", "", "Trained", "Examples", "Intents", "Held-out accuracy"]
+        show_table(headers, map(_row, versions))
+    else:
+        note("Nothing has been trained yet, so only the playbooks' examples are used.")
+
+
+@commands.command()
+def rollback(
+    version: Annotated[int | None, typer.Argument(show_default="the one before")] = None,
+    tenant: options.TenantName = DEFAULT_TENANT,
+) -> None:
+    """Make another version active. Running workers switch with their next batch."""
+    with open_app() as app:
+        versions = app.model_store.versions(tenant)
+        if version is None:
+            version = _previous(versions)
+        if version not in {each.number for each in versions}:
+            raise InputError(f"There is no model {version}. `deskhand models list` shows them.")
+        app.model_store.activate(tenant, version)
+    show(f"Model {version} is active.")
+
+
+def _previous(versions: list[ModelVersion]) -> int:
+    active = next((each.number for each in versions if each.active), 0)
+    if active <= 1:
+        raise InputError("There is no earlier model to go back to.")
+    return active - 1
+
+
+def _row(version: ModelVersion) -> list[object]:
+    report, accuracy = version.report, version.report["accuracy"]
+    return [
+        version.number,
+        "active" if version.active else "",
+        f"{version.created_at:%Y-%m-%d %H:%M} UTC",
+        f"{report['examples']:,}",
+        report["intents"],
+        "not measured" if accuracy is None else f"{accuracy:.1%}",
+    ]

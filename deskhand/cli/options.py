@@ -1,0 +1,53 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import TypeAdapter, ValidationError
+
+from deskhand.connectors.files.options import ReadOptions
+from deskhand.domain.base import Tenant
+from deskhand.domain.errors import InputError
+
+
+def _tenant(given: str) -> str:
+    try:
+        return TypeAdapter(Tenant).validate_python(given)
+    except ValidationError:
+        raise typer.BadParameter(
+            "use up to 63 letters, digits, dots, dashes and underscores"
+        ) from None
+
+
+File = Annotated[Path, typer.Argument(help="The file to read, or - for standard input.")]
+Files = Annotated[list[Path], typer.Argument(help="The files to read.", show_default=False)]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
+TenantName = Annotated[str, typer.Option("--tenant", callback=_tenant, help="Whose data this is.")]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="FIELD=HEADER", help="Name the column that holds a field."),
+]
+Encoding = Annotated[str | None, typer.Option(help="The file's encoding, if it is not recognised.")]
+DayFirst = Annotated[
+    bool | None,
+    typer.Option("--day-first/--month-first", help="How to read a date such as 01/02/2026."),
+]
+
+
+def read_options(
+    tenant: str,
+    columns: list[str] | None,
+    encoding: str | None,
+    day_first: bool | None = None,
+    decimal_comma: bool | None = None,
+) -> ReadOptions:
+    named = {}
+    for given in columns or []:
+        field, _, header = given.partition("=")
+        if not (field.strip() and header.strip()):
+            raise InputError(
+                f"--column {given}: write it as FIELD=HEADER, such as text=Description."
+            )
+        named[field.strip()] = header.strip()
+    return ReadOptions(named, encoding, day_first, tenant, decimal_comma)

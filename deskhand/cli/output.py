@@ -1,0 +1,125 @@
+"""Results go to standard output; progress and warnings to standard error."""
+
+import json
+import logging
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from deskhand.connectors.files.problems import Skipped
+from deskhand.domain.models import Advance
+
+_Item = TypeVar("_Item")
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_NOTES_SHOWN = 20
+
+# Markup is off, so that brackets in a customer's text stay text.
+_stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def harmless(text: object) -> str:
+    """Without the control characters by which a ticket could drive the terminal."""
+    return _CONTROL_CHARACTERS.sub("", str(text))
+
+
+def show(text: str = "", style: str | None = None) -> None:
+    _stdout().print(harmless(text), style=style, soft_wrap=True)
+
+
+def show_json(value: Any) -> None:
+    sys.stdout.write(json.dumps(value) + "\n")
+
+
+def show_table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for header in headers:
+        table.add_column(header, overflow="fold")
+    for row in rows:
+        table.add_row(*map(harmless, row))
+    _stdout().print(table)
+
+
+def note(text: str) -> None:
+    _stderr.print(harmless(text))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _stdout() -> Console:
+    width = None if sys.stdout.isatty() else 200
+    return Console(markup=False, highlight=False, emoji=False, width=width)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+def show_logs() -> None:
+    """Libraries' own logs stay quiet: their failures reach the user as our errors."""
+    logging.getLogger().addHandler(logging.NullHandler())
+    ours = logging.getLogger("deskhand")
+    ours.setLevel(logging.INFO)
+    ours.handlers = [_Notes()]
+
+
+class Bars:
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def __call__(self, label: str, total: int | None) -> Advance:
+        if self._progress.disable:
+            note(f"{label}…")
+        task = self._progress.add_task(label, total=total)
+        return lambda done: self._progress.advance(task, done)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Bars]:
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+    )
+    with Progress(
+        *columns, console=_stderr, disable=not _stderr.is_terminal, redirect_stdout=False
+    ) as progress:
+        yield Bars(progress)
+
+
+class Problems:
+    """Reports what a reader left out, lets the rest through, and fails the command at the end."""
+
+    def __init__(self) -> None:
+        self.faults = self._notes = 0
+
+    def sift(self, items: Iterable[_Item | Skipped]) -> Iterator[_Item]:
+        for item in items:
+            if isinstance(item, Skipped):
+                self.report(item)
+            else:
+                yield item
+
+    def report(self, skipped: Skipped) -> None:
+        self.faults += not skipped.harmless
+        self._notes += skipped.harmless
+        if not skipped.harmless or self._notes <= _NOTES_SHOWN:
+            note(f"{'Note' if skipped.harmless else 'Skipped'}: {skipped.place}: {skipped.reason}")
+
+    def finish(self) -> None:
+        if self._notes > _NOTES_SHOWN:
+            note(f"…and {self._notes - _NOTES_SHOWN:,} more such notes.")
+        if self.faults:
+            note(f"{counted(self.faults, 'item')} could not be used; see above.")
+            raise typer.Exit(1)

@@ -1,0 +1,108 @@
+"""deskhand triage"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from deskhand.cli import options
+from deskhand.cli.describing import show_outcome
+from deskhand.cli.output import Problems, show_json
+from deskhand.cli.tickets import ticket_events
+from deskhand.cli.wiring import App, open_app
+from deskhand.connectors.files.problems import Skipped
+from deskhand.domain.base import DEFAULT_TENANT
+from deskhand.domain.events import AnyEvent
+from deskhand.domain.evidence import Evidence
+from deskhand.domain.models import OUT_OF_SCOPE
+from deskhand.domain.payloads import Context, Interpretation
+from deskhand.streams.trial import Outcome
+
+
+def triage(
+    file: options.File,
+    as_json: options.AsJson = False,
+    tenant: options.TenantName = DEFAULT_TENANT,
+    column: options.Columns = None,
+    encoding: options.Encoding = None,
+    day_first: options.DayFirst = None,
+) -> None:
+    """Run a file's tickets through every stage, and deliver nothing."""
+    problems, reading = Problems(), options.read_options(tenant, column, encoding, day_first)
+    with open_app() as app:
+        app.history.expire_trials()
+        for result in try_tickets(app, ticket_events(file, reading, app.clock)):
+            if isinstance(result, Skipped):
+                problems.report(result)
+            if as_json and not (isinstance(result, Skipped) and result.harmless):
+                show_json(as_line(result))
+            elif isinstance(result, Outcome):
+                show_outcome(result)
+    problems.finish()
+
+
+def try_tickets(app: App, items: Iterable[AnyEvent | Skipped]) -> Iterator[Outcome | Skipped]:
+    """In input order, with each bad row in its place."""
+    order: deque[Skipped | None] = deque()
+
+    def readable() -> Iterator[AnyEvent]:
+        for item in items:
+            order.append(item if isinstance(item, Skipped) else None)
+            if not isinstance(item, Skipped):
+                yield item
+
+    for outcomes in app.trial().run(readable()):
+        app.history.save_trials([outcome.events for outcome in outcomes])
+        for outcome in outcomes:
+            while skipped := order.popleft():
+                yield skipped
+            yield outcome
+    yield from filter(None, order)
+
+
+def as_line(result: Outcome | Skipped) -> dict[str, Any]:
+    line: dict[str, Any] = {
+        "ticket_id": None,
+        "text": "",
+        "language": None,
+        "intent": OUT_OF_SCOPE,
+        "confidence": 0.0,
+        "confident": False,
+        "retrieved": [],
+        "evidence": [],
+        "actions": [],
+    }
+    if isinstance(result, Skipped):
+        return line | {"intent": None, "error": f"{result.place}: {result.reason}"}
+    ticket = result.events[0].data
+    line |= {"ticket_id": ticket.id, "text": ticket.text, "thread_id": ticket.conversation_id}
+    line |= _understood(result.interpretation) if result.interpretation else {}
+    line |= _assembled(result.context) if result.context else {}
+    actions = [action.model_dump(mode="json") for action in result.actions]
+    return line | {"actions": actions, "superseded": result.superseded}
+
+
+def _understood(reading: Interpretation) -> dict[str, Any]:
+    main, *others = reading.requests
+    return {
+        "text": reading.text,
+        "role": reading.role,
+        **main.model_dump(include={"intent", "confidence", "confident", "runner_up"}),
+        "other_intents": [each.intent for each in others],
+        "fields": reading.fields,
+        **reading.signals.model_dump(),
+    }
+
+
+def _assembled(context: Context) -> dict[str, Any]:
+    found: list[Evidence] = [each for findings in context.findings for each in findings.evidence]
+    evidence = {each.source_id: each for each in (*found, context.profile.record) if each}
+    return {
+        "retrieved": context.findings[0].retrieved,
+        "evidence": [
+            each.model_dump(mode="json", include={"kind", "source_id", "version", "audience"})
+            for each in evidence.values()
+        ],
+        "missing": [
+            each.model_dump() for findings in context.findings for each in findings.missing
+        ],
+    }

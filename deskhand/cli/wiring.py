@@ -1,0 +1,140 @@
+"""The one place where the parts are put together."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from deskhand.cli.environment import Environment, read_environment
+from deskhand.connectors.sources.registry import open_source
+from deskhand.connectors.workspace import load_workspace
+from deskhand.context.live import LiveSource
+from deskhand.context.records import RecordFinder
+from deskhand.context.search.views import VIEWS_FORMAT
+from deskhand.context.shelf import Shelves
+from deskhand.domain.ports import EventLookup
+from deskhand.domain.workspace import Workspace
+from deskhand.handlers import Stage
+from deskhand.handlers.assemble import Assembler
+from deskhand.handlers.decide import Decider
+from deskhand.handlers.deliver import Deliverer
+from deskhand.handlers.inspection import Inspector
+from deskhand.handlers.interpret import Interpreter
+from deskhand.handlers.learn import Learner
+from deskhand.handlers.verify import Verifier
+from deskhand.inference.encoder import OnnxEncoder
+from deskhand.inference.reranker import OnnxReranker
+from deskhand.store.customers import PostgresCustomerData
+from deskhand.store.database import Database
+from deskhand.store.history import History
+from deskhand.store.journal import Journal
+from deskhand.store.library import PostgresLibrary
+from deskhand.store.models import ModelStore
+from deskhand.store.past_tickets import PostgresPastTickets
+from deskhand.store.private_server import PrivateServer
+from deskhand.streams.feeding import Feeder
+from deskhand.streams.processor import Clock, Processor, system_clock
+from deskhand.streams.registry import IntentRegistry
+from deskhand.streams.stepping import Pipeline
+from deskhand.streams.trial import Trial
+
+STATE_FOLDER = ".deskhand"
+
+log = logging.getLogger(__name__)
+
+
+class App:
+    """Cheap to construct: models load, and live sources connect, on first use."""
+
+    def __init__(
+        self,
+        environment: Environment,
+        workspace: Workspace,
+        database: Database,
+        closing_later: ExitStack,
+        clock: Clock = system_clock,
+    ) -> None:
+        folder, settings = environment.workspace.resolve(), workspace.settings
+        self.workspace, self.broker, self.clock = workspace, environment.broker, clock
+        self._closing_later = closing_later
+        self.encoder = OnnxEncoder(_model_name(folder, settings.models.encoder))
+        self.reranker = OnnxReranker(_model_name(folder, settings.models.reranker))
+        self.journal = Journal(database, outbox=self.broker is not None)
+        self.history = History(database)
+        self.library = PostgresLibrary(database, self.encoder.name, VIEWS_FORMAT)
+        self.customers = PostgresCustomerData(database)
+        self.past_tickets = PostgresPastTickets(database, self.encoder.name)
+        self.model_store = ModelStore(database)
+        tuned = folder / STATE_FOLDER / "encoders"
+        self.models = IntentRegistry(self.model_store, workspace, self.encoder, tuned)
+        self.shelves = Shelves(self.library, self.encoder, self.reranker)
+        retention = settings.context.log_retention
+        self.feeder = Feeder(self.library, self.customers, self.encoder, retention, clock)
+
+    def processor(self) -> Processor:
+        self._index_outdated_docs()
+        learner = Learner(self.journal, self.library, self.past_tickets, self.encoder)
+        deliverer = Deliverer(self._inspector(self.journal))
+        pipeline = self._pipeline(self.journal, deliver=deliverer, learn=learner)
+        return Processor(pipeline, self.journal, self.clock)
+
+    def trial(self) -> Trial:
+        self._index_outdated_docs()
+        return Trial(self._pipeline, self.clock, self.workspace.settings.replies.settle)
+
+    def do_chores(self) -> None:
+        self.feeder.expire()
+        self.history.expire_trials()
+
+    def _pipeline(self, events: EventLookup, **effects: Stage) -> Pipeline:
+        workspace = self.workspace
+        stages: dict[str, Stage] = {
+            "interpret": Interpreter(workspace, self.models, self.encoder),
+            "assemble": Assembler(
+                workspace,
+                self.shelves,
+                self._records,
+                self.past_tickets,
+                self.encoder,
+                self.reranker,
+            ),
+            "decide": Decider(workspace),
+            "verify": Verifier(self._inspector(events)),
+        }
+        return Pipeline(stages | effects, workspace.settings.default_team)
+
+    def _inspector(self, events: EventLookup) -> Inspector:
+        return Inspector(self.workspace, events, self.library, self.models)
+
+    @cached_property
+    def _records(self) -> RecordFinder:
+        live = {}
+        for kind, settings in self.workspace.settings.sources.items():
+            source = open_source(kind, settings)
+            if close := getattr(source, "close", None):
+                self._closing_later.callback(close)
+            live[kind] = LiveSource(kind, source, settings)
+        return RecordFinder(self.customers, live)
+
+    def _index_outdated_docs(self) -> None:
+        if self.library.some_outdated():
+            log.info("Indexing docs again, because the encoder or the method has changed.")
+            self.feeder.index_outdated()
+
+
+@contextmanager
+def open_app(environment: Environment | None = None, clock: Clock = system_clock) -> Iterator[App]:
+    environment = environment or read_environment()
+    workspace = load_workspace(environment.workspace.resolve())
+    with ExitStack() as stack:
+        url = environment.database_url or stack.enter_context(
+            PrivateServer(environment.workspace.resolve() / STATE_FOLDER / "postgres").running()
+        )
+        database = stack.enter_context(closing(Database(url)))
+        yield App(environment, workspace, database, stack, clock)
+
+
+def _model_name(workspace: Path, name: str) -> str:
+    """A model's folder is relative to the workspace, wherever the command is run from."""
+    return str(workspace / name) if (workspace / name).is_dir() else name

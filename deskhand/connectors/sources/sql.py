@@ -1,0 +1,50 @@
+"""A named, parameterised, read-only query against the team's own Postgres."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import psycopg
+from psycopg.rows import dict_row
+from psycopg_pool import ConnectionPool
+
+from deskhand.connectors.sources.secrets import from_environment
+from deskhand.domain.errors import InputError
+from deskhand.domain.playbooks import Strict
+from deskhand.domain.ports import MAX_ROWS, Lookup
+
+
+class _Options(Strict):
+    url_env: str
+    query: str
+
+
+class SqlSource:
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        parsed = _Options.model_validate(options)
+        self._query = parsed.query
+        self._parameters = set(re.findall(r"%\((\w+)\)s", parsed.query))
+        if self._parameters.isdisjoint({"customer_id", "email"}):
+            raise InputError("the query must select by %(customer_id)s or %(email)s")
+        self._pool: ConnectionPool[psycopg.Connection[Any]] = ConnectionPool(
+            from_environment(parsed.url_env),
+            kwargs={"row_factory": dict_row, "connect_timeout": 5},
+            min_size=0,
+            max_size=8,
+            check=ConnectionPool.check_connection,
+            reconnect_timeout=5,
+            open=True,
+        )
+
+    def fetch(self, lookup: Lookup) -> Iterable[Mapping[str, Any]]:
+        values = dict.fromkeys(self._parameters) | lookup.parameters
+        with self._pool.connection(lookup.timeout) as connection:
+            connection.read_only = True
+            limit = f"{int(lookup.timeout * 1000) or 1}ms"
+            connection.execute("select set_config('statement_timeout', %s, true)", [limit])
+            # With a cursor on the server, a query that matches millions cannot fill memory.
+            with connection.cursor("deskhand") as cursor:
+                return cursor.execute(self._query, values).fetchmany(MAX_ROWS + 1)
+
+    def close(self) -> None:
+        self._pool.close(timeout=1)

@@ -1,0 +1,126 @@
+"""Reads a workspace from its folder, and refuses one that would fail on some later ticket."""
+
+import tomllib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from deskhand.domain.errors import InputError, describe
+from deskhand.domain.playbooks import RESERVED_NAMES, LogsNeed, Playbook, Route
+from deskhand.domain.workspace import Settings, Workspace
+from deskhand.inference.text.fields import BUILT_IN_FIELDS
+from deskhand.templates.sandbox import TemplateError, names_in_expression, names_in_template
+
+SETTINGS_FILE = "deskhand.toml"
+
+_Parsed = TypeVar("_Parsed", bound=BaseModel)
+
+
+def load_workspace(folder: Path) -> Workspace:
+    if not (folder / SETTINGS_FILE).is_file():
+        raise InputError(
+            f"{folder} is not a workspace: it has no {SETTINGS_FILE}. Change to one, set "
+            "DESKHAND_WORKSPACE, or make one with `deskhand init DIR`."
+        )
+    playbooks = sorted((folder / "playbooks").glob("[!.]*.toml"))
+    templates = sorted(each for each in (folder / "templates").rglob("[!.]*") if each.is_file())
+    workspace = Workspace(
+        _parse(folder / SETTINGS_FILE, Settings),
+        {path.stem: _parse(path, Playbook) for path in playbooks},
+        {path.relative_to(folder / "templates").as_posix(): _template(path) for path in templates},
+    )
+    _refuse(folder / SETTINGS_FILE, _faults_of_settings(workspace))
+    for path in playbooks:
+        _refuse(path, _faults_of_playbook(workspace.playbooks[path.stem], workspace))
+    return workspace
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8. Save it as UTF-8.") from None
+
+
+def _parse(path: Path, model: type[_Parsed]) -> _Parsed:
+    try:
+        return model.model_validate(tomllib.loads(_read(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}.") from None
+    except ValidationError as error:
+        raise InputError(f"{path}: {describe(error)}.") from None
+
+
+def _template(path: Path) -> str:
+    source = _read(path)
+    try:
+        names_in_template(source)
+    except TemplateError as error:
+        line = getattr(error.__cause__, "lineno", 1)
+        raise InputError(f"{path}, line {line}: {error}") from None
+    return source
+
+
+def _refuse(path: Path, faults: Iterable[str]) -> None:
+    for fault in faults:
+        raise InputError(f"{path}: {fault}.")
+
+
+def _faults_of_settings(workspace: Workspace) -> Iterator[str]:
+    settings = workspace.settings
+    yield from _unknown_teams(settings.concerns.values(), workspace)
+    every_name = {
+        name for each in workspace.playbooks.values() for name in (*each.needs, *each.facts)
+    }
+    yield from _faults_of_routes(settings.routes, RESERVED_NAMES | every_name, workspace)
+
+
+def _faults_of_playbook(playbook: Playbook, workspace: Workspace) -> Iterator[str]:
+    yield from _unknown_teams(filter(None, [playbook.team]), workspace)
+    known = RESERVED_NAMES.union(playbook.needs)
+    for name, expression in playbook.facts.items():
+        yield from _faults_of_expression(expression, known)
+        known |= {name}
+    yield from _faults_of_routes(playbook.routes, known, workspace)
+    for rule in playbook.rules:
+        yield from _faults_of_expression(rule.when, known)
+    used = [playbook.template, *(rule.answer or rule.refuse for rule in playbook.rules)]
+    for name in filter(None, used):
+        yield from _faults_of_template(name, known, workspace)
+    by_request = (need.request_id for need in playbook.needs.values() if isinstance(need, LogsNeed))
+    for field in filter(None, [*playbook.wanted_fields, *by_request]):
+        if field not in {*BUILT_IN_FIELDS, *workspace.settings.fields}:
+            yield f"there is no field {field}; give its pattern under [fields] in {SETTINGS_FILE}"
+
+
+def _faults_of_routes(
+    routes: Iterable[Route], known: frozenset[str], workspace: Workspace
+) -> Iterator[str]:
+    for route in routes:
+        yield from _unknown_teams([route.team], workspace)
+        yield from _faults_of_expression(route.when, known)
+
+
+def _unknown_teams(teams: Iterable[str], workspace: Workspace) -> Iterator[str]:
+    for team in set(teams) - workspace.teams:
+        yield f"there is no team {team!r}; add it to `teams` in {SETTINGS_FILE}"
+
+
+def _faults_of_expression(expression: str | None, known: frozenset[str]) -> Iterator[str]:
+    try:
+        for name in sorted(names_in_expression(expression or "true") - known):
+            yield f"{expression!r} uses {name}, which is not a need or an earlier fact"
+    except TemplateError as error:
+        yield f"{expression!r} is not a valid expression: {str(error).rstrip('.')}"
+
+
+def _faults_of_template(name: str, known: frozenset[str], workspace: Workspace) -> Iterator[str]:
+    paths = [name, *(f"{language}/{name}" for language in workspace.settings.languages)]
+    sources = {path: workspace.templates[path] for path in paths if path in workspace.templates}
+    if not sources:
+        yield f"there is no file templates/{name}"
+    for path, source in sources.items():
+        for unknown in sorted(names_in_template(source) - known):
+            yield f"templates/{path} uses {unknown}, which is not a need or a fact of this playbook"

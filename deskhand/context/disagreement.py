@@ -1,0 +1,130 @@
+"""Finds passages that repeat each other, and ones that give different values for one thing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+from deskhand.context.search.hits import Hit
+from deskhand.context.search.prose import readable, sentences
+from deskhand.context.search.terms import stems
+from deskhand.domain.models import Encoder
+from deskhand.inference.figures import Figure, figures
+
+_SHARED_BY_DUPLICATES = 0.9
+_SAME_SUBJECT = 0.7
+_STATEMENTS_COMPARED = 8
+# Spans of time compare across units, so that "2 years" agrees with "24 months".
+_CONVERSIONS = {
+    "second": ("time", 1 / 86400),
+    "minute": ("time", 1 / 1440),
+    "hour": ("time", 1 / 24),
+    "day": ("time", 1),
+    "week": ("time", 7),
+    "month": ("time", 30),
+    "year": ("time", 360),
+}
+
+Quantity = tuple[str, float]
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A sentence or table row that gives a quantity."""
+
+    text: str
+    quantities: frozenset[Quantity]
+    subject: str
+    """The same words with the quantities left out."""
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    ours: Statement
+    theirs: Statement
+    rival: Hit
+
+
+def id_of(hit: Hit) -> str:
+    return hit.document.info.id
+
+
+def text_of(hit: Hit) -> str:
+    return hit.document.passages[hit.passage].text
+
+
+def repeats(one: Hit, other: Hit) -> bool:
+    ours, theirs = _shingles(text_of(one)), _shingles(text_of(other))
+    if len(ours & theirs) < _SHARED_BY_DUPLICATES * len(ours | theirs):
+        return False
+    return _values(text_of(one)) == _values(text_of(other))
+
+
+def disagreements(
+    question: str, quoted: str, others: Sequence[Hit], encoder: Encoder
+) -> list[Disagreement]:
+    """Where other docs contradict the words that we would quote."""
+    ours = _statements(quoted)[:_STATEMENTS_COMPARED]
+    found = (_contradiction(question, ours, rival, encoder) for rival in others if ours)
+    return [each for each in found if each]
+
+
+def _contradiction(
+    question: str, ours: Sequence[Statement], rival: Hit, encoder: Encoder
+) -> Disagreement | None:
+    theirs = _statements(text_of(rival))[:_STATEMENTS_COMPARED]
+    their_words = set(stems(f"{_heading(rival)} {text_of(rival)}"))
+    for statement in ours:
+        # "Express takes 2 days" does not contradict "standard takes 5" if express was asked about.
+        asked_about = set(stems(question)) & set(stems(statement.subject))
+        units = {unit for unit, _ in statement.quantities}
+        comparable = [each for each in theirs if units & {unit for unit, _ in each.quantities}]
+        if not comparable or asked_about - their_words:
+            continue
+        vectors = encoder.encode([statement.subject, *(each.subject for each in comparable)])
+        likeness = vectors[1:] @ vectors[0]
+        closest = comparable[int(likeness.argmax())]
+        if likeness.max() >= _SAME_SUBJECT and _differ(statement, closest):
+            return Disagreement(statement, closest, rival)
+    return None
+
+
+def _differ(one: Statement, other: Statement) -> bool:
+    """One that adds a figure, such as an exception, still agrees with one that lacks it."""
+    ours, theirs = one.quantities - other.quantities, other.quantities - one.quantities
+    return bool({unit for unit, _ in ours} & {unit for unit, _ in theirs})
+
+
+def _heading(hit: Hit) -> str:
+    return " ".join([hit.document.info.title, *hit.document.passages[hit.passage].headings])
+
+
+@lru_cache(maxsize=1024)
+def _statements(text: str) -> tuple[Statement, ...]:
+    statements = []
+    for sentence in map(readable, sentences(text)):
+        if measured := [figure for figure in figures(sentence) if figure.unit]:
+            quantities = frozenset(map(_quantity, measured))
+            statements.append(Statement(sentence, quantities, _without(sentence, measured)))
+    return tuple(statements)
+
+
+def _quantity(figure: Figure) -> Quantity:
+    unit, factor = _CONVERSIONS.get(str(figure.unit), (str(figure.unit), 1))
+    return unit, round(float(figure.value) * factor, 6)
+
+
+def _without(sentence: str, measured: Sequence[Figure]) -> str:
+    for figure in reversed(measured):
+        sentence = sentence[: figure.span[0]] + sentence[figure.span[1] :]
+    return " ".join(sentence.split())
+
+
+@lru_cache(maxsize=1024)
+def _shingles(text: str) -> frozenset[tuple[str, str]]:
+    words = ["", *text.casefold().split()]
+    return frozenset(pairwise(words))
+
+
+def _values(text: str) -> set[tuple[str, str | None]]:
+    return {(figure.value, figure.unit) for figure in figures(text)}

@@ -1,0 +1,89 @@
+"""Plans what a request needs, fetches only that, and refines it into findings."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from deskhand.context.docs import DocFinder
+from deskhand.context.facts import compute_facts
+from deskhand.context.inquiry import Haul, Inquiry
+from deskhand.context.logs import fetch_logs
+from deskhand.context.packing import pack
+from deskhand.context.records import RecordFinder
+from deskhand.context.scope import build_scope
+from deskhand.domain.evidence import Findings, PlannedNeed, Profile
+from deskhand.domain.payloads import Interpretation, Request
+from deskhand.domain.playbooks import DocsNeed, LogsNeed, Need, RecordsNeed
+from deskhand.domain.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Gatherer:
+    tenant: str
+    workspace: Workspace
+    docs: DocFinder
+    records: RecordFinder
+
+    def start(
+        self, request: Request, reading: Interpretation, profile: Profile, now: datetime
+    ) -> Callable[[], Findings]:
+        """Sets the live calls going. The function returned does the rest while they run."""
+        playbook = self.workspace.playbook(request.intent)
+        inquiry = Inquiry(
+            tenant=self.tenant,
+            text=request.text,
+            language=reading.signals.language,
+            fields=reading.fields,
+            profile=profile,
+            team=playbook.team or self.workspace.settings.default_team,
+            written_at=reading.written_at,
+            now=now,
+        )
+        fetches = [self._start(name, need, inquiry) for name, need in playbook.plan.items()]
+
+        def finish() -> Findings:
+            hauls = [fetch() for fetch in fetches]
+            findings = self._combined(request, hauls)
+            scope = build_scope(playbook, findings, reading, profile, now)
+            facts, unknown = compute_facts(playbook, scope, findings.evidence, profile)
+            found = {
+                "evidence": (*findings.evidence, *facts),
+                "missing": (*findings.missing, *unknown),
+            }
+            supporting = [each for haul in hauls for each in haul.supporting]
+            budget = self.workspace.settings.context.budget
+            return pack(findings.model_copy(update=found), supporting, budget)
+
+        return finish
+
+    def _start(self, name: str, need: Need, inquiry: Inquiry) -> Callable[[], Haul]:
+        if isinstance(need, RecordsNeed):
+            return self.records.start(name, need, inquiry)
+        if isinstance(need, DocsNeed):
+            return lambda: self.docs.fetch(name, need, inquiry)
+        return lambda: fetch_logs(name, need, inquiry, self.records.imported, self.docs)
+
+    def _combined(self, request: Request, hauls: Sequence[Haul]) -> Findings:
+        plan = self.workspace.playbook(request.intent).plan
+        return Findings(
+            playbook=self.workspace.playbook_name(request.intent),
+            plan=tuple(self._planned(name, need) for name, need in plan.items()),
+            retrieved=tuple(next((haul.retrieved for haul in hauls if haul.retrieved), ())),
+            evidence=tuple(each for haul in hauls for each in haul.evidence),
+            missing=tuple(haul.missing for haul in hauls if haul.missing),
+            conflicts=tuple(each for haul in hauls for each in haul.conflicts),
+            candidates=tuple(each for haul in hauls for each in haul.candidates),
+        )
+
+    def _planned(self, name: str, need: Need) -> PlannedNeed:
+        source: str = need.source
+        if isinstance(need, RecordsNeed):
+            live = self.records.live.get(need.kind or name)
+            source = (
+                f"{'live' if live and live.serves(self.tenant) else 'imported'} {need.kind or name}"
+            )
+        age = need.within if isinstance(need, LogsNeed) else need.max_age
+        seconds = None if age is None else age.total_seconds()
+        return PlannedNeed(
+            need=name, source=source, required=need.required, max_age_seconds=seconds
+        )

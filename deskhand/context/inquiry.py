@@ -1,0 +1,54 @@
+"""One request, as the sources are asked about it, and what each gives back."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from deskhand.domain.evidence import Candidate, Cause, Conflict, Evidence, Missing, Profile
+from deskhand.domain.reading import Fields
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    tenant: str
+    text: str
+    language: str
+    fields: Fields
+    profile: Profile
+    team: str
+    written_at: datetime
+    now: datetime
+
+
+@dataclass
+class Haul:
+    """What was fetched for one need."""
+
+    need: str
+    evidence: list[Evidence] = field(default_factory=list)
+    supporting: list[Evidence] = field(default_factory=list)
+    """Useful to a reviewer, but first to go when the budget is short."""
+    retrieved: list[str] = field(default_factory=list)
+    candidates: list[Candidate] = field(default_factory=list)
+    conflicts: list[Conflict] = field(default_factory=list)
+    missing: Missing | None = None
+
+    def keep(self, evidence: Evidence, why: str, score: float | None = None) -> None:
+        self.evidence.append(evidence)
+        self._note(evidence.source_id, True, why, score)
+
+    def support(self, evidence: Evidence, why: str) -> None:
+        self.supporting.append(evidence.model_copy(update={"need": f"{self.need} (related)"}))
+        self._note(evidence.source_id, True, why, None)
+
+    def drop(self, source_id: str, why: str, score: float | None = None) -> None:
+        self._note(source_id, False, why, score)
+
+    def lack(self, cause: Cause, detail: str) -> "Haul":
+        self.missing = Missing(need=self.need, cause=cause, detail=detail)
+        return self
+
+    def _note(self, source_id: str, kept: bool, why: str, score: float | None) -> None:
+        rounded = None if score is None else round(score, 3)
+        self.candidates.append(
+            Candidate(need=self.need, source_id=source_id, kept=kept, why=why, score=rounded)
+        )

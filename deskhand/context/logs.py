@@ -1,0 +1,79 @@
+"""Meets a need from the sender's recent log lines, with repeats folded into one fact."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from deskhand.context.docs import DocFinder
+from deskhand.context.inquiry import Haul, Inquiry
+from deskhand.context.records import UNVERIFIED
+from deskhand.domain.audience import audience
+from deskhand.domain.base import digest
+from deskhand.domain.evidence import Evidence
+from deskhand.domain.playbooks import LogsNeed
+from deskhand.domain.ports import CustomerData
+from deskhand.domain.records import LogLine
+
+_MOST_FACTS = 20
+_CODES_EXPLAINED = 3
+_ROUTINE_LEVELS = frozenset({"trace", "debug", "info", "informational", "notice"})
+
+
+def fetch_logs(
+    name: str, need: LogsNeed, inquiry: Inquiry, data: CustomerData, docs: DocFinder
+) -> Haul:
+    haul, customer_id = Haul(name), inquiry.profile.customer_id
+    if customer_id is None:
+        return haul.lack("not_permitted", UNVERIFIED)
+    since = inquiry.written_at - need.within
+    lines = data.log_lines(inquiry.tenant, customer_id, since, inquiry.now)
+    requests = {each.casefold() for each in inquiry.fields.get(need.request_id or "", ())}
+    if requests:
+        lines = [line for line in lines if (line.request_id or "").casefold() in requests]
+    for key, repeats in _folded([line for line in lines if _is_notable(line)]).items():
+        fact = _fact(name, key, repeats)
+        if need.codes and key not in {code.upper() for code in need.codes}:
+            haul.drop(fact.source_id, "not a code that the playbook asks for")
+        elif len(haul.evidence) >= _MOST_FACTS:
+            haul.drop(fact.source_id, "older than the others")
+        else:
+            haul.keep(fact, fact.title)
+    for fact in haul.evidence[:_CODES_EXPLAINED]:
+        if (code := fact.values["code"]) and (doc := docs.explaining(str(code), inquiry)):
+            haul.support(doc, f"explains {code}")
+    return haul if haul.evidence else haul.lack("not_found", "nothing in the customer's recent log")
+
+
+def _is_notable(line: LogLine) -> bool:
+    return bool(line.code) or line.level.casefold() not in _ROUTINE_LEVELS
+
+
+def _folded(lines: Sequence[LogLine]) -> dict[str, list[LogLine]]:
+    """Lines without a code are the same when only their numbers differ."""
+    groups: dict[str, list[LogLine]] = defaultdict(list)
+    for line in lines:
+        shape = re.sub(r"\b[\da-f-]{8,}\b|\d+", "", line.message)
+        groups[line.code.upper() if line.code else digest(shape)[:8]].append(line)
+    return groups
+
+
+def _fact(need: str, key: str, repeats: Sequence[LogLine]) -> Evidence:
+    last, first, count = repeats[0], repeats[-1], len(repeats)
+    times = "once, at" if count == 1 else f"{count} times, last at"
+    return Evidence(
+        kind="log",
+        source_id=f"logs/{key}",
+        version=digest(count, last.time)[:12],
+        time=last.time,
+        audience=(audience("customer", last.customer_id),),
+        need=need,
+        title=f"{last.code or last.level}, {times} {last.time:%Y-%m-%d %H:%M} UTC",
+        # A log's message was written for engineers. Reviewers see it; templates do not.
+        text=last.message,
+        values={
+            "code": last.code,
+            "count": count,
+            "first": first.time.isoformat(),
+            "last": last.time.isoformat(),
+        },
+    )

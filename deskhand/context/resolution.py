@@ -1,0 +1,32 @@
+"""Settles which of several docs' values stands."""
+
+from collections.abc import Sequence
+
+from deskhand.context.disagreement import id_of
+from deskhand.context.inquiry import Haul, Inquiry
+from deskhand.context.search.hits import Hit
+from deskhand.context.standing import prevailing
+from deskhand.domain.evidence import Conflict
+
+Side = tuple[Hit, str, object]
+"""A doc, its words, and the value that they give."""
+
+
+def resolve(sides: Sequence[Side], inquiry: Inquiry, haul: Haul) -> list[str]:
+    """The ids of the docs whose value stands, the strongest first. Empty if nothing settles it."""
+    values = {id_of(hit): value for hit, _, value in sides}
+    best, ground = prevailing([hit.document.info for hit, _, _ in sides], inquiry)
+    winner = best[0].id if len({values[info.id] for info in best}) == 1 else None
+    if len(set(values.values())) > 1:
+        statements = {id_of(hit): words for hit, words, _ in sides}
+        settled_by = ground if winner else None
+        haul.conflicts.append(
+            Conflict(need=haul.need, statements=statements, winner=winner, settled_by=settled_by)
+        )
+    if winner is None:
+        haul.lack("conflict", f"{' and '.join(values)} disagree, and nothing settles it")
+        return []
+    for hit, _, value in sides:
+        if value != values[winner]:
+            haul.drop(id_of(hit), f"contradicts {winner}, which prevails by {ground}", hit.score)
+    return list(dict.fromkeys([winner, *(id for id in values if values[id] == values[winner])]))

@@ -1,0 +1,126 @@
+"""Each tenant's searchable docs, kept in step with the library."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deskhand.context.search.hits import Hit
+from deskhand.context.search.index import DocIndex
+from deskhand.domain.documents import DocumentInfo, IndexedDocument, View
+from deskhand.domain.models import Encoder, Reranker
+from deskhand.domain.ports import Approval, Library
+
+# Approvals arrive all day. Rebuilding for them may take one part in this many of a worker's time.
+_REBUILD_RATIO = 20
+
+
+class Shelf:
+    """One tenant's docs at one moment. Every way in filters by audience first."""
+
+    def __init__(
+        self, tenant: str, index: DocIndex, approvals: Sequence[Approval], library: Library
+    ) -> None:
+        self.index = index
+        self._tenant, self._library = tenant, library
+        counts = Counter(approval.doc_id for approval in approvals)
+        self._boosts = {id: count / (count + 1) for id, count in counts.items()}
+        positions: dict[str, list[int]] = defaultdict(list)
+        self._successors: dict[str, list[DocumentInfo]] = defaultdict(list)
+        for position, document in enumerate(index.documents):
+            for name in document.info.audience:
+                positions[name].append(position)
+            for id in set(document.info.supersedes) - {document.info.id}:
+                self._successors[id].append(document.info)
+        self._positions = {name: np.array(each) for name, each in positions.items()}
+
+    def search(self, query: str, audiences: Collection[str], limit: int) -> list[Hit]:
+        hits = self.index.search(query, self._allowed(audiences), limit, self._boosts)
+        return self._confirmed(hits, audiences)
+
+    def mentioning(self, identifier: str, audiences: Collection[str]) -> list[Hit]:
+        hits = self.index.mentioning(identifier, self._allowed(audiences))
+        return self._confirmed(hits, audiences)
+
+    def linked(self, hit: Hit, audiences: Collection[str]) -> list[Hit]:
+        return self._confirmed(self.index.linked(hit, self._allowed(audiences)), audiences)
+
+    def successors(self, doc_id: str) -> Sequence[DocumentInfo]:
+        return self._successors.get(doc_id, ())
+
+    def _allowed(self, audiences: Collection[str]) -> NDArray[np.bool_]:
+        allowed = np.zeros(len(self.index.documents), dtype=np.bool_)
+        for name in self._positions.keys() & audiences:
+            allowed[self._positions[name]] = True
+        return allowed
+
+    def _confirmed(self, hits: list[Hit], audiences: Collection[str]) -> list[Hit]:
+        """The database has the last word on who may see a doc, and on which version is current."""
+        ids = [hit.document.info.id for hit in hits]
+        current = self._library.visible(self._tenant, audiences, ids) if ids else {}
+        return [hit for hit in hits if current.get(hit.document.info.id) == hit.document.version]
+
+
+@dataclass(frozen=True)
+class _Built:
+    shelf: Shelf
+    documents: dict[str, IndexedDocument]
+    revisions: tuple[int, int]
+    rest_until: float
+
+
+class Shelves:
+    def __init__(self, library: Library, encoder: Encoder, reranker: Reranker) -> None:
+        self._library, self._encoder, self._reranker = library, encoder, reranker
+        self._built: dict[str, _Built] = {}
+
+    def current(self, tenant: str) -> Shelf:
+        revisions, built = self._library.revisions(tenant), self._built.get(tenant)
+        if (
+            built is None
+            or built.revisions[0] != revisions[0]
+            or (built.revisions != revisions and time.monotonic() >= built.rest_until)
+        ):
+            built = self._built[tenant] = self._build(tenant, revisions, built)
+        return built.shelf
+
+    def _build(self, tenant: str, revisions: tuple[int, int], before: _Built | None) -> _Built:
+        started = time.monotonic()
+        documents = self._library.load(tenant, before.documents if before else {})
+        approvals = self._library.approvals(tenant)
+        index = DocIndex(
+            _with_questions(documents, approvals),
+            self._encoder,
+            self._reranker,
+            before.shelf.index if before else None,
+        )
+        return _Built(
+            Shelf(tenant, index, approvals, self._library),
+            {document.info.id: document for document in documents},
+            revisions,
+            started + (time.monotonic() - started) * _REBUILD_RATIO,
+        )
+
+
+def _with_questions(
+    documents: Sequence[IndexedDocument], approvals: Sequence[Approval]
+) -> list[IndexedDocument]:
+    """Adds the questions that each doc is known to answer. They rank it, and are never quoted."""
+    asked: dict[tuple[str, str], list[Approval]] = defaultdict(list)
+    for approval in approvals:
+        asked[approval.doc_id, approval.doc_version].append(approval)
+    return [_extended(each, asked.get((each.info.id, each.version), [])) for each in documents]
+
+
+def _extended(document: IndexedDocument, approvals: Sequence[Approval]) -> IndexedDocument:
+    usable = [each for each in approvals if each.passage < len(document.passages)]
+    if not usable:
+        return document
+    return replace(
+        document,
+        views=(*document.views, *(View("question", a.question, a.passage) for a in usable)),
+        vectors=np.vstack([document.vectors, *(a.vector for a in usable)]),
+    )

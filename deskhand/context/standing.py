@@ -1,0 +1,86 @@
+"""Whether a doc holds for this customer today, and which of two docs prevails."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from deskhand.context.inquiry import Inquiry
+from deskhand.domain.audience import CUSTOMERS, PUBLIC
+from deskhand.domain.documents import DocumentInfo
+
+Ground = Literal["applicability", "authority", "recency"]
+
+
+def why_outdated(info: DocumentInfo, inquiry: Inquiry) -> str | None:
+    today = inquiry.now.date()
+    if info.valid_until and info.valid_until < today:
+        return f"expired on {info.valid_until}"
+    if info.valid_from and info.valid_from > today:
+        return f"not valid before {info.valid_from}"
+    return None
+
+
+def why_stale(updated_at: datetime | None, max_age: timedelta | None, now: datetime) -> str | None:
+    if max_age is None or (updated_at and now - updated_at <= max_age):
+        return None
+    return f"stale: last updated {updated_at:%Y-%m-%d %H:%M}" if updated_at else "stale: undated"
+
+
+def why_inapplicable(info: DocumentInfo, inquiry: Inquiry) -> str | None:
+    for name, stated, actual in _conditions(info, inquiry):
+        if actual and stated.isdisjoint(actual):
+            return f"for another {name}"
+    return None
+
+
+def prevailing(
+    rivals: Sequence[DocumentInfo], inquiry: Inquiry
+) -> tuple[list[DocumentInfo], Ground | None]:
+    """The docs that no other outranks, and the last ground that narrowed them down."""
+    # A doc for some region or plan may be the right one when we cannot tell the sender's.
+    unknowns = {
+        tuple(frozenset(stated) for _, stated, actual in _conditions(info, inquiry) if not actual)
+        for info in rivals
+    }
+    if len(unknowns) > 1:
+        return list(rivals), None
+    ranks: dict[Ground, dict[str, float]] = {
+        "applicability": {info.id: _closeness(info, inquiry) for info in rivals},
+        "authority": {info.id: info.authority for info in rivals},
+        "recency": {info.id: _date_of(info) for info in rivals},
+    }
+    best, deciding = list(rivals), None
+    for ground, rank in ranks.items():
+        top = max(rank[info.id] for info in best)
+        if ground == "recency" and not all(rank[info.id] for info in best):
+            break
+        if any(rank[info.id] < top for info in best):
+            best, deciding = [info for info in best if rank[info.id] == top], ground
+    return best, deciding
+
+
+def _conditions(info: DocumentInfo, inquiry: Inquiry) -> list[tuple[str, set[str], set[str]]]:
+    """For each condition that the doc states: its name, the doc's values and the customer's."""
+    conditions = [
+        ("region", info.regions, [inquiry.profile.value("region")]),
+        ("plan", info.plans, [inquiry.profile.value("plan")]),
+        ("product", info.products, inquiry.fields.get("product", ())),
+    ]
+    return [
+        (name, {each.casefold() for each in stated}, {each.casefold() for each in actual if each})
+        for name, stated, actual in conditions
+        if stated
+    ]
+
+
+def _closeness(info: DocumentInfo, inquiry: Inquiry) -> int:
+    is_for_a_few = {PUBLIC, CUSTOMERS}.isdisjoint(info.audience)
+    return len(_conditions(info, inquiry)) + is_for_a_few
+
+
+def _date_of(info: DocumentInfo) -> float:
+    """Zero for an undated doc, which is neither older nor newer than another."""
+    if info.updated_at:
+        return info.updated_at.timestamp()
+    start = info.valid_from
+    return datetime(start.year, start.month, start.day, tzinfo=UTC).timestamp() if start else 0

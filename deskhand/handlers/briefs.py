@@ -1,0 +1,55 @@
+"""Escalations, each with what the person who takes the ticket needs to know."""
+
+from collections.abc import Sequence
+from textwrap import shorten
+
+from deskhand.domain.actions import Assign, Brief, Escalate
+from deskhand.domain.conversation import Conversation
+from deskhand.domain.evidence import Evidence
+from deskhand.domain.payloads import Context, Request
+
+_MOST_LISTED = 12
+_NEAREST_DOCS = 3
+
+
+def escalation(context: Context, assigned: Assign, reason: str, why: str) -> Escalate:
+    found = [_named(each) for findings in context.findings for each in findings.evidence]
+    nearest = [f"nearest doc: {id}" for id in context.findings[0].retrieved[:_NEAREST_DOCS]]
+    missing = [each for findings in context.findings for each in findings.missing]
+    return Escalate(
+        team=assigned.team,
+        priority=assigned.priority,
+        deadline=assigned.deadline,
+        reason=reason,
+        brief=Brief(
+            wanted=_wanted(context.interpretation.requests),
+            why=why,
+            found=tuple(dict.fromkeys(found or nearest))[:_MOST_LISTED],
+            missing=tuple(f"{each.need} ({each.cause}): {each.detail}" for each in missing),
+        ),
+    )
+
+
+def escalation_in(conversation: Conversation, default_team: str, reason: str, why: str) -> Escalate:
+    """For when there is no context to go by. The ticket stays with the team that has it."""
+    return Escalate(
+        team=conversation.team or default_team,
+        priority=conversation.priority,
+        deadline=conversation.deadline,
+        reason=reason,
+        brief=Brief(
+            wanted=_wanted(conversation.task.requests if conversation.task else []), why=why
+        ),
+    )
+
+
+def _wanted(requests: Sequence[Request]) -> str:
+    return "; ".join(
+        f"{each.intent}: {shorten(each.text[:400], 200, placeholder=' …')}" for each in requests
+    )
+
+
+def _named(evidence: Evidence) -> str:
+    if evidence.kind == "fact":
+        return f"{evidence.need} = {str(next(iter(evidence.values.values())))[:200]}"
+    return f"{evidence.source_id}: {evidence.title}" if evidence.title else evidence.source_id

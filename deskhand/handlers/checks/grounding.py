@@ -1,0 +1,67 @@
+"""Checks that a reply's numbers, dates, ids and links come from the evidence that it cites."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+
+from pydantic import JsonValue
+
+from deskhand.domain.actions import Action, Reply
+from deskhand.domain.evidence import Evidence
+from deskhand.handlers.checks import Fault, Setting
+from deskhand.inference.figures import Figure, figures
+
+
+def sourced_figures(action: Action, setting: Setting) -> Iterator[Fault]:
+    if not isinstance(action, Reply):
+        return
+    texts = [text for each in setting.cited(action.citations) for text in _texts(each)]
+    known = KnownFigures(texts)
+    signature = setting.workspace.settings.replies.signature
+    body = action.text.replace(signature, " " * len(signature)) if signature else action.text
+    for figure in figures(body):
+        if figure not in known:
+            written = action.text[slice(*figure.span)]
+            yield f"{written} is not in the evidence that it cites", figure.span
+
+
+class KnownFigures:
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._units: dict[tuple[str, str], set[str | None]] = defaultdict(set)
+        self._words: set[str] = set()
+        for text in texts:
+            self._words.update(text.upper().split())
+            for figure in figures(text):
+                self._units[figure.kind, figure.value].add(figure.unit)
+                if figure.kind == "date":
+                    self._add_parts_of(figure.value)
+
+    def __contains__(self, figure: Figure) -> bool:
+        units = self._units.get((figure.kind, figure.value), set())
+        if figure.unit is None or figure.unit in units:
+            return bool(units)
+        # A record keeps an amount and its currency in separate columns.
+        is_currency = figure.unit.isupper() and len(figure.unit) == 3
+        return None in units and (not is_currency or figure.unit in self._words)
+
+    def _add_parts_of(self, date: str) -> None:
+        year, month, day = date.split("-")
+        self._units["date", f"-{month}-{day}"].add(None)
+        self._units["number", year].add(None)
+
+
+def _texts(evidence: Evidence) -> Iterator[str]:
+    if evidence.kind == "doc":
+        yield from (evidence.title, evidence.text, evidence.url or "", evidence.source_id)
+    elif evidence.kind != "fact" or "value" in evidence.values:
+        yield from _leaves(evidence.values)
+
+
+def _leaves(value: JsonValue) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(each)
+    elif isinstance(value, float):
+        yield format(Decimal(str(value)), "f")
+    elif value is not None:
+        yield str(value)

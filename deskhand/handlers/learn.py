@@ -1,0 +1,69 @@
+"""learn: remembers which docs led to approved replies, and where tickets were resolved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from deskhand.domain.actions import Reply
+from deskhand.domain.models import Encoder
+from deskhand.domain.payloads import Context, Delivery, Resolution
+from deskhand.domain.ports import Approval, EventLookup, Job, Library, PastTickets, ResolvedTicket
+from deskhand.handlers import Outputs
+from deskhand.handlers.inspection import Claim, stored_contexts
+
+_QUESTION_LENGTH = 1_000
+
+
+@dataclass(frozen=True)
+class Learner:
+    """Its writes are idempotent, so they need not share the stage's transaction."""
+
+    events: EventLookup
+    library: Library
+    past_tickets: PastTickets
+    encoder: Encoder
+
+    def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
+        for job in jobs:
+            data = job.event.data
+            if isinstance(data, Resolution):
+                self._remember_resolution(job, data)
+            elif data.approved_by and isinstance(data.action, Reply):
+                self._remember_approval(job, data, data.action)
+        return [[] for _ in jobs]
+
+    def _remember_resolution(self, job: Job, resolution: Resolution) -> None:
+        task, requester = job.conversation.task, job.conversation.requester
+        if task and requester:
+            request = task.requests[0]
+            vector = self.encoder.encode([request.text])[0]
+            ticket = ResolvedTicket(
+                job.event.subject, requester.id, request.intent, resolution.team, vector
+            )
+            self.past_tickets.add(job.event.tenant, [ticket])
+
+    def _remember_approval(self, job: Job, delivery: Delivery, reply: Reply) -> None:
+        [context] = stored_contexts(
+            self.events, [Claim(job, delivery.context, delivery.message, [reply])]
+        )
+        if approvals := self._approvals(context, reply) if context else []:
+            self.library.remember(job.event.tenant, approvals)
+
+    def _approvals(self, context: Context, reply: Reply) -> list[Approval]:
+        return [
+            Approval(
+                action_id=reply.id,
+                customer_id=context.profile.customer_id,
+                doc_id=evidence.source_id,
+                doc_version=evidence.version,
+                passage=passage,
+                question=request.text[:_QUESTION_LENGTH],
+                vector=self.encoder.encode([request.text])[0],
+            )
+            for request, findings in zip(
+                context.interpretation.requests, context.findings, strict=True
+            )
+            for evidence in findings.evidence
+            if evidence.kind == "doc" and evidence.source_id in reply.citations
+            if isinstance(passage := evidence.values.get("passage"), int)
+        ]

@@ -1,0 +1,189 @@
+"""What to do about one request: answer it, ask something, refuse it, or hand it over."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from deskhand.context.scope import build_scope, by_need
+from deskhand.domain.actions import Purpose
+from deskhand.domain.audience import may_see
+from deskhand.domain.evidence import Evidence, Findings, Missing
+from deskhand.domain.payloads import Context, Request
+from deskhand.domain.playbooks import RecordsNeed, Rule, answers_ticket
+from deskhand.domain.workspace import Workspace
+from deskhand.templates import sandbox
+from deskhand.templates.catalogue import find_template
+
+_MOST_QUESTIONS = 2
+# Below this the intent is more likely wrong than right, and a draft would only mislead.
+_LEAST_CONFIDENCE = 0.5
+_CITATION_ORDER = ("doc", "record", "log", "fact")
+
+
+@dataclass(frozen=True)
+class Say:
+    purpose: Purpose
+    body: str
+    citations: tuple[str, ...] = ()
+    asks: tuple[str, ...] = ()
+
+
+class HandOver(Exception):  # noqa: N818
+    """Raised wherever it turns out that a person has to take the request."""
+
+    def __init__(self, reason: str, why: str) -> None:
+        super().__init__(why)
+        self.reason, self.why = reason, why
+
+
+def say(workspace: Workspace, template: str, language: str, scope: sandbox.Scope) -> str:
+    source = _source(workspace, template, language)
+    try:
+        return sandbox.render(source, scope)
+    except sandbox.TemplateError as error:
+        raise HandOver("playbook_error", f"{template} cannot be filled in: {error}.") from None
+
+
+def _source(workspace: Workspace, template: str, language: str) -> str:
+    source = find_template(workspace, template, language)
+    if source is None:
+        raise HandOver("language", f"There is no template {template} for the language {language}.")
+    return source
+
+
+class Case:
+    """One request, with its playbook and its evidence."""
+
+    def __init__(
+        self, workspace: Workspace, context: Context, position: int, questions: int, now: datetime
+    ) -> None:
+        self._workspace, self._context, self._questions, self._now = (
+            workspace,
+            context,
+            questions,
+            now,
+        )
+        self._reading = context.interpretation
+        self._request: Request = self._reading.requests[position]
+        self._findings: Findings = context.findings[position]
+        self._playbook = workspace.playbook(self._request.intent)
+        self._visible = tuple(
+            each
+            for each in self._findings.evidence
+            if may_see(context.profile.audiences, each.audience)
+        )
+        self.scope = self._scope(self._findings.evidence)
+
+    def outcome(self) -> Say:
+        """Raises HandOver when a person has to take it."""
+        if question := self._question_about_intent() or self._question_about_fields():
+            return question
+        if missing := next(iter(self._required_but_missing()), None):
+            raise _for_lack_of(missing)
+        consulted: set[str] = set()
+        for rule in self._playbook.rules:
+            consulted |= sandbox.names_in_expression(rule.when) if rule.when else set()
+            if self._holds(rule):
+                return self._follow(rule, consulted)
+        if self._playbook.template:
+            return self._fill("answer", self._playbook.template, consulted)
+        return self._quote()
+
+    def _question_about_intent(self) -> Say | None:
+        request, playbooks = self._request, self._workspace.playbooks
+        if request.confident or request.intent not in playbooks or not self._is_specific():
+            return None
+        rival = playbooks.get(request.runner_up or "")
+        if rival and rival.description and self._playbook.description:
+            options = [self._playbook.description, rival.description]
+            return self._ask("which.j2", (), {"options": options})
+        if request.confidence < _LEAST_CONFIDENCE:
+            why = (
+                f"It may be about {request.intent}, but that is unsure ({request.confidence:.0%})."
+            )
+            raise HandOver("unsure", why)
+        return None
+
+    def _is_specific(self) -> bool:
+        """A playbook that only quotes the docs does no harm when it is the wrong one."""
+        return bool(self._playbook.rules or self._playbook.template or self._playbook.requires)
+
+    def _question_about_fields(self) -> Say | None:
+        lacking = self._required_but_missing()
+        if any(each.cause not in ("ambiguous", "not_found") for each in lacking):
+            return None
+        wanted = list(self._playbook.requires)
+        for each in lacking:
+            need = self._playbook.needs.get(each.need)
+            if each.cause == "ambiguous" and isinstance(need, RecordsNeed):
+                wanted += need.match.values()
+        absent = tuple(name for name in dict.fromkeys(wanted) if not self._reading.fields.get(name))
+        return self._ask("ask.j2", absent, {"wanted": absent}) if absent else None
+
+    def _required_but_missing(self) -> list[Missing]:
+        required = {need.need for need in self._findings.plan if need.required}
+        missing = [each for each in self._findings.missing if each.need in required]
+        # Without the customer's plan and region, even the right doc cannot be told.
+        unknown = self._context.profile.missing
+        return [unknown, *missing] if unknown and unknown.cause == "source_down" else missing
+
+    def _holds(self, rule: Rule) -> bool:
+        try:
+            return rule.when is None or bool(sandbox.evaluate(rule.when, self.scope))
+        except sandbox.TemplateError as error:
+            raise HandOver(
+                "missing_evidence", f"Cannot tell whether {rule.when}: {error}."
+            ) from None
+
+    def _follow(self, rule: Rule, consulted: set[str]) -> Say:
+        if rule.ask:
+            return self._ask("ask.j2", (rule.ask,), {"wanted": [rule.ask]})
+        if template := rule.answer or rule.refuse:
+            return self._fill("answer" if rule.answer else "refuse", template, consulted)
+        raise HandOver("playbook", str(rule.hand_over))
+
+    def _ask(self, template: str, fields: tuple[str, ...], scope: sandbox.Scope) -> Say:
+        if self._questions >= _MOST_QUESTIONS:
+            raise HandOver("unclear", "We have asked twice and still lack what we need.")
+        return Say("clarify", self._say(template, scope), asks=fields)
+
+    def _fill(self, purpose: Purpose, template: str, consulted: set[str]) -> Say:
+        body = self._say(template, self._scope(self._visible))
+        source = _source(self._workspace, template, self._reading.signals.language)
+        return Say(purpose, body, self._citations(consulted | sandbox.names_in_template(source)))
+
+    def _quote(self) -> Say:
+        name = next(name for name, need in self._playbook.plan.items() if answers_ticket(need))
+        if missing := next((each for each in self._findings.missing if each.need == name), None):
+            if missing.cause == "not_found":
+                raise HandOver("no_answer", "No doc that this sender may see answers it.")
+            raise _for_lack_of(missing)
+        body = self._say("passage.j2", {"doc": self._scope(self._visible).get(name)})
+        return Say("answer", body, self._citations([name]))
+
+    def _say(self, template: str, scope: sandbox.Scope) -> str:
+        return say(self._workspace, template, self._reading.signals.language, scope)
+
+    def _scope(self, evidence: tuple[Evidence, ...]) -> dict[str, Any]:
+        findings = self._findings.model_copy(update={"evidence": evidence})
+        return build_scope(
+            self._playbook, findings, self._reading, self._context.profile, self._now
+        )
+
+    def _citations(self, names: Iterable[str]) -> tuple[str, ...]:
+        sources = [*self._visible, *filter(None, [self._context.profile.record])]
+        served = by_need(sources)
+        used = [each for name in names for each in served.get(name, [])]
+        ids = {id for each in used for id in (each.source_id, *each.inputs)}
+        cited = sorted(
+            (each for each in sources if each.source_id in ids),
+            key=lambda each: _CITATION_ORDER.index(each.kind),
+        )
+        return tuple(dict.fromkeys(each.source_id for each in cited))
+
+
+def _for_lack_of(missing: Missing) -> HandOver:
+    reasons = {"not_permitted": "unverified", "source_down": "source_down", "conflict": "conflict"}
+    reason = reasons.get(missing.cause, "missing_evidence")
+    return HandOver(reason, f"Missing {missing.need}: {missing.detail}.")

@@ -1,0 +1,55 @@
+"""How a message relates to the conversation that it arrives in."""
+
+from datetime import datetime, timedelta
+
+from deskhand.domain.conversation import Conversation, Task
+from deskhand.domain.models import OUT_OF_SCOPE, Prediction
+from deskhand.domain.payloads import Role
+from deskhand.domain.tickets import Customer, Ticket
+from deskhand.inference.text.automated import is_auto_reply
+
+BURST = timedelta(minutes=5)
+"""Messages this close, with no answer between them, are one request."""
+
+
+def role_of(ticket: Ticket, text: str, conversation: Conversation) -> Role:
+    if ticket.private:
+        return "agent_note"
+    if ticket.author == "agent":
+        return "agent_reply"
+    if ticket.automated or is_auto_reply(ticket.subject, text):
+        return "automated"
+    requester = conversation.requester
+    return "stranger" if requester and not _is_same(requester, ticket.customer) else "request"
+
+
+def _is_same(requester: Customer, sender: Customer) -> bool:
+    if requester.verified and not sender.verified:
+        return False
+    if requester.id and sender.id:
+        return requester.id == sender.id
+    if requester.email and sender.email:
+        return requester.email.casefold() == sender.email.casefold()
+    return not (requester.id or requester.email)
+
+
+def open_task(conversation: Conversation) -> Task | None:
+    """The request that a new message might add to."""
+    task = conversation.task
+    if task is None or conversation.status == "resolved":
+        return None
+    return task if conversation.status == "open" or task.asked is not None else None
+
+
+def in_burst(task: Task, written_at: datetime) -> bool:
+    return abs(written_at - task.written_at) <= BURST
+
+
+def continues(task: Task, written_at: datetime, alone: Prediction, gives_field: bool) -> bool:
+    """`alone` is what the message seems to ask when read by itself."""
+    if in_burst(task, written_at) or task.asked == ():
+        return True
+    is_new_request = alone.confident and alone.intent not in (OUT_OF_SCOPE, task.requests[0].intent)
+    if task.asked is not None:
+        return gives_field or not is_new_request
+    return gives_field and not is_new_request

@@ -1,0 +1,111 @@
+"""Finds the numbers, dates, ids and links in a text, spelled so that equal ones compare equal."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal
+
+Kind = Literal["link", "date", "time", "id", "number"]
+
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
+)
+_COUNTS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_WORDS = {word: count for count, word in enumerate(_COUNTS, 1)} | {
+    "fourteen": 14,
+    "fifteen": 15,
+    "twenty": 20,
+    "thirty": 30,
+    "sixty": 60,
+    "ninety": 90,
+}
+_UNITS = {
+    "EUR": r"€|eur|euros?",
+    "USD": r"\$|usd|dollars?",
+    "GBP": r"£|gbp|pounds?",
+    "%": r"%|percent|per cent",
+    "second": r"seconds?|secs?",
+    "minute": r"minutes?|mins?",
+    "hour": r"hours?|hrs?",
+    "day": r"(?:(?:working|business|calendar) )?days?",
+    "week": r"weeks?",
+    "month": r"months?",
+    "year": r"years?",
+    **{code: code for code in ("CHF", "CAD", "AUD", "JPY", "INR", "SEK", "NOK", "DKK", "PLN")},
+    **{unit: unit for unit in ("KB", "MB", "GB", "TB", "kg")},
+}
+_UNIT_PATTERNS = {name: re.compile(words, re.IGNORECASE) for name, words in _UNITS.items()}
+_UNIT = rf"(?:{'|'.join(_UNITS.values())})(?![a-z])"
+_NUMBER = r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,3}(?:\.\d{3})+,\d+|\d+(?:[.,]\d+)?"
+_ORDINAL = r"(?:st|nd|rd|th)?"
+_FIGURE = re.compile(
+    rf"""
+    (?P<link>(?:https?://|www\.)[^\s<>"()\[\]]{{1,2000}}
+        | (?<![\w.+-])[\w.+-]{{1,64}}@[\w-]{{1,63}}(?:\.[\w-]{{1,63}}){{1,5}})
+    | (?<![a-z\d])(?:
+        (?P<iso>\d{{4}}-\d\d-\d\d)(?:T(?P<at>\d\d:\d\d)[\d:.+Z-]{{0,20}})?(?![\w-])
+        | (?P<day>\d\d?){_ORDINAL}\ (?:of\ )?(?P<month>{_MONTH})(?:,?\ (?P<year>\d{{4}})\b)?
+        | (?P<month2>{_MONTH})\.?\ (?P<day2>\d\d?){_ORDINAL}\b(?:,?\ (?P<year2>\d{{4}})\b)?
+        | (?P<time>\d\d?:\d\d)(?::\d\d)?\b
+        | (?P<word>{"|".join(_WORDS)})[ -](?P<word_unit>(?-x:{_UNIT}))
+        | (?:(?P<before>[€$£]|eur\ |usd\ |gbp\ ))?(?P<number>{_NUMBER})
+            (?:[ -]?(?P<unit>(?-x:{_UNIT}))|{_ORDINAL}(?![\w]|[.-]\d|-[a-z]+\d))
+        | (?P<id>(?=[a-z_.-]{{0,60}}\d)[a-z\d]+(?:[_.-][a-z\d]+){{0,20}})
+    )
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_LIST_MARK = re.compile(r"^[ \t]{0,12}\d\d?[.)](?=\s)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Figure:
+    kind: Kind
+    value: str
+    span: tuple[int, int]
+    unit: str | None = None
+
+
+def figures(text: str) -> list[Figure]:
+    """In reading order. The numbers of a numbered list are layout, and are left out."""
+    unmarked = _LIST_MARK.sub(lambda mark: " " * len(mark[0]), text)
+    return [figure for match in _FIGURE.finditer(unmarked) for figure in _read(match)]
+
+
+def _read(match: re.Match[str]) -> list[Figure]:
+    span = match.span()
+    if link := match["link"]:
+        link = link.rstrip(".,;:!?'*`\\")
+        return [Figure("link", link.rstrip("/"), (span[0], span[0] + len(link)))]
+    if match["iso"]:
+        moment = [Figure("time", match["at"], span)] if match["at"] else []
+        return [Figure("date", match["iso"], span), *moment]
+    if month := match["month"] or match["month2"]:
+        year, day = match["year"] or match["year2"] or "", int(match["day"] or match["day2"])
+        return [
+            Figure("date", f"{year}-{_MONTHS.index(month[:3].casefold()) + 1:02}-{day:02}", span)
+        ]
+    if match["time"]:
+        return [Figure("time", match["time"].zfill(5), span)]
+    if word := match["word"]:
+        return [Figure("number", str(_WORDS[word.casefold()]), span, _unit(match["word_unit"]))]
+    if match["number"]:
+        unit = _unit(match["unit"] or match["before"] or "")
+        return [Figure("number", _number(match["number"]), span, unit)]
+    return [Figure("id", match["id"].upper(), span)]
+
+
+def _unit(written: str) -> str | None:
+    names = (name for name, words in _UNIT_PATTERNS.items() if words.fullmatch(written.strip()))
+    return next(names, None)
+
+
+def _number(written: str) -> str:
+    if re.fullmatch(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?", written):
+        written = written.replace(",", "")
+    elif "," in written:
+        written = written.replace(".", "").replace(",", ".")
+    plain = format(Decimal(written), "f")
+    return plain.rstrip("0").rstrip(".") if "." in plain else plain

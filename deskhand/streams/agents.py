@@ -1,0 +1,181 @@
+"""The Kafka runner: a Faust agent for each stage, each in a consumer group of its own.
+
+Faust acknowledges an event even when its handler fails, and forgets a failed send. So the agent
+only fills a queue, and the order of work is ours:
+
+1. store the inputs' ids, the state change and the outputs in one transaction;
+2. publish the outputs and wait for the broker to confirm each;
+3. note in Postgres that they were sent;
+4. acknowledge the inputs, in order.
+
+A crash before 1 repeats the work. A crash after it finds the inputs handled, and publishes what
+was not noted as sent, under the same ids.
+"""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import faust
+from aiokafka.errors import KafkaError
+from faust.exceptions import ProducerSendError
+
+from deskhand.domain.errors import DeskhandError
+from deskhand.domain.events import AnyEvent
+from deskhand.domain.topics import read_by
+from deskhand.streams.broker import Broker, wire_key, wire_value
+from deskhand.streams.consuming import Consumer, Message
+from deskhand.streams.faust_patches import make_safe
+from deskhand.streams.patience import Every, StoppedError, patiently
+from deskhand.streams.processor import BATCH_SIZE
+
+_SWEEP_SECONDS = 0.5
+_STOP_SECONDS = 10
+_UNSENT_FOR = timedelta(seconds=45)
+# By then Kafka has lost the event, or is so far behind that taking it early does no harm.
+_STUCK_FOR = timedelta(minutes=5)
+
+_Result = TypeVar("_Result")
+
+log = logging.getLogger(__name__)
+
+
+class StageAgent:
+    """Must be made inside the running loop, to which Faust binds its app."""
+
+    def __init__(
+        self, stage: str, broker: Broker, consumer: Consumer, stop: threading.Event
+    ) -> None:
+        self._stage, self._broker, self._consumer, self._stop = stage, broker, consumer, stop
+        self._processor, self._journal = consumer.processor, consumer.processor.journal
+        self._topics = {broker.name_of(each): each for each in read_by(stage) if not each.timer}
+        self._queue: asyncio.Queue[Any] = asyncio.Queue(BATCH_SIZE * 2)
+        # The sweep and the stream take turns, so that a conversation's outputs stay in order.
+        self._turn = asyncio.Lock()
+        self.app = _build_app(broker, stage)
+        source = self.app.topic(*self._topics, key_serializer="raw", value_serializer="raw")
+        self.app.agent(source, name=stage)(self._pump)
+        make_safe(self.app.consumer)
+
+    async def _pump(self, stream: Any) -> None:
+        async for event in stream.noack().events():
+            await self._queue.put(event)
+
+    async def work(self) -> None:
+        while True:
+            batch = [await self._queue.get()]
+            while len(batch) < BATCH_SIZE and not self._queue.empty():
+                batch.append(self._queue.get_nowait())
+            messages = [self._message(event.message) for event in batch]
+            async with self._turn:
+                await self._publish(
+                    await self._off_loop(self._consumer.consume, self._stage, messages)
+                )
+            for event in batch:
+                event.ack()
+
+    async def sweep(self) -> None:
+        """Takes from Postgres what Kafka will not bring: timers, and whatever is stuck."""
+        while True:
+            async with self._turn:
+                outputs = await self._off_loop(self._process_due)
+                await self._publish(outputs or [])
+            if outputs is None:
+                await asyncio.sleep(_SWEEP_SECONDS)
+
+    async def relay(self, chores: Every) -> None:
+        """Publishes outputs that were stored by a worker which then died."""
+        while True:
+            await self._off_loop(chores.run_if_due)
+            await self._publish(await self._off_loop(self._journal.unsent, _UNSENT_FOR, 500))
+            await asyncio.sleep(5)
+
+    def _process_due(self) -> list[AnyEvent] | None:
+        now, topics = self._processor.clock(), read_by(self._stage)
+        timers = [topic.name for topic in topics if topic.timer]
+        due = self._journal.pending(timers, now, BATCH_SIZE) if timers else []
+        due += self._journal.pending([topic.name for topic in topics], now - _STUCK_FOR, BATCH_SIZE)
+        return self._processor.process(self._stage, due) if due else None
+
+    async def _publish(self, events: Sequence[AnyEvent]) -> None:
+        while events:
+            try:
+                await asyncio.gather(*[await self._send(event) for event in events])
+            except (KafkaError, ProducerSendError) as error:
+                log.warning("%s Trying again.", self._broker.unreachable(error))
+                await asyncio.sleep(1)
+            else:
+                await self._off_loop(self._journal.mark_sent, events)
+                return
+
+    async def _send(self, event: AnyEvent) -> Any:
+        name, producer = self._broker.name_of(event.topic), self.app.producer
+        return await producer.send(name, wire_key(event), wire_value(event), None, None, None)
+
+    async def _off_loop(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
+        return await asyncio.to_thread(patiently, lambda: work(*arguments), self._stop)
+
+    def _message(self, record: Any) -> Message:
+        topic = self._topics[record.topic]
+        return Message(topic, record.partition, record.offset, record.timestamp, record.value)
+
+
+def _build_app(broker: Broker, stage: str) -> Any:
+    return faust.App(
+        f"{broker.prefix}{stage}",
+        broker=[f"kafka://{server}" for server in broker.servers],
+        store="memory://",
+        web_enabled=False,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        table_standby_replicas=0,
+        consumer_auto_offset_reset="earliest",
+        broker_session_timeout=10,
+        broker_heartbeat_interval=2,
+        broker_commit_interval=1,
+        producer_request_timeout=30,
+        # A rebalance waits for every event that was taken, so take few.
+        stream_buffer_maxsize=BATCH_SIZE * 2,
+        broker_max_poll_records=BATCH_SIZE * 2,
+        stream_recovery_delay=0,
+    )
+
+
+async def run_agents(
+    stages: Sequence[str], broker: Broker, consumer: Consumer, chores: Every, stop: threading.Event
+) -> None:
+    """Runs until `stop`. On any failure it ends without acknowledging, for another to take over."""
+    agents = [StageAgent(stage, broker, consumer, stop) for stage in stages]
+    tasks = [asyncio.create_task(agent.work()) for agent in agents]
+    try:
+        await asyncio.gather(*(agent.app.start() for agent in agents))
+        tasks += [asyncio.create_task(agent.sweep()) for agent in agents]
+        tasks.append(asyncio.create_task(agents[0].relay(chores)))
+        log.info("Running %s on Kafka.", ", ".join(stages))
+        await _until_stopped(agents, tasks, stop)
+    finally:
+        stop.set()
+        with suppress(TimeoutError):
+            stopping = asyncio.gather(*(each.app.stop() for each in agents), return_exceptions=True)
+            await asyncio.wait_for(stopping, _STOP_SECONDS)
+        for task in tasks:
+            task.cancel()
+
+
+async def _until_stopped(
+    agents: Sequence[StageAgent], tasks: Sequence[asyncio.Task[None]], stop: threading.Event
+) -> None:
+    while not stop.is_set():
+        done, _ = await asyncio.wait(tasks, timeout=0.2, return_when=asyncio.FIRST_COMPLETED)
+        with suppress(StoppedError):
+            for task in done:
+                task.result()
+        for app in (agent.app for agent in agents if agent.app.crashed):
+            raise DeskhandError(
+                f"The Kafka consumer {app.conf.id} stopped ({app.crash_reason!r}). "
+                "Nothing was lost; start the worker again."
+            )

@@ -1,0 +1,119 @@
+"""Topic administration, publishing and tailing, through kafka-python."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.errors import KafkaError, TopicAlreadyExistsError
+
+from deskhand.domain.errors import UnavailableError
+from deskhand.domain.events import AnyEvent
+from deskhand.domain.payloads import DeadLetter
+from deskhand.domain.topics import KAFKA_TOPICS, Topic
+from deskhand.handlers.intake import MAX_MESSAGE_BYTES
+
+_BOOTSTRAP_MS = 8_000
+_SEND_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Broker:
+    servers: tuple[str, ...]
+    prefix: str
+    partitions: int
+
+    def name_of(self, topic: Topic) -> str:
+        return self.prefix + topic.name
+
+    def ensure_topics(self) -> None:
+        with self._explained(), closing(KafkaAdminClient(**self._options)) as admin:
+            existing = set(admin.list_topics())
+            for name in (self.name_of(topic) for topic in KAFKA_TOPICS):
+                if name in existing:
+                    continue
+                try:
+                    # -1 leaves the number of replicas to the broker's own default.
+                    shape = {"num_partitions": self.partitions, "replication_factor": -1}
+                    admin.create_topics({name: shape})
+                except TopicAlreadyExistsError:
+                    continue
+
+    @contextmanager
+    def producer(self) -> Iterator["Producer"]:
+        with self._explained(), closing(KafkaProducer(**self._options, linger_ms=5)) as client:
+            yield Producer(self, client)
+
+    def read(
+        self, topics: Collection[Topic], *, from_start: bool, follow: bool
+    ) -> Iterator[bytes | None]:
+        """Each message's value. It joins no group, so it moves nobody's offsets."""
+        options = {"enable_auto_commit": False, "isolation_level": "read_committed"}
+        with self._explained(), closing(KafkaConsumer(**self._options, **options)) as consumer:
+            partitions = [
+                TopicPartition(name, number)
+                for name in map(self.name_of, topics)
+                for number in consumer.partitions_for_topic(name) or ()
+            ]
+            consumer.assign(partitions)
+            ends = consumer.end_offsets(partitions)
+            starts = consumer.beginning_offsets(partitions) if from_start else ends
+            for partition in partitions:
+                consumer.seek(partition, starts[partition])
+            while follow or any(consumer.position(each) < ends[each] for each in partitions):
+                polled = [
+                    each for batch in consumer.poll(timeout_ms=200).values() for each in batch
+                ]
+                for record in sorted(polled, key=lambda record: record.timestamp):
+                    yield record.value
+
+    def unreachable(self, error: BaseException) -> UnavailableError:
+        return UnavailableError(
+            f"Cannot use Kafka at {','.join(self.servers)} ({type(error).__name__}). "
+            "Check DESKHAND_KAFKA, or unset it to run without a broker."
+        )
+
+    @property
+    def _options(self) -> dict[str, object]:
+        return {"bootstrap_servers": list(self.servers), "bootstrap_timeout_ms": _BOOTSTRAP_MS}
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except KafkaError as error:
+            raise self.unreachable(error) from error
+
+
+@dataclass(frozen=True)
+class Producer:
+    broker: Broker
+    client: KafkaProducer
+
+    def send(self, events: Sequence[AnyEvent]) -> None:
+        """Returns once the broker has every one."""
+        sent = [
+            self.client.send(self.broker.name_of(each.topic), wire_value(each), wire_key(each))
+            for each in events
+        ]
+        for future in sent:
+            future.get(_SEND_SECONDS)
+
+
+def wire_key(event: AnyEvent) -> bytes:
+    return f"{event.tenant}/{event.subject}".encode()
+
+
+def wire_value(event: AnyEvent) -> bytes:
+    """An event too large for the broker is cut down. The whole of it is in Postgres."""
+    encoded = event.to_json().encode()
+    if len(encoded) <= MAX_MESSAGE_BYTES:
+        return encoded
+    if isinstance(letter := event.data, DeadLetter):
+        # Base64 decodes in groups of four characters, so this cut leaves it readable.
+        start = (letter.original or "")[: MAX_MESSAGE_BYTES // 8 * 4]
+        shorter = letter.model_copy(update={"original": start, "truncated": True})
+        return event.model_copy(update={"data": shorter}).to_json().encode()
+    envelope = event.model_dump(mode="json", exclude={"data"}, exclude_none=True)
+    return json.dumps({**envelope, "dataref": f"deskhand:events/{event.id}"}).encode()

@@ -1,0 +1,71 @@
+"""What a stage does with a batch of Kafka records, up to the point of publishing."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from deskhand.domain.base import digest, storable
+from deskhand.domain.errors import InputError
+from deskhand.domain.events import AnyEvent
+from deskhand.domain.topics import Topic
+from deskhand.handlers.intake import dead_letter, read_event, read_json, unreadable_event
+from deskhand.streams.feeding import Feeder
+from deskhand.streams.processor import Processor
+
+
+@dataclass(frozen=True)
+class Message:
+    topic: Topic
+    partition: int
+    offset: int
+    timestamp: float
+    value: bytes | None
+
+    @property
+    def origin(self) -> str:
+        # Offsets start again when a topic is made anew, so they alone do not name a record.
+        stamp = digest(self.timestamp, (self.value or b"")[:4096].hex())[:8]
+        return f"{self.topic.name}, partition {self.partition}, offset {self.offset} ({stamp})"
+
+
+@dataclass(frozen=True)
+class Consumer:
+    processor: Processor
+    feeder: Feeder
+
+    def consume(self, stage: str, messages: Sequence[Message]) -> list[AnyEvent]:
+        """Stores the result of every message, and returns the events to publish."""
+        events, letters, changes = [], [], []
+        for message in messages:
+            try:
+                if stage == "ingest":
+                    changes += self.feeder.read(message.topic, message.value, message.origin)
+                else:
+                    events.append(self._read(message))
+            except InputError as error:
+                letter = dead_letter(
+                    message.topic, stage, str(error), message.origin, message.value
+                )
+                letters.append(unreadable_event(letter, self.processor.clock()))
+        self.feeder.apply(changes)
+        if letters:
+            self.processor.journal.append(letters)
+        return letters + (self.processor.process(stage, events) if events else [])
+
+    def _read(self, message: Message) -> AnyEvent:
+        try:
+            return read_event(message.topic, message.value, message.origin, self.processor.clock())
+        except InputError:
+            if stored := self._referred_to(message):
+                return stored
+            raise
+
+    def _referred_to(self, message: Message) -> AnyEvent | None:
+        """The event behind a message that was too large to carry its data."""
+        with suppress(InputError):
+            envelope = read_json(message.value)
+            if "dataref" in envelope:
+                key = (storable(str(envelope.get("tenant"))), storable(str(envelope.get("id"))))
+                stored = self.processor.journal.find([key]).get(key)
+                return stored if stored and stored.topic is message.topic else None
+        return None

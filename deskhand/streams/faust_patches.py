@@ -1,0 +1,57 @@
+"""Repairs to Faust's consumer. They use private parts, so Faust's version is pinned exactly.
+
+They are sound only because the agent acknowledges events strictly in order.
+"""
+
+from typing import Any
+
+
+def make_safe(consumer: Any) -> None:
+    _rewind_uncommitted_partitions(consumer)
+    _commit_highest_acknowledged(consumer)
+    _skip_aborted_records(consumer)
+
+
+def _rewind_uncommitted_partitions(consumer: Any) -> None:
+    """Faust drops records fetched during a rebalance, then goes back only to a committed offset."""
+    seek_to_committed = consumer.seek_to_committed
+
+    async def seek() -> Any:
+        committed = await seek_to_committed()
+        offsets = {(tp.topic, tp.partition): offset for tp, offset in committed.items()}
+        fresh = [tp for tp in consumer.assignment() if (offsets.get(tuple(tp)) or 0) <= 0]
+        if fresh:
+            await consumer._thread.seek_to_beginning(*fresh)
+        for partition in fresh:
+            consumer._read_offset[partition] = None
+        return committed
+
+    consumer.seek_to_committed = seek
+
+
+def _commit_highest_acknowledged(consumer: Any) -> None:
+    """Faust crosses one gap in the offsets per commit, and every transaction leaves a gap."""
+
+    def new_offset(partition: Any) -> int | None:
+        acknowledged = consumer._acked[partition]
+        if not acknowledged:
+            return None
+        offset: int = max(acknowledged) + 1
+        acknowledged.clear()
+        consumer._acked_index[partition].clear()
+        consumer._gap[partition].clear()
+        return offset
+
+    consumer._new_offset = new_offset
+
+
+def _skip_aborted_records(consumer: Any) -> None:
+    """Faust reads uncommitted records unless it runs transactions of its own."""
+    create = consumer._thread._create_worker_consumer
+
+    def create_reading_committed(*args: Any, **kwargs: Any) -> Any:
+        client = create(*args, **kwargs)
+        client._isolation_level = "read_committed"
+        return client
+
+    consumer._thread._create_worker_consumer = create_reading_committed

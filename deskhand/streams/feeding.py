@@ -1,0 +1,155 @@
+"""Keeps docs, records and logs current, from files and from their topics alike."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from itertools import groupby
+
+from pydantic import ValidationError
+
+from deskhand.connectors.files.logs import parse_log_message
+from deskhand.context.indexing import index_documents, version_of
+from deskhand.domain.base import DEFAULT_TENANT, digest
+from deskhand.domain.documents import Document
+from deskhand.domain.errors import InputError, describe
+from deskhand.domain.feeds import DocumentChange, LogEntry, RecordChange
+from deskhand.domain.models import Encoder
+from deskhand.domain.records import MAX_LOG_MESSAGE_LENGTH, LogLine, Record
+from deskhand.domain.topics import DOCS, LOGS, Topic
+from deskhand.handlers.intake import read_payload
+from deskhand.inference.text.masking import mask_secrets
+from deskhand.store.customers import PostgresCustomerData
+from deskhand.store.library import PostgresLibrary
+from deskhand.streams.processor import Clock
+
+TOPIC_ORIGIN = "the docs topic"
+
+Change = tuple[str, DocumentChange | RecordChange | LogEntry]
+"""Where a change came from, and the change."""
+
+
+@dataclass
+class Indexed:
+    """What came of adding docs."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    taken_over: dict[str, str] = field(default_factory=dict)
+    """Ids that another file or folder had used, with that origin."""
+
+
+@dataclass(frozen=True)
+class Feeder:
+    library: PostgresLibrary
+    customers: PostgresCustomerData
+    encoder: Encoder
+    log_retention: timedelta
+    clock: Clock
+
+    def add_documents(
+        self, tenant: str, origin: str, documents: Sequence[Document], tally: Indexed
+    ) -> None:
+        latest = {document.id: document for document in documents}
+        stored = self.library.stored(tenant, latest)
+        same = {
+            id
+            for id, each in stored.items()
+            if each.version == version_of(latest[id]) and not each.outdated
+        }
+        changed = [document for id, document in latest.items() if id not in same]
+        earlier = self.library.indexed(tenant, [each.id for each in changed if each.id in stored])
+        indexed, embedded = index_documents(changed, earlier, self.encoder)
+        if indexed:
+            self.library.save(
+                tenant, origin, [(each, latest[each.info.id].text) for each in indexed]
+            )
+        # A doc whose text was deleted must not live on in its old version.
+        if emptied := {each.id for each in changed} - {each.info.id for each in indexed}:
+            self.library.remove(tenant, emptied)
+        if moved := [id for id in same if stored[id].origin != origin]:
+            self.library.move(tenant, origin, moved)
+        tally.taken_over |= {
+            id: each.origin
+            for id, each in stored.items()
+            if each.origin != origin and id not in same
+        }
+        tally.counts.update("updated" if each.info.id in stored else "added" for each in indexed)
+        tally.counts.update(unchanged=len(same), empty=len(emptied), embedded=embedded)
+
+    def index_outdated(self) -> int:
+        """Indexes again the docs that another encoder, or an earlier release, indexed."""
+        count = 0
+        while outdated := self.library.some_outdated():
+            for (tenant, origin), group in groupby(outdated, key=lambda each: each[:2]):
+                self.add_documents(tenant, origin, [each[2] for each in group], Indexed())
+            count += len(outdated)
+        return count
+
+    def add_records(self, tenant: str, records: Sequence[Record]) -> None:
+        self.customers.save_records(tenant, [_without_secrets(each) for each in records])
+
+    def add_log_lines(self, tenant: str, lines: Sequence[tuple[object, LogLine]]) -> int:
+        """Each line comes with what tells it from an equal one. Returns how many were kept."""
+        oldest = self.clock() - self.log_retention
+        masked = [(mark, _masked(line)) for mark, line in lines if line.time >= oldest]
+        by_id = {digest(mark, line.model_dump()): line for mark, line in masked}
+        self.customers.save_log_lines(tenant, by_id)
+        return len(masked)
+
+    def expire(self) -> None:
+        self.customers.expire_log_lines(self.clock() - self.log_retention)
+
+    def read(self, topic: Topic, raw: bytes | None, origin: str) -> list[Change]:
+        try:
+            if topic is LOGS:
+                return [(f"{origin}#{at}", each) for at, each in enumerate(self._log_entries(raw))]
+            kind = DocumentChange if topic is DOCS else RecordChange
+            return [(origin, kind.model_validate(read_payload(topic, raw)))]
+        except ValidationError as error:
+            raise InputError(describe(error)) from None
+
+    def apply(self, changes: Sequence[Change]) -> None:
+        """In order, since a later change to a doc or record undoes an earlier one."""
+        for (kind, tenant, deleted), group in groupby(changes, key=_kind_of):
+            origins, items = zip(*group, strict=True)
+            if kind is LogEntry:
+                self.add_log_lines(tenant, list(zip(origins, items, strict=True)))
+            elif kind is RecordChange and deleted:
+                self.customers.save_records(tenant, [], deleted=items)
+            elif kind is RecordChange:
+                self.add_records(tenant, items)
+            elif deleted:
+                self.library.remove(tenant, [each.id for each in items])
+            else:
+                self.add_documents(tenant, TOPIC_ORIGIN, items, Indexed())
+
+    def _log_entries(self, raw: bytes | None) -> list[LogEntry]:
+        if raw is None:
+            raise InputError("the message has a null value")
+        tenant = DEFAULT_TENANT
+        if _is_one_json_object(raw):
+            fields = read_payload(LOGS, raw)
+            tenant, raw = fields.pop("tenant", None) or tenant, json.dumps(fields).encode()
+        lines = parse_log_message(raw, self.clock())
+        return [LogEntry(**line.model_dump(), tenant=tenant) for line in lines]
+
+
+def _is_one_json_object(raw: bytes) -> bool:
+    try:
+        return isinstance(json.loads(raw), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _kind_of(change: Change) -> tuple[type, str, bool]:
+    return type(change[1]), change[1].tenant, getattr(change[1], "deleted", False)
+
+
+def _without_secrets(record: Record) -> Record:
+    return record.model_copy(update={"values": json.loads(mask_secrets(json.dumps(record.values)))})
+
+
+def _masked(line: LogLine) -> LogLine:
+    message = mask_secrets(line.message)[:MAX_LOG_MESSAGE_LENGTH]
+    return LogLine(**{**line.model_dump(), "message": message})

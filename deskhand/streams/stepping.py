@@ -1,0 +1,101 @@
+"""Runs a stage over a batch, keeping each conversation in order and one failure to itself."""
+
+import logging
+import traceback
+from collections import defaultdict
+from collections.abc import Mapping, MutableMapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from deskhand.domain.base import Model
+from deskhand.domain.conversation import Conversation
+from deskhand.domain.errors import InputError, UnavailableError
+from deskhand.domain.events import AnyEvent, caused_by, derive_id
+from deskhand.domain.payloads import About, Context, HeldReply, Verdict
+from deskhand.domain.ports import Job
+from deskhand.domain.tickets import Ticket
+from deskhand.handlers import Outputs, Stage
+from deskhand.handlers.briefs import escalation_in
+from deskhand.handlers.intake import dead_letter
+
+log = logging.getLogger(__name__)
+
+Conversations = MutableMapping[tuple[str, str], Conversation]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    stages: Mapping[str, Stage]
+    default_team: str
+
+    def step(
+        self, stage: str, events: Sequence[AnyEvent], conversations: Conversations, now: datetime
+    ) -> list[AnyEvent]:
+        """Returns what the events lead to, and brings `conversations` up to date with that."""
+        emitted = []
+        for wave in in_waves(events):
+            jobs = [Job(event, conversations.get(event.key) or Conversation()) for event in wave]
+            for job, outputs in zip(jobs, self._isolating(stage, jobs, now), strict=True):
+                conversation = job.conversation
+                for event in caused_by(job.event, stage, outputs, now):
+                    conversation = conversation.after(event)
+                    emitted.append(event)
+                if conversation is not job.conversation:
+                    conversations[job.event.key] = conversation
+        return emitted
+
+    def _isolating(self, stage: str, jobs: Sequence[Job], now: datetime) -> Outputs:
+        try:
+            return self.stages[stage](jobs, now)
+        except UnavailableError:
+            raise
+        except Exception as error:
+            if len(jobs) == 1:
+                return [self._set_aside(stage, jobs[0], error)]
+        half = len(jobs) // 2
+        return self._isolating(stage, jobs[:half], now) + self._isolating(stage, jobs[half:], now)
+
+    def _set_aside(self, stage: str, job: Job, error: Exception) -> list[Model]:
+        event, is_refused = job.event, isinstance(error, InputError)
+        reason = str(error) if is_refused else _describe_crash(error)
+        log.warning("%s set aside an event of %s: %s", stage, event.subject, reason)
+        letter = dead_letter(event.topic, stage, reason, event.id, event.to_json().encode())
+        about = _about(event)
+        if about is None or stage == "learn" or (is_refused and stage == "deliver"):
+            return [letter]
+        why = f"The {stage} stage could not process it: {reason}."
+        action = escalation_in(job.conversation, self.default_team, "error", why)
+        passed = action.model_copy(
+            update={"id": derive_id(event.id, "error"), "status": "automatic"}
+        )
+        # An escalation that cannot be delivered must not raise another, for ever.
+        is_own = isinstance(event.data, Verdict) and event.data.action.type == "escalate"
+        return [letter] if is_own else [letter, Verdict(**about, action=passed)]
+
+
+def in_waves(events: Sequence[AnyEvent]) -> list[list[AnyEvent]]:
+    """Each conversation's first event, then each one's second, and so on."""
+    waves: list[list[AnyEvent]] = []
+    seen: dict[tuple[str, str], int] = defaultdict(int)
+    for event in events:
+        if seen[event.key] == len(waves):
+            waves.append([])
+        waves[seen[event.key]].append(event)
+        seen[event.key] += 1
+    return waves
+
+
+def _about(event: AnyEvent) -> dict[str, str] | None:
+    match event.data:
+        case Ticket(id=id):
+            return {"ticket_id": id, "thread_id": event.subject, "message": event.id}
+        case Context(interpretation=about) | HeldReply(verdict=about) | (About() as about):
+            return about.about
+    return None
+
+
+def _describe_crash(error: Exception) -> str:
+    """Says where, but not the message, which may quote the customer."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} in {frame.name} ({Path(frame.filename).name}:{frame.lineno})"

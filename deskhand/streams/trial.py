@@ -1,0 +1,103 @@
+"""Runs tickets through every stage in memory. It has no `deliver`, and no way to the event log."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import pairwise
+
+from deskhand.domain.actions import Action, Reply
+from deskhand.domain.base import Model
+from deskhand.domain.events import AnyEvent
+from deskhand.domain.payloads import Context, Interpretation, Verdict
+from deskhand.domain.ports import EventKey, EventLookup
+from deskhand.streams.processor import BATCH_SIZE, Clock
+from deskhand.streams.stepping import Conversations, Pipeline, in_waves
+
+_STAGES = ("interpret", "assemble", "decide", "verify")
+_LONGEST_BATCH = 4 * BATCH_SIZE
+# Enough for a file in any sensible order, and it keeps memory flat for a file of any length.
+_CONVERSATIONS_REMEMBERED = 20_000
+
+
+@dataclass
+class Outcome:
+    """A ticket's event, followed by all that it led to."""
+
+    events: list[AnyEvent]
+    superseded: bool = False
+    """The customer wrote again before the reply would have gone."""
+
+    @property
+    def interpretation(self) -> Interpretation | None:
+        return next((data for data in self._data if isinstance(data, Interpretation)), None)
+
+    @property
+    def context(self) -> Context | None:
+        return next((data for data in self._data if isinstance(data, Context)), None)
+
+    @property
+    def actions(self) -> list[Action]:
+        actions = [data.action for data in self._data if isinstance(data, Verdict)]
+        return [each for each in actions if not (self.superseded and isinstance(each, Reply))]
+
+    @property
+    def _data(self) -> list[Model]:
+        return [event.data for event in self.events]
+
+
+class Trial:
+    def __init__(
+        self, build: Callable[[EventLookup], Pipeline], clock: Clock, settle: timedelta
+    ) -> None:
+        self._pipeline, self._clock, self._settle = build(self), clock, settle
+        self._conversations: Conversations = {}
+        self._events: dict[EventKey, AnyEvent] = {}
+
+    def find(self, keys: Collection[EventKey]) -> dict[EventKey, AnyEvent]:
+        return {key: self._events[key] for key in keys if key in self._events}
+
+    def run(self, tickets: Iterable[AnyEvent]) -> Iterator[list[Outcome]]:
+        """Yields the outcomes in the order given, a batch at a time."""
+        for batch in _batches(tickets):
+            outcomes = {id(event): Outcome([event]) for event in batch}
+            # A message goes through every stage before its conversation's next, as it would live.
+            for wave in in_waves(batch):
+                self._run_wave({event.key: outcomes[id(event)] for event in wave})
+            self._mark_superseded(list(outcomes.values()))
+            yield list(outcomes.values())
+            for key in list(self._conversations)[:-_CONVERSATIONS_REMEMBERED]:
+                del self._conversations[key]
+
+    def _run_wave(self, outcomes: dict[tuple[str, str], Outcome]) -> None:
+        events = [outcome.events[0] for outcome in outcomes.values()]
+        for stage in _STAGES:
+            inputs = [each for each in events if each.topic.reader == stage]
+            events = self._pipeline.step(stage, inputs, self._conversations, self._clock())
+            for event in events:
+                self._events[event.tenant, event.id] = event
+                outcomes[event.key].events.append(event)
+        self._events.clear()
+
+    def _mark_superseded(self, outcomes: Sequence[Outcome]) -> None:
+        threads: dict[tuple[str, str], list[tuple[Outcome, Interpretation]]] = defaultdict(list)
+        for outcome in outcomes:
+            if (reading := outcome.interpretation) and reading.role == "request":
+                threads[outcome.events[0].key].append((outcome, reading))
+        for thread in threads.values():
+            for (outcome, reading), (_, following) in pairwise(thread):
+                is_prompt = following.written_at - reading.written_at <= self._settle
+                outcome.superseded = is_prompt and following.message != reading.message
+
+
+def _batches(tickets: Iterable[AnyEvent]) -> Iterator[list[AnyEvent]]:
+    """A batch runs on while its conversations do, so that a burst of messages is not cut in two."""
+    batch: list[AnyEvent] = []
+    for ticket in tickets:
+        is_full = len(batch) >= BATCH_SIZE and all(each.key != ticket.key for each in batch)
+        if is_full or len(batch) >= _LONGEST_BATCH:
+            yield batch
+            batch = []
+        batch.append(ticket)
+    if batch:
+        yield batch

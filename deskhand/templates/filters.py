@@ -1,0 +1,81 @@
+"""The filters that playbooks compute with and templates format with."""
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+from jinja2 import pass_context
+from jinja2.runtime import Context
+
+from deskhand.domain.durations import parse_duration
+
+Row = Mapping[str, Any]
+
+
+def _moment(value: Any) -> datetime:
+    parsed = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
+    return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+def total(rows: Iterable[Row], column: str) -> float | int:
+    exact = sum((Decimal(str(row[column])) for row in rows), Decimal())
+    return int(exact) if exact == int(exact) else float(exact)
+
+
+@pass_context
+def within(scope: Context, rows: Iterable[Row], period: str, column: str) -> list[Row]:
+    since = scope["now"] - parse_duration(period)
+    return [row for row in rows if _moment(row[column]) >= since]
+
+
+@pass_context
+def this_year(scope: Context, rows: Iterable[Row], column: str) -> list[Row]:
+    return [row for row in rows if _moment(row[column]).year == scope["now"].year]
+
+
+def duplicates(rows: Iterable[Row], *columns: str, at: str, within: str) -> list[Row]:
+    gap = parse_duration(within)
+    runs: dict[str, list[Row]] = {}
+    latest: list[Row] = []
+    for row in sorted(rows, key=lambda row: _moment(row[at])):
+        key = repr([_comparable(row[column]) for column in columns])
+        run = runs.get(key, [])
+        is_close = run and _moment(row[at]) - _moment(run[-1][at]) <= gap
+        runs[key] = [*run, row] if is_close else [row]
+        if is_close:
+            latest = runs[key]
+    return latest
+
+
+def _comparable(value: Any) -> Any:
+    return float(value) if isinstance(value, int | float) else value
+
+
+@pass_context
+def days_ago(scope: Context, value: Any) -> int:
+    return (_moment(scope["now"]).date() - _moment(value).date()).days
+
+
+@pass_context
+def date(scope: Context, value: Any) -> str:
+    moment = _moment(value)
+    # The month's name is English, so other languages get the form that everyone reads.
+    is_english = scope["ticket"]["language"] == "en"
+    return f"{moment.day} {moment:%B %Y}" if is_english else moment.date().isoformat()
+
+
+def time(value: Any) -> str:
+    return f"{_moment(value):%H:%M} UTC"
+
+
+def money(value: Any, currency: str) -> str:
+    amount = Decimal(str(value))
+    places = 0 if amount == int(amount) else max(2, -int(amount.as_tuple().exponent))
+    return f"{amount:.{places}f} {currency}"
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    each.__name__: each
+    for each in (total, within, this_year, duplicates, days_ago, date, time, money)
+}
