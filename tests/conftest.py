@@ -1,7 +1,40 @@
-import pytest
+import os
+import shutil
+import uuid
+from contextlib import ExitStack, closing
 
+import psycopg
+import pytest
+from psycopg.conninfo import make_conninfo
+
+from deploy.kafka.local_broker import local_broker
+from deskhand.cli.demo import load_sample
+from deskhand.cli.environment import Environment
+from deskhand.cli.init import create_workspace
+from deskhand.cli.wiring import open_app
+from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.inference.encoder import OnnxEncoder
 from deskhand.inference.reranker import OnnxReranker
+from deskhand.store.database import Database
+from deskhand.store.private_server import PrivateServer
+from tests.desk import Desk
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_environment():
+    """A developer's own settings must not point the tests at a real workspace or server."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("WORKSPACE", "DATABASE_URL", "KAFKA", "TOPIC_PREFIX", "PARTITIONS"):
+            patch.delenv(f"DESKHAND_{name}", raising=False)
+        yield
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and os.environ.get("CI") and item.get_closest_marker("kafka"):
+        report.outcome, report.longrepr = "failed", f"CI may not skip this: {report.longrepr}"
+    return report
 
 
 @pytest.fixture(scope="session")
@@ -12,3 +45,86 @@ def encoder():
 @pytest.fixture(scope="session")
 def reranker():
     return OnnxReranker()
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with PrivateServer(tmp_path_factory.mktemp("postgres")).running() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def new_database(postgres):
+    def create(template="template1"):
+        name = f"test_{uuid.uuid4().hex}"
+        with psycopg.connect(postgres, autocommit=True) as connection:
+            connection.execute(f"create database {name} template {template}")
+        return make_conninfo(postgres, dbname=name)
+
+    return create
+
+
+@pytest.fixture
+def database(new_database):
+    with closing(Database(new_database())) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def _sample(tmp_path_factory, new_database):
+    """The sample shop, loaded once. Each test gets a copy of its folder and its database."""
+    folder, url = tmp_path_factory.mktemp("sample"), new_database()
+    create_workspace(folder, sample=True)
+    with open_app(Environment(workspace=folder, database_url=url)) as app:
+        load_sample(app, folder)
+        app.models.active(DEFAULT_TENANT)
+    return folder, psycopg.conninfo.conninfo_to_dict(url)["dbname"]
+
+
+@pytest.fixture
+def new_shop(_sample, new_database, tmp_path_factory):
+    with ExitStack() as stack:
+
+        def create():
+            folder = tmp_path_factory.mktemp("shop") / "workspace"
+            shutil.copytree(_sample[0], folder)
+            return stack.enter_context(closing(Desk(folder, new_database(_sample[1]))))
+
+        yield create
+
+
+@pytest.fixture
+def shop(new_shop):
+    return new_shop()
+
+
+@pytest.fixture
+def desk(new_database, tmp_path_factory):
+    """A new, empty workspace."""
+    folder = tmp_path_factory.mktemp("desk")
+    create_workspace(folder, sample=False)
+    with closing(Desk(folder, new_database())) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    if address := os.environ.get("DESKHAND_TEST_KAFKA"):
+        yield address
+    elif _docker_answers():
+        from testcontainers.community.kafka import KafkaContainer
+
+        with KafkaContainer("confluentinc/cp-kafka:8.0.0").with_kraft() as container:
+            yield container.get_bootstrap_server()
+    else:
+        with local_broker(tmp_path_factory.mktemp("kafka")) as address:
+            yield address
+
+
+def _docker_answers():
+    import docker
+
+    try:
+        return docker.from_env(timeout=3).ping()
+    except docker.errors.DockerException:
+        return False

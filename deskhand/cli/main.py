@@ -21,6 +21,7 @@ from deskhand.cli import (
     tail,
     train,
     triage,
+    verify,
 )
 from deskhand.cli.output import note, show_logs
 from deskhand.domain.errors import DeskhandError
@@ -31,6 +32,7 @@ for command in (
     init.init,
     train.train,
     triage.triage,
+    verify.verify,
     explain.explain,
     run.run,
     run.worker,

@@ -83,7 +83,9 @@ class Decider:
         )
         if concern := gravest_concern(context):
             why += f" {_WHY_A_PERSON[concern]}"
-        return escalation_in(conversation, self.workspace.settings.default_team, "stranger", why)
+        # The brief is about the stranger's message, so it leaves out the requester's task.
+        thread = conversation.model_copy(update={"task": None})
+        return escalation_in(thread, self.workspace.settings.default_team, "stranger", why)
 
     def _outcomes(
         self, context: Context, cases: Sequence[Case]

@@ -5,6 +5,8 @@ They are sound only because the agent acknowledges events strictly in order.
 
 from typing import Any
 
+from aiokafka import TopicPartition
+
 
 def make_safe(consumer: Any) -> None:
     _rewind_uncommitted_partitions(consumer)
@@ -21,7 +23,7 @@ def _rewind_uncommitted_partitions(consumer: Any) -> None:
         offsets = {(tp.topic, tp.partition): offset for tp, offset in committed.items()}
         fresh = [tp for tp in consumer.assignment() if (offsets.get(tuple(tp)) or 0) <= 0]
         if fresh:
-            await consumer._thread.seek_to_beginning(*fresh)
+            await consumer._thread.seek_to_beginning(*(TopicPartition(*tp) for tp in fresh))
         for partition in fresh:
             consumer._read_offset[partition] = None
         return committed

@@ -1,0 +1,45 @@
+# Every target does its own set-up. UV_TORCH_BACKEND=cpu leaves out CUDA, and saves about 4 GB.
+PYTHON ?= python3
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+BIN := .venv/bin
+READY := .venv/.ready
+KAFKA_PORT ?= 9092
+
+.PHONY: install demo test test-quick lint kafka schemas constraints
+
+install: $(READY)
+
+demo: $(READY)
+	$(BIN)/deskhand demo --no-serve
+
+test: lint
+	$(BIN)/pytest
+
+test-quick: $(READY)
+	$(BIN)/pytest -m "not slow and not kafka"
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+kafka: $(READY)
+	$(BIN)/python deploy/kafka/local_broker.py .deskhand/kafka --port $(KAFKA_PORT)
+
+schemas: $(READY)
+	$(BIN)/python -m deskhand.streams.asyncapi docs
+
+constraints: | $(UV)
+	$(UV) pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file constraints.txt
+
+$(READY): pyproject.toml constraints.txt | $(UV)
+	test -x $(BIN)/python || $(UV) venv --python ">=3.11" .venv
+	$(UV) pip install --python .venv --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# Some systems ship Python without pip, and others without the venv module.
+.tools/bin/uv:
+	$(PYTHON) -m pip install --no-warn-script-location --target .tools uv \
+		|| ($(PYTHON) -m venv .tools && .tools/bin/pip install uv)

@@ -1,0 +1,195 @@
+"""The commands as a user runs them: in a process of their own."""
+
+import base64
+import json
+import re
+import shlex
+import signal
+import socket
+from pathlib import Path
+
+import pytest
+
+from deskhand.domain.folders import cache_folder
+from tests.desk import eventually, reply_of
+
+pytestmark = pytest.mark.slow
+
+ROOT = Path(__file__).parents[2]
+CONTRACT = {
+    "ticket_id",
+    "text",
+    "language",
+    "intent",
+    "confidence",
+    "confident",
+    "retrieved",
+    "evidence",
+    "actions",
+}
+
+
+def lines_of(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def history(intents):
+    forms = [
+        "I need {}",
+        "please help with {}",
+        "a question about {}",
+        "{} please",
+        "what about {}?",
+    ]
+    return "text,intent\n" + "".join(
+        f"{f.format(i.replace('_', ' '))},{i}\n" for i in intents for f in forms
+    )
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
+def test_the_walk_in_the_docs_works(desk):
+    """Writes each file that the page shows, and runs each of its commands."""
+    page = (ROOT / "docs/getting-started.md").read_text()
+    desk.variables["DESKHAND_WORKSPACE"] = ""
+    output = ""
+    for language, name, body in re.findall(
+        r'```(\w+)(?: title="(.+?)")?\n(.*?)```', page, re.DOTALL
+    ):
+        if name:
+            desk.write(name, body)
+        for words in (
+            shlex.split(line, comments=True) for line in body.splitlines() if language == "sh"
+        ):
+            if words[0] == "cd":
+                desk.folder /= words[1]
+            elif words == ["deskhand", "run", "&"]:
+                desk.variables["DESKHAND_WORKSPACE"] = str(desk.folder)
+                desk.start("run")
+            elif words[0] == "deskhand":
+                output += desk.command(*words[1:]).stdout
+
+    assert "within 30 days" in output
+    assert "Your order A-17 is shipped" in output
+    assert '"type": "deskhand.action.held"' in output
+
+
+def test_the_demo_prints_and_exits(desk, tmp_path, encoder, reranker):
+    encoder.encode([""])
+    reranker.score([("", "")])
+    for each in cache_folder().iterdir():
+        if each.name.startswith(("models", "postgres")):
+            (tmp_path / each.name).symlink_to(each)
+    desk.variables["DESKHAND_CACHE"] = str(tmp_path)
+
+    printed = desk.command("demo", "--no-serve").stdout
+
+    assert "60 tickets" in printed
+    assert "Our log shows error E-4821" in printed
+    assert desk.app.library.stored("default") == {}
+
+
+def test_triage_keeps_order_and_reports_a_bad_row_in_its_place(shop):
+    file = shop.write(
+        "some.jsonl",
+        '{"id": "A", "text": "[red]Hi\\u001b[2J"}\n{oops\n{"text": "Where is my order?"}\n',
+    )
+
+    done = shop.command("triage", file, "--json", expect=1)
+
+    first, bad, last = lines_of(done)
+    assert all(line.keys() >= CONTRACT for line in (first, bad, last))
+    assert (first["ticket_id"], last["intent"]) == ("A", "order_status")
+    assert {"purpose", "status", "text", "citations", "checks"} <= reply_of(last).keys()
+    assert "line 2" in bad["error"]
+    assert "some.jsonl, line 2" in done.stderr
+    assert "[red]Hi[2J" in shop.command("explain", "A").stdout
+
+
+def test_explain_shows_every_stage_and_candidate(shop):
+    shop.command("triage", "tickets.jsonl")
+
+    printed = shop.command("explain", "T-1").stdout
+
+    stages = re.findall(r"^(\w+)  \d{4}", printed, re.MULTILINE)
+    assert stages == ["intake", "interpret", "assemble", "decide", "verify"]
+    assert re.search(r"dropped refund-policy-old .*superseded by refund-policy", printed)
+    assert "fact limit = 100" in printed
+    assert "no ticket T-0" in shop.command("explain", "T-0", expect=1).stderr
+
+
+def test_the_embedded_runner_takes_published_tickets_once(shop):
+    file = shop.write("some.jsonl", '{"text": ""}\n{"id": "A", "text": "Where is my order?"}\n')
+    runner = shop.start("run")
+    for _ in range(2):
+        shop.command("publish", file, expect=1)
+
+    eventually(shop.drafts)
+    runner.send_signal(signal.SIGTERM)
+    assert runner.wait(60) == 0
+    assert len(lines_of(shop.command("tail", "actions.review"))) == 1
+    [letter] = lines_of(shop.command("tail", "deskhand.dead-letters"))
+    assert base64.b64decode(letter["data"]["original"]).strip() == b'{"text": ""}'
+
+
+def test_a_rollback_reaches_a_running_worker_and_playbook_examples_are_learned(desk):
+    desk.command("train", desk.write("one.csv", history(["a_refund", "the_invoice"])))
+    report = desk.command(
+        "train", desk.write("two.csv", history(["money_back", "a_refund_slip", "the_weather"]))
+    )
+    assert "Precision against coverage" in report.stdout
+    assert desk.triage("I need the weather")["intent"] == "the_weather"
+
+    desk.command("models", "rollback")
+    assert desk.triage("I need the weather")["intent"] != "the_weather"
+    assert re.search(r"1 +active", desk.command("models", "list").stdout)
+
+    desk.write(
+        "playbooks/tea.toml", 'examples = ["green tea", "I need tea", "black tea", "tea please"]'
+    )
+    assert [desk.triage(t)["intent"] for t in ("some tea", "I need a refund")] == [
+        "tea",
+        "a_refund",
+    ]
+
+
+def test_an_unreadable_doc_is_named_and_the_rest_is_indexed(desk):
+    desk.write("docs/good.md", "# Returns\n\nYou have 30 days.")
+    desk.write("docs/broken.pdf", "%PDF-1.4 and then nothing")
+
+    assert "broken.pdf" in desk.command("docs", "add", "docs", expect=1).stderr
+    assert [each["id"] for each in lines_of(desk.command("docs", "list", "--json"))] == ["good"]
+    assert "no doc gone" in desk.command("docs", "remove", "good", "gone", expect=1).stderr
+    assert desk.command("docs", "list", "--json").stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "arguments"),
+    [
+        ("DESKHAND_DATABASE_URL", "postgresql://me:hunter2@127.0.0.1:{port}/x", ["docs", "list"]),
+        ("DESKHAND_DATABASE_URL", "hunter2", ["docs", "list"]),
+        ("DESKHAND_KAFKA", "127.0.0.1:{port}", ["run"]),
+        ("DESKHAND_KAFKA", "not an address", ["tail"]),
+        ("DESKHAND_WORKSPACE", "playbooks", ["run"]),
+    ],
+)
+def test_what_cannot_be_reached_gets_one_line(desk, closed_port, variable, value, arguments):
+    desk.variables[variable] = value.format(port=closed_port)
+
+    [line] = desk.command(*arguments, expect=1).stderr.splitlines()
+
+    assert variable in line
+    assert "hunter2" not in line
+
+
+def test_init_never_overwrites(desk):
+    desk.write("deskhand.toml", "# mine")
+
+    assert "already exists" in desk.command("init", ".", "--sample", expect=1).stderr
+    assert (desk.folder / "deskhand.toml").read_text() == "# mine"
+    assert not (desk.folder / "docs").exists()

@@ -1,0 +1,170 @@
+"""Drives a workspace through the production stages, with a clock that the test moves."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from deskhand.cli.environment import Environment
+from deskhand.cli.triage import as_line, try_tickets
+from deskhand.cli.wiring import open_app
+from deskhand.domain.documents import Document
+from deskhand.domain.payloads import Review
+from deskhand.domain.tickets import Ticket
+from deskhand.domain.topics import STAGES
+from deskhand.handlers.intake import review_event, ticket_event
+from deskhand.streams.embedded import EmbeddedRunner
+from deskhand.streams.feeding import Indexed
+
+DESKHAND = str(Path(sys.executable).with_name("deskhand"))
+CHARGED_TWICE = "I was charged twice, will I get the money back automatically?"
+
+
+def verified(customer_id):
+    return {"id": customer_id, "verified": True}
+
+
+def of_type(actions, kind):
+    return [action for action in actions if action["type"] == kind]
+
+
+def reply_of(line):
+    [reply] = of_type(line["actions"], "reply")
+    return reply
+
+
+def escalation_of(line):
+    [escalation] = of_type(line["actions"], "escalate")
+    return escalation
+
+
+def eventually(condition, seconds=60):
+    give_up = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < give_up, "it never happened"
+        time.sleep(0.1)
+    return result
+
+
+class Desk:
+    def __init__(self, folder, url):
+        self.folder, self.url = folder, url
+        self.now = datetime.now(UTC)
+        self.variables = {"DESKHAND_WORKSPACE": str(folder), "DESKHAND_DATABASE_URL": url}
+        self._stack, self._app, self._runner = ExitStack(), None, None
+        self._processes, self._count = [], 0
+
+    @property
+    def app(self):
+        if self._app is None:
+            environment = Environment(workspace=self.folder, database_url=self.url)
+            self._app = self._stack.enter_context(open_app(environment, lambda: self.now))
+        return self._app
+
+    @property
+    def runner(self):
+        if self._runner is None:
+            self._runner = EmbeddedRunner(self.app.processor(), STAGES)
+        return self._runner
+
+    def restart(self):
+        self._stack.close()
+        self._app = self._runner = None
+
+    def close(self):
+        for process in self._processes:
+            process.kill()
+            process.wait()
+        self.restart()
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        if name.endswith((".toml", ".j2")):
+            self.restart()
+        return path
+
+    def edit(self, name, old, new):
+        text = (self.folder / name).read_text()
+        assert old in text
+        return self.write(name, text.replace(old, new))
+
+    def configure(self, more):
+        self.write("deskhand.toml", (self.folder / "deskhand.toml").read_text() + "\n" + more)
+
+    def add_doc(self, id, text, tenant="default", **metadata):
+        document = Document(id=id, text=text, **metadata)
+        self.app.feeder.add_documents(tenant, "a test", [document], Indexed())
+
+    def _event(self, text, fields):
+        self._count += 1
+        return ticket_event(Ticket(**{"id": f"N-{self._count}", **fields}, text=text), self.now)
+
+    def triage(self, text, **fields):
+        return self.triage_all([{"text": text, **fields}])[0]
+
+    def triage_all(self, tickets):
+        events = [self._event(each["text"], _without_text(each)) for each in tickets]
+        return [json.loads(json.dumps(as_line(each))) for each in try_tickets(self.app, events)]
+
+    def send(self, text, **fields):
+        self.app.journal.append([self._event(text, fields)])
+        self.runner.drain()
+
+    def review(self, ticket_id, decision, **fields):
+        self._count += 1
+        review = Review(ticket_id=ticket_id, reviewer="ann", decision=decision, **fields)
+        self.app.journal.append([review_event(review, str(self._count), self.now)])
+        self.runner.drain()
+
+    def wait(self, **duration):
+        self.now += timedelta(**duration)
+        self.runner.drain()
+
+    def events(self, *topics):
+        found = self.app.history.read(topics, from_start=True, follow=False)
+        return [json.loads(event.to_json()) for event in found]
+
+    def actions(self, *topics, kind=None):
+        actions = [event["data"]["action"] for event in self.events(*topics)]
+        return of_type(actions, kind) if kind else actions
+
+    def sent(self):
+        return self.actions("actions.delivered", kind="reply")
+
+    def drafts(self):
+        return self.actions("actions.review", kind="reply")
+
+    def command(self, *arguments, expect=0, **options):
+        done = subprocess.run(
+            [DESKHAND, *map(str, arguments)],
+            env={**os.environ, **self.variables},
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            timeout=300,
+            **options,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == expect, done.stderr
+        return done
+
+    def start(self, *arguments):
+        """Starts a long-running command, and returns once it says that it runs."""
+        log = self.folder / f"process-{len(self._processes)}.log"
+        with log.open("w") as output:
+            environment = {**os.environ, **self.variables}
+            process = subprocess.Popen([DESKHAND, *arguments], env=environment, stderr=output)
+        self._processes.append(process)
+        eventually(lambda: "Running" in log.read_text() or process.poll() is not None)
+        assert process.poll() is None, log.read_text()
+        return process
+
+
+def _without_text(ticket):
+    return {name: value for name, value in ticket.items() if name != "text"}

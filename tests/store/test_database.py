@@ -1,0 +1,89 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import psycopg
+import pytest
+from psycopg.conninfo import make_conninfo
+
+from deskhand.domain.errors import DeskhandError
+from deskhand.domain.records import Record
+from deskhand.store.customers import PostgresCustomerData
+from deskhand.store.database import Database
+from deskhand.store.migrate import migrations
+
+
+def column(transaction, query):
+    with transaction as connection:
+        return sorted(value for (value,) in connection.execute(query))
+
+
+def test_processes_that_start_together_migrate_once(new_database):
+    url = new_database()
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda _: Database(url).close(), range(6)))
+
+    assert column(psycopg.connect(url), "select number from deskhand.migrations") == sorted(
+        migrations()
+    )
+
+
+def test_a_database_from_a_newer_release_is_refused(new_database):
+    url = new_database()
+    Database(url).close()
+    with psycopg.connect(url) as connection:
+        connection.execute("insert into deskhand.migrations values (9999)")
+
+    with pytest.raises(DeskhandError, match="newer Deskhand"):
+        Database(url)
+
+
+def test_every_table_has_a_tenant_and_forced_row_security(database):
+    unprotected = """
+        select relname::text from pg_class
+        where relnamespace = 'deskhand'::regnamespace and relkind = 'r' and not (
+            relforcerowsecurity and relrowsecurity
+            and exists (select from pg_attribute where attrelid = pg_class.oid and attname = 'tenant'))
+    """
+    assert column(database.as_service(), unprotected) == ["migrations"]
+
+
+@pytest.mark.parametrize("superuser", [True, False])
+def test_a_query_with_no_filter_still_sees_only_its_readers_rows(new_database, superuser):
+    url = new_database()
+    if not superuser:
+        with psycopg.connect(url, autocommit=True) as admin:
+            owner = admin.info.dbname
+            admin.execute(f"create extension vector; create role {owner} login")
+            admin.execute(f"alter database {owner} owner to {owner}")
+        url = make_conninfo(url, user=owner)
+    with closing(Database(url)) as database:
+        for tenant in ("a", "b"):
+            rows = [Record(kind="orders", id=f"{tenant}{each}", customer_id=each) for each in "12"]
+            PostgresCustomerData(database).save_records(tenant, rows)
+        everything = "select id from records"
+
+        assert column(database.as_reader("a", customer_id="1"), everything) == ["a1"]
+        assert column(database.as_reader("a"), everything) == []
+        assert column(database.as_tenant("b"), everything) == ["b1", "b2"]
+        assert (
+            column(database.as_reader("a", customer_id="1"), "delete from records returning id")
+            == []
+        )
+
+
+def test_docs_and_logs_are_filtered_by_postgres_too(shop):
+    with closing(Database(shop.url)) as database:
+        audiences = "select distinct unnest(audience) from documents"
+        owners = "select distinct customer_id from log_lines"
+
+        assert column(database.as_reader("default", audiences=["public"]), audiences) == ["public"]
+        assert column(database.as_reader("default", audiences=['x","internal']), audiences) == []
+        assert column(database.as_reader("other", audiences=["public"]), audiences) == []
+        assert column(database.as_reader("default", customer_id="C-101"), owners) == ["C-101"]
+        assert (
+            column(
+                database.as_reader("default", customer_id="C-101"),
+                "select model from intent_models",
+            )
+            == []
+        )

@@ -1,0 +1,68 @@
+"""These fail if Faust changes the private parts that the patches rely on."""
+
+import asyncio
+
+from aiokafka import TopicPartition
+from faust.types import TP
+
+from deskhand.streams.agents import _build_app
+from deskhand.streams.broker import Broker
+from deskhand.streams.faust_patches import make_safe
+
+FRESH, COMMITTED = TP("t", 0), TP("t", 1)
+
+
+def with_consumer(check):
+    async def run():
+        await check(_build_app(Broker(("127.0.0.1:9",), "test.", 1), "interpret").consumer)
+
+    asyncio.run(run())
+
+
+def test_a_commit_crosses_every_gap():
+    async def check(consumer):
+        consumer._acked[FRESH].extend([0, 2, 4])
+        assert consumer._new_offset(FRESH) == 1
+        make_safe(consumer)
+        assert consumer._new_offset(FRESH) == 5
+        assert consumer._new_offset(FRESH) is None
+
+    with_consumer(check)
+
+
+def test_the_client_reads_only_committed_records():
+    async def check(consumer):
+        thread = consumer._thread
+        plain = thread._create_worker_consumer(consumer.transport)
+        make_safe(consumer)
+        patched = thread._create_worker_consumer(consumer.transport)
+        assert (plain._isolation_level, patched._isolation_level) == (
+            "read_uncommitted",
+            "read_committed",
+        )
+        await plain.stop()
+        await patched.stop()
+
+    with_consumer(check)
+
+
+def test_a_rebalance_rewinds_partitions_that_have_no_committed_offset():
+    async def check(consumer):
+        rewound = []
+
+        async def seek_to_committed():
+            return {TopicPartition(*COMMITTED): 7}
+
+        async def seek_to_beginning(*partitions):
+            rewound.extend(partitions)
+
+        consumer._thread.seek_to_committed = seek_to_committed
+        consumer._thread.seek_to_beginning = seek_to_beginning
+        consumer._thread.assignment = lambda: {FRESH, COMMITTED}
+        consumer._read_offset[FRESH] = 40
+        make_safe(consumer)
+        await consumer.perform_seek()
+        assert rewound == [TopicPartition(*FRESH)]
+        assert (consumer._read_offset[FRESH], consumer._read_offset[COMMITTED]) == (None, 7)
+
+    with_consumer(check)

@@ -1,0 +1,129 @@
+"""Breaks each step of the commit order."""
+
+import json
+import threading
+from dataclasses import replace
+from datetime import timedelta
+
+import psycopg
+import pytest
+
+from deskhand.domain.errors import UnavailableError
+from deskhand.domain.tickets import Ticket
+from deskhand.domain.topics import INTENTS
+from deskhand.handlers.intake import MAX_MESSAGE_BYTES, ticket_event
+from deskhand.store.database import Database
+from deskhand.store.journal import Journal
+from deskhand.streams import broker
+from deskhand.streams.consuming import Consumer, Message
+from deskhand.streams.patience import patiently
+
+
+def tickets(desk, *texts):
+    return [ticket_event(Ticket(id=f"T-{n}", text=text), desk.now) for n, text in enumerate(texts)]
+
+
+@pytest.fixture
+def processor(desk):
+    """With an outbox, as on Kafka."""
+    database = Database(desk.url)
+    yield replace(desk.app.processor(), journal=Journal(database, outbox=True))
+    database.close()
+
+
+def test_a_crash_before_publishing_gives_the_same_outputs_again(desk, processor):
+    events = tickets(desk, "one", "two")
+    outputs = processor.process("interpret", events + events)
+    desk.now += timedelta(minutes=1)
+
+    assert len(outputs) == 2
+    assert [e.to_json() for e in processor.process("interpret", events)] == [
+        e.to_json() for e in outputs
+    ]
+    assert len(processor.journal.unsent(timedelta(), 10)) == 2
+
+
+def test_a_crash_before_acknowledging_gives_nothing_again(desk, processor):
+    events = tickets(desk, "one")
+    processor.journal.mark_sent(processor.process("interpret", events))
+
+    assert processor.process("interpret", events) == []
+    assert processor.journal.unsent(timedelta(), 10) == []
+
+
+@pytest.mark.parametrize("already_stored", [False, True])
+def test_a_worker_that_is_overtaken_stores_nothing(desk, processor, already_stored):
+    events = tickets(desk, "one")
+    if already_stored:
+        desk.app.journal.append(events)
+    rival, interpret = desk.app.processor(), processor.pipeline.stages["interpret"]
+
+    def overtaken(jobs, now):
+        rival.process("interpret", events)
+        return interpret(jobs, now)
+
+    processor.pipeline.stages["interpret"] = overtaken
+
+    assert processor.process("interpret", events) == []
+    assert len(desk.events("intents")) == 1
+
+
+def test_a_ticket_that_crashes_a_stage_is_set_aside_alone_and_gets_an_owner(desk):
+    stages = desk.runner.processor.pipeline.stages
+    assemble = stages["assemble"]
+
+    def fragile(jobs, now):
+        if any(job.event.data.text == "poison" for job in jobs):
+            raise ValueError("poison")
+        return assemble(jobs, now)
+
+    stages["assemble"] = fragile
+    desk.app.journal.append(tickets(desk, "one", "poison", "three"))
+    desk.runner.drain()
+
+    [letter] = desk.events("dead-letters")
+    assert (letter["subject"], letter["data"]["stage"]) == ("T-1", "assemble")
+    assert "poison" not in letter["data"]["reason"]
+    reasons = {
+        e["subject"]: e["data"]["action"]["reason"] for e in desk.events("actions.delivered")
+    }
+    assert reasons == {"T-0": "no_answer", "T-1": "error", "T-2": "no_answer"}
+
+
+def test_a_database_that_drops_its_connections_is_waited_for(desk):
+    desk.app.journal.append(tickets(desk, "one"))
+    runner = desk.runner
+    with psycopg.connect(desk.url) as connection:
+        connection.execute(
+            "select pg_terminate_backend(pid, 5000) from pg_stat_activity"
+            " where datname = current_database() and pid <> pg_backend_pid()"
+        )
+    with pytest.raises(UnavailableError, match="Cannot reach Postgres"):
+        runner.drain()
+
+    patiently(runner.drain, threading.Event())
+
+    assert len(desk.events("actions.delivered")) == 1
+    assert desk.events("dead-letters") == []
+
+
+def test_an_event_too_large_for_the_broker_travels_by_reference(desk, processor, monkeypatch):
+    [intent] = processor.process("interpret", tickets(desk, "word " * 1000))
+    assert len(broker.wire_value(intent)) < MAX_MESSAGE_BYTES
+    monkeypatch.setattr(broker, "MAX_MESSAGE_BYTES", 1000)
+    pointer = broker.wire_value(intent)
+
+    [context] = Consumer(processor, desk.app.feeder).consume(
+        "assemble", [Message(INTENTS, 0, 0, 0, pointer)]
+    )
+
+    assert "data" not in json.loads(pointer)
+    assert context.data.interpretation == intent.data
+
+
+def test_triage_leaves_nothing_for_a_runner_to_deliver(shop):
+    shop.triage("Where is my order?", id="T")
+    shop.wait(days=1)
+
+    assert shop.events("tickets", "actions.verified", "actions.delivered") == []
+    assert not shop.app.history.trace("default", "T").live
