@@ -46,7 +46,9 @@ def export(kind: str, name: str, folder: Path) -> None:
     inputs = {key: torch.tensor(sample[key]) for key in _INPUTS if key in sample}
     traced = folder / "float.onnx"
     _trace(_Graph(module, list(inputs), output).eval(), inputs, traced)
-    fused = _fuse_and_quantise(traced, folder / "model.onnx", config)
+    # The optimiser cannot fuse DeBERTa's attention, and searches for many minutes.
+    fused = 0 if config.model_type.startswith("deberta") else _fuse(traced, config)
+    _quantise(traced, folder / "model.onnx")
     loaded.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
     manifest = {
         "max_tokens": min(loaded.max_seq_length, 512),
@@ -70,11 +72,15 @@ def _trace(graph: _Graph, inputs: dict[str, Any], path: Path) -> None:
     )
 
 
-def _fuse_and_quantise(traced: Path, target: Path, config: Any) -> int:
+def _fuse(traced: Path, config: Any) -> int:
     optimised = optimize_model(
         str(traced), "bert", config.num_attention_heads, config.hidden_size, opt_level=0
     )
     optimised.save_model_to_file(str(traced))
+    return int(optimised.get_fused_operator_statistics()["Attention"])
+
+
+def _quantise(traced: Path, target: Path) -> None:
     # Reduced range keeps sums from saturating on processors that lack VNNI instructions.
     quantize_dynamic(
         traced,
@@ -85,7 +91,6 @@ def _fuse_and_quantise(traced: Path, target: Path, config: Any) -> int:
         extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
     )
     traced.unlink()
-    return int(optimised.get_fused_operator_statistics()["Attention"])
 
 
 if __name__ == "__main__":

@@ -34,21 +34,28 @@ _UNITS = {
     "month": r"months?",
     "year": r"years?",
     **{code: code for code in ("CHF", "CAD", "AUD", "JPY", "INR", "SEK", "NOK", "DKK", "PLN")},
-    **{unit: unit for unit in ("KB", "MB", "GB", "TB", "kg")},
+    **{unit: unit for unit in ("KB", "MB", "GB", "TB", "kg", "mg", "g", "ml", "oz", "ms")},
+    **{unit: unit for unit in ("km", "cm", "mm")},
 }
 _UNIT_PATTERNS = {name: re.compile(words, re.IGNORECASE) for name, words in _UNITS.items()}
 _UNIT = rf"(?:{'|'.join(_UNITS.values())})(?![a-z])"
 _NUMBER = r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,3}(?:\.\d{3})+,\d+|\d+(?:[.,]\d+)?"
 _ORDINAL = r"(?:st|nd|rd|th)?"
+_HALF_DAY = r"[ap](?:m\b|\.m\b\.?)"
+_SMALL = r"[1-9]\d{0,2}(?:\.\d\d?)?"
 _FIGURE = re.compile(
     rf"""
     (?P<link>(?:https?://|www\.)[^\s<>"()\[\]]{{1,2000}}
+        | (?<=\]\()(?!mailto:)[^\s<>"()\[\]]{{1,2000}}(?=\))
         | (?<![\w.+-])[\w.+-]{{1,64}}@[\w-]{{1,63}}(?:\.[\w-]{{1,63}}){{1,5}})
     | (?<![a-z\d])(?:
         (?P<iso>\d{{4}}-\d\d-\d\d)(?:T(?P<at>\d\d:\d\d)[\d:.+Z-]{{0,20}})?(?![\w-])
+        | (?P<numeric>\d\d?/\d\d?/\d{{4}}|\d\d?\.\d\d?\.20\d\d)(?![\w/]|\.\d)
         | (?P<day>\d\d?){_ORDINAL}\ (?:of\ )?(?P<month>{_MONTH})(?:,?\ (?P<year>\d{{4}})\b)?
-        | (?P<month2>{_MONTH})\.?\ (?P<day2>\d\d?){_ORDINAL}\b(?:,?\ (?P<year2>\d{{4}})\b)?
-        | (?P<time>\d\d?:\d\d)(?::\d\d)?\b
+        | (?P<month2>{_MONTH})\.?\ (?P<day2>\d\d?){_ORDINAL}\b(?!:\d)(?:,?\ (?P<year2>\d{{4}})\b)?
+        | (?P<hour>\d\d?)(?=:\d|(?:\.\d\d)?\ ?{_HALF_DAY})
+            (?:[:.](?P<minute>\d\d|0))?(?::\d\d)?(?:\ ?(?P<half>{_HALF_DAY})|\b(?<=[:\d]\d)(?!:\d))
+        | (?P<low>{_SMALL})(?=(?:\ ?[-–]\ ?|\ to\ ){_SMALL}\ ?(?P<range_unit>(?-x:{_UNIT})))
         | (?P<word>{"|".join(_WORDS)})[ -](?P<word_unit>(?-x:{_UNIT}))
         | (?:(?P<before>[€$£]|eur\ |usd\ |gbp\ ))?(?P<number>{_NUMBER})
             (?:[ -]?(?P<unit>(?-x:{_UNIT}))|{_ORDINAL}(?![\w]|[.-]\d|-[a-z]+\d))
@@ -77,7 +84,7 @@ def figures(text: str) -> list[Figure]:
 def _read(match: re.Match[str]) -> list[Figure]:
     span = match.span()
     if link := match["link"]:
-        link = link.rstrip(".,;:!?'*`\\")
+        link = link.rstrip(".,;:!?'’”*`\\") or link
         return [Figure("link", link.rstrip("/"), (span[0], span[0] + len(link)))]
     if match["iso"]:
         moment = [Figure("time", match["at"], span)] if match["at"] else []
@@ -87,14 +94,35 @@ def _read(match: re.Match[str]) -> list[Figure]:
         return [
             Figure("date", f"{year}-{_MONTHS.index(month[:3].casefold()) + 1:02}-{day:02}", span)
         ]
-    if match["time"]:
-        return [Figure("time", match["time"].zfill(5), span)]
+    if match["numeric"]:
+        return [_numeric_date(match["numeric"], span)]
+    if match["hour"]:
+        return [Figure("time", _time(match), span)]
+    if match["low"]:
+        return [Figure("number", _number(match["low"]), span, _unit(match["range_unit"]))]
     if word := match["word"]:
         return [Figure("number", str(_WORDS[word.casefold()]), span, _unit(match["word_unit"]))]
     if match["number"]:
         unit = _unit(match["unit"] or match["before"] or "")
         return [Figure("number", _number(match["number"]), span, unit)]
     return [Figure("id", match["id"].upper(), span)]
+
+
+def _numeric_date(written: str, span: tuple[int, int]) -> Figure:
+    """03/04/2026 is one of two days, so it equals only itself."""
+    day, month, year = map(int, re.split(r"[./]", written))
+    if "/" in written and day != month and max(day, month) <= 12:
+        return Figure("id", f"{day:02}/{month:02}/{year}", span)
+    if month > 12:
+        day, month = month, day
+    return Figure("date", f"{year}-{month:02}-{day:02}", span)
+
+
+def _time(match: re.Match[str]) -> str:
+    hour = int(match["hour"])
+    if match["half"] and hour <= 12:
+        hour = hour % 12 + (12 if match["half"][0] in "pP" else 0)
+    return f"{hour:02}:{int(match['minute'] or 0):02}"
 
 
 def _unit(written: str) -> str | None:

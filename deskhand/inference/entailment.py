@@ -1,0 +1,56 @@
+"""The cross-encoder that says whether one text follows from another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from deskhand.domain.errors import InputError
+from deskhand.inference.exported import exported
+from deskhand.inference.session import Session
+
+DEFAULT_ENTAILMENT = "cross-encoder/nli-deberta-v3-xsmall"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Two probabilities. What is left of 1 is for "neither"."""
+
+    entailed: float
+    contradicted: float
+
+
+class Entailment(Protocol):
+    def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
+        """For each premise and claim."""
+
+
+class OnnxEntailment:
+    """Cheap to construct: the model is loaded on first use."""
+
+    def __init__(self, name: str = DEFAULT_ENTAILMENT) -> None:
+        self.name = name
+
+    @cached_property
+    def _session(self) -> Session:
+        return Session(exported("cross-encoder", self.name))
+
+    @cached_property
+    def _columns(self) -> list[int]:
+        labels = [label.casefold() for label in self._session.labels]
+        if not {"entailment", "contradiction"} <= set(labels):
+            raise InputError(
+                f"The model {self.name} has no entailment and contradiction labels; "
+                f"use one that has, such as {DEFAULT_ENTAILMENT}."
+            )
+        return [labels.index("entailment"), labels.index("contradiction")]
+
+    def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
+        if not pairs:
+            return []
+        logits = self._session.run_apart(pairs)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        chances = odds / odds.sum(axis=1, keepdims=True)
+        return [Verdict(*row) for row in chances[:, self._columns].tolist()]

@@ -1,0 +1,1 @@
+"""Whether a reply says only what its evidence says."""

@@ -1,0 +1,140 @@
+"""Checks what a reply says about a record's true, false and empty fields."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from deskhand.domain.models import Encoder
+from deskhand.inference.grounding.findings import BLOCKING, CERTAIN, Doubt
+from deskhand.inference.grounding.polarity import denials
+from deskhand.inference.grounding.prose import Sentence, Token, read
+from deskhand.inference.grounding.records import Field
+from deskhand.inference.grounding.sources import Sources, spellings
+from deskhand.inference.grounding.vocabulary import AUXILIARIES, TURNS, are_opposites, stem
+
+_SYNONYMOUS = 0.5
+# Parts of a field's name that a sentence about it leaves out.
+_FILLERS = frozenset({"good", "flag", "enabled", "available", "allowed", "accepts", "business"})
+_LACKING = frozenset({"lack", "lacks", "lacking", "absence", "non"})
+_ABSENT = frozenset({"unavailable", "disabled", "off", "false", "absent", "missing"})
+_SUBJECTS = frozenset({"it", "they", "we", "you", "there", "i"})
+_ADMITS_IGNORANCE = re.compile(
+    r"\b(?:unknown|unclear|unspecified|whether|no (?:\w+ )?(?:information|details?|data|record)"
+    r"|(?:not|n['’]t) (?:\w+ )?(?:know|specif|mention|list|state|clear|record|disclos|indicat)"
+    r"|(?:information|details?)\b.{0,80}\b(?:not|unavailable)|not \w+ (?:\w+ )?information)",
+    re.IGNORECASE,
+)
+
+
+class Attributes:
+    def __init__(self, sources: Sources, encoder: Encoder) -> None:
+        self._sources, self._encoder = sources, encoder
+        self._by_name: dict[tuple[str, ...], list[Field]] = {}
+        for field in dict.fromkeys(sources.fields):
+            is_state = not isinstance(field.value, str) or field.value.isalpha()
+            if is_state and (name := _name(field.name)):
+                self._by_name.setdefault(name, []).append(field)
+
+    def doubts(self, claim: Sentence) -> Iterator[Doubt]:
+        if _ADMITS_IGNORANCE.search(claim.text):
+            return
+        for name, named in self._by_name.items():
+            if mention := _mention(name, claim.words):
+                at, reversed_ = mention
+                affirmed = _is_denied(claim.words, at) == reversed_
+                meant = [field for field in named if self._is_meant(field, claim)]
+                if meant and not any(_agrees(field, affirmed, claim, at) for field in meant):
+                    yield from self._doubt(meant[0], name, affirmed, claim)
+            yield from _denied_values(named, claim)
+
+    def _doubt(
+        self, field: Field, name: Sequence[str], affirmed: bool, claim: Sentence
+    ) -> Iterator[Doubt]:
+        # The record's free text, such as a note, may say what its fields do not.
+        mentions = ((each, _mention(name, each.words)) for each in self._sources.prose)
+        backed = any(at and _is_denied(each.words, at[0]) != affirmed for each, at in mentions)
+        if field.value is not None:
+            reason = f"the record has “{field.name}” as {str(field.value).lower()}"
+            yield Doubt(claim.span, reason, BLOCKING / 2 if backed else CERTAIN)
+        elif not backed:
+            yield Doubt(claim.span, f"the record leaves “{field.name}” empty")
+
+    def _is_meant(self, field: Field, claim: Sentence) -> bool:
+        """One word, such as "street", means the field only where its group is the topic."""
+        siblings = [each for each in self._sources.fields if each.group == field.group]
+        is_choice = field.group and all(not isinstance(each.value, str) for each in siblings)
+        if not is_choice or " " in field.name or self._holds_groups(field.group):
+            return True
+        topic = field.group.split()[-1]
+        if stem(topic) in claim.content or stem(field.name) not in self._sources.vocabulary:
+            return True
+        words = [token.word for token in claim.words if token.is_content]
+        vectors = self._encoder.encode([topic, *words])
+        return bool((vectors[1:] @ vectors[0] >= _SYNONYMOUS).any())
+
+    def _holds_groups(self, group: str) -> bool:
+        return group.split()[-1] in ("attributes", "features", "options", "settings", "flags")
+
+
+def _name(name: str) -> tuple[str, ...]:
+    words = [token for sentence in read(name) for token in sentence.words]
+    while words and (not words[0].is_content or words[0].word in _FILLERS):
+        del words[0]
+    return tuple(t.word for t in words if t.word not in _FILLERS | {"at", "on", "is", "for"})
+
+
+def _mention(name: Sequence[str], words: Sequence[Token]) -> tuple[int, bool] | None:
+    """Where the words name the field, and whether by its opposite, as "unverified" does."""
+    keys, joined = [stem(word) for word in name], stem("".join(name))
+    for at, token in enumerate(words):
+        if joined in spellings(words[at : at + 2]) - {t.key for t in words[at + 1 : at + 2]}:
+            return at, False
+        reversed_ = token.key.endswith(keys[-1]) and are_opposites(token.key, keys[-1])
+        if token.key == keys[-1] or reversed_:
+            nearby = {each.key for each in words[max(at - 5, 0) : at + 5]}
+            if nearby.issuperset(keys[:-1]):
+                return at, reversed_
+    return None
+
+
+def _is_denied(words: Sequence[Token], at: int) -> bool:
+    """A "not" reaches over a list, both in "no A, B or C" and in "A and B are not offered"."""
+    negators = set(denials(words))
+    for back in range(at - 1, -1, -1):
+        if back in negators or words[back].word in _LACKING:
+            return True
+        if _starts_statement(words, back):
+            break
+    for ahead in range(at + 1, len(words)):
+        if words[ahead].word in AUXILIARIES and not _starts_statement(words, ahead - 1):
+            following = words[ahead + 1 : ahead + 3]
+            absent = any(token.word in _ABSENT for token in following)
+            return absent or bool(negators & {ahead + 1, ahead + 2})
+        if _starts_statement(words, ahead) or ahead in negators:
+            break
+    return False
+
+
+def _starts_statement(words: Sequence[Token], at: int) -> bool:
+    word = words[at].word
+    if word == "and" and at + 1 < len(words):
+        following = words[at + 1].word
+        is_verb = following in AUXILIARIES or following in ("offers", "provides", "accepts")
+        after_pause = words[at - 1].followed_by_pause
+        return is_verb or following in _SUBJECTS or (after_pause and following in ("the", "your"))
+    return word in TURNS or (word in _SUBJECTS and at > 0 and words[at - 1].followed_by_pause)
+
+
+def _agrees(field: Field, affirmed: bool, claim: Sentence, at: int) -> bool:
+    if isinstance(field.value, str):
+        # Only "no warranty" denies that there is one; "the status is not shipped" does not.
+        return not any(0 < at - negator <= 3 for negator in denials(claim.words))
+    return field.value is affirmed
+
+
+def _denied_values(named: Sequence[Field], claim: Sentence) -> Iterator[Doubt]:
+    """Catches "has not shipped" where the only status is "shipped"."""
+    values = {stem(field.value.lower()) for field in named if isinstance(field.value, str)}
+    for at in denials(claim.words) if len(values) == 1 else ():
+        denied = next((token for token in claim.words[at:] if token.is_content), None)
+        if denied and denied.key in values:
+            yield Doubt(claim.span, f"the record has “{named[0].name}” as {denied.word}")

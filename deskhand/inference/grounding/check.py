@@ -1,0 +1,121 @@
+"""The grounding check: exact signals first, and the entailment model only if it can matter."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from deskhand.domain.errors import InputError
+from deskhand.domain.models import Encoder
+from deskhand.inference.entailment import Entailment, Verdict
+from deskhand.inference.grounding.attributes import Attributes
+from deskhand.inference.grounding.courtesy import courtesies
+from deskhand.inference.grounding.findings import BLOCKING, Doubt, Span
+from deskhand.inference.grounding.polarity import cut_fault, is_conditional, reversals
+from deskhand.inference.grounding.prose import Sentence, blanked, read
+from deskhand.inference.grounding.schedules import schedule_doubts, weeks
+from deskhand.inference.grounding.sources import Item, Sources
+from deskhand.inference.grounding.values import Values
+from deskhand.inference.grounding.wording import Paraphrase, Wording
+
+MAX_REPLY_LENGTH = 30_000
+MAX_QUESTION_LENGTH = 100_000
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    text: str
+    span: Span
+    reason: str
+
+
+@dataclass(frozen=True)
+class Grounding:
+    grounded: bool
+    risk: float
+    """From 0 to 1; a reply is grounded below 0.5. It ranks replies, and is no probability."""
+    unsupported: tuple[Unsupported, ...]
+    """In reading order, and empty exactly when the reply is grounded."""
+
+
+class Grounder:
+    def __init__(self, encoder: Encoder, entailment: Entailment | None) -> None:
+        self._encoder, self._entailment = encoder, entailment
+
+    def check(
+        self,
+        reply: str,
+        evidence: Sequence[Item],
+        question: str | None = None,
+        *,
+        trusted: Sequence[Span] = (),
+    ) -> Grounding:
+        """`trusted` spans are left alone. Input past a limit raises InputError."""
+        _check_length("reply", reply, MAX_REPLY_LENGTH)
+        _check_length("question", question or "", MAX_QUESTION_LENGTH)
+        sources, asked = Sources(evidence), read(question or "")
+        text = blanked(reply, trusted)
+        # Figures are checked in courtesies too: "call us on ..." can hold a wrong number.
+        doubts = list(Values(sources, asked).doubts(read(text), reply))
+        attributes, schedules = Attributes(sources, self._encoder), weeks(sources.fields)
+        wording, paraphrases = Wording(sources, asked, self._encoder), []
+        for claim in read(blanked(text, courtesies(text))):
+            cuts = _cuts(claim, sources)
+            if cuts is not None:
+                doubts += cuts
+                continue
+            doubts += reversals(claim, sources)
+            doubts += attributes.doubts(claim)
+            doubts += schedule_doubts(claim, schedules)
+            if not (paraphrase := wording.paraphrase(claim, reply)).is_empty:
+                paraphrases.append(paraphrase)
+        doubts += self._weigh(paraphrases, sum(doubt.weight for doubt in doubts))
+        return _result(reply, doubts)
+
+    def _weigh(self, paraphrases: Sequence[Paraphrase], known: float) -> Iterator[Doubt]:
+        """The most doubtful first, so that a reply that must fail costs few model calls."""
+        least = known + sum(each.least_weight for each in paraphrases)
+        for paraphrase in sorted(paraphrases, key=lambda each: -each.novelty):
+            doubt = paraphrase.doubt(self._verdict(paraphrase) if least < BLOCKING else None)
+            least += doubt.weight - paraphrase.least_weight
+            yield doubt
+
+    def _verdict(self, paraphrase: Paraphrase) -> Verdict | None:
+        if not paraphrase.premise:
+            return Verdict(entailed=0.0, contradicted=0.0)
+        if self._entailment is None:
+            return None
+        return self._entailment.judge([(paraphrase.premise, paraphrase.claim.text)])[0]
+
+
+def _check_length(name: str, text: str, limit: int) -> None:
+    if len(text) > limit:
+        raise InputError(f"the {name} is longer than {limit:,} characters; shorten or split it")
+
+
+def _cuts(claim: Sentence, sources: Sources) -> list[Doubt] | None:
+    """What is wrong with a quotation, or None if the claim has to be weighed as free text."""
+    if not claim.words or all(token.figure for token in claim.words):
+        return []
+    faults, conditional = [], False
+    for before, after in sources.quoting(claim.words):
+        if fault := cut_fault(claim, before, after):
+            faults.append(fault)
+        elif is_conditional([*before, *after]):
+            conditional = True
+        else:
+            return []
+    return [Doubt(claim.span, faults[0])] if faults and not conditional else None
+
+
+def _result(reply: str, doubts: Sequence[Doubt]) -> Grounding:
+    total = sum(doubt.weight for doubt in doubts)
+    risk = total / (total + BLOCKING)
+    if total < BLOCKING:
+        return Grounding(True, risk, ())
+    # Where no single doubt blocks, the ones that did most are named.
+    bar = min(max(doubt.weight for doubt in doubts), BLOCKING) / 2
+    reasons: dict[Span, str] = {}
+    for doubt in doubts:
+        if doubt.weight >= bar:
+            reasons.setdefault(doubt.span, doubt.reason)
+    named = (Unsupported(reply[slice(*span)], span, reasons[span]) for span in sorted(reasons))
+    return Grounding(False, risk, tuple(named))

@@ -1,0 +1,60 @@
+"""Finds the parts of a reply that claim nothing: greetings, thanks, offers and "I do not know"."""
+
+import re
+from collections.abc import Iterator
+
+from deskhand.inference.grounding.findings import Span
+
+_START = r"(?:^|(?<=[.!?,;\x00]))[ \t*_]{0,8}"
+# The rest of the clause. A new subject may start a claim, as in "thanks and we have refunded you".
+_REST = (
+    r"(?:(?! (?:and|but|while|as|so|because|since|that|now) (?:i|we|you|your|it|they|the)\b)"
+    r"[^.!?,;:\n\x00—–]){0,160}"
+)
+_NAME = r"(?-i:(?: (?:(?:Mrs?|Ms|Dr)\. )?[^\W\da-z][\w'’-]{0,30}){0,3})"
+_ENDS = r"(?=[ \t]{0,4}(?:[.!,:\n\x00—–]|$))"
+_SOURCES = (
+    r"(?:the |these |our |this |my )?(?:(?:given|provided|available|other|above) )?"
+    r"(?:passages?|docs|documents?|documentation|articles?|sources?|context|evidence|records?"
+    r"|information|data|text)(?: \d(?:(?:,? and |, )\d){0,5})?(?: (?:given|provided|available))?"
+)
+_NOT = r"(?: not|n['’]t)"
+_TELL = (
+    r"(?:(?:explicitly|directly|specifically|clearly) )?(?:say|mention|specify|state|cover|explain"
+    r"|answer|address|discuss|indicate|describe|provide|contain|give|include|offer)"
+)
+_PHRASES = (
+    rf"(?:hello|hi|hey|dear|greetings|good (?:morning|afternoon|evening|day)|hallo|hola|bonjour)"
+    rf"(?: there| again| all| team| customer)?{_NAME}{_ENDS}",
+    rf"(?:sure(?: thing)?|certainly|of course|absolutely|okay|ok|no problem|no worries|good luck"
+    rf"|(?:great|good) question|enjoy|you['’]re welcome|have an? \w+ (?:day|week|weekend)){_ENDS}",
+    r"(?:(?:(?:kind|best|warm|warmest) )?regards|best(?: wishes)?|all the best|cheers"
+    r"|(?:yours )?sincerely|(?:many )?thanks|thank you)[,.!]? {0,4}"
+    rf"(?:\Z|(?:\n{{1,2}}(?-i:(?![a-z])[\w'’&-]{{1,30}}){_NAME}"
+    rf"(?: team)? {{0,4}}){{1,3}}\s{{0,9}}\Z)",
+    rf"(?:(?:many )?thanks|thank you)(?: (?:so|very) much| again)?(?: for{_REST}|{_NAME}{_ENDS})",
+    rf"(?:(?:i|we)(?: am| are|['’]m|['’]re)? )?(?:(?:so|very|really|truly|sincerely) )?"
+    rf"(?:sorry|apologi[sz]e|apologies)(?: (?:for|about|to hear){_REST}|{_ENDS})",
+    rf"(?:(?:i|we) )?(?:hope (?:this|that|it) (?:helps|answers|is help|clarif)|appreciate you)"
+    rf"{_REST}",
+    rf"(?:(?:i|we)(?: am| are|['’]m|['’]re|['’]d be| would be|['’]ll be| will be) )?(?:always )?"
+    rf"(?:happy|glad|here) to (?:help|assist){_REST}",
+    r"(?:if|should) (?:you (?:have|need|require|would like) (?:any|more|further|other|additional"
+    rf"|help|questions)|there(?: is|['’]s) anything){_REST}"
+    rf"(?:, (?:please |just )?(?:contact us|ask|reply|write to us){_REST})?",
+    r"(?:please |just |do )?(?:let (?:me|us) know|reach out|get in touch|(?:feel free"
+    rf"|do{_NOT} hesitate) to (?:ask|reach|contact|let|get|reply|write)){_REST}",
+    rf"(?:is there anything else|(?:how )?(?:can|may) (?:i|we) (?:help|assist)){_REST}",
+    rf"(?:{_SOURCES} do(?:es)?{_NOT} {_TELL}|(?:none|neither) of {_SOURCES} {_TELL}){_REST}",
+    r"there (?:is|was) (?:no|not enough|insufficient) (?:\w+ )?(?:information|mention)" + _REST,
+    r"(?:(?:i|we)(?: am| are|['’]m|['’]re| was| were)? |it is )?(?:unable to|not able to|cannot"
+    rf"|can['’]t|could{_NOT}|not possible to) (?:answer|determine|say|tell"
+    rf"|(?:provide|give|find)(?: \w+){{1,2}} (?:answer|information)){_REST}",
+    rf"(?:i|we) do{_NOT} (?:know|have (?:\w+ )?information){_REST}",
+)
+_LINKING = r"(?:(?:and|but|so|that|as|because|since|note that) )?"
+_COURTESY = re.compile(rf"{_START}{_LINKING}(?:{'|'.join(_PHRASES)})", re.IGNORECASE | re.MULTILINE)
+
+
+def courtesies(reply: str) -> Iterator[Span]:
+    return (match.span() for match in _COURTESY.finditer(reply))

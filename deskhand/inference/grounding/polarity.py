@@ -1,0 +1,159 @@
+"""Finds a claim that says the reverse of its source: by a "not", an opposite or a cut."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import takewhile
+
+from deskhand.inference.grounding.findings import Doubt
+from deskhand.inference.grounding.prose import Sentence, Token
+from deskhand.inference.grounding.sources import Sources
+from deskhand.inference.grounding.vocabulary import (
+    AUXILIARIES,
+    CONDITIONS,
+    DENYING,
+    NEGATORS,
+    TURNS,
+    are_opposites,
+)
+
+_COMPARED = 3
+# Aligning costs the square of this.
+_MOST_WORDS = 200
+_DO = frozenset({"do", "does", "did"})
+_NOT_DENIALS = frozenset({"only", "just", "matter", "hesitate", "forget", "worry"})
+_RESTRICTIONS = frozenset({"only", "unless", "except", "provided"})
+
+
+def denials(words: Sequence[Token]) -> list[int]:
+    """Positions of negators, leaving out "not only", "whether or not" and the answer "No, ..."."""
+    found = []
+    for at, token in enumerate(words):
+        if token.word in NEGATORS:
+            following = words[at + 1] if at + 1 < len(words) else None
+            answers = token.word == "no" and following and following.clause != token.clause
+            idiom = following and following.word in _NOT_DENIALS
+            either = token.word == "not" and at > 0 and words[at - 1].word == "or"
+            found += [] if (answers and at == 0) or idiom or either else [at]
+    return found
+
+
+def cut_fault(claim: Sentence, before: Sequence[Token], after: Sequence[Token]) -> str | None:
+    """What is wrong with quoting the claim out of a sentence that has these words around it."""
+    if before and _leads_in(before, claim) and _denies(before, before[-1].clause):
+        return "the quotation leaves out the “not” that comes before it"
+    if _RESTRICTIONS & {token.word for token in after[:2]}:
+        return "the quotation leaves out the restriction that comes after it"
+    rest = list(takewhile(lambda token: token.word in AUXILIARIES | NEGATORS, after))
+    if denials(rest) and rest[-1].clause == after[0].clause and rest[0].word != "without":
+        return "the quotation leaves out the “not” that comes after it"
+    return None
+
+
+def is_conditional(words: Sequence[Token]) -> bool:
+    return any(token.word in CONDITIONS for token in words)
+
+
+def _leads_in(before: Sequence[Token], claim: Sentence) -> bool:
+    """Whether the quoted words go on with the clause before them."""
+    return not before[-1].followed_by_pause and claim.words[0].word not in TURNS
+
+
+def _denies(words: Sequence[Token], clause: int) -> bool:
+    refusing = any(t.clause == clause and t.word in ("avoid", "non") for t in words[-2:])
+    return refusing or any(words[at].clause == clause for at in denials(words))
+
+
+@dataclass(frozen=True)
+class _Side:
+    """A sentence without its negators, so that it lines up with its own denial."""
+
+    words: list[Token]
+    denied: frozenset[int]
+    """Positions that a negator stood right before."""
+    negative_clauses: frozenset[int]
+
+    @classmethod
+    def of(cls, words: Sequence[Token]) -> "_Side":
+        negators = set(denials(words))
+        kept: list[Token] = []
+        denied = set()
+        for at, token in enumerate(words[:_MOST_WORDS]):
+            if at in negators:
+                denied.add(len(kept))
+            elif token.word not in _DO and token.word not in ("longer", "a", "an", "the", "any"):
+                kept.append(token)
+        negative = {words[at].clause for at in negators}
+        negative |= {token.clause for token in words if token.key in DENYING}
+        return cls(kept, frozenset(denied), frozenset(negative))
+
+    def denied_near(self, at: int) -> bool:
+        return any(at + step in self.denied for step in (-2, -1, 0, 1))
+
+
+def reversals(claim: Sentence, sources: Sources) -> Iterator[Doubt]:
+    """Only the best aligned source counts: others may well say the reverse of other things."""
+    ours = _Side.of(claim.words)
+    readings = [
+        _compare(ours, _Side.of(_around(sources, at, claim)))
+        for at in sources.closest(claim, _COMPARED)
+        if at < len(sources.prose)
+    ]
+    _, reason = max(readings, key=lambda each: (each[0], not each[1]), default=(0, None))
+    if reason:
+        yield Doubt(claim.span, reason)
+
+
+def _around(sources: Sources, at: int, claim: Sentence) -> Sequence[Token]:
+    """The part of an endless sentence, such as a table, where the claim's words are densest."""
+    words = sources.sentences[at].words
+    starts = range(0, max(len(words) - _MOST_WORDS // 2, 1), _MOST_WORDS // 2)
+    parts = (words[start : start + _MOST_WORDS] for start in starts)
+    return max(parts, key=lambda part: len(claim.content & {token.key for token in part}))
+
+
+def _compare(ours: _Side, theirs: _Side) -> tuple[int, str | None]:
+    """How many words line up, and how the two differ in polarity, if they do."""
+    keys = [[token.key for token in side.words] for side in (ours, theirs)]
+    steps = SequenceMatcher(None, keys[0], keys[1], autojunk=False).get_opcodes()
+    matched = sum(end - start for tag, start, end, _, _ in steps if tag == "equal")
+    if matched < max(2, len(ours.words) / 3):
+        return matched, None
+    reasons = []
+    for tag, start, end, their_start, their_end in steps:
+        if tag == "equal":
+            reasons += _flips(ours, theirs, start, their_start, end - start)
+        elif tag == "replace" and matched >= len(ours.words) * 2 / 3:
+            reasons += _opposites(ours, theirs, range(start, end), range(their_start, their_end))
+    return matched, next(iter(reasons), None)
+
+
+def _flips(ours: _Side, theirs: _Side, start: int, their_start: int, size: int) -> Iterator[str]:
+    if not any(token.is_content for token in ours.words[start : start + size]):
+        return
+    for step in range(size):
+        here, there = start + step, their_start + step
+        # Inside a run of equal words, nothing else can be carrying the denial.
+        inside = size >= 3 and (step > 0 or here == there == 0)
+        word = ours.words[here].word
+        if here in ours.denied and _affirms(theirs, there, inside):
+            yield f"the evidence does not deny “{word}”"
+        if there in theirs.denied and _affirms(ours, here, inside):
+            yield f"the evidence denies “{word}”"
+
+
+def _affirms(side: _Side, at: int, strictly: bool) -> bool:
+    if strictly:
+        return not side.denied_near(at)
+    return not side.denied_near(at) and side.words[at].clause not in side.negative_clauses
+
+
+def _opposites(ours: _Side, theirs: _Side, here: range, there: range) -> Iterator[str]:
+    if max(len(here), len(there)) > 2:
+        return
+    for one in here:
+        for other in there:
+            said, stated = ours.words[one], theirs.words[other]
+            alike = ours.denied_near(one) == theirs.denied_near(other)
+            if alike and are_opposites(said.key, stated.key):
+                yield f"the evidence says “{stated.word}”, not “{said.word}”"

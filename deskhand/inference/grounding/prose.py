@@ -1,0 +1,154 @@
+"""Reads a text as sentences of tokens, without its Markdown and with each figure as one token."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise, zip_longest
+
+from deskhand.inference.figures import Figure, figures
+from deskhand.inference.grounding.findings import Span
+from deskhand.inference.grounding.vocabulary import (
+    COUNTS,
+    FUNCTION_WORDS,
+    NEGATORS,
+    TURNS,
+    stem,
+)
+
+_LAYOUT = re.compile(
+    r"^[ \t]{0,12}(?:>[ \t]?){1,5}"
+    r"|^[ \t*_#]{0,12}(?:\d\d?|[a-z])[.)](?=[\s*])"
+    r"|(?:(?<=[.!?] )\d\d?|(?<=: )1)[.)](?= {1,3}[A-Z*])"
+    r"|\b[Ss]teps? \d\d?\b(?![.,]\d)"
+    r"|\b(?:[Pp]assages?|[Ss]ources?) \d\b(?![.,]\d)(?:(?:,? and |, | & )\d\b){0,9}"
+    r"|(?<![\w\]])\[\d\](?!\()|</?(?:br|p|b|i|li|ul|ol|em|strong) ?/?>",
+    re.MULTILINE,
+)
+_BREAK = re.compile(
+    # A line that goes on in lower case was only wrapped.
+    r"\n(?![ \t]{0,12}[a-z])|(?<=[\n.:!?|])\n|\n(?=\n)|\x00"
+    r"|(?<=[.!?])(?<!\b[a-zA-Z]\.)(?<!\b(?:vs|No|Mr|Ms|Dr|St)\.)[\"”’)*_]{0,3}[ \t]+(?![a-z \t])"
+    # Text scraped from HTML often loses the space between two sentences.
+    r"|(?<=[a-z)\"][.!?])(?=[A-Z][a-z]{0,20}[ ,:])|(?<=[。！？])"
+)
+_WORD = re.compile(
+    r"(?P<code>(?<![\w.])(?:[A-Za-z]{1,40}(?:_[A-Za-z]{1,40}){1,12}"
+    r"|[a-z]{2,40}(?:\.[a-z]{2,40}){1,12})\b)"
+    r"|(?P<denied>(?i:[a-z]{2,6}n['’]t\b|cannot\b))"
+    r"|[\u3040-\u30ff\u4e00-\u9fff]|[^\W_](?:(?<![a-z])[^\W_]|[^\W_A-Z]|[\u0300-\u036f])*"
+    r"|(?:[<>]=?|[≤≥])(?= ?[\d$€£])"
+)
+_CONTRACTED = {"can't": "can", "cannot": "can", "won't": "will", "shan't": "shall"}
+_PAUSE = re.compile(r"[,;:()|—–]|\s-\s")
+_ADDRESS = re.compile(r"\] ?\([^\s()]{1,2000}\)|\[?https?://[^\s\]]{1,2000}\]?")
+_MARKS = re.compile(r"[*`#\[\]|\x00]+")
+
+
+@dataclass(frozen=True)
+class Token:
+    word: str
+    """In lower case. For a figure, its value."""
+    key: str
+    """The stem, or the value."""
+    span: Span
+    clause: int
+    """Counts pauses and words such as "but" from the start of the sentence."""
+    followed_by_pause: bool
+    figure: Figure | None = None
+
+    @property
+    def is_link(self) -> bool:
+        return self.figure is not None and self.figure.kind == "link"
+
+    @property
+    def is_content(self) -> bool:
+        return not (self.word in FUNCTION_WORDS or self.word in NEGATORS or self.is_link)
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str
+    """As a model should read it: without marks and addresses."""
+    span: Span
+    tokens: tuple[Token, ...]
+
+    @cached_property
+    def words(self) -> tuple[Token, ...]:
+        return tuple(token for token in self.tokens if not token.is_link)
+
+    @cached_property
+    def content(self) -> frozenset[str]:
+        return frozenset(token.key for token in self.tokens if token.is_content)
+
+
+def blanked(text: str, spans: Iterable[Span], filler: str = "\x00") -> str:
+    """The same length, so that spans still hold. The default filler ends a sentence."""
+    characters = list(text)
+    for start, end in spans:
+        characters[start:end] = filler * len(characters[start:end])
+    return "".join(characters)
+
+
+def read(text: str) -> list[Sentence]:
+    plain = _LAYOUT.sub(lambda mark: " " * len(mark[0]), re.sub(r"[^\S\n]", " ", text))
+    found = figures(plain.replace("\x00", " "))
+    pieces = sorted([*_figure_pieces(found), *_word_pieces(plain, found)], key=lambda p: p[1])
+    # A full stop inside a figure, as in "Jan. 5", ends nothing.
+    breaks = _BREAK.finditer(_covered(plain, found))
+    sentences, position = [], 0
+    for start, end in pairwise([0, *(each.end() for each in breaks), len(text)]):
+        first = position
+        while position < len(pieces) and pieces[position][1][0] < end:
+            position += 1
+        if position > first:
+            sentences.append(_sentence(plain, (start, end), pieces[first:position]))
+    return sentences
+
+
+def spelled(tokens: Sequence[Token]) -> str:
+    """Equal for equal words, whatever their spacing and punctuation."""
+    return "".join(f" {token.word}" for token in tokens) + " "
+
+
+_Piece = tuple[str, Span, Figure | None]
+
+
+def _covered(text: str, found: Sequence[Figure]) -> str:
+    inner = ((each.span[0] + 1, each.span[1] - 1) for each in found if each.kind != "number")
+    return blanked(text, inner, "0")
+
+
+def _figure_pieces(found: Iterable[Figure]) -> Iterator[_Piece]:
+    return ((figure.value, figure.span, figure) for figure in found)
+
+
+def _word_pieces(text: str, found: Sequence[Figure]) -> Iterator[_Piece]:
+    for match in _WORD.finditer(blanked(text, (figure.span for figure in found), "$")):
+        span = match.span()
+        word = unicodedata.normalize("NFKC", match[0]).casefold().replace("’", "'")
+        if match["code"]:
+            yield word, span, Figure("id", word.upper(), span)
+        elif match["denied"]:
+            yield _CONTRACTED.get(word, word[:-3]), span, None
+            yield "not", span, None
+        else:
+            yield word, span, None
+
+
+def _sentence(text: str, span: Span, pieces: Sequence[_Piece]) -> Sentence:
+    tokens, clause = [], 0
+    for (word, at, figure), following in zip_longest(pieces, pieces[1:]):
+        gap = text[at[1] : following[1][0]] if following else ""
+        # The brackets of a link are no pause.
+        linked = any(each and each.kind == "link" for each in (figure, following and following[2]))
+        pauses = bool(_PAUSE.search(gap.strip("[]() ") if linked else gap))
+        clause += word in TURNS
+        key = figure.value if figure else COUNTS.get(word) or stem(word)
+        tokens.append(Token(word, key, at, clause, pauses, figure))
+        clause += pauses
+    written = text[span[0] : span[1]].replace("\x00", " ")
+    start = span[0] + len(written) - len(written.lstrip(" \n-•+"))
+    readable = " ".join(_MARKS.sub(" ", _ADDRESS.sub("", written)).split()).lstrip("-•+ ")
+    return Sentence(readable, (start, span[0] + len(written.rstrip())), tuple(tokens))

@@ -1,0 +1,85 @@
+"""The evidence for one reply, read once and indexed for every signal."""
+
+import math
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any
+
+from deskhand.domain.errors import InputError
+from deskhand.inference.grounding.prose import Sentence, Token, read, spelled
+from deskhand.inference.grounding.records import Field, fields
+from deskhand.inference.grounding.vocabulary import stem
+
+MAX_EVIDENCE_LENGTH = 300_000
+
+Item = str | Mapping[str, Any]
+
+_MOST_PLACES = 20
+
+
+class Sources:
+    def __init__(self, evidence: Sequence[Item]) -> None:
+        passages = [item for item in evidence if isinstance(item, str)]
+        self.fields: list[Field] = [
+            field for item in evidence if not isinstance(item, str) for field in fields(item)
+        ]
+        self.only_records = bool(self.fields) and not passages
+        passages += [field.statement for field in self.fields if field.is_prose]
+        stated = [field.statement for field in self.fields if not field.is_prose]
+        if sum(map(len, passages + stated)) > MAX_EVIDENCE_LENGTH:
+            raise InputError(
+                f"the evidence is longer than {MAX_EVIDENCE_LENGTH:,} characters; "
+                "give only what the reply was written from"
+            )
+        self.prose = [each for text in passages for each in read(text)]
+        """The sentences that somebody wrote. They come first in `sentences`."""
+        self.sentences = self.prose + [each for text in stated for each in read(text)]
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(key for each in self.sentences for key in spellings(each.words))
+
+    def closest(self, claim: Sentence, count: int) -> list[int]:
+        """Positions of the sentences that share the most rare words with the claim."""
+        scores: dict[int, float] = defaultdict(float)
+        for key in sorted(claim.content):
+            for position in self._holders.get(key, ()):
+                scores[position] += self.rarity(key)
+        return sorted(scores, key=lambda at: (-scores[at], len(self.sentences[at].words)))[:count]
+
+    def rarity(self, key: str) -> float:
+        return math.log(1 + len(self.sentences) / max(len(self._holders.get(key, ())), 1))
+
+    def quoting(self, words: Sequence[Token]) -> Iterator[tuple[Sequence[Token], Sequence[Token]]]:
+        """For each place that has these words, what its sentence has before and after them."""
+        text, starts = self._spelled
+        wanted, at = spelled(words), -1
+        for _ in range(_MOST_PLACES):
+            if (at := text.find(wanted, at + 1)) < 0:
+                return
+            end = at + len(wanted) - 1
+            first, last = bisect_right(starts, at) - 1, bisect_right(starts, end - 1) - 1
+            before = self.sentences[first].words[: text.count(" ", starts[first], at)]
+            yield before, self.sentences[last].words[text.count(" ", starts[last], end) :]
+
+    @cached_property
+    def _spelled(self) -> tuple[str, list[int]]:
+        parts = [spelled(each.words)[:-1] for each in self.sentences]
+        return "".join(parts) + " ", list(accumulate(map(len, parts), initial=0))
+
+    @cached_property
+    def _holders(self) -> dict[str, list[int]]:
+        holders = defaultdict(list)
+        for position, sentence in enumerate(self.sentences):
+            for key in sentence.content:
+                holders[key].append(position)
+        return holders
+
+
+def spellings(words: Sequence[Token]) -> set[str]:
+    """Stems, and neighbours written as one word, since "log in" is also "login"."""
+    joined = (stem(one.word + other.word) for one, other in pairwise(words))
+    return {*(token.key for token in words), *joined}

@@ -1,0 +1,223 @@
+"""Checks that each number, date, id and link is in the evidence, and stands for the same thing."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from deskhand.domain.errors import InputError
+from deskhand.inference.figures import Figure
+from deskhand.inference.grounding.findings import Doubt
+from deskhand.inference.grounding.prose import Sentence, Token
+from deskhand.inference.grounding.sources import Sources
+from deskhand.inference.grounding.vocabulary import COUNTS, MONTHS, SCALES, WEEKDAYS
+
+MAX_FIGURES = 1000
+
+_REACH = 12
+_MOST_CANDIDATES = 40
+_CURRENCY_WORDS = {"EUR": "euro", "USD": "dollar", "GBP": "pound"}
+_KINDS_OF_WORD = (
+    dict.fromkeys(COUNTS, "number")
+    | dict.fromkeys(WEEKDAYS, "weekday")
+    | dict.fromkeys(MONTHS - {"may"}, "month")
+    | dict.fromkeys(SCALES, "scale")
+)
+
+
+@dataclass(frozen=True)
+class _Place:
+    """A value where it stands."""
+
+    sentence: Sentence
+    at: int
+    stream: Sequence[str]
+    """The keys of the whole text, so that a short line has its neighbours for context."""
+    offset: int
+
+    @property
+    def token(self) -> Token:
+        return self.sentence.tokens[self.at]
+
+    @property
+    def kind(self) -> str:
+        return self.token.figure.kind if self.token.figure else _KINDS_OF_WORD[self.token.word]
+
+    @property
+    def unit(self) -> str | None:
+        return self.token.figure.unit if self.token.figure else None
+
+    @cached_property
+    def sides(self) -> tuple[Sequence[str], Sequence[str]]:
+        """The keys before and after it, nearest first."""
+        here = self.offset + self.at
+        before = self.stream[max(here - _REACH, 0) : here]
+        return before[::-1], self.stream[here + 1 : here + 1 + _REACH]
+
+    @cached_property
+    def subject(self) -> dict[str, float]:
+        """The words that say what the value is for. Those of its own clause say most."""
+        weights: dict[str, float] = {}
+        for token in self.sentence.tokens[max(self.at - _REACH, 0) : self.at + _REACH]:
+            if token.is_content and token is not self.token:
+                weight = 1.0 if token.clause == self.token.clause else 0.5
+                weights[token.key] = max(weight, weights.get(token.key, 0))
+        return weights
+
+
+class Values:
+    def __init__(self, sources: Sources, question: Sequence[Sentence]) -> None:
+        self._sources = sources
+        self._asked = {name for each in _places(question) for name in _readings(each.token)}
+        self._by_value: dict[str, list[_Place]] = defaultdict(list)
+        self._by_context: dict[object, list[_Place]] = defaultdict(list)
+        for place in _places(sources.sentences):
+            for name in _readings(place.token):
+                self._by_value[name].append(place)
+            for clue in _clues(place):
+                self._by_context[clue].append(place)
+
+    def doubts(self, reply: Sequence[Sentence], text: str) -> Iterator[Doubt]:
+        places = list(_places(reply))
+        if len(places) > MAX_FIGURES:
+            raise InputError(
+                f"the reply has more than {MAX_FIGURES:,} numbers, dates, ids and links; split it"
+            )
+        for place in places:
+            if fault := self._fault(place):
+                yield Doubt(place.token.span, f"{text[slice(*place.token.span)]} {fault}")
+
+    def _fault(self, place: _Place) -> str | None:
+        names = _spellings(place.token)
+        equal = [p for name in names for p in self._by_value.get(name, ()) if self._fits(place, p)]
+        rivals = [
+            other
+            for clue in _clues(place)
+            for other in self._by_context.get(clue, ())[:_MOST_CANDIDATES]
+            if _comparable(place, other)
+            and not (names & _readings(other.token) and self._fits(place, other))
+        ]
+        if not equal and place.token.figure and not self._is_excused(place, place.token.figure):
+            return "is not in the evidence"
+        rival = _quoted_instead(place, equal, rivals)
+        if place.token.figure:
+            rival = rival or _meant_instead(place, equal, rivals)
+        if rival:
+            return f"stands where the evidence has {rival.token.word} {rival.unit or ''}".strip()
+        return None
+
+    def _fits(self, ours: _Place, theirs: _Place) -> bool:
+        if ours.unit is None or ours.unit == theirs.unit:
+            return True
+        # A record keeps an amount and its currency in separate fields.
+        names = {ours.unit.lower(), _CURRENCY_WORDS.get(ours.unit)}
+        named = not _is_money(ours.unit) or bool(names & self._sources.vocabulary)
+        return theirs.unit is None and named
+
+    def _is_excused(self, place: _Place, figure: Figure) -> bool:
+        """A reply may repeat the customer's figures, but their word is no proof of a sum owed."""
+        if (
+            figure.kind == "id"
+            and figure.value.replace("_", "").lower() in self._sources.vocabulary
+        ):
+            return True
+        repeatable = figure.kind != "link" and not _is_money(figure.unit)
+        return repeatable and bool(_spellings(place.token) & self._asked)
+
+
+def _places(sentences: Sequence[Sentence]) -> Iterator[_Place]:
+    stream, offset = [token.key for each in sentences for token in each.tokens], 0
+    for sentence in sentences:
+        for at, token in enumerate(sentence.tokens):
+            if token.figure or token.word in _KINDS_OF_WORD:
+                yield _Place(sentence, at, stream, offset)
+        offset += len(sentence.tokens)
+
+
+def _is_money(unit: str | None) -> bool:
+    return unit is not None and unit.isupper() and len(unit) == 3
+
+
+def _spellings(token: Token) -> set[str]:
+    """The values that a token may stand for."""
+    if version := re.fullmatch(r"V(\d[\d.]*)", token.key):
+        return {token.key, version[1]}
+    if days := re.fullmatch(r"(\d\d)/(\d\d)/(\d{4})", token.key):
+        return {token.key, f"{days[3]}-{days[1]}-{days[2]}", f"{days[3]}-{days[2]}-{days[1]}"}
+    return {token.key}
+
+
+def _readings(token: Token) -> set[str]:
+    """Evidence also supports a less exact form: a date gives its year."""
+    names = _spellings(token)
+    if token.figure and token.figure.kind == "date":
+        names |= {token.key[-6:], token.key[:-6]}
+    elif token.is_link:
+        names.add(token.key.partition("://")[2].removeprefix("www."))
+        names = {*names, *(f"www.{name}" for name in names), *(name.upper() for name in names)}
+    return names
+
+
+def _clues(place: _Place) -> list[object]:
+    before, after = place.sides
+    return [("before", *before[:3]), ("after", *after[:3]), *place.subject]
+
+
+def _comparable(ours: _Place, theirs: _Place) -> bool:
+    return ours.kind == theirs.kind or {ours.kind, theirs.kind} == {"id", "number"}
+
+
+def _quoted_instead(
+    place: _Place, equal: Sequence[_Place], rivals: Sequence[_Place]
+) -> _Place | None:
+    """A different value with the very same words around it."""
+    room = (place.at, len(place.sentence.tokens) - place.at - 1)
+
+    def fit(other: _Place) -> tuple[int, int, int]:
+        before, after = map(_shared_start, place.sides, other.sides)
+        return min(before, room[0]) + min(after, room[1]), before, after
+
+    rival = max(rivals, key=fit, default=None)
+    if rival is None:
+        return None
+    theirs, ours = fit(rival), max(map(fit, equal), default=(0, 0, 0))
+    whole = theirs[0] == min(room[0], _REACH) + min(room[1], _REACH)
+    if theirs[0] > ours[0]:
+        surrounded = min(theirs[1:]) >= 1 and theirs[0] >= ours[0] + 4
+        return rival if surrounded or (whole and sum(theirs[1:]) >= 3) else None
+    # Rows picked from a table have new neighbours on one side, so it takes both to tell.
+    return rival if whole and theirs[1] > ours[1] and theirs[2] > ours[2] else None
+
+
+def _meant_instead(
+    place: _Place, equal: Sequence[_Place], rivals: Sequence[_Place]
+) -> _Place | None:
+    """A different value that the evidence gives for this subject, while ours is for another."""
+
+    def shared(other: _Place) -> float:
+        return sum(w * other.subject.get(key, 0) for key, w in place.subject.items())
+
+    alike = [
+        each
+        for each in rivals
+        if each.token.figure
+        and each.kind == place.kind
+        and each.unit in (place.unit, None)
+        and each.token.key not in place.sentence.content
+    ]
+    rival = max(alike, key=shared, default=None)
+    if rival is None or shared(rival) < 1:
+        return None
+    # Any word that points to our value and not to its rival leaves the matter open.
+    own = {key for key, weight in place.subject.items() if weight == 1} - rival.sentence.content
+    if any(own & each.sentence.content for each in equal):
+        return None
+    ours = max(map(shared, equal), default=0)
+    needed = 1 if rival.unit or rival.kind != "number" else 2
+    return rival if shared(rival) >= ours + needed else None
+
+
+def _shared_start(ours: Sequence[str], theirs: Sequence[str]) -> int:
+    pairs = enumerate(zip(ours, theirs, strict=False))
+    return next((at for at, (one, other) in pairs if one != other), min(len(ours), len(theirs)))
