@@ -75,6 +75,7 @@ def as_line(result: Outcome | Skipped) -> dict[str, Any]:
         return line | {"intent": None, "error": f"{result.place}: {result.reason}"}
     ticket = result.events[0].data
     line |= {"ticket_id": ticket.id, "text": ticket.text, "thread_id": ticket.conversation_id}
+    line["attachments"] = [each.model_dump(exclude={"text"}) for each in ticket.attachments]
     line |= _understood(result.interpretation) if result.interpretation else {}
     line |= _assembled(result.context) if result.context else {}
     actions = [action.model_dump(mode="json") for action in result.actions]

@@ -117,10 +117,10 @@ class Interpreter:
 
 def _message(job: Job) -> _Message:
     ticket: Ticket = job.event.data
-    text, forwarded = ticket.text, ticket.forwarded
-    if ticket.channel.casefold() in ("email", "e-mail", "mail"):
-        written = new_words(text, job.conversation.replies)
-        text, forwarded = written.text, forwarded or written.forwarded
+    # Whatever the channel: helpdesks export e-mail with its history, and rarely say that it is.
+    written = new_words(ticket.text, job.conversation.replies)
+    text = ticket.text if written.text.split() == ticket.text.split() else written.text
+    forwarded = ticket.forwarded or written.forwarded
     # A reply repeats the old subject, which is not what the customer is asking now.
     subject = ticket.subject if job.conversation.task is None else ""
     attached = [each.text for each in ticket.attachments if each.text]

@@ -3,19 +3,17 @@
 import logging
 import threading
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from deskhand.domain.base import digest
-from deskhand.domain.models import Encoder, Example
+from deskhand.domain.models import Advance, Encoder, Example
 from deskhand.domain.ports import ActiveModel
 from deskhand.domain.workspace import Workspace
 from deskhand.inference.encoder import OnnxEncoder
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.intent.report import TrainingReport
-from deskhand.inference.intent.training import Progress, train
-from deskhand.inference.intent.tuning import tune_and_train
 from deskhand.inference.text.masking import mask_secrets
 from deskhand.store.models import ModelStore, ModelVersion, Recipe
 
@@ -63,9 +61,13 @@ class IntentRegistry:
         precision: float = DEFAULT_PRECISION,
         *,
         tune: bool = False,
-        progress: Progress | None = None,
+        progress: Callable[[str, int], Advance] | None = None,
     ) -> tuple[int, TrainingReport]:
         """Learns from `history` and the playbooks' examples, and makes the result active."""
+        # These bring scikit-learn, which costs seconds and memory that serving does not need.
+        from deskhand.inference.intent.training import train
+        from deskhand.inference.intent.tuning import tune_and_train
+
         history = [replace(example, text=mask_secrets(example.text)) for example in history]
         examples = [*history, *self._workspace.examples]
         if tune:

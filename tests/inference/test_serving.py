@@ -53,7 +53,7 @@ def test_a_worker_never_imports_torch(encoder):
     program = (
         "import sys, deskhand.cli.main, deskhand.streams.agents;"
         "from deskhand.inference.encoder import OnnxEncoder; OnnxEncoder().encode(['a']);"
-        "sys.exit('torch' in sys.modules)"
+        "sys.exit('torch' in sys.modules or 'sklearn' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
 

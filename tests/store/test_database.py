@@ -42,7 +42,7 @@ def test_every_table_has_a_tenant_and_forced_row_security(database):
         select relname::text from pg_class
         where relnamespace = 'deskhand'::regnamespace and relkind = 'r' and not (
             relforcerowsecurity and relrowsecurity
-            and exists (select from pg_attribute where attrelid = pg_class.oid and attname = 'tenant'))
+            and oid in (select attrelid from pg_attribute where attname = 'tenant'))
     """
     assert column(database.as_service(), unprotected) == ["migrations"]
 

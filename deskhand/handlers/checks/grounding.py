@@ -1,5 +1,6 @@
 """Checks that a reply's numbers, dates, ids and links come from the evidence that it cites."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
@@ -41,8 +42,9 @@ class KnownFigures:
         if figure.unit is None or figure.unit in units:
             return bool(units)
         # A record keeps an amount and its currency in separate columns.
-        is_currency = figure.unit.isupper() and len(figure.unit) == 3
-        return None in units and (not is_currency or figure.unit in self._words)
+        if figure.unit.isupper() and len(figure.unit) == 3:
+            return None in units and figure.unit in self._words
+        return units == {None}
 
     def _add_parts_of(self, date: str) -> None:
         year, month, day = date.split("-")
@@ -54,14 +56,19 @@ def _texts(evidence: Evidence) -> Iterator[str]:
     if evidence.kind == "doc":
         yield from (evidence.title, evidence.text, evidence.url or "", evidence.source_id)
     elif evidence.kind != "fact" or "value" in evidence.values:
-        yield from _leaves(evidence.values)
+        yield from _leaves(evidence.values, evidence.need)
 
 
-def _leaves(value: JsonValue) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(each)
-    elif isinstance(value, float):
-        yield format(Decimal(str(value)), "f")
+def _leaves(value: JsonValue, name: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from _leaves(each, f"{name}_{key}")
+    elif isinstance(value, list):
+        for each in value:
+            yield from _leaves(each, name)
+    elif isinstance(value, int | float) and not isinstance(value, bool):
+        # A name such as days_since_delivery gives its number a unit.
+        number = format(Decimal(str(value)), "f")
+        yield from (f"{number} {word}" for word in re.findall("[a-z]+", name))
     elif value is not None:
         yield str(value)
