@@ -1,0 +1,1 @@
+"""The optional language model, behind any OpenAI-compatible endpoint."""

@@ -1,0 +1,63 @@
+"""Reads a model's output, whatever the server did about the schema."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from deskhand.inference.llm.roles import Answer, Role
+
+_MOST_OBJECTS = 20
+_LOOKS_LIKE_JSON = re.compile(r"""^\s*(?:\{|\[\s*["{\]]|null$)|\{\s*["']|"\w{1,20}"\s?:""")
+_FENCED = re.compile(r"```\w*\n(.*)```", re.S)
+_DECLINES = re.compile(
+    r"\bpassages?\b.{0,40}(?:\bnot|n['’]t)\b|(?:\bnot|n['’]t)\b.{0,60}\bpassages\b"
+    r"|\bI (?:can(?:not|['’]t)|do(?: not|n['’]t)|am (?:not |un)able to) "
+    r"(?:answer|know|help|assist|translate)|\banswered\W{1,4}false|\bas an AI\b",
+    re.I,
+)
+
+
+class NonsenseError(Exception):
+    """Says what is wrong with an output, without quoting it."""
+
+
+def read_answer(role: Role[Answer], output: str) -> Answer:
+    # Reasoning models think aloud first, and may try out answers there.
+    text = output.rpartition("</think>")[2].strip()
+    answers = set()
+    for candidate in _objects_in(text):
+        with suppress(ValidationError):
+            answers.add(role.answer.model_validate(candidate))
+    if len(answers) > 1:
+        raise NonsenseError("several different answers")
+    return answers.pop() if answers else _from_plain_text(role, text)
+
+
+def _objects_in(text: str) -> Iterator[object]:
+    decoder, position = json.JSONDecoder(strict=False), 0
+    for _ in range(_MOST_OBJECTS):
+        if (start := text.find("{", position)) < 0:
+            return
+        try:
+            found, position = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            position = start + 1
+        else:
+            yield found
+    raise NonsenseError("too many JSON objects")
+
+
+def _from_plain_text(role: Role[Answer], text: str) -> Answer:
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
+    if role.plain_key is None or _LOOKS_LIKE_JSON.search(text) or "<think>" in text:
+        raise NonsenseError("not the JSON that was asked for")
+    if _DECLINES.search(text):
+        raise NonsenseError("declined in plain text")
+    try:
+        return role.answer.model_validate({role.plain_key: text})
+    except ValidationError:
+        raise NonsenseError("empty or too long") from None

@@ -1,0 +1,208 @@
+"""The roles that a language model can play. Each gives None when the no-LLM path should go on."""
+
+import json
+import logging
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import pycld2
+
+from deskhand.domain.base import storable
+from deskhand.domain.errors import InputError
+from deskhand.domain.llm import Budget, LlmCall, LlmRole, LlmSettings
+from deskhand.domain.models import OUT_OF_SCOPE
+from deskhand.inference.llm import roles
+from deskhand.inference.llm.answers import NonsenseError, read_answer
+from deskhand.inference.llm.completions import Prompt
+from deskhand.inference.llm.gateway import Gateway
+from deskhand.inference.llm.placeholders import Placeholders, placeholders_in
+from deskhand.inference.llm.roles import Answer, Role
+
+log = logging.getLogger(__name__)
+
+LONGEST_TEXT = 4000
+LONGEST_SOURCES = 12_000
+_LONGEST_LINE = 300
+_MOST_PASSAGES = 50
+_MOST_QUESTIONS = 8
+_HARD_CHARACTERS = 3000
+_HARD_PASSAGES = 4
+_LANGUAGE_NAMES = {code: name.title() for name, code in pycld2.LANGUAGES}
+
+
+class Assistant:
+    """Shared by all threads."""
+
+    def __init__(self, settings: LlmSettings | None, budget: Budget) -> None:
+        self._gateway = Gateway(settings, _key(settings), budget) if settings else None
+
+    def has(self, role: LlmRole) -> bool:
+        return self._gateway is not None and role in self._gateway.roles
+
+    def consult(self, tenant: str, personal: Sequence[str] = ()) -> "Consultation":
+        """`personal` holds what is known of the sender: name, address and id."""
+        return Consultation(self._gateway, tenant, personal)
+
+
+class Consultation:
+    """For one ticket, in one thread. No method raises."""
+
+    def __init__(self, gateway: Gateway | None, tenant: str, personal: Sequence[str]) -> None:
+        self.calls: list[LlmCall] = []
+        self._gateway = gateway
+        self._tenant = tenant
+        self._placeholders = Placeholders(personal)
+
+    def interpret(self, text: str, intents: Mapping[str, str]) -> str | None:
+        """One of the names, or out_of_scope."""
+        names = list(dict.fromkeys([*intents, OUT_OF_SCOPE]))
+        share = min(LONGEST_SOURCES // len(names), _LONGEST_LINE)
+
+        def data() -> dict[str, Any]:
+            described = {name: self._hide(about, share) for name, about in intents.items()}
+            return {"intents": described, "ticket": self._hide(text)}
+
+        answer = self._ask(roles.INTERPRET, data, names)
+        return answer.intent if answer else None
+
+    def rewrite(self, text: str) -> str | None:
+        """A search query."""
+        answer = self._ask(roles.REWRITE, lambda: {"ticket": self._hide(text)})
+        return answer.query if answer else None
+
+    def index(self, title: str, text: str) -> tuple[str, tuple[str, ...]] | None:
+        """A summary, and questions that the doc answers."""
+        answer = self._ask(
+            roles.INDEX,
+            lambda: {
+                "text": self._hide(text, LONGEST_SOURCES),
+                "title": self._hide(title, _LONGEST_LINE),
+            },
+        )
+        if answer is None:
+            return None
+        return answer.summary, tuple(dict.fromkeys(answer.questions))[:_MOST_QUESTIONS]
+
+    def draft(self, question: str, passages: Sequence[str], language: str) -> str | None:
+        """A reply's body. None also when the model finds that the passages do not answer."""
+        if not _fit_whole(passages):
+            return None
+        answer = self._ask(
+            roles.DRAFT,
+            lambda: {
+                "question": self._hide(question),
+                "language": _language_name(language),
+                "passages": [self._hide(passage, LONGEST_SOURCES) for passage in passages],
+            },
+        )
+        return answer.reply if answer and answer.answered else None
+
+    def translate(self, text: str, language: str) -> str | None:
+        if len(text) > LONGEST_TEXT:
+            return None
+        answer = self._ask(
+            roles.TRANSLATE,
+            lambda: {"text": self._hide(text), "language": _language_name(language)},
+        )
+        return answer.translation if answer else None
+
+    def brief(self, text: str) -> str | None:
+        """One or two sentences for the person who takes over."""
+        answer = self._ask(roles.BRIEF, lambda: {"ticket": self._hide(text)})
+        return answer.summary if answer else None
+
+    def judge(self, reply: str, passages: Sequence[str]) -> bool | None:
+        """True when the passages support the reply."""
+        if len(reply) > LONGEST_TEXT or not _fit_whole(passages):
+            return None
+        answer = self._ask(
+            roles.JUDGE,
+            lambda: {
+                "reply": self._hide(reply),
+                "passages": [self._hide(passage, LONGEST_SOURCES) for passage in passages],
+            },
+        )
+        return answer.supported if answer else None
+
+    def _hide(self, text: str, limit: int = LONGEST_TEXT) -> str:
+        return self._placeholders.hide(text, limit)
+
+    def _ask(
+        self, role: Role[Answer], gather: Callable[[], dict[str, Any]], names: Sequence[str] = ()
+    ) -> Answer | None:
+        if self._gateway is None or role.name not in self._gateway.roles:
+            return None
+        try:
+            # The first pass learns names, so that one signed in a later field is hidden in all.
+            gather()
+            data = gather()
+            prompt = _prompt(role, data, names)
+            return self._gateway.ask(
+                self._tenant,
+                prompt,
+                _is_hard(data),
+                lambda output: self._read(role, output, prompt, names),
+                self.calls,
+            )
+        except Exception as error:
+            # An optional helper must never cost a ticket. The message might quote the customer.
+            log.warning("Skipped the language model's %s: %s.", role.name, type(error).__name__)
+            return None
+
+    def _read(
+        self, role: Role[Answer], output: str, prompt: Prompt, names: Sequence[str]
+    ) -> Answer:
+        answer = read_answer(role, output)
+        if isinstance(answer, roles.Choice):
+            if answer.intent not in names:
+                raise NonsenseError("not one of the intents")
+            return answer
+        sent, used = placeholders_in(prompt.data), placeholders_in(answer.model_dump_json())
+        if used - sent:
+            raise NonsenseError("an invented placeholder")
+        if isinstance(answer, roles.Translation) and sent - used:
+            raise NonsenseError("a placeholder was left out")
+        return answer.model_copy(update={key: self._restore(value) for key, value in answer})
+
+    def _restore(self, value: object) -> object:
+        if isinstance(value, tuple):
+            return tuple(map(self._restore, value))
+        return self._placeholders.restore(value) if isinstance(value, str) else value
+
+
+def _key(settings: LlmSettings) -> str | None:
+    if settings.key_env is None:
+        return None
+    key = os.environ.get(settings.key_env, "").strip()
+    if not (key and key.isascii() and key.isprintable()):
+        fault = "holds characters that no key has" if key else "is not set"
+        raise InputError(
+            f"deskhand.toml: llm.key_env names the environment variable {settings.key_env}, which "
+            f"{fault}. Set it to the key, or remove key_env if the server needs none."
+        )
+    return key
+
+
+def _prompt(role: Role[Answer], data: dict[str, Any], names: Sequence[str]) -> Prompt:
+    schema = role.schema()
+    if names:
+        schema["properties"]["intent"]["enum"] = names
+    encoded = json.dumps(storable(data), ensure_ascii=False)
+    return Prompt(role.name, roles.instructions(role.name), encoded, schema, role.max_tokens)
+
+
+def _fit_whole(passages: Sequence[str]) -> bool:
+    """A passage is never cut, since its end may hold the exception to its rule."""
+    return 0 < len(passages) <= _MOST_PASSAGES and sum(map(len, passages)) <= LONGEST_SOURCES
+
+
+def _is_hard(data: dict[str, Any]) -> bool:
+    passages = data.get("passages", [])
+    texts = [*passages, *(value for value in data.values() if isinstance(value, str))]
+    return len(passages) >= _HARD_PASSAGES or sum(map(len, texts)) > _HARD_CHARACTERS
+
+
+def _language_name(code: str) -> str:
+    name: str = _LANGUAGE_NAMES.get(code, code[:_LONGEST_LINE])
+    return name

@@ -1,0 +1,103 @@
+"""One model on the server: retries, the breaker, and what the server turns out to accept."""
+
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception_type,
+    stop_after_attempt,
+    stop_before_delay,
+    wait_exponential_jitter,
+)
+
+from deskhand.domain.llm import LlmModel
+from deskhand.inference.llm.breaker import Breaker
+from deskhand.inference.llm.completions import (
+    Completion,
+    PassingError,
+    Prompt,
+    RefusedError,
+    RequestError,
+)
+
+Post = Callable[[dict[str, Any]], Completion]
+
+_BACK_OFF = wait_exponential_jitter(0.25, max=4, jitter=0.25)
+
+
+class _Dialect(NamedTuple):
+    takes_schema: bool = True
+    limit_name: str = "max_tokens"
+
+
+class Endpoint:
+    """Shared by all threads."""
+
+    def __init__(self, model: LlmModel, retries: int) -> None:
+        self.model = model
+        self._retries = retries
+        self._breaker = Breaker()
+        self._dialect = _Dialect()
+
+    def complete(self, prompt: Prompt, post: Post, deadline: float) -> Completion | None:
+        if not self._breaker.allows():
+            return None
+        retrying = Retrying(
+            retry=retry_if_exception_type(PassingError),
+            wait=_pause,
+            stop=stop_after_attempt(self._retries + 1)
+            | stop_before_delay(deadline - time.monotonic()),
+            reraise=True,
+        )
+        try:
+            completion = retrying(self._negotiate, prompt, post)
+        except RefusedError:
+            # One ticket that the server will not take must not switch the model off for all.
+            completion = None
+        except RequestError as error:
+            self._breaker.failed(error.retry_after if isinstance(error, PassingError) else None)
+            return None
+        self._breaker.succeeded()
+        return completion
+
+    def _negotiate(self, prompt: Prompt, post: Post) -> Completion:
+        """A plainer dialect is remembered only once it has worked."""
+        dialect = self._dialect
+        while True:
+            try:
+                completion = post(self._body(prompt, dialect))
+            except RefusedError as error:
+                if error.wants_completion_tokens and dialect.limit_name == "max_tokens":
+                    dialect = dialect._replace(limit_name="max_completion_tokens")
+                elif dialect.takes_schema:
+                    dialect = dialect._replace(takes_schema=False)
+                else:
+                    raise
+            else:
+                self._dialect = dialect
+                return completion
+
+    def _body(self, prompt: Prompt, dialect: _Dialect) -> dict[str, Any]:
+        body: dict[str, Any] = {
+            "model": self.model.name,
+            "messages": [
+                {"role": "system", "content": prompt.instructions},
+                {"role": "user", "content": prompt.data},
+            ],
+            "temperature": 0,
+            dialect.limit_name: prompt.max_tokens,
+        }
+        if dialect.takes_schema:
+            schema = {"name": prompt.role, "strict": True, "schema": prompt.schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return body
+
+
+def _pause(state: RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    if isinstance(error, PassingError) and error.retry_after is not None:
+        return error.retry_after
+    return _BACK_OFF(state)

@@ -1,0 +1,89 @@
+"""Puts a prompt to the right model, within the time limit and the budget, and keeps the record."""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from deskhand.domain.llm import Budget, LlmCall, LlmModel, LlmSettings
+from deskhand.inference.llm.answers import NonsenseError
+from deskhand.inference.llm.completions import (
+    Completion,
+    Prompt,
+    RequestError,
+    Usage,
+    estimate_tokens,
+)
+from deskhand.inference.llm.endpoint import Endpoint
+
+log = logging.getLogger(__name__)
+
+_LONGEST_RECORDED = 10_000
+
+Result = TypeVar("Result")
+
+
+class Gateway:
+    """Shared by all threads."""
+
+    def __init__(self, settings: LlmSettings, key: str | None, budget: Budget) -> None:
+        self.roles = settings.roles
+        self._settings = settings
+        self._key = key
+        self._budget = budget
+        models = filter(None, (settings.small, settings.large))
+        self._endpoints = [Endpoint(model, settings.retries) for model in models]
+
+    def ask(
+        self,
+        tenant: str,
+        prompt: Prompt,
+        is_hard: bool,
+        read: Callable[[str], Result],
+        calls: list[LlmCall],
+    ) -> Result | None:
+        """Adds each request to `calls`. `read` raises NonsenseError to try the larger model."""
+        # Before the clock starts: importing the client is not the server's slowness.
+        from deskhand.inference.llm import transport
+
+        deadline = time.monotonic() + self._settings.timeout.total_seconds()
+
+        def post(body: dict[str, Any]) -> Completion:
+            try:
+                return transport.post(self._settings.url, self._key, body, deadline)
+            except RequestError as error:
+                log.warning("The language model %s failed: %s.", body["model"], error)
+                calls.append(LlmCall(role=prompt.role, model=body["model"], error=str(error)))
+                raise
+
+        for endpoint in self._endpoints[-1:] if is_hard else self._endpoints:
+            if self._budget.remaining(tenant) < prompt.tokens + prompt.max_tokens:
+                log.info("Tenant %s has too few tokens left today to %s.", tenant, prompt.role)
+                return None
+            if (completion := endpoint.complete(prompt, post, deadline)) is None:
+                return None
+            call = _record(prompt, endpoint.model, completion)
+            calls.append(call)
+            self._budget.spend(tenant, call.input_tokens + call.output_tokens)
+            try:
+                if completion.is_cut_off:
+                    raise NonsenseError("cut off before its end")
+                return read(completion.text)
+            except NonsenseError as error:
+                calls[-1] = call.model_copy(update={"error": f"invalid output: {error}"})
+        return None
+
+
+def _record(prompt: Prompt, model: LlmModel, completion: Completion) -> LlmCall:
+    """A server that reports no usage still draws on the budget."""
+    usage = completion.usage or Usage()
+    sent = usage.prompt_tokens or prompt.tokens
+    received = usage.completion_tokens or estimate_tokens(completion.text)
+    return LlmCall(
+        role=prompt.role,
+        model=model.name,
+        input_tokens=sent,
+        output_tokens=received,
+        cost=(sent * model.input_price + received * model.output_price) / 1_000_000,
+        output=completion.text[:_LONGEST_RECORDED],
+    )

@@ -1,0 +1,74 @@
+"""Swaps personal data for placeholders on the way out, and back in the result."""
+
+import re
+from collections.abc import Iterable
+
+from deskhand.inference.llm.personal import names_in, personal_spans
+from deskhand.inference.text.spans import Span
+
+_MOST_NAMES = 50
+_LONGEST_VALUE = 400
+_KINDS = "NAME|EMAIL|PHONE|ADDRESS|ID|TEXT"
+# Ours, ours with the brackets lost, and the "[Your Name]" that models leave for a person to fill.
+_PLACEHOLDER = re.compile(
+    rf"\[[A-Z]{{2,20}}_\d{{1,6}}\]|(?<![A-Za-z_])(?:{_KINDS})_\d{{1,6}}"
+    rf"|(?i:\[(?:[a-z'’]{{1,20}}[ _]){{0,3}}(?:{_KINDS}|number|link|date)(?:[ _]\w{{1,9}})?\](?!\())"
+)
+
+
+def placeholders_in(text: str) -> set[str]:
+    return set(_PLACEHOLDER.findall(text))
+
+
+class Placeholders:
+    """One ticket's personal data. A value keeps its placeholder from one request to the next."""
+
+    def __init__(self, personal: Iterable[str]) -> None:
+        self._known = [value.strip() for value in personal if value.strip()]
+        self._by_value: dict[str, str] = {}
+        self._by_placeholder: dict[str, str] = {}
+
+    def hide(self, text: str, limit: int | None = None) -> str:
+        """The first `limit` characters. A value that straddles the cut is hidden whole."""
+        limit = len(text) if limit is None else limit
+        text = text[: limit + _LONGEST_VALUE]
+        self._learn_names(text)
+        # The writer's own "[NAME_1]" must come back as written, not as somebody's name.
+        lookalikes = [Span(*at.span(), at[0], "TEXT") for at in _PLACEHOLDER.finditer(text)]
+        pieces, position = [], 0
+        for span in _merged([*lookalikes, *personal_spans(text, self._known)]):
+            if span.start < limit:
+                value = text[span.start : span.end]
+                pieces += [text[position : span.start], self._placeholder(value, span.field)]
+                position = span.end
+        return "".join([*pieces, text[position:limit]])
+
+    def restore(self, text: str) -> str:
+        return _PLACEHOLDER.sub(lambda found: self._by_placeholder[found[0]], text)
+
+    def _learn_names(self, text: str) -> None:
+        self._known = list(dict.fromkeys([*self._known, *names_in(text)]))
+        if len(self._known) > _MOST_NAMES:
+            raise TooManyNamesError
+
+    def _placeholder(self, value: str, kind: str) -> str:
+        if value not in self._by_value:
+            placeholder = f"[{kind}_{len(self._by_value) + 1}]"
+            self._by_value[value] = placeholder
+            self._by_placeholder[placeholder] = value
+        return self._by_value[value]
+
+
+class TooManyNamesError(Exception):
+    """Each name costs a pass over the text, and none may be left showing."""
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    """Overlapping finds become one, so that no part of either shows."""
+    merged: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if merged and span.start < merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
+        else:
+            merged.append(span)
+    return merged

@@ -1,0 +1,97 @@
+"""What each role is told, and the shape of its answer."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Annotated, Any, Generic, Self, TypeVar
+
+from pydantic import AfterValidator, StrictBool, model_validator
+
+from deskhand.domain.base import Model, Text
+from deskhand.domain.llm import LlmRole
+
+
+def _sized(shortest: int, longest: int) -> AfterValidator:
+    """Kept out of the schema, since some servers refuse lengths there and others cut text off."""
+
+    def check(text: str) -> str:
+        if not shortest <= len(text.strip()) <= longest:
+            raise ValueError(f"expected {shortest} to {longest} characters")
+        return text.strip()
+
+    return AfterValidator(check)
+
+
+class Choice(Model):
+    intent: Annotated[Text, _sized(1, 300)]
+
+
+class Query(Model):
+    query: Annotated[Text, _sized(1, 300)]
+
+
+class Summary(Model):
+    summary: Annotated[Text, _sized(1, 600)]
+
+
+class IndexEntry(Summary):
+    questions: tuple[Annotated[Text, _sized(1, 300)], ...]
+
+
+class Draft(Model):
+    answered: StrictBool = True
+    reply: Annotated[Text, _sized(0, 3000)] = ""
+
+    @model_validator(mode="after")
+    def _has_its_reply(self) -> Self:
+        if self.answered and not self.reply:
+            raise ValueError("the reply is empty")
+        return self
+
+
+class Translation(Model):
+    translation: Annotated[Text, _sized(1, 8000)]
+
+
+class Verdict(Model):
+    supported: StrictBool
+
+
+Answer = TypeVar("Answer", bound=Model)
+
+
+@dataclass(frozen=True)
+class Role(Generic[Answer]):
+    name: LlmRole
+    answer: type[Answer]
+    max_tokens: int
+    plain_key: str | None = None
+    """The key that plain text stands for, when the server does not enforce the schema."""
+
+    def schema(self) -> dict[str, Any]:
+        """In the strict form that hosted servers ask for: every key required, and no others."""
+        properties = self.answer.model_json_schema()["properties"]
+        return {
+            "type": "object",
+            "properties": {
+                key: {word: rules[word] for word in ("type", "items") if word in rules}
+                for key, rules in properties.items()
+            },
+            "required": list(properties),
+            "additionalProperties": False,
+        }
+
+
+INTERPRET = Role("interpret", Choice, 60)
+REWRITE = Role("rewrite", Query, 80, "query")
+INDEX = Role("index", IndexEntry, 500)
+DRAFT = Role("draft", Draft, 600, "reply")
+TRANSLATE = Role("translate", Translation, 2000, "translation")
+BRIEF = Role("brief", Summary, 160, "summary")
+JUDGE = Role("judge", Verdict, 30)
+
+
+@cache
+def instructions(role: LlmRole) -> str:
+    prompts = files("deskhand.inference.llm") / "prompts"
+    return "".join((prompts / f"{name}.txt").read_text("utf-8") for name in (role, "common"))

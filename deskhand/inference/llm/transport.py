@@ -1,0 +1,103 @@
+"""One request through the openai client. Slow to import, so imported on first use."""
+
+import logging
+import threading
+import time
+from concurrent.futures import Future
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx2
+import openai
+from openai.resources.chat import Completions
+from pydantic import ValidationError
+
+from deskhand.inference.llm.completions import (
+    Completion,
+    PassingError,
+    RefusedError,
+    RequestError,
+)
+
+_MOST_BYTES = 200_000
+_SENT_HEADERS = ("accept", "content-length", "content-type", "user-agent")
+_TOO_SLOW = "no answer within the time limit"
+
+# OPENAI_LOG would otherwise have the client write requests to the log.
+logging.getLogger("openai").setLevel(logging.WARNING)
+
+
+def post(url: str, key: str | None, body: dict[str, Any], deadline: float) -> Completion:
+    """In a thread, since the client's time-out is for each read and a server can trickle."""
+    outcome: Future[Completion] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(_complete(url, key, body, deadline))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name="llm-request", daemon=True).start()
+    try:
+        return outcome.result(max(deadline - time.monotonic(), 0))
+    except (TimeoutError, openai.APITimeoutError, httpx2.TimeoutException):
+        raise RequestError(_TOO_SLOW) from None
+    except (openai.APIConnectionError, httpx2.HTTPError):
+        raise PassingError("the connection failed") from None
+    except openai.APIStatusError as error:
+        raise _explained(error.response) from None
+    except ValidationError:
+        raise RequestError("the answer is not a chat completion; check llm.url") from None
+
+
+def _complete(url: str, key: str | None, body: dict[str, Any], deadline: float) -> Completion:
+    received = bytearray()
+    with (
+        _client(url, key, max(deadline - time.monotonic(), 0.001)) as client,
+        Completions(client).with_streaming_response.create(**body) as response,
+    ):
+        for chunk in response.iter_bytes():
+            received += chunk
+            if len(received) > _MOST_BYTES:
+                raise RequestError(f"the answer is longer than {_MOST_BYTES:,} bytes")
+            if time.monotonic() > deadline:
+                raise RequestError(_TOO_SLOW)
+    return Completion.model_validate_json(received)
+
+
+def _client(url: str, key: str | None, seconds: float) -> openai.OpenAI:
+    def keep_own_headers(request: httpx2.Request) -> None:
+        """The client adds keys and headers from OPENAI_* variables, meant for another server."""
+        kept = {name: request.headers[name] for name in _SENT_HEADERS if name in request.headers}
+        request.headers.clear()
+        request.headers.update({"host": request.url.netloc.decode(), **kept})
+        if key:
+            request.headers["authorization"] = f"Bearer {key}"
+
+    http = httpx2.Client(
+        follow_redirects=False, trust_env=False, event_hooks={"request": [keep_own_headers]}
+    )
+    return openai.OpenAI(
+        base_url=url, api_key="unused", max_retries=0, timeout=seconds, http_client=http
+    )
+
+
+def _explained(response: httpx2.Response) -> RequestError:
+    status = response.status_code
+    names_schema = "response_format" in response.text or "json_schema" in response.text
+    if status in (400, 413, 422) or (status >= 500 and names_schema):
+        return RefusedError(f"HTTP {status}", "max_completion_tokens" in response.text)
+    if status in (408, 409, 429) or status >= 500:
+        return PassingError(f"HTTP {status}", _seconds(response.headers.get("retry-after", "")))
+    cure = "the key in llm.key_env" if status in (401, 403) else "llm.url and the model's name"
+    return RequestError(f"HTTP {status}; check {cure}")
+
+
+def _seconds(retry_after: str) -> float | None:
+    try:
+        if retry_after.replace(".", "", 1).isdecimal():
+            return float(retry_after)
+        return max((parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds(), 0)
+    except (ValueError, TypeError):
+        return None
