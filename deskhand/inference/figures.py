@@ -42,6 +42,8 @@ _UNIT = rf"(?:{'|'.join(_UNITS.values())})(?![a-z])"
 _NUMBER = r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,3}(?:\.\d{3})+,\d+|\d+(?:[.,]\d+)?"
 _ORDINAL = r"(?:st|nd|rd|th)?"
 _HALF_DAY = r"[ap](?:m\b|\.m\b\.?)"
+_UNTIL = rf"(?:\ ?[-–]\ ?|\ to\ )(\d\d?)(?::\d\d)?\ ?({_HALF_DAY})"
+_END_OF_RANGE = re.compile(_UNTIL, re.IGNORECASE)
 _SMALL = r"[1-9]\d{0,2}(?:\.\d\d?)?"
 _FIGURE = re.compile(
     rf"""
@@ -53,8 +55,8 @@ _FIGURE = re.compile(
         | (?P<numeric>\d\d?/\d\d?/\d{{4}}|\d\d?\.\d\d?\.20\d\d)(?![\w/]|\.\d)
         | (?P<day>\d\d?){_ORDINAL}\ (?:of\ )?(?P<month>{_MONTH})(?:,?\ (?P<year>\d{{4}})\b)?
         | (?P<month2>{_MONTH})\.?\ (?P<day2>\d\d?){_ORDINAL}\b(?!:\d)(?:,?\ (?P<year2>\d{{4}})\b)?
-        | (?P<hour>\d\d?)(?=:\d|(?:\.\d\d)?\ ?{_HALF_DAY})
-            (?:[:.](?P<minute>\d\d|0))?(?::\d\d)?(?:\ ?(?P<half>{_HALF_DAY})|\b(?<=[:\d]\d)(?!:\d))
+        | (?P<hour>\d\d?)(?=:\d|(?:\.\d\d)?\ ?{_HALF_DAY}|{_UNTIL})
+            (?:[:.](?P<minute>\d\d|0))?(?::\d\d)?(?:\ ?(?P<half>{_HALF_DAY})|\b(?!:\d))
         | (?P<low>{_SMALL})(?=(?:\ ?[-–]\ ?|\ to\ ){_SMALL}\ ?(?P<range_unit>(?-x:{_UNIT})))
         | (?P<word>{"|".join(_WORDS)})[ -](?P<word_unit>(?-x:{_UNIT}))
         | (?:(?P<before>[€$£]|eur\ |usd\ |gbp\ ))?(?P<number>{_NUMBER})
@@ -120,8 +122,12 @@ def _numeric_date(written: str, span: tuple[int, int]) -> Figure:
 
 def _time(match: re.Match[str]) -> str:
     hour = int(match["hour"])
+    until = _END_OF_RANGE.match(match.string, match.end())
     if match["half"] and hour <= 12:
         hour = hour % 12 + (12 if match["half"][0] in "pP" else 0)
+    elif until and until[2][0] in "pP" and hour <= int(until[1]) < 12:
+        # "5-9 pm" starts in the afternoon; "9-5 pm" does not.
+        hour += 12
     return f"{hour:02}:{int(match['minute'] or 0):02}"
 
 

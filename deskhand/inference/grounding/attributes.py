@@ -34,6 +34,14 @@ class Attributes:
             if is_state and (name := _name(field.name)):
                 self._by_name.setdefault(name, []).append(field)
 
+    def covers(self, claim: Sentence) -> bool:
+        """Whether the claim names a field whose truth is checked here."""
+        return any(
+            _mention(name, claim.words)
+            for name, named in self._by_name.items()
+            if any(not isinstance(field.value, str) for field in named)
+        )
+
     def doubts(self, claim: Sentence) -> Iterator[Doubt]:
         if _ADMITS_IGNORANCE.search(claim.text):
             return

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import Encoder
-from deskhand.inference.entailment import Entailment, Verdict
+from deskhand.inference.entailment import Entailment
 from deskhand.inference.grounding.attributes import Attributes
 from deskhand.inference.grounding.courtesy import courtesies
-from deskhand.inference.grounding.findings import BLOCKING, Doubt, Span
+from deskhand.inference.grounding.findings import BLOCKING, Doubt, Span, combined
 from deskhand.inference.grounding.polarity import cut_fault, is_conditional, reversals
 from deskhand.inference.grounding.prose import Sentence, blanked, read
-from deskhand.inference.grounding.schedules import schedule_doubts, weeks
+from deskhand.inference.grounding.schedules import schedule_doubts
 from deskhand.inference.grounding.sources import Item, Sources
 from deskhand.inference.grounding.values import Values
 from deskhand.inference.grounding.wording import Paraphrase, Wording
@@ -55,7 +55,7 @@ class Grounder:
         text = blanked(reply, trusted)
         # Figures are checked in courtesies too: "call us on ..." can hold a wrong number.
         doubts = list(Values(sources, asked).doubts(read(text), reply))
-        attributes, schedules = Attributes(sources, self._encoder), weeks(sources.fields)
+        attributes, schedules = Attributes(sources, self._encoder), sources.schedules
         wording, paraphrases = Wording(sources, asked, self._encoder), []
         for claim in read(blanked(text, courtesies(text))):
             cuts = _cuts(claim, sources)
@@ -65,25 +65,21 @@ class Grounder:
             doubts += reversals(claim, sources)
             doubts += attributes.doubts(claim)
             doubts += schedule_doubts(claim, schedules)
-            if not (paraphrase := wording.paraphrase(claim, reply)).is_empty:
+            paraphrase = wording.paraphrase(claim, reply, polarity_known=attributes.covers(claim))
+            if not paraphrase.is_empty:
                 paraphrases.append(paraphrase)
-        doubts += self._weigh(paraphrases, sum(doubt.weight for doubt in doubts))
+        doubts += self._weigh(paraphrases, combined(doubt.weight for doubt in doubts))
         return _result(reply, doubts)
 
     def _weigh(self, paraphrases: Sequence[Paraphrase], known: float) -> Iterator[Doubt]:
         """The most doubtful first, so that a reply that must fail costs few model calls."""
-        least = known + sum(each.least_weight for each in paraphrases)
-        for paraphrase in sorted(paraphrases, key=lambda each: -each.novelty):
-            doubt = paraphrase.doubt(self._verdict(paraphrase) if least < BLOCKING else None)
-            least += doubt.weight - paraphrase.least_weight
+        ordered = sorted(paraphrases, key=lambda each: -each.novelty)
+        least = [each.least_weight for each in ordered]
+        for at, paraphrase in enumerate(ordered):
+            undecided = combined([known, *least]) < BLOCKING
+            doubt = paraphrase.judged(self._entailment if undecided else None)
+            least[at] = doubt.weight
             yield doubt
-
-    def _verdict(self, paraphrase: Paraphrase) -> Verdict | None:
-        if not paraphrase.premise:
-            return Verdict(entailed=0.0, contradicted=0.0)
-        if self._entailment is None:
-            return None
-        return self._entailment.judge([(paraphrase.premise, paraphrase.claim.text)])[0]
 
 
 def _check_length(name: str, text: str, limit: int) -> None:
@@ -107,7 +103,7 @@ def _cuts(claim: Sentence, sources: Sources) -> list[Doubt] | None:
 
 
 def _result(reply: str, doubts: Sequence[Doubt]) -> Grounding:
-    total = sum(doubt.weight for doubt in doubts)
+    total = combined(doubt.weight for doubt in doubts)
     risk = total / (total + BLOCKING)
     if total < BLOCKING:
         return Grounding(True, risk, ())

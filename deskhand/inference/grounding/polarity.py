@@ -1,9 +1,10 @@
 """Finds a claim that says the reverse of its source: by a "not", an opposite or a cut."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from deskhand.inference.grounding.findings import Doubt
 from deskhand.inference.grounding.prose import Sentence, Token
@@ -21,7 +22,10 @@ _COMPARED = 3
 # Aligning costs the square of this.
 _MOST_WORDS = 200
 _DO = frozenset({"do", "does", "did"})
-_NOT_DENIALS = frozenset({"only", "just", "matter", "hesitate", "forget", "worry"})
+_NOT_DENIALS = frozenset({"matter", "hesitate", "forget", "worry"})
+_NEGATIVE = re.compile(r"un(?!der|i)\w+(?:ed|able|y|al)|\w{3,}less")
+_DENIAL = re.compile(r"\b(?:cannot|can['’]t|won['’]t)\b|n['’]t\b| (?:not|never)\b", re.IGNORECASE)
+_AFFIRMED = {"cannot": "can", "can't": "can", "won't": "will"}
 _RESTRICTIONS = frozenset({"only", "unless", "except", "provided"})
 
 
@@ -32,10 +36,62 @@ def denials(words: Sequence[Token]) -> list[int]:
         if token.word in NEGATORS:
             following = words[at + 1] if at + 1 < len(words) else None
             answers = token.word == "no" and following and following.clause != token.clause
-            idiom = following and following.word in _NOT_DENIALS
+            idiom = following and (following.word in _NOT_DENIALS or _adds(words[at + 1 : at + 30]))
             either = token.word == "not" and at > 0 and words[at - 1].word == "or"
             found += [] if (answers and at == 0) or idiom or either else [at]
     return found
+
+
+def _adds(words: Sequence[Token]) -> bool:
+    return words[0].word in ("only", "just") and any(t.word in ("but", "also") for t in words)
+
+
+def adds_denial(claim: Sentence, support: Sequence[Sentence]) -> bool:
+    """Whether the claim denies something that its support does not, in any words."""
+    negative = [clause for each in support for clause in _negative_clauses(each)]
+    ours = [_clause(claim, claim.words[at].clause) for at in denials(claim.words)]
+    unmatched = [clause for clause in ours if not any(clause & other for other in negative)]
+    spare = len(_negative_clauses(support[0])) if support else 0
+    return bool(unmatched) and len(ours) > spare
+
+
+def drops_denial(claim: Sentence, support: Sequence[Sentence]) -> bool:
+    """Whether the claim affirms a word that its support denies, or uses the word's opposite."""
+    affirmed = claim.content.difference(*_negative_clauses(claim))
+    for sentence in support:
+        for at in denials(sentence.words):
+            denied = [token.key for token in sentence.words[at : at + 5] if token.is_content]
+            if affirmed.intersection(denied[:2]):
+                return True
+    theirs = {key for each in support for key in each.content}
+    new, lost = claim.content - theirs, theirs - claim.content
+    return not denials(claim.words) and any(are_opposites(a, b) for a in new for b in lost)
+
+
+def differs_in_polarity(claim: Sentence, source: Sentence) -> bool:
+    return len(_negative_clauses(claim)) != len(_negative_clauses(source))
+
+
+def affirmed_forms(claim: Sentence) -> list[str]:
+    """The claim without one of its denials, for each of the first two."""
+    found = islice(_DENIAL.finditer(claim.text), 2)
+    return [
+        claim.text[: each.start()]
+        + _AFFIRMED.get(each[0].lower().replace("’", "'"), "")
+        + claim.text[each.end() :]
+        for each in found
+    ]
+
+
+def _negative_clauses(sentence: Sentence) -> list[set[str]]:
+    words = sentence.words[:_MOST_WORDS]
+    clauses = {words[at].clause for at in denials(words)}
+    clauses |= {t.clause for t in words if t.key in DENYING or _NEGATIVE.fullmatch(t.word)}
+    return [_clause(sentence, clause) for clause in clauses]
+
+
+def _clause(sentence: Sentence, clause: int) -> set[str]:
+    return {t.key for t in sentence.words[:_MOST_WORDS] if t.clause == clause and t.is_content}
 
 
 def cut_fault(claim: Sentence, before: Sequence[Token], after: Sequence[Token]) -> str | None:
@@ -77,10 +133,10 @@ class _Side:
     def of(cls, words: Sequence[Token]) -> "_Side":
         negators = set(denials(words))
         kept: list[Token] = []
-        denied = set()
+        denied: set[int] = set()
         for at, token in enumerate(words[:_MOST_WORDS]):
             if at in negators:
-                denied.add(len(kept))
+                denied ^= {len(kept)}
             elif token.word not in _DO and token.word not in ("longer", "a", "an", "the", "any"):
                 kept.append(token)
         negative = {words[at].clause for at in negators}

@@ -34,8 +34,15 @@ class Field:
         if self.value is None:
             return f"The {subject} is unknown."
         if isinstance(self.value, bool):
-            return f"It {'has' if self.value else 'has no'} {self.name} ({self.group or 'status'})."
+            return _flag_statement(f"{self.name} {self.group}".strip(), self.name, self.value)
         return self.value if self.is_prose else f"The {subject} is {self.value}"
+
+
+def _flag_statement(subject: str, name: str, value: bool) -> str:
+    subject = subject.removeprefix("is ").removeprefix("has ")
+    if name.startswith("is ") or name.endswith(("ed", "ble")):
+        return f"It is {'' if value else 'not '}{subject}."
+    return f"It has {'' if value else 'no '}{subject}."
 
 
 def fields(record: Any, name: str = "", group: str = "", depth: int = 0) -> Iterator[Field]:

@@ -11,6 +11,7 @@ from typing import Any
 from deskhand.domain.errors import InputError
 from deskhand.inference.grounding.prose import Sentence, Token, read, spelled
 from deskhand.inference.grounding.records import Field, fields
+from deskhand.inference.grounding.schedules import weeks
 from deskhand.inference.grounding.vocabulary import stem
 
 MAX_EVIDENCE_LENGTH = 300_000
@@ -26,6 +27,8 @@ class Sources:
         self.fields: list[Field] = [
             field for item in evidence if not isinstance(item, str) for field in fields(item)
         ]
+        self.schedules = weeks(self.fields)
+        self.fields += [Field("days a week", "open", str(len(week))) for week in self.schedules]
         self.only_records = bool(self.fields) and not passages
         passages += [field.statement for field in self.fields if field.is_prose]
         stated = [field.statement for field in self.fields if not field.is_prose]

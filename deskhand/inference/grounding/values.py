@@ -17,6 +17,8 @@ MAX_FIGURES = 1000
 
 _REACH = 12
 _MOST_CANDIDATES = 40
+_DURATIONS = frozenset({"second", "minute", "hour", "day", "week", "month", "year"})
+_RATING_SCALE = re.compile(r"out of (?:5|10)\b")
 _CURRENCY_WORDS = {"EUR": "euro", "USD": "dollar", "GBP": "pound"}
 _KINDS_OF_WORD = (
     dict.fromkeys(COUNTS, "number")
@@ -75,8 +77,10 @@ class Values:
         for place in _places(sources.sentences):
             for name in _readings(place.token):
                 self._by_value[name].append(place)
-            for clue in _clues(place):
-                self._by_context[clue].append(place)
+            # Which hours go with which days is for the schedule check to say.
+            if not (sources.schedules and place.kind in ("time", "weekday")):
+                for clue in _clues(place):
+                    self._by_context[clue].append(place)
 
     def doubts(self, reply: Sequence[Sentence], text: str) -> Iterator[Doubt]:
         places = list(_places(reply))
@@ -85,10 +89,12 @@ class Values:
                 f"the reply has more than {MAX_FIGURES:,} numbers, dates, ids and links; split it"
             )
         for place in places:
-            if fault := self._fault(place):
+            if fault := self._fault(place, "|" in text[slice(*place.sentence.span)]):
                 yield Doubt(place.token.span, f"{text[slice(*place.token.span)]} {fault}")
 
-    def _fault(self, place: _Place) -> str | None:
+    def _fault(self, place: _Place, in_table: bool) -> str | None:
+        if _is_rating_scale(place):
+            return None
         names = _spellings(place.token)
         equal = [p for name in names for p in self._by_value.get(name, ()) if self._fits(place, p)]
         rivals = [
@@ -100,7 +106,7 @@ class Values:
         ]
         if not equal and place.token.figure and not self._is_excused(place, place.token.figure):
             return "is not in the evidence"
-        rival = _quoted_instead(place, equal, rivals)
+        rival = _quoted_instead(place, equal, rivals, in_table)
         if place.token.figure:
             rival = rival or _meant_instead(place, equal, rivals)
         if rival:
@@ -133,6 +139,13 @@ def _places(sentences: Sequence[Sentence]) -> Iterator[_Place]:
             if token.figure or token.word in _KINDS_OF_WORD:
                 yield _Place(sentence, at, stream, offset)
         offset += len(sentence.tokens)
+
+
+def _is_rating_scale(place: _Place) -> bool:
+    """The 5 in "rated 4 out of 5" says how to read the 4."""
+    tokens = place.sentence.tokens[max(place.at - 2, 0) : place.at + 1]
+    is_scale = _RATING_SCALE.fullmatch(" ".join(token.key for token in tokens))
+    return bool(is_scale and place.sentence.content & {"star", "rate", "score"})
 
 
 def _is_money(unit: str | None) -> bool:
@@ -169,7 +182,7 @@ def _comparable(ours: _Place, theirs: _Place) -> bool:
 
 
 def _quoted_instead(
-    place: _Place, equal: Sequence[_Place], rivals: Sequence[_Place]
+    place: _Place, equal: Sequence[_Place], rivals: Sequence[_Place], in_table: bool
 ) -> _Place | None:
     """A different value with the very same words around it."""
     room = (place.at, len(place.sentence.tokens) - place.at - 1)
@@ -186,8 +199,11 @@ def _quoted_instead(
     if theirs[0] > ours[0]:
         surrounded = min(theirs[1:]) >= 1 and theirs[0] >= ours[0] + 4
         return rival if surrounded or (whole and sum(theirs[1:]) >= 3) else None
-    # Rows picked from a table have new neighbours on one side, so it takes both to tell.
-    return rival if whole and theirs[1] > ours[1] and theirs[2] > ours[2] else None
+    # The sentence is in the evidence as it stands, so only its neighbours can tell. Rows picked
+    # from a table have new ones.
+    leads = sorted((theirs[1] - ours[1], theirs[2] - ours[2]))
+    misplaced = leads[0] > 0 or (leads[0] == 0 and leads[1] >= _REACH / 2 and not in_table)
+    return rival if whole and misplaced else None
 
 
 def _meant_instead(
@@ -203,7 +219,7 @@ def _meant_instead(
         for each in rivals
         if each.token.figure
         and each.kind == place.kind
-        and each.unit in (place.unit, None)
+        and (each.unit in (place.unit, None) or {each.unit, place.unit} <= _DURATIONS)
         and each.token.key not in place.sentence.content
     ]
     rival = max(alike, key=shared, default=None)
@@ -214,7 +230,9 @@ def _meant_instead(
     if any(own & each.sentence.content for each in equal):
         return None
     ours = max(map(shared, equal), default=0)
-    needed = 1 if rival.unit or rival.kind != "number" else 2
+    # A bare number needs more to go on, unless a word next to it names it, as in "12 seats".
+    named = any(key in rival.subject for side in place.sides for key in side[:1])
+    needed = 1 if place.unit or named or rival.kind != "number" else 2
     return rival if shared(rival) >= ours + needed else None
 
 

@@ -47,7 +47,7 @@ FUNCTION_WORDS = AUXILIARIES | _words("""
 # How a writer frames and joins facts. A reply may bring these without bringing a fact.
 FRAMING = _stems("""
     able according account accordingly actually addition additionally additional allow answer
-    appear approximately article available base begin brief called case certain choose come common
+    appear approximately article available base begin brief called case certain check choose come common
     conclusion consider consist contain context continue currently data depend describe detail
     different docs document documentation done due enable end ensure especially example exist
     explain feature finally find first follow found furthermore general generally get give given
@@ -84,6 +84,7 @@ _OPPOSED = """
     succeed/fail success/failure automatically/manually free/paid left/right longer/shorter
     faster/slower larger/smaller upgrade/downgrade import/export upload/download show/hide
     inbound/outbound all/some always/sometimes temporary/permanent can/must may/must </> yes/no
+    fully/partially
 """
 _OPPOSITES = {frozenset(map(stem, pair.split("/"))) for pair in _OPPOSED.split()}
 _DENYING_PREFIXES = ("un", "non", "dis", "in", "im", "ir", "il", "de")

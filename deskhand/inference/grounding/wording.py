@@ -2,22 +2,48 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
 
 from deskhand.domain.models import Encoder
-from deskhand.inference.entailment import Verdict
-from deskhand.inference.grounding.findings import BLOCKING, CERTAIN, Doubt
-from deskhand.inference.grounding.polarity import denials
+from deskhand.inference.entailment import Entailment, Verdict
+from deskhand.inference.grounding.findings import CERTAIN, Doubt
+from deskhand.inference.grounding.polarity import (
+    adds_denial,
+    affirmed_forms,
+    differs_in_polarity,
+    drops_denial,
+)
 from deskhand.inference.grounding.prose import Sentence, Token
 from deskhand.inference.grounding.sources import Sources, spellings
-from deskhand.inference.grounding.vocabulary import DENYING, FRAMING, stem
+from deskhand.inference.grounding.vocabulary import FRAMING, FUNCTION_WORDS, MONTHS, WEEKDAYS, stem
 
 # So many new words block a sentence that the model finds neither entailed nor contradicted.
 NEW_WORDS_THAT_BLOCK = 4.0
 
 _SYNONYMOUS = 0.6
+_NEW_NAME = 3.0
+_CANDIDATES = 12
 _PREMISE_SENTENCES = 3
 _PREMISE_WORDS = 90
 _UNDECIDED = Verdict(entailed=0.25, contradicted=0.0)
+
+
+@dataclass(frozen=True)
+class _Polarity:
+    """Signs that a claim turns its support round, for the model to confirm or clear."""
+
+    differs: bool = False
+    adds_denial: bool = False
+    drops_denial: bool = False
+    affirmed_forms: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, claim: Sentence, support: Sequence[Sentence]) -> "_Polarity":
+        drops = drops_denial(claim, support)
+        differs = drops or any(differs_in_polarity(claim, each) for each in support[:1])
+        return cls(differs, adds_denial(claim, support), drops, affirmed_forms(claim))
 
 
 @dataclass(frozen=True)
@@ -29,24 +55,39 @@ class Paraphrase:
     new_words: tuple[str, ...]
     novelty: float
     """New words, each counted by how surely it is a new fact."""
-    differs_in_denial: bool
+    polarity: _Polarity
 
     @property
     def is_empty(self) -> bool:
         """Only framing, such as "Here are the steps:"."""
-        return self.claim.content <= FRAMING and not self.differs_in_denial
+        return self.claim.content <= FRAMING and not self.polarity.adds_denial
 
     @property
     def least_weight(self) -> float:
-        return self.doubt(Verdict(entailed=1.0, contradicted=0.0)).weight
+        return self._doubt(Verdict(entailed=1.0, contradicted=0.0)).weight
 
-    def doubt(self, verdict: Verdict | None) -> Doubt:
-        verdict = verdict or _UNDECIDED
+    def judged(self, entailment: Entailment | None) -> Doubt:
+        if not self.premise:
+            return self._doubt(Verdict(entailed=0.0, contradicted=0.0))
+        if entailment is None:
+            return self._doubt(_UNDECIDED)
+        # The model tells a claim from its reverse better than it judges either alone.
+        forms = [self.claim.text, *self.polarity.affirmed_forms]
+        verdict, *reversed_ = entailment.judge([(self.premise, form) for form in forms])
+        lead = max((each.entailed - verdict.entailed for each in reversed_), default=0)
+        if lead > 0.5:
+            return Doubt(self.claim.span, "the evidence says this without the “not”")
+        return self._doubt(verdict)
+
+    def _doubt(self, verdict: Verdict) -> Doubt:
         # Squared, so that a stray word in each of many sentences is less than one new fact.
         share = (self.novelty + 1) / (NEW_WORDS_THAT_BLOCK + 1)
         unbacked = min(share**2, CERTAIN) * (1 - 0.75 * verdict.entailed)
         # A small model cries contradiction too often to block on its word alone.
-        opposed = verdict.contradicted**2 * (CERTAIN if self.differs_in_denial else BLOCKING * 0.75)
+        opposed = verdict.contradicted**2 * (1.25 if self.polarity.differs else 0.5)
+        opposed += (1 - verdict.entailed) * (
+            1 if self.polarity.adds_denial else self.polarity.drops_denial / 2
+        )
         if opposed > unbacked:
             reason = "the evidence seems to contradict it"
         elif self.new_words:
@@ -62,35 +103,40 @@ class Wording:
         asked = {key for sentence in question for key in spellings(sentence.words)}
         self._known = sources.vocabulary | asked | FRAMING
 
-    def paraphrase(self, claim: Sentence, reply: str) -> Paraphrase:
+    def paraphrase(self, claim: Sentence, reply: str, *, polarity_known: bool) -> Paraphrase:
         support = self._support(claim)
         new = self._new_words(claim.words)
         reworded = self._reworded(new, support)
-        novelty = sum(
-            2.0 if _is_name(token, claim, reply) else 0.25 if token.word in reworded else 1.0
-            for token in new
-        )
+        names = [token for token in new if self._is_new_name(token, claim, reply)]
+        novelty = sum(0.25 if token.word in reworded else 1.0 for token in new)
         # A record has few words of its own, so whoever describes it must bring more.
         novelty /= 2 if self._sources.only_records else 1
+        novelty += _NEW_NAME if names else 0
         words = " ".join(each.text.rstrip(".") + "." for each in support).split()
         return Paraphrase(
             claim,
             " ".join(words[:_PREMISE_WORDS]),
             tuple(token.word for token in new if token.word not in reworded),
             novelty,
-            _differs_in_denial(claim, support),
+            _Polarity() if polarity_known else _Polarity.of(claim, support),
         )
 
     def _support(self, claim: Sentence) -> list[Sentence]:
         """The few sentences that between them cover the claim's words, the best one first."""
         sources, wanted = self._sources, set(claim.content)
-        candidates = [sources.sentences[at] for at in sources.closest(claim, 20)]
+        candidates = [sources.sentences[at] for at in sources.closest(claim, _CANDIDATES)]
+        if not candidates:
+            return []
+        vectors = self._encoder.encode([claim.text, *(each.text for each in candidates)])
+        likeness = vectors[1:] @ vectors[0]
+        whole = sum(map(sources.rarity, sorted(wanted)))
         chosen: list[Sentence] = []
         while len(chosen) < _PREMISE_SENTENCES and candidates:
-            best = max(
-                candidates, key=lambda each: sum(map(sources.rarity, sorted(each.content & wanted)))
-            )
-            if not best.content & (wanted - FRAMING if chosen else wanted):
+            gains = [sum(map(sources.rarity, sorted(each.content & wanted))) for each in candidates]
+            # The first is picked by meaning as well; the others only fill in what it lacks.
+            scores = np.array(gains) / whole + likeness * (0.01 if chosen else 1)
+            best = candidates[int(scores.argmax())]
+            if chosen and not best.content & (wanted - FRAMING):
                 break
             chosen.append(best)
             wanted -= best.content
@@ -115,17 +161,16 @@ class Wording:
         likeness = self._encoder.encode(ours) @ self._encoder.encode(theirs[:_PREMISE_WORDS]).T
         return {word for word, row in zip(ours, likeness, strict=True) if row.max() >= _SYNONYMOUS}
 
-
-def _is_name(token: Token, claim: Sentence, reply: str) -> bool:
-    """Capitalised in a sentence that is not a heading."""
-    capitals = [each for each in claim.words[1:] if reply[each.span[0]].isupper()]
-    return token in capitals and len(capitals) < len(claim.words) / 2
-
-
-def _differs_in_denial(claim: Sentence, support: Sequence[Sentence]) -> bool:
-    def is_negative(sentence: Sentence) -> bool:
-        return bool(denials(sentence.words) or sentence.content & DENYING)
-
-    if denials(claim.words):
-        return not any(denials(each.words) for each in support[:1])
-    return not is_negative(claim) and any(denials(each.words) for each in support[:1])
+    def _is_new_name(self, token: Token, claim: Sentence, reply: str) -> bool:
+        """Capitalised inside a sentence that is no heading, and not an abbreviation spelled out."""
+        capitals = [
+            each
+            for before, each in pairwise(claim.words)
+            if reply[each.span[0]].isupper() and ":" not in reply[before.span[1] : each.span[0]]
+        ]
+        labelled = ":" in reply[token.span[1] : min(token.span[1] + 30, claim.span[1])]
+        if token not in capitals or len(capitals) > len(claim.words) / 2 or labelled:
+            return False
+        short = {token.word[0] + token.word[1:2], token.word[0] + token.word[-1], token.word[:3]}
+        abbreviated = (short - FUNCTION_WORDS) & self._sources.vocabulary
+        return not (abbreviated or token.word.removesuffix("s") in (*WEEKDAYS, *MONTHS))

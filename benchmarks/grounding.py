@@ -1,0 +1,276 @@
+"""How well the grounding check tells supported replies from unsupported and altered ones.
+
+python benchmarks/grounding.py DATA [--cache FILE] [--only PART ...] [--show]
+"""
+
+import argparse
+import json
+import random
+import re
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
+
+from deskhand.domain.base import digest
+from deskhand.inference.encoder import OnnxEncoder
+from deskhand.inference.entailment import OnnxEntailment, Verdict
+from deskhand.inference.grounding.check import Grounder, Grounding
+from deskhand.inference.grounding.sources import Item
+
+PARTS = ("development", "quotes", "techqa", "wixqa", "ragtruth", "ragtruth-altered")
+DEVELOPMENT = Path(__file__).with_name("grounding_development.jsonl")
+QUOTES = 300
+
+# The alterations find their targets by themselves, so they share no blind spot with the check.
+_VALUE = re.compile(r"https?://[^\s()\[\]]*[^\s()\[\].,]|[\w.-]*\d(?:[\w.:,-]*\w)?")
+_NUMBERING = re.compile(
+    r"^\W*\d\d?[.)]|(?<=[.:] )\d\d?[.)] |(?:step|passage)s? \d\d?(?:(?:,? and |, | & )\d)*",
+    re.IGNORECASE | re.MULTILINE,
+)
+_POLAR = re.compile(
+    r"\b(?:(?P<denied>is|are|was|were|can|will|should|must|does|do)(?: not|n't|not)"
+    r"|(?P<plain>is|are|was|were|can|will|should|must))(?= [a-z])"
+)
+_LINK = re.compile(r"\[([^\[\]]*)\] ?\(http[^\s()]*\)")
+_SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?=\S))+[.!?]?")
+_NO_STATEMENT = re.compile(r"passage|unable to|question|let me know|\bhere (?:is|are)|\?$", re.I)
+
+
+@dataclass(frozen=True)
+class Case:
+    reply: str
+    evidence: Sequence[Item]
+    question: str | None = None
+    grounded: bool = True
+
+
+class CachedEntailment:
+    def __init__(self, cache: str) -> None:
+        self.asked = 0
+        self._model = OnnxEntailment()
+        self._store = sqlite3.connect(cache, isolation_level=None)
+        self._store.execute("create table if not exists verdicts (key text primary key, yes, no)")
+
+    def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
+        self.asked += len(pairs)
+        return [self._judge(pair) for pair in pairs]
+
+    def _judge(self, pair: tuple[str, str]) -> Verdict:
+        key = digest(self._model.name, *pair)
+        row = self._store.execute("select yes, no from verdicts where key = ?", [key]).fetchone()
+        if row is None:
+            verdict = self._model.judge([pair])[0]
+            row = verdict.entailed, verdict.contradicted
+            self._store.execute("replace into verdicts values (?, ?, ?)", [key, *row])
+        return Verdict(*row)
+
+
+def rows(path: Path) -> list[dict[str, Any]]:
+    with path.open(encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def docs(folder: Path) -> dict[str, str]:
+    return {row["id"]: f"{row['title']}\n\n{row['text']}" for row in rows(folder / "docs.jsonl")}
+
+
+def development(data: Path) -> Iterator[Case]:
+    passages = docs(data / "cloud-docs")
+    for row in rows(DEVELOPMENT):
+        evidence = [row.get("record") or passages[row["doc"]]]
+        for label in ("faithful", "unfaithful"):
+            for reply in row[label]:
+                yield Case(reply, evidence, row["question"], label == "faithful")
+        # Long replies, in which small doubts pile up and one wrong sentence is easier to miss.
+        long = "\n\n".join(row["faithful"])
+        yield Case(long, evidence, row["question"])
+        yield Case(f"{long}\n\n{row['unfaithful'][0]}", evidence, row["question"], False)
+
+
+def ragtruth(path: Path) -> Iterator[Case]:
+    for row in rows(path):
+        evidence = row["evidence"] if isinstance(row["evidence"], list) else [row["evidence"]]
+        yield Case(row["reply"], evidence, row["question"], row["grounded"])
+
+
+def references(folder: Path) -> Iterator[Case]:
+    texts = docs(folder)
+    for row in rows(folder / "questions.jsonl"):
+        if row["relevant_docs"] and row.get("answer"):
+            evidence = [texts[each] for each in row["relevant_docs"]]
+            # WixQA's docs have lost the addresses of their links, and its answers have not.
+            reply = _LINK.sub(r"\1", row["answer"]) if folder.name == "wixqa" else row["answer"]
+            yield Case(reply, evidence, row["text"])
+
+
+def quotes(data: Path) -> Iterator[Case]:
+    """Up to three whole sentences in a row, with a greeting and an offer around them."""
+    chance = random.Random(0)
+    for text in chance.sample(list(docs(data / "cloud-docs").values()), QUOTES):
+        found = [each for each in _SENTENCE.finditer(text) if each[0].strip()]
+        starts = [at for at, each in enumerate(found) if re.match(r" *[A-Z].{40,}\.$", each[0])]
+        if starts:
+            quoted = found[chance.choice(starts) :][:3]
+            body = text[quoted[0].start() : quoted[-1].end()].strip()
+            yield Case(f"Hello,\n\n{body}\n\nLet me know if you need anything else.", [text])
+
+
+def is_in_docs(case: Case) -> bool:
+    """Whether the cut-off docs hold all of its values and nine in ten of its longer words."""
+    source = " ".join(map(str, case.evidence)).casefold()
+    words = re.findall(r"[a-z]{4,}", _VALUE.sub(" ", case.reply).casefold())
+    held = sum(word[:5] in source for word in words) >= 0.9 * len(words)
+    return held and all(each[0].casefold() in source for each in values(case.reply))
+
+
+def values(text: str) -> list[re.Match[str]]:
+    return list(_VALUE.finditer(_NUMBERING.sub(lambda mark: " " * len(mark[0]), text)))
+
+
+def with_new_value(case: Case, chance: random.Random) -> str | None:
+    if not (found := values(case.reply)):
+        return None
+    old = chance.choice(found)
+    digits = [each.start() for each in re.finditer(r"[0-9]", old[0])]
+    if not digits:
+        return _spliced(case.reply, old, old[0].rstrip("/") + "-2")
+    at = chance.choice(digits)
+    digit = chance.choice([each for each in "123456789" if each != old[0][at]])
+    return _spliced(case.reply, old, old[0][:at] + digit + old[0][at + 1 :])
+
+
+def with_other_value(case: Case, chance: random.Random) -> str | None:
+    """Puts in a value of the same shape that the evidence has for something else."""
+
+    def shape(value: str) -> str:
+        return "link" if "://" in value else re.sub(r"\d+", "0", re.sub(r"[A-Za-z]+", "a", value))
+
+    others = sorted({each[0] for text in _texts(case.evidence) for each in values(text)})
+    swaps = [
+        (old, new)
+        for old in values(case.reply)
+        for new in others
+        if shape(new) == shape(old[0]) and new.strip("0/").lower() != old[0].strip("0/").lower()
+    ]
+    return _spliced(case.reply, *chance.choice(swaps)) if swaps else None
+
+
+def with_negation(case: Case, chance: random.Random) -> str | None:
+    found = [
+        verb
+        for sentence in _SENTENCE.finditer(case.reply)
+        if not _NO_STATEMENT.search(sentence[0])
+        for verb in _POLAR.finditer(case.reply, *sentence.span())
+    ]
+    if not found:
+        return None
+    verb = chance.choice(found)
+    denied = "cannot" if verb["plain"] == "can" else f"{verb['plain']} not"
+    return _spliced(case.reply, verb, verb["denied"] or denied)
+
+
+def _spliced(text: str, old: re.Match[str], new: str) -> str:
+    return text[: old.start()] + new + text[old.end() :]
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)
+    else:
+        yield str(value)
+
+
+ALTERATIONS: dict[str, Callable[[Case, random.Random], str | None]] = {
+    "new value": with_new_value,
+    "value from elsewhere": with_other_value,
+    "negated": with_negation,
+}
+
+
+@dataclass(frozen=True)
+class Bench:
+    grounder: Grounder
+    show: bool
+
+    def run(self, case: Case, original: str = "") -> Grounding:
+        result = self.grounder.check(case.reply, case.evidence, case.question)
+        if self.show and result.grounded != case.grounded:
+            pairs = enumerate(zip(original, case.reply, strict=False))
+            start = max(next((at for at, (a, b) in pairs if a != b), 0) - 80, 0)
+            shown = [(each.text[:200], each.reason) for each in result.unsupported[:3]]
+            print(f"    {result.risk:.2f} {shown or repr(case.reply[start : start + 200])}")
+        return result
+
+    def labelled(self, name: str, cases: Sequence[Case]) -> None:
+        results, truth = list(map(self.run, cases)), [not case.grounded for case in cases]
+        blocked = [not result.grounded for result in results]
+        precision, recall, f1, _ = precision_recall_fscore_support(truth, blocked, average="binary")
+        passed = [not stopped for stopped, bad in zip(blocked, truth, strict=True) if not bad]
+        print(
+            f"{name}: {len(cases)} replies, {sum(truth)} unsupported;"
+            f" AUC {roc_auc_score(truth, [result.risk for result in results]):.3f}, F1 {f1:.3f}"
+            f" (precision {precision:.2f}, recall {recall:.2f}); clean ones pass {_share(passed)}"
+        )
+
+    def altered(self, name: str, cases: Sequence[Case]) -> None:
+        """Only replies that pass are altered: blocking the others again would prove nothing."""
+        passes = [self.run(case).grounded for case in cases]
+        print(f"{name}: unchanged pass {_share(passes)}")
+        passing = [case for case, passed in zip(cases, passes, strict=True) if passed]
+        for label, alter in ALTERATIONS.items():
+            changes = [(case, alter(case, random.Random(case.reply))) for case in passing]
+            blocked = [
+                not self.run(replace(case, reply=reply, grounded=False), case.reply).grounded
+                for case, reply in changes
+                if reply
+            ]
+            print(f"  {label}: blocked {_share(blocked)}")
+
+
+def _share(outcomes: Sequence[bool]) -> str:
+    return f"{sum(outcomes)}/{len(outcomes)} ({sum(outcomes) / max(len(outcomes), 1):.1%})"
+
+
+def measure(part: str, data: Path, bench: Bench) -> None:
+    if part == "development":
+        cases = list(development(data))
+        bench.labelled(part, cases)
+        bench.altered(part, [case for case in cases if case.grounded])
+    elif part == "quotes":
+        bench.altered(part, list(quotes(data)))
+    elif part in ("techqa", "wixqa"):
+        cases = list(references(data / part))
+        bench.altered(f"{part}, in its docs", [case for case in cases if is_in_docs(case)])
+        bench.altered(f"{part}, not in its docs", [case for case in cases if not is_in_docs(case)])
+    else:
+        for kind in ("passages", "records"):
+            cases = list(ragtruth(data / "ragtruth" / f"{kind}.jsonl"))
+            if part == "ragtruth":
+                bench.labelled(f"ragtruth {kind}", cases)
+            else:
+                bench.altered(f"ragtruth {kind}", [case for case in cases if case.grounded])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder with ragtruth, techqa and the others")
+    parser.add_argument("--cache", default=":memory:", help="a file that keeps entailment scores")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--show", action="store_true", help="print the replies judged wrongly")
+    parser.add_argument("--no-entailment", action="store_true", help="use the other signals alone")
+    given = parser.parse_args()
+    entailment = CachedEntailment(given.cache)
+    grounder = Grounder(OnnxEncoder(), None if given.no_entailment else entailment)
+    for part in given.only:
+        entailment.asked = 0
+        measure(part, given.data, Bench(grounder, given.show))
+        print(f"  entailment pairs: {entailment.asked}")
+
+
+if __name__ == "__main__":
+    main()
