@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import pycld2
+import pycld2  # type: ignore[import-untyped]
 
 from deskhand.domain.base import storable
 from deskhand.domain.errors import InputError

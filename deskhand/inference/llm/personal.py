@@ -52,7 +52,8 @@ _INTRODUCED = re.compile(
 _SIGNED = re.compile(
     r"(?:\b(?i:regards|wishes|thanks(?: again| a lot| in advance)?|thank you|sincerely|faithfully"
     r"|cheers|best|yours|gr[üu](?:ß|ss)en?|danke|cordialement|merci|saludos?|gracias|atentamente"
-    r"|saluti|grazie|atenciosamente|obrigad[oa]|groet(?:en)?|pozdrawiam)[,.!\s-]{1,8}|^[-–—]{1,2} ?)"
+    r"|saluti|grazie|atenciosamente|obrigad[oa]|groet(?:en)?|pozdrawiam)"
+    r"[,.!\s-]{1,8}|^[-–—]{1,2} ?)"
     rf"{_TITLE}?(?P<name>{_NAME})(?: {_CAPITAL})?[ .!\r]{{0,3}}$",
     re.M,
 )

@@ -12,7 +12,8 @@ _KINDS = "NAME|EMAIL|PHONE|ADDRESS|ID|TEXT"
 # Ours, ours with the brackets lost, and the "[Your Name]" that models leave for a person to fill.
 _PLACEHOLDER = re.compile(
     rf"\[[A-Z]{{2,20}}_\d{{1,6}}\]|(?<![A-Za-z_])(?:{_KINDS})_\d{{1,6}}"
-    rf"|(?i:\[(?:[a-z'’]{{1,20}}[ _]){{0,3}}(?:{_KINDS}|number|link|date)(?:[ _]\w{{1,9}})?\](?!\())"
+    rf"|(?i:\[(?:[a-z'’]{{1,20}}[ _]){{0,3}}(?:{_KINDS}|number|link|date)"
+    r"(?:[ _]\w{1,9})?\](?!\())"
 )
 
 

@@ -21,7 +21,14 @@ from deskhand.inference.llm.completions import (
 )
 
 _MOST_BYTES = 200_000
-_SENT_HEADERS = ("accept", "content-length", "content-type", "user-agent")
+# The client reads the last one back from its own request, to know that we stream the body.
+_SENT_HEADERS = (
+    "accept",
+    "content-length",
+    "content-type",
+    "user-agent",
+    "x-stainless-raw-response",
+)
 _TOO_SLOW = "no answer within the time limit"
 
 # OPENAI_LOG would otherwise have the client write requests to the log.
