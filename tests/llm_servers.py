@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections import Counter
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -37,6 +38,20 @@ class Hang:
     """No answer until the stand-in closes. A trickle sends spaces meanwhile."""
 
     trickle: bool = False
+
+
+@dataclass
+class Ledger:
+    """A budget kept in memory."""
+
+    limit: int = 1_000_000
+    spent: Counter = field(default_factory=Counter)
+
+    def remaining(self, tenant):
+        return self.limit - self.spent[tenant]
+
+    def spend(self, tenant, tokens):
+        self.spent[tenant] += tokens
 
 
 def role_of(body):

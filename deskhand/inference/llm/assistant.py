@@ -16,12 +16,11 @@ from deskhand.inference.llm import roles
 from deskhand.inference.llm.answers import NonsenseError, read_answer
 from deskhand.inference.llm.completions import Prompt
 from deskhand.inference.llm.gateway import Gateway
-from deskhand.inference.llm.placeholders import Placeholders, placeholders_in
+from deskhand.inference.llm.placeholders import LONGEST_TEXT, Placeholders, placeholders_in
 from deskhand.inference.llm.roles import Answer, Role
 
 log = logging.getLogger(__name__)
 
-LONGEST_TEXT = 4000
 LONGEST_SOURCES = 12_000
 _LONGEST_LINE = 300
 _MOST_PASSAGES = 50
@@ -53,6 +52,7 @@ class Consultation:
         self._gateway = gateway
         self._tenant = tenant
         self._placeholders = Placeholders(personal)
+        self._hide = self._placeholders.hide
 
     def interpret(self, text: str, intents: Mapping[str, str]) -> str | None:
         """One of the names, or out_of_scope."""
@@ -124,9 +124,6 @@ class Consultation:
             },
         )
         return answer.supported if answer else None
-
-    def _hide(self, text: str, limit: int = LONGEST_TEXT) -> str:
-        return self._placeholders.hide(text, limit)
 
     def _ask(
         self, role: Role[Answer], gather: Callable[[], dict[str, Any]], names: Sequence[str] = ()

@@ -33,4 +33,5 @@ class Breaker:
         with self._lock:
             self._failures += 1
             rest = max(_REST_SECONDS if self._failures >= _FAILURES else 0, retry_after or 0)
-            self._rests_until = self._clock() + min(rest, _LONGEST_REST_SECONDS)
+            until = self._clock() + min(rest, _LONGEST_REST_SECONDS)
+            self._rests_until = max(self._rests_until, until)

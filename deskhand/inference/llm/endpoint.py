@@ -10,7 +10,8 @@ from tenacity import (
     retry_if_exception_type,
     stop_after_attempt,
     stop_before_delay,
-    wait_exponential_jitter,
+    wait_exponential,
+    wait_random,
 )
 
 from deskhand.domain.llm import LlmModel
@@ -25,7 +26,7 @@ from deskhand.inference.llm.completions import (
 
 Post = Callable[[dict[str, Any]], Completion]
 
-_BACK_OFF = wait_exponential_jitter(0.25, max=4, jitter=0.25)
+_BACK_OFF = wait_exponential(0.25, max=4) + wait_random(0, 0.25)
 
 
 class _Dialect(NamedTuple):

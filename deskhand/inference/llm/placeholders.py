@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from deskhand.inference.llm.personal import names_in, personal_spans
 from deskhand.inference.text.spans import Span
 
+LONGEST_TEXT = 4000
 _MOST_NAMES = 50
 _LONGEST_VALUE = 400
 _KINDS = "NAME|EMAIL|PHONE|ADDRESS|ID|TEXT"
@@ -29,9 +30,8 @@ class Placeholders:
         self._by_value: dict[str, str] = {}
         self._by_placeholder: dict[str, str] = {}
 
-    def hide(self, text: str, limit: int | None = None) -> str:
+    def hide(self, text: str, limit: int = LONGEST_TEXT) -> str:
         """The first `limit` characters. A value that straddles the cut is hidden whole."""
-        limit = len(text) if limit is None else limit
         text = text[: limit + _LONGEST_VALUE]
         self._learn_names(text)
         # The writer's own "[NAME_1]" must come back as written, not as somebody's name.

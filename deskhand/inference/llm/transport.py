@@ -22,13 +22,8 @@ from deskhand.inference.llm.completions import (
 
 _MOST_BYTES = 200_000
 # The client reads the last one back from its own request, to know that we stream the body.
-_SENT_HEADERS = (
-    "accept",
-    "content-length",
-    "content-type",
-    "user-agent",
-    "x-stainless-raw-response",
-)
+_KEPT_HEADERS = ("content-length", "x-stainless-raw-response")
+_OWN_HEADERS = {"content-type": "application/json", "user-agent": "deskhand"}
 _TOO_SLOW = "no answer within the time limit"
 
 # OPENAI_LOG would otherwise have the client write requests to the log.
@@ -76,9 +71,9 @@ def _complete(url: str, key: str | None, body: dict[str, Any], deadline: float) 
 def _client(url: str, key: str | None, seconds: float) -> openai.OpenAI:
     def keep_own_headers(request: httpx2.Request) -> None:
         """The client adds keys and headers from OPENAI_* variables, meant for another server."""
-        kept = {name: request.headers[name] for name in _SENT_HEADERS if name in request.headers}
+        kept = {name: request.headers[name] for name in _KEPT_HEADERS if name in request.headers}
         request.headers.clear()
-        request.headers.update({"host": request.url.netloc.decode(), **kept})
+        request.headers.update({"host": request.url.netloc.decode(), **_OWN_HEADERS, **kept})
         if key:
             request.headers["authorization"] = f"Bearer {key}"
 
