@@ -3,20 +3,23 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from deskhand.domain.models import Encoder
 from deskhand.inference.grounding.findings import BLOCKING, CERTAIN, Doubt
 from deskhand.inference.grounding.polarity import denials
 from deskhand.inference.grounding.prose import Sentence, Token, read
 from deskhand.inference.grounding.records import Field
 from deskhand.inference.grounding.sources import Sources, spellings
-from deskhand.inference.grounding.vocabulary import AUXILIARIES, TURNS, are_opposites, stem
+from deskhand.inference.grounding.vocabulary import (
+    AUXILIARIES,
+    SUBJECTS,
+    TURNS,
+    are_opposites,
+    stem,
+)
 
-_SYNONYMOUS = 0.5
 # Parts of a field's name that a sentence about it leaves out.
 _FILLERS = frozenset({"good", "flag", "enabled", "available", "allowed", "accepts", "business"})
 _LACKING = frozenset({"lack", "lacks", "lacking", "absence", "non"})
 _ABSENT = frozenset({"unavailable", "disabled", "off", "false", "absent", "missing"})
-_SUBJECTS = frozenset({"it", "they", "we", "you", "there", "i"})
 _ADMITS_IGNORANCE = re.compile(
     r"\b(?:unknown|unclear|unspecified|whether|no (?:\w+ )?(?:information|details?|data|record)"
     r"|(?:not|n['’]t) (?:\w+ )?(?:know|specif|mention|list|state|clear|record|disclos|indicat)"
@@ -26,8 +29,10 @@ _ADMITS_IGNORANCE = re.compile(
 
 
 class Attributes:
-    def __init__(self, sources: Sources, encoder: Encoder) -> None:
-        self._sources, self._encoder = sources, encoder
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        short = [f.value for f in sources.fields if isinstance(f.value, str) and not f.is_prose]
+        self._words_in_values = set(re.findall(r"\w+", " ".join(short).lower()))
         self._by_name: dict[tuple[str, ...], list[Field]] = {}
         for field in dict.fromkeys(sources.fields):
             is_state = not isinstance(field.value, str) or field.value.isalpha()
@@ -49,7 +54,7 @@ class Attributes:
             if mention := _mention(name, claim.words):
                 at, reversed_ = mention
                 affirmed = _is_denied(claim.words, at) == reversed_
-                meant = [field for field in named if self._is_meant(field, claim)]
+                meant = [field for field in named if self._is_meant(field, claim, at)]
                 if meant and not any(_agrees(field, affirmed, claim, at) for field in meant):
                     yield from self._doubt(meant[0], name, affirmed, claim)
             yield from _denied_values(named, claim)
@@ -66,21 +71,12 @@ class Attributes:
         elif not backed:
             yield Doubt(claim.span, f"the record leaves “{field.name}” empty")
 
-    def _is_meant(self, field: Field, claim: Sentence) -> bool:
-        """One word, such as "street", means the field only where its group is the topic."""
-        siblings = [each for each in self._sources.fields if each.group == field.group]
-        is_choice = field.group and all(not isinstance(each.value, str) for each in siblings)
-        if not is_choice or " " in field.name or self._holds_groups(field.group):
+    def _is_meant(self, field: Field, claim: Sentence, at: int) -> bool:
+        """In "Mill Street" and "a lot of" a word is no field, unless its group is the topic."""
+        measures = any(token.word == "of" for token in claim.words[at + 1 : at + 2])
+        if not (measures or field.name in self._words_in_values):
             return True
-        topic = field.group.split()[-1]
-        if stem(topic) in claim.content or stem(field.name) not in self._sources.vocabulary:
-            return True
-        words = [token.word for token in claim.words if token.is_content]
-        vectors = self._encoder.encode([topic, *words])
-        return bool((vectors[1:] @ vectors[0] >= _SYNONYMOUS).any())
-
-    def _holds_groups(self, group: str) -> bool:
-        return group.split()[-1] in ("attributes", "features", "options", "settings", "flags")
+        return any(stem(word) in claim.content for word in field.group.split())
 
 
 def _name(name: str) -> tuple[str, ...]:
@@ -128,8 +124,8 @@ def _starts_statement(words: Sequence[Token], at: int) -> bool:
         following = words[at + 1].word
         is_verb = following in AUXILIARIES or following in ("offers", "provides", "accepts")
         after_pause = words[at - 1].followed_by_pause
-        return is_verb or following in _SUBJECTS or (after_pause and following in ("the", "your"))
-    return word in TURNS or (word in _SUBJECTS and at > 0 and words[at - 1].followed_by_pause)
+        return is_verb or following in SUBJECTS or (after_pause and following in ("the", "your"))
+    return word in TURNS or (word in SUBJECTS and at > 0 and words[at - 1].followed_by_pause)
 
 
 def _agrees(field: Field, affirmed: bool, claim: Sentence, at: int) -> bool:

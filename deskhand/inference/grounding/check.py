@@ -9,7 +9,7 @@ from deskhand.inference.entailment import Entailment
 from deskhand.inference.grounding.attributes import Attributes
 from deskhand.inference.grounding.courtesy import courtesies
 from deskhand.inference.grounding.findings import BLOCKING, Doubt, Span, combined
-from deskhand.inference.grounding.polarity import cut_fault, is_conditional, reversals
+from deskhand.inference.grounding.polarity import cut_fault, reversals
 from deskhand.inference.grounding.prose import Sentence, blanked, read
 from deskhand.inference.grounding.schedules import schedule_doubts
 from deskhand.inference.grounding.sources import Item, Sources
@@ -55,7 +55,7 @@ class Grounder:
         text = blanked(reply, trusted)
         # Figures are checked in courtesies too: "call us on ..." can hold a wrong number.
         doubts = list(Values(sources, asked).doubts(read(text), reply))
-        attributes, schedules = Attributes(sources, self._encoder), sources.schedules
+        attributes, schedules = Attributes(sources), sources.schedules
         wording, paraphrases = Wording(sources, asked, self._encoder), []
         for claim in read(blanked(text, courtesies(text))):
             cuts = _cuts(claim, sources)
@@ -91,15 +91,11 @@ def _cuts(claim: Sentence, sources: Sources) -> list[Doubt] | None:
     """What is wrong with a quotation, or None if the claim has to be weighed as free text."""
     if not claim.words or all(token.figure for token in claim.words):
         return []
-    faults, conditional = [], False
-    for before, after in sources.quoting(claim.words):
-        if fault := cut_fault(claim, before, after):
-            faults.append(fault)
-        elif is_conditional([*before, *after]):
-            conditional = True
-        else:
-            return []
-    return [Doubt(claim.span, faults[0])] if faults and not conditional else None
+    faults = [cut_fault(claim, *around) for around in sources.quoting(claim.words)]
+    if not faults:
+        return None
+    # One place that it was fairly taken from is enough.
+    return [Doubt(claim.span, str(faults[0]))] if all(faults) else []
 
 
 def _result(reply: str, doubts: Sequence[Doubt]) -> Grounding:

@@ -11,9 +11,9 @@ from deskhand.inference.grounding.prose import Sentence, Token
 from deskhand.inference.grounding.sources import Sources
 from deskhand.inference.grounding.vocabulary import (
     AUXILIARIES,
-    CONDITIONS,
     DENYING,
     NEGATORS,
+    SUBJECTS,
     TURNS,
     are_opposites,
 )
@@ -103,11 +103,19 @@ def cut_fault(claim: Sentence, before: Sequence[Token], after: Sequence[Token]) 
     rest = list(takewhile(lambda token: token.word in AUXILIARIES | NEGATORS, after))
     if denials(rest) and rest[-1].clause == after[0].clause and rest[0].word != "without":
         return "the quotation leaves out the “not” that comes after it"
+    if _is_promise(claim) and (_is_condition(before) or _is_condition(after)):
+        return "the quotation leaves out its “if”"
     return None
 
 
-def is_conditional(words: Sequence[Token]) -> bool:
-    return any(token.word in CONDITIONS for token in words)
+def _is_promise(claim: Sentence) -> bool:
+    """An instruction stays sound without its "if"; a statement of what happens does not."""
+    return claim.words[0].word in SUBJECTS | {"the", "your", "our", "all"}
+
+
+def _is_condition(words: Sequence[Token]) -> bool:
+    opening = [token.word for token in words[:4]]
+    return opening[:1] == ["if"] and not {"want", "wish", "like", "need", "prefer"} & set(opening)
 
 
 def _leads_in(before: Sequence[Token], claim: Sentence) -> bool:

@@ -47,20 +47,20 @@ FUNCTION_WORDS = AUXILIARIES | _words("""
 # How a writer frames and joins facts. A reply may bring these without bringing a fact.
 FRAMING = _stems("""
     able according account accordingly actually addition additionally additional allow answer
-    appear approximately article available base begin brief called case certain check choose come common
-    conclusion consider consist contain context continue currently data depend describe detail
-    different docs document documentation done due enable end ensure especially example exist
-    explain feature finally find first follow found furthermore general generally get give given
-    go happen help hence important include indicate information instance instruction involve issue
-    keep kind know known last lastly later let like likely list located look main make matter mean
-    meanwhile mention method mind moreover necessary need next note occur offer often option order
-    overall overview part particular particularly passage people place possible problem process
-    provide put question range reason record refer regard related relevant remember report require
-    respectively result said say second see seem show similar similarly simple simply sorry source
-    specific specifically start state step suggest summary summarize sure take tell term text
-    thing third time try type typically unfortunately use usually variety various want way
+    appear approximately article available base begin brief called case certain check choose come
+    common conclusion consider consist contain context continue currently data depend describe
+    detail different docs document documentation done due enable end ensure especially example
+    exist explain feature finally find first follow found furthermore general generally get give
+    given go happen help hence important include indicate information instance instruction involve
+    issue keep kind know known last lastly later let like likely list located look main make matter
+    mean meanwhile mention method mind moreover necessary need next note occur offer often option
+    order overall overview part particular particularly passage people place possible problem
+    process provide put question range reason record refer regard related relevant remember report
+    require respectively result said say second see seem show similar similarly simple simply
+    sorry source specific specifically start state step suggest summary summarize sure take tell
+    term text thing third time try type typically unfortunately use usually variety various want way
 """)
-CONDITIONS = _words("if unless except only provided when until")
+SUBJECTS = _words("i we you it they there")
 # They end the reach of a "not".
 TURNS = _words("but however although though whereas while so because if when unless which")
 COUNTS = {

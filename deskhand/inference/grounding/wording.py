@@ -17,13 +17,19 @@ from deskhand.inference.grounding.polarity import (
 )
 from deskhand.inference.grounding.prose import Sentence, Token
 from deskhand.inference.grounding.sources import Sources, spellings
-from deskhand.inference.grounding.vocabulary import FRAMING, FUNCTION_WORDS, MONTHS, WEEKDAYS, stem
+from deskhand.inference.grounding.vocabulary import (
+    FRAMING,
+    FUNCTION_WORDS,
+    MONTHS,
+    SUBJECTS,
+    WEEKDAYS,
+    stem,
+)
 
 # So many new words block a sentence that the model finds neither entailed nor contradicted.
 NEW_WORDS_THAT_BLOCK = 4.0
 
 _SYNONYMOUS = 0.6
-_NEW_NAME = 3.0
 _CANDIDATES = 12
 _PREMISE_SENTENCES = 3
 _PREMISE_WORDS = 90
@@ -111,7 +117,9 @@ class Wording:
         novelty = sum(0.25 if token.word in reworded else 1.0 for token in new)
         # A record has few words of its own, so whoever describes it must bring more.
         novelty /= 2 if self._sources.only_records else 1
-        novelty += _NEW_NAME if names else 0
+        # A name from nowhere, or a statement that has nothing else, is a new fact however short.
+        if names or (new and not support and _is_statement(claim)):
+            novelty += NEW_WORDS_THAT_BLOCK
         words = " ".join(each.text.rstrip(".") + "." for each in support).split()
         return Paraphrase(
             claim,
@@ -174,3 +182,8 @@ class Wording:
         short = {token.word[0] + token.word[1:2], token.word[0] + token.word[-1], token.word[:3]}
         abbreviated = (short - FUNCTION_WORDS) & self._sources.vocabulary
         return not (abbreviated or token.word.removesuffix("s") in (*WEEKDAYS, *MONTHS))
+
+
+def _is_statement(claim: Sentence) -> bool:
+    """As opposed to a heading, a question or an exclamation such as "Enjoy!"."""
+    return claim.words[0].word in SUBJECTS | {"your", "our"} and not claim.text.endswith(("?", ":"))
