@@ -60,7 +60,7 @@ def role_of(body):
 
 
 def data_of(body):
-    return json.loads(body["messages"][1]["content"])
+    return json.loads(body["messages"][-1]["content"])
 
 
 def completion(content, finish_reason="stop", usage=USAGE):

@@ -128,6 +128,7 @@ def test_a_budget_that_cannot_be_written_loses_neither_the_ticket_nor_the_record
         'Sure {ok}! Here it is: {"answered": true, "reply": "Use {this}.", "x": 1} Anything else?',
         '<think>Maybe {"reply": "No."}</think>{"reply": "Use {this}."}',
         "Use {this}.\n",
+        '"Use {this}."',
         "```text\nUse {this}.\n```",
     ],
 )

@@ -12,6 +12,7 @@ from deskhand.inference.llm.roles import Answer, Role
 _MOST_OBJECTS = 20
 _LOOKS_LIKE_JSON = re.compile(r"""^\s*(?:\{|\[\s*["{\]]|null$)|\{\s*["']|"\w{1,20}"\s?:""")
 _FENCED = re.compile(r"```\w*\n(.*)```", re.S)
+_QUOTED = re.compile(r'"([^"]*)"')
 _DECLINES = re.compile(
     r"\bpassages?\b.{0,40}(?:\bnot|n['’]t)\b|(?:\bnot|n['’]t)\b.{0,60}\bpassages\b"
     r"|\bI (?:can(?:not|['’]t)|do(?: not|n['’]t)|am (?:not |un)able to) "
@@ -53,6 +54,8 @@ def _objects_in(text: str) -> Iterator[object]:
 def _from_plain_text(role: Role[Answer], text: str) -> Answer:
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1]
+    if quoted := _QUOTED.fullmatch(text):
+        text = quoted[1]
     if role.plain_key is None or _LOOKS_LIKE_JSON.search(text) or "<think>" in text:
         raise NonsenseError("not the JSON that was asked for")
     if _DECLINES.search(text):

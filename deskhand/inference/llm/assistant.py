@@ -91,9 +91,9 @@ class Consultation:
         answer = self._ask(
             roles.DRAFT,
             lambda: {
-                "question": self._hide(question),
                 "language": _language_name(language),
                 "passages": [self._hide(passage, LONGEST_SOURCES) for passage in passages],
+                "question": self._hide(question),
             },
         )
         return answer.reply if answer and answer.answered else None
@@ -186,7 +186,8 @@ def _prompt(role: Role[Answer], data: dict[str, Any], names: Sequence[str]) -> P
     if names:
         schema["properties"]["intent"]["enum"] = names
     encoded = json.dumps(storable(data), ensure_ascii=False)
-    return Prompt(role.name, roles.instructions(role.name), encoded, schema, role.max_tokens)
+    told, shown = roles.instructions(role.name), roles.examples(role.name)
+    return Prompt(role.name, told, shown, encoded, schema, role.max_tokens)
 
 
 def _fit_whole(passages: Sequence[str]) -> bool:

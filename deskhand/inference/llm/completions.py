@@ -18,13 +18,21 @@ def estimate_tokens(text: str) -> int:
 class Prompt:
     role: LlmRole
     instructions: str
+    examples: tuple[tuple[str, str], ...]
     data: str
     schema: dict[str, Any]
     max_tokens: int
 
     @property
+    def messages(self) -> list[dict[str, str]]:
+        turns = [("system", self.instructions)]
+        for data, answer in self.examples:
+            turns += [("user", data), ("assistant", answer)]
+        return [{"role": role, "content": text} for role, text in [*turns, ("user", self.data)]]
+
+    @property
     def tokens(self) -> int:
-        return estimate_tokens(self.instructions + self.data)
+        return sum(estimate_tokens(message["content"]) for message in self.messages)
 
 
 class _Message(Model):

@@ -84,10 +84,7 @@ class Endpoint:
     def _body(self, prompt: Prompt, dialect: _Dialect) -> dict[str, Any]:
         body: dict[str, Any] = {
             "model": self.model.name,
-            "messages": [
-                {"role": "system", "content": prompt.instructions},
-                {"role": "user", "content": prompt.data},
-            ],
+            "messages": prompt.messages,
             "temperature": 0,
             dialect.limit_name: prompt.max_tokens,
         }

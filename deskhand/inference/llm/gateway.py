@@ -60,6 +60,8 @@ class Gateway:
             if self._budget.remaining(tenant) < prompt.tokens + prompt.max_tokens:
                 log.info("Tenant %s has too few tokens left today to %s.", tenant, prompt.role)
                 return None
+            if time.monotonic() >= deadline:
+                return None
             if (completion := endpoint.complete(prompt, post, deadline)) is None:
                 return None
             call = _record(prompt, endpoint.model, completion)

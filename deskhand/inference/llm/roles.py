@@ -1,5 +1,6 @@
 """What each role is told, and the shape of its answer."""
 
+import json
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -9,6 +10,8 @@ from pydantic import AfterValidator, StrictBool, model_validator
 
 from deskhand.domain.base import Model, Text
 from deskhand.domain.llm import LlmRole
+
+_PROMPTS = files("deskhand.inference.llm") / "prompts"
 
 
 def _sized(shortest: int, longest: int) -> AfterValidator:
@@ -93,5 +96,11 @@ JUDGE = Role("judge", Verdict, 30)
 
 @cache
 def instructions(role: LlmRole) -> str:
-    prompts = files("deskhand.inference.llm") / "prompts"
-    return "".join((prompts / f"{name}.txt").read_text("utf-8") for name in (role, "common"))
+    return "".join((_PROMPTS / f"{name}.txt").read_text("utf-8") for name in (role, "common"))
+
+
+@cache
+def examples(role: LlmRole) -> tuple[tuple[str, str], ...]:
+    """Data and answers. Without them, a small model copies the data instead of answering."""
+    pairs = json.loads((_PROMPTS / "examples.json").read_text("utf-8")).get(role, [])
+    return tuple((json.dumps(data), json.dumps(answer)) for data, answer in pairs)
