@@ -3,6 +3,7 @@ import pytest
 
 from deskhand.context.search.chunking import PROCEDURE_LENGTH, split
 from deskhand.context.search.index import DocIndex
+from deskhand.context.search.scoring import Weights
 from deskhand.context.search.views import views
 from deskhand.domain.documents import Document, IndexedDocument
 
@@ -56,7 +57,9 @@ def test_every_part_of_a_long_table_has_the_header():
     assert [row for part in parts for row in part[2:]] == rows
 
 
-@pytest.mark.parametrize("unit", ["a", "[a](", "a. ", "a|-", "1. a\n", "a      "])
+@pytest.mark.parametrize(
+    "unit", ["a", "[a](", "a. ", "a|-", "1. a\n", "a      ", " an apple.The", "aB"]
+)
 def test_odd_text_is_cut_to_size_and_nothing_is_lost(unit):
     text = unit * (20_000 // len(unit))
     found = passages(text)
@@ -70,6 +73,20 @@ def test_a_forbidden_doc_changes_no_score(index, encoder, reranker):
     masked = index.search("return items", PUBLIC)
     assert ids(masked) == ids(alone)
     assert [(h.score, h.overlap) for h in masked] == [(h.score, h.overlap) for h in alone]
+
+
+def test_an_untitled_doc_goes_by_its_heading_and_never_by_its_first_words(encoder):
+    assert indexed(encoder, "a", "# Returns\nSend it back.").views[0].text == "Returns"
+    assert [each.kind for each in indexed(encoder, "b", "Send it back.").views] == ["summary"]
+
+
+def test_words_count_for_more_in_a_longer_query(index, encoder):
+    def from_words(query):
+        plain = DocIndex(index.documents, encoder, None, index, Weights(words=0))
+        whole = DocIndex(index.documents, encoder, None, index)
+        return whole.search(query, PUBLIC)[0].score - plain.search(query, PUBLIC)[0].score
+
+    assert 0 < from_words("gateway") < from_words("gateway timeout code meaning E-4821")
 
 
 def test_nothing_to_search_finds_nothing(index, encoder):

@@ -290,6 +290,12 @@ def test_off_topic_text_and_gibberish_get_no_answer(ask, among):
     assert [question for question in OFF_TOPIC if ask(question, among)] == []
 
 
+@pytest.mark.parametrize("among", [["cancel"], ARTICLES])
+def test_asking_why_does_not_get_the_page_on_how(ask, among):
+    assert ask("How do I cancel my order?", among)
+    assert ask("Why did you cancel my order?", among) is None
+
+
 def test_a_table_answers_with_one_row_and_only_for_its_own_codes(ask):
     text = ask("What does error code E-021 on the display mean?").text
     assert text.startswith("| Code |")

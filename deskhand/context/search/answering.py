@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from deskhand.context.search.asking import misses_the_point
 from deskhand.context.search.hits import Hit
 from deskhand.context.search.prose import clip, readable, spelled_out, table
 from deskhand.context.search.quoting import overlaps, quote
 from deskhand.context.search.roles import Role, role
-from deskhand.context.search.scoring import short_pair
-from deskhand.context.search.terms import identifiers, stems
+from deskhand.context.search.scoring import short_pair, trust_in_words
+from deskhand.context.search.terms import identifiers, stems, terms
 from deskhand.domain.documents import Passage
 from deskhand.domain.models import Encoder, Reranker
 
@@ -19,8 +20,9 @@ _SHORT_QUESTION = 200
 _NEARBY = 8
 _MOST_READ = 3
 _UNRELATED = 0.25
-# The lead over the next doc that multiplies the odds of being the right one by e.
-_LEAD_UNIT = 0.05
+# The lead over the next doc that multiplies the odds of being the right one by e. Scores spread
+# further as words count for more.
+_LEAD_UNIT, _LEAD_UNIT_FOR_WORDS = 0.031, 0.033
 # With this, a doc reaches the threshold when its odds against all its rivals are nine to one.
 _RIVAL_WEIGHT = 4
 
@@ -44,7 +46,7 @@ def find_answer(
     if not hits or not stems(query) or hits[0].similarity < _UNRELATED:
         return None
     hit = hits[0]
-    standing = _standing(hits)
+    standing = _standing(query, hits)
     # Reading cannot lift the confidence above the standing, so a lost cause is not read.
     reader = reranker if standing >= ANSWER_THRESHOLD else None
     matched, relevance = _read(query, hit, encoder, reader)
@@ -52,12 +54,17 @@ def find_answer(
     if found is None:
         return None
     confidence = min(standing, _logistic(_answer_odds(query, hit, relevance)))
+    title = hit.document.info.title
+    sources = [hit.document.passages[at] for at in (matched, *found.passages)]
+    if len(query) <= _SHORT_QUESTION and misses_the_point(query, found.text, title, sources):
+        confidence = min(confidence, _logistic(0))
     return Answer(replace(hit, passage=found.passages[0]), found.passages, found.text, confidence)
 
 
-def _standing(hits: Sequence[Hit]) -> float:
+def _standing(query: str, hits: Sequence[Hit]) -> float:
+    unit = _LEAD_UNIT + _LEAD_UNIT_FOR_WORDS * trust_in_words(len(set(terms(query))))
     leads = (max(hits[0].score - hit.score, -1.0) for hit in hits[1:])
-    return 1 / (1 + _RIVAL_WEIGHT * sum(math.exp(-lead / _LEAD_UNIT) for lead in leads))
+    return 1 / (1 + _RIVAL_WEIGHT * sum(math.exp(-lead / unit) for lead in leads))
 
 
 def _answer_odds(query: str, hit: Hit, relevance: float | None) -> float:

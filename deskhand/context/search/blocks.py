@@ -8,6 +8,7 @@ from typing import Literal
 from markdown_it import MarkdownIt
 
 from deskhand.context.search.prose import readable
+from deskhand.context.search.roles import has_bare_steps
 
 Kind = Literal["heading", "text", "steps", "list", "table", "code"]
 
@@ -73,5 +74,8 @@ def _paragraph(text: str, start: int, end: int, marked_up: bool) -> Iterator[Blo
         yield Block("heading", start, cut, readable(line), _GUESSED_LEVEL)
         if not alone:
             yield Block("text", cut, end)
+    elif has_bare_steps(text[start:end]):
+        # With no lead-in of their own, they carry on from any steps before them.
+        yield Block("steps", start, end, level=1 if line.startswith("To ") else 2)
     else:
         yield Block("text", start, end)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from deskhand.context.search.blocks import Block, blocks
+from deskhand.context.search.flattened import restored
 from deskhand.context.search.prose import Span, links, sentence_spans, spans_between, table
 from deskhand.domain.documents import Document, Passage
 
@@ -19,8 +20,8 @@ _SPACE = re.compile(r"\s+")
 
 
 def split(document: Document) -> tuple[Passage, ...]:
-    """Every passage is a stretch of the doc's own text, or table rows under their header."""
-    text = document.text.replace("\r\n", "\n").replace("\r", "\n")
+    """A passage is a stretch of the doc's own words, or table rows under their header."""
+    text = restored(document.text.replace("\r\n", "\n").replace("\r", "\n"))
     return tuple(
         Passage(piece, headings, links(piece))
         for headings, body in _sections(blocks(text))

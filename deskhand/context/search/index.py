@@ -11,7 +11,13 @@ from deskhand.context.search.hits import Hit
 from deskhand.context.search.lexical import Flags, Scores, WordIndex
 from deskhand.context.search.links import LinkTargets
 from deskhand.context.search.mentions import explanation
-from deskhand.context.search.scoring import Weights, nearest, ranked, settle_close_call
+from deskhand.context.search.scoring import (
+    Weights,
+    nearest,
+    ranked,
+    settle_close_call,
+    trust_in_words,
+)
 from deskhand.context.search.terms import identifiers, stems, terms
 from deskhand.domain.documents import IndexedDocument
 from deskhand.domain.models import Encoder, Reranker
@@ -75,7 +81,7 @@ class DocIndex:
             score += _BOOST * (boosts or {}).get(document.info.id, 0.0)
             hit = Hit(document, view.passage, score, (view.kind,), similarity)
             if matched:
-                score += weights.words * matched / most
+                score += weights.words * trust_in_words(len(matches.rarity)) * matched / most
                 kinds = (view.kind, "words")
                 hit = Hit(document, view.passage, score, kinds, similarity, matched / possible)
             hits.append(hit)

@@ -6,18 +6,28 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from deskhand.context.search.asking import asks_how
+from deskhand.context.search.flattened import spaced
 from deskhand.context.search.prose import readable, sentence_spans, spelled_out, table
-from deskhand.context.search.roles import Role, is_filler, role
+from deskhand.context.search.roles import Role, has_bare_steps, is_filler, opens_with_a_step, role
 from deskhand.context.search.terms import terms
 from deskhand.domain.documents import Passage
 
 _QUOTE_LENGTH = 700
 _MOST_STEP_SECTIONS = 12
+_NEARBY = 10
 _NUMBERED = re.compile(r"^ {0,3}(?:\d{1,2}[.)] |\W{0,2}Step \d)", re.MULTILINE)
 _STEP_HEADING = re.compile(r"(?:step \d+\b|\d+[.)] )", re.IGNORECASE)
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,2}[.)])\s")
-_LEAD_IN = re.compile(r"\bTo [a-z][^.:\n]{3,120}:[ \t]*\n\s*")
-_PARAGRAPH_END = re.compile(rf"\n\n|(?<=[a-z)]\.)(?=[A-Z][a-z]+ )|{_LEAD_IN.pattern}")
+_LEAD_IN = re.compile(r"^To [^\n]{3,120}:$", re.MULTILINE)
+_DANGLING = re.compile(r"(?:\n\n(?:Important|Notes?|Tips?):)?\n{1,2}[^\n]{0,300}:\Z")
+_PROMISE = re.compile(r"\b(?:steps|instructions) below\b")
+_CONTENTS = re.compile(
+    r"^\W{0,2}(?:in this (?:article|guide)(?:[^\n:]{0,12} learn[^\n:]{0,30})?|on this page"
+    r"|(?:table of )?contents|jump to|learn more about[^\n:]{0,60}):\W{0,2}"
+    r"\n{1,2}[^\n]+(?:\n *(?:[-*+•]|\d+[.)]) [^\n]+)*",
+    re.IGNORECASE | re.MULTILINE,
+)
 _LINE = re.compile(r"[^\n]+")
 _BLANK_LINES = re.compile(r"\n\s*\n")
 
@@ -41,19 +51,19 @@ def quote(query: str, passages: Sequence[Passage], matched: int) -> Quote | None
     start = _answering(passages, matched)
     if start is None:
         return None
+    start = _first_step(passages, _procedure_asked_for(query, passages, start))
     if steps := _step_sections(passages, start):
         return Quote(steps, "\n\n".join(_tidy(passages[at].text) for at in steps))
     passage = passages[start]
     if parsed := table(passage.text):
         return Quote((start,), _rows(query, *parsed))
-    if procedure := _unnumbered_steps(query, passages, start):
-        return procedure
     positions = _with_continuation(passages, start)
     text = "\n\n".join(passages[at].text for at in positions)
-    whole = len(positions) > 1 or _NUMBERED.search(text) or "```" in text
+    whole = len(positions) > 1 or _has_steps(text) or "```" in text
     text = _tidy(text)
     if not whole:
         text = _excerpt(query, text, from_the_top=role(passage) is Role.SOLUTION)
+    text = _DANGLING.sub("", text)
     return Quote(positions, text) if text else None
 
 
@@ -66,10 +76,44 @@ def _answering(passages: Sequence[Passage], matched: int) -> int | None:
         return matched
     if here is Role.CONTENT and passages[matched].headings:
         return matched
-    nearby = range(matched, min(matched + 10, len(passages)))
+    nearby = range(matched, min(matched + _NEARBY, len(passages)))
     usable = [at for at in nearby if len(readable(_tidy(passages[at].text))) > len("None.")]
     wanted = (Role.SOLUTION, Role.CAUSE, Role.CONTENT)
     return next((at for each in wanted for at in usable if role(passages[at]) is each), None)
+
+
+def _has_steps(text: str) -> bool:
+    return bool(_NUMBERED.search(text)) or has_bare_steps(text)
+
+
+def _procedure_asked_for(query: str, passages: Sequence[Passage], start: int) -> int:
+    """Whoever asks how wants the steps, not the doc's opening or an FAQ on a side issue."""
+    here = passages[start]
+    heading = "".join(here.headings[-1:])
+    opening = not start and not _has_steps(_tidy(here.text))
+    side_issue = heading.endswith("?") and not asks_how(heading)
+    if role(here) is not Role.CONTENT or not (opening or side_issue) or not asks_how(query):
+        return start
+    around = range(max(start - _NEARBY, 0), min(start + _NEARBY, len(passages)))
+    labels = {at: label for at in around if at != start and (label := _purpose(passages[at]))}
+    *scores, to_beat = overlaps(query, [*labels.values(), heading if side_issue else ""])
+    if not any(scores) or max(scores) < to_beat:
+        return start
+    return list(labels)[scores.index(max(scores))]
+
+
+def _first_step(passages: Sequence[Passage], start: int) -> int:
+    """A passage that opens with one more step belongs to the procedure before it."""
+    here, before = passages[start], passages[max(start - 1, 0)]
+    goes_on = before.headings == here.headings and opens_with_a_step(here.text)
+    return start - 1 if start and goes_on and _has_steps(before.text) else start
+
+
+def _purpose(passage: Passage) -> str:
+    """What a procedure says that it is for. Empty if the passage is not one."""
+    if role(passage) is not Role.CONTENT or not _has_steps(_tidy(passage.text)):
+        return ""
+    return " ".join([*passage.headings[-1:], *_LEAD_IN.findall(passage.text)])
 
 
 def _step_sections(passages: Sequence[Passage], start: int) -> tuple[int, ...]:
@@ -89,31 +133,17 @@ def _step_sections(passages: Sequence[Passage], start: int) -> tuple[int, ...]:
     return tuple(range(first, last + 1)) if last - first < _MOST_STEP_SECTIONS else ()
 
 
-def _unnumbered_steps(query: str, passages: Sequence[Passage], start: int) -> Quote | None:
-    """Steps that lost their numbers in conversion still follow a line like "To add a user:"."""
-    here = passages[start]
-    around = range(max(start - 1, 0), min(start + 3, len(passages)))
-    positions = tuple(at for at in around if passages[at].headings == here.headings)
-    text = "\n".join(passages[at].text for at in positions)
-    if role(here) is not Role.CONTENT or len(text) <= _QUOTE_LENGTH or _NUMBERED.search(text):
-        return None
-    leads = list(_LEAD_IN.finditer(text))
-    scores = overlaps(query, [lead[0] for lead in leads])
-    if not any(scores):
-        return None
-    lead = leads[scores.index(max(scores))]
-    end = _PARAGRAPH_END.search(text, lead.end())
-    return Quote(positions, _tidy(text[lead.start() : end.start() if end else None]))
-
-
 def _with_continuation(passages: Sequence[Passage], start: int) -> tuple[int, ...]:
-    """Takes in the next passage of the section when this one only leads up to it."""
+    """Takes in the next passage when this one only leads up to it."""
     here, following = passages[start], passages[start + 1 : start + 2]
-    if not following or following[0].headings != here.headings:
+    if not following:
         return (start,)
     leads_up = here.text.rstrip("* ").endswith(":")
-    steps_follow = _NUMBERED.search(following[0].text) and not _NUMBERED.search(here.text)
-    return (start, start + 1) if leads_up or steps_follow else (start,)
+    steps_follow = _has_steps(following[0].text) and not _has_steps(here.text)
+    if following[0].headings == here.headings:
+        goes_on = _has_steps(here.text) and opens_with_a_step(following[0].text)
+        return (start, start + 1) if leads_up or steps_follow or goes_on else (start,)
+    return (start, start + 1) if steps_follow and _PROMISE.search(here.text) else (start,)
 
 
 def _rows(query: str, header: str, rows: Sequence[str]) -> str:
@@ -124,15 +154,15 @@ def _rows(query: str, header: str, rows: Sequence[str]) -> str:
 
 
 def _tidy(text: str) -> str:
-    """Without pleasantries, empty bullets and runs of blank lines."""
+    """Without contents lists, pleasantries, empty bullets and runs of blank lines."""
     lines = []
-    for line in text.split("\n"):
+    for line in _CONTENTS.sub("", text).split("\n"):
         if not _ITEM.match(line):
             for start, end in reversed(list(sentence_spans(line, (0, len(line))))):
                 if is_filler(line[start:end]):
                     line = line[:start] + line[end:].lstrip()
         if line.strip() not in ("*", "-", "+", "•"):
-            lines.append(line.rstrip())
+            lines.append(line.rstrip() if "```" in text else spaced(line.rstrip()))
     return _BLANK_LINES.sub("\n\n", "\n".join(lines)).strip()
 
 

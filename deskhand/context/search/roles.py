@@ -36,9 +36,17 @@ _FILLER = re.compile(
     r"(was|did you find) this \w* ?(helpful|useful)|(we )?hope this helps|back to top"
     r"|this (page|article|guide|document) (explains|describes|covers|shows)"
     r"|in this (article|guide),? (we|you|learn)|let us know\W*$|learn more\W*$"
-    r"|we are always working to|thank you for (reading|your feedback)",
+    r"|we are always working to|thank you for (reading|your feedback)"
+    # These point at a link, button or fold that plain text no longer has.
+    r"|learn (more about|how to) [^\[/:]*$|learn how$|click to [^.\[]*$"
+    r"|(click|select) (a question|below)\b[^\[]*$|video tutorial$|faqs?$",
     re.IGNORECASE,
 )
+STEP_OPENING = (
+    r"(?:\(Optional\)|(?:Add|Check|Choose|Click|Confirm|Copy|Disable|Drag|Enable|Enter|Follow|Go"
+    r"|Hover|Log|Open|Paste|Press|Publish|Review|Save|Scroll|Select|Set|Sign|Tap|Type)\b)"
+)
+_STEP_LINE = re.compile(rf"^{STEP_OPENING}", re.MULTILINE)
 
 
 def role(passage: Passage) -> Role:
@@ -48,6 +56,15 @@ def role(passage: Passage) -> Role:
             if pattern.fullmatch(heading.rstrip(":? ")):
                 return each
     return Role.CONTENT
+
+
+def opens_with_a_step(text: str) -> bool:
+    return _STEP_LINE.match(text) is not None
+
+
+def has_bare_steps(text: str) -> bool:
+    """Steps that lost their numbers are still lines that each give an order."""
+    return len(_STEP_LINE.findall(text)) > 1
 
 
 def is_filler(sentence: str) -> bool:

@@ -12,6 +12,7 @@ from deskhand.domain.models import Reranker, Vectors
 _SELF_CONTAINED = ("summary", "row")
 # However unlike the opening of a long manual is, one of its chapters must be able to win.
 _WIDEST_GAP = 0.2
+_TERMS_FOR_HALF_TRUST = 8
 _CLOSE_CALL = 0.03
 _MOST_CONTENDERS = 3
 
@@ -20,8 +21,8 @@ _MOST_CONTENDERS = 3
 class Weights:
     topic: float = 0.5
     """The share of the cosine that comes from what the doc as a whole is about."""
-    words: float = 0.3
-    """For the doc with the best BM25 score. The others get their proportion."""
+    words: float = 0.4
+    """For the doc with the best BM25 score on a long query. The others get their proportion."""
     reranker: float = 0.01
     """For each unit of log-odds."""
 
@@ -32,6 +33,11 @@ def nearest(document: IndexedDocument, vector: Vectors) -> tuple[View, float, fl
     best = max(cosines)
     topics = (c for c, v in zip(cosines, document.views, strict=True) if v.kind in _SELF_CONTAINED)
     return document.views[cosines.index(best)], best, max([best - _WIDEST_GAP, *topics])
+
+
+def trust_in_words(term_count: int) -> float:
+    """Some wrong doc holds all of a short question's words, while the right one has synonyms."""
+    return term_count / (term_count + _TERMS_FOR_HALF_TRUST)
 
 
 def ranked(hits: Sequence[Hit]) -> list[Hit]:

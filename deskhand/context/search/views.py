@@ -6,7 +6,7 @@ from textwrap import wrap
 from deskhand.context.search.prose import clip, readable, sentences, spelled_out, table
 from deskhand.domain.documents import DocumentInfo, Passage, View
 
-VIEWS_FORMAT = 2
+VIEWS_FORMAT = 3
 """Raised whenever passages or views change, so that stored docs are split again."""
 
 # With a title in front, this is about what the encoder reads.
@@ -27,11 +27,10 @@ def views(info: DocumentInfo, passages: Sequence[Passage]) -> tuple[View, ...]:
 
 
 def _title_of(info: DocumentInfo, passages: Sequence[Passage]) -> str:
-    """A doc with no title goes by its first heading or its first words."""
-    if info.title.strip() or not passages:
+    """A doc with no title goes by its first heading. Its first words would match by accident."""
+    if info.title.strip():
         return clip(readable(info.title), 200)
-    first = passages[0]
-    return clip(first.headings[0] if first.headings else readable(first.text), 100)
+    return clip(passages[0].headings[0], 100) if passages[0].headings else ""
 
 
 def _windows(title: str, passages: Sequence[Passage]) -> Iterator[View]:
