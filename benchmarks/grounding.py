@@ -10,12 +10,15 @@ import re
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
 from deskhand.domain.base import digest
+from deskhand.domain.models import Vectors
 from deskhand.inference.encoder import OnnxEncoder
 from deskhand.inference.entailment import OnnxEntailment, Verdict
 from deskhand.inference.grounding.check import Grounder, Grounding
@@ -48,11 +51,23 @@ class Case:
     grounded: bool = True
 
 
+class CachedEncoder(OnnxEncoder):
+    """Altered replies repeat their evidence, further apart than the encoder remembers."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._vector = cache(lambda text: OnnxEncoder.encode(self, [text])[0])
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        return np.stack([self._vector(text) for text in texts])
+
+
 class CachedEntailment:
-    def __init__(self, cache: str) -> None:
+    def __init__(self, file: str) -> None:
         self.asked = 0
         self._model = OnnxEntailment()
-        self._store = sqlite3.connect(cache, isolation_level=None)
+        self._store = sqlite3.connect(file, isolation_level=None)
+        self._store.execute("pragma synchronous = off")
         self._store.execute("create table if not exists verdicts (key text primary key, yes, no)")
 
     def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
@@ -81,7 +96,7 @@ def docs(folder: Path) -> dict[str, str]:
 def development(data: Path) -> Iterator[Case]:
     passages = docs(data / "cloud-docs")
     for row in rows(DEVELOPMENT):
-        evidence = [row.get("record") or passages[row["doc"]]]
+        evidence = row.get("passages") or [row.get("record") or passages[row["doc"]]]
         for label in ("faithful", "unfaithful"):
             for reply in row[label]:
                 yield Case(reply, evidence, row["question"], label == "faithful")
@@ -265,7 +280,7 @@ def main() -> None:
     parser.add_argument("--no-entailment", action="store_true", help="use the other signals alone")
     given = parser.parse_args()
     entailment = CachedEntailment(given.cache)
-    grounder = Grounder(OnnxEncoder(), None if given.no_entailment else entailment)
+    grounder = Grounder(CachedEncoder(), None if given.no_entailment else entailment)
     for part in given.only:
         entailment.asked = 0
         measure(part, given.data, Bench(grounder, given.show))

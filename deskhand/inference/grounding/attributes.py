@@ -1,6 +1,7 @@
 """Checks what a reply says about a record's true, false and empty fields."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from deskhand.inference.grounding.findings import BLOCKING, CERTAIN, Doubt
@@ -10,6 +11,7 @@ from deskhand.inference.grounding.records import Field
 from deskhand.inference.grounding.sources import Sources, spellings
 from deskhand.inference.grounding.vocabulary import (
     AUXILIARIES,
+    DENYING_PREFIXES,
     SUBJECTS,
     TURNS,
     are_opposites,
@@ -27,30 +29,43 @@ _ADMITS_IGNORANCE = re.compile(
     re.IGNORECASE,
 )
 
+Name = tuple[str, ...]
+
 
 class Attributes:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
         short = [f.value for f in sources.fields if isinstance(f.value, str) and not f.is_prose]
         self._words_in_values = set(re.findall(r"\w+", " ".join(short).lower()))
-        self._by_name: dict[tuple[str, ...], list[Field]] = {}
+        self._by_name: dict[Name, list[Field]] = defaultdict(list)
         for field in dict.fromkeys(sources.fields):
             is_state = not isinstance(field.value, str) or field.value.isalpha()
             if is_state and (name := _name(field.name)):
-                self._by_name.setdefault(name, []).append(field)
+                self._by_name[name].append(field)
+        self._by_key: dict[str, set[Name]] = defaultdict(set)
+        for name, named in self._by_name.items():
+            for word in (name[-1], "".join(name), *(str(field.value).lower() for field in named)):
+                self._by_key[stem(word)].add(name)
+
+    def _candidates(self, claim: Sentence) -> Iterator[tuple[Name, list[Field]]]:
+        """The fields that the claim may be about, so that a large record stays cheap."""
+        keys = spellings(claim.words)
+        keys |= {key.removeprefix(prefix) for key in keys for prefix in DENYING_PREFIXES}
+        names = {name for key in keys for name in self._by_key.get(key, ())}
+        return ((name, self._by_name[name]) for name in sorted(names))
 
     def covers(self, claim: Sentence) -> bool:
         """Whether the claim names a field whose truth is checked here."""
         return any(
             _mention(name, claim.words)
-            for name, named in self._by_name.items()
+            for name, named in self._candidates(claim)
             if any(not isinstance(field.value, str) for field in named)
         )
 
     def doubts(self, claim: Sentence) -> Iterator[Doubt]:
         if _ADMITS_IGNORANCE.search(claim.text):
             return
-        for name, named in self._by_name.items():
+        for name, named in self._candidates(claim):
             if mention := _mention(name, claim.words):
                 at, reversed_ = mention
                 affirmed = _is_denied(claim.words, at) == reversed_
@@ -79,7 +94,7 @@ class Attributes:
         return any(stem(word) in claim.content for word in field.group.split())
 
 
-def _name(name: str) -> tuple[str, ...]:
+def _name(name: str) -> Name:
     words = [token for sentence in read(name) for token in sentence.words]
     while words and (not words[0].is_content or words[0].word in _FILLERS):
         del words[0]
@@ -125,7 +140,8 @@ def _starts_statement(words: Sequence[Token], at: int) -> bool:
         is_verb = following in AUXILIARIES or following in ("offers", "provides", "accepts")
         after_pause = words[at - 1].followed_by_pause
         return is_verb or following in SUBJECTS or (after_pause and following in ("the", "your"))
-    return word in TURNS or (word in SUBJECTS and at > 0 and words[at - 1].followed_by_pause)
+    is_subject = word in SUBJECTS or word in ("the", "this", "your", "our")
+    return word in TURNS or (is_subject and at > 0 and words[at - 1].followed_by_pause)
 
 
 def _agrees(field: Field, affirmed: bool, claim: Sentence, at: int) -> bool:

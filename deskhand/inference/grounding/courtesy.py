@@ -46,13 +46,14 @@ _PHRASES = (
     rf"|do{_NOT} hesitate) to (?:ask|reach|contact|let|get|reply|write)){_REST}",
     rf"(?:is there anything else|(?:how )?(?:can|may) (?:i|we) (?:help|assist)){_REST}",
     rf"(?:{_SOURCES} do(?:es)?{_NOT} {_TELL}|(?:none|neither) of {_SOURCES} {_TELL}){_REST}",
+    rf"passages? (?:\d )?(?:do|does|is|are){_NOT}{_REST}",
     r"there (?:is|was) (?:no|not enough|insufficient) (?:\w+ )?(?:information|mention)" + _REST,
     r"(?:(?:i|we)(?: am| are|['’]m|['’]re| was| were)? |it is )?(?:unable to|not able to|cannot"
-    rf"|can['’]t|could{_NOT}|not possible to) (?:answer|determine|say|tell"
+    rf"|can['’]t|could{_NOT}|not possible to) (?:answer|determine|say|tell|comment"
     rf"|(?:provide|give|find)(?: \w+){{1,2}} (?:answer|information)){_REST}",
     rf"(?:i|we) do{_NOT} (?:know|have (?:\w+ )?information){_REST}",
 )
-_LINKING = r"(?:(?:and|but|so|that|as|because|since|note that) )?"
+_LINKING = r"(?:(?:and|but|so|as|because|since|(?:please |it is important to )?note that) )?"
 _COURTESY = re.compile(rf"{_START}{_LINKING}(?:{'|'.join(_PHRASES)})", re.IGNORECASE | re.MULTILINE)
 
 

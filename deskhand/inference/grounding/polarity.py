@@ -25,6 +25,7 @@ _DO = frozenset({"do", "does", "did"})
 _NOT_DENIALS = frozenset({"matter", "hesitate", "forget", "worry"})
 _NEGATIVE = re.compile(r"un(?!der|i)\w+(?:ed|able|y|al)|\w{3,}less")
 _DENIAL = re.compile(r"\b(?:cannot|can['’]t|won['’]t)\b|n['’]t\b| (?:not|never)\b", re.IGNORECASE)
+_AFFIRMING = re.compile(r"\b(?:is|are|was|were|can|will|should|must|do|does)(?= )(?! not?\b)")
 _AFFIRMED = {"cannot": "can", "can't": "can", "won't": "will"}
 _RESTRICTIONS = frozenset({"only", "unless", "except", "provided"})
 
@@ -81,6 +82,12 @@ def affirmed_forms(claim: Sentence) -> list[str]:
         + claim.text[each.end() :]
         for each in found
     ]
+
+
+def denied_forms(claim: Sentence) -> list[str]:
+    """The claim with a "not" added, after each of its first two auxiliaries."""
+    ends = [each.end() for each in islice(_AFFIRMING.finditer(claim.text), 2)]
+    return [f"{claim.text[:end]} not{claim.text[end:]}" for end in ends]
 
 
 def _negative_clauses(sentence: Sentence) -> list[set[str]]:
@@ -183,11 +190,12 @@ def _compare(ours: _Side, theirs: _Side) -> tuple[int, str | None]:
     matched = sum(end - start for tag, start, end, _, _ in steps if tag == "equal")
     if matched < max(2, len(ours.words) / 3):
         return matched, None
-    reasons = []
+    reasons: list[str] = []
+    close = matched >= len(ours.words) * 2 / 3
     for tag, start, end, their_start, their_end in steps:
-        if tag == "equal":
+        if tag == "equal" and (close or end - start >= 3):
             reasons += _flips(ours, theirs, start, their_start, end - start)
-        elif tag == "replace" and matched >= len(ours.words) * 2 / 3:
+        elif tag == "replace" and close:
             reasons += _opposites(ours, theirs, range(start, end), range(their_start, their_end))
     return matched, next(iter(reasons), None)
 
@@ -202,7 +210,8 @@ def _flips(ours: _Side, theirs: _Side, start: int, their_start: int, size: int) 
         word = ours.words[here].word
         if here in ours.denied and _affirms(theirs, there, inside):
             yield f"the evidence does not deny “{word}”"
-        if there in theirs.denied and _affirms(ours, here, inside):
+        # "Without X it fails" is a reason for X, not a denial of it.
+        if there in theirs.denied and (inside or there) and _affirms(ours, here, inside):
             yield f"the evidence denies “{word}”"
 
 

@@ -21,7 +21,7 @@ _LAYOUT = re.compile(
     r"^[ \t]{0,12}(?:>[ \t]?){1,5}"
     r"|^[ \t*_#]{0,12}(?:\d\d?|[a-z])[.)](?=[\s*])"
     r"|(?:(?<=[.!?] )\d\d?|(?<=: )1)[.)](?= {1,3}[A-Z*])"
-    r"|\b[Ss]teps? \d\d?\b(?![.,]\d)"
+    r"|\b[Ss]teps? \d\d?\b(?![.,]\d):?"
     r"|\b(?:[Pp]assages?|[Ss]ources?) \d\b(?![.,]\d)(?:(?:,? and |, | & )\d\b){0,9}"
     r"|(?<![\w\]])\[\d\](?!\()|</?(?:br|p|b|i|li|ul|ol|em|strong) ?/?>",
     re.MULTILINE,
@@ -149,6 +149,6 @@ def _sentence(text: str, span: Span, pieces: Sequence[_Piece]) -> Sentence:
         tokens.append(Token(word, key, at, clause, pauses, figure))
         clause += pauses
     written = text[span[0] : span[1]].replace("\x00", " ")
-    start = span[0] + len(written) - len(written.lstrip(" \n-•+"))
-    readable = " ".join(_MARKS.sub(" ", _ADDRESS.sub("", written)).split()).lstrip("-•+ ")
+    start = span[0] + len(written) - len(written.lstrip(" \n-•+,"))
+    readable = " ".join(_MARKS.sub(" ", _ADDRESS.sub("", written)).split()).lstrip("-•+, ")
     return Sentence(readable, (start, span[0] + len(written.rstrip())), tuple(tokens))

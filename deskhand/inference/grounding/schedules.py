@@ -18,8 +18,8 @@ _DAYS = re.compile(
     re.IGNORECASE,
 )
 _SHORT_NAMES = [day[:3] for day in WEEKDAYS]
-_CLOSED = re.compile(r"\b(?:closed|except|not open)\b", re.IGNORECASE)
-_OPEN = re.compile(r"\b(?:open|operat|hours)", re.IGNORECASE)
+_CLOSED = re.compile(r"\b(?:(?<!not )closed|except|not open)\b", re.IGNORECASE)
+_OPEN = re.compile(r"\b(?:open|operat|hours|not closed)", re.IGNORECASE)
 _EXCEPTION = re.compile(r"\b(?:except|extended|other|remaining|rest|most|var(?:y|ies))", re.I)
 _BORDER = re.compile(r"[,;]|\b(?:and|but|with|while)\b")
 _MIDNIGHT = "00:00"

@@ -156,6 +156,8 @@ def _spellings(token: Token) -> set[str]:
     """The values that a token may stand for."""
     if version := re.fullmatch(r"V(\d[\d.]*)", token.key):
         return {token.key, version[1]}
+    if degrees := re.fullmatch(r"(\d+)[FC]", token.key):
+        return {token.key, degrees[1]}
     if days := re.fullmatch(r"(\d\d)/(\d\d)/(\d{4})", token.key):
         return {token.key, f"{days[3]}-{days[1]}-{days[2]}", f"{days[3]}-{days[2]}-{days[1]}"}
     return {token.key}
@@ -166,6 +168,8 @@ def _readings(token: Token) -> set[str]:
     names = _spellings(token)
     if token.figure and token.figure.kind == "date":
         names |= {token.key[-6:], token.key[:-6]}
+    elif measure := re.fullmatch(r"([\d.]+)[A-Z]{2,6}", token.key):
+        names.add(measure[1])
     elif token.is_link:
         names.add(token.key.partition("://")[2].removeprefix("www."))
         names = {*names, *(f"www.{name}" for name in names), *(name.upper() for name in names)}
@@ -219,7 +223,7 @@ def _meant_instead(
         for each in rivals
         if each.token.figure
         and each.kind == place.kind
-        and (each.unit in (place.unit, None) or {each.unit, place.unit} <= _DURATIONS)
+        and _same_dimension(place, each)
         and each.token.key not in place.sentence.content
     ]
     rival = max(alike, key=shared, default=None)
@@ -229,11 +233,20 @@ def _meant_instead(
     own = {key for key, weight in place.subject.items() if weight == 1} - rival.sentence.content
     if any(own & each.sentence.content for each in equal):
         return None
+    counted = place.sides[1][:1] if place.unit is None else ()
+    if any(key in each.subject for key in counted for each in equal):
+        return None
     ours = max(map(shared, equal), default=0)
     # A bare number needs more to go on, unless a word next to it names it, as in "12 seats".
     named = any(key in rival.subject for side in place.sides for key in side[:1])
     needed = 1 if place.unit or named or rival.kind != "number" else 2
     return rival if shared(rival) >= ours + needed else None
+
+
+def _same_dimension(ours: _Place, theirs: _Place) -> bool:
+    if theirs.unit is None and _is_money(ours.unit):
+        return True
+    return ours.unit == theirs.unit or {ours.unit, theirs.unit} <= _DURATIONS
 
 
 def _shared_start(ours: Sequence[str], theirs: Sequence[str]) -> int:

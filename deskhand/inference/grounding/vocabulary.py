@@ -46,19 +46,21 @@ FUNCTION_WORDS = AUXILIARIES | _words("""
 """)
 # How a writer frames and joins facts. A reply may bring these without bringing a fact.
 FRAMING = _stems("""
-    able according account accordingly actually addition additionally additional allow answer
-    appear approximately article available base begin brief called case certain check choose come
-    common conclusion consider consist contain context continue currently data depend describe
-    detail different docs document documentation done due enable end ensure especially example
-    exist explain feature finally find first follow found furthermore general generally get give
-    given go happen help hence important include indicate information instance instruction involve
-    issue keep kind know known last lastly later let like likely list located look main make matter
-    mean meanwhile mention method mind moreover necessary need next note occur offer often option
-    order overall overview part particular particularly passage people place possible problem
-    process provide put question range reason record refer regard related relevant remember report
-    require respectively result said say second see seem show similar similarly simple simply
-    sorry source specific specifically start state step suggest summary summarize sure take tell
-    term text thing third time try type typically unfortunately use usually variety various want way
+    able according accordingly account actually addition additional additionally allow
+    alternatively answer appear approximately article available base begin brief called case
+    certain check choose come common conclusion consider consist contain context continue
+    currently customer data depend describe detail difference different directly docs document
+    documentation done due enable end ensure especially example exist explain feature finally find
+    first follow found furthermore gave general generally get give given go got happen help hence
+    important include indicate information instance instruction involve issue keep kind know known
+    last lastly later let like likely list located look made main make matter mean meanwhile
+    mention method mind moreover necessary need next note occur offer often option order otherwise
+    overall overview part particular particularly passage people place possible problem process
+    properly provide put question range reason recommend record refer regard related relevant
+    remain remember report require respectively result said say second see seem show similar
+    similarly simple simply solution sorry source specific specifically start state step suggest
+    summarize summary sure take taken tell term text thing third time try type typically
+    unfortunately use user usually variety various want way
 """)
 SUBJECTS = _words("i we you it they there")
 # They end the reach of a "not".
@@ -87,11 +89,11 @@ _OPPOSED = """
     fully/partially
 """
 _OPPOSITES = {frozenset(map(stem, pair.split("/"))) for pair in _OPPOSED.split()}
-_DENYING_PREFIXES = ("un", "non", "dis", "in", "im", "ir", "il", "de")
+DENYING_PREFIXES = ("un", "non", "dis", "in", "im", "ir", "il", "de")
 
 
 def are_opposites(one: str, other: str) -> bool:
     """Takes stems."""
     short, long = sorted((one, other), key=len)
-    prefixed = len(short) > 3 and any(long == prefix + short for prefix in _DENYING_PREFIXES)
+    prefixed = len(short) > 3 and any(long == prefix + short for prefix in DENYING_PREFIXES)
     return prefixed or frozenset((one, other)) in _OPPOSITES

@@ -12,6 +12,7 @@ from deskhand.inference.grounding.findings import CERTAIN, Doubt
 from deskhand.inference.grounding.polarity import (
     adds_denial,
     affirmed_forms,
+    denied_forms,
     differs_in_polarity,
     drops_denial,
 )
@@ -43,13 +44,14 @@ class _Polarity:
     differs: bool = False
     adds_denial: bool = False
     drops_denial: bool = False
-    affirmed_forms: Sequence[str] = ()
+    reverses: Sequence[str] = ()
 
     @classmethod
     def of(cls, claim: Sentence, support: Sequence[Sentence]) -> "_Polarity":
         drops = drops_denial(claim, support)
         differs = drops or any(differs_in_polarity(claim, each) for each in support[:1])
-        return cls(differs, adds_denial(claim, support), drops, affirmed_forms(claim))
+        reverses = affirmed_forms(claim) + (denied_forms(claim) if drops else [])
+        return cls(differs, adds_denial(claim, support), drops, reverses)
 
 
 @dataclass(frozen=True)
@@ -78,22 +80,23 @@ class Paraphrase:
         if entailment is None:
             return self._doubt(_UNDECIDED)
         # The model tells a claim from its reverse better than it judges either alone.
-        forms = [self.claim.text, *self.polarity.affirmed_forms]
+        forms = [self.claim.text, *self.polarity.reverses]
         verdict, *reversed_ = entailment.judge([(self.premise, form) for form in forms])
         lead = max((each.entailed - verdict.entailed for each in reversed_), default=0)
         if lead > 0.5:
-            return Doubt(self.claim.span, "the evidence says this without the “not”")
+            return Doubt(self.claim.span, "the evidence says the reverse")
         return self._doubt(verdict)
 
     def _doubt(self, verdict: Verdict) -> Doubt:
         # Squared, so that a stray word in each of many sentences is less than one new fact.
         share = (self.novelty + 1) / (NEW_WORDS_THAT_BLOCK + 1)
-        unbacked = min(share**2, CERTAIN) * (1 - 0.75 * verdict.entailed)
+        unbacked = min(share**2, share) * (1 - 0.75 * verdict.entailed)
         # A small model cries contradiction too often to block on its word alone.
         opposed = verdict.contradicted**2 * (1.25 if self.polarity.differs else 0.5)
-        opposed += (1 - verdict.entailed) * (
-            1 if self.polarity.adds_denial else self.polarity.drops_denial / 2
-        )
+        if self.polarity.adds_denial or self.polarity.drops_denial:
+            opposed += (1 - verdict.entailed) * (1 if self.polarity.adds_denial else 0.5)
+        # It also takes unfamiliar words for contradiction, and those are counted already.
+        opposed = min(opposed, CERTAIN) / (1 + self.novelty)
         if opposed > unbacked:
             reason = "the evidence seems to contradict it"
         elif self.new_words:
