@@ -50,6 +50,10 @@ def reranker():
 @pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
     with PrivateServer(tmp_path_factory.mktemp("postgres")).running() as url:
+        # Flushing hundreds of throwaway databases would take longer than the tests.
+        with psycopg.connect(url, autocommit=True) as connection:
+            connection.execute("alter system set fsync = off")
+            connection.execute("select pg_reload_conf()")
         yield url
 
 

@@ -10,8 +10,8 @@ import typer
 from filelock import FileLock, Timeout
 
 from deskhand.cli.describing import one_line, show_outcome
-from deskhand.cli.docs import add_docs
 from deskhand.cli.environment import Environment
+from deskhand.cli.indexing import add_docs
 from deskhand.cli.init import create_workspace
 from deskhand.cli.logs import add_logs
 from deskhand.cli.output import note, show, show_table

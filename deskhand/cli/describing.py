@@ -3,7 +3,7 @@
 from textwrap import indent, shorten
 
 from deskhand.cli.output import show
-from deskhand.domain.actions import Action, Assign, Classify, Escalate, Reply
+from deskhand.domain.actions import Action, Assign, Call, Classify, Escalate, Reply
 from deskhand.streams.trial import Outcome
 
 _COLOURS = {"automatic": "green", "review": "yellow", "blocked": "red"}
@@ -25,6 +25,9 @@ def summary(action: Action) -> str:
         case Reply():
             cited = f", citing {', '.join(action.citations)}" if action.citations else ""
             return action.purpose + cited
+        case Call():
+            arguments = ", ".join(f"{name}={value!r}" for name, value in action.arguments.items())
+            return f"{action.workflow}({arguments})"
         case Escalate():
             return f"to {action.team}: {action.brief.why}"
 

@@ -15,6 +15,7 @@ from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.evidence import Evidence, Findings
+from deskhand.domain.llm import LlmCall
 from deskhand.domain.tickets import Ticket
 
 
@@ -59,6 +60,8 @@ def _show_event(event: AnyEvent) -> None:
                 show(f"  {action.type:<8}  {summary(action)}")
         case payloads.Verdict():
             show_action(data.action)
+            for warning in data.overridden:
+                show(f"    {data.approved_by} overrode {warning.check}: {warning.reason}", "yellow")
         case _:
             show(f"  {_in_a_line(event)}")
 
@@ -71,12 +74,15 @@ def _in_a_line(event: AnyEvent) -> str:
             )
         case payloads.Review():
             return f"{data.reviewer}: {data.decision} {data.action_id or ''} {data.reason}".rstrip()
+        case LlmCall():
+            tokens = data.input_tokens + data.output_tokens
+            return f"{data.model} was asked to {data.role}: {data.error or f'{tokens} tokens'}"
         case payloads.DeadLetter():
             return f"set aside: {data.reason}"
         case payloads.DeadlineNear():
             return f"escalates at {data.due_at:%Y-%m-%d %H:%M} UTC unless answered"
         case payloads.HeldReply():
-            return f"reply held until {data.due_at:%H:%M:%S} UTC, in case the customer writes again"
+            return f"held until {data.due_at:%H:%M:%S} UTC, in case the customer writes again"
     return f"resolved by {data.reviewer} in {data.team}"
 
 

@@ -15,8 +15,10 @@ from deskhand.cli import (
     init,
     logs,
     models,
+    pause,
     publish,
     records,
+    review,
     run,
     tail,
     train,
@@ -38,6 +40,9 @@ for command in (
     run.worker,
     publish.publish,
     tail.tail,
+    review.review,
+    pause.pause,
+    pause.resume,
 ):
     cli.command()(command)
 for name, group in {"docs": docs, "records": records, "logs": logs, "models": models}.items():

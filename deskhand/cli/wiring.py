@@ -8,6 +8,7 @@ from pathlib import Path
 
 from deskhand.cli.environment import Environment, read_environment
 from deskhand.connectors.sources.registry import open_source
+from deskhand.connectors.workflows import HttpWorkflows
 from deskhand.connectors.workspace import load_workspace
 from deskhand.context.live import LiveSource
 from deskhand.context.records import RecordFinder
@@ -17,6 +18,8 @@ from deskhand.domain.ports import EventLookup
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Stage
 from deskhand.handlers.assemble import Assembler
+from deskhand.handlers.checks.setting import Instruments
+from deskhand.handlers.checks.standard import checks_with
 from deskhand.handlers.decide import Decider
 from deskhand.handlers.deliver import Deliverer
 from deskhand.handlers.inspection import Inspector
@@ -24,7 +27,11 @@ from deskhand.handlers.interpret import Interpreter
 from deskhand.handlers.learn import Learner
 from deskhand.handlers.verify import Verifier
 from deskhand.inference.encoder import OnnxEncoder
+from deskhand.inference.entailment import OnnxEntailment
+from deskhand.inference.grounding.check import Grounder
+from deskhand.inference.llm.assistant import Assistant
 from deskhand.inference.reranker import OnnxReranker
+from deskhand.store.controls import PostgresBudget, PostgresControls
 from deskhand.store.customers import PostgresCustomerData
 from deskhand.store.database import Database
 from deskhand.store.history import History
@@ -33,6 +40,7 @@ from deskhand.store.library import PostgresLibrary
 from deskhand.store.models import ModelStore
 from deskhand.store.past_tickets import PostgresPastTickets
 from deskhand.store.private_server import PrivateServer
+from deskhand.streams.enriching import Enricher
 from deskhand.streams.feeding import Feeder
 from deskhand.streams.processor import Clock, Processor, system_clock
 from deskhand.streams.registry import IntentRegistry
@@ -70,12 +78,24 @@ class App:
         self.models = IntentRegistry(self.model_store, workspace, self.encoder, tuned)
         self.shelves = Shelves(self.library, self.encoder, self.reranker)
         retention = settings.context.log_retention
-        self.feeder = Feeder(self.library, self.customers, self.encoder, retention, clock)
+        self.controls = PostgresControls(database)
+        budget = PostgresBudget(database, settings.llm.daily_tokens if settings.llm else 0)
+        self._assistant = Assistant(settings.llm, budget)
+        enricher = Enricher(self._assistant, self.journal, clock)
+        self.feeder = Feeder(self.library, self.customers, self.encoder, retention, clock, enricher)
+        entailment = OnnxEntailment(_model_name(folder, settings.models.entailment))
+        grounder = Grounder(self.encoder, entailment)
+        self._instruments = Instruments(
+            grounder, entailment, self.encoder, self.shelves, self.customers
+        )
 
     def processor(self) -> Processor:
         self._index_outdated_docs()
         learner = Learner(self.journal, self.library, self.past_tickets, self.encoder)
-        deliverer = Deliverer(self._inspector(self.journal))
+        workflows = HttpWorkflows(self.workspace.settings.workflows)
+        deliverer = Deliverer(
+            self._inspector(self.journal), self._records, self.controls, workflows
+        )
         pipeline = self._pipeline(self.journal, deliver=deliverer, learn=learner)
         return Processor(pipeline, self.journal, self.clock)
 
@@ -90,7 +110,9 @@ class App:
     def _pipeline(self, events: EventLookup, **effects: Stage) -> Pipeline:
         workspace = self.workspace
         stages: dict[str, Stage] = {
-            "interpret": Interpreter(workspace, self.models, self.encoder),
+            "interpret": Interpreter(
+                workspace, self.models, self.encoder, self._assistant, self._records
+            ),
             "assemble": Assembler(
                 workspace,
                 self.shelves,
@@ -98,14 +120,17 @@ class App:
                 self.past_tickets,
                 self.encoder,
                 self.reranker,
+                self._assistant,
             ),
-            "decide": Decider(workspace),
-            "verify": Verifier(self._inspector(events)),
+            "decide": Decider(workspace, self._assistant),
+            "verify": Verifier(self._inspector(events), checks_with(workspace.settings.checks)),
         }
         return Pipeline(stages | effects, workspace.settings.default_team)
 
     def _inspector(self, events: EventLookup) -> Inspector:
-        return Inspector(self.workspace, events, self.library, self.models)
+        return Inspector(
+            self.workspace, events, self.library, self.models, self._instruments, self._assistant
+        )
 
     @cached_property
     def _records(self) -> RecordFinder:

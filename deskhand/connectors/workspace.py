@@ -8,7 +8,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from deskhand.domain.errors import InputError, describe
-from deskhand.domain.playbooks import RESERVED_NAMES, LogsNeed, Playbook, Route
+from deskhand.domain.playbooks import RESERVED_NAMES, LogsNeed, Playbook, Route, Rule
 from deskhand.domain.workspace import Settings, Workspace
 from deskhand.inference.text.fields import BUILT_IN_FIELDS
 from deskhand.templates.sandbox import TemplateError, names_in_expression, names_in_template
@@ -86,6 +86,7 @@ def _faults_of_playbook(playbook: Playbook, workspace: Workspace) -> Iterator[st
     yield from _faults_of_routes(playbook.routes, known, workspace)
     for rule in playbook.rules:
         yield from _faults_of_expression(rule.when, known)
+        yield from _faults_of_call(rule, known, workspace)
     used = [playbook.template, *(rule.answer or rule.refuse for rule in playbook.rules)]
     for name in filter(None, used):
         yield from _faults_of_template(name, known, workspace)
@@ -93,6 +94,20 @@ def _faults_of_playbook(playbook: Playbook, workspace: Workspace) -> Iterator[st
     for field in filter(None, [*playbook.wanted_fields, *by_request]):
         if field not in {*BUILT_IN_FIELDS, *workspace.settings.fields}:
             yield f"there is no field {field}; give its pattern under [fields] in {SETTINGS_FILE}"
+
+
+def _faults_of_call(rule: Rule, known: frozenset[str], workspace: Workspace) -> Iterator[str]:
+    if rule.call is None:
+        return
+    workflow = workspace.settings.workflows.get(rule.call)
+    if workflow is None:
+        yield f"there is no [workflows.{rule.call}] in {SETTINGS_FILE}"
+    elif workflow.arguments.keys() != rule.arguments.keys():
+        yield f"{rule.call} takes exactly these arguments: {', '.join(workflow.arguments)}"
+    for name, expression in rule.arguments.items():
+        yield from _faults_of_expression(expression, known)
+        if "fields" in names_in_expression(expression):
+            yield f"the argument {name} must come from evidence, not from what the customer typed"
 
 
 def _faults_of_routes(

@@ -13,6 +13,8 @@ from deskhand.inference.figures import Figure, figures
 
 _SHARED_BY_DUPLICATES = 0.9
 _SAME_SUBJECT = 0.7
+# Two sentences that both hold the question's words need to be less alike.
+_SAME_SUBJECT_AS_ASKED = 0.5
 _STATEMENTS_COMPARED = 8
 # Spans of time compare across units, so that "2 years" agrees with "24 months".
 _CONVERSIONS = {
@@ -84,7 +86,9 @@ def _contradiction(
         vectors = encoder.encode([statement.subject, *(each.subject for each in comparable)])
         likeness = vectors[1:] @ vectors[0]
         closest = comparable[int(likeness.argmax())]
-        if likeness.max() >= _SAME_SUBJECT and _differ(statement, closest):
+        both_speak_to_it = len(asked_about) > 1 and asked_about <= set(stems(closest.subject))
+        enough = _SAME_SUBJECT_AS_ASKED if both_speak_to_it else _SAME_SUBJECT
+        if likeness.max() >= enough and _differ(statement, closest):
             return Disagreement(statement, closest, rival)
     return None
 

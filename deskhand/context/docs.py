@@ -14,7 +14,7 @@ from deskhand.context.resolution import Side, resolve
 from deskhand.context.search.answering import ANSWER_THRESHOLD, Answer, find_answer
 from deskhand.context.search.hits import Hit
 from deskhand.context.shelf import Shelf
-from deskhand.context.standing import why_inapplicable, why_outdated, why_stale
+from deskhand.context.standing import why_inapplicable, why_outdated, why_stale, why_uncertain
 from deskhand.domain.audience import INTERNAL, audience, may_see
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.models import Encoder, Reranker
@@ -33,6 +33,7 @@ class DocFinder:
     encoder: Encoder
     reranker: Reranker
     default_language: str
+    translates: bool
 
     def fetch(self, name: str, need: DocsNeed, inquiry: Inquiry) -> Haul:
         haul, audiences = Haul(name), _audiences(need, inquiry)
@@ -84,7 +85,7 @@ class DocFinder:
 
     def _is_usable(self, hit: Hit, need: DocsNeed, inquiry: Inquiry, haul: Haul) -> bool:
         why = why_stale(hit.document.info.updated_at, need.max_age, inquiry.now)
-        if answers_ticket(need) and self._language(hit) != inquiry.language:
+        if answers_ticket(need) and not self.translates and self._language(hit) != inquiry.language:
             why = why or "in another language"
         if why:
             haul.drop(id_of(hit), why, hit.score)
@@ -109,6 +110,8 @@ class DocFinder:
             elif answer.confidence < ANSWER_THRESHOLD:
                 why = f"closest, but unlikely to answer ({answer.confidence:.0%})"
                 haul.drop(id_of(hit), why, hit.score)
+            elif doubt := why_uncertain(hit.document.info, inquiry):
+                haul.lack("ambiguous", doubt).drop(id_of(hit), doubt, hit.score)
             else:
                 evidence = self._evidence(haul.need, hit, answer.text, passage=answer.passages[0])
                 haul.keep(evidence, f"answers ({answer.confidence:.0%})", hit.score)
@@ -144,7 +147,11 @@ class DocFinder:
                 haul.drop(id_of(hit), "does not state it", hit.score)
         agreeing = resolve(sides, inquiry, haul) if sides else []
         for hit, _, _ in sides:
-            if agreeing[:1] == [id_of(hit)]:
+            if agreeing[:1] == [id_of(hit)] and (
+                doubt := why_uncertain(hit.document.info, inquiry)
+            ):
+                haul.lack("ambiguous", doubt).drop(id_of(hit), doubt, hit.score)
+            elif agreeing[:1] == [id_of(hit)]:
                 haul.keep(stated[id_of(hit)], "states it", hit.score)
             elif id_of(hit) in agreeing:
                 haul.drop(id_of(hit), f"agrees with {agreeing[0]}", hit.score)

@@ -1,7 +1,7 @@
 """Plans what a request needs, fetches only that, and refines it into findings."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from deskhand.context.docs import DocFinder
@@ -13,8 +13,12 @@ from deskhand.context.records import RecordFinder
 from deskhand.context.scope import build_scope
 from deskhand.domain.evidence import Findings, PlannedNeed, Profile
 from deskhand.domain.payloads import Interpretation, Request
-from deskhand.domain.playbooks import DocsNeed, LogsNeed, Need, RecordsNeed
+from deskhand.domain.playbooks import DocsNeed, LogsNeed, Need, RecordsNeed, answers_ticket
 from deskhand.domain.workspace import Workspace
+
+_NEAR_THE_TOP = 5
+
+Rewrite = Callable[[str], str | None]
 
 
 @dataclass(frozen=True)
@@ -25,21 +29,20 @@ class Gatherer:
     records: RecordFinder
 
     def start(
-        self, request: Request, reading: Interpretation, profile: Profile, now: datetime
+        self,
+        request: Request,
+        reading: Interpretation,
+        profile: Profile,
+        now: datetime,
+        rewrite: Rewrite,
     ) -> Callable[[], Findings]:
         """Sets the live calls going. The function returned does the rest while they run."""
         playbook = self.workspace.playbook(request.intent)
-        inquiry = Inquiry(
-            tenant=self.tenant,
-            text=request.text,
-            language=reading.signals.language,
-            fields=reading.fields,
-            profile=profile,
-            team=playbook.team or self.workspace.settings.default_team,
-            written_at=reading.written_at,
-            now=now,
-        )
-        fetches = [self._start(name, need, inquiry) for name, need in playbook.plan.items()]
+        team = playbook.team or self.workspace.settings.default_team
+        inquiry = Inquiry.of(self.tenant, request.text, reading, profile, team, now)
+        fetches = [
+            self._start(name, need, inquiry, rewrite) for name, need in playbook.plan.items()
+        ]
 
         def finish() -> Findings:
             hauls = [fetch() for fetch in fetches]
@@ -56,12 +59,25 @@ class Gatherer:
 
         return finish
 
-    def _start(self, name: str, need: Need, inquiry: Inquiry) -> Callable[[], Haul]:
+    def _start(
+        self, name: str, need: Need, inquiry: Inquiry, rewrite: Rewrite
+    ) -> Callable[[], Haul]:
         if isinstance(need, RecordsNeed):
             return self.records.start(name, need, inquiry)
         if isinstance(need, DocsNeed):
-            return lambda: self.docs.fetch(name, need, inquiry)
+            return lambda: self._search(name, need, inquiry, rewrite)
         return lambda: fetch_logs(name, need, inquiry, self.records.imported, self.docs)
+
+    def _search(self, name: str, need: DocsNeed, inquiry: Inquiry, rewrite: Rewrite) -> Haul:
+        haul = self.docs.fetch(name, need, inquiry)
+        is_unanswered = answers_ticket(need) and haul.missing and haul.missing.cause == "not_found"
+        if is_unanswered and haul.retrieved and (query := rewrite(inquiry.text)):
+            again = self.docs.fetch(name, need, replace(inquiry, text=query))
+            # A rewrite can drift into another question, so it only gets to choose among the docs
+            # that the customer's own words found.
+            if again.evidence and again.evidence[0].source_id in haul.retrieved[:_NEAR_THE_TOP]:
+                return again
+        return haul
 
     def _combined(self, request: Request, hauls: Sequence[Haul]) -> Findings:
         plan = self.workspace.playbook(request.intent).plan

@@ -1,13 +1,13 @@
 """Turns docs into what the index searches, embedding only the text that is new."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from deskhand.context.search.chunking import split
 from deskhand.context.search.views import views
 from deskhand.domain.base import digest
-from deskhand.domain.documents import Document, DocumentInfo, IndexedDocument
+from deskhand.domain.documents import Document, DocumentInfo, IndexedDocument, View
 from deskhand.domain.models import Encoder
 
 
@@ -18,7 +18,10 @@ def version_of(document: Document) -> str:
 
 
 def index_documents(
-    documents: Sequence[Document], earlier: Mapping[str, IndexedDocument], encoder: Encoder
+    documents: Sequence[Document],
+    earlier: Mapping[str, IndexedDocument],
+    encoder: Encoder,
+    enrich: Callable[[Document], tuple[View, ...]],
 ) -> tuple[list[IndexedDocument], int]:
     """Returns the docs that have any text, and how many texts had to be embedded."""
     vectors = {
@@ -27,7 +30,10 @@ def index_documents(
         for view, vector in zip(document.views, document.vectors, strict=True)
     }
     passages = [split(document) for document in documents]
-    found_by = [views(*each) for each in zip(documents, passages, strict=True)]
+    found_by = [
+        (*views(doc, parts), *enrich(doc)) if parts else ()
+        for doc, parts in zip(documents, passages, strict=True)
+    ]
     new = sorted({view.text for each in found_by for view in each} - vectors.keys())
     if new:
         vectors.update(zip(new, encoder.encode_many(new), strict=True))

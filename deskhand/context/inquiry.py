@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Self
 
 from deskhand.domain.evidence import Candidate, Cause, Conflict, Evidence, Missing, Profile
+from deskhand.domain.payloads import Interpretation
 from deskhand.domain.reading import Fields
 
 
@@ -17,6 +19,19 @@ class Inquiry:
     team: str
     written_at: datetime
     now: datetime
+
+    @classmethod
+    def of(
+        cls,
+        tenant: str,
+        text: str,
+        reading: Interpretation,
+        profile: Profile,
+        team: str,
+        now: datetime,
+    ) -> Self:
+        language = reading.signals.language
+        return cls(tenant, text, language, reading.fields, profile, team, reading.written_at, now)
 
 
 @dataclass

@@ -80,6 +80,8 @@ def _haul(name: str, need: RecordsNeed, inquiry: Inquiry, rows: Rows) -> Haul:
     ages = (why_stale(record.updated_at, need.max_age, inquiry.now) for record in named)
     if not named:
         haul.lack("not_found", f"none of the customer's {kind} matches")
+    elif _names_more(named, need, inquiry):
+        haul.lack("ambiguous", f"only some of the {kind} that the ticket names are the customer's")
     elif stale := next(filter(None, ages), None):
         haul.lack("stale", stale)
     elif need.one and len(named) > 1:
@@ -104,6 +106,14 @@ def _is_named(record: Record, need: RecordsNeed, inquiry: Inquiry) -> bool:
         _plain(cells.get(column)) in set(map(_plain, inquiry.fields[field]))
         for column, field in need.match.items()
         if inquiry.fields.get(field)
+    )
+
+
+def _names_more(named: list[Record], need: RecordsNeed, inquiry: Inquiry) -> bool:
+    rows = [{"id": record.id, **record.values} for record in named]
+    return any(
+        set(map(_plain, inquiry.fields.get(field, ()))) - {_plain(row.get(column)) for row in rows}
+        for column, field in need.match.items()
     )
 
 

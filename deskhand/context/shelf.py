@@ -48,6 +48,11 @@ class Shelf:
     def linked(self, hit: Hit, audiences: Collection[str]) -> list[Hit]:
         return self._confirmed(self.index.linked(hit, self._allowed(audiences)), audiences)
 
+    def closed_texts(self, query: str, audiences: Collection[str], limit: int) -> list[str]:
+        """The nearest docs that such a reader may not see. Only for finding leaks in a reply."""
+        hits = self.index.search(query, ~self._allowed(audiences), limit)
+        return [passage.text for hit in hits for passage in hit.document.passages]
+
     def successors(self, doc_id: str) -> Sequence[DocumentInfo]:
         return self._successors.get(doc_id, ())
 

@@ -1,5 +1,6 @@
 """Whether a doc holds for this customer today, and which of two docs prevails."""
 
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal
@@ -30,6 +31,19 @@ def why_inapplicable(info: DocumentInfo, inquiry: Inquiry) -> str | None:
     for name, stated, actual in _conditions(info, inquiry):
         if actual and stated.isdisjoint(actual):
             return f"for another {name}"
+    return None
+
+
+def why_uncertain(info: DocumentInfo, inquiry: Inquiry) -> str | None:
+    """A doc for some region or plan is no answer for a sender who may be in another."""
+    words = inquiry.text.casefold()
+    for name, stated, actual in _conditions(info, inquiry):
+        # Two letters, as in "contact us", turn up in any text.
+        is_named = any(
+            len(each) > 2 and re.search(rf"\b{re.escape(each)}\b", words) for each in stated
+        )
+        if name != "product" and not actual and not is_named:
+            return f"{info.id} is for a particular {name}, and the sender's is not known"
     return None
 
 

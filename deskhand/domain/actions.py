@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from deskhand.domain.base import Identifier, Instant, Model, Text, digest
 
@@ -56,11 +56,20 @@ class Reply(_Action):
     asks: tuple[Text, ...] = Field(default=(), description="The fields that it asks for.")
 
 
+class Call(_Action):
+    type: Literal["call"] = "call"
+    workflow: Text
+    arguments: dict[str, JsonValue]
+    citations: tuple[Text, ...] = ()
+    then: Reply | None = Field(default=None, description="Proposed once the call has succeeded.")
+
+
 class Brief(Model):
     """What the person who takes a ticket needs to know."""
 
     wanted: Text = ""
     why: Text
+    summary: Text | None = Field(default=None, description="By the language model; not checked.")
     found: tuple[Text, ...] = ()
     missing: tuple[Text, ...] = ()
 
@@ -74,7 +83,7 @@ class Escalate(_Action):
     deadline: Instant | None = None
 
 
-Action = Annotated[Classify | Assign | Reply | Escalate, Field(discriminator="type")]
+Action = Annotated[Classify | Assign | Reply | Call | Escalate, Field(discriminator="type")]
 
 
 def highest(*priorities: Priority) -> Priority:

@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from deskhand.domain.base import storable
+
 PUBLIC = "public"
 CUSTOMERS = "customers"
 INTERNAL = "internal"
@@ -15,7 +17,7 @@ _AUDIENCE = re.compile(r"public|customers|internal|(plan|segment|team|customer):
 
 def audience(kind: str, name: object) -> str:
     """Customer ids are matched exactly; plans, segments and teams in any letter case."""
-    spelled = str(name).strip()
+    spelled = storable(str(name)).strip()
     return f"{kind}:{spelled if kind == 'customer' else spelled.casefold()}"
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self, TypeVar
 
-from deskhand.domain.actions import Action, Assign, Escalate, Priority, Reply
+from deskhand.domain.actions import Action, Assign, Call, Escalate, Priority, Reply
 from deskhand.domain.base import Instant, Model
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import Delivery, Interpretation, Request, Resolution, Verdict
@@ -10,6 +10,8 @@ from deskhand.domain.reading import Fields, Signals
 from deskhand.domain.tickets import Customer
 
 _REPLIES_REMEMBERED = 5
+_NOTES_REMEMBERED = 20
+_NOTE_LENGTH = 5_000
 
 _Value = TypeVar("_Value")
 
@@ -37,6 +39,11 @@ class Conversation(Model):
     escalated: bool = False
     with_agent: bool = False
     replies: tuple[str, ...] = ()
+    automatic_replies: int = 0
+    notes: tuple[str, ...] = ()
+    """Agents' private notes, kept so that no reply can repeat them."""
+    calls: tuple[tuple[str, str], ...] = ()
+    """The message and the workflow of each call that succeeded."""
     drafts: dict[str, Verdict] = {}
     """Actions that wait for a reviewer, by id."""
     cleared: dict[str, str] = {}
@@ -55,7 +62,9 @@ class Conversation(Model):
                 return self._with(**self._after_delivery(delivery))
             case Resolution(team=team):
                 closed = {"escalated": False, "with_agent": False, "deadline": None}
-                return self._with(status="resolved", team=team, drafts={}, **closed)
+                return self._with(
+                    status="resolved", team=team, drafts={}, automatic_replies=0, **closed
+                )
         return self
 
     def _with(self, **changes: Any) -> Self:
@@ -69,6 +78,8 @@ class Conversation(Model):
                 "escalated": False,
                 "drafts": {},
             }
+        if reading.role == "agent_note":
+            return {"notes": (*self.notes, reading.text[:_NOTE_LENGTH])[-_NOTES_REMEMBERED:]}
         if reading.role != "request":
             return {}
         task = Task(
@@ -110,9 +121,12 @@ class Conversation(Model):
     def _after_delivery(self, delivery: Delivery) -> dict[str, Any]:
         action = delivery.action
         changes: dict[str, Any] = {"cleared": _without(self.cleared, action.id)}
+        if isinstance(action, Call):
+            changes["calls"] = (*self.calls, (delivery.message, action.workflow))
         if not isinstance(action, Reply):
             return changes
         changes |= self._replied(action.text)
+        changes["automatic_replies"] = self.automatic_replies + (not delivery.approved_by)
         if action.purpose == "acknowledge" or self.escalated:
             # The customer is still waiting for the person who was promised.
             changes |= {"status": self.status, "deadline": self.deadline}

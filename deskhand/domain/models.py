@@ -13,6 +13,7 @@ Advance = Callable[[int], None]
 
 OUT_OF_SCOPE = "out_of_scope"
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_ENTAILMENT = "cross-encoder/nli-deberta-v3-xsmall"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
@@ -55,4 +56,7 @@ class Prediction:
 
 
 class IntentModel(Protocol):
+    @property
+    def intents(self) -> tuple[str, ...]: ...
+
     def predict(self, texts: Sequence[str]) -> list[Prediction]: ...

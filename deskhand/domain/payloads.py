@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from deskhand.domain.actions import Action
+from deskhand.domain.actions import Action, Failure, Reply
 from deskhand.domain.base import DEFAULT_TENANT, Identifier, Instant, Model, Tenant, Text
 from deskhand.domain.evidence import Findings, Profile, SimilarTicket
 from deskhand.domain.reading import Fields, Signals
@@ -59,6 +59,7 @@ class Context(Model):
     findings: tuple[Findings, ...] = Field(min_length=1, description="One for each request.")
     similar: tuple[SimilarTicket, ...] = ()
     workspace_version: str
+    as_of: Instant
 
 
 class Proposal(About):
@@ -66,6 +67,7 @@ class Proposal(About):
 
     context: Identifier | None = Field(description="The id of the context event behind them.")
     actions: tuple[Action, ...]
+    fallback: Reply | None = Field(default=None, description="Used if the reply is blocked.")
 
 
 class Verdict(About):
@@ -74,6 +76,7 @@ class Verdict(About):
     action: Action
     context: Identifier | None = None
     approved_by: Identifier | None = None
+    overridden: tuple[Failure, ...] = Field(default=(), description="Warnings set aside by them.")
 
 
 class Delivery(About):
@@ -97,6 +100,7 @@ class Review(Model):
     text: Text | None = Field(
         default=None, max_length=MAX_TEXT_LENGTH, description="An edited reply, to approve."
     )
+    override: bool = Field(default=False, description="Approve in spite of grounding warnings.")
     team: Identifier | None = Field(default=None, description="The team that resolved it.")
     reason: Text = Field(default="", max_length=2_000)
 
@@ -104,6 +108,8 @@ class Review(Model):
     def _names_its_action(self) -> Self:
         if self.decision != "resolve" and self.action_id is None:
             raise ValueError(f"action_id is needed to {self.decision}")
+        if self.override and not self.reason.strip():
+            raise ValueError("an override needs a reason, for the record")
         return self
 
 
@@ -122,7 +128,7 @@ class DeadlineNear(About):
 
 
 class HeldReply(Model):
-    """A reply that waits a moment, in case the customer is still writing."""
+    """A reply or call that waits a moment, in case the customer is still writing."""
 
     due_at: Instant
     verdict: Verdict

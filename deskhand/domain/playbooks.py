@@ -100,11 +100,15 @@ class Rule(Strict):
     refuse: str | None = None
     ask: Name | None = None
     hand_over: str | None = None
+    call: Name | None = None
+    arguments: dict[Name, str] = {}
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
         if sum(bool(each) for each in (self.answer, self.refuse, self.ask, self.hand_over)) != 1:
             raise ValueError("a rule needs exactly one of answer, refuse, ask and hand_over")
+        if (self.call and not self.answer) or (self.arguments and not self.call):
+            raise ValueError("`arguments` go with a `call`, and a call needs an `answer` to follow")
         return self
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
+from deskhand.domain.base import digest
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.documents import IndexedDocument
 from deskhand.domain.events import AnyEvent
@@ -102,6 +103,11 @@ class CustomerData(Protocol):
 
     def customers_with_email(self, tenant: str, email: str) -> list[Record]: ...
 
+    def belonging_to_others(
+        self, tenant: str, customer_id: str | None, names: Collection[str]
+    ) -> set[str]:
+        """Those of these record ids and e-mail addresses that are another customer's."""
+
     def log_lines(
         self, tenant: str, customer_id: str, since: datetime, until: datetime
     ) -> list[LogLine]: ...
@@ -118,6 +124,39 @@ class IntentModels(Protocol):
 
     def teams(self, tenant: str) -> frozenset[str]:
         """The teams named in the history that the active model learned from."""
+
+
+@dataclass(frozen=True)
+class Invocation:
+    tenant: str
+    customer_id: str
+    workflow: str
+    arguments: Mapping[str, Any]
+    action_id: str
+
+    @property
+    def key(self) -> str:
+        """The same for the same effect, whichever ticket asks for it."""
+        return digest(self.tenant, self.customer_id, self.workflow, dict(self.arguments))
+
+
+CallState = Literal["done", "failed", "in_doubt"]
+
+
+class Workflows(Protocol):
+    def invoke(self, invocation: Invocation) -> tuple[CallState, str]:
+        """Makes one request, and says how it ended and why."""
+
+
+class Controls(Protocol):
+    def is_paused(self) -> bool: ...
+
+    def claim(
+        self, invocation: Invocation, per_day: int, now: datetime
+    ) -> Literal["claimed", "done", "in_doubt", "duplicate", "over_limit"]:
+        """Only `claimed` permits the request. `done` means that this very action has made it."""
+
+    def settle(self, invocation: Invocation, state: CallState) -> None: ...
 
 
 class EventLookup(Protocol):

@@ -9,6 +9,8 @@ from deskhand.domain.base import DEFAULT_TENANT, Identifier, Instant, Model, Ten
 MAX_TEXT_LENGTH = 100_000
 MAX_ATTACHMENTS = 100
 
+_PRIVATE_IF_TRUE = ("is_private", "private_note", "internal", "internal_note")
+
 Automated = Literal["auto_reply", "bounce", "list"]
 
 
@@ -68,6 +70,16 @@ class Ticket(_Lenient):
         default="", max_length=MAX_TEXT_LENGTH, description="Material, not the request."
     )
     attachments: tuple[Attachment, ...] = Field(default=(), max_length=MAX_ATTACHMENTS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _notes_as_helpdesks_mark_them(cls, given: Any) -> Any:
+        """Taking a note for a message would answer it, so every usual spelling counts."""
+        if not isinstance(given, dict):
+            return given
+        marks = [str(given.get(name)).lower() == "true" for name in _PRIVATE_IF_TRUE]
+        is_note = any(marks) or str(given.get("public")).lower() == "false"
+        return {**given, "private": True} if is_note else given
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:

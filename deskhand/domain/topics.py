@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from deskhand.domain import feeds, payloads
 from deskhand.domain.base import Model
+from deskhand.domain.llm import LlmCall
 from deskhand.domain.tickets import Ticket
 
 
@@ -33,6 +34,7 @@ BLOCKED = Topic("actions.blocked", "action.blocked", payloads.Verdict, None)
 DELIVERED = Topic("actions.delivered", "action.delivered", payloads.Delivery, "learn")
 REVIEWS = Topic("reviews", "review.given", payloads.Review, "verify", inbound=True)
 RESOLVED = Topic("tickets.resolved", "ticket.resolved", payloads.Resolution, "learn")
+LLM_CALLS = Topic("llm.calls", "llm.called", LlmCall, None)
 DEAD_LETTERS = Topic("dead-letters", "message.failed", payloads.DeadLetter, None)
 DOCS = Topic("docs", "doc.changed", feeds.DocumentChange, "ingest", inbound=True)
 RECORDS = Topic("records", "record.changed", feeds.RecordChange, "ingest", inbound=True)

@@ -4,18 +4,26 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 from deskhand.domain.actions import Priority
 from deskhand.domain.base import DEFAULT_TENANT, digest
 from deskhand.domain.durations import Duration
 from deskhand.domain.hours import BusinessHours
-from deskhand.domain.models import DEFAULT_ENCODER, DEFAULT_RERANKER, OUT_OF_SCOPE, Example
+from deskhand.domain.llm import LlmSettings
+from deskhand.domain.models import (
+    DEFAULT_ENCODER,
+    DEFAULT_ENTAILMENT,
+    DEFAULT_RERANKER,
+    OUT_OF_SCOPE,
+    Example,
+)
 from deskhand.domain.playbooks import (
     DEFAULT_PLAYBOOK,
     Autonomy,
+    Mode,
     Name,
     Pattern,
     Playbook,
@@ -29,11 +37,14 @@ from deskhand.domain.reading import Concern
 class Models(Strict):
     encoder: str = DEFAULT_ENCODER
     reranker: str = DEFAULT_RERANKER
+    entailment: str = DEFAULT_ENTAILMENT
 
 
 class Replies(Strict):
     signature: str = ""
     settle: Duration = timedelta(seconds=10)
+    cap: int = Field(default=5, ge=1)
+    forbidden: tuple[Pattern, ...] = ()
 
 
 class Deadlines(Strict):
@@ -69,6 +80,27 @@ class Source(Strict):
         return dict(self.model_extra or {})
 
 
+class Workflow(Strict):
+    """An HTTP action that a playbook may call."""
+
+    url: str = Field(pattern=r"^https?://[^\s{}]+$")
+    headers_env: dict[str, str] = {}
+    arguments: dict[Name, Literal["string", "number", "integer", "boolean"]] = {}
+    limits: dict[Name, float] = {}
+    per_day: int = Field(default=3, ge=1)
+    does: Words = ()
+    autonomy: Mode = "review"
+    timeout: Duration = timedelta(seconds=10)
+    tenants: Words = (DEFAULT_TENANT,)
+
+    @model_validator(mode="after")
+    def _limits_numbers(self) -> Self:
+        for name in self.limits:
+            if self.arguments.get(name) not in ("number", "integer"):
+                raise ValueError(f"the limit on {name} needs a numeric argument of that name")
+        return self
+
+
 class Settings(Strict):
     """The contents of deskhand.toml."""
 
@@ -88,7 +120,10 @@ class Settings(Strict):
     replies: Replies = Replies()
     context: ContextLimits = ContextLimits()
     sources: dict[Name, Source] = {}
+    workflows: dict[Name, Workflow] = {}
+    checks: Words = ()
     models: Models = Models()
+    llm: LlmSettings | None = None
 
 
 @dataclass(frozen=True)

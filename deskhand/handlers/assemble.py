@@ -8,6 +8,7 @@ from deskhand.context.docs import DocFinder
 from deskhand.context.gathering import Gatherer
 from deskhand.context.records import RecordFinder
 from deskhand.context.shelf import Shelves
+from deskhand.domain.base import Model
 from deskhand.domain.evidence import Findings, Profile, SimilarTicket
 from deskhand.domain.models import Encoder, Reranker
 from deskhand.domain.payloads import Context, Interpretation
@@ -15,6 +16,8 @@ from deskhand.domain.playbooks import DEFAULT_PLAYBOOK
 from deskhand.domain.ports import Job, PastTickets
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Outputs
+from deskhand.handlers.consulting import consult
+from deskhand.inference.llm.assistant import Assistant
 
 
 @dataclass(frozen=True)
@@ -25,57 +28,72 @@ class Assembler:
     past_tickets: PastTickets
     encoder: Encoder
     reranker: Reranker
+    assistant: Assistant
 
     def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
         requests = [job for job in jobs if job.event.data.role == "request"]
-        contexts: dict[tuple[str, str], Context] = {}
+        outputs: dict[tuple[str, str], list[Model]] = {}
         for tenant in {job.event.tenant for job in requests}:
-            readings = [job.event.data for job in requests if job.event.tenant == tenant]
-            for context in self._assemble(tenant, readings, now):
-                contexts[tenant, context.interpretation.message] = context
+            own = [job.event for job in requests if job.event.tenant == tenant]
+            assembled = self._assemble(tenant, [event.data for event in own], now)
+            outputs.update(zip((event.key for event in own), assembled, strict=True))
         return [
-            [
-                contexts.get((job.event.tenant, job.event.data.message))
-                or self._empty(job.event.data)
-            ]
-            if job.event.data.role not in ("agent_note", "agent_reply")
-            else []
-            for job in jobs
+            outputs.get(job.event.key) or self._without_context(job.event.data, now) for job in jobs
         ]
 
-    def _assemble(
-        self, tenant: str, readings: Sequence[Interpretation], now: datetime
-    ) -> list[Context]:
-        language = self.workspace.settings.languages[0]
-        docs = DocFinder(self.shelves.current(tenant), self.encoder, self.reranker, language)
-        gatherer = Gatherer(tenant, self.workspace, docs, self.records)
+    def _assemble(self, tenant: str, readings: Sequence[Interpretation], now: datetime) -> Outputs:
+        gatherer = self._gatherer(tenant)
         asked = [self.records.start_profile(tenant, each.customer, now) for each in readings]
         vectors = self.encoder.encode([each.requests[0].text for each in readings])
         similar = self.past_tickets.similar(tenant, vectors)
         profiles = [wait() for wait in asked]
         started = [
-            [gatherer.start(request, reading, profile, now) for request in reading.requests]
-            for reading, profile in zip(readings, profiles, strict=True)
+            self._start(gatherer, *each, now)
+            for each in zip(readings, profiles, similar, strict=True)
         ]
-        return [
-            self._finish(*each) for each in zip(readings, profiles, started, similar, strict=True)
-        ]
+        return [finish() for finish in started]
 
-    def _finish(
+    def _gatherer(self, tenant: str) -> Gatherer:
+        language, translates = self.workspace.settings.languages[0], self.assistant.has("translate")
+        shelf = self.shelves.current(tenant)
+        docs = DocFinder(shelf, self.encoder, self.reranker, language, translates)
+        return Gatherer(tenant, self.workspace, docs, self.records)
+
+    def _start(
         self,
+        gatherer: Gatherer,
         reading: Interpretation,
         profile: Profile,
-        started: Sequence[Callable[[], Findings]],
         similar: Sequence[SimilarTicket],
-    ) -> Context:
-        return Context(
-            interpretation=reading,
-            profile=profile,
-            findings=tuple(finish() for finish in started),
-            similar=tuple(each for each in similar if each.thread_id != reading.thread_id),
-            workspace_version=self.workspace.version,
-        )
+        now: datetime,
+    ) -> Callable[[], list[Model]]:
+        llm = consult(self.assistant, gatherer.tenant, reading.customer, profile)
+        started = [
+            gatherer.start(each, reading, profile, now, llm.rewrite) for each in reading.requests
+        ]
 
-    def _empty(self, reading: Interpretation) -> Context:
+        def finish() -> list[Model]:
+            context = Context(
+                interpretation=reading,
+                profile=profile,
+                findings=tuple(wait() for wait in started),
+                similar=tuple(each for each in similar if each.thread_id != reading.thread_id),
+                workspace_version=self.workspace.version,
+                as_of=now,
+            )
+            return [context, *llm.calls]
+
+        return finish
+
+    def _without_context(self, reading: Interpretation, now: datetime) -> list[Model]:
         """Nothing is fetched for a machine, or for a stranger in someone else's thread."""
-        return self._finish(reading, Profile(), [lambda: Findings(playbook=DEFAULT_PLAYBOOK)], [])
+        if reading.role in ("agent_note", "agent_reply"):
+            return []
+        context = Context(
+            interpretation=reading,
+            profile=Profile(),
+            findings=(Findings(playbook=DEFAULT_PLAYBOOK),),
+            workspace_version=self.workspace.version,
+            as_of=now,
+        )
+        return [context]

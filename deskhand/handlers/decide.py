@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from deskhand.context.scope import given_name
-from deskhand.domain.actions import Action, Classify, Purpose, Reply, highest
+from deskhand.domain.actions import Action, Assign, Classify, Escalate, Reply, highest
 from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.payloads import Context, DeadlineNear, Proposal
@@ -13,119 +12,104 @@ from deskhand.domain.ports import Job
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Outputs
 from deskhand.handlers.briefs import escalation, escalation_in
-from deskhand.handlers.outcomes import Case, HandOver, Say, say
+from deskhand.handlers.composing import WHY_A_PERSON, Course, cases_of, course_of, reply_of
+from deskhand.handlers.consulting import consult
+from deskhand.handlers.drafting import drafted, translated
+from deskhand.handlers.outcomes import HandOver
 from deskhand.handlers.routing import gravest_concern, route
+from deskhand.inference.llm.assistant import Assistant, Consultation
 
-_PURPOSES_BY_WEIGHT: tuple[Purpose, ...] = ("clarify", "answer", "refuse", "acknowledge")
-_WHY_A_PERSON = {
-    "wants_person": "The customer asks for a person.",
-    "legal": "The customer mentions legal action.",
-    "chargeback": "The customer mentions a chargeback or a payment dispute.",
-    "security": "The customer reports a security problem.",
-    "data_protection": "The customer makes a request about their personal data.",
-    "danger": "Someone may be in danger.",
-}
+Decision = tuple[list[Action], Reply | None]
+"""The actions, and the reply to fall back on if the one among them is blocked."""
 
 
 @dataclass(frozen=True)
 class Decider:
     workspace: Workspace
+    assistant: Assistant
 
     def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
-        return [self._decide(job) for job in jobs]
+        return [
+            self._on_deadline(job.event.data, job.conversation)
+            if isinstance(job.event.data, DeadlineNear)
+            else self._on_context(job)
+            for job in jobs
+        ]
 
-    def _decide(self, job: Job) -> list[Model]:
-        data, conversation = job.event.data, job.conversation
-        if isinstance(data, DeadlineNear):
-            about, context_id, actions = data.about, None, self._on_deadline(data, conversation)
-        else:
-            about, context_id = data.interpretation.about, job.event.id
-            actions = self._on_message(data, conversation, job.event.time)
-        return [Proposal(**about, context=context_id, actions=tuple(actions))] if actions else []
-
-    def _on_deadline(self, timer: DeadlineNear, conversation: Conversation) -> list[Action]:
+    def _on_deadline(self, timer: DeadlineNear, conversation: Conversation) -> list[Model]:
         if conversation.deadline != timer.deadline:
             return []
         why = f"The customer has no answer, and one is due by {timer.deadline:%Y-%m-%d %H:%M} UTC."
         action = escalation_in(conversation, self.workspace.settings.default_team, "deadline", why)
-        return [action.model_copy(update={"priority": highest(action.priority, "high")})]
+        raised = action.model_copy(update={"priority": highest(action.priority, "high")})
+        return [Proposal(**timer.about, context=None, actions=(raised,))]
 
-    def _on_message(
-        self, context: Context, conversation: Conversation, now: datetime
-    ) -> list[Action]:
+    def _on_context(self, job: Job) -> list[Model]:
+        context: Context = job.event.data
         reading = context.interpretation
-        if reading.role == "stranger":
-            return [self._flag_stranger(context, conversation)]
-        if reading.role == "automated" and conversation.team:
-            return []
-        questions = conversation.task.questions if conversation.task and reading.continues else 0
-        cases = [
-            Case(self.workspace, context, at, questions, now) for at in range(len(reading.requests))
-        ]
-        main = reading.requests[0]
+        llm = consult(self.assistant, job.event.tenant, reading.customer, context.profile)
+        actions, fallback = self._decide(context, job.conversation, llm)
+        proposal = Proposal(
+            **reading.about, context=job.event.id, actions=tuple(actions), fallback=fallback
+        )
+        return [proposal, *llm.calls] if actions else []
+
+    def _decide(self, context: Context, conversation: Conversation, llm: Consultation) -> Decision:
+        reading = context.interpretation
+        if reading.role != "request":
+            return self._unanswered(context, conversation), None
+        cases, main = cases_of(self.workspace, context, conversation), reading.requests[0]
         assigned = route(self.workspace, context, conversation, cases[0].scope)
         actions: list[Action] = [Classify(intent=main.intent, confidence=main.confidence), assigned]
-        if reading.role == "automated":
-            return actions
-        said, handed = self._outcomes(context, cases)
+        course, fallback = course_of(self.workspace, context, cases), None
         try:
-            actions += self._reply(context, said, bool(handed), conversation)
+            course = translated(self.workspace, context, course, llm)
+            responses, fallback = self._respond(context, course, conversation, llm)
+            actions += responses
         except HandOver as failure:
-            handed.append(failure)
-        if handed:
-            why = " ".join(dict.fromkeys(each.why for each in handed))
-            actions.append(escalation(context, assigned, handed[0].reason, why))
+            course.handed.append(failure)
+        if course.handed:
+            actions.append(_hand_over(context, assigned, course.handed, llm))
+        return actions, fallback
+
+    def _respond(
+        self, context: Context, course: Course, conversation: Conversation, llm: Consultation
+    ) -> Decision:
+        is_covered = context.interpretation.signals.language in self.workspace.settings.languages
+        was_told = (conversation.escalated or conversation.with_agent) and conversation.replies
+        if not course.said and (was_told or not is_covered):
+            return [], None
+        plain = reply_of(self.workspace, context, course)
+        if course.call:
+            return [course.call.model_copy(update={"then": plain})], None
+        fluent = drafted(self.workspace, context, course, llm)
+        if fluent == course:
+            return [plain], None
+        return [reply_of(self.workspace, context, fluent)], plain
+
+    def _unanswered(self, context: Context, conversation: Conversation) -> list[Action]:
+        """For a stranger's or a machine's message, which gets no reply and no context."""
+        reading, concern = context.interpretation, gravest_concern(context)
+        assigned = route(self.workspace, context, conversation, {})
+        why = [WHY_A_PERSON[concern]] if concern else []
+        if reading.role == "stranger":
+            why.insert(0, "Someone other than the requester wrote into this conversation.")
+        actions: list[Action] = []
+        if conversation.team:
+            priority = highest(conversation.priority, assigned.priority if concern else "low")
+            assigned = assigned.model_copy(update={"team": conversation.team, "priority": priority})
+        else:
+            actions += [Classify(intent=reading.requests[0].intent, confidence=0), assigned]
+        if why:
+            reason = "stranger" if reading.role == "stranger" else str(concern)
+            actions.append(escalation(context, assigned, reason, " ".join(why)))
         return actions
 
-    def _flag_stranger(self, context: Context, conversation: Conversation) -> Action:
-        why = (
-            "Someone other than the requester wrote into this conversation. They were not answered."
-        )
-        if concern := gravest_concern(context):
-            why += f" {_WHY_A_PERSON[concern]}"
-        # The brief is about the stranger's message, so it leaves out the requester's task.
-        thread = conversation.model_copy(update={"task": None})
-        return escalation_in(thread, self.workspace.settings.default_team, "stranger", why)
 
-    def _outcomes(
-        self, context: Context, cases: Sequence[Case]
-    ) -> tuple[list[Say], list[HandOver]]:
-        language = context.interpretation.signals.language
-        if concern := gravest_concern(context):
-            return [], [HandOver(concern, _WHY_A_PERSON[concern])]
-        if language not in self.workspace.settings.languages:
-            return [], [
-                HandOver("language", f"The language ({language}) is not one that is set up.")
-            ]
-        said, handed = [], []
-        for case in cases:
-            try:
-                said.append(case.outcome())
-            except HandOver as hand_over:
-                handed.append(hand_over)
-        return list({each.body: each for each in said}.values()), handed
-
-    def _reply(
-        self, context: Context, said: list[Say], hands_over: bool, conversation: Conversation
-    ) -> list[Action]:
-        language, settings = context.interpretation.signals.language, self.workspace.settings
-        is_with_person = conversation.escalated or conversation.with_agent
-        if not said and (
-            language not in settings.languages or (is_with_person and conversation.replies)
-        ):
-            return []
-        if hands_over:
-            notice = say(self.workspace, "hand_over.j2", language, {"partly": bool(said)})
-            said = [*said, Say("acknowledge", notice)]
-        frame = {
-            "name": given_name(context.interpretation, context.profile),
-            "body": "\n\n".join(each.body for each in said),
-            "signature": settings.replies.signature,
-        }
-        reply = Reply(
-            purpose=min((each.purpose for each in said), key=_PURPOSES_BY_WEIGHT.index),
-            text=say(self.workspace, "layout.j2", language, frame),
-            citations=tuple(dict.fromkeys(id for each in said for id in each.citations)),
-            asks=tuple(dict.fromkeys(field for each in said for field in each.asks)),
-        )
-        return [reply]
+def _hand_over(
+    context: Context, assigned: Assign, handed: Sequence[HandOver], llm: Consultation
+) -> Escalate:
+    why = " ".join(dict.fromkeys(each.why for each in handed))
+    action = escalation(context, assigned, handed[0].reason, why)
+    summary = llm.brief(context.interpretation.requests[0].text)
+    return action.model_copy(update={"brief": action.brief.model_copy(update={"summary": summary})})

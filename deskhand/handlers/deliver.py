@@ -4,23 +4,34 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from deskhand.domain.actions import Failure, Reply
+from deskhand.context.records import RecordFinder
+from deskhand.domain.actions import Action, Call, Failure, Reply
 from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.errors import InputError
-from deskhand.domain.payloads import Delivery, HeldReply, Verdict
-from deskhand.domain.ports import Job
+from deskhand.domain.payloads import Delivery, HeldReply, Proposal, Verdict
+from deskhand.domain.ports import Controls, Invocation, Job, Workflows
 from deskhand.domain.tickets import Customer
 from deskhand.handlers import Outputs
 from deskhand.handlers.checks import Setting, run_checks
 from deskhand.handlers.checks.sources import current
+from deskhand.handlers.freshness import changed_records
 from deskhand.handlers.inspection import Claim, Inspector
 from deskhand.handlers.safety_net import safety_net
+
+_WHY_NOT_CALLED = {
+    "in_doubt": "an earlier attempt may have gone through; check before repeating it",
+    "duplicate": "the same call has already been made for this customer",
+    "over_limit": "the customer has reached the workflow's daily limit",
+}
 
 
 @dataclass(frozen=True)
 class Deliverer:
     inspector: Inspector
+    records: RecordFinder
+    controls: Controls
+    workflows: Workflows
 
     def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
         return [self._deliver(job, now) for job in jobs]
@@ -31,38 +42,87 @@ class Deliverer:
         action = verdict.action
         if conversation.cleared.get(action.id) != action.fingerprint:
             raise InputError(f"the action {action.id} was not verified, or has been delivered")
-        if isinstance(action, Reply):
-            settle = self.inspector.workspace.settings.replies.settle
-            if settle and data is verdict and not verdict.approved_by:
-                return [HeldReply(due_at=now + settle, verdict=verdict)]
-            if stopped := self._stop(job, verdict):
-                return stopped
-        return [
-            Delivery(
-                **verdict.about,
-                action=action,
-                customer=conversation.requester or Customer(),
-                context=verdict.context,
-                approved_by=verdict.approved_by,
+        if not isinstance(action, Reply | Call):
+            return [_delivery(verdict, conversation)]
+        settle = self.inspector.workspace.settings.replies.settle
+        has_waited = (
+            data is not verdict or verdict.approved_by or _follows_call(verdict, conversation)
+        )
+        if settle and not has_waited:
+            return [HeldReply(due_at=now + settle, verdict=verdict)]
+        if reason := _why_overtaken(verdict, conversation):
+            return _as_verdicts(
+                verdict, [action.blocked(Failure(check="superseded", reason=reason))]
             )
-        ]
+        return self._send(job, verdict, action, now)
 
-    def _stop(self, job: Job, verdict: Verdict) -> list[Model]:
-        """Time has passed since the reply was verified."""
-        if reason := _why_overtaken(verdict, job.conversation):
-            actions = [verdict.action.blocked(Failure(check="superseded", reason=reason))]
-        else:
-            setting = self._setting(job, verdict)
-            failures = run_checks({"current": current}, verdict.action, setting)
-            actions = [verdict.action.blocked(*failures)] if failures else []
-            actions += safety_net(job.event.id, actions, setting) if failures else []
-        return [
-            verdict.model_copy(update={"action": each, "approved_by": None}) for each in actions
-        ]
+    def _send(self, job: Job, verdict: Verdict, action: Reply | Call, now: datetime) -> list[Model]:
+        [setting] = self.inspector.settings(
+            [Claim(job, verdict.context, verdict.message, [action])]
+        )
+        failures = self._objections(verdict, action, setting, now)
+        if not failures and isinstance(action, Call):
+            failures = self._call(action, setting, now)
+        if failures:
+            blocked = action.blocked(*failures)
+            return _as_verdicts(verdict, [blocked, *safety_net(job.event.id, [blocked], setting)])
+        outputs: list[Model] = [_delivery(verdict, job.conversation)]
+        if isinstance(action, Call) and action.then:
+            outputs.append(
+                Proposal(**verdict.about, context=verdict.context, actions=(action.then,))
+            )
+        return outputs
 
-    def _setting(self, job: Job, verdict: Verdict) -> Setting:
-        claim = Claim(job, verdict.context, verdict.message, [verdict.action])
-        return self.inspector.settings([claim])[0]
+    def _objections(
+        self, verdict: Verdict, action: Reply | Call, setting: Setting, now: datetime
+    ) -> list[Failure]:
+        """Time has passed since the action was verified."""
+        if self.controls.is_paused():
+            return [Failure(check="paused", reason="sending is paused")]
+        cap = setting.workspace.settings.replies.cap
+        if not verdict.approved_by and setting.conversation.automatic_replies >= cap:
+            return [
+                Failure(check="reply_cap", reason=f"the thread has had {cap} automatic replies")
+            ]
+        failures = run_checks({"current": current}, action, setting)
+        # The call that a reply confirms is expected to have changed the records.
+        if not _follows_call(verdict, setting.conversation):
+            changes = changed_records(action.citations, setting, self.records, now)
+            failures += [Failure(check="current", reason=reason) for reason in changes]
+        return failures
+
+    def _call(self, action: Call, setting: Setting, now: datetime) -> list[Failure]:
+        """The claim is committed first, so a crash leaves a call in doubt and never doubled."""
+        customer_id = setting.context.profile.customer_id if setting.context else None
+        workflow = setting.workspace.settings.workflows.get(action.workflow)
+        if customer_id is None or workflow is None:
+            return [Failure(check="call", reason=f"{action.workflow} is no longer set up")]
+        call = Invocation(setting.tenant, customer_id, action.workflow, action.arguments, action.id)
+        claim = self.controls.claim(call, workflow.per_day, now)
+        if claim != "claimed":
+            return [] if claim == "done" else [Failure(check="call", reason=_WHY_NOT_CALLED[claim])]
+        state, detail = self.workflows.invoke(call)
+        self.controls.settle(call, state)
+        ending = "it may have gone through" if state == "in_doubt" else "nothing was done"
+        return [] if state == "done" else [Failure(check="call", reason=f"{detail}; {ending}")]
+
+
+def _delivery(verdict: Verdict, conversation: Conversation) -> Delivery:
+    return Delivery(
+        **verdict.about,
+        action=verdict.action,
+        customer=conversation.requester or Customer(),
+        context=verdict.context,
+        approved_by=verdict.approved_by,
+    )
+
+
+def _as_verdicts(verdict: Verdict, actions: Sequence[Action]) -> list[Model]:
+    return [Verdict(**verdict.about, context=verdict.context, action=each) for each in actions]
+
+
+def _follows_call(verdict: Verdict, conversation: Conversation) -> bool:
+    return any(message == verdict.message for message, _ in conversation.calls)
 
 
 def _why_overtaken(verdict: Verdict, conversation: Conversation) -> str | None:

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from deskhand.domain.actions import Action, Reply
-from deskhand.domain.payloads import Context
+from deskhand.domain.actions import Action, Call, Reply
+from deskhand.domain.payloads import Context, Review
 from deskhand.domain.ports import EventLookup, IntentModels, Job, Library
+from deskhand.domain.tickets import Customer
 from deskhand.domain.workspace import Workspace
-from deskhand.handlers.checks import Setting
+from deskhand.handlers.checks.setting import Instruments, Setting
+from deskhand.handlers.consulting import consult
+from deskhand.inference.llm.assistant import Assistant
 
 
 @dataclass(frozen=True)
@@ -26,26 +29,38 @@ class Inspector:
     events: EventLookup
     library: Library
     models: IntentModels
+    instruments: Instruments
+    assistant: Assistant
 
     def settings(self, claims: Sequence[Claim]) -> list[Setting]:
         contexts = stored_contexts(self.events, claims)
         tenants = {claim.job.event.tenant for claim in claims}
         teams = {each: self.workspace.teams | self.models.teams(each) for each in tenants}
         return [
-            Setting(
-                self.workspace,
-                claim.job.conversation,
-                context,
-                teams[claim.job.event.tenant],
-                self._doc_versions(claim.job.event.tenant, context, claim.actions),
-            )
+            self._setting(claim, context, teams[claim.job.event.tenant])
             for claim, context in zip(claims, contexts, strict=True)
         ]
+
+    def _setting(self, claim: Claim, context: Context | None, teams: frozenset[str]) -> Setting:
+        tenant = claim.job.event.tenant
+        sender = context.interpretation.customer if context else Customer()
+        return Setting(
+            tenant=tenant,
+            workspace=self.workspace,
+            conversation=claim.job.conversation,
+            context=context,
+            siblings=claim.actions,
+            teams=teams,
+            doc_versions=self._doc_versions(tenant, context, claim.actions),
+            instruments=self.instruments,
+            llm=consult(self.assistant, tenant, sender, context.profile if context else None),
+            is_reviewed=isinstance(claim.job.event.data, Review),
+        )
 
     def _doc_versions(
         self, tenant: str, context: Context | None, actions: Iterable[Action]
     ) -> dict[str, str]:
-        cited = [id for each in actions if isinstance(each, Reply) for id in each.citations]
+        cited = [id for each in actions if isinstance(each, Reply | Call) for id in each.citations]
         if context is None or not cited:
             return {}
         return self.library.visible(tenant, context.profile.audiences, cited)

@@ -4,26 +4,37 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from deskhand.context.records import RecordFinder
+from deskhand.domain.actions import Call, Failure, Reply
+from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation, Task
-from deskhand.domain.models import OUT_OF_SCOPE, Encoder, IntentModel, Prediction
+from deskhand.domain.models import Encoder, IntentModel, Prediction
 from deskhand.domain.payloads import Interpretation, Request
 from deskhand.domain.ports import ActiveModel, IntentModels, Job
 from deskhand.domain.reading import Fields, Signals
-from deskhand.domain.tickets import Ticket
+from deskhand.domain.tickets import Customer, Ticket
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Outputs
-from deskhand.handlers.threads import continues, in_burst, open_task, role_of
-from deskhand.inference.intent.requests import further_requests
+from deskhand.handlers.consulting import consult
+from deskhand.handlers.requests import (
+    SHORT_MESSAGE,
+    UNKNOWN,
+    clipped,
+    joined,
+    predict,
+    request_of,
+    requests_in,
+    resumed,
+)
+from deskhand.handlers.threads import continues, in_burst, is_still_ours, open_task, role_of
+from deskhand.inference.llm.assistant import Assistant, Consultation
 from deskhand.inference.text.fields import FieldExtractor
 from deskhand.inference.text.quoting import new_words
 from deskhand.inference.text.signals import SignalReader
 
-_MAX_REQUEST_LENGTH = 20_000
-_MOST_REQUESTS = 4
 _MOST_VALUES = 50
-# Too few words to tell a language by, so a follow-up keeps the conversation's.
-_SHORT_MESSAGE = 40
-_UNKNOWN = Prediction(OUT_OF_SCOPE, 0.0, False)
+# A language model's pick is not calibrated. It is enough for a draft, and never `confident`.
+_LLM_CONFIDENCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -39,7 +50,15 @@ class _Message:
 
 
 class Interpreter:
-    def __init__(self, workspace: Workspace, models: IntentModels, encoder: Encoder) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        models: IntentModels,
+        encoder: Encoder,
+        assistant: Assistant,
+        records: RecordFinder,
+    ) -> None:
+        self._assistant, self._records = assistant, records
         settings = workspace.settings
         self._workspace, self._models, self._encoder = workspace, models, encoder
         self._fields = FieldExtractor(settings.fields, settings.products, settings.day_first)
@@ -50,12 +69,35 @@ class Interpreter:
         # One call spreads the batch over the cores. Every later use finds the vector cached.
         self._encoder.encode([message.words for message in messages])
         models = {tenant: self._models.active(tenant) for tenant in {j.event.tenant for j in jobs}}
-        return [[self._read(each, models[each.job.event.tenant])] for each in messages]
+        return [self._interpret(each, models[each.job.event.tenant]) for each in messages]
+
+    def _interpret(self, message: _Message, active: ActiveModel) -> list[Model]:
+        reading = self._read(message, active)
+        llm = consult(self._assistant, message.job.event.tenant, reading.customer)
+        if reading.role == "request" and active.model and self._assistant.has("interpret"):
+            reading = self._second_opinion(reading, active.model, llm)
+        return [reading, *_withdrawn(reading, message.job.conversation), *llm.calls]
+
+    def _second_opinion(
+        self, reading: Interpretation, model: IntentModel, llm: Consultation
+    ) -> Interpretation:
+        main, *others = reading.requests
+        described = {name: each.description for name, each in self._workspace.playbooks.items()}
+        intents = {name: described.get(name, "") for name in model.intents}
+        if main.confident or others or not (intent := llm.interpret(main.text, intents)):
+            return reading
+        confidence = max(main.confidence if intent == main.intent else 0, _LLM_CONFIDENCE)
+        chosen = Request(text=main.text, intent=intent, confidence=confidence, confident=False)
+        return reading.model_copy(update={"requests": (chosen,)})
 
     def _read(self, message: _Message, active: ActiveModel) -> Interpretation:
         event, ticket, conversation = message.job.event, message.ticket, message.job.conversation
-        role = role_of(ticket, message.text, conversation)
-        alone = _predict(active.model, message.words) if role == "request" else _UNKNOWN
+
+        def customer_id(sender: Customer) -> str | None:
+            return self._records.start_profile(event.tenant, sender, event.time)().customer_id
+
+        role = role_of(ticket, message.text, conversation, customer_id)
+        alone = predict(active.model, message.words) if role == "request" else UNKNOWN
         reading = Interpretation(
             ticket_id=ticket.id,
             thread_id=event.subject,
@@ -65,42 +107,38 @@ class Interpreter:
             customer=ticket.customer,
             # A sender's clock that runs ahead must not postpone a deadline.
             written_at=min(ticket.created_at or event.time, event.time),
-            requests=(_request(message.words, alone),),
+            requests=(request_of(message.words, alone),),
             intent_model=active.version,
         )
-        if role == "stranger":
-            return reading.model_copy(update={"signals": self._signals.read(message.words)})
+        if role in ("stranger", "automated"):
+            # Neither is answered, but a contact form's report of a fire must still reach a person.
+            return reading.model_copy(update={"signals": self._signals.read(message.whole)})
         if role != "request":
             return reading
-        return self._understand(reading, message, alone, active.model)
+        return reading.model_copy(
+            update=self._understand(message, reading.written_at, alone, active.model)
+        )
 
     def _understand(
-        self,
-        reading: Interpretation,
-        message: _Message,
-        alone: Prediction,
-        model: IntentModel | None,
-    ) -> Interpretation:
-        conversation, today = message.job.conversation, reading.written_at.date()
-        task = open_task(conversation)
-        expected = self._expected(conversation.task)
+        self, message: _Message, written_at: datetime, alone: Prediction, model: IntentModel | None
+    ) -> dict[str, object]:
+        conversation, today = message.job.conversation, written_at.date()
+        task, expected = open_task(conversation), self._expected(conversation.task)
         fields = self._fields.extract(message.material, today)
         fields = _capped(fields | self._fields.extract(message.words, today, expected))
         signals = self._read_signals(message.whole, conversation)
         gives_field = not fields.keys().isdisjoint(expected)
-        if task and continues(task, reading.written_at, alone, gives_field):
-            changes = {
-                "requests": _resumed(task, message.words, alone, gives_field, model),
+        if task and continues(task, written_at, alone, gives_field):
+            return {
+                "requests": resumed(task, message.words, alone, gives_field, model),
                 "fields": task.fields | fields,
-                "signals": _merged(task.signals, signals, in_burst(task, reading.written_at)),
+                "signals": _merged(task.signals, signals, in_burst(task, written_at)),
                 "continues": True,
             }
-            return reading.model_copy(update=changes)
-        further = further_requests(model, message.words, alone) if model else []
-        requests = (*reading.requests, *(_request(*each) for each in further))[:_MOST_REQUESTS]
-        return reading.model_copy(
-            update={"requests": requests, "fields": fields, "signals": signals}
-        )
+        requests = requests_in(message.words, alone, model, self._workspace.playbooks)
+        if task and is_still_ours(task, conversation):
+            requests, fields = joined(requests, task.requests), _both(fields, task.fields)
+        return {"requests": requests, "fields": fields, "signals": signals}
 
     def _expected(self, task: Task | None) -> tuple[str, ...]:
         if task is None:
@@ -110,7 +148,8 @@ class Interpreter:
 
     def _read_signals(self, words: str, conversation: Conversation) -> Signals:
         signals = self._signals.read(words)
-        if conversation.task and len(words) < _SHORT_MESSAGE and words.isascii():
+        # Too few words to tell a language by, so a follow-up keeps the conversation's.
+        if conversation.task and len(words) < SHORT_MESSAGE and words.isascii():
             return signals.model_copy(update={"language": conversation.task.signals.language})
         return signals
 
@@ -124,55 +163,13 @@ def _message(job: Job) -> _Message:
     # A reply repeats the old subject, which is not what the customer is asking now.
     subject = ticket.subject if job.conversation.task is None else ""
     attached = [each.text for each in ticket.attachments if each.text]
-    material = _clipped("\n\n".join(filter(None, [forwarded, *attached])))
+    material = clipped("\n\n".join(filter(None, [forwarded, *attached])))
     whole = "\n\n".join(filter(str.strip, [subject, text])) or material
-    return _Message(job, ticket, text, whole, _clipped(whole), material)
-
-
-def _clipped(text: str) -> str:
-    """The question in a very long message is at its start or its end; the middle is a paste."""
-    half = _MAX_REQUEST_LENGTH // 2
-    return text if len(text) <= _MAX_REQUEST_LENGTH else f"{text[:half]}\n{text[-half:]}"
+    return _Message(job, ticket, text, whole, clipped(whole), material)
 
 
 def _capped(fields: Fields) -> Fields:
     return {name: values[:_MOST_VALUES] for name, values in fields.items()}
-
-
-def _predict(model: IntentModel | None, text: str) -> Prediction:
-    return model.predict([text])[0] if model and text.strip() else _UNKNOWN
-
-
-def _request(text: str, prediction: Prediction) -> Request:
-    return Request(
-        text=text,
-        intent=prediction.intent,
-        confidence=round(prediction.confidence, 4),
-        confident=prediction.confident,
-        runner_up=prediction.runner_up,
-        team=prediction.team,
-    )
-
-
-def _resumed(
-    task: Task, words: str, alone: Prediction, gives_field: bool, model: IntentModel | None
-) -> tuple[Request, ...]:
-    main, *others = task.requests
-    text = _clipped(f"{main.text}\n{words}")
-    asks_something = alone.confident and alone.intent != OUT_OF_SCOPE
-    if asks_something and (task.asked == () or main.intent == OUT_OF_SCOPE):
-        return _request(text, alone), *others
-    # "Order A-17" by itself looks like a question about an order. Here it only supplies a number.
-    only_supplies = gives_field and len(words) < _SHORT_MESSAGE
-    if (
-        asks_something
-        and not only_supplies
-        and alone.intent not in {r.intent for r in task.requests}
-    ):
-        return (*task.requests, _request(words, alone))[:_MOST_REQUESTS]
-    if main.intent != OUT_OF_SCOPE and (main.confident or only_supplies):
-        return main.model_copy(update={"text": text}), *others
-    return _request(text, _predict(model, text)), *others
 
 
 def _merged(before: Signals, now: Signals, is_burst: bool) -> Signals:
@@ -181,3 +178,21 @@ def _merged(before: Signals, now: Signals, is_burst: bool) -> Signals:
         return now
     concerns = tuple(dict.fromkeys([*before.concerns, *now.concerns]))
     return now.model_copy(update={"concerns": concerns, "urgent": before.urgent or now.urgent})
+
+
+def _both(one: Fields, other: Fields) -> Fields:
+    names = dict.fromkeys([*one, *other])
+    return _capped({n: tuple(dict.fromkeys([*one.get(n, ()), *other.get(n, ())])) for n in names})
+
+
+def _withdrawn(reading: Interpretation, conversation: Conversation) -> list[Model]:
+    """Tells reviewers that the drafts which this message overtakes are gone."""
+    reasons = {"request": "the customer has written again", "agent_reply": "a person has replied"}
+    if reading.role not in reasons:
+        return []
+    failure = Failure(check="superseded", reason=reasons[reading.role])
+    return [
+        draft.model_copy(update={"action": draft.action.blocked(failure)})
+        for draft in conversation.drafts.values()
+        if isinstance(draft.action, Reply | Call)
+    ]

@@ -1,12 +1,13 @@
 """What to do about one request: answer it, ask something, refuse it, or hand it over."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
 from typing import Any
 
+from pydantic import ValidationError
+
 from deskhand.context.scope import build_scope, by_need
-from deskhand.domain.actions import Purpose
+from deskhand.domain.actions import Call, Purpose
 from deskhand.domain.audience import may_see
 from deskhand.domain.evidence import Evidence, Findings, Missing
 from deskhand.domain.payloads import Context, Request
@@ -27,6 +28,10 @@ class Say:
     body: str
     citations: tuple[str, ...] = ()
     asks: tuple[str, ...] = ()
+    call: Call | None = None
+    """What must succeed before this may be said."""
+    quoted: Evidence | None = None
+    """The doc, when this is a quotation."""
 
 
 class HandOver(Exception):  # noqa: N818
@@ -56,14 +61,9 @@ class Case:
     """One request, with its playbook and its evidence."""
 
     def __init__(
-        self, workspace: Workspace, context: Context, position: int, questions: int, now: datetime
+        self, workspace: Workspace, context: Context, position: int, questions: int
     ) -> None:
-        self._workspace, self._context, self._questions, self._now = (
-            workspace,
-            context,
-            questions,
-            now,
-        )
+        self._workspace, self._context, self._questions = workspace, context, questions
         self._reading = context.interpretation
         self._request: Request = self._reading.requests[position]
         self._findings: Findings = context.findings[position]
@@ -139,14 +139,31 @@ class Case:
     def _follow(self, rule: Rule, consulted: set[str]) -> Say:
         if rule.ask:
             return self._ask("ask.j2", (rule.ask,), {"wanted": [rule.ask]})
+        if rule.call and rule.answer:
+            call = self._call(rule.call, rule.arguments, consulted)
+            return replace(self._fill("answer", rule.answer, consulted), call=call)
         if template := rule.answer or rule.refuse:
             return self._fill("answer" if rule.answer else "refuse", template, consulted)
         raise HandOver("playbook", str(rule.hand_over))
 
+    def _call(self, workflow: str, expressions: dict[str, str], consulted: set[str]) -> Call:
+        if self._context.profile.customer_id is None:
+            raise HandOver("unverified", f"Only a verified customer can have {workflow} called.")
+        used = consulted.union(*map(sandbox.names_in_expression, expressions.values()))
+        try:
+            values = {
+                name: sandbox.evaluate(each, self.scope) for name, each in expressions.items()
+            }
+            return Call(workflow=workflow, arguments=values, citations=self._citations(used))
+        except (sandbox.TemplateError, ValidationError) as error:
+            cause = str(error).partition("\n")[0]
+            raise HandOver("playbook_error", f"{workflow} lacks an argument: {cause}.") from None
+
     def _ask(self, template: str, fields: tuple[str, ...], scope: sandbox.Scope) -> Say:
         if self._questions >= _MOST_QUESTIONS:
             raise HandOver("unclear", "We have asked twice and still lack what we need.")
-        return Say("clarify", self._say(template, scope), asks=fields)
+        body = self._say(template, {**scope, "again": self._questions > 0})
+        return Say("clarify", body, asks=fields)
 
     def _fill(self, purpose: Purpose, template: str, consulted: set[str]) -> Say:
         body = self._say(template, self._scope(self._visible))
@@ -160,7 +177,8 @@ class Case:
                 raise HandOver("no_answer", "No doc that this sender may see answers it.")
             raise _for_lack_of(missing)
         body = self._say("passage.j2", {"doc": self._scope(self._visible).get(name)})
-        return Say("answer", body, self._citations([name]))
+        doc = next(each for each in self._visible if each.need == name)
+        return Say("answer", body, self._citations([name]), quoted=doc)
 
     def _say(self, template: str, scope: sandbox.Scope) -> str:
         return say(self._workspace, template, self._reading.signals.language, scope)
@@ -168,7 +186,7 @@ class Case:
     def _scope(self, evidence: tuple[Evidence, ...]) -> dict[str, Any]:
         findings = self._findings.model_copy(update={"evidence": evidence})
         return build_scope(
-            self._playbook, findings, self._reading, self._context.profile, self._now
+            self._playbook, findings, self._reading, self._context.profile, self._context.as_of
         )
 
     def _citations(self, names: Iterable[str]) -> tuple[str, ...]:

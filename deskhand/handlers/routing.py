@@ -47,7 +47,7 @@ def _plan(workspace: Workspace, context: Context) -> Plan:
 
 def _priority(workspace: Workspace, context: Context) -> Priority:
     reading, concern = context.interpretation, gravest_concern(context)
-    if reading.role == "automated":
+    if reading.role == "automated" and not concern:
         return "low"
     if concern == "danger":
         return "urgent"

@@ -1,5 +1,6 @@
 """How a message relates to the conversation that it arrives in."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from deskhand.domain.conversation import Conversation, Task
@@ -11,8 +12,10 @@ from deskhand.inference.text.automated import is_auto_reply
 BURST = timedelta(minutes=5)
 """Messages this close, with no answer between them, are one request."""
 
+Identify = Callable[[Customer], str | None]
 
-def role_of(ticket: Ticket, text: str, conversation: Conversation) -> Role:
+
+def role_of(ticket: Ticket, text: str, conversation: Conversation, customer_id: Identify) -> Role:
     if ticket.private:
         return "agent_note"
     if ticket.author == "agent":
@@ -20,17 +23,25 @@ def role_of(ticket: Ticket, text: str, conversation: Conversation) -> Role:
     if ticket.automated or is_auto_reply(ticket.subject, text):
         return "automated"
     requester = conversation.requester
-    return "stranger" if requester and not _is_same(requester, ticket.customer) else "request"
+    return (
+        "stranger"
+        if requester and not _is_same(requester, ticket.customer, customer_id)
+        else "request"
+    )
 
 
-def _is_same(requester: Customer, sender: Customer) -> bool:
+def _is_same(requester: Customer, sender: Customer, customer_id: Identify) -> bool:
     if requester.verified and not sender.verified:
         return False
     if requester.id and sender.id:
         return requester.id == sender.id
     if requester.email and sender.email:
         return requester.email.casefold() == sender.email.casefold()
-    return not (requester.id or requester.email)
+    if not (requester.id or requester.email):
+        return True
+    # One gave an id and the other an address, so only our records can tell.
+    known = customer_id(requester)
+    return known is not None and known == customer_id(sender)
 
 
 def open_task(conversation: Conversation) -> Task | None:
@@ -39,6 +50,12 @@ def open_task(conversation: Conversation) -> Task | None:
     if task is None or conversation.status == "resolved":
         return None
     return task if conversation.status == "open" or task.asked is not None else None
+
+
+def is_still_ours(task: Task, conversation: Conversation) -> bool:
+    """Whether an unanswered request would be forgotten if a new one simply replaced it."""
+    is_with_person = conversation.escalated or conversation.with_agent or task.signals.concerns
+    return task.asked is None and not is_with_person
 
 
 def in_burst(task: Task, written_at: datetime) -> bool:

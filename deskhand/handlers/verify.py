@@ -1,10 +1,10 @@
 """verify: checks each proposed or approved action, and sees that the ticket has an owner."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from deskhand.domain.actions import Action, Assign, Escalate, Failure, Reply, Status
+from deskhand.domain.actions import Action, Assign, Call, Failure, Reply
 from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.errors import InputError
@@ -12,8 +12,9 @@ from deskhand.domain.events import derive_id
 from deskhand.domain.payloads import About, DeadlineNear, Proposal, Resolution, Review, Verdict
 from deskhand.domain.ports import Job
 from deskhand.handlers import Outputs
-from deskhand.handlers.checks import Setting, run_checks
-from deskhand.handlers.checks.standard import CHECKS
+from deskhand.handlers.autonomy import status_of
+from deskhand.handlers.checks import Check, Setting, run_checks
+from deskhand.handlers.checks.standard import OVERRIDABLE
 from deskhand.handlers.inspection import Claim, Inspector
 from deskhand.handlers.safety_net import safety_net
 
@@ -21,16 +22,71 @@ from deskhand.handlers.safety_net import safety_net
 @dataclass(frozen=True)
 class Verifier:
     inspector: Inspector
+    checks: Mapping[str, Check]
 
     def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
         claims = [_claim(job) for job in jobs]
-        settings = self.inspector.settings(claims)
-        return [
-            _on_proposal(claim, setting)
-            if isinstance(claim.job.event.data, Proposal)
-            else _on_review(claim, setting)
-            for claim, setting in zip(claims, settings, strict=True)
+        outputs: Outputs = []
+        for claim, setting in zip(claims, self.inspector.settings(claims), strict=True):
+            is_proposal = isinstance(claim.job.event.data, Proposal)
+            handle = self._on_proposal if is_proposal else self._on_review
+            outputs.append([*handle(claim, setting), *setting.llm.calls])
+        return outputs
+
+    def _on_proposal(self, claim: Claim, setting: Setting) -> list[Model]:
+        event = claim.job.event
+        proposal: Proposal = event.data
+        actions: list[Action] = []
+        for position, proposed in enumerate(claim.actions):
+            action = self._checked(proposed, derive_id(event.id, position), setting)
+            if isinstance(action, Reply | Call) and action.type in {each.type for each in actions}:
+                reason = f"a message gets one {action.type} at most"
+                action = action.blocked(Failure(check="only_one", reason=reason))
+            actions.append(action)
+        drafts = [each for each in actions if isinstance(each, Reply)]
+        if not (proposal.fallback and drafts and all(each.status == "blocked" for each in drafts)):
+            drafts = []
+        else:
+            # The plain reply stands in for the blocked draft, which then needs no escalation.
+            actions = [each for each in actions if each not in drafts]
+            actions.append(
+                self._checked(proposal.fallback, derive_id(event.id, "fallback"), setting)
+            )
+        actions += safety_net(event.id, actions, setting)
+        verdicts = [
+            Verdict(**proposal.about, context=claim.context, action=each)
+            for each in (*drafts, *actions)
         ]
+        return [*verdicts, *_reminder(proposal, actions, setting)]
+
+    def _checked(self, proposed: Action, id: str, setting: Setting) -> Action:
+        action = proposed.model_copy(
+            update={"id": id, "status": status_of(proposed, setting), "checks": ()}
+        )
+        failures = run_checks(self.checks, action, setting)
+        return action.blocked(*failures) if failures else action
+
+    def _on_review(self, claim: Claim, setting: Setting) -> list[Model]:
+        event = claim.job.event
+        review: Review = event.data
+        if review.decision == "resolve":
+            return [_resolution(review, event.subject, setting)]
+        draft, [action] = _draft(review, claim.job.conversation), claim.actions
+        if review.decision == "reject":
+            why = f"rejected by {review.reviewer}: {review.reason or 'no reason given'}"
+            failures = [Failure(check="review", reason=why)]
+        else:
+            failures = run_checks(self.checks, action, setting)
+            if not failures or (
+                review.override and all(each.check in OVERRIDABLE for each in failures)
+            ):
+                approval = {"approved_by": review.reviewer, "overridden": tuple(failures)}
+                return [draft.model_copy(update={"action": action, **approval})]
+            # Under an id of its own, so that the draft stays and can be edited again.
+            action = action.model_copy(update={"id": derive_id(event.id, "attempt")})
+        blocked = action.blocked(*failures)
+        actions = [blocked, *safety_net(event.id, [blocked], setting)]
+        return [draft.model_copy(update={"action": each}) for each in actions]
 
 
 def _claim(job: Job) -> Claim:
@@ -55,43 +111,6 @@ def _draft(review: Review, conversation: Conversation) -> Verdict:
     )
 
 
-def _on_proposal(claim: Claim, setting: Setting) -> list[Model]:
-    event = claim.job.event
-    actions: list[Action] = []
-    for position, proposed in enumerate(claim.actions):
-        failures = run_checks(CHECKS, proposed, setting)
-        if isinstance(proposed, Reply) and any(isinstance(each, Reply) for each in actions):
-            failures.append(Failure(check="one_reply", reason="a message gets one reply at most"))
-        checked = {
-            "id": derive_id(event.id, position),
-            "status": _mode(proposed, setting),
-            "checks": (),
-        }
-        action = proposed.model_copy(update=checked)
-        actions.append(action.blocked(*failures) if failures else action)
-    actions += safety_net(event.id, actions, setting)
-    verdicts = [Verdict(**event.data.about, context=claim.context, action=each) for each in actions]
-    return [*verdicts, *_reminder(event.data, actions, setting)]
-
-
-def _on_review(claim: Claim, setting: Setting) -> list[Model]:
-    event, conversation = claim.job.event, claim.job.conversation
-    review: Review = event.data
-    if review.decision == "resolve":
-        return [_resolution(review, event.subject, setting)]
-    draft, [action] = _draft(review, conversation), claim.actions
-    if review.decision == "reject":
-        why = review.reason or "no reason given"
-        failures = [Failure(check="review", reason=f"rejected by {review.reviewer}: {why}")]
-    else:
-        failures = run_checks(CHECKS, action, setting)
-    if not failures:
-        return [draft.model_copy(update={"action": action, "approved_by": review.reviewer})]
-    blocked = action.blocked(*failures)
-    actions = [blocked, *safety_net(event.id, [blocked], setting)]
-    return [draft.model_copy(update={"action": each}) for each in actions]
-
-
 def _resolution(review: Review, thread_id: str, setting: Setting) -> Resolution:
     task = setting.conversation.task
     team = review.team or setting.conversation.team or setting.workspace.settings.default_team
@@ -106,27 +125,6 @@ def _resolution(review: Review, thread_id: str, setting: Setting) -> Resolution:
         reviewer=review.reviewer,
         team=team,
     )
-
-
-def _mode(action: Action, setting: Setting) -> Status:
-    """Handing over is always safe. Anything else is automatic only if the workspace says so."""
-    if isinstance(action, Escalate):
-        return "automatic"
-    workspace, conversation = setting.workspace, setting.conversation
-    if setting.context is None:
-        return "review"
-    requests = setting.context.interpretation.requests
-    if isinstance(action, Reply):
-        if conversation.escalated or conversation.with_agent:
-            return "review"
-        # An answer from the default playbook rests on the docs, whatever the intent was.
-        is_sure = all(each.confident or each.intent not in workspace.playbooks for each in requests)
-    else:
-        requests, is_sure = requests[:1], requests[0].confident
-    autonomies = [workspace.playbook(each.intent).autonomy for each in requests]
-    fallback = getattr(workspace.settings.autonomy, action.type)
-    modes = {getattr(autonomy, action.type) or fallback for autonomy in autonomies}
-    return "automatic" if is_sure and modes == {"automatic"} else "review"
 
 
 def _reminder(about: About, actions: Sequence[Action], setting: Setting) -> list[Model]:

@@ -8,10 +8,9 @@ from typing import Protocol
 import numpy as np
 
 from deskhand.domain.errors import InputError
+from deskhand.domain.models import DEFAULT_ENTAILMENT
 from deskhand.inference.exported import exported
 from deskhand.inference.session import Session
-
-DEFAULT_ENTAILMENT = "cross-encoder/nli-deberta-v3-xsmall"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Imported records and log lines."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -27,6 +27,13 @@ class PostgresCustomerData:
         with self._database.as_reader(tenant, email=email.lower()) as connection:
             rows = connection.execute(_SQL["customers_with_email"], [tenant, email.lower()])
             return [Record(**body, updated_at=updated_at) for body, updated_at in rows]
+
+    def belonging_to_others(
+        self, tenant: str, customer_id: str | None, names: Collection[str]
+    ) -> set[str]:
+        wanted = {"tenant": tenant, "customer_id": customer_id, "names": list(names)}
+        with self._database.as_tenant(tenant) as connection:
+            return {name for (name,) in connection.execute(_SQL["belonging_to_others"], wanted)}
 
     def log_lines(
         self, tenant: str, customer_id: str, since: datetime, until: datetime

@@ -89,6 +89,11 @@ class Journal:
         found = self._events("find", _columns(keys)) if keys else []
         return {key_of(event): event for event in found}
 
+    def conversation(self, tenant: str, thread_id: str) -> Conversation | None:
+        with self._database.as_tenant(tenant) as connection:
+            row = connection.execute(_SQL["conversations"], [[tenant], [thread_id]]).fetchone()
+        return Conversation.model_validate(row[3]) if row else None
+
     def unsent_outputs(self, causes: Sequence[AnyEvent]) -> list[AnyEvent]:
         return self._events("unsent_outputs", _columns(map(key_of, causes))) if causes else []
 

@@ -97,6 +97,15 @@ class PostgresLibrary:
             connection.execute(_SQL["retire"], [tenant, [each.info.id for each, _ in documents]])
             connection.cursor().executemany(_SQL["add"], rows)
 
+    def origin_audiences(self, tenant: str) -> dict[str, tuple[str, ...]]:
+        with self._database.as_tenant(tenant) as connection:
+            rows = connection.execute(_SQL["origin_audiences"], [tenant])
+            return {origin: tuple(audience) for origin, audience in rows}
+
+    def set_origin_audience(self, tenant: str, origin: str, audience: Sequence[str]) -> None:
+        with self._database.as_tenant(tenant) as connection:
+            connection.execute(_SQL["set_origin_audience"], [tenant, origin, list(audience)])
+
     def move(self, tenant: str, origin: str, ids: Collection[str]) -> None:
         with self._database.as_tenant(tenant) as connection:
             connection.execute(_SQL["move"], [origin, tenant, list(ids)])

@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from deskhand.domain.base import digest, storable
-from deskhand.domain.errors import InputError
+from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import Topic
 from deskhand.handlers.intake import dead_letter, read_event, read_json, unreadable_event
 from deskhand.streams.feeding import Feeder
 from deskhand.streams.processor import Processor
+from deskhand.streams.stepping import reason_for
 
 
 @dataclass(frozen=True)
@@ -34,23 +35,34 @@ class Consumer:
     feeder: Feeder
 
     def consume(self, stage: str, messages: Sequence[Message]) -> list[AnyEvent]:
-        """Stores the result of every message, and returns the events to publish."""
-        events, letters, changes = [], [], []
-        for message in messages:
-            try:
-                if stage == "ingest":
-                    changes += self.feeder.read(message.topic, message.value, message.origin)
-                else:
-                    events.append(self._read(message))
-            except InputError as error:
-                letter = dead_letter(
-                    message.topic, stage, str(error), message.origin, message.value
-                )
-                letters.append(unreadable_event(letter, self.processor.clock()))
-        self.feeder.apply(changes)
-        if letters:
-            self.processor.journal.append(letters)
-        return letters + (self.processor.process(stage, events) if events else [])
+        """Stores the result of every message, and returns the events to publish.
+
+        A batch that fails is taken again in halves. That is safe, as all of the work is idempotent.
+        """
+        try:
+            return self._consume(stage, messages)
+        except UnavailableError:
+            raise
+        except Exception as error:
+            if len(messages) == 1:
+                return self._set_aside(stage, messages[0], reason_for(error))
+        half = len(messages) // 2
+        return self.consume(stage, messages[:half]) + self.consume(stage, messages[half:])
+
+    def _consume(self, stage: str, messages: Sequence[Message]) -> list[AnyEvent]:
+        if stage != "ingest":
+            return self.processor.process(stage, [self._read(message) for message in messages])
+        read = self.feeder.read
+        self.feeder.apply(
+            [change for each in messages for change in read(each.topic, each.value, each.origin)]
+        )
+        return []
+
+    def _set_aside(self, stage: str, message: Message, reason: str) -> list[AnyEvent]:
+        letter = dead_letter(message.topic, stage, reason, message.origin, message.value)
+        event = unreadable_event(letter, self.processor.clock())
+        # One that is there already was published then, or will be by the relay.
+        return self.processor.journal.append([event])
 
     def _read(self, message: Message) -> AnyEvent:
         try:

@@ -2,17 +2,21 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import partial
 from itertools import groupby
+from typing import Any
 
 from pydantic import ValidationError
 
+from deskhand.connectors.files.documents import parse_document
 from deskhand.connectors.files.logs import parse_log_message
+from deskhand.connectors.files.problems import Skipped
 from deskhand.context.indexing import index_documents, version_of
 from deskhand.domain.base import DEFAULT_TENANT, digest
-from deskhand.domain.documents import Document
+from deskhand.domain.documents import Document, View
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.feeds import DocumentChange, LogEntry, RecordChange
 from deskhand.domain.models import Encoder
@@ -25,6 +29,9 @@ from deskhand.store.library import PostgresLibrary
 from deskhand.streams.processor import Clock
 
 TOPIC_ORIGIN = "the docs topic"
+
+Enrich = Callable[[str, Document], tuple[View, ...]]
+"""Gives further views of a tenant's doc."""
 
 Change = tuple[str, DocumentChange | RecordChange | LogEntry]
 """Where a change came from, and the change."""
@@ -46,6 +53,7 @@ class Feeder:
     encoder: Encoder
     log_retention: timedelta
     clock: Clock
+    enrich: Enrich
 
     def add_documents(
         self, tenant: str, origin: str, documents: Sequence[Document], tally: Indexed
@@ -59,7 +67,9 @@ class Feeder:
         }
         changed = [document for id, document in latest.items() if id not in same]
         earlier = self.library.indexed(tenant, [each.id for each in changed if each.id in stored])
-        indexed, embedded = index_documents(changed, earlier, self.encoder)
+        indexed, embedded = index_documents(
+            changed, earlier, self.encoder, partial(self.enrich, tenant)
+        )
         if indexed:
             self.library.save(
                 tenant, origin, [(each, latest[each.info.id].text) for each in indexed]
@@ -104,8 +114,11 @@ class Feeder:
         try:
             if topic is LOGS:
                 return [(f"{origin}#{at}", each) for at, each in enumerate(self._log_entries(raw))]
-            kind = DocumentChange if topic is DOCS else RecordChange
-            return [(origin, kind.model_validate(read_payload(topic, raw)))]
+            fields = read_payload(topic, raw)
+            change = (
+                self._doc_change(fields) if topic is DOCS else RecordChange.model_validate(fields)
+            )
+            return [(origin, change)]
         except ValidationError as error:
             raise InputError(describe(error)) from None
 
@@ -123,6 +136,25 @@ class Feeder:
                 self.library.remove(tenant, [each.id for each in items])
             else:
                 self.add_documents(tenant, TOPIC_ORIGIN, items, Indexed())
+
+    def _doc_change(self, fields: dict[str, Any]) -> DocumentChange:
+        head = {
+            name: fields[name]
+            for name in ("id", "tenant", "deleted")
+            if fields.get(name) is not None
+        }
+        change = DocumentChange.model_validate(head)
+        if change.deleted:
+            return change
+        try:
+            document = parse_document(fields, change.tenant)
+        except InputError:
+            # The new version may have been meant to restrict the doc, so the old one cannot stay.
+            self.library.remove(change.tenant, [change.id])
+            raise
+        if isinstance(document, Skipped):
+            return change.model_copy(update={"deleted": True})
+        return DocumentChange(**document.model_dump(), tenant=change.tenant)
 
     def _log_entries(self, raw: bytes | None) -> list[LogEntry]:
         if raw is None:

@@ -58,7 +58,7 @@ class Pipeline:
 
     def _set_aside(self, stage: str, job: Job, error: Exception) -> list[Model]:
         event, is_refused = job.event, isinstance(error, InputError)
-        reason = str(error) if is_refused else _describe_crash(error)
+        reason = reason_for(error)
         log.warning("%s set aside an event of %s: %s", stage, event.subject, reason)
         letter = dead_letter(event.topic, stage, reason, event.id, event.to_json().encode())
         about = _about(event)
@@ -95,7 +95,9 @@ def _about(event: AnyEvent) -> dict[str, str] | None:
     return None
 
 
-def _describe_crash(error: Exception) -> str:
-    """Says where, but not the message, which may quote the customer."""
+def reason_for(error: Exception) -> str:
+    """Of a crash it says where, but not the message, which may quote the customer."""
+    if isinstance(error, InputError):
+        return str(error)
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__} in {frame.name} ({Path(frame.filename).name}:{frame.lineno})"

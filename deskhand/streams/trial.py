@@ -11,6 +11,7 @@ from deskhand.domain.base import Model
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import Context, Interpretation, Verdict
 from deskhand.domain.ports import EventKey, EventLookup
+from deskhand.handlers.threads import in_burst
 from deskhand.streams.processor import BATCH_SIZE, Clock
 from deskhand.streams.stepping import Conversations, Pipeline, in_waves
 
@@ -71,6 +72,8 @@ class Trial:
 
     def _run_wave(self, outcomes: dict[tuple[str, str], Outcome]) -> None:
         events = [outcome.events[0] for outcome in outcomes.values()]
+        for event in events:
+            self._assume_approved(event)
         for stage in _STAGES:
             inputs = [each for each in events if each.topic.reader == stage]
             events = self._pipeline.step(stage, inputs, self._conversations, self._clock())
@@ -78,6 +81,18 @@ class Trial:
                 self._events[event.tenant, event.id] = event
                 outcomes[event.key].events.append(event)
         self._events.clear()
+
+    def _assume_approved(self, ticket: AnyEvent) -> None:
+        """Nobody reviews a trial. A message that comes much later finds the last draft sent."""
+        conversation = self._conversations.get(ticket.key)
+        if conversation and conversation.task:
+            is_soon = in_burst(conversation.task, ticket.data.created_at or ticket.time)
+            sent = (
+                {}
+                if is_soon or conversation.escalated
+                else {"status": "answered", "deadline": None}
+            )
+            self._conversations[ticket.key] = conversation.model_copy(update={"drafts": {}, **sent})
 
     def _mark_superseded(self, outcomes: Sequence[Outcome]) -> None:
         threads: dict[tuple[str, str], list[tuple[Outcome, Interpretation]]] = defaultdict(list)

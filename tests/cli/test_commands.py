@@ -77,6 +77,10 @@ def test_the_walk_in_the_docs_works(desk):
     assert "within 30 days" in output
     assert "Your order A-17 is shipped" in output
     assert '"type": "deskhand.action.held"' in output
+    assert (
+        "Your order A-17 is shipped"
+        in json.loads(output.splitlines()[-1])["data"]["action"]["text"]
+    )
 
 
 def test_the_demo_prints_and_exits(desk, tmp_path, encoder, reranker):

@@ -158,3 +158,23 @@ def test_a_related_doc_that_does_not_answer_leads_to_a_person(desk):
 
     assert (line["retrieved"], line["evidence"]) == (["returns"], [])
     assert escalation_of(line)["reason"] == "no_answer"
+
+
+def test_a_conflict_in_other_words_and_units_is_found(desk):
+    desk.add_doc("one", "# Returns\n\nYou can return a bike within 30 days of delivery.")
+    desk.add_doc(
+        "two", "# Sending back\n\nOur return window is two weeks from the day your bike arrives."
+    )
+
+    assert (
+        escalation_of(desk.triage("How long do I have to return a bike?"))["reason"] == "conflict"
+    )
+
+
+@pytest.mark.parametrize("condition", [{"regions": ["US"]}, {"plans": ["pro"]}])
+def test_a_doc_for_some_customers_does_not_answer_one_who_may_be_another(desk, condition):
+    desk.add_doc("returns", policy(90), **condition)
+
+    assert "is not known" in escalation_of(desk.triage(QUESTION))["brief"]["why"]
+    sender = customer(desk, region="us", plan="Pro")
+    assert "90 days" in reply_of(desk.triage(QUESTION, customer=sender))["text"]

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.desk import CHARGED_TWICE, of_type, verified
 
 
@@ -28,7 +30,7 @@ def test_an_edit_is_checked_too(shop):
     shop.review("T", "approve", action_id=draft["id"], text=draft["text"].replace("49.90", "499"))
 
     assert shop.sent() == []
-    assert "499 EUR" in shop.actions("actions.blocked")[0]["checks"][0]["reason"]
+    assert "499 EUR" in str(shop.actions("actions.blocked")[0]["checks"])
 
 
 def test_a_rejected_reply_goes_to_a_person(shop):
@@ -87,3 +89,89 @@ def test_similar_resolved_tickets_route_a_new_one_and_are_never_quoted(desk):
     assert "Zebedee" not in str(context)
     assert desk.actions("actions.review", kind="route")[-1]["team"] == "facilities"
     assert of_type(elsewhere["actions"], "route")[0]["team"] == "support"
+
+
+@pytest.mark.slow
+def test_a_person_can_override_a_grounding_warning_on_the_record(shop):
+    draft = drafted(shop)
+    edit = draft["text"].replace("Duplicates", "Expect it in 3 days. Duplicates")
+    shop.review("T", "approve", action_id=draft["id"], text=edit)
+    assert shop.sent() == []
+
+    shop.review(
+        "T", "approve", action_id=draft["id"], text=edit, override=True, reason="rang the bank"
+    )
+
+    [verdict] = [e["data"] for e in shop.events("actions.verified") if e["data"]["approved_by"]]
+    assert "figures" in {each["check"] for each in verdict["overridden"]}
+    assert shop.sent()[0]["text"] == edit
+
+
+@pytest.mark.slow
+def test_nobody_can_override_a_leak(shop):
+    shop.add_doc(
+        "margins", "Our margin on every grinder is far higher than on beans.", audience="internal"
+    )
+    draft = drafted(shop)
+    shop.send("She has abused refunds on two other accounts before.", id="T", private=True)
+    leaks = {
+        "Our margin on every grinder is far higher than on beans.": "a doc that the recipient",
+        "We know she has abused refunds on two other accounts.": "a private note",
+        "It was like order A-968.": "another customer",
+        "Ask daniel.brooks@example.com about it.": "another customer",
+    }
+    for leak, reason in leaks.items():
+        shop.review(
+            "T",
+            "approve",
+            action_id=draft["id"],
+            text=f"{draft['text']}\n{leak}",
+            override=True,
+            reason="x",
+        )
+
+        checks = shop.actions("actions.blocked")[-1]["checks"]
+        assert [
+            each for each in checks if each["check"] == "permitted" and reason in each["reason"]
+        ], leak
+    assert shop.sent() == []
+
+
+@pytest.mark.parametrize("change", [{"customer_id": "C-102"}, {"values": {"status": "refunded"}}])
+def test_a_draft_does_not_go_once_its_record_has_changed(shop, change):
+    draft = drafted(shop)
+    [charge] = [
+        each
+        for each in shop.app.customers.records("default", "C-101", "charges")
+        if each.id == "TX-88124"
+    ]
+    shop.app.feeder.add_records("default", [charge.model_copy(update=change)])
+
+    shop.review("T", "approve", action_id=draft["id"])
+
+    assert shop.sent() == []
+    assert "TX-88124 has changed" in shop.actions("actions.blocked")[0]["checks"][0]["reason"]
+
+
+def test_the_kill_switch_stops_a_reply_that_is_already_queued(shop):
+    shop.edit("deskhand.toml", 'reply = "review"', 'reply = "automatic"')
+    shop.send(CHARGED_TWICE, customer=verified("C-101"))
+    shop.command("pause")
+    shop.wait(minutes=1)
+    assert shop.sent() == []
+
+    shop.command("resume")
+    shop.send(CHARGED_TWICE, customer=verified("C-101"))
+    shop.wait(minutes=1)
+    assert len(shop.sent()) == 1
+
+
+def test_a_thread_that_hits_its_reply_cap_goes_to_a_person(shop):
+    shop.edit("deskhand.toml", 'reply = "review"', 'reply = "automatic"')
+    shop.edit("deskhand.toml", "[replies]", "[replies]\ncap = 1")
+    for text in (CHARGED_TWICE, "How much have I spent with you this year?"):
+        shop.send(text, id="T", customer=verified("C-101"))
+        shop.wait(minutes=10)
+
+    assert len(shop.sent()) == 1
+    assert shop.actions("actions.blocked")[0]["checks"][0]["check"] == "reply_cap"

@@ -2,10 +2,10 @@
 
 import pytest
 
-from deskhand.domain.actions import Assign, Reply
+from deskhand.domain.actions import Assign, Brief, Escalate, Reply
 from deskhand.domain.events import caused_by, parse_event
 from deskhand.domain.payloads import Proposal, Verdict
-from deskhand.handlers.checks.standard import CHECKS
+from deskhand.handlers.checks.standard import STANDARD
 from tests.desk import CHARGED_TWICE, of_type, verified
 
 VERDICTS = ("actions.verified", "actions.review", "actions.blocked")
@@ -63,7 +63,7 @@ def test_every_changed_figure_is_blocked_with_its_span(forger):
 
 def test_citations_must_exist_and_an_answer_needs_one(forger):
     assert "citations" in forger.failed_checks(citations=(*forger.reply.citations, "charges/TX-1"))
-    assert "citations" in forger.failed_checks(text="You will get your money back.", citations=())
+    assert "grounded" in forger.failed_checks(text="You will get your money back.", citations=())
     assert "complete" in forger.failed_checks(text="Hello {{ name }}")
 
 
@@ -122,7 +122,8 @@ def test_a_ticket_with_no_route_goes_to_the_default_team(desk):
 
 
 def test_a_check_that_crashes_blocks(forger, monkeypatch):
-    monkeypatch.setitem(CHECKS, "broken", lambda action, setting: 1 / 0)
+    monkeypatch.setitem(STANDARD, "broken", lambda action, setting: 1 / 0)
+    forger.shop.restart()
 
     assert forger.failed_checks() == {"broken"}
 
@@ -135,3 +136,53 @@ def test_an_action_that_verify_never_passed_is_not_delivered(shop, forger):
 
     assert shop.sent() == []
     assert "was not verified" in shop.events("dead-letters")[0]["data"]["reason"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("added", "check"),
+    [
+        ("Our office also hosts a free barista course in Lisbon.", "grounded"),
+        ("I have refunded you.", "consistent"),
+        ("I passed this to billing.", "consistent"),
+        ("I guarantee that you will be happy.", "promises"),
+        ("Regards, [Your Name]", "complete"),
+        (
+            "Wir haben Ihre Nachricht erhalten und melden uns so bald wie möglich bei Ihnen.",
+            "useful",
+        ),
+    ],
+)
+def test_words_added_to_a_good_reply_are_checked(forger, added, check):
+    assert check in forger.failed_checks(text=f"{forger.reply.text}\n{added}")
+
+
+@pytest.mark.slow
+def test_a_negated_template_and_an_empty_answer_are_blocked(forger):
+    negated = forger.reply.text.replace("will come back", "will not come back")
+
+    assert "grounded" in forger.failed_checks(text=negated)
+    assert "useful" in forger.failed_checks(text="Hello Marta,\n\nKind regards,")
+
+
+def test_actions_may_not_contradict_each_other(shop, forger):
+    [route] = [each for each in forger.event.data.actions if isinstance(each, Assign)]
+    elsewhere = Escalate(team="orders", reason="x", brief=Brief(why="x"))
+
+    assert forger.propose(route, elsewhere)[0]["checks"][0]["check"] == "consistent"
+
+
+def test_a_team_adds_checks_and_forbidden_words_of_its_own(shop, monkeypatch):
+    check = "def check(action, context):\n    if 'scare' in action.get('text', ''):\n        yield 'tone', None"
+    shop.write("site/tone_plugin.py", check)
+    shop.write("site/tone-1.dist-info/METADATA", "Name: tone\nVersion: 1\n")
+    shop.write(
+        "site/tone-1.dist-info/entry_points.txt", "[deskhand.checks]\ntone = tone_plugin:check\n"
+    )
+    monkeypatch.syspath_prepend(shop.folder / "site")
+    shop.edit("deskhand.toml", "format = 1", 'format = 1\nchecks = ["tone"]')
+    shop.edit("deskhand.toml", "[replies]", '[replies]\nforbidden = ["come back to you"]')
+
+    [reply] = of_type(shop.triage(CHARGED_TWICE, customer=verified("C-101"))["actions"], "reply")
+
+    assert [each["check"] for each in reply["checks"]] == ["promises", "tone"]

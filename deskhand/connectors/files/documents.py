@@ -61,15 +61,33 @@ class _File:
 
 
 def read_documents(
-    path: Path, options: ReadOptions, audience: tuple[str, ...] | None = None
+    path: Path,
+    options: ReadOptions,
+    audience: tuple[str, ...] | None = None,
+    named: set[str] | None = None,
 ) -> Iterator[Document | Skipped]:
-    """`audience` is for the docs that state none."""
-    reader = _Reader(options, audience)
+    """`audience` is for the docs that state none. `named` gains the ids of skipped docs too."""
+    reader = _Reader(options, audience, set() if named is None else named)
     if is_folder(path):
         yield from _with_distinct_ids(reader.folder(path))
         return
     with open_source(path, options.encoding) as source:
         yield from _with_distinct_ids(reader.file(_File(source, path)))
+
+
+def parse_document(fields: dict[str, Any], tenant: str) -> Document | Skipped:
+    """A message of the docs topic, under the same rules on audiences and drafts as a file."""
+    columns = Columns(ALIASES, {}, [("text",)], ())
+    maker = DocumentMaker(columns, DateReader(None, list), tenant, None, set())
+    try:
+        row = Row("the message", fields, "")
+        page = cell_page(as_text(columns.get(row, "text"), "text"))
+        about = _with_metadata_lifted(
+            replace(row, values={**fields, "front matter": page.metadata})
+        )
+        return maker.make(about, _composed(page.text), "", "", any(map(has_banner, page.margins)))
+    except ValueError as error:
+        raise InputError(reason_for(error)) from None
 
 
 def _with_distinct_ids(found: Iterable[_Found]) -> Iterator[Document | Skipped]:
@@ -88,7 +106,8 @@ def _with_distinct_ids(found: Iterable[_Found]) -> Iterator[Document | Skipped]:
 
 
 class _Reader:
-    def __init__(self, options: ReadOptions, audience: Audience | None) -> None:
+    def __init__(self, options: ReadOptions, audience: Audience | None, named: set[str]) -> None:
+        self._named = named
         self._options = options
         self._audience = audience
         self._columns = Columns(ALIASES, options.columns, [("text",)], LIST_NAMES)
@@ -116,6 +135,7 @@ class _Reader:
         if self._holds_rows(file.source):
             yield from self._rows(file)
             return
+        self._named.add(file.default_id)
         try:
             yield from self._whole(file, file_page(file.source))
         except ValueError as error:
@@ -130,7 +150,7 @@ class _Reader:
         return source.suffix in ("", ".txt") and has_header(source, self._columns)
 
     def _maker(self, columns: Columns, dates: DateReader) -> DocumentMaker:
-        return DocumentMaker(columns, dates, self._options.tenant, self._audience)
+        return DocumentMaker(columns, dates, self._options.tenant, self._audience, self._named)
 
     def _whole(self, file: _File, page: Page) -> Iterator[_Found]:
         name = file.source.name

@@ -61,19 +61,23 @@ class DocumentMaker:
     dates: DateReader
     tenant: str
     audience: Audience | None
+    named: set[str]
+    """Gains the id of every doc that is met, whether or not it can be used."""
 
     def make(
         self, about: Row, text: str, default_id: str, default_title: str, marked: bool
     ) -> Document | Skipped:
         """`marked` says that the doc's place or margins call it restricted."""
         check_tenant(about, self.tenant)
+        id = self._word(about, "id") or default_id
+        self.named.add(id)
         title = tidy(as_text(self.columns.get(about, "title"), "title"))
         title = " ".join((title or opening_heading(text) or default_title).split())
         if reason := _why_unpublished(about, title) or why_worthless(text):
             return about.skipped(reason, harmless=True)
         marked = marked or has_banner(title) or has_banner(text)
         return Document(
-            id=self._word(about, "id") or default_id,
+            id=id,
             title=title[:_MAX_TITLE_LENGTH],
             text=text,
             url=self._word(about, "url"),

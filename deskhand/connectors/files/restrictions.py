@@ -63,6 +63,7 @@ _BANNER = re.compile(
 )
 _STAFF_SECTION = re.compile(
     r"[\W_]{0,12}(?:for )?(?:(?:internal|agent|staff) notes?"
+    r"|notes? (?:for|to) (?:our |support )?(?:agents?|staff|employees)"
     r"|(?:internal(?: use)?|staff|agents?|employees?)[ -]only)(?:[*_]{0,3} ?[:\])]|[\W_]{0,12}$)"
     r"|#{1,6} internal$",
     re.IGNORECASE,

@@ -1,4 +1,4 @@
-"""Checks that a reply's numbers, dates, ids and links come from the evidence that it cites."""
+"""Checks that what a reply says comes from the evidence that it cites."""
 
 import re
 from collections import defaultdict
@@ -10,7 +10,57 @@ from pydantic import JsonValue
 from deskhand.domain.actions import Action, Reply
 from deskhand.domain.evidence import Evidence
 from deskhand.handlers.checks import Fault, Setting
+from deskhand.handlers.checks.setting import sentences
 from deskhand.inference.figures import Figure, figures
+from deskhand.inference.grounding.courtesy import courtesies
+from deskhand.inference.grounding.prose import blanked
+
+_LIKELY = 0.5
+
+
+def grounded(action: Action, setting: Setting) -> Iterator[Fault]:
+    if not isinstance(action, Reply) or not (free := setting.free_text(action)):
+        return
+    sources = [each for each in setting.cited(action.citations) if setting.may_see(each)]
+    passages = [each.text for each in sources if each.kind == "doc"]
+    if not setting.is_translation(action):
+        passages += _own_wording(action, setting)
+        records = [each.values for each in sources if each.kind != "doc"]
+        trusted = [span for span in sentences(action.text) if span not in free]
+        result = setting.instruments.grounder.check(
+            action.text, [*passages, *records], trusted=trusted
+        )
+        yield from ((each.reason, each.span) for each in result.unsupported)
+        if not result.grounded:
+            return
+    if setting.llm.judge(" ".join(action.text[slice(*span)] for span in free), passages) is False:
+        yield "the language model judges it unsupported", (free[0][0], free[-1][1])
+
+
+def entailed(action: Action, setting: Setting) -> Iterator[Fault]:
+    """A machine's own words need positive support: one wrong word raises too little doubt."""
+    if not isinstance(action, Reply) or setting.is_reviewed or setting.is_translation(action):
+        return
+    if not (free := setting.free_text(action)):
+        return
+    premise = " ".join(" ".join(_own_wording(action, setting)).split())
+    text = blanked(action.text, courtesies(action.text), " ")
+    claims = {span: " ".join(text[slice(*span)].split()) for span in free}
+    claims = {
+        span: each
+        for span, each in claims.items()
+        if re.search(r"\w", each) and each not in premise
+    }
+    verdicts = setting.instruments.entailment.judge([(premise, each) for each in claims.values()])
+    for span, verdict in zip(claims, verdicts, strict=True):
+        if verdict.entailed < _LIKELY:
+            yield "it does not follow from the evidence", span
+
+
+def _own_wording(reply: Reply, setting: Setting) -> list[str]:
+    """The playbook's wording counts as a source, so that it may be rephrased."""
+    cited = set(reply.citations)
+    return [each.body for each in setting.course.said if cited.issuperset(each.citations)]
 
 
 def sourced_figures(action: Action, setting: Setting) -> Iterator[Fault]:

@@ -11,7 +11,9 @@ create function sees_whole_tenant() returns boolean language sql stable
 create table tenants (
     tenant text primary key,
     docs_revision bigint not null default 0,
-    approvals_revision bigint not null default 0
+    approvals_revision bigint not null default 0,
+    -- The row of the tenant '*' holds the switch that stops all sending.
+    paused boolean not null default false
 );
 
 create table events (
@@ -80,6 +82,14 @@ create table documents (
 );
 create unique index documents_current on documents (tenant, id) where removed_at is null;
 
+-- The --audience that a file or folder was added with, so that a later sync cannot widen it.
+create table doc_origins (
+    tenant text not null,
+    origin text not null,
+    audience text[] not null,
+    primary key (tenant, origin)
+);
+
 create table records (
     seq bigint generated always as identity primary key,
     tenant text not null,
@@ -95,6 +105,7 @@ create table records (
 );
 create unique index records_current on records (tenant, kind, id) where removed_at is null;
 create index records_by_customer on records (tenant, customer_id, kind) where removed_at is null;
+create index records_by_id on records (tenant, id) where removed_at is null;
 create index records_by_email on records (tenant, email)
     where removed_at is null and email is not null;
 
@@ -163,6 +174,26 @@ create table resolved_tickets (
     primary key (tenant, thread_id)
 );
 
+-- A call is claimed here before it is made. One left in doubt is never made again by itself.
+create table calls (
+    tenant text not null,
+    key text not null,
+    action_id text not null,
+    customer_id text not null,
+    workflow text not null,
+    state text not null check (state in ('in_doubt', 'done', 'failed')),
+    claimed_at timestamptz not null,
+    primary key (tenant, key)
+);
+create index calls_by_customer on calls (tenant, customer_id, workflow, claimed_at);
+
+create table llm_usage (
+    tenant text not null,
+    day date not null,
+    tokens bigint not null,
+    primary key (tenant, day)
+);
+
 do $$
 declare
     size integer;
@@ -177,7 +208,8 @@ begin
 
     foreach name in array array[
         'tenants', 'events', 'conversations', 'trials', 'documents', 'records', 'log_lines',
-        'training_examples', 'intent_models', 'approvals', 'resolved_tickets'
+        'training_examples', 'intent_models', 'approvals', 'resolved_tickets', 'calls', 'llm_usage',
+        'doc_origins'
     ] loop
         execute format('alter table %I enable row level security', name);
         execute format('alter table %I force row level security', name);

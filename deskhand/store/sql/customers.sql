@@ -6,6 +6,14 @@ order by id limit %s;
 -- name: customers_with_email
 select body, updated_at from records where tenant = %s and email = %s and removed_at is null;
 
+-- name: belonging_to_others
+select name from unnest(%(names)s::text[]) as given (name), lateral (
+    select array_agg(customer_id) as owners from records
+    where tenant = %(tenant)s and removed_at is null
+        and (id in (name, upper(name), lower(name)) or email = lower(name))
+) as found
+where owners is not null and not coalesce(%(customer_id)s = any(owners), false);
+
 -- name: take_turn
 select pg_advisory_xact_lock(hashtext('deskhand.records'), hashtext(%s));
 

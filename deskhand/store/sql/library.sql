@@ -55,3 +55,10 @@ insert into approvals
 values (%(tenant)s, %(action_id)s, %(customer_id)s, %(doc_id)s, %(doc_version)s, %(passage)s,
         %(question)s, %(vector)s, %(encoder)s)
 on conflict do nothing;
+
+-- name: origin_audiences
+select origin, audience from doc_origins where tenant = %s;
+
+-- name: set_origin_audience
+insert into doc_origins (tenant, origin, audience) values (%s, %s, %s)
+on conflict (tenant, origin) do update set audience = excluded.audience;

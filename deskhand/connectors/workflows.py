@@ -1,0 +1,43 @@
+"""Makes the HTTP request of a `call` action."""
+
+from collections.abc import Mapping
+
+import httpx
+
+from deskhand.connectors.sources.secrets import from_environment
+from deskhand.domain.errors import InputError
+from deskhand.domain.ports import CallState, Invocation
+from deskhand.domain.workspace import Workflow
+
+
+class HttpWorkflows:
+    def __init__(self, workflows: Mapping[str, Workflow]) -> None:
+        self._workflows = workflows
+
+    def invoke(self, invocation: Invocation) -> tuple[CallState, str]:
+        workflow = self._workflows[invocation.workflow]
+        body = {name: getattr(invocation, name) for name in ("tenant", "customer_id", "arguments")}
+        try:
+            headers = {name: from_environment(each) for name, each in workflow.headers_env.items()}
+            # Streamed, so that only the status is waited for and no body is read.
+            with httpx.stream(
+                "POST",
+                workflow.url,
+                json=body,
+                headers={**headers, "Idempotency-Key": invocation.key},
+                timeout=workflow.timeout.total_seconds(),
+            ) as response:
+                return _state_of(response), f"it answered with HTTP status {response.status_code}"
+        except InputError as error:
+            return "failed", str(error)
+        except (httpx.ConnectError, httpx.ConnectTimeout):
+            return "failed", "it could not be reached"
+        except httpx.HTTPError as error:
+            return "in_doubt", f"it gave no answer ({type(error).__name__})"
+
+
+def _state_of(response: httpx.Response) -> CallState:
+    """202 only says that the work was accepted, so nobody may be told that it is done."""
+    if response.is_success and response.status_code != httpx.codes.ACCEPTED:
+        return "done"
+    return "failed" if response.is_client_error else "in_doubt"

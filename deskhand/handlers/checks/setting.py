@@ -1,0 +1,120 @@
+"""What an action is checked against. None of it comes from `decide`, but for its other actions."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from deskhand.context.search.prose import sentence_spans
+from deskhand.context.shelf import Shelves
+from deskhand.domain.actions import Action, Reply
+from deskhand.domain.audience import may_see
+from deskhand.domain.conversation import Conversation
+from deskhand.domain.evidence import Evidence
+from deskhand.domain.models import Encoder
+from deskhand.domain.payloads import Context
+from deskhand.domain.ports import CustomerData
+from deskhand.domain.workspace import Workspace
+from deskhand.handlers.composing import Course, cases_of, course_of, framed
+from deskhand.handlers.outcomes import HandOver, say
+from deskhand.inference.entailment import Entailment
+from deskhand.inference.grounding.check import Grounder
+from deskhand.inference.llm.assistant import Consultation
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Instruments:
+    """Needed only for free text, so most tickets never touch them."""
+
+    grounder: Grounder
+    entailment: Entailment
+    encoder: Encoder
+    shelves: Shelves
+    customers: CustomerData
+
+
+@dataclass(frozen=True)
+class Setting:
+    tenant: str
+    workspace: Workspace
+    conversation: Conversation
+    context: Context | None
+    """As `assemble` stored it."""
+    siblings: Sequence[Action]
+    """Everything that was proposed together."""
+    teams: frozenset[str]
+    doc_versions: Mapping[str, str]
+    """The current version of each cited doc that the database lets the recipient see."""
+    instruments: Instruments
+    llm: Consultation
+    is_reviewed: bool
+    """A person is approving it."""
+
+    @cached_property
+    def evidence(self) -> list[Evidence]:
+        if self.context is None:
+            return []
+        found = [each for findings in self.context.findings for each in findings.evidence]
+        return [*found, *filter(None, [self.context.profile.record])]
+
+    def cited(self, ids: Iterable[str]) -> list[Evidence]:
+        wanted = set(ids)
+        return [each for each in self.evidence if each.source_id in wanted]
+
+    def may_see(self, evidence: Evidence) -> bool:
+        return self.context is not None and may_see(
+            self.context.profile.audiences, evidence.audience
+        )
+
+    @cached_property
+    def course(self) -> Course:
+        """What the playbooks call for, worked out again from the stored context."""
+        if self.context is None or self.context.interpretation.role != "request":
+            return Course()
+        cases = cases_of(self.workspace, self.context, self.conversation)
+        return course_of(self.workspace, self.context, cases)
+
+    def is_translation(self, reply: Reply) -> bool:
+        language = self.context.interpretation.signals.language if self.context else None
+        docs = [each.quoted for each in self.course.said if each.quoted]
+        return any(doc.language != language and doc.source_id in reply.citations for doc in docs)
+
+    def free_text(self, reply: Reply) -> list[Span]:
+        """The sentences that are neither the templates' nor a quotation chosen by `assemble`."""
+        cited = set(reply.citations)
+        bodies = [each.body for each in self.course.said if cited.issuperset(each.citations)]
+        ours = {
+            _plain(text[slice(*span)])
+            for text in (*bodies, *self._frames)
+            for span in sentences(text)
+        }
+        return [
+            span for span in sentences(reply.text) if _plain(reply.text[slice(*span)]) not in ours
+        ]
+
+    def is_frame(self, sentence: str) -> bool:
+        return any(sentence in frame for frame in self._frames)
+
+    @cached_property
+    def _frames(self) -> list[str]:
+        frames: list[str] = []
+        if self.context is not None:
+            language = self.context.interpretation.signals.language
+            with suppress(HandOver):
+                frames.append(framed(self.workspace, self.context, "."))
+                for partly in (True, False):
+                    frames.append(say(self.workspace, "hand_over.j2", language, {"partly": partly}))
+        return frames
+
+
+def sentences(text: str) -> Iterator[Span]:
+    start = 0
+    for line in text.split("\n"):
+        yield from sentence_spans(text, (start, start + len(line)))
+        start += len(line) + 1
+
+
+def _plain(sentence: str) -> str:
+    return " ".join(sentence.split())

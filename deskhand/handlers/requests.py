@@ -1,0 +1,100 @@
+"""Sorts a conversation's words into requests, so that none is dropped."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from deskhand.domain.conversation import Task
+from deskhand.domain.models import OUT_OF_SCOPE, IntentModel, Prediction
+from deskhand.domain.payloads import Request
+from deskhand.inference.intent.requests import further_requests
+
+UNKNOWN = Prediction(OUT_OF_SCOPE, 0.0, False)
+SHORT_MESSAGE = 40
+
+_MAX_LENGTH = 20_000
+_MOST_REQUESTS = 6
+# Fewer words than this are a greeting or a courtesy: "hi there", "can you help?".
+_FEWEST_WORDS = 4
+_NEW_SUBJECT = re.compile(
+    r"(?<=[.!?\n])[ \t]{0,9}(?=(?:and )?(?:also|additionally|separately|secondly|by the way|btw"
+    r"|(?:another|one more) (?:thing|question))\b)",
+    re.IGNORECASE,
+)
+
+
+def clipped(text: str) -> str:
+    """The question in a very long message is at its start or its end; the middle is a paste."""
+    half = _MAX_LENGTH // 2
+    return text if len(text) <= _MAX_LENGTH else f"{text[:half]}\n{text[-half:]}"
+
+
+def predict(model: IntentModel | None, text: str) -> Prediction:
+    return model.predict([text])[0] if model and text.strip() else UNKNOWN
+
+
+def request_of(text: str, prediction: Prediction) -> Request:
+    return Request(
+        text=text,
+        intent=prediction.intent,
+        confidence=round(prediction.confidence, 4),
+        confident=prediction.confident,
+        runner_up=prediction.runner_up,
+        team=prediction.team,
+    )
+
+
+def requests_in(
+    words: str, whole: Prediction, model: IntentModel | None, playbooks: Collection[str]
+) -> tuple[Request, ...]:
+    """The requests of one message, the main one first."""
+    if model is None:
+        return (request_of(words, whole),)
+    parts = [part.strip() for part in _NEW_SUBJECT.split(words, _MOST_REQUESTS - 1)]
+    announced = [
+        request_of(part, predict(model, part))
+        for part in parts
+        if len(parts) > 1 and _says_enough(part)
+    ]
+    intents = {each.intent for each in announced}
+    # A template answers only its own intent, so the other part needs a request of its own even
+    # when no intent fits it. A search of the docs reads the whole message anyway.
+    if len(intents) > 1 and not intents.isdisjoint(playbooks):
+        return tuple(sorted(announced, key=lambda each: each.intent != whole.intent))
+    further = (request_of(*each) for each in further_requests(model, words, whole))
+    return joined([request_of(words, whole)], further)
+
+
+def resumed(
+    task: Task, words: str, alone: Prediction, gives_field: bool, model: IntentModel | None
+) -> tuple[Request, ...]:
+    """The requests once a message has been added to an open task."""
+    main, *others = task.requests
+    text, new = clipped(f"{main.text}\n{words}"), request_of(words, alone)
+    has_intent = alone.confident and alone.intent != OUT_OF_SCOPE
+    # "Order A-17" by itself looks like a question about an order. Here it only supplies a number.
+    only_supplies = gives_field and len(words) < SHORT_MESSAGE and "?" not in words
+    was_only_opening = main.intent == OUT_OF_SCOPE and not _says_enough(main.text)
+    if has_intent and (task.asked == () or was_only_opening):
+        return request_of(text, alone), *others
+    is_known = alone.intent != OUT_OF_SCOPE and alone.intent in {
+        each.intent for each in task.requests
+    }
+    is_question = "?" in words and _says_enough(words) and task.asked is None
+    if (has_intent or is_question) and not (only_supplies or is_known or was_only_opening):
+        return joined(task.requests, [new])
+    if main.intent != OUT_OF_SCOPE and (main.confident or only_supplies):
+        return main.model_copy(update={"text": text}), *others
+    return request_of(text, predict(model, text)), *others
+
+
+def joined(first: Iterable[Request], second: Iterable[Request]) -> tuple[Request, ...]:
+    """Past the limit, the rest become one request that no playbook takes, so a person does."""
+    requests = list({(each.intent, each.text): each for each in (*first, *second)}.values())
+    if len(requests) > _MOST_REQUESTS:
+        rest = "\n".join(each.text for each in requests[_MOST_REQUESTS - 1 :])
+        requests[_MOST_REQUESTS - 1 :] = [request_of(clipped(rest), UNKNOWN)]
+    return tuple(requests)
+
+
+def _says_enough(text: str) -> bool:
+    return len(text.split()) >= _FEWEST_WORDS

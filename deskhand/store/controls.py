@@ -1,0 +1,57 @@
+"""The limits that every worker shares: the kill switch, claims on calls, the token budget."""
+
+from datetime import datetime
+from typing import Literal
+
+from deskhand.domain.ports import CallState, Invocation
+from deskhand.store.database import Database
+from deskhand.store.queries import load_queries
+
+_SQL = load_queries("controls")
+
+
+class PostgresControls:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def is_paused(self) -> bool:
+        with self._database.as_service() as connection:
+            return connection.execute(_SQL["is_paused"]).fetchone() == (True,)
+
+    def set_paused(self, paused: bool) -> None:
+        with self._database.as_service() as connection:
+            connection.execute(_SQL["set_paused"], [paused])
+
+    def claim(
+        self, invocation: Invocation, per_day: int, now: datetime
+    ) -> Literal["claimed", "done", "in_doubt", "duplicate", "over_limit"]:
+        call = {**vars(invocation), "key": invocation.key, "now": now}
+        with self._database.as_tenant(invocation.tenant) as connection:
+            connection.execute(_SQL["take_turn"], call)
+            for action_id, state in connection.execute(_SQL["earlier_call"], call):
+                if state == "in_doubt":
+                    return "in_doubt"
+                return "done" if action_id == invocation.action_id else "duplicate"
+            [(count,)] = connection.execute(_SQL["calls_today"], call)
+            if count >= per_day:
+                return "over_limit"
+            connection.execute(_SQL["claim"], call)
+        return "claimed"
+
+    def settle(self, invocation: Invocation, state: CallState) -> None:
+        with self._database.as_tenant(invocation.tenant) as connection:
+            connection.execute(_SQL["settle"], [state, invocation.tenant, invocation.key])
+
+
+class PostgresBudget:
+    def __init__(self, database: Database, daily_tokens: int) -> None:
+        self._database, self._daily_tokens = database, daily_tokens
+
+    def remaining(self, tenant: str) -> int:
+        with self._database.as_tenant(tenant) as connection:
+            [(spent,)] = connection.execute(_SQL["tokens_today"], [tenant])
+        return self._daily_tokens - int(spent)
+
+    def spend(self, tenant: str, tokens: int) -> None:
+        with self._database.as_tenant(tenant) as connection:
+            connection.execute(_SQL["spend"], [tenant, tokens])

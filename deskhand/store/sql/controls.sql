@@ -1,0 +1,33 @@
+-- name: is_paused
+select exists (select from tenants where tenant = '*' and paused);
+
+-- name: set_paused
+insert into tenants (tenant, paused) values ('*', %s)
+on conflict (tenant) do update set paused = excluded.paused;
+
+-- name: take_turn
+select pg_advisory_xact_lock(hashtext(%(tenant)s), hashtext(%(customer_id)s));
+
+-- name: earlier_call
+select action_id, state from calls where tenant = %(tenant)s and key = %(key)s and state <> 'failed';
+
+-- name: calls_today
+select count(*) from calls
+where tenant = %(tenant)s and customer_id = %(customer_id)s and workflow = %(workflow)s
+    and state <> 'failed' and claimed_at > %(now)s - interval '1 day';
+
+-- name: claim
+insert into calls (tenant, key, action_id, customer_id, workflow, state, claimed_at)
+values (%(tenant)s, %(key)s, %(action_id)s, %(customer_id)s, %(workflow)s, 'in_doubt', %(now)s)
+on conflict (tenant, key) do update
+set (action_id, state, claimed_at) = (excluded.action_id, excluded.state, excluded.claimed_at);
+
+-- name: settle
+update calls set state = %s where tenant = %s and key = %s;
+
+-- name: tokens_today
+select coalesce(sum(tokens), 0) from llm_usage where tenant = %s and day = current_date;
+
+-- name: spend
+insert into llm_usage (tenant, day, tokens) values (%s, current_date, %s)
+on conflict (tenant, day) do update set tokens = llm_usage.tokens + excluded.tokens;

@@ -1,0 +1,173 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from deskhand.domain.actions import Reply
+from deskhand.domain.errors import InputError
+from deskhand.domain.events import caused_by, parse_event
+from tests.desk import CHARGED_TWICE, of_type, verified
+
+WORKFLOW = """
+[workflows.refund]
+url = "{url}"
+arguments = {{ charge = "string", amount = "number" }}
+limits = {{ amount = 60 }}
+does = ["refunded"]
+timeout = "1s"
+"""
+RULE = """call = "refund"
+arguments = { charge = "pair[-1].id", amount = "pair[-1].amount" }
+answer = "refunded.j2"
+"""
+DONE = "We have refunded {{ pair[-1].amount | money(pair[-1].currency) }} to your card."
+
+
+class Bank(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append((self.headers["Idempotency-Key"], body))
+        if self.server.status:
+            self.send_response(self.server.status)
+            self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def bank(shop):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Bank) as server:
+        server.requests, server.status = [], 200
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        shop.configure(WORKFLOW.format(url=f"http://127.0.0.1:{server.server_port}/refunds"))
+        shop.edit("deskhand.toml", 'reply = "review"', 'reply = "automatic"')
+        shop.edit("playbooks/duplicate_charge.toml", 'answer = "duplicate_charge.j2"\n', RULE)
+        shop.write("templates/refunded.j2", DONE)
+        yield server
+        server.shutdown()
+
+
+def ask(shop, id="T"):
+    shop.send(CHARGED_TWICE, id=id, customer=verified("C-101"))
+    return shop.actions("actions.review", "actions.blocked", "actions.verified", kind="call")[-1]
+
+
+def approve(shop, id="T"):
+    shop.review(id, "approve", action_id=ask(shop, id)["id"])
+
+
+def why_escalated(shop):
+    return shop.actions("actions.delivered", kind="escalate")[-1]["brief"]["why"]
+
+
+def test_a_call_waits_for_approval_and_its_reply_waits_for_the_call(shop, bank):
+    call = ask(shop)
+    shop.wait(minutes=30)
+    assert (call["status"], bank.requests, shop.sent()) == ("review", [], [])
+
+    shop.review("T", "approve", action_id=call["id"])
+
+    [(key, body)] = bank.requests
+    arguments = {"charge": "TX-88124", "amount": 49.9}
+    assert key
+    assert body == {"tenant": "default", "customer_id": "C-101", "arguments": arguments}
+    assert "We have refunded 49.90 EUR" in shop.sent()[0]["text"]
+
+
+def test_a_second_ticket_does_not_refund_again(shop, bank):
+    approve(shop)
+    approve(shop, "again")
+
+    assert len(bank.requests) == len(shop.sent()) == 1
+    assert "already been made" in why_escalated(shop)
+
+
+@pytest.mark.parametrize(
+    ("status", "ending", "requests"),
+    [(422, "nothing was done", 2), (500, "may have gone through", 1), (None, "may have gone", 1)],
+)
+def test_a_call_that_did_not_succeed_is_never_confirmed(shop, bank, status, ending, requests):
+    bank.status = status
+    approve(shop)
+    assert ending in why_escalated(shop)
+
+    approve(shop, "again")
+
+    assert shop.sent() == []
+    assert len(bank.requests) == requests
+
+
+def test_a_crash_after_the_request_does_not_repeat_it(shop, bank, monkeypatch):
+    call, commit = ask(shop), shop.app.journal.commit
+
+    def crash(*arguments):
+        if bank.requests:
+            raise KeyboardInterrupt
+        commit(*arguments)
+
+    monkeypatch.setattr(shop.app.journal, "commit", crash)
+    with pytest.raises(KeyboardInterrupt):
+        shop.review("T", "approve", action_id=call["id"])
+    shop.restart()
+    shop.wait(minutes=1)
+
+    assert len(bank.requests) == len(shop.sent()) == 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("amount = 60", "amount = 40", "outside its limit"),
+        ('charge = "string"', 'charge = "integer"', "must be"),
+    ],
+)
+def test_arguments_are_typed_and_limited(shop, bank, old, new, reason):
+    shop.edit("deskhand.toml", old, new)
+
+    assert ask(shop)["status"] == "blocked"
+    assert reason in why_escalated(shop)
+
+
+def test_forged_arguments_and_an_early_confirmation_are_blocked(shop, bank):
+    ask(shop)
+    event = parse_event(shop.events("actions.proposed")[0])
+    call = event.data.actions[-1]
+    greedy = call.model_copy(update={"arguments": {"charge": "TX-88123", "amount": 59}})
+    assert isinstance(call.then, Reply)
+    forged = event.data.model_copy(update={"actions": (greedy, call.then)})
+    shop.app.journal.append(caused_by(event, "forger", [forged], shop.now))
+    shop.wait(minutes=1)
+
+    checks = [
+        {each["check"] for each in action["checks"]} for action in shop.actions("actions.blocked")
+    ]
+    assert checks == [{"preconditions"}, {"consistent"}]
+
+
+def test_an_automatic_call_is_made_once_and_triage_makes_none(shop, bank):
+    shop.configure('autonomy = "automatic"')
+    [tried] = of_type(shop.triage(CHARGED_TWICE, customer=verified("C-101"))["actions"], "call")
+    shop.wait(minutes=1)
+    assert (tried["status"], bank.requests) == ("automatic", [])
+
+    ask(shop)
+    shop.wait(minutes=1)
+
+    assert len(bank.requests) == len(shop.sent()) == 1
+
+
+def test_the_kill_switch_stops_an_approved_call(shop, bank):
+    shop.app.controls.set_paused(True)
+    approve(shop)
+
+    assert bank.requests == []
+    assert "paused" in why_escalated(shop)
+
+
+def test_an_argument_cannot_come_from_the_customers_words(shop, bank):
+    shop.edit("playbooks/duplicate_charge.toml", '"pair[-1].id"', '"fields.transaction_id"')
+
+    with pytest.raises(InputError, match="must come from evidence"):
+        shop.app.trial()
