@@ -173,7 +173,7 @@ def test_actions_may_not_contradict_each_other(shop, forger):
 
 
 def test_a_team_adds_checks_and_forbidden_words_of_its_own(shop, monkeypatch):
-    check = "def check(action, context):\n    if 'scare' in action.get('text', ''):\n        yield 'tone', None"
+    check = "def check(action, _): return [('tone', None)] * ('scare' in action.get('text', ''))"
     shop.write("site/tone_plugin.py", check)
     shop.write("site/tone-1.dist-info/METADATA", "Name: tone\nVersion: 1\n")
     shop.write(
