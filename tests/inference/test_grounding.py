@@ -113,6 +113,11 @@ def test_free_text(grounder, reply, grounded):
     assert grounder.check(reply, [POLICY]).grounded is grounded
 
 
+def test_a_quoted_value_is_not_mistaken_for_its_neighbour(exact):
+    quoted = "Model 3 reaches end of life in April, 2021."
+    assert exact.check(quoted, [f"Model 4 reaches end of life in April 2022. {quoted}"]).grounded
+
+
 def test_without_the_model_new_words_still_block(encoder):
     lexical = Grounder(encoder, None)
     assert lexical.check("You have 30 days from delivery to return a grinder.", [POLICY]).grounded

@@ -9,7 +9,7 @@ from functools import cached_property
 from deskhand.domain.errors import InputError
 from deskhand.inference.figures import Figure
 from deskhand.inference.grounding.findings import Doubt
-from deskhand.inference.grounding.prose import Sentence, Token
+from deskhand.inference.grounding.prose import Sentence, Token, spelled
 from deskhand.inference.grounding.sources import Sources
 from deskhand.inference.grounding.vocabulary import COUNTS, MONTHS, SCALES, WEEKDAYS
 
@@ -228,6 +228,9 @@ def _meant_instead(
     ]
     rival = max(alike, key=shared, default=None)
     if rival is None or shared(rival) < 1:
+        return None
+    quotation = spelled(place.sentence.tokens)
+    if any(quotation in spelled(each.sentence.tokens) for each in equal[:_MOST_CANDIDATES]):
         return None
     # Any word that points to our value and not to its rival leaves the matter open.
     own = {key for key, weight in place.subject.items() if weight == 1} - rival.sentence.content
