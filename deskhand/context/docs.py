@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from deskhand.context.disagreement import disagreements, id_of, repeats, text_of
 from deskhand.context.extraction import first_match, typed
 from deskhand.context.inquiry import Haul, Inquiry
-from deskhand.context.plain_text import as_sent
+from deskhand.context.plain_text import as_sent, without_tables
 from deskhand.context.resolution import Side, resolve
 from deskhand.context.search.answering import ANSWER_THRESHOLD, Answer, find_answer
 from deskhand.context.search.hits import Hit
@@ -113,7 +113,8 @@ class DocFinder:
             elif doubt := why_uncertain(hit.document.info, inquiry):
                 haul.lack("ambiguous", doubt).drop(id_of(hit), doubt, hit.score)
             else:
-                evidence = self._evidence(haul.need, hit, answer.text, passage=answer.passages[0])
+                text = without_tables(answer.text)
+                evidence = self._evidence(haul.need, hit, text, passage=answer.passages[0])
                 haul.keep(evidence, f"answers ({answer.confidence:.0%})", hit.score)
                 for linked in self._linked(hit, audiences, inquiry):
                     related = self._evidence(haul.need, linked, text_of(linked))

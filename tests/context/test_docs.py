@@ -178,3 +178,12 @@ def test_a_doc_for_some_customers_does_not_answer_one_who_may_be_another(desk, c
     assert "is not known" in escalation_of(desk.triage(QUESTION))["brief"]["why"]
     sender = customer(desk, region="us", plan="Pro")
     assert "90 days" in reply_of(desk.triage(QUESTION, customer=sender))["text"]
+
+
+def test_a_table_row_and_bare_steps_read_as_a_reply(shop):
+    row = reply_of(shop.triage("Which setting on the Lark grinder is right for a moka pot?"))
+    steps = reply_of(shop.triage("I can't remember my password. How can I set a new one?"))
+
+    assert "- Brew method: Moka pot; Setting: 10 to 14" in row["text"]
+    assert "Here is what to do:\n\n1. Choose Forgot password" in steps["text"]
+    assert row["status"] == steps["status"] == "review"
