@@ -11,10 +11,12 @@ from safetensors.numpy import save
 from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.domain.models import OUT_OF_SCOPE, Example
 from deskhand.inference.encoder import OnnxEncoder
-from deskhand.inference.intent import fitting, tuning
+from deskhand.inference.intent import fitting, training, tuning
+from deskhand.inference.intent.blob import FORMAT
 from deskhand.inference.intent.calibration import NEVER, pick_threshold
 from deskhand.inference.intent.corpus import MAX_INTENTS, Corpus
 from deskhand.inference.intent.model import TrainedIntentModel
+from deskhand.inference.intent.network import fit_network
 from deskhand.inference.intent.requests import further_requests
 from deskhand.inference.intent.training import train
 
@@ -160,6 +162,27 @@ def test_many_examples_are_clustered_into_few_landmarks(encoder, monkeypatch):
     small, _ = train(EXAMPLES, encoder)
     assert len(small.parameters.classifier.landmarks) == 20
     assert [each.intent for each in small.predict(list(PARAPHRASES))] == list(PARAPHRASES.values())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("helps", [True, False])
+def test_a_large_set_keeps_its_network_only_if_it_helps(encoder, model, monkeypatch, helps):
+    monkeypatch.setattr(training, "_network_helps", lambda *_: helps)
+    monkeypatch.setattr(training, "_SMALL_SET", len(EXAMPLES))
+    large, _ = train(EXAMPLES, encoder)
+    restored = TrainedIntentModel.from_bytes(large.to_bytes(), lambda name: encoder)
+    assert restored.parameters.classifier.network.hidden_weights.any() == helps
+    assert not model.parameters.classifier.network.hidden_weights.size
+    assert restored.predict(list(PARAPHRASES)) == large.predict(list(PARAPHRASES))
+    assert [each.intent for each in large.predict(list(PARAPHRASES))] == list(PARAPHRASES.values())
+
+
+def test_the_network_doubts_what_lies_between_labels():
+    centres, labels = np.eye(32, dtype=np.float32)[:4], np.repeat([0, 1, 3], 300)
+    network = fit_network(centres[labels], labels, 4)
+    assert [network.scores(centres[label]).argmax() for label in (0, 1, 3)] == [0, 1, 3]
+    assert network.scores(centres[0]).max() > 0
+    assert network.scores((centres[0] + centres[1]) / np.sqrt(2)).max() < 0
 
 
 def test_progress_bars_reach_their_totals(encoder):
@@ -325,10 +348,11 @@ class TestStorage:
         with pytest.raises(InputError, match="damaged"):
             TrainedIntentModel.from_bytes(damage(model.to_bytes()), OnnxEncoder)
 
-    def test_a_newer_format_asks_for_an_upgrade(self):
-        newer = save({}, {"deskhand": json.dumps({"format": 2})})
-        with pytest.raises(InputError, match=r"format 2.*Upgrade"):
-            TrainedIntentModel.from_bytes(newer, OnnxEncoder)
+    @pytest.mark.parametrize("number", [FORMAT - 1, FORMAT + 1])
+    def test_another_format_asks_for_training_again(self, number):
+        other = save({}, {"deskhand": json.dumps({"format": number})})
+        with pytest.raises(InputError, match=rf"format {number}.*deskhand train"):
+            TrainedIntentModel.from_bytes(other, OnnxEncoder)
 
     def test_serving_imports_no_training_library(self, model):
         script = (

@@ -10,13 +10,13 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from deskhand.domain.errors import InputError
-from deskhand.inference.intent.classifier import Classifier
+from deskhand.inference.intent.classifier import Classifier, Network
 from deskhand.inference.intent.judge import Judge
 from deskhand.inference.intent.lexicon import Lexicon
 from deskhand.inference.intent.parameters import Parameters
 from deskhand.inference.intent.teams import TeamModel
 
-FORMAT = 1
+FORMAT = 2
 
 _METADATA_KEY = "deskhand"
 _HEADER_LENGTH_BYTES = 8
@@ -50,10 +50,10 @@ def to_bytes(model: Parameters) -> bytes:
 def from_bytes(data: bytes) -> Parameters:
     try:
         metadata = _metadata(data)
-        if metadata["format"] > FORMAT:
+        if metadata["format"] != FORMAT:
             raise InputError(
                 f"The stored intent model has format {metadata['format']}, and this Deskhand reads "
-                f"up to {FORMAT}. Upgrade Deskhand, or run `deskhand train` again."
+                f"format {FORMAT}. Run `deskhand train` again, or use the Deskhand that stored it."
             )
         tensors = load(bytes(data))
         if metadata["checksum"] != _checksum(metadata["settings"], tensors):
@@ -78,20 +78,28 @@ def _checksum(settings: object, tensors: Tensors) -> str:
     return checksum.hexdigest()
 
 
-def _flatten(prefix: str, part: Lexicon | Classifier | Judge) -> Tensors:
-    return {f"{prefix}.{field.name}": getattr(part, field.name) for field in fields(part)}
+def _flatten(prefix: str, part: Lexicon | Classifier | Network | Judge) -> Tensors:
+    tensors: Tensors = {}
+    for field in fields(part):
+        name, value = f"{prefix}.{field.name}", getattr(part, field.name)
+        tensors |= _flatten(name, value) if isinstance(value, Network) else {name: value}
+    return tensors
 
 
 def _under(prefix: str, tensors: Tensors) -> Tensors:
-    named = ((name.partition("."), tensor) for name, tensor in tensors.items())
+    named = ((name.rpartition("."), tensor) for name, tensor in tensors.items())
     return {field: tensor for (part, _, field), tensor in named if part == prefix}
+
+
+def _classifier(prefix: str, tensors: Tensors) -> Classifier:
+    network = Network(**_under(f"{prefix}.network", tensors))
+    return Classifier(network=network, **_under(prefix, tensors))
 
 
 def _assemble(settings: dict[str, Any], tensors: Tensors) -> Parameters:
     teams = None
     if settings["teams"]:
-        by_words = _under("team", tensors)
-        classifier = Classifier(**by_words) if by_words else None
+        classifier = _classifier("team", tensors) if _under("team", tensors) else None
         teams = TeamModel(
             tuple(settings["teams"]), classifier=classifier, **_under("teams", tensors)
         )
@@ -102,7 +110,7 @@ def _assemble(settings: dict[str, Any], tensors: Tensors) -> Parameters:
         threshold=settings["threshold"],
         usual_length=settings["usual_length"],
         lexicon=Lexicon(**_under("lexicon", tensors)),
-        classifier=Classifier(**_under("intent", tensors)),
+        classifier=_classifier("intent", tensors),
         judge=Judge(**_under("judge", tensors)),
         teams=teams,
     )

@@ -15,16 +15,16 @@ from deskhand.inference.intent.lexicon import Indices
 NEVER = 1.01
 """A threshold that no confidence reaches."""
 
-_USUAL_BLEND = (2.4, 1.6)
-_BLEND_SPREAD = (0.6, 0.6)
+_USUAL_BLEND = (2.4, 1.6, 0.3)
+_BLEND_SPREAD = (0.6, 0.6, 0.3)
 # The scope check is a logistic curve in the columns of `scope_evidence`.
-_USUAL_SCOPE = (14.0, 7.0, 0.0, 10.0, -8.4)
-_SCOPE_SPREAD = (5.0, 3.0, 2.0, 4.0, 5.0)
+_USUAL_SCOPE = (14.0, 7.0, 0.0, 10.0, 0.3, -8.4)
+_SCOPE_SPREAD = (5.0, 3.0, 2.0, 4.0, 0.3, 5.0)
 _FEWEST_ROWS = 5
 
 
 def fit_blend(signals: Signals, labels: Indices) -> Floats:
-    """The weights of meaning and wording in the softmax over labels."""
+    """The weights of meaning, wording and the network in the softmax over labels."""
     usual, spread = np.array(_USUAL_BLEND), np.array(_BLEND_SPREAD)
     rows = np.arange(len(labels))
     evidence = label_evidence(signals)
@@ -35,7 +35,7 @@ def fit_blend(signals: Signals, labels: Indices) -> Floats:
         gradient = np.tensordot(np.exp(logs), evidence, 2) - observed + drift / spread
         return drift @ drift / 2 - logs[rows, labels].sum(), gradient
 
-    return np.asarray(minimize(loss, usual, jac=True, bounds=[(0, None)] * 2).x)
+    return np.asarray(minimize(loss, usual, jac=True, bounds=[(0, None)] * len(usual)).x)
 
 
 def fit_scope(familiar: Floats, strange: Floats, examples: int) -> Floats:
@@ -55,7 +55,7 @@ def fit_scope(familiar: Floats, strange: Floats, examples: int) -> Floats:
         gradient = drift / spread - (weights * expit(-margins)) @ evidence
         return drift @ drift / 2 + weights @ np.logaddexp(0, -margins), gradient
 
-    bounds = [(0, None)] * 4 + [(None, None)]
+    bounds = [(0, None)] * (len(usual) - 1) + [(None, None)]
     return np.asarray(minimize(loss, usual, jac=True, bounds=bounds).x)
 
 

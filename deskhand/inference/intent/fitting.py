@@ -10,8 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from deskhand.domain.models import Advance, Vectors
-from deskhand.inference.intent.classifier import Classifier, Signals, kernel
+from deskhand.inference.intent.classifier import SIGNAL_COUNT, Classifier, Signals, kernel
 from deskhand.inference.intent.lexicon import Indices, Lexicon, Terms
+from deskhand.inference.intent.network import fit_network, no_network
 
 # Bounds the time to predict, and keeps the time to train linear in the number of examples.
 _MAX_LANDMARKS = 3000
@@ -38,7 +39,8 @@ class Features:
         return Features(self.vectors[rows], self.terms[rows])
 
     def scored_by(self, classifier: Classifier) -> Signals:
-        signals = np.zeros((len(self.vectors), len(classifier.term_bias), 3), dtype=np.float32)
+        shape = len(self.vectors), len(classifier.term_bias), SIGNAL_COUNT
+        signals = np.zeros(shape, dtype=np.float32)
         for row, vector in enumerate(self.vectors):
             cells = slice(*self.terms.indptr[row : row + 2])
             terms = self.terms.indices[cells], self.terms.data[cells]
@@ -46,27 +48,37 @@ class Features:
         return signals
 
 
-def fit(features: Features, labels: Indices, label_count: int) -> Classifier:
+def fit(features: Features, labels: Indices, label_count: int, with_network: bool) -> Classifier:
     landmarks, landmark_labels = _landmarks(features.vectors, labels)
     targets = (labels[:, None] == np.arange(label_count)).astype(np.float32)
     term_weights, term_bias = _fit_wording(features.terms, labels, label_count)
+    if with_network:
+        network = fit_network(features.vectors, labels, label_count)
+    else:
+        network = no_network(features.vectors.shape[1], label_count)
     return Classifier(
         landmarks=landmarks,
         landmark_labels=landmark_labels.astype(np.int32),
         landmark_weights=_fit_meaning(features.vectors, targets, landmarks),
         term_weights=np.ascontiguousarray(term_weights.T, dtype=np.float16),
         term_bias=term_bias,
+        network=network,
     )
 
 
 def held_out_signals(
-    features: Features, labels: Indices, label_count: int, folds: Indices, advance: Advance
+    features: Features,
+    labels: Indices,
+    label_count: int,
+    with_network: bool,
+    folds: Indices,
+    advance: Advance,
 ) -> Signals:
     """Signals for each row that has a fold. Rows whose fold is negative are only learned from."""
-    signals = np.zeros((len(labels), label_count, 3), dtype=np.float32)
+    signals = np.zeros((len(labels), label_count, SIGNAL_COUNT), dtype=np.float32)
     for fold in np.unique(folds[folds >= 0]):
         seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        classifier = fit(features[seen], labels[seen], label_count)
+        classifier = fit(features[seen], labels[seen], label_count, with_network)
         signals[unseen] = features[unseen].scored_by(classifier)
         advance(1)
     return signals[folds >= 0]

@@ -7,6 +7,7 @@ import numpy as np
 from deskhand.inference.intent.classifier import (
     MEANING,
     NEAREST,
+    NETWORK,
     WORDING,
     Floats,
     Signals,
@@ -18,13 +19,14 @@ _NEUTRAL_WORDING = -0.5
 
 
 def scope_evidence(signals: Signals) -> Floats:
-    """How like the intents a text is, then how unlike the out-of-scope examples, then 1."""
+    """How like the intents a text is, how unlike off-topic examples and mixtures, then 1."""
     best = signals[..., :-1, :].max(axis=-2, initial=-1).astype(np.float64)
     columns = [
         best[..., NEAREST],
         best[..., MEANING],
         best[..., WORDING] - _NEUTRAL_WORDING,
         -signals[..., -1, MEANING],
+        best[..., NETWORK] - np.maximum(signals[..., -1, NETWORK], 0),
         np.ones(best.shape[:-1]),
     ]
     return np.stack(columns, axis=-1)

@@ -1,6 +1,7 @@
 """Learns an intent model from labelled tickets."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib.resources import files
 
 import numpy as np
@@ -9,12 +10,13 @@ from threadpoolctl import threadpool_limits
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import Advance, Encoder, Example
 from deskhand.inference.intent.calibration import fit_blend, fit_scope, pick_threshold
-from deskhand.inference.intent.classifier import Classifier, Signals
+from deskhand.inference.intent.classifier import NETWORK, Classifier, Signals
 from deskhand.inference.intent.corpus import Corpus
 from deskhand.inference.intent.fitting import Features, fit, held_out_signals
 from deskhand.inference.intent.judge import Judge, scope_evidence
 from deskhand.inference.intent.lexicon import Indices, Lexicon, terms_of
 from deskhand.inference.intent.model import TrainedIntentModel
+from deskhand.inference.intent.network import no_network
 from deskhand.inference.intent.parameters import Parameters
 from deskhand.inference.intent.report import TrainingReport, build_report
 from deskhand.inference.intent.teams import TeamModel
@@ -23,6 +25,7 @@ Progress = Callable[[str, int], Advance]
 """Opens a progress bar, given its label and total."""
 
 # Small sets get more folds, because they miss the held-out rows most and refit quickly.
+# They get no network, which would multiply their training time and has little to learn from.
 _SMALL_SET = 2000
 _REREAD_FROM = (100, 1000)
 _OWN_TOPIC_QUANTILE = 0.25
@@ -59,14 +62,19 @@ def train_on_folds(
     folds = np.pad(folds, (0, len(rows) - len(folds)), constant_values=-1)
     labels, label_count = corpus.labels(rows), len(corpus.label_names)
     lexicon, features, background = _read([each.text for each in rows], encoder, progress)
-    tested = np.flatnonzero(folds >= 0)
+    tested, large = np.flatnonzero(folds >= 0), len(corpus.examples) >= _SMALL_SET
     # More threads gain little here, stall on a busy machine, and change the last digits.
     with threadpool_limits(1):
         advance = progress("Learning intents", len(set(folds[tested])) + 1)
-        signals = held_out_signals(features, labels, label_count, folds, advance)
-        classifier = fit(features, labels, label_count)
+        signals = held_out_signals(features, labels, label_count, large, folds, advance)
+        classifier = fit(features, labels, label_count, large)
         advance(1)
-        judge = _calibrate(signals, labels[tested], background.scored_by(classifier), len(rows))
+        strange = background.scored_by(classifier)
+        if large and not _network_helps(signals, labels[tested], strange, len(rows)):
+            signals, strange = _without_network(signals), _without_network(strange)
+            silent = no_network(features.vectors.shape[1], label_count)
+            classifier = replace(classifier, network=silent)
+        judge = _calibrate(signals, labels[tested], strange, len(rows))
         teams = _learn_teams(corpus, features, folds, progress)
     probabilities = judge.probabilities(signals)
     right = probabilities.argmax(axis=1) == labels[tested]
@@ -112,6 +120,23 @@ def _calibrate(signals: Signals, labels: Indices, background: Signals, examples:
     return Judge(fit_blend(signals, labels), fit_scope(familiar, strange, examples))
 
 
+def _network_helps(signals: Signals, labels: Indices, background: Signals, examples: int) -> bool:
+    """Whether more held-out rows come out right with it, which is not so on every set."""
+
+    def right(signals: Signals, background: Signals) -> int:
+        judge = _calibrate(signals, labels, background, examples)
+        return int((judge.probabilities(signals).argmax(axis=1) == labels).sum())
+
+    plain = right(_without_network(signals), _without_network(background))
+    return right(signals, background) > plain
+
+
+def _without_network(signals: Signals) -> Signals:
+    silenced = signals.copy()
+    silenced[..., NETWORK] = 0
+    return silenced
+
+
 def _learn_teams(
     corpus: Corpus, features: Features, folds: Indices, progress: Progress
 ) -> TeamModel | None:
@@ -123,14 +148,14 @@ def _learn_teams(
     counts = np.zeros((len(corpus.label_names), len(names)))
     np.add.at(counts, (corpus.labels(routed), teams), 1)
     classifier: Classifier | None = None
-    blend = np.zeros(2)
+    blend = np.zeros(0)
     if (counts > 0).sum(axis=1).max() > 1:
         advance = progress("Learning teams", 2)
         # One fold is plenty for two weights.
         fold = np.where(folds[rows] == 0, 0, -1) if folds[rows].any() else np.full(len(rows), -1)
-        signals = held_out_signals(features[rows], teams, len(names), fold, advance)
+        signals = held_out_signals(features[rows], teams, len(names), False, fold, advance)
         blend = fit_blend(signals, teams[fold == 0])
-        classifier = fit(features[rows], teams, len(names))
+        classifier = fit(features[rows], teams, len(names), with_network=False)
         advance(1)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     return TeamModel(tuple(names.tolist()), shares, classifier, blend)
