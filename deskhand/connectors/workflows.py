@@ -30,6 +30,8 @@ class HttpWorkflows:
                 return _state_of(response), f"it answered with HTTP status {response.status_code}"
         except InputError as error:
             return "failed", str(error)
+        except (httpx.LocalProtocolError, httpx.InvalidURL, UnicodeEncodeError):
+            return "failed", "its url or a header is not valid"
         except (httpx.ConnectError, httpx.ConnectTimeout):
             return "failed", "it could not be reached"
         except httpx.HTTPError as error:

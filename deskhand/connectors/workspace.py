@@ -86,7 +86,7 @@ def _faults_of_playbook(playbook: Playbook, workspace: Workspace) -> Iterator[st
     yield from _faults_of_routes(playbook.routes, known, workspace)
     for rule in playbook.rules:
         yield from _faults_of_expression(rule.when, known)
-        yield from _faults_of_call(rule, known, workspace)
+        yield from _faults_of_call(rule, known, _typed_by_customer(playbook), workspace)
     used = [playbook.template, *(rule.answer or rule.refuse for rule in playbook.rules)]
     for name in filter(None, used):
         yield from _faults_of_template(name, known, workspace)
@@ -96,7 +96,17 @@ def _faults_of_playbook(playbook: Playbook, workspace: Workspace) -> Iterator[st
             yield f"there is no field {field}; give its pattern under [fields] in {SETTINGS_FILE}"
 
 
-def _faults_of_call(rule: Rule, known: frozenset[str], workspace: Workspace) -> Iterator[str]:
+def _typed_by_customer(playbook: Playbook) -> set[str]:
+    names = {"fields"}
+    for name, expression in playbook.facts.items():
+        if names & names_in_expression(expression):
+            names.add(name)
+    return names
+
+
+def _faults_of_call(
+    rule: Rule, known: frozenset[str], typed: set[str], workspace: Workspace
+) -> Iterator[str]:
     if rule.call is None:
         return
     workflow = workspace.settings.workflows.get(rule.call)
@@ -106,7 +116,7 @@ def _faults_of_call(rule: Rule, known: frozenset[str], workspace: Workspace) -> 
         yield f"{rule.call} takes exactly these arguments: {', '.join(workflow.arguments)}"
     for name, expression in rule.arguments.items():
         yield from _faults_of_expression(expression, known)
-        if "fields" in names_in_expression(expression):
+        if typed & names_in_expression(expression):
             yield f"the argument {name} must come from evidence, not from what the customer typed"
 
 

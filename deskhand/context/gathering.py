@@ -75,8 +75,13 @@ class Gatherer:
             again = self.docs.fetch(name, need, replace(inquiry, text=query))
             # A rewrite can drift into another question, so it only gets to choose among the docs
             # that the customer's own words found.
-            if again.evidence and again.evidence[0].source_id in haul.retrieved[:_NEAR_THE_TOP]:
-                return again
+            # In another language those words may find nothing, and a person reads the translation.
+            for doc in again.evidence:
+                if (
+                    doc.source_id in haul.retrieved[:_NEAR_THE_TOP]
+                    or doc.language != inquiry.language
+                ):
+                    return again
         return haul
 
     def _combined(self, request: Request, hauls: Sequence[Haul]) -> Findings:

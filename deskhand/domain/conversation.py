@@ -44,6 +44,8 @@ class Conversation(Model):
     """Agents' private notes, kept so that no reply can repeat them."""
     calls: tuple[tuple[str, str], ...] = ()
     """The message and the workflow of each call that succeeded."""
+    approved_reply: str | None = None
+    """The confirmation that a person approved together with a call."""
     drafts: dict[str, Verdict] = {}
     """Actions that wait for a reviewer, by id."""
     cleared: dict[str, str] = {}
@@ -90,7 +92,13 @@ class Conversation(Model):
             signals=reading.signals,
             questions=self.task.questions if self.task and reading.continues else 0,
         )
-        return {"status": "open", "requester": reading.customer, "task": task, "drafts": {}}
+        return {
+            "status": "open",
+            "requester": reading.customer,
+            "task": task,
+            "drafts": {},
+            "approved_reply": None,
+        }
 
     def _after_verdict(self, verdict: Verdict) -> dict[str, Any]:
         action = verdict.action
@@ -123,6 +131,9 @@ class Conversation(Model):
         changes: dict[str, Any] = {"cleared": _without(self.cleared, action.id)}
         if isinstance(action, Call):
             changes["calls"] = (*self.calls, (delivery.message, action.workflow))
+            changes["approved_reply"] = (
+                action.then.text if action.then and delivery.approved_by else None
+            )
         if not isinstance(action, Reply):
             return changes
         changes |= self._replied(action.text)

@@ -15,6 +15,8 @@ def _is_automatic(action: Action, setting: Setting) -> bool:
     workspace, conversation = setting.workspace, setting.conversation
     if setting.context is None:
         return False
+    if isinstance(action, Reply) and action.text == conversation.approved_reply:
+        return True
     requests = setting.context.interpretation.requests
     if isinstance(action, Reply | Call):
         if conversation.escalated or conversation.with_agent:

@@ -12,7 +12,9 @@ _MOST_LISTED = 12
 _NEAREST_DOCS = 3
 
 
-def escalation(context: Context, assigned: Assign, reason: str, why: str) -> Escalate:
+def escalation(
+    context: Context, conversation: Conversation, assigned: Assign, reason: str, why: str
+) -> Escalate:
     found = [_named(each) for findings in context.findings for each in findings.evidence]
     nearest = [f"nearest doc: {id}" for id in context.findings[0].retrieved[:_NEAREST_DOCS]]
     missing = [each for findings in context.findings for each in findings.missing]
@@ -24,7 +26,7 @@ def escalation(context: Context, assigned: Assign, reason: str, why: str) -> Esc
         brief=Brief(
             wanted=_wanted(context.interpretation.requests),
             why=why,
-            found=tuple(dict.fromkeys(found or nearest))[:_MOST_LISTED],
+            found=tuple(dict.fromkeys([*_done(conversation), *(found or nearest)]))[:_MOST_LISTED],
             missing=tuple(f"{each.need} ({each.cause}): {each.detail}" for each in missing),
         ),
     )
@@ -38,9 +40,15 @@ def escalation_in(conversation: Conversation, default_team: str, reason: str, wh
         deadline=conversation.deadline,
         reason=reason,
         brief=Brief(
-            wanted=_wanted(conversation.task.requests if conversation.task else []), why=why
+            wanted=_wanted(conversation.task.requests if conversation.task else []),
+            why=why,
+            found=_done(conversation),
         ),
     )
+
+
+def _done(conversation: Conversation) -> tuple[str, ...]:
+    return tuple(f"already done: {workflow}" for _, workflow in conversation.calls)
 
 
 def _wanted(requests: Sequence[Request]) -> str:

@@ -69,7 +69,7 @@ class Decider:
         except HandOver as failure:
             course.handed.append(failure)
         if course.handed:
-            actions.append(_hand_over(context, assigned, course.handed, llm))
+            actions.append(_hand_over(context, conversation, assigned, course.handed, llm))
         return actions, fallback
 
     def _respond(
@@ -102,14 +102,18 @@ class Decider:
             actions += [Classify(intent=reading.requests[0].intent, confidence=0), assigned]
         if why:
             reason = "stranger" if reading.role == "stranger" else str(concern)
-            actions.append(escalation(context, assigned, reason, " ".join(why)))
+            actions.append(escalation(context, conversation, assigned, reason, " ".join(why)))
         return actions
 
 
 def _hand_over(
-    context: Context, assigned: Assign, handed: Sequence[HandOver], llm: Consultation
+    context: Context,
+    conversation: Conversation,
+    assigned: Assign,
+    handed: Sequence[HandOver],
+    llm: Consultation,
 ) -> Escalate:
     why = " ".join(dict.fromkeys(each.why for each in handed))
-    action = escalation(context, assigned, handed[0].reason, why)
-    summary = llm.brief(context.interpretation.requests[0].text)
+    action = escalation(context, conversation, assigned, handed[0].reason, why)
+    summary = llm.brief("\n".join(each.text for each in context.interpretation.requests))
     return action.model_copy(update={"brief": action.brief.model_copy(update={"summary": summary})})

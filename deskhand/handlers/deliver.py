@@ -87,7 +87,7 @@ class Deliverer:
         failures = run_checks({"current": current}, action, setting)
         # The call that a reply confirms is expected to have changed the records.
         if not _follows_call(verdict, setting.conversation):
-            changes = changed_records(action.citations, setting, self.records, now)
+            changes = changed_records(action, setting, self.records, now)
             failures += [Failure(check="current", reason=reason) for reason in changes]
         return failures
 

@@ -24,11 +24,10 @@ def translated(workspace: Workspace, context: Context, course: Course, llm: Cons
 
 
 def drafted(workspace: Workspace, context: Context, course: Course, llm: Consultation) -> Course:
-    reading, said = context.interpretation, []
-    language, question = reading.signals.language, reading.requests[0].text
+    language, said = context.interpretation.signals.language, []
     for each in course.said:
         doc = each.quoted if each.quoted and each.quoted.language == language else None
-        text = llm.draft(question, [doc.text], language) if doc else None
+        text = llm.draft(each.question, [doc.text], language) if doc else None
         said.append(_reworded(workspace, language, each, text) if text else each)
     return Course(said, course.handed)
 

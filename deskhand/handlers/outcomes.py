@@ -1,7 +1,7 @@
 """What to do about one request: answer it, ask something, refuse it, or hand it over."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -32,6 +32,7 @@ class Say:
     """What must succeed before this may be said."""
     quoted: Evidence | None = None
     """The doc, when this is a quotation."""
+    question: str = field(default="", compare=False)
 
 
 class HandOver(Exception):  # noqa: N818
@@ -178,7 +179,7 @@ class Case:
             raise _for_lack_of(missing)
         body = self._say("passage.j2", {"doc": self._scope(self._visible).get(name)})
         doc = next(each for each in self._visible if each.need == name)
-        return Say("answer", body, self._citations([name]), quoted=doc)
+        return Say("answer", body, self._citations([name]), quoted=doc, question=self._request.text)
 
     def _say(self, template: str, scope: sandbox.Scope) -> str:
         return say(self._workspace, template, self._reading.signals.language, scope)

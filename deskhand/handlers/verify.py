@@ -83,7 +83,9 @@ class Verifier:
                 approval = {"approved_by": review.reviewer, "overridden": tuple(failures)}
                 return [draft.model_copy(update={"action": action, **approval})]
             # Under an id of its own, so that the draft stays and can be edited again.
-            action = action.model_copy(update={"id": derive_id(event.id, "attempt")})
+            if review.text is not None:
+                attempt = action.model_copy(update={"id": derive_id(event.id, "attempt")})
+                return [draft.model_copy(update={"action": attempt.blocked(*failures)})]
         blocked = action.blocked(*failures)
         actions = [blocked, *safety_net(event.id, [blocked], setting)]
         return [draft.model_copy(update={"action": each}) for each in actions]
@@ -97,7 +99,9 @@ def _claim(job: Job) -> Claim:
         return Claim(job, None, "", ())
     draft = _draft(data, job.conversation)
     action = draft.action
-    if data.text is not None and isinstance(action, Reply):
+    if data.text is not None:
+        if not isinstance(action, Reply):
+            raise InputError(f"only a reply's text can be edited, and this is a {action.type}")
         action = action.model_copy(update={"text": data.text})
     return Claim(job, draft.context, draft.message, [action])
 

@@ -53,7 +53,7 @@ _FIGURE = re.compile(
     | (?<![a-z\d])(?:
         (?P<iso>\d{{4}}-\d\d-\d\d)(?:T(?P<at>\d\d:\d\d)[\d:.+Z-]{{0,20}})?(?![\w-])
         | (?P<numeric>\d\d?/\d\d?/\d{{4}}|\d\d?\.\d\d?\.20\d\d)(?![\w/]|\.\d)
-        | (?P<day>\d\d?){_ORDINAL}\ (?:of\ )?(?P<month>{_MONTH})(?:,?\ (?P<year>\d{{4}})\b)?
+        | (?P<day>\d\d?)(?:\.|{_ORDINAL})\ (?:of\ )?(?P<month>{_MONTH})(?:,?\ (?P<year>\d{{4}})\b)?
         | (?P<month2>{_MONTH})\.?\ (?P<day2>\d\d?){_ORDINAL}\b(?!:\d)(?:,?\ (?P<year2>\d{{4}})\b)?
         | (?P<hour>\d\d?)(?=:\d|(?:\.\d\d)?\ ?{_HALF_DAY}|{_UNTIL})
             (?:[:.](?P<minute>\d\d|0))?(?::\d\d)?(?:\ ?(?P<half>{_HALF_DAY})|\b(?!:\d))
@@ -106,7 +106,7 @@ def _read(match: re.Match[str]) -> list[Figure]:
         return [Figure("number", str(_WORDS[word.casefold()]), span, _unit(match["word_unit"]))]
     if match["number"]:
         unit = _unit(match["unit"] or match["before"] or "")
-        return [Figure("number", _number(match["number"]), span, unit)]
+        return [Figure("number", _number(_ungrouped(match["number"], unit)), span, unit)]
     return [Figure("id", match["id"].upper(), span)]
 
 
@@ -134,6 +134,13 @@ def _time(match: re.Match[str]) -> str:
 def _unit(written: str) -> str | None:
     names = (name for name, words in _UNIT_PATTERNS.items() if words.fullmatch(written.strip()))
     return next(names, None)
+
+
+def _ungrouped(written: str, unit: str | None) -> str:
+    """No price in these currencies has three decimals, so 1.000 EUR is a thousand."""
+    is_money = unit is not None and len(unit) == 3 and unit.isupper()
+    is_grouped = re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", written)
+    return written.replace(".", "") if is_money and is_grouped else written
 
 
 def _number(written: str) -> str:

@@ -7,6 +7,7 @@ import pytest
 from deskhand.domain.actions import Reply
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import caused_by, parse_event
+from deskhand.domain.records import Record
 from tests.desk import CHARGED_TWICE, of_type, verified
 
 WORKFLOW = """
@@ -42,7 +43,6 @@ def bank(shop):
         server.requests, server.status = [], 200
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         shop.configure(WORKFLOW.format(url=f"http://127.0.0.1:{server.server_port}/refunds"))
-        shop.edit("deskhand.toml", 'reply = "review"', 'reply = "automatic"')
         shop.edit("playbooks/duplicate_charge.toml", 'answer = "duplicate_charge.j2"\n', RULE)
         shop.write("templates/refunded.j2", DONE)
         yield server
@@ -148,6 +148,7 @@ def test_forged_arguments_and_an_early_confirmation_are_blocked(shop, bank):
 
 def test_an_automatic_call_is_made_once_and_triage_makes_none(shop, bank):
     shop.configure('autonomy = "automatic"')
+    shop.edit("deskhand.toml", 'reply = "review"', 'reply = "automatic"')
     [tried] = of_type(shop.triage(CHARGED_TWICE, customer=verified("C-101"))["actions"], "call")
     shop.wait(minutes=1)
     assert (tried["status"], bank.requests) == ("automatic", [])
@@ -167,7 +168,22 @@ def test_the_kill_switch_stops_an_approved_call(shop, bank):
 
 
 def test_an_argument_cannot_come_from_the_customers_words(shop, bank):
-    shop.edit("playbooks/duplicate_charge.toml", '"pair[-1].id"', '"fields.transaction_id"')
+    shop.edit(
+        "playbooks/duplicate_charge.toml", "[facts]", '[facts]\ntyped = "fields.transaction_id"'
+    )
+    shop.edit("playbooks/duplicate_charge.toml", '"pair[-1].id"', '"typed"')
 
     with pytest.raises(InputError, match="must come from evidence"):
         shop.app.trial()
+
+
+def test_a_row_that_appears_while_a_call_waits_stops_it(shop, bank):
+    need = '[needs.refunds]\nsource = "records"\nrequired = false\n[facts]'
+    shop.edit("playbooks/duplicate_charge.toml", "[facts]", need)
+    call = ask(shop)
+    shop.app.feeder.add_records("default", [Record(kind="refunds", id="R-9", customer_id="C-101")])
+
+    shop.review("T", "approve", action_id=call["id"])
+
+    assert bank.requests == []
+    assert "new refunds" in why_escalated(shop)

@@ -175,3 +175,20 @@ def test_a_thread_that_hits_its_reply_cap_goes_to_a_person(shop):
 
     assert len(shop.sent()) == 1
     assert shop.actions("actions.blocked")[0]["checks"][0]["check"] == "reply_cap"
+
+
+@pytest.mark.slow
+def test_a_failed_edit_says_why_and_leaves_the_draft_to_be_sent(shop):
+    draft = drafted(shop)
+    wrong = draft["text"].replace("49.90", "499")
+
+    assert "499 EUR" in shop.command("review", "T", "approve", "--text", wrong, expect=1).stderr
+    shop.review("T", "approve", action_id=draft["id"], text=wrong)
+    shop.send("Bob, please let me know if you have time.", id="T", private=True)
+    polite = "automatically. Please let me know if you have any other questions."
+    edit = draft["text"].replace("automatically, and we're sorry for the scare.", polite)
+    shop.review("T", "approve", action_id=draft["id"], text=edit)
+    shop.wait(days=9)
+
+    assert [each["text"] for each in shop.sent()] == [edit]
+    assert shop.actions("actions.delivered", kind="escalate") == []

@@ -144,8 +144,11 @@ def test_an_action_that_verify_never_passed_is_not_delivered(shop, forger):
     [
         ("Our office also hosts a free barista course in Lisbon.", "grounded"),
         ("I have refunded you.", "consistent"),
+        ("Your order has been refunded.", "consistent"),
+        ("This has been passed to billing.", "consistent"),
+        ("See [link].", "complete"),
         ("I passed this to billing.", "consistent"),
-        ("I guarantee that you will be happy.", "promises"),
+        ("I guarantee that you will be happy.", "consistent"),
         ("Regards, [Your Name]", "complete"),
         (
             "Wir haben Ihre Nachricht erhalten und melden uns so bald wie möglich bei Ihnen.",
@@ -185,4 +188,16 @@ def test_a_team_adds_checks_and_forbidden_words_of_its_own(shop, monkeypatch):
 
     [reply] = of_type(shop.triage(CHARGED_TWICE, customer=verified("C-101"))["actions"], "reply")
 
-    assert [each["check"] for each in reply["checks"]] == ["promises", "tone"]
+    assert [each["check"] for each in reply["checks"]] == ["forbidden", "tone"]
+
+
+def test_ordinary_wording_and_figures_in_the_frame_pass(shop):
+    layout = "Hi,\n\n{{ body }}\n\nHelp: https://help.example.com or 0800 123 456"
+    shop.write("templates/layout.j2", layout)
+    shop.write("templates/hand_over.j2", "A person will reply within 24 hours.")
+    body = "We processed your order {{ order.id }} and we handed your order to {{ order.carrier }}."
+    shop.write("templates/order_status.j2", f"{body} Someone will need to sign for it.")
+
+    for text in ("Where is my order A-17?", "Let me talk to a human"):
+        [reply] = of_type(shop.triage(text, customer=verified("C-111"))["actions"], "reply")
+        assert (reply["status"], reply["checks"]) == ("review", [])

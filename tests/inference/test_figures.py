@@ -35,3 +35,9 @@ def test_a_span_holds_the_figure_as_written():
     text = "Pay €12.50 by 4 March at https://example.com/pay."
     written = [text[slice(*each.span)] for each in figures(text)]
     assert written == ["€12.50", "4 March", "https://example.com/pay"]
+
+
+def test_continental_spellings():
+    found = figures("1.000 EUR am 10. November 2026")
+
+    assert [each.value for each in found] == ["1000", "2026-11-10"]

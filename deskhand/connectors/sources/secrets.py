@@ -6,6 +6,6 @@ from deskhand.domain.errors import InputError
 
 
 def from_environment(name: str) -> str:
-    if value := os.environ.get(name):
+    if value := os.environ.get(name, "").strip():
         return value
     raise InputError(f"the environment variable {name} is not set")

@@ -8,16 +8,22 @@ from deskhand.handlers.checks import Fault, Setting
 
 _DEEDS = (
     "refunded|credited|reimbursed|cancell?ed|updated|changed|reset|unlocked|deleted|removed|closed"
-    "|issued|processed|resent|re-sent|reshipped|replaced|waived|applied|upgraded|downgraded|extended"
+    "|resent|re-sent|reshipped|replaced|waived|upgraded|downgraded|extended"
 )
-_HANDINGS = "passed|forwarded|escalated|transferred|handed|referred"
-_WE_DID = (
-    r"\b(?:I|we)(?:['’]ve| have)?(?: (?:just|now|already|also|gone ahead and))* (?P<verb>{})\b"
+_WE = r"\b(?:I|we)(?:['’]ve| have)?(?: (?:just|now|already|also|gone ahead and))* "
+_HAS_BEEN = r" (?:has|have)(?: now| already)? been "
+_DONE = re.compile(
+    rf"(?:{_WE}|\byour\b[^.\n]{{0,60}}{_HAS_BEEN}(?:\w+ and )?)(?P<verb>{_DEEDS})\b"
+    rf"|{_WE}(?:issued|processed|sent) (?:\w+ ){{0,3}}refund\b"
+    rf"|\brefund\b[^.\n]{{0,40}}{_HAS_BEEN}(?:issued|processed)\b",
+    re.IGNORECASE,
 )
-_DONE = re.compile(_WE_DID.format(_DEEDS), re.IGNORECASE)
+_HANDINGS = "(?:passed|forwarded|escalated|transferred|handed|referred)"
+_TICKET = r"(?:this|your (?:request|ticket|message|case|question|issue|complaint))"
 _HANDED_ON = re.compile(
-    _WE_DID.format(_HANDINGS)
-    + r"[^.\n]{0,120}|\b(?:a person|a colleague|someone)\b[^.\n]{0,40} will\b",
+    rf"(?:{_WE}{_HANDINGS} {_TICKET}|\b{_TICKET}{_HAS_BEEN}{_HANDINGS})\b[^.\n]{{0,120}}"
+    r"|\b(?:a person|a colleague|someone)\b[^.\n]{0,40} will "
+    r"(?:take (?:this|the rest|over)|reply|contact you|get back|be in touch|look into)",
     re.IGNORECASE,
 )
 _PROMISE = re.compile(
@@ -34,17 +40,21 @@ def consistent(action: Action, setting: Setting) -> Iterator[Fault]:
         yield from _waits_for_its_call(action, setting)
         yield from _deeds(action, setting)
         yield from _handings(action, setting)
+        yield from _promises(action, setting)
 
 
-def no_promises(action: Action, setting: Setting) -> Iterator[Fault]:
+def nothing_forbidden(action: Action, setting: Setting) -> Iterator[Fault]:
     if not isinstance(action, Reply):
         return
     for pattern in setting.workspace.settings.replies.forbidden:
         for match in re.finditer(pattern, action.text, re.IGNORECASE):
             yield "the workspace forbids saying this", match.span()
-    # What a template or a doc promises, the team has chosen to promise.
-    for span in setting.free_text(action):
-        for match in _unquoted(_PROMISE.finditer(action.text, *span), action, setting):
+
+
+def _promises(reply: Reply, setting: Setting) -> Iterator[Fault]:
+    """What a template or a doc promises, the team has chosen to promise."""
+    for span in setting.free_text(reply):
+        for match in _unquoted(_PROMISE.finditer(reply.text, *span), reply, setting):
             yield "it makes a promise that no source does", match.span()
 
 
@@ -63,16 +73,18 @@ def _waits_for_its_call(reply: Reply, setting: Setting) -> Iterator[Fault]:
 
 
 def _deeds(reply: Reply, setting: Setting) -> Iterator[Fault]:
-    workflows = setting.workspace.settings.workflows
-    called = [workflows[name] for _, name in setting.conversation.calls if name in workflows]
-    # A record whose status is "cancelled" shows that too.
-    states = [
-        v for e in setting.cited(reply.citations) if e.kind == "record" for v in e.values.values()
-    ]
-    true = {_verb(str(each)) for each in (*states, *(verb for w in called for verb in w.does))}
+    workflows, context = setting.workspace.settings.workflows, setting.context
+    message = context.interpretation.message if context else None
+    called = [name for about, name in setting.conversation.calls if about == message]
+    true = {_verb(verb) for name in called if name in workflows for verb in workflows[name].does}
+    # A record whose status is "cancelled" shows that too, and so does a row among the refunds.
+    for record in (each for each in setting.cited(reply.citations) if each.kind == "record"):
+        true |= {_verb(str(value)) for value in record.values.values()}
+        true |= {"refunded"} if record.source_id.startswith("refund") else set()
     for match in _unquoted(_DONE.finditer(reply.text), reply, setting):
-        if _verb(match["verb"]) not in true:
-            yield f"no call or record shows that anything was {match['verb']}", match.span()
+        verb = match["verb"] or "refunded"
+        if _verb(verb) not in true:
+            yield f"no call or record shows that anything was {verb}", match.span()
 
 
 def _handings(reply: Reply, setting: Setting) -> Iterator[Fault]:

@@ -68,9 +68,9 @@ def sourced_figures(action: Action, setting: Setting) -> Iterator[Fault]:
         return
     texts = [text for each in setting.cited(action.citations) for text in _texts(each)]
     known = KnownFigures(texts)
-    signature = setting.workspace.settings.replies.signature
-    body = action.text.replace(signature, " " * len(signature)) if signature else action.text
-    for figure in figures(body):
+    # A signature's phone number, or "such as A-1234" in a question, has no evidence to come from.
+    frame = [span for span in sentences(action.text) if setting.is_frame(action.text[slice(*span)])]
+    for figure in figures(blanked(action.text, frame, " ")):
         if figure not in known:
             written = action.text[slice(*figure.span)]
             yield f"{written} is not in the evidence that it cites", figure.span

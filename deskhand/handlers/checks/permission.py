@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
+from deskhand.context.search.terms import stems
 from deskhand.domain.actions import Action, Reply
 from deskhand.domain.payloads import Context
 from deskhand.handlers.checks import Fault, Setting
@@ -11,6 +12,7 @@ from deskhand.inference.figures import figures
 
 # Shorter runs of words turn up in unrelated texts by chance.
 _TELLING_RUN = 6
+_TELLING_STEMS = 3
 _NEAREST_DOCS = 3
 _WORD = re.compile(r"\w+")
 
@@ -58,7 +60,11 @@ def _closed_and_open(
 
 
 def _repeats(text: str, closed: Mapping[str, list[str]], shown: Iterable[str]) -> Iterator[Fault]:
-    telling = _telltales(text)
+    # "Please let me know if you" is in many a note, and gives nothing away.
+    found = _telltales(text)
+    telling = {
+        key: found[key] for key in found if " " not in key or len(stems(key)) >= _TELLING_STEMS
+    }
     for each in shown:
         for key in _telltales(each).keys() & telling.keys():
             del telling[key]
@@ -72,9 +78,8 @@ def _telltales(text: str) -> dict[str, Span]:
     """Runs of words, codes and addresses, with where each is."""
     words = list(_WORD.finditer(text))
     runs = (words[at : at + _TELLING_RUN] for at in range(len(words) - _TELLING_RUN + 1))
-    found = {
-        " ".join(w[0].casefold() for w in run): (run[0].start(), run[-1].end()) for run in runs
-    }
+    spans = ((run[0].start(), run[-1].end()) for run in runs)
+    found = {" ".join(_WORD.findall(text[slice(*span)].casefold())): span for span in spans}
     return found | _names(text)
 
 

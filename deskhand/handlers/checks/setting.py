@@ -95,7 +95,16 @@ class Setting:
         ]
 
     def is_frame(self, sentence: str) -> bool:
-        return any(sentence in frame for frame in self._frames)
+        """Whether it is our greeting, signature, question or notice of a hand-over."""
+        texts = [
+            *self._frames,
+            *(each.body for each in self.course.said if each.purpose == "clarify"),
+        ]
+        return any(
+            _plain(sentence) == _plain(text[slice(*span)])
+            for text in texts
+            for span in sentences(text)
+        )
 
     @cached_property
     def _frames(self) -> list[str]:

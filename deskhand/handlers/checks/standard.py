@@ -29,7 +29,7 @@ STANDARD: dict[str, Check] = {
     "grounded": grounding.grounded,
     "entailed": grounding.entailed,
     "consistent": consistency.consistent,
-    "promises": consistency.no_promises,
+    "forbidden": consistency.nothing_forbidden,
     "complete": usefulness.complete,
     "useful": usefulness.useful,
     "team": teams.team,

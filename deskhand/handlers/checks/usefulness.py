@@ -10,9 +10,11 @@ from deskhand.inference.text.language import language_of
 
 # Unrelated sentences have a cosine near 0, and a question and its answer 0.4 or more.
 _ON_TOPIC = 0.2
+_SAME_POINT = 0.5
 _PLACEHOLDER = re.compile(
     r"\{\{[^{}\n]{0,80}\}\}|\{%[^{}\n]{0,80}%\}"
-    r"|(?i:[\[<{](?:your|customer|insert|company|agent)[\w '’]{0,30}[\]>}](?!\())"
+    r"|(?i:[\[<{](?:your|customer|insert|company|agent|name|link|url|date|amount|order)"
+    r"[\w '’]{0,30}[\]>}](?!\())|\b(?:TODO|TBD)\b"
 )
 
 
@@ -49,7 +51,13 @@ def _addresses_request(reply: Reply, setting: Setting) -> bool:
     if bodies and all(body in reply.text for body in bodies):
         return True
     said = [reply.text[slice(*span)] for span in sentences(reply.text)]
-    asked = [*(each.text for each in setting.context.interpretation.requests), *bodies]
     body = [text for text in said if not setting.is_frame(text)]
+    if not body:
+        return False
+    requests = [each.text for each in setting.context.interpretation.requests]
+    # With several answers due, an edit that drops one of them leaves a request unanswered.
+    due = [each.body for each in setting.course.said if each.purpose != "clarify"]
     encode = setting.instruments.encoder.encode
-    return bool(body) and float((encode(body) @ encode(asked).T).max()) >= _ON_TOPIC
+    if len(due) > 1:
+        return float((encode(body) @ encode(due).T).max(axis=0).min()) >= _SAME_POINT
+    return float((encode(body) @ encode([*requests, *due]).T).max()) >= _ON_TOPIC
