@@ -16,7 +16,7 @@ from deskhand.inference.intent.lexicon import Lexicon
 from deskhand.inference.intent.parameters import Parameters
 from deskhand.inference.intent.teams import TeamModel
 
-FORMAT = 2
+FORMAT = 1
 
 _METADATA_KEY = "deskhand"
 _HEADER_LENGTH_BYTES = 8
