@@ -1,6 +1,7 @@
 """deskhand init"""
 
 import re
+import shlex
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Annotated
@@ -31,7 +32,8 @@ def init(
 ) -> None:
     """Make a workspace."""
     create_workspace(folder, sample=sample)
-    note(f"Made a workspace. Next:\n  cd {folder}{_NEXT_WITH_SAMPLE if sample else _NEXT}")
+    go_there = "" if folder == Path() else f"\n  cd {shlex.quote(str(folder))}"
+    note(f"Made a workspace. Next:{go_there}{_NEXT_WITH_SAMPLE if sample else _NEXT}")
 
 
 def create_workspace(folder: Path, *, sample: bool) -> None:

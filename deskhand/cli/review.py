@@ -1,6 +1,5 @@
 """deskhand review"""
 
-import getpass
 import uuid
 from enum import StrEnum
 from typing import Annotated
@@ -36,6 +35,7 @@ def review(
     reason: Annotated[str, typer.Option(help="Why, for the record.")] = "",
     override: Annotated[bool, typer.Option("--override", help="In spite of warnings.")] = False,
     team: Annotated[str | None, typer.Option(help="The team that resolved it.")] = None,
+    reviewer: Annotated[str, typer.Option(envvar="USER", help="Who decides.")] = "unnamed",
     tenant: options.TenantName = DEFAULT_TENANT,
 ) -> None:
     """Approve or reject what waits for review, or resolve a ticket."""
@@ -47,7 +47,7 @@ def review(
             given = Review(
                 ticket_id=thread,
                 tenant=tenant,
-                reviewer=getpass.getuser(),
+                reviewer=reviewer,
                 decision=decision.value,
                 action_id=None if decision is Decision.RESOLVE else _draft_id(conversation, action),
                 text=text,
