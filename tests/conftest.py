@@ -29,6 +29,13 @@ def _own_environment():
         yield
 
 
+def pytest_collection_modifyitems(items):
+    """A test with a workspace of its own takes up to a second, and there are many."""
+    for item in items:
+        if {"desk", "shop"} & set(item.fixturenames) and not item.get_closest_marker("quick"):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield

@@ -4,6 +4,8 @@ import pytest
 
 from tests.desk import CHARGED_TWICE, escalation_of, of_type, reply_of, verified
 
+pytestmark = pytest.mark.quick
+
 SECRETS = ("MAGPIE", "STAYWREN40", "300 EUR", "card_velocity", "E-4900", "BIRTHDAY20")
 
 
@@ -100,6 +102,7 @@ def test_someone_elses_order_looks_like_one_that_does_not_exist(shop):
     assert "not_found" in seen("A-968")
 
 
+@pytest.mark.slow
 def test_a_sum_is_computed_even_when_its_rows_do_not_fit_the_budget(shop):
     rows = "".join(f"X-{n},C-900,0.10,EUR,paid,{shop.now:%Y-%m-%d}\n" for n in range(333))
     shop.write("charges.csv", "id,customer_id,amount,currency,status,created_at\n" + rows)
