@@ -20,6 +20,8 @@ from deskhand.inference.intent.network import fit_network
 from deskhand.inference.intent.requests import further_requests
 from deskhand.inference.intent.training import train
 
+pytestmark = pytest.mark.slow
+
 DESK = {
     "order_status": [
         "Where is my order?",
@@ -164,7 +166,6 @@ def test_many_examples_are_clustered_into_few_landmarks(encoder, monkeypatch):
     assert [each.intent for each in small.predict(list(PARAPHRASES))] == list(PARAPHRASES.values())
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("helps", [True, False])
 def test_a_large_set_keeps_its_network_only_if_it_helps(encoder, model, monkeypatch, helps):
     monkeypatch.setattr(training, "_network_helps", lambda *_: helps)
@@ -419,7 +420,6 @@ def separation(encoder):
 
 
 class TestTuning:
-    @pytest.mark.slow
     def test_rows_that_tuned_the_encoder_do_not_calibrate_it(self, encoder, tmp_path, monkeypatch):
         tuned_on, fit = [], tuning._fit
 
@@ -450,7 +450,6 @@ class TestTuning:
         with pytest.raises(InputError, match="two intents"):
             tuning.tune(EXAMPLES[:8], encoder.name, tmp_path / "tuned")
 
-    @pytest.mark.slow
     def test_a_missing_base_model_leaves_nothing_behind(self, tmp_path):
         with pytest.raises(UnavailableError, match="Cannot load"):
             tuning.tune(EXAMPLES, str(tmp_path / "absent"), tmp_path / "tuned")

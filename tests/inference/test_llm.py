@@ -14,6 +14,8 @@ from deskhand.inference.llm.assistant import LONGEST_SOURCES, Assistant
 from deskhand.inference.llm.placeholders import LONGEST_TEXT
 from tests.llm_servers import Hang, Http, Ledger, completion, data_of, role_of, stand_in
 
+pytestmark = pytest.mark.slow
+
 PASSAGE = "You can return an item within 30 days."
 LARGE = {"name": "large"}
 ASK = {
@@ -78,7 +80,6 @@ def test_a_role_that_is_off_sends_nothing(role):
     assert server.requests == []
 
 
-@pytest.mark.slow
 def test_the_client_is_not_imported_until_it_is_used():
     code = "import sys, deskhand.inference.llm.assistant; sys.exit('openai' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
