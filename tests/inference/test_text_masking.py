@@ -136,3 +136,7 @@ def test_masking_is_idempotent_and_keeps_json_valid(text):
     once = mask_secrets(text)
     assert mask_secrets(once) == once
     assert json.loads(mask_secrets(json.dumps({"text": text}))).keys() == {"text"}
+
+
+def test_no_break_spaces_do_not_hide_a_secret():
+    assert mask_secrets("my\u00a0password\u00a0is\u202fhunter2").endswith("[password]")

@@ -10,6 +10,8 @@ from deskhand.inference.text.spans import Span, without_overlaps
 
 _JSON_STRING = r'"(?:[^"\\]++|\\.)*+"'
 _JSON_SCALAR = re.compile(rf"(?:({_JSON_STRING})\s*+:\s*+)?({_JSON_STRING}|-?\d[\d.eE+-]*+)", re.S)
+# Mail from HTML editors has no-break spaces between ordinary words.
+_OTHER_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
 _ESCAPED_SPACE = re.compile(r"\\\\|\\[nrt]")
 _PLACEHOLDER = re.compile(r"\[(?:password|secret|PIN|CVV|bank account|\w+ ending \w{4})\]")
 # Masking one secret can expose the next, such as the CVV that follows a card number.
@@ -29,7 +31,7 @@ def mask_secrets(text: str) -> str:
 
 
 def _pieces(text: str) -> Iterator[str]:
-    readable = _with_escapes_as_space(text)
+    readable = _OTHER_SPACE.sub(" ", _with_escapes_as_space(text))
     position = 0
     for span in without_overlaps([*credentials(readable), *payment_details(readable)]):
         yield text[position : span.start]
