@@ -24,7 +24,8 @@ def grounded(action: Action, setting: Setting) -> Iterator[Fault]:
     sources = [each for each in setting.cited(action.citations) if setting.may_see(each)]
     passages = [each.text for each in sources if each.kind == "doc"]
     if not setting.is_translation(action):
-        passages += _own_wording(action, setting)
+        # The playbook's wording counts as a source, so that it may be rephrased.
+        passages += setting.own_wording(action)
         records = [each.values for each in sources if each.kind != "doc"]
         trusted = [span for span in sentences(action.text) if span not in free]
         result = setting.instruments.grounder.check(
@@ -43,7 +44,7 @@ def entailed(action: Action, setting: Setting) -> Iterator[Fault]:
         return
     if not (free := setting.free_text(action)):
         return
-    premise = " ".join(" ".join(_own_wording(action, setting)).split())
+    premise = " ".join(" ".join(setting.own_wording(action)).split())
     text = blanked(action.text, courtesies(action.text), " ")
     claims = {span: " ".join(text[slice(*span)].split()) for span in free}
     claims = {
@@ -55,12 +56,6 @@ def entailed(action: Action, setting: Setting) -> Iterator[Fault]:
     for span, verdict in zip(claims, verdicts, strict=True):
         if verdict.entailed < _LIKELY:
             yield "it does not follow from the evidence", span
-
-
-def _own_wording(reply: Reply, setting: Setting) -> list[str]:
-    """The playbook's wording counts as a source, so that it may be rephrased."""
-    cited = set(reply.citations)
-    return [each.body for each in setting.course.said if cited.issuperset(each.citations)]
 
 
 def sourced_figures(action: Action, setting: Setting) -> Iterator[Fault]:

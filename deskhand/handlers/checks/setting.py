@@ -81,30 +81,26 @@ class Setting:
         docs = [each.quoted for each in self.course.said if each.quoted]
         return any(doc.language != language and doc.source_id in reply.citations for doc in docs)
 
+    def own_wording(self, reply: Reply) -> list[str]:
+        """What the playbooks would say, as far as the reply cites its sources."""
+        cited = set(reply.citations)
+        return [each.body for each in self.course.said if cited.issuperset(each.citations)]
+
     def free_text(self, reply: Reply) -> list[Span]:
         """The sentences that are neither the templates' nor a quotation chosen by `assemble`."""
-        cited = set(reply.citations)
-        bodies = [each.body for each in self.course.said if cited.issuperset(each.citations)]
-        ours = {
-            _plain(text[slice(*span)])
-            for text in (*bodies, *self._frames)
-            for span in sentences(text)
-        }
+        ours = _plain_sentences([*self.own_wording(reply), *self._frames])
         return [
             span for span in sentences(reply.text) if _plain(reply.text[slice(*span)]) not in ours
         ]
 
     def is_frame(self, sentence: str) -> bool:
         """Whether it is our greeting, signature, question or notice of a hand-over."""
-        texts = [
-            *self._frames,
-            *(each.body for each in self.course.said if each.purpose == "clarify"),
-        ]
-        return any(
-            _plain(sentence) == _plain(text[slice(*span)])
-            for text in texts
-            for span in sentences(text)
-        )
+        return _plain(sentence) in self._frame_sentences
+
+    @cached_property
+    def _frame_sentences(self) -> set[str]:
+        questions = [each.body for each in self.course.said if each.purpose == "clarify"]
+        return _plain_sentences([*self._frames, *questions])
 
     @cached_property
     def _frames(self) -> list[str]:
@@ -127,3 +123,7 @@ def sentences(text: str) -> Iterator[Span]:
 
 def _plain(sentence: str) -> str:
     return " ".join(sentence.split())
+
+
+def _plain_sentences(texts: Iterable[str]) -> set[str]:
+    return {_plain(text[slice(*span)]) for text in texts for span in sentences(text)}
