@@ -6,9 +6,11 @@ They are sound only because the agent acknowledges events strictly in order.
 from typing import Any
 
 from aiokafka import TopicPartition
+from aiokafka.errors import IllegalStateError
 
 
 def make_safe(consumer: Any) -> None:
+    _survive_losing_every_partition(consumer._thread)
     _rewind_uncommitted_partitions(consumer)
     _commit_highest_acknowledged(consumer)
     _skip_aborted_records(consumer)
@@ -18,6 +20,21 @@ def make_safe(consumer: Any) -> None:
 def _make_no_folders(app: Any) -> None:
     """Faust makes some for tables, which we have none of, and the place may be read-only."""
     app._create_directories = lambda: None
+
+
+def _survive_losing_every_partition(thread: Any) -> None:
+    """A second rebalance can empty the assignment between Faust's look at it and its seek.
+
+    The client then fails an assertion, which ends Faust. This error makes it wait for the next.
+    """
+
+    async def seek() -> Any:
+        client = thread._ensure_consumer()
+        if not client.assignment():
+            raise IllegalStateError("no partitions are assigned")
+        return await client.seek_to_committed()
+
+    thread.seek_to_committed = lambda: thread.call_thread(seek)
 
 
 def _rewind_uncommitted_partitions(consumer: Any) -> None:

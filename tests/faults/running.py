@@ -80,10 +80,10 @@ def _settled(scene, patience):
 
 
 def _is_excused(status, log):
-    """A worker stops by design if a server is down at its start, or if Faust's consumer fails."""
+    """A worker stops by design if a server is down at its start."""
     said = log.read_text()
     could_not_start = "Running" not in said and "Error: Cannot" in said
-    return status == -signal.SIGKILL or could_not_start or "start the worker again" in said
+    return status == -signal.SIGKILL or could_not_start
 
 
 def _described(fault):

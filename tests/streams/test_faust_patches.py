@@ -2,7 +2,9 @@
 
 import asyncio
 
+import pytest
 from aiokafka import TopicPartition
+from aiokafka.errors import IllegalStateError
 from faust.types import TP
 
 from deskhand.streams.agents import _build_app
@@ -57,6 +59,21 @@ def test_the_client_reads_only_committed_records():
     with_consumer(check)
 
 
+def test_a_seek_with_no_partitions_left_is_an_error_that_faust_waits_out():
+    async def check(consumer):
+        thread = consumer._thread
+        thread._consumer = thread._create_worker_consumer(consumer.transport)
+        thread.call_thread = lambda work: work()
+        with pytest.raises(AssertionError):
+            await consumer.perform_seek()
+        make_safe(consumer)
+        with pytest.raises(IllegalStateError):
+            await consumer.perform_seek()
+        await thread._consumer.stop()
+
+    with_consumer(check)
+
+
 def test_a_rebalance_rewinds_partitions_that_have_no_committed_offset():
     async def check(consumer):
         rewound = []
@@ -67,11 +84,11 @@ def test_a_rebalance_rewinds_partitions_that_have_no_committed_offset():
         async def seek_to_beginning(*partitions):
             rewound.extend(partitions)
 
+        make_safe(consumer)
         consumer._thread.seek_to_committed = seek_to_committed
         consumer._thread.seek_to_beginning = seek_to_beginning
         consumer._thread.assignment = lambda: {FRESH, COMMITTED}
         consumer._read_offset[FRESH] = 40
-        make_safe(consumer)
         await consumer.perform_seek()
         assert rewound == [TopicPartition(*FRESH)]
         assert (consumer._read_offset[FRESH], consumer._read_offset[COMMITTED]) == (None, 7)
