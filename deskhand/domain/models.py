@@ -60,3 +60,6 @@ class IntentModel(Protocol):
     def intents(self) -> tuple[str, ...]: ...
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]: ...
+
+    def worth_reading(self, parts: Sequence[str], whole: Prediction) -> list[str]:
+        """The parts of a ticket that might be requests by themselves."""

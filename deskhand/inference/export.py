@@ -100,8 +100,25 @@ def _fuse(traced: Path, config: Any) -> int:
     optimised = optimize_model(
         str(traced), "bert", config.num_attention_heads, config.hidden_size, opt_level=0
     )
+    nodes = [part for node in optimised.model.graph.node for part in _unfused_norm(node)]
+    optimised.model.graph.ClearField("node")
+    optimised.model.graph.node.extend(nodes)
     optimised.save_model_to_file(str(traced))
     return int(optimised.get_fused_operator_statistics()["Attention"])
+
+
+def _unfused_norm(node: onnx.NodeProto) -> list[onnx.NodeProto]:
+    """Attention is only found beside fused norms, but on a CPU their parts are six times faster."""
+    if node.op_type != "SkipLayerNormalization" or any(node.output[1:]):
+        return [node]
+    total, skip, scale, shift, *bias = node.input
+    parts = []
+    for place, term in enumerate([*bias, skip]):
+        parts.append(onnx.helper.make_node("Add", [total, term], [f"{node.output[0]}_{place}"]))
+        total = parts[-1].output[0]
+    norm = onnx.helper.make_node("LayerNormalization", [total, scale, shift], node.output[:1])
+    norm.attribute.extend(node.attribute)
+    return [*parts, norm]
 
 
 def _quantise(traced: Path, target: Path) -> None:

@@ -39,7 +39,11 @@ class Session:
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
         self._model = onnxruntime.InferenceSession(
-            str(folder / "model.onnx"), options, providers=["CPUExecutionProvider"]
+            str(folder / "model.onnx"),
+            options,
+            providers=["CPUExecutionProvider"],
+            # It would undo `export._unfused_norm`.
+            disabled_optimizers=["SkipLayerNormFusion"],
         )
         self._inputs = [each.name for each in self._model.get_inputs()]
         self._threads = ThreadPoolExecutor(usable_cores(), thread_name_prefix="inference")

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from deskhand.domain.topics import read_by
@@ -9,19 +10,34 @@ from deskhand.streams.patience import patiently
 from deskhand.streams.processor import BATCH_SIZE, Processor
 
 _IDLE_SECONDS = 0.05
+# These spend their time in the models, which leaves the interpreter free for the other stages.
+_READING_STAGES = ("interpret", "assemble")
 
 
 def run_embedded(
     stages: Sequence[str], processor: Callable[[str], Processor], stop: threading.Event
 ) -> None:
     """`processor` is asked before each batch, since it changes with the workspace."""
+    reading = [each for each in stages if each in _READING_STAGES]
+    lanes = [reading, [each for each in stages if each not in reading]]
+    with ThreadPoolExecutor(len(lanes), thread_name_prefix="stages") as threads:
+        for lane in [threads.submit(_run_lane, each, processor, stop) for each in lanes]:
+            lane.result()
 
+
+def _run_lane(
+    stages: Sequence[str], processor: Callable[[str], Processor], stop: threading.Event
+) -> None:
     def turn() -> bool:
         return any([EmbeddedRunner(processor(each), [each]).turn() for each in stages])  # noqa: C419
 
-    while not stop.is_set():
-        if not patiently(turn, stop):
-            stop.wait(_IDLE_SECONDS)
+    try:
+        while not stop.is_set():
+            if not patiently(turn, stop):
+                stop.wait(_IDLE_SECONDS)
+    finally:
+        # A worker with half of its stages would look alive, and finish nothing.
+        stop.set()
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,7 @@ def _read(
         odds = reranker.score([short_pair(query, hit.document, hit.passage)]) if reranker else None
         return _likely(query, hit)[0], None if odds is None else float(odds[0])
     likely = _likely(query, hit)[:_MOST_READ]
-    if reranker is None and len(likely) == 1:
+    if reranker is None and (len(likely) == 1 or hit.is_remote):
         return likely[0], None
     texts = [_for_reading(query, hit.document.info.title, passages[at]) for at in likely]
     if reranker is None:

@@ -42,6 +42,7 @@ def to_bytes(model: Parameters) -> bytes:
         "scarce_intents": model.scarce_intents,
         "threshold": model.threshold,
         "usual_length": model.usual_length,
+        "least_wording": model.least_wording,
         "teams": model.teams.names if model.teams else [],
     }
     # One key, because safetensors writes several in no fixed order.
@@ -111,6 +112,7 @@ def _assemble(settings: dict[str, Any], tensors: Tensors) -> Parameters:
         scarce_intents=tuple(settings["scarce_intents"]),
         threshold=settings["threshold"],
         usual_length=settings["usual_length"],
+        least_wording=settings.get("least_wording"),
         lexicon=Lexicon(**_under("lexicon", tensors)),
         classifier=_classifier("intent", tensors),
         judge=Judge(**_under("judge", tensors)),

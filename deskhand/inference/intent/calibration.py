@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
-from deskhand.inference.intent.classifier import Floats, Signals, label_evidence
+from deskhand.inference.intent.classifier import WORDING, Floats, Signals, label_evidence
 from deskhand.inference.intent.lexicon import Indices
 
 NEVER = 1.01
@@ -21,6 +21,7 @@ _BLEND_SPREAD = (0.6, 0.6, 0.3)
 _USUAL_SCOPE = (14.0, 7.0, 0.0, 10.0, 0.3, -8.4)
 _SCOPE_SPREAD = (5.0, 3.0, 2.0, 4.0, 0.3, 5.0)
 _FEWEST_ROWS = 5
+_ONE_MISSED_IN = 200
 
 
 def fit_blend(signals: Signals, labels: Indices) -> Floats:
@@ -57,6 +58,14 @@ def fit_scope(familiar: Floats, strange: Floats, examples: int) -> Floats:
 
     bounds = [(0, None)] * (len(usual) - 1) + [(None, None)]
     return np.asarray(minimize(loss, usual, jac=True, bounds=bounds).x)
+
+
+def least_wording(signals: Signals, probabilities: Floats, threshold: float) -> float | None:
+    """The wording score that all but a few of the confident, in-scope rows reach."""
+    confident = probabilities[:, :-1].max(axis=1, initial=0) >= threshold
+    if confident.sum() < _ONE_MISSED_IN:
+        return None
+    return float(np.quantile(signals[confident, :-1, WORDING].max(axis=1), 1 / _ONE_MISSED_IN))
 
 
 def pick_threshold(confidences: Floats, right: NDArray[np.bool_], target: float) -> float:

@@ -49,7 +49,16 @@ class TrainedIntentModel:
             self._reread(text, whole) for text, whole in zip(texts, self._read(texts), strict=True)
         ]
 
+    def worth_reading(self, parts: Sequence[str], whole: Prediction) -> list[str]:
+        """Of a ticket that is clearly off topic, only the parts that are worded like a request."""
+        least = self.parameters.least_wording
+        if least is None or not (whole.confident and whole.intent == OUT_OF_SCOPE):
+            return list(parts)
+        return [part for part in parts if self._promise(part) >= least]
+
     def _read(self, texts: Sequence[str]) -> list[Prediction]:
+        if not texts:
+            return []
         vectors = self.encoder.encode(texts)
         if vectors.shape[1] != self.parameters.classifier.landmarks.shape[1]:
             raise InputError(
@@ -90,7 +99,7 @@ class TrainedIntentModel:
         if len(parts) < 2:
             return whole
         ranked = sorted(filter(says_enough, parts), key=self._promise, reverse=True)
-        promising = sorted(ranked[:_SENTENCES_REREAD], key=parts.index)
+        promising = sorted(self.worth_reading(ranked[:_SENTENCES_REREAD], whole), key=parts.index)
         readings = zip(promising, self._read(promising), strict=True)
         relevant = {part: each for part, each in readings if each.intent != OUT_OF_SCOPE}
         if not 0 < len(relevant) < len(parts):

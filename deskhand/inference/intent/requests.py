@@ -25,6 +25,7 @@ def further_requests(
     clauses = _clauses(text)
     if len(clauses) < 2:
         return []
+    clauses = model.worth_reading(clauses, main)
     readings = zip(clauses, model.predict(clauses), strict=True)
     requests = [(clause, each) for clause, each in readings if each.intent != OUT_OF_SCOPE]
     found: dict[str, tuple[str, Prediction]] = {}

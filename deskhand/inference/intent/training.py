@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import Advance, Encoder, Example
-from deskhand.inference.intent.calibration import fit_blend, fit_scope, pick_threshold
+from deskhand.inference.intent.calibration import fit_blend, fit_scope, least_wording, pick_threshold
 from deskhand.inference.intent.classifier import NETWORK, Classifier, Signals
 from deskhand.inference.intent.corpus import Corpus
 from deskhand.inference.intent.fitting import Features, fit, held_out_signals
@@ -87,6 +87,7 @@ def train_on_folds(
         scarce_intents=corpus.scarce_intents(),
         threshold=threshold,
         usual_length=int(np.clip(np.quantile(lengths, 0.9), *_REREAD_FROM)),
+        least_wording=least_wording(signals, probabilities, threshold),
         lexicon=lexicon,
         classifier=classifier,
         judge=judge,
