@@ -1,4 +1,4 @@
-"""Counts the processes that took an event up and never finished it.
+"""Counts the processes that took an event or a message up and never finished it.
 
 A crash in native code, or the kernel's memory killer, leaves no exception to catch. So a process
 notes each batch before it starts on it, and the note outlives it.
@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 
-from deskhand.domain.events import AnyEvent
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 
@@ -20,19 +19,21 @@ _SQL = load_queries("strikes")
 class Deaths:
     in_all: int = 0
     alone: int = 0
-    """Those in which the event was not part of a batch, and so has nobody else to blame."""
+    """Those in which it was not part of a batch, and so has nobody else to blame."""
 
 
 class Strikes:
     def __init__(self, database: Database) -> None:
         self._database, self._process = database, uuid.uuid4()
 
-    def take_up(self, stage: str, events: Sequence[AnyEvent], *, alone: bool) -> list[Deaths]:
-        """For events that are not handled yet."""
-        marks = [_mark(event) for event in events]
-        note = {"process": self._process, "stage": stage, "events": marks, "alone": alone}
+    def take_up(self, stage: str, names: Sequence[str], *, alone: bool) -> list[Deaths]:
+        """Replaces the stage's last note."""
+        marks, session = [_mark(name) for name in names], self._database.sign_of_life()
+        note = {"process": self._process, "session": session, "stage": stage}
         with self._database.as_service() as connection:
-            rows = connection.execute(_SQL["take_up"], note).fetchall()
+            rows = connection.execute(
+                _SQL["take_up"], note | {"marks": marks, "alone": alone}
+            ).fetchall()
         deaths = {mark: Deaths(*counts) for mark, *counts in rows}
         return [deaths.get(mark, Deaths()) for mark in marks]
 
@@ -41,7 +42,6 @@ class Strikes:
             connection.execute(_SQL["expire"])
 
 
-def _mark(event: AnyEvent) -> int:
+def _mark(name: str) -> int:
     """Short, and says nothing about the customer."""
-    name = f"{event.tenant}\0{event.id}".encode()
-    return int.from_bytes(blake2b(name, digest_size=8).digest(), signed=True)
+    return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), signed=True)

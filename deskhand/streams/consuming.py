@@ -18,7 +18,8 @@ from deskhand.handlers.intake import (
 )
 from deskhand.streams.feeding import Feeder
 from deskhand.streams.processor import Processor
-from deskhand.streams.stepping import reason_for
+from deskhand.streams.stepping import DEADLY, reason_for
+from deskhand.streams.suspects import warily
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,16 @@ class Consumer:
     def _consume(self, stage: str, messages: Sequence[Message]) -> list[AnyEvent]:
         if stage != "ingest":
             return self.processor.process(stage, list(filter(None, map(self._read, messages))))
+        return warily(
+            self.processor.strikes,
+            stage,
+            {message.origin: message for message in messages},
+            together=lambda: self._ingest(messages),
+            alone=lambda message: self._ingest([message]),
+            give_up=lambda message: self._set_aside(stage, message, DEADLY),
+        )
+
+    def _ingest(self, messages: Sequence[Message]) -> list[AnyEvent]:
         read = (self.feeder.read(e.topic, e.value, e.origin, e.sent_at) for e in messages)
         self.feeder.apply([change for changes in read for change in changes])
         return []

@@ -1,6 +1,5 @@
 """Handles a batch exactly once in effect, however often it is delivered."""
 
-import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -15,13 +14,10 @@ from deskhand.domain.witness import Notebook
 from deskhand.store.journal import Journal, OvertakenError, Snapshot, key_of
 from deskhand.store.strikes import Strikes
 from deskhand.streams.stepping import Pipeline
+from deskhand.streams.suspects import warily
 
 BATCH_SIZE = 64
 _REPLAYED = (TICKETS, INTENTS, CONTEXTS, PROPOSED)
-_DEATHS_BEFORE_SUSPICION = 2
-_DEATHS_ALONE = 2
-# Stages share a process, and an innocent suspect must not be at work when a guilty one ends it.
-_ONE_SUSPECT_AT_A_TIME = threading.Lock()
 
 Clock = Callable[[], datetime]
 
@@ -93,20 +89,18 @@ class Processor:
         leftovers = self.journal.unsent_outputs([e for e in events if snapshot.is_handled(e)])
         if not new:
             return leftovers
-        deaths = self.strikes.take_up(stage, new, alone=False)
-        if max(each.in_all for each in deaths) < _DEATHS_BEFORE_SUSPICION:
-            outputs = self._step(self.pipeline, stage, new, snapshot)
-        else:
-            outputs = [each for event in new for each in self._step_alone(stage, event)]
+        outputs = warily(
+            self.strikes,
+            stage,
+            {f"{event.tenant}\0{event.id}": event for event in new},
+            together=lambda: self._step(self.pipeline, stage, new, snapshot),
+            alone=lambda event: self._step_alone(self.pipeline, stage, event),
+            give_up=lambda event: self._step_alone(self.pipeline.giving_up(stage), stage, event),
+        )
         return [*leftovers, *(event for event in outputs if not event.topic.timer)]
 
-    def _step_alone(self, stage: str, event: AnyEvent) -> list[AnyEvent]:
-        """For an event of a batch in which processes keep dying."""
-        with _ONE_SUSPECT_AT_A_TIME:
-            [deaths] = self.strikes.take_up(stage, [event], alone=True)
-            is_deadly = deaths.alone >= _DEATHS_ALONE
-            pipeline = self.pipeline.giving_up(stage) if is_deadly else self.pipeline
-            return self._step(pipeline, stage, [event], self.journal.snapshot([event]))
+    def _step_alone(self, pipeline: Pipeline, stage: str, event: AnyEvent) -> list[AnyEvent]:
+        return self._step(pipeline, stage, [event], self.journal.snapshot([event]))
 
     def _step(
         self, pipeline: Pipeline, stage: str, events: Sequence[AnyEvent], snapshot: Snapshot

@@ -23,6 +23,8 @@ from deskhand.handlers.intake import dead_letter
 
 log = logging.getLogger(__name__)
 
+DEADLY = "the process died each time that it took this up"
+
 Conversations = MutableMapping[tuple[str, str], Conversation]
 
 
@@ -60,7 +62,7 @@ class Pipeline:
         """One in which the stage sets each event aside, without running."""
 
         def refuse(jobs: Sequence[Job], now: datetime) -> Outputs:
-            raise _DeadlyError("the process died each time that it took this up")
+            raise _DeadlyError(DEADLY)
 
         return replace(self, stages={stage: refuse})
 

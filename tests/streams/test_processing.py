@@ -11,7 +11,7 @@ import pytest
 
 from deskhand.domain.errors import UnavailableError
 from deskhand.domain.tickets import Ticket
-from deskhand.domain.topics import INTENTS
+from deskhand.domain.topics import DOCS, INTENTS
 from deskhand.handlers.intake import MAX_MESSAGE_BYTES, ticket_event
 from deskhand.store.database import Database
 from deskhand.store.journal import Journal
@@ -19,14 +19,13 @@ from deskhand.store.strikes import Deaths, Strikes
 from deskhand.streams import broker
 from deskhand.streams.consuming import Consumer, Message
 from deskhand.streams.embedded import EmbeddedRunner
+from deskhand.streams.feeding import Feeder
 from deskhand.streams.patience import patiently
+from deskhand.streams.stepping import DEADLY
 from tests.desk import eventually
 from tests.stored import query
 
-_SIGNS_OF_LIFE = """
-    select from pg_locks join pg_database on oid = database
-    where locktype = 'advisory' and datname = current_database()
-"""
+_AT_WORK = "select from deskhand.batches_in_hand join pg_stat_activity on pid = session"
 
 
 def tickets(desk, *texts):
@@ -119,7 +118,7 @@ def test_a_ticket_that_ends_the_process_is_set_aside_alone_after_four_tries(desk
                 EmbeddedRunner(replace(processor, strikes=Strikes(own)), desk.runner.stages).drain()
             except SystemExit:
                 deaths += 1
-        eventually(lambda: not query(desk.url, _SIGNS_OF_LIFE))
+        eventually(lambda: not query(desk.url, _AT_WORK))
 
     [letter] = desk.events("dead-letters")
     assert (deaths, letter["subject"]) == (4, "T-1")
@@ -130,8 +129,34 @@ def test_a_ticket_that_ends_the_process_is_set_aside_alone_after_four_tries(desk
     assert reasons == {"T-0": "no_answer", "T-1": "error", "T-2": "no_answer"}
 
 
+def test_a_doc_that_ends_the_process_is_set_aside_alone_after_four_tries(desk, monkeypatch):
+    add_documents, deaths, letters = Feeder.add_documents, 0, []
+
+    def deadly(feeder, tenant, origin, documents, tally):
+        if any(each.id == "poison" for each in documents):
+            raise SystemExit
+        add_documents(feeder, tenant, origin, documents, tally)
+
+    monkeypatch.setattr(Feeder, "add_documents", deadly)
+    ids = ["one", "poison", "three"]
+    values = [json.dumps({"id": id, "text": "Parcels leave daily."}).encode() for id in ids]
+    messages = [Message(DOCS, 0, offset, 0, value) for offset, value in enumerate(values)]
+    while not letters and deaths < 6:
+        with closing(Database(desk.url)) as own:
+            processor = replace(desk.app.processor(), strikes=Strikes(own))
+            try:
+                letters = Consumer(processor, desk.app.feeder).consume("ingest", messages)
+            except SystemExit:
+                deaths += 1
+        eventually(lambda: not query(desk.url, _AT_WORK))
+
+    assert deaths == 4
+    assert [each.data.reason for each in letters] == [DEADLY]
+    assert desk.app.library.stored("default", ids).keys() == {"one", "three"}
+
+
 def test_a_worker_that_is_at_the_same_batch_is_not_taken_for_dead(desk):
-    batch, later = tickets(desk, "one"), Strikes(desk.app.database)
+    batch, later = ["an event"], Strikes(desk.app.database)
     with closing(Database(desk.url)) as own:
         Strikes(own).take_up("interpret", batch, alone=True)
         assert later.take_up("interpret", batch, alone=False) == [Deaths(0, 0)]

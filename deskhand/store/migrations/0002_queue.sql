@@ -47,7 +47,8 @@ create table batches_in_hand (
     process uuid not null,
     stage text not null,
     tenant text not null default '*',
-    events bigint[] not null,
+    session integer not null,
+    marks bigint[] not null,
     alone boolean not null,
     taken_at timestamptz not null default now(),
     primary key (process, stage)

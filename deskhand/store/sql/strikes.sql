@@ -1,21 +1,20 @@
 -- name: take_up
 -- Only this process's death is of interest, not the server's, so the note need not be flushed.
--- A process holds a lock in its own name. While that stands it is alive, and merely at the same work.
+-- A process whose session stands is alive, and merely at the same work.
 with noted as (
-    insert into batches_in_hand (process, stage, events, alone)
-    select %(process)s, %(stage)s, %(events)b::bigint[], %(alone)s
-    from set_config('synchronous_commit', 'off', true),
-        pg_try_advisory_lock_shared(uuid_hash_extended(%(process)s, 0))
+    insert into batches_in_hand (process, stage, session, marks, alone)
+    select %(process)s, %(stage)s, %(session)s, %(marks)b::bigint[], %(alone)s
+    from set_config('synchronous_commit', 'off', true)
     on conflict (process, stage) do update
-    set (events, alone, taken_at) = (excluded.events, excluded.alone, now())
+    set (session, marks, alone, taken_at) = (excluded.session, excluded.marks, excluded.alone, now())
 ), others as materialized (
-    select process, events, alone from batches_in_hand
-    where stage = %(stage)s and process <> %(process)s and events && %(events)b::bigint[]
+    select session, marks, alone from batches_in_hand
+    where stage = %(stage)s and process <> %(process)s and marks && %(marks)b::bigint[]
 )
-select event, count(*), count(*) filter (where alone)
-from others, unnest(events) as event
-where pg_try_advisory_xact_lock(uuid_hash_extended(process, 0))
-group by event;
+select mark, count(*), count(*) filter (where alone)
+from others, unnest(marks) as mark
+where not exists (select from pg_stat_activity where pid = session)
+group by mark;
 
 -- name: expire
 delete from batches_in_hand where taken_at < now() - interval '1 day';
