@@ -11,6 +11,7 @@ import numpy as np
 
 from deskhand.domain.base import digest
 from deskhand.domain.models import DEFAULT_ENCODER, DEFAULT_RERANKER, Vectors
+from deskhand.inference.encoder import OnnxEncoder
 
 Peer = Callable[[str], str]
 
@@ -18,12 +19,10 @@ _CANDIDATES = 50
 
 
 def embedded(docs: Mapping[str, str], folder: Path) -> Vectors:
-    """With torch, as the peers would. It takes minutes, so the result is kept."""
-    from sentence_transformers import SentenceTransformer
-
+    """This is not timed, so the int8 export does it. It takes minutes, so the result is kept."""
     kept = folder / f"peers-{digest(DEFAULT_ENCODER, dict(docs))[:12]}.npy"
     if not kept.exists():
-        np.save(kept, SentenceTransformer(DEFAULT_ENCODER).encode(list(docs.values())))
+        np.save(kept, OnnxEncoder().encode_many(list(docs.values())))
     vectors: Vectors = np.load(kept)
     return vectors
 

@@ -3,13 +3,14 @@
 python benchmarks/search_scale.py DATA
 """
 
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle
-from pathlib import Path
 
 import numpy as np
+from rig import megabytes_of
 from workbench import arguments, open_bench
 
 from deskhand.context.search.index import DocIndex
@@ -28,11 +29,6 @@ def repeated(documents: Sequence[IndexedDocument], passages: int) -> list[Indexe
     return copies
 
 
-def resident_megabytes() -> float:
-    """Linux only."""
-    return int(Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0]) / 1000
-
-
 def main() -> None:
     with open_bench(arguments(__doc__).parse_args()) as bench:
         source = bench.shelve("cloud-docs").documents
@@ -45,9 +41,9 @@ def main() -> None:
     for size in (10_000, 100_000):
         documents = repeated(source, size)
         vectors = sum(each.vectors.nbytes for each in documents) / 1e6
-        before, start = resident_megabytes(), time.process_time()
+        before, start = megabytes_of(os.getpid(), "VmRSS"), time.process_time()
         index = DocIndex(documents, encoder, None)
-        built, memory = time.process_time(), resident_megabytes() - before
+        built, memory = time.process_time(), megabytes_of(os.getpid(), "VmRSS") - before
         allowed = np.ones(len(documents), dtype=np.bool_)
         for text in asked:
             index.search(text, allowed)

@@ -50,11 +50,14 @@ def against_peers(rig: Rig) -> None:
 def whole_path(rig: Rig, asked: Sequence[Labelled], title: str) -> tuple[float, list[str]]:
     """Tickets a second, and each one's first doc."""
     tickets = [ticket for ticket, _ in asked]
+    texts = [ticket.text for ticket in tickets]
     with rig.copy() as app, rig.worker(app) as worker:
+        # On both sides, since a shared machine's speed drifts.
+        before = encoder_rate(texts)
         rate = len(tickets) / worker.seconds_for(tickets)
         events = app.history.read(["contexts"], from_start=True, follow=False)
         contexts: dict[str, Context] = {each.subject: each.data for each in events}
-    alone = encoder_rate([ticket.text for ticket in tickets])
+    alone = (before + encoder_rate(texts)) / 2
     print(
         f"{title}: {rate:.1f} tickets/s, {rate / alone:.0%} of the encoder's {alone:.0f}/s."
         f" The worker started in {worker.start_seconds:.1f} s."

@@ -10,8 +10,8 @@ from deskhand.cli.wiring import open_app
 from deskhand.domain.autonomy import KINDS
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.policy import read_tolerance
-from deskhand.handlers.standing import Section, percentage
-from deskhand.store.accounts import COMMAND_LINE
+from deskhand.store.audit import COMMAND_LINE
+from deskhand.streams.standing import Section, percentage
 
 
 def automation(

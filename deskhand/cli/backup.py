@@ -17,7 +17,7 @@ from deskhand.store import backup as backups
 
 def backup(file: Annotated[Path, typer.Argument(help="The file to write.")]) -> None:
     """Write every tenant's data to one file. Workers may keep running."""
-    options.check_replaceable(file, "a backup")
+    options.check_replaceable(file, "a backup", backups.MANIFEST)
     with _database() as url:
         manifest = backups.back_up(url, file)
     show(f"Wrote {_contents(manifest)} to {file}.")

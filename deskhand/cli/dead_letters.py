@@ -13,8 +13,7 @@ from deskhand.cli.wiring import App, open_app
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
-from deskhand.store.accounts import COMMAND_LINE
-from deskhand.store.audit import Audit
+from deskhand.store.audit import COMMAND_LINE
 from deskhand.store.failures import Failures
 
 _PAGE_SIZE = 200
@@ -89,8 +88,7 @@ def _chosen(failures: Failures, ids: list[str] | None, every: bool) -> Iterator[
 
 
 def _settle(app: App, letter: AnyEvent, what: str) -> None:
-    Failures(app.database, letter.tenant).settle_letter(letter.id)
-    Audit(app.database).record(letter.tenant, COMMAND_LINE, what, letter.id, letter.data.origin)
+    Failures(app.database, letter.tenant).settle_letter(letter, COMMAND_LINE, what)
 
 
 def _row(event: AnyEvent) -> list[str]:

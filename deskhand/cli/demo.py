@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 from filelock import FileLock, Timeout
 
-from deskhand.cli.describing import one_line, show_outcome
+from deskhand.cli.describing import show_outcome
 from deskhand.cli.environment import Environment
 from deskhand.cli.indexing import add_docs
 from deskhand.cli.init import create_workspace
@@ -30,6 +30,7 @@ from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError
 from deskhand.domain.folders import cache_folder
 from deskhand.domain.staff import Staff
+from deskhand.domain.text import one_line
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import STAGES
 from deskhand.streams.chores import Chore, doing

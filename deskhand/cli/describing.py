@@ -1,18 +1,13 @@
 """Actions and outcomes in words, for a person at a terminal."""
 
-from textwrap import indent, shorten
+from textwrap import indent
 
 from deskhand.cli.output import show
 from deskhand.domain.actions import Action, Assign, Call, Classify, Escalate, Reply
+from deskhand.domain.text import one_line
 from deskhand.streams.trial import Outcome
 
 _COLOURS = {"automatic": "green", "review": "yellow", "blocked": "red"}
-
-
-def one_line(text: str, width: int = 100) -> str:
-    return (
-        shorten(text[: width * 4], width, placeholder="…") if " " in text[:width] else text[:width]
-    )
 
 
 def summary(action: Action) -> str:

@@ -9,7 +9,7 @@ from deskhand.cli import options
 from deskhand.cli.indexing import add_docs
 from deskhand.cli.output import counted, note, show, show_json, show_table
 from deskhand.cli.wiring import open_app
-from deskhand.domain.base import DEFAULT_TENANT
+from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
 
 commands = typer.Typer(help="Index and manage docs.", no_args_is_help=True)
@@ -74,6 +74,7 @@ def remove(
     tenant: options.TenantName = DEFAULT_TENANT,
 ) -> None:
     """Remove docs from the index."""
+    ids = storable(ids)
     with open_app() as app:
         removed = app.library.remove(tenant, ids)
     show(f"Removed {counted(len(removed), 'doc')}.")

@@ -9,8 +9,8 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, FilePath, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from deskhand.connectors.secrets import from_environment
 from deskhand.domain.errors import InputError
+from deskhand.domain.secrets import from_environment
 from deskhand.streams.broker import Broker
 from deskhand.streams.security import Login, Mechanism, Protocol, Security
 
@@ -45,13 +45,6 @@ class Environment(BaseSettings):
         ):
             raise ValueError("write it as HOST:PORT, with commas between several")
         return ",".join(servers)
-
-    @field_validator("database_url")
-    @classmethod
-    def _or_from_a_file(cls, given: str | None) -> str | None:
-        if given is None and os.environ.get("DESKHAND_DATABASE_URL_FILE"):
-            return from_environment("DESKHAND_DATABASE_URL")
-        return given
 
     @field_validator("monitor")
     @classmethod
@@ -113,6 +106,9 @@ class Environment(BaseSettings):
 
 def read_environment() -> Environment:
     try:
+        # Not in a validator, which would also overrule a caller who asks for a private server.
+        if os.environ.get("DESKHAND_DATABASE_URL_FILE"):
+            return Environment(database_url=from_environment("DESKHAND_DATABASE_URL"))
         return Environment()
     except ValidationError as error:
         fault = error.errors()[0]

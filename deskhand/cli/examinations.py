@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from deskhand.cli.output import counted
 from deskhand.cli.wiring import App
-from deskhand.connectors.secrets import from_environment
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError
+from deskhand.domain.secrets import from_environment
 from deskhand.domain.topics import KAFKA_TOPICS
 from deskhand.store.connections import troubles
 from deskhand.store.vitals import read_vitals

@@ -7,16 +7,17 @@ from typing import Annotated
 import typer
 
 from deskhand.cli import options
-from deskhand.cli.describing import one_line, show_action, summary
+from deskhand.cli.describing import show_action, summary
 from deskhand.cli.output import show
 from deskhand.cli.wiring import open_app
 from deskhand.domain import payloads
-from deskhand.domain.base import DEFAULT_TENANT
+from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.evidence import Evidence, Findings
 from deskhand.domain.llm import LlmCall
 from deskhand.domain.reviews import Review, ReviewOutcome
+from deskhand.domain.text import one_line
 from deskhand.domain.tickets import Ticket
 
 
@@ -26,6 +27,7 @@ def explain(
     as_json: options.AsJson = False,
 ) -> None:
     """Show what each stage saw and decided about a ticket."""
+    ticket = storable(ticket)
     with open_app() as app:
         trace = app.history.trace(tenant, ticket)
     if trace is None:

@@ -4,13 +4,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from deskhand.cli.batching import batched
 from deskhand.cli.output import Problems, counted, progress_bars, show
 from deskhand.cli.wiring import App
 from deskhand.connectors.files.documents import read_documents
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped
 from deskhand.domain.audience import PUBLIC, parse_audiences
+from deskhand.domain.batching import batched
 from deskhand.domain.documents import Document
 from deskhand.domain.errors import InputError
 from deskhand.streams.feeding import Indexed

@@ -8,12 +8,12 @@ from pathlib import Path
 import typer
 
 from deskhand.cli import options
-from deskhand.cli.batching import batched
 from deskhand.cli.output import Problems, counted, note, show
 from deskhand.cli.wiring import App, open_app
 from deskhand.connectors.files.logs import read_logs
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.base import DEFAULT_TENANT
+from deskhand.domain.batching import batched
 from deskhand.domain.records import LogLine
 
 _LEFT_OUT = {

@@ -9,7 +9,7 @@ from deskhand.cli.output import note, progress_bars, show, show_table
 from deskhand.cli.wiring import open_app
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
-from deskhand.store.accounts import COMMAND_LINE
+from deskhand.store.audit import COMMAND_LINE
 from deskhand.store.models import ModelVersion
 
 commands = typer.Typer(help="List, retrain and roll back intent models.", no_args_is_help=True)
@@ -48,7 +48,15 @@ def rollback(
         if version not in {each.number for each in versions}:
             raise InputError(f"There is no model {version}. `deskhand models list` shows them.")
         app.model_store.activate(tenant, version)
-    show(f"Model {version} is active.")
+        serving = app.models.version(tenant)
+    if serving == version:
+        show(f"Model {version} is active.")
+    else:
+        stand_in = f"model {serving} serves" if serving else "workers will train one"
+        show(
+            f"Model {version} is chosen, but the playbooks' examples or the encoder have changed"
+            f" since, so {stand_in} in its place. Undo that change to get it back."
+        )
 
 
 def _previous(versions: list[ModelVersion]) -> int:

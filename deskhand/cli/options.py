@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated
-from zipfile import is_zipfile
+from zipfile import BadZipFile, ZipFile
 
 import typer
 from pydantic import TypeAdapter, ValidationError
@@ -46,11 +46,19 @@ def check_writable(*files: Path | None) -> None:
             raise InputError(f"Cannot write {file}: {fault}.")
 
 
-def check_replaceable(file: Path, what: str) -> None:
+def check_replaceable(file: Path, what: str, manifest: str) -> None:
     """For a zip file that is to be written. The user may have taken it for the one to read."""
     check_writable(file)
-    if file.exists() and not (file.is_file() and (is_zipfile(file) or not file.stat().st_size)):
+    if file.exists() and not (file.is_file() and _is_empty_or_holds(file, manifest)):
         raise InputError(f"{file} is there already, and is not {what}. Name a new file to write.")
+
+
+def _is_empty_or_holds(file: Path, manifest: str) -> bool:
+    try:
+        with ZipFile(file) as archive:
+            return manifest in archive.namelist()
+    except BadZipFile:
+        return not file.stat().st_size
 
 
 def read_options(

@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from deskhand.cli import options
-from deskhand.cli.batching import batched
 from deskhand.cli.environment import read_environment
 from deskhand.cli.output import Problems, counted, show
 from deskhand.cli.tickets import ticket_events
 from deskhand.cli.wiring import open_app
 from deskhand.connectors.files.problems import Skipped
 from deskhand.domain.base import DEFAULT_TENANT
+from deskhand.domain.batching import batched
+from deskhand.domain.clock import system_clock
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import TICKETS
 from deskhand.handlers.intake import dead_letter, unreadable_event
-from deskhand.streams.processor import system_clock
 
 
 def publish(

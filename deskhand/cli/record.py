@@ -14,12 +14,13 @@ from deskhand.cli.environment import read_environment
 from deskhand.cli.output import counted, note, progress_bars, show
 from deskhand.cli.selecting import Records
 from deskhand.domain.base import DEFAULT_TENANT
+from deskhand.domain.clock import system_clock
 from deskhand.replay.case import Absent, Case
 from deskhand.replay.disguise import Disguise
 from deskhand.replay.personal_values import Roster
 from deskhand.replay.recorder import with_holdings, write_recording
+from deskhand.replay.recording import MANIFEST
 from deskhand.store.past import Past
-from deskhand.streams.processor import system_clock
 
 
 def record(
@@ -38,7 +39,7 @@ def record(
 ) -> None:
     """Export tickets with all that was known about them, to replay with no database."""
     selection = selecting.selection_of(tenant, since, until, intent, ticket, cases)
-    options.check_replaceable(file, "a recording")
+    options.check_replaceable(file, "a recording", MANIFEST)
     left_out: Counter[str] = Counter()
     with ExitStack() as stack:
         records = Records(read_environment(), tenant, stack)

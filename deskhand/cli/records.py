@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from deskhand.cli import options
-from deskhand.cli.batching import batched
 from deskhand.cli.output import Problems, counted, note, show
 from deskhand.cli.wiring import App, open_app
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.records import read_records
 from deskhand.domain.base import DEFAULT_TENANT
+from deskhand.domain.batching import batched
 
 commands = typer.Typer(help="Import customers' records.", no_args_is_help=True)
 

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from deskhand.cli import options
 from deskhand.cli.output import show
 from deskhand.cli.wiring import open_app
-from deskhand.domain.base import DEFAULT_TENANT
+from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.reviews import Review, ReviewOutcome
@@ -36,6 +36,7 @@ def review(
     tenant: options.TenantName = DEFAULT_TENANT,
 ) -> None:
     """Approve or reject what waits for review, or resolve a ticket."""
+    thread = storable(thread)
     with open_app() as app:
         conversation = app.journal.conversation(tenant, thread)
         if conversation is None:

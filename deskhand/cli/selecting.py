@@ -15,6 +15,7 @@ from deskhand.cli.wiring import open_database
 from deskhand.connectors.files.dates import as_instant, parse_moment
 from deskhand.connectors.workspace import load_workspace
 from deskhand.domain.base import DEFAULT_TENANT, storable
+from deskhand.domain.clock import system_clock
 from deskhand.domain.durations import parse_duration
 from deskhand.domain.errors import InputError
 from deskhand.replay.archive import Archive, PostgresArchive
@@ -22,7 +23,6 @@ from deskhand.replay.case import Absent, Case, Selection
 from deskhand.replay.kafka_range import read_offsets, tickets_in
 from deskhand.replay.recording import open_recording
 from deskhand.store.database import Database
-from deskhand.streams.processor import system_clock
 
 _PANEL = "Which tickets"
 _TIME = "A date, a time in UTC unless it has a zone, or an age such as 7d."

@@ -6,11 +6,11 @@ from pathlib import Path
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.tickets import read_tickets
+from deskhand.domain.clock import Clock
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake import ticket_event
-from deskhand.streams.processor import Clock
 
 
 def ticket_events(file: Path, reading: ReadOptions, clock: Clock) -> Iterator[AnyEvent | Skipped]:

@@ -1,6 +1,5 @@
 """deskhand users"""
 
-from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -11,24 +10,12 @@ from deskhand.cli.serve import DEFAULT_ADDRESS
 from deskhand.cli.wiring import App, open_app
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
-from deskhand.domain.staff import Staff
+from deskhand.domain.staff import Staff, StaffRole
 from deskhand.helpdesk.links import invitation_path
-from deskhand.store.accounts import (
-    COMMAND_LINE,
-    LINK_HOURS,
-    Account,
-    Accounts,
-    check_name,
-    check_teams,
-)
+from deskhand.store.accounts import LINK_HOURS, Account, Accounts, check_name, check_teams
+from deskhand.store.audit import COMMAND_LINE
 
 commands = typer.Typer(help="Manage who may sign in to the helpdesk.", no_args_is_help=True)
-
-
-class Role(StrEnum):
-    VIEWER = "viewer"
-    AGENT = "agent"
-    ADMIN = "admin"
 
 
 def _address(given: str) -> str:
@@ -47,7 +34,7 @@ Address = Annotated[str, typer.Option(callback=_address, help="Where the helpdes
 @commands.command()
 def add(
     name: Name,
-    role: Role = Role.AGENT,
+    role: StaffRole = "agent",
     teams: Teams = None,
     address: Address = DEFAULT_ADDRESS,
     tenant: options.TenantName = DEFAULT_TENANT,
@@ -56,7 +43,7 @@ def add(
     check_name(name)
     with open_app() as app:
         chosen = check_teams(teams or (), app.inspector.teams(tenant))
-        person = Staff(name=name, tenant=tenant, role=role.value, teams=chosen)
+        person = Staff(name=name, tenant=tenant, role=role, teams=chosen)
         Accounts(app.database).add(person, COMMAND_LINE)
         _show_link(app, tenant, name, address)
 
@@ -73,7 +60,7 @@ def link(
 @commands.command()
 def change(
     name: Name,
-    role: Role | None = None,
+    role: StaffRole | None = None,
     teams: Teams = None,
     all_teams: Annotated[bool, typer.Option("--all-teams", help="Keep them to none.")] = False,
     disabled: Annotated[bool | None, typer.Option("--disable/--enable")] = None,
@@ -90,7 +77,7 @@ def change(
             tenant,
             name,
             COMMAND_LINE,
-            role=role.value if role else None,
+            role=role,
             teams=chosen if teams or all_teams else None,
             disabled=disabled,
         )

@@ -16,6 +16,7 @@ from deskhand.context.live import LiveSource
 from deskhand.context.records import RecordFinder
 from deskhand.context.search.views import VIEWS_FORMAT
 from deskhand.context.shelf import Shelves
+from deskhand.domain.clock import Clock, system_clock
 from deskhand.domain.ports import Workflows
 from deskhand.domain.workspace import Models, Workspace
 from deskhand.handlers.basis import Bases
@@ -48,7 +49,7 @@ from deskhand.streams.enriching import Enricher
 from deskhand.streams.feeding import Feeder
 from deskhand.streams.inlet import Inlet
 from deskhand.streams.parts import Parts
-from deskhand.streams.processor import Clock, Observer, Processor, system_clock
+from deskhand.streams.processor import Observer, Processor
 from deskhand.streams.registry import IntentRegistry
 from deskhand.streams.retraining import Retrainer
 from deskhand.streams.retrying import Retrier
@@ -95,7 +96,7 @@ class App:
     ) -> None:
         folder, settings = environment.workspace.resolve(), workspace.settings
         self.workspace, self.broker, self.clock = workspace, environment.broker, clock
-        self.folder, self.database, self._closing_later = folder, database, closing_later
+        self.database, self._closing_later = database, closing_later
         self.environment = environment
         self._toolkit = toolkit or _toolkit(folder, settings.models, database)
         self.encoder, self.reranker, self.entailment = self._toolkit[:3]

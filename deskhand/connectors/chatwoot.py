@@ -27,10 +27,10 @@ from deskhand.connectors.contract import (
 from deskhand.connectors.files.pages import markdown_page
 from deskhand.connectors.helpdesks import LINK, Json
 from deskhand.connectors.mail.html import html_text
-from deskhand.connectors.secrets import from_environment
 from deskhand.connectors.web import Web
 from deskhand.domain.actions import Priority
 from deskhand.domain.audience import PUBLIC
+from deskhand.domain.secrets import from_environment
 
 _MARK = "deskhand"
 _INCOMING, _OUTGOING = 0, 1

@@ -24,9 +24,9 @@ from deskhand.connectors.contract import (
     Unreadable,
 )
 from deskhand.connectors.files.pages import Page as Converted
-from deskhand.connectors.secrets import from_environment
 from deskhand.domain.errors import InputError
 from deskhand.domain.playbooks import Strict
+from deskhand.domain.secrets import from_environment
 from deskhand.handlers.intake import read_json
 
 Json = dict[str, Any]

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
-from email.utils import parsedate_to_datetime
+from datetime import timedelta
 from typing import Any
 
 import httpx
 
 from deskhand.connectors.contract import DoubtError, GoneError, LaterError, RefusedError
+from deskhand.domain.durations import seconds_to_wait
 
 _REST_WHEN_UNSAID = 30
 _LONGEST_REST = 3_600
@@ -83,12 +83,5 @@ def _failure(response: httpx.Response, unclear: type[LaterError]) -> Exception:
 
 
 def _retry_after(response: httpx.Response) -> float | None:
-    given = response.headers.get("retry-after", "").strip()
-    seconds = None
-    with suppress(ValueError, TypeError):
-        seconds = (
-            float(given)
-            if given.replace(".", "", 1).isdecimal()
-            else (parsedate_to_datetime(given) - datetime.now(UTC)).total_seconds()
-        )
+    seconds = seconds_to_wait(response.headers.get("retry-after", ""))
     return None if seconds is None else min(max(seconds, 1), _LONGEST_REST)

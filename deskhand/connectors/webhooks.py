@@ -19,10 +19,10 @@ from deskhand.connectors.contract import (
     Thread,
     Unreadable,
 )
-from deskhand.connectors.secrets import from_environment
 from deskhand.connectors.web import Web
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.playbooks import Strict
+from deskhand.domain.secrets import from_environment
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake import read_json
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import httpx
 
-from deskhand.connectors.secrets import from_environment
 from deskhand.domain.errors import InputError
 from deskhand.domain.ports import CallState, Invocation
+from deskhand.domain.secrets import from_environment
 from deskhand.domain.workspace import Workflow
 
 

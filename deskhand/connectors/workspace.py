@@ -123,8 +123,7 @@ def _faults_of_playbook(playbook: Playbook, workspace: Workspace) -> Iterator[st
     for rule in playbook.rules:
         yield from _faults_of_expression(rule.when, known)
         yield from _faults_of_call(rule, known, _typed_by_customer(playbook), workspace)
-    used = [playbook.template, *(rule.answer or rule.refuse for rule in playbook.rules)]
-    for name in filter(None, used):
+    for name in playbook.templates:
         yield from _faults_of_template(name, known, workspace)
     by_request = (need.request_id for need in playbook.needs.values() if isinstance(need, LogsNeed))
     for field in filter(None, [*playbook.wanted_fields, *by_request]):

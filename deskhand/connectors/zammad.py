@@ -28,10 +28,10 @@ from deskhand.connectors.contract import (
 from deskhand.connectors.files.html_pages import html_page
 from deskhand.connectors.helpdesks import Json, seconds_of
 from deskhand.connectors.mail.html import html_text
-from deskhand.connectors.secrets import from_environment
 from deskhand.connectors.web import Web
 from deskhand.domain.actions import Priority
 from deskhand.domain.audience import INTERNAL, PUBLIC
+from deskhand.domain.secrets import from_environment
 
 _MARK = "deskhand"
 _NOBODY = 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-from deskhand.context.search.hits import Hit
+from deskhand.context.search.hits import Hit, text_of
 from deskhand.context.search.prose import readable, sentences
 from deskhand.context.search.terms import stems
 from deskhand.domain.models import Encoder
@@ -45,14 +45,6 @@ class Disagreement:
     ours: Statement
     theirs: Statement
     rival: Hit
-
-
-def id_of(hit: Hit) -> str:
-    return hit.document.info.id
-
-
-def text_of(hit: Hit) -> str:
-    return hit.document.passages[hit.passage].text
 
 
 def repeats(one: Hit, other: Hit) -> bool:

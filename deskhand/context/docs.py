@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from deskhand.context.disagreement import disagreements, id_of, repeats, text_of
+from deskhand.context.disagreement import disagreements, repeats
 from deskhand.context.extraction import first_match, typed
 from deskhand.context.inquiry import Haul, Inquiry
 from deskhand.context.plain_text import as_sent, without_tables
 from deskhand.context.resolution import Side, resolve
 from deskhand.context.search.answering import ANSWER_THRESHOLD, Answer, find_answer
-from deskhand.context.search.hits import Hit
+from deskhand.context.search.hits import Hit, id_of, text_of
 from deskhand.context.shelf import Shelf
 from deskhand.context.standing import why_inapplicable, why_outdated, why_stale, why_uncertain
 from deskhand.domain.audience import INTERNAL, audience, may_see

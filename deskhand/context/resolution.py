@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from deskhand.context.disagreement import id_of
 from deskhand.context.inquiry import Haul, Inquiry
-from deskhand.context.search.hits import Hit
+from deskhand.context.search.hits import Hit, id_of
 from deskhand.context.standing import prevailing
 from deskhand.domain.evidence import Conflict
 

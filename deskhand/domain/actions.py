@@ -12,6 +12,7 @@ PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 UNDELIVERED = "undelivered"
 """The reason of an escalation for a reply that did not arrive."""
 
+State = Literal["review", "blocked", "verified", "delivered"]
 Status = Literal["automatic", "review", "blocked"]
 Purpose = Literal["answer", "clarify", "refuse", "acknowledge"]
 

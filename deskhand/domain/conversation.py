@@ -1,6 +1,5 @@
 """The state of a conversation: a fold over the events that the stages emit about it."""
 
-from textwrap import shorten
 from typing import Any, Literal, Self, TypeVar
 
 from deskhand.domain.actions import UNDELIVERED, Action, Assign, Call, Escalate, Priority, Reply
@@ -9,6 +8,7 @@ from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import Delivery, Interpretation, Request, Resolution, Verdict
 from deskhand.domain.reading import Fields, Signals
 from deskhand.domain.reviews import Review, ReviewOutcome
+from deskhand.domain.text import one_line
 from deskhand.domain.tickets import Customer
 
 _REPLIES_REMEMBERED = 5
@@ -104,9 +104,8 @@ class Conversation(Model):
     def _opened_by(self, reading: Interpretation) -> dict[str, Any]:
         if self.title or reading.role == "agent_note":
             return {}
-        start = " ".join((reading.subject.strip() or reading.text)[: 4 * _TITLE_LENGTH].split())
-        title = shorten(start, _TITLE_LENGTH, placeholder="…").removeprefix("…")
-        return {"title": title or start[:_TITLE_LENGTH], "opening": self.opening or reading.message}
+        title = one_line(reading.subject.strip() or reading.text, _TITLE_LENGTH)
+        return {"title": title, "opening": self.opening or reading.message}
 
     def _after_message(self, reading: Interpretation) -> dict[str, Any]:
         if reading.role == "agent_reply":

@@ -1,7 +1,8 @@
-"""Lengths of time as workspace files spell them: 500ms, 30s, 15m, 4h, 7d."""
+"""Lengths of time as workspace files spell them (500ms, 30s, 15m, 4h, 7d), and as servers do."""
 
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
@@ -17,6 +18,16 @@ def parse_duration(given: Any) -> timedelta:
     if not match:
         raise ValueError('write a length of time like "30s", "15m", "4h" or "7d"')
     return timedelta(seconds=float(match[1]) * _SECONDS[match[2]])
+
+
+def seconds_to_wait(retry_after: str) -> float | None:
+    """From the header Retry-After, which holds seconds or a date."""
+    try:
+        if retry_after.strip().replace(".", "", 1).isdecimal():
+            return float(retry_after)
+        return max((parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds(), 0)
+    except (ValueError, TypeError):
+        return None
 
 
 Duration = Annotated[timedelta, BeforeValidator(parse_duration)]

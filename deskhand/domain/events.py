@@ -93,7 +93,6 @@ def caused_by(
 
 
 def check_version(envelope: dict[str, Any]) -> None:
-    """Payloads of an earlier version get upgraded here, once there is more than one."""
     version = envelope.get("schemaversion", SCHEMA_VERSION)
     if str(version) != str(SCHEMA_VERSION):
         raise InputError(

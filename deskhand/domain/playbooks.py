@@ -143,6 +143,11 @@ class Playbook(Strict):
         return {**self.needs, "docs answer": DocsNeed(source="docs", required=False)}
 
     @property
+    def templates(self) -> tuple[str, ...]:
+        named = [self.template, *(rule.answer or rule.refuse for rule in self.rules)]
+        return tuple(dict.fromkeys(filter(None, named)))
+
+    @property
     def wanted_fields(self) -> tuple[str, ...]:
         """The fields that the customer may have to supply."""
         matched = [

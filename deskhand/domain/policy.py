@@ -12,7 +12,6 @@ ActionType = Literal["classify", "route", "reply"]
 Choice = Literal["earned", Mode]
 Source = Literal["admin", "playbook", "workspace"]
 
-ACTION_TYPES: tuple[ActionType, ...] = get_args(ActionType)
 CHOICES: tuple[Choice, ...] = get_args(Choice)
 LOWEST_TOLERANCE, HIGHEST_TOLERANCE = 0.001, 0.2
 

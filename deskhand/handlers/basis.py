@@ -51,15 +51,10 @@ def _made_with(workspace: Workspace, kind: Kind, name: str) -> str:
 
 def _wording(workspace: Workspace, playbook: Playbook) -> dict[str, str]:
     """Its own templates in every language, and those of no playbook, such as the layout."""
-    others = {name for each in workspace.playbooks.values() for name in _templates_of(each)}
-    others -= _templates_of(playbook)
+    others = {name for each in workspace.playbooks.values() for name in each.templates}
+    others -= set(playbook.templates)
     return {
         path: source
         for path, source in workspace.templates.items()
         if others.isdisjoint({path, "/".join(PurePosixPath(path).parts[1:])})
     }
-
-
-def _templates_of(playbook: Playbook) -> set[str]:
-    named = [playbook.template, *(rule.answer or rule.refuse for rule in playbook.rules)]
-    return set(filter(None, named))

@@ -1,12 +1,12 @@
 """Escalations, each with what the person who takes the ticket needs to know."""
 
 from collections.abc import Sequence
-from textwrap import shorten
 
 from deskhand.domain.actions import Assign, Brief, Escalate
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.payloads import Context, Request
+from deskhand.domain.text import one_line
 
 _MOST_LISTED = 12
 _NEAREST_DOCS = 3
@@ -52,9 +52,7 @@ def _done(conversation: Conversation) -> tuple[str, ...]:
 
 
 def _wanted(requests: Sequence[Request]) -> str:
-    return "; ".join(
-        f"{each.intent}: {shorten(each.text[:400], 200, placeholder=' …')}" for each in requests
-    )
+    return "; ".join(f"{each.intent}: {one_line(each.text, 200)}" for each in requests)
 
 
 def _named(evidence: Evidence) -> str:

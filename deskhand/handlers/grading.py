@@ -40,11 +40,14 @@ def passed_over(conversation: Conversation, text: str | None = None) -> list[Gra
         if isinstance(action, Reply) and text and _is_within(action.text, text):
             grades += settled_on(conversation, action)
         # Whoever answers in place of "a person will take this" proves it right, not wrong.
-        elif action.type == "call" or (
-            isinstance(action, Reply) and action.purpose != "acknowledge"
-        ):
+        elif is_attempt(action):
             grades += graded(conversation, action.type, "replaced")
     return grades
+
+
+def is_attempt(action: Action) -> bool:
+    """A promise that a person will take the ticket is no attempt at an answer."""
+    return action.purpose != "acknowledge" if isinstance(action, Reply) else action.type == "call"
 
 
 def _is_within(draft: str, sent: str) -> bool:

@@ -61,7 +61,7 @@ class Interpreter:
     ) -> None:
         self._assistant, self._records = assistant, records
         settings = workspace.settings
-        self._workspace, self._models, self._encoder = workspace, models, encoder
+        self._workspace, self._models = workspace, models
         self._fields = FieldExtractor(settings.fields, settings.products, settings.day_first)
         self._signals = SignalReader(encoder, settings.languages[0])
 

@@ -14,7 +14,7 @@ from deskhand.domain.ports import Job
 from deskhand.domain.reviews import Review, ReviewOutcome
 from deskhand.handlers.checks import Check, Setting, run_checks
 from deskhand.handlers.checks.standard import OVERRIDABLE
-from deskhand.handlers.grading import graded, passed_over, settled_on
+from deskhand.handlers.grading import graded, is_attempt, passed_over, settled_on
 from deskhand.handlers.inspection import Claim
 from deskhand.handlers.safety_net import safety_net
 from deskhand.handlers.withdrawing import withdrawn
@@ -153,12 +153,11 @@ class Hearing:
     def _hand_back(self) -> list[Model]:
         """A draft that waited while a person had the ticket was shown in no other helpdesk."""
         conversation = self.setting.conversation
-        is_drafted = any(_is_attempt(each.action) for each in conversation.drafts.values())
+        is_drafted = any(is_attempt(each.action) for each in conversation.drafts.values())
         if (is_drafted and not conversation.with_agent) or not (again := self._drafted_again(None)):
             return self._accepted()
-        ended = withdrawn(
-            conversation, f"{self._review.reviewer} handed it back", ["route", "reply"]
-        )
+        why = f"{self._review.reviewer} handed it back"
+        ended = withdrawn(conversation, why, ["route", *_SENDING])
         return self._accepted((), *ended, *again)
 
     def _drafted_again(self, intent: str | None) -> list[Model]:
@@ -207,11 +206,6 @@ class Hearing:
         return ReviewOutcome(
             review=self._review, accepted=False, refusal=why, failures=tuple(failures)
         )
-
-
-def _is_attempt(action: Action) -> bool:
-    """A promise that a person will take the ticket is no attempt at an answer."""
-    return action.purpose != "acknowledge" if isinstance(action, Reply) else action.type in _SENDING
 
 
 def _is_shadow(draft: Verdict) -> bool:

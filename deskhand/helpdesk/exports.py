@@ -4,9 +4,11 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 
 from fastapi.responses import StreamingResponse
+
+from deskhand.domain.batching import batched
 
 # Where the list separator is a semicolon or a tab, a cell can also start in the middle of ours.
 _CELL_START = re.compile(r"(?<=[;\t\r\n])")
@@ -29,7 +31,7 @@ def as_text(cell: object) -> str:
 
 
 def _chunks(rows: Iterator[Sequence[object]]) -> Iterator[str]:
-    while batch := list(islice(rows, _ROWS_AT_ONCE)):
+    for batch in batched(rows, _ROWS_AT_ONCE):
         text = io.StringIO()
         csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(as_text, row) for row in batch)
         yield text.getvalue()

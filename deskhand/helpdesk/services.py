@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from deskhand.domain.clock import Clock
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers.inspection import Inspector
 from deskhand.store.database import Database
@@ -13,7 +14,6 @@ from deskhand.store.history import History
 from deskhand.store.journal import Journal
 from deskhand.streams.connecting.switchboard import Switchboard
 from deskhand.streams.inlet import Inlet
-from deskhand.streams.processor import Clock
 from deskhand.streams.retrying import Retrier
 from deskhand.streams.steward import Steward
 from deskhand.streams.trial import Trial

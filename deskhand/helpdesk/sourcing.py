@@ -8,13 +8,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, pairwise
 
+from deskhand.context.search.prose import sentence_places
 from deskhand.context.search.terms import stems
 from deskhand.domain.actions import Failure
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.payloads import Context
-from deskhand.handlers.checks.setting import Span, sentences
 from deskhand.helpdesk import wording
 from deskhand.inference.figures import figures
+from deskhand.inference.grounding.findings import Span
 
 _LEAST_SHARED_STEMS = 3
 _SHORTEST_NAMED_VALUE = 3
@@ -69,7 +70,7 @@ def exhibits_of(context: Context | None, citations: Sequence[str]) -> list[Exhib
 def annotated(text: str, exhibits: Sequence[Exhibit], faults: Iterable[Failure]) -> list[Sentence]:
     cited = [each for each in exhibits if each.is_cited]
     spans = [each.span for each in faults if each.span]
-    said = list(sentences(text))[:_MOST_SENTENCES]
+    said = list(sentence_places(text))[:_MOST_SENTENCES]
     return [
         Sentence(
             _stretches(text, span, spans),
@@ -81,7 +82,7 @@ def annotated(text: str, exhibits: Sequence[Exhibit], faults: Iterable[Failure])
 
 def _pieces(evidence: Evidence, ids: Iterator[str]) -> list[Piece]:
     text = evidence.text
-    starts = [(start, start) for start, _ in sentences(text)]
+    starts = [(start, start) for start, _ in sentence_places(text)]
     pieces = [Piece(next(ids), text[slice(*span)]) for span in _cut((0, len(text)), starts)]
     return pieces + [
         Piece(next(ids), wording.value(value), evidence.need if evidence.kind == "fact" else name)

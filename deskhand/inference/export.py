@@ -68,6 +68,8 @@ def export(kind: str, name: str, folder: Path) -> None:
     if is_deberta and kind == "cross-encoder":
         for layer in module.base_model.encoder.layer:
             layer.output.dense = _Levelled(layer.output.dense)
+    elif config.model_type == "bert" and kind == "cross-encoder":
+        _finish_only_the_first_token(module.base_model.encoder.layer[-1])
     # Some models are published in half precision, which cannot be quantised.
     _trace(_Graph(module, list(inputs), output).float().eval(), inputs, traced)
     # The optimiser cannot fuse DeBERTa's attention, and searches for many minutes.
@@ -81,6 +83,12 @@ def export(kind: str, name: str, folder: Path) -> None:
         "labels": [config.id2label[index] for index in sorted(config.id2label)],
     }
     (folder / "manifest.json").write_text(json.dumps(manifest))
+
+
+def _finish_only_the_first_token(last_layer: Any) -> None:
+    """The score is read from that token alone, and the others would cost a tenth of the time."""
+    feed_forward = last_layer.feed_forward_chunk
+    last_layer.feed_forward_chunk = lambda tokens: feed_forward(tokens[:, :1])
 
 
 def _trace(graph: _Graph, inputs: dict[str, Any], path: Path) -> None:

@@ -15,9 +15,8 @@ _MONTH = (
 _ONES = "one|two|three|four|five|six|seven|eight|nine"
 _TEENS = "ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen|nineteen"
 _TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
-_WORDS = {word: count for count, word in enumerate(f"{_ONES}|{_TEENS}".split("|"), 1)} | {
-    word: count * 10 for count, word in enumerate(_TENS.split("|"), 2)
-}
+NUMBERS = {word: count for count, word in enumerate(f"{_ONES}|{_TEENS}".split("|"), 1)}
+NUMBERS |= {word: count * 10 for count, word in enumerate(_TENS.split("|"), 2)}
 NUMBER_WORD = rf"(?:{_TENS})(?:[ -](?:{_ONES}))?|{_TEENS}|{_ONES}"
 _UNITS = {
     "EUR": r"€|eur|euros?",
@@ -89,7 +88,7 @@ def figures(text: str) -> list[Figure]:
 
 def number_of(words: str) -> int:
     """For a match of NUMBER_WORD. One with a dotless i matches too, and counts as 0."""
-    return sum(_WORDS.get(word, 0) for word in re.split("[ -]", words.casefold()))
+    return sum(NUMBERS.get(word, 0) for word in re.split("[ -]", words.casefold()))
 
 
 def _read(match: re.Match[str]) -> list[Figure]:
@@ -163,11 +162,14 @@ def _unit(written: str) -> str | None:
     return next(names, None)
 
 
+def is_money(unit: str | None) -> bool:
+    return unit is not None and len(unit) == 3 and unit.isupper()
+
+
 def _ungrouped(written: str, unit: str | None) -> str:
     """No price in these currencies has three decimals, so 1.000 EUR is a thousand."""
-    is_money = unit is not None and len(unit) == 3 and unit.isupper()
     is_grouped = re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", written)
-    return written.replace(".", "") if is_money and is_grouped else written
+    return written.replace(".", "") if is_money(unit) and is_grouped else written
 
 
 def _number(written: str) -> str:

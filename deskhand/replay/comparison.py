@@ -1,11 +1,11 @@
 """One ticket's line of the diff."""
 
-from textwrap import shorten
 from typing import Literal
 
 from pydantic import Field
 
 from deskhand.domain.base import Model
+from deskhand.domain.text import one_line
 from deskhand.replay.case import Absent
 from deskhand.replay.decisions import Aspect, Decision
 from deskhand.replay.divergence import first_divergence
@@ -46,9 +46,7 @@ def compare(replayed: Replayed | Absent) -> Comparison:
             ticket_id=replayed.ticket_id, result="unknown", not_recorded=(replayed.why,)
         )
     case, ticket = replayed.before, replayed.before.ticket.data
-    text = shorten(
-        (ticket.text or ticket.subject)[: 4 * _SHOWN_LENGTH], _SHOWN_LENGTH, placeholder="…"
-    )
+    text = one_line(ticket.text or ticket.subject, _SHOWN_LENGTH)
     before, after = Decision(case.outcome), Decision(replayed.after.outcome)
     changes = _changes(before, after)
     if gaps := replayed.gaps or (replayed.doubts if changes else ()):

@@ -8,7 +8,7 @@ from deskhand.domain.audience import audience
 from deskhand.domain.kept import DocSpan, Holdings, KeptApproval, KeptDoc, KeptModel
 from deskhand.domain.policy import Policy
 from deskhand.replay.archive import Archive
-from deskhand.replay.case import Absent, Case, Selection
+from deskhand.replay.case import Absent, Case
 from deskhand.replay.decisions import Decision
 from deskhand.replay.judging import substance
 from deskhand.replay.past.world import WhatIf
@@ -23,9 +23,6 @@ class Disguise:
         self._pseudonyms = Pseudonyms(roster)
         self.moved = 0
         """How many cases were decided differently with the made-up values."""
-
-    def cases(self, selection: Selection) -> Iterator[Case | Absent]:
-        return self.applied_to(self._archive.cases(selection))
 
     def applied_to(self, cases: Iterable[Case | Absent]) -> Iterator[Case | Absent]:
         """Other names move the models' scores a little, so each case is decided on afresh.

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
-from itertools import islice
 from pathlib import Path
 
 from deskhand.connectors.workspace import parse_workspace
+from deskhand.domain.batching import batched
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.models import Encoder
@@ -64,8 +64,7 @@ class Replayer:
         self, cases: Iterable[Case | Absent], batch_size: int = BATCH_SIZE
     ) -> Iterator[Replayed | Absent]:
         """In the order given."""
-        coming = iter(cases)
-        while batch := list(islice(coming, batch_size)):
+        for batch in batched(cases, batch_size):
             whole = [each for each in batch if isinstance(each, Case)]
             self._encode_ahead(whole)
             # Workers' tickets interleave, and going back and forth would rebuild the index.

@@ -15,7 +15,6 @@ from deskhand.store.migrate import Connection
 from deskhand.store.queries import load_queries
 from deskhand.store.secrets import fingerprint, hash_password, new_secret
 
-COMMAND_LINE = "(command line)"
 LINK_HOURS = 24
 SHORTEST_PASSWORD = 12
 

@@ -5,6 +5,8 @@ from deskhand.store.database import Database
 from deskhand.store.migrate import Connection
 from deskhand.store.queries import load_queries
 
+COMMAND_LINE = "(command line)"
+
 _SQL = load_queries("audit")
 
 

@@ -23,7 +23,7 @@ from deskhand.store.queries import load_queries
 FORMAT = 1
 
 _SQL = load_queries("backup")
-_MANIFEST, _TABLES = "deskhand-backup.json", "tables/"
+MANIFEST, _TABLES = "deskhand-backup.json", "tables/"
 _CHUNK_BYTES = 1 << 22
 
 
@@ -52,14 +52,12 @@ class Restored:
 
 def back_up(url: str, file: Path) -> Manifest:
     """The file appears whole or not at all, and only its owner may read it."""
-    if file.is_dir() or not file.parent.is_dir():
-        raise InputError(f"{file}: name a file in a folder that exists.")
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".backup-") as scratch:
         draft = Path(scratch) / "draft"
         draft.touch(0o600)
         with _connected(url) as link, ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive:
             manifest = _write_tables(link, archive)
-            archive.writestr(_MANIFEST, manifest.model_dump_json(indent=1))
+            archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
         with draft.open("rb") as written:
             os.fsync(written.fileno())
         draft.replace(file)
@@ -129,7 +127,7 @@ def _write_table(link: Connection, archive: ZipFile, name: str, columns: list[st
 
 
 def _read_manifest(archive: ZipFile, file: Path) -> Manifest:
-    text = archive.read(_MANIFEST)
+    text = archive.read(MANIFEST)
     if (format := _Head.model_validate_json(text).format) > FORMAT:
         raise InputError(
             f"{file} has backup format {format}, and this Deskhand reads format {FORMAT}. "

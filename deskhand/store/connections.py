@@ -55,9 +55,6 @@ class Connections(OfConnection):
     def rest(self, until: datetime) -> None:
         self._run(_SQL["rest"], until=until)
 
-    def resting_until(self) -> datetime | None:
-        return next((until for (until,) in self._run(_SQL["resting_until"])), None)
-
     def import_progress(self, what: str) -> dict[str, Any]:
         return dict(self._run(_SQL["import_progress"], what=what)[0][0] or {})
 

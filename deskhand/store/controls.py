@@ -4,8 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from deskhand.domain.ports import CallState, Invocation
-from deskhand.store.accounts import COMMAND_LINE
-from deskhand.store.audit import record_in
+from deskhand.store.audit import COMMAND_LINE, record_in
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 

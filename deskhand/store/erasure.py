@@ -15,9 +15,11 @@ from deskhand.domain.audience import audience
 from deskhand.domain.base import digest
 from deskhand.domain.documents import Document
 from deskhand.domain.errors import UnavailableError
+from deskhand.domain.text import gist
 from deskhand.store.audit import record_in
 from deskhand.store.database import Database
-from deskhand.store.footprints import Footprint, any_of, gist, identify, mentioning
+from deskhand.store.footprints import Footprint, any_of, identify, mentioning
+from deskhand.store.library import revise
 from deskhand.store.migrate import Connection
 from deskhand.store.queries import load_queries
 
@@ -148,7 +150,7 @@ class _Sweep:
         names = [*ids, *threads, *event_ids]
         self._run("scrub_audit", names=names, addresses=addresses, mention=person.mention)
         # Workers rebuild their index at once for a change of docs, but may lag for approvals.
-        self._run("revise", docs=1)
+        revise(self._connection, self._tenant, docs=1, approvals=1)
 
     def remove_expired(self, threads: list[str], before: datetime) -> None:
         self._run("hold_conversations", threads=threads)
@@ -158,7 +160,7 @@ class _Sweep:
         self._remove_events(self._column("expired_events", threads=threads, before=before))
         self._remove_by("thread_id", threads, sparing=_NOT_EXPIRED_BY_THREAD)
         if self.rows["approvals"]:
-            self._run("revise", docs=0)
+            revise(self._connection, self._tenant, approvals=1)
 
     def _remove_references(self, footprint: Footprint) -> None:
         """Other tickets name theirs as similar, and a thread's id can have their id or address."""

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from deskhand.domain.events import AnyEvent, parse_event
 from deskhand.domain.ports import CallState
+from deskhand.store.audit import record_in
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 
@@ -32,9 +33,10 @@ class Failures:
     def letter(self, id: str) -> AnyEvent | None:
         return next(iter(self._letters(id=id, offset=0, limit=1)), None)
 
-    def settle_letter(self, id: str) -> None:
+    def settle_letter(self, letter: AnyEvent, who: str, what: str) -> None:
         with self.database.as_tenant(self.tenant) as connection:
-            connection.execute(_SQL["settle_letter"], [self.tenant, id])
+            connection.execute(_SQL["settle_letter"], [self.tenant, letter.id])
+            record_in(connection, self.tenant, who, what, letter.id, letter.data.origin)
 
     def calls_in_doubt(self, before: datetime) -> list[DoubtfulCall]:
         with self.database.as_tenant(self.tenant) as connection:

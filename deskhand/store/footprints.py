@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from deskhand.domain.errors import InputError
+from deskhand.domain.text import gist
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.store.migrate import Connection
 from deskhand.store.queries import load_queries
@@ -140,10 +141,6 @@ def any_of(names: Iterable[str]) -> str:
     """Matches each only as a whole, so that C-1 is not found in C-12."""
     choices = "|".join(map(re.escape, sorted(names)))
     return rf"(?<![\w.+-])(?:{choices})(?![\w@]|[.-]\w)" if choices else _NOTHING
-
-
-def gist(text: str) -> str:
-    return " ".join(text.casefold().split())
 
 
 def _is_address(id: str | None, *addresses: str | None) -> bool:

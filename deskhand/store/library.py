@@ -105,7 +105,7 @@ class PostgresLibrary:
         """Replaces docs, each given with its full text."""
         rows = [self._row(tenant, origin, document, text) for document, text in documents]
         with self._database.as_tenant(tenant) as connection:
-            revision, _ = _revise(connection, tenant, docs=1)
+            revision, _ = revise(connection, tenant, docs=1)
             ids = [each.info.id for each, _ in documents]
             connection.execute(_SQL["retire"], [revision, tenant, ids])
             connection.cursor().executemany(_SQL["add"], [[*row, revision] for row in rows])
@@ -125,7 +125,7 @@ class PostgresLibrary:
 
     def remove(self, tenant: str, ids: Collection[str]) -> list[str]:
         with self._database.as_tenant(tenant) as connection:
-            revision, _ = _revise(connection, tenant, docs=1)
+            revision, _ = revise(connection, tenant, docs=1)
             retired = connection.execute(_SQL["retire"], [revision, tenant, list(ids)])
             return [id for (id,) in retired]
 
@@ -149,7 +149,7 @@ class PostgresLibrary:
             for each in approvals
         ]
         with self._database.as_tenant(tenant) as connection:
-            _, revision = _revise(connection, tenant, approvals=1)
+            _, revision = revise(connection, tenant, approvals=1)
             stamped = [row | {"added_in": revision} for row in rows]
             connection.cursor().executemany(_SQL["approve"], stamped)
 
@@ -169,7 +169,7 @@ class PostgresLibrary:
         ]
 
 
-def _revise(
+def revise(
     connection: Connection, tenant: str, docs: int = 0, approvals: int = 0
 ) -> tuple[int, int]:
     more = {"tenant": tenant, "docs": docs, "approvals": approvals}

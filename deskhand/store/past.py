@@ -25,7 +25,6 @@ _PER_QUERY = 100
 class Logged(NamedTuple):
     event: AnyEvent
     witness: Witness | None
-    pending: bool
     stored_at: datetime
 
 
@@ -119,9 +118,9 @@ class Past:
 
     def _threads(self, tenant: str, ids: Collection[str]) -> dict[str, list[Logged]]:
         threads: dict[str, list[Logged]] = defaultdict(list)
-        for body, witness, pending, stored_at in self._rows(tenant, "threads", [tenant, list(ids)]):
+        for body, witness, stored_at in self._rows(tenant, "threads", [tenant, list(ids)]):
             event, seen = parse_event(body), witness and Witness.model_validate(witness)
-            threads[event.subject].append(Logged(event, seen, pending, stored_at))
+            threads[event.subject].append(Logged(event, seen, stored_at))
         return threads
 
     def _rows(self, tenant: str, query: str, parameters: Any) -> list[Any]:

@@ -13,13 +13,13 @@ from psycopg import sql
 from deskhand.domain import topics
 from deskhand.domain.events import AnyEvent, parse_event
 from deskhand.domain.models import Encoder, Vectors
-from deskhand.handlers.summarising import Summary, summarise
 from deskhand.inference.bursts import HISTORY
 from deskhand.store.database import Database
 from deskhand.store.following import Follower
 from deskhand.store.migrate import Connection
 from deskhand.store.queries import load_queries
 from deskhand.store.queue import ThreadKey
+from deskhand.store.summarising import Summary, summarise
 
 UNANSWERED_KEPT = timedelta(days=91)
 ANSWERED_KEPT = HISTORY + timedelta(days=1)

@@ -10,7 +10,8 @@ from deskhand.streams.patience import patiently
 from deskhand.streams.processor import BATCH_SIZE, Processor
 
 _IDLE_SECONDS = 0.05
-# These spend their time in the models, which leaves the interpreter free for the other stages.
+# These spend their time in the models, which leaves the interpreter free for the other stages,
+# so each has a thread of its own.
 _READING_STAGES = ("interpret", "assemble")
 
 
@@ -18,8 +19,8 @@ def run_embedded(
     stages: Sequence[str], processor: Callable[[str], Processor], stop: threading.Event
 ) -> None:
     """`processor` is asked before each batch, since it changes with the workspace."""
-    reading = [each for each in stages if each in _READING_STAGES]
-    lanes = [reading, [each for each in stages if each not in reading]]
+    lanes = [[each] for each in stages if each in _READING_STAGES]
+    lanes.append([each for each in stages if each not in _READING_STAGES])
     with ThreadPoolExecutor(len(lanes), thread_name_prefix="stages") as threads:
         for lane in [threads.submit(_run_lane, each, processor, stop) for each in lanes]:
             lane.result()
@@ -51,7 +52,7 @@ class EmbeddedRunner:
             pass
 
     def turn(self) -> bool:
-        """One batch of new tickets, carried as far as it goes. Says whether there was work."""
+        """One batch for each stage. Says whether there was work."""
         return any([self._run_stage(stage) for stage in self.stages])  # noqa: C419
 
     def _run_stage(self, stage: str) -> bool:

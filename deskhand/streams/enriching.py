@@ -4,11 +4,11 @@ import uuid
 from dataclasses import dataclass
 
 from deskhand.domain.audience import INTERNAL
+from deskhand.domain.clock import Clock
 from deskhand.domain.documents import Document, View
 from deskhand.domain.events import new_event
 from deskhand.inference.llm.assistant import Assistant
 from deskhand.store.journal import Journal
-from deskhand.streams.processor import Clock
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from deskhand.connectors.files.logs import parse_log_message
 from deskhand.connectors.files.problems import Skipped
 from deskhand.context.indexing import index_documents, version_of
 from deskhand.domain.base import DEFAULT_TENANT, digest
+from deskhand.domain.clock import Clock
 from deskhand.domain.documents import Document, View
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.feeds import DocumentChange, LogEntry, RecordChange
@@ -27,7 +28,6 @@ from deskhand.inference.text.masking import mask_secrets
 from deskhand.store.customers import PostgresCustomerData
 from deskhand.store.erasure import Erasures
 from deskhand.store.library import PostgresLibrary
-from deskhand.streams.processor import Clock
 
 TOPIC_ORIGIN = "the docs topic"
 
@@ -93,14 +93,11 @@ class Feeder:
             unchanged=len(same), empty=len(emptied - erased), erased=len(erased), embedded=embedded
         )
 
-    def index_outdated(self) -> int:
+    def index_outdated(self) -> None:
         """Indexes again the docs that another encoder, or an earlier release, indexed."""
-        count = 0
         while outdated := self.library.some_outdated():
             for (tenant, origin), group in groupby(outdated, key=lambda each: each[:2]):
                 self.add_documents(tenant, origin, [each[2] for each in group], Indexed())
-            count += len(outdated)
-        return count
 
     def add_records(self, tenant: str, records: Sequence[Record]) -> int:
         """Returns how many were left out, as an erased customer's."""

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from deskhand.domain.clock import Clock
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import Advance
 from deskhand.store.erasure import Erased, Erasures
 from deskhand.store.footprints import Footprint
 from deskhand.store.models import ModelStore
 from deskhand.store.reviewed_examples import PostgresReviewedExamples
-from deskhand.streams.processor import Clock
 from deskhand.streams.registry import IntentRegistry
 
 Progress = Callable[[str, int], Advance]

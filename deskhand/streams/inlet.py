@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
+from deskhand.domain.clock import Clock
 from deskhand.domain.errors import DeskhandError, InputError, UnavailableError
 from deskhand.domain.events import AnyEvent, derive_id
 from deskhand.domain.reviews import Review, ReviewOutcome
@@ -13,7 +14,7 @@ from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake import review_event, ticket_event
 from deskhand.store.journal import Journal
 from deskhand.streams.broker import Broker, Producer
-from deskhand.streams.processor import Clock, Processor
+from deskhand.streams.processor import Processor
 
 log = logging.getLogger(__name__)
 

@@ -4,9 +4,10 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import reduce
 
+from deskhand.domain.clock import Clock, system_clock
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent, derive_id
 from deskhand.domain.topics import CONTEXTS, INTENTS, PROPOSED, TICKETS
@@ -18,12 +19,6 @@ from deskhand.streams.suspects import warily
 
 BATCH_SIZE = 64
 _REPLAYED = (TICKETS, INTENTS, CONTEXTS, PROPOSED)
-
-Clock = Callable[[], datetime]
-
-
-def system_clock() -> datetime:
-    return datetime.now(UTC)
 
 
 @dataclass(frozen=True)

@@ -48,10 +48,12 @@ class IntentRegistry:
         with self._lock:
             loaded = self._loaded.get(tenant)
             if chosen is None or loaded is None or loaded[0] != chosen.number:
-                number = self._fitting(tenant, chosen) or self._refit(tenant, chosen)
+                fitting = self._fitting(tenant, chosen)
+                number = fitting or self._refit(tenant, chosen)
                 model = self._stored(tenant, number)
-                newest = max(number, chosen.number if chosen else 0)
-                loaded = self._loaded[tenant] = newest, ActiveModel(_named(tenant, number), model)
+                # What the store will call active next time. Refitting has changed that.
+                key = chosen.number if chosen and fitting else number
+                loaded = self._loaded[tenant] = key, ActiveModel(_named(tenant, number), model)
             return loaded[1]
 
     def version(self, tenant: str) -> int | None:

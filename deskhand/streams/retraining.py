@@ -7,6 +7,7 @@ from deskhand.domain.bounds import is_better
 from deskhand.domain.earning import SAMPLE
 from deskhand.domain.models import Advance, IntentModel
 from deskhand.domain.ports import Policies, ReviewedExample
+from deskhand.domain.text import gist
 from deskhand.handlers.requests import predict
 from deskhand.store.audit import Audit
 from deskhand.store.reviewed_examples import PostgresReviewedExamples
@@ -55,9 +56,9 @@ class Retrainer:
         progress: Callable[[str, int], Advance] | None,
     ) -> str:
         active = self.models.active(tenant)
-        learned = {_gist(each.text) for each in self.models.lessons(tenant, until)}
-        unseen = {_gist(each.text): each for each in reviewed if each.held_out}
-        tests = [each for gist, each in unseen.items() if gist not in learned]
+        learned = {gist(each.text) for each in self.models.lessons(tenant, until)}
+        unseen = {gist(each.text): each for each in reviewed if each.held_out}
+        tests = [each for words, each in unseen.items() if words not in learned]
         before = _rights(active.model, tests)
         score = f"{sum(before):,} of {len(tests):,} held-out reviews right"
         if not is_better(before.count(False), 0):
@@ -86,7 +87,3 @@ def _is_improvement(
         for test, change in zip(tests, changes, strict=True)
     )
     return on_all_traffic > 0 and is_better(changes.count(1), changes.count(-1))
-
-
-def _gist(text: str) -> str:
-    return " ".join(text.casefold().split())

@@ -6,16 +6,16 @@ from datetime import timedelta
 from functools import partial
 
 from deskhand.domain.autonomy import KINDS, Kind
+from deskhand.domain.clock import Clock
 from deskhand.domain.earning import Evidence, alarms_among, weigh
 from deskhand.domain.errors import InputError
 from deskhand.domain.policy import ActionType, Choice, Forcing, Policy
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers.basis import Bases
-from deskhand.handlers.standing import NAMES, Section, percentage, section_of
 from deskhand.store.grades import PostgresGrades
 from deskhand.store.policies import Deed, PostgresPolicies
-from deskhand.streams.processor import Clock
 from deskhand.streams.registry import IntentRegistry
+from deskhand.streams.standing import NAMES, Section, percentage, section_of
 
 # Automation stops while over half of the latest samples that are this old have no review.
 _TIME_TO_REVIEW = timedelta(days=1)

@@ -8,12 +8,13 @@ from itertools import pairwise
 
 from deskhand.domain.actions import Action, Reply
 from deskhand.domain.base import Model
+from deskhand.domain.clock import Clock
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import Context, Interpretation, Verdict
 from deskhand.domain.ports import EventKey, EventLookup
 from deskhand.handlers.threads import in_burst
 from deskhand.streams.parts import DECIDING
-from deskhand.streams.processor import BATCH_SIZE, Clock
+from deskhand.streams.processor import BATCH_SIZE
 from deskhand.streams.stepping import Conversations, Pipeline, in_waves
 
 _LONGEST_BATCH = 4 * BATCH_SIZE

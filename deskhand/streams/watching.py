@@ -1,11 +1,11 @@
 """The chores behind the insights, gaps and incidents. No stage waits for them."""
 
+from deskhand.domain.clock import Clock
 from deskhand.domain.models import Encoder
 from deskhand.store.database import Database
 from deskhand.store.lookout import Lookout
 from deskhand.store.summaries import Summaries
 from deskhand.streams.chores import Chore
-from deskhand.streams.processor import Clock
 
 
 def insight_chores(database: Database, encoder: Encoder, clock: Clock) -> list[Chore]:

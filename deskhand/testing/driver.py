@@ -20,6 +20,7 @@ from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.records import read_records
 from deskhand.connectors.workspace import load_workspace
 from deskhand.context.live import LiveSource
+from deskhand.domain.actions import State
 from deskhand.domain.base import DEFAULT_TENANT, Model
 from deskhand.domain.errors import InputError
 from deskhand.domain.payloads import Delivery, Verdict
@@ -34,7 +35,6 @@ from deskhand.testing.sealed import Fetch, FunctionSource, Handle, SealedHarness
 
 Place = str | PathLike[str]
 ActionType = Literal["classify", "route", "reply", "call", "escalate"]
-State = Literal["review", "blocked", "verified", "delivered"]
 
 _TIMERS = [topic.name for topic in TOPICS.values() if topic.timer]
 
@@ -203,7 +203,7 @@ class Driver:
             raise faults.pop(0)
         failures = Failures(self._harness.app.database, self._tenant)
         for letter in failures.letters(0, 1):
-            failures.settle_letter(letter.id)
+            failures.settle_letter(letter, "a test", "dismissed a dead letter")
             raise AssertionError(f"The {letter.data.stage} stage failed: {letter.data.reason}.")
 
 

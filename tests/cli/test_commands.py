@@ -7,9 +7,11 @@ import shlex
 import signal
 import socket
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
+from deskhand.cli.environment import Environment, read_environment
 from deskhand.domain.folders import cache_folder
 from tests.desk import eventually, reply_of
 from tests.helpdesk.forms import following, listed
@@ -179,6 +181,9 @@ def test_a_rollback_reaches_a_running_worker_and_playbook_examples_are_learned(d
         "a_refund",
     ]
 
+    assert "model 3 serves in its place" in desk.command("models", "rollback", 1).stdout
+    assert desk.app.models.active("default") is desk.app.models.active("default")
+
 
 def test_an_unreadable_doc_is_named_and_the_rest_is_indexed(desk):
     desk.write("docs/good.md", "# Returns\n\nYou have 30 days.")
@@ -215,3 +220,26 @@ def test_init_never_overwrites(desk):
     assert "already exists" in desk.command("init", ".", "--sample", expect=1).stderr
     assert (desk.folder / "deskhand.toml").read_text() == "# mine"
     assert not (desk.folder / "docs").exists()
+
+
+@pytest.mark.parametrize("command", ["record", "backup"])
+def test_a_zip_file_of_another_kind_is_never_overwritten(desk, command):
+    with ZipFile(file := desk.folder / "tickets.xlsx", "w") as workbook:
+        workbook.writestr("xl/workbook.xml", "")
+    before = file.read_bytes()
+
+    assert "is there already" in desk.command(command, file, expect=1).stderr
+    assert file.read_bytes() == before
+
+
+def test_an_id_that_is_not_text_is_simply_not_found(desk):
+    assert "no doc" in desk.command("docs", "remove", "T-\udcff", expect=1).stderr
+
+
+def test_whoever_asks_for_a_private_server_never_gets_the_real_one(monkeypatch, tmp_path):
+    (tmp_path / "url").write_text("postgresql://real")
+    monkeypatch.delenv("DESKHAND_DATABASE_URL", raising=False)
+    monkeypatch.setenv("DESKHAND_DATABASE_URL_FILE", str(tmp_path / "url"))
+
+    assert Environment(database_url=None).database_url is None
+    assert read_environment().database_url == "postgresql://real"

@@ -17,10 +17,10 @@ from deskhand.cli.environment import read_environment
 from deskhand.cli.main import cli
 from deskhand.cli.reloading import Watcher
 from deskhand.connectors.workspace import load_workspace
+from deskhand.domain.clock import system_clock
 from deskhand.domain.errors import InputError
 from deskhand.domain.tickets import Ticket
 from deskhand.store.regression_cases import RegressionCases
-from deskhand.streams.processor import system_clock
 from deskhand.streams.telemetry import probes
 from tests.desk import CHARGED_TWICE, eventually, verified
 

@@ -241,3 +241,31 @@ def test_an_unreadable_file_is_named_and_the_rest_is_read(read, folder):
     assert document.id == "z"
     with pytest.raises(InputError, match=r"a\.pdf: the PDF is damaged"):
         list(read_documents(folder / "a.pdf", ReadOptions()))
+
+
+def test_toml_front_matter_may_hold_its_own_dates(read):
+    [doc] = read(
+        {"a.md": f"+++\ndate = 2026-01-01T10:00:00Z\nvalid_until = 2026-12-31\n+++\n{BODY}"}
+    )
+    assert doc.updated_at == datetime(2026, 1, 1, 10, tzinfo=UTC)
+    assert doc.valid_until == date(2026, 12, 31)
+
+
+def test_a_status_may_be_a_list(read):
+    [skipped] = read({"a.md": markdown("status: [draft]")})
+    assert "is not published" in skipped.reason
+
+
+@pytest.mark.parametrize(
+    ("line", "audience"),
+    [
+        ("Audience: support team", "internal"),
+        ("AUDIENCE: managers only", "internal"),
+        ("Visibility: managers", "internal"),
+        ("Visibility: Everyone", "public"),
+        ("Audience: developers", "public"),
+    ],
+)
+def test_an_opening_line_that_names_staff_closes_a_doc(read, line, audience):
+    [doc] = read({"a.md": f"# Refunds\n\n{line}\n\nWe refund within 14 days."})
+    assert doc.audience == (audience,)

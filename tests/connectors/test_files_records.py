@@ -131,3 +131,8 @@ def test_a_file_needs_an_owner_and_a_kind(read):
         read("id,total\n1,2\n")
     with pytest.raises(InputError, match="--kind"):
         read("id,customer_id\n1,2\n", "2025.csv")
+
+
+def test_a_renamed_column_of_names_stays_text(read):
+    [record] = read(table("Plan Name", "pro"), columns={"plan": "Plan Name"})
+    assert record.values["plan"] == "pro"

@@ -11,6 +11,7 @@ from deskhand.connectors.contract import Customer, Ticket
 from deskhand.connectors.mail import smtp
 from deskhand.streams.connecting.loops import LONGEST_RUN, ends_a_loop
 from tests.connectors.mail_servers import MARTA, PASSWORD, free_port, mail, status_report
+from tests.connectors.turning import turn
 from tests.desk import CHARGED_TWICE, eventually
 from tests.helpdesk import forms
 from tests.helpdesk.client import run_sql, sign_in_link, signed_in
@@ -35,9 +36,9 @@ def work(shop, minutes=1):
     shop.wait(minutes=minutes)
     is_busy = True
     while is_busy:
-        shop.app.switchboard.turn()
+        turn(shop.app.switchboard)
         shop.runner.drain()
-        is_busy = shop.app.switchboard.turn()
+        is_busy = turn(shop.app.switchboard)
 
 
 def receive(shop, box, *mails):

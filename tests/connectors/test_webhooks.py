@@ -12,6 +12,7 @@ import pytest
 
 from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.store.journal import Journal
+from tests.connectors.turning import turn
 from tests.desk import CHARGED_TWICE, verified
 from tests.helpdesk.client import signed_in, visitor
 from tests.helpdesk.forms import fields_of, said, soup_of
@@ -75,7 +76,7 @@ def receiver(shop, monkeypatch, tmp_path):
 
 def work(shop, seconds=0):
     shop.wait(seconds=seconds)
-    while shop.app.switchboard.turn():
+    while turn(shop.app.switchboard):
         shop.runner.drain()
 
 

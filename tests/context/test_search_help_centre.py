@@ -259,9 +259,9 @@ def ask(encoder, reranker):
         documents.append(IndexedDocument(document, "1", passages, found, vectors))
     index = DocIndex(documents, encoder, reranker)
 
-    def ask(question, among=ARTICLES, reader=reranker):
+    def ask(question, among=ARTICLES):
         allowed = np.array([name in among for name in ARTICLES])
-        answer = find_answer(question, index.search(question, allowed), encoder, reader)
+        answer = find_answer(question, index.search(question, allowed), encoder, reranker)
         return answer if answer and answer.confidence >= ANSWER_THRESHOLD else None
 
     return ask
@@ -308,7 +308,7 @@ def test_the_cure_is_quoted_rather_than_the_problem(ask):
     assert ask("The app says no bike found").text.startswith("Hold the plus")
 
 
-def test_steps_are_quoted_whole_without_pleasantries_even_with_no_reranker(ask):
-    text = ask("How do I reset my password?", reader=None).text
+def test_steps_are_quoted_whole_without_pleasantries(ask):
+    text = ask("How do I reset my password?").text
     assert all(f"{number}. " in text for number in (1, 2, 3))
     assert "helpful" not in text

@@ -187,3 +187,13 @@ def test_a_row_that_appears_while_a_call_waits_stops_it(shop, bank):
 
     assert bank.requests == []
     assert "new refunds" in why_escalated(shop)
+
+
+def test_handing_back_withdraws_the_call_that_it_drafts_again(shop, bank):
+    first = ask(shop)["id"]
+    shop.review("T", "take_over")
+    shop.review("T", "hand_back")
+
+    drafts = shop.app.journal.conversation("default", "T").drafts
+    [waiting] = [id for id, each in drafts.items() if each.action.type == "call"]
+    assert waiting != first

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from deskhand.cli.environment import Environment
 from deskhand.cli.init import create_workspace
 from deskhand.cli.wiring import open_app
 from deskhand.domain.errors import InputError, UnavailableError
-from deskhand.domain.models import OUT_OF_SCOPE, Example
+from deskhand.domain.models import OUT_OF_SCOPE, Example, Prediction
 from deskhand.inference.encoder import OnnxEncoder
 from deskhand.inference.intent import fitting, training, tuning
 from deskhand.inference.intent.blob import FORMAT
@@ -146,6 +147,17 @@ def test_an_ambiguous_ticket_names_the_runner_up(model):
 def test_a_request_is_found_past_the_encoders_limit(model, layout):
     prediction = one(model, layout.format(story=STORY, request="I have forgotten my password."))
     assert (prediction.intent, prediction.confident) == ("reset_password", True)
+
+
+def test_only_an_off_topic_ticket_has_parts_that_are_not_worth_reading(model):
+    request, aside = next(iter(PARAPHRASES)), "The zebra xylophone quivers"
+    parts, off_topic = [request, aside], Prediction(OUT_OF_SCOPE, 1.0, True)
+    between = (model._promise(request) + model._promise(aside)) / 2
+    choosy = replace(model, parameters=replace(model.parameters, least_wording=between))
+
+    assert choosy.worth_reading(parts, off_topic) == [request]
+    assert choosy.worth_reading(parts, replace(off_topic, confident=False)) == parts
+    assert model.worth_reading(parts, off_topic) == parts, "too few examples to set a bar"
 
 
 def test_a_prediction_does_not_depend_on_its_batch(model):

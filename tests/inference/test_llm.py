@@ -311,5 +311,13 @@ def test_only_the_configured_url_and_key_are_used(monkeypatch, caplog, key_env):
 
 def test_a_missing_key_is_reported_at_the_start(monkeypatch):
     monkeypatch.delenv("SHOP_KEY", raising=False)
-    with stand_in(well) as server, pytest.raises(InputError, match="SHOP_KEY, which is not set"):
+    with stand_in(well) as server, pytest.raises(InputError, match="SHOP_KEY is not set"):
         assistant(server, key_env="SHOP_KEY")
+
+
+def test_the_key_may_be_in_a_file(monkeypatch, tmp_path):
+    (tmp_path / "key").write_text("ours\n")
+    monkeypatch.setenv("SHOP_KEY_FILE", str(tmp_path / "key"))
+    with stand_in(well) as server:
+        consult(server, key_env="SHOP_KEY").rewrite(PASSAGE)
+    assert server.headers[0]["authorization"] == "Bearer ours"

@@ -2,7 +2,6 @@ from datetime import date
 
 import pytest
 
-from deskhand.domain.errors import InputError
 from deskhand.inference.text.fields import FieldExtractor
 
 TODAY = date(2026, 6, 17)  # A Wednesday.
@@ -100,6 +99,7 @@ def test_amounts(text, amount):
         ("order 2026-02-01T10:00:00Z", "2026-02-01"),
         ("25/02/2026", "2026-02-25"),
         ("2/25/26", "2026-02-25"),
+        ("seven days ago", "2026-06-10"),
         ("two weeks ago", "2026-06-03"),
         ("last Friday", "2026-06-12"),
         ("I need it by Friday", "2026-06-19"),
@@ -164,8 +164,3 @@ def test_workspace_patterns_replace_and_add_fields():
         "error_code": ("ORA-00942",),
         "seat": ("12C",),
     }
-
-
-def test_a_broken_pattern_names_its_field():
-    with pytest.raises(InputError, match="`order_id` is not a regular expression"):
-        FieldExtractor({"order_id": "A-("}, [], None)

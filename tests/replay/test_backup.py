@@ -8,12 +8,14 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from deskhand.cli.init import create_workspace
+from deskhand.domain.clock import system_clock
 from deskhand.domain.errors import DeskhandError, InputError
 from deskhand.domain.staff import Staff
 from deskhand.domain.topics import TICKETS
 from deskhand.helpdesk.links import sign_in_path
 from deskhand.store import backup
 from deskhand.store.actions import ActionFeed, Wanted
+from deskhand.store.connections import Connections
 from deskhand.store.database import Database
 from deskhand.store.following import Follower
 from deskhand.store.migrate import migrate, migrations
@@ -172,6 +174,14 @@ def test_a_bad_file_is_refused_and_changes_nothing(file, new_database, tmp_path)
         with pytest.raises(InputError, match=message):
             backup.restore(url, tmp_path / "bad")
         assert everything(url) == {}
+
+
+def test_a_database_that_has_only_met_its_connections_is_empty(file, new_database):
+    url = new_database()
+    with closing(Database(url)) as database:
+        Connections(database, "default", "help").start(system_clock())
+
+    assert backup.restore(url, file).manifest.tables["conversations"].rows
 
 
 def test_a_database_with_data_is_refused(desk, file):

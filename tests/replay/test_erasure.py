@@ -283,7 +283,9 @@ def test_finished_conversations_expire_and_are_not_answered_again(desk):
         "waiting_since) values ('default', 'm', 'mail', 'unsent', 'e', 'reply', now(), now())",
     )
     dismissed, _ = consume(desk, TICKETS, b"dismissed-quokka", b"unseen-quokka")
-    Failures(desk.app.database, "default").settle_letter(dismissed.id)
+    Failures(desk.app.database, "default").settle_letter(
+        dismissed, "ann", "dismissed a dead letter"
+    )
     desk.wait(days=20)
     desk.review("recent", "resolve")
     desk.now += timedelta(days=11)

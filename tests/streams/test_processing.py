@@ -18,7 +18,7 @@ from deskhand.store.journal import Journal
 from deskhand.store.strikes import Deaths, Strikes
 from deskhand.streams import broker
 from deskhand.streams.consuming import Consumer, Message
-from deskhand.streams.embedded import EmbeddedRunner
+from deskhand.streams.embedded import EmbeddedRunner, run_embedded
 from deskhand.streams.feeding import Feeder
 from deskhand.streams.patience import patiently
 from deskhand.streams.stepping import DEADLY
@@ -162,6 +162,16 @@ def test_a_worker_that_is_at_the_same_batch_is_not_taken_for_dead(desk):
         assert later.take_up("interpret", batch, alone=False) == [Deaths(0, 0)]
 
     eventually(lambda: later.take_up("interpret", batch, alone=False) == [Deaths(1, 1)])
+
+
+def test_a_stage_that_cannot_go_on_stops_the_others(desk):
+    def processor(stage):
+        if stage == "assemble":
+            raise MemoryError
+        return desk.runner.processor
+
+    with pytest.raises(MemoryError):
+        run_embedded(desk.runner.stages, processor, threading.Event())
 
 
 def test_a_message_does_not_overtake_one_that_waits_to_be_published(desk):

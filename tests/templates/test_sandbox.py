@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from importlib.resources import files
 
 import pytest
 
@@ -55,3 +56,11 @@ def test_what_is_unknown_empty_or_unsafe_fails(template):
 
 def test_a_value_is_never_read_as_a_template():
     assert render("{{ order.note }}", SCOPE) == "{{ 7 * 7 }}"
+
+
+def test_every_built_in_language_has_every_template():
+    names = {
+        frozenset(each.name for each in language.iterdir())
+        for language in (files("deskhand.templates") / "builtin").iterdir()
+    }
+    assert len(names) == 1

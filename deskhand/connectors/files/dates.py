@@ -42,6 +42,8 @@ class AmbiguousDateError(ValueError):
 
 
 def _match(value: Any) -> re.Match[str] | None:
+    if isinstance(value, date):  # TOML has dates of its own.
+        value = value.isoformat()
     if not isinstance(value, str) or len(value) > _MAX_LENGTH:
         return None
     return _MOMENT.fullmatch(" ".join(unicodedata.normalize("NFKC", value).split()))

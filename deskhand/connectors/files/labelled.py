@@ -89,7 +89,7 @@ def _from_mail(
             headers = BytesHeaderParser(policy=policy.default).parsebytes(mail.raw)
             named = {name: headers.get(header) for name, header in columns.named.items()}
             try:
-                yield ticket, _labels((named or {"intent": mail.folder}).get)
+                yield ticket, _labels(({"intent": mail.folder} | named).get)
             except ValueError as error:
                 yield Skipped(mail.place, str(error), mail.raw)
 

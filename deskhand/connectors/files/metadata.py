@@ -126,7 +126,7 @@ def _why_unpublished(about: Row, title: str) -> str | None:
     stated = about.by_key
     for key in ("status", "state"):
         if key_of(str(stated.get(key))[:20]) in _UNPUBLISHED:
-            return f"is not published ({key}: {snake_case(stated[key][:20])})"
+            return f"is not published ({key}: {snake_case(str(stated[key])[:20])})"
     if as_flag(stated.get("published")) is False or as_flag(stated.get("archived")):
         return "is not published"
     is_draft = as_flag(stated.get("draft")) or as_flag(stated.get("isdraft"))

@@ -157,7 +157,7 @@ class _RecordReader:
         if isinstance(value, bool):
             return value
         is_owner = key_of(header) == self._columns.key("customer_id", row.by_key)
-        if _is_text(name) or is_owner:
+        if _is_text(name) or _is_text(header) or is_owner:
             return as_identifier(value, name) if name.endswith("id") else tidy(str(value))
         if looks_like_date(value) or (_TIME_COLUMN.search(name) and _counts_time(value)):
             moment = self._dates.read(row, key_of(header))

@@ -47,6 +47,7 @@ _SYNONYMS = {
     **dict.fromkeys(_keys("everyone anyone all external"), PUBLIC),
     **dict.fromkeys(_keys("customer signed_in logged_in signed_in_users"), CUSTOMERS),
 }
+_STAFF = re.compile(r"\b(?:staff|agents?|employees?|support team|only)\b", re.IGNORECASE)
 _SEPARATOR = re.compile(r"[,;]")
 _BANNER = re.compile(
     r"^[\W_]{0,12}(?:(?:note|warning|strictly|company|private and)\W{1,4})?"
@@ -168,9 +169,14 @@ def has_banner(text: str) -> bool:
 
 
 def _restricts(name: str, value: str) -> bool:
-    """For a line like "Audience: agents", be it prose or front matter that lost its fence."""
-    if name in ("audience", "visibility"):
-        return key_of(value) != PUBLIC
+    """For a line like "Audience: agents", be it prose or front matter that lost its fence.
+
+    With a capital, "Audience: developers" is how a public guide begins, so it must name staff.
+    """
+    if name == "audience" or name.lower() == "visibility":
+        return _SYNONYMS.get(key_of(value), key_of(value)) != PUBLIC
+    if name.lower() == "audience" and _STAFF.search(value):
+        return True
     word = key_of(value)
     if name.lower() in ("internal", "private", "public"):
         return as_flag(word) is (name.lower() != "public")

@@ -9,10 +9,10 @@ from urllib.parse import quote, urlsplit
 
 import httpx
 
-from deskhand.connectors.secrets import from_environment
 from deskhand.domain.errors import DeskhandError, InputError
 from deskhand.domain.playbooks import Strict
 from deskhand.domain.ports import Lookup
+from deskhand.domain.secrets import from_environment
 
 _MAX_RESPONSE_BYTES = 5_000_000
 

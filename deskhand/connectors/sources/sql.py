@@ -8,10 +8,10 @@ import psycopg
 from psycopg.rows import dict_row
 from psycopg_pool import ConnectionPool
 
-from deskhand.connectors.secrets import from_environment
 from deskhand.domain.errors import InputError
 from deskhand.domain.playbooks import Strict
 from deskhand.domain.ports import MAX_ROWS, Lookup
+from deskhand.domain.secrets import from_environment
 
 
 class _Options(Strict):

@@ -9,14 +9,14 @@ from deskhand.context.search.hits import Hit
 from deskhand.context.search.prose import clip, readable, spelled_out, table
 from deskhand.context.search.quoting import overlaps, quote
 from deskhand.context.search.roles import Role, role
-from deskhand.context.search.scoring import short_pair, trust_in_words
+from deskhand.context.search.scoring import SHORT_QUESTION, short_pair, trust_in_words
 from deskhand.context.search.terms import identifiers, stems, terms
 from deskhand.domain.documents import Passage
 from deskhand.domain.models import Encoder, Reranker
+from deskhand.inference.figures import figures
 
 ANSWER_THRESHOLD = 0.7
 
-_SHORT_QUESTION = 200
 _NEARBY = 8
 _MOST_READ = 3
 _UNRELATED = 0.25
@@ -25,6 +25,8 @@ _UNRELATED = 0.25
 _LEAD_UNIT, _LEAD_UNIT_FOR_WORDS = 0.031, 0.033
 # With this, a doc reaches the threshold when its odds against all its rivals are nine to one.
 _RIVAL_WEIGHT = 4
+# The reranker's log-odds for a passage that has next to nothing to do with the question.
+_POOR_RELEVANCE = -5
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Answer:
 
 
 def find_answer(
-    query: str, hits: Sequence[Hit], encoder: Encoder, reranker: Reranker | None
+    query: str, hits: Sequence[Hit], encoder: Encoder, reranker: Reranker
 ) -> Answer | None:
     """The first hit's answer. It must both answer the question and stand out from its rivals.
 
@@ -48,15 +50,17 @@ def find_answer(
     hit = hits[0]
     standing = _standing(query, hits)
     # Reading cannot lift the confidence above the standing, so a lost cause is not read.
-    reader = reranker if standing >= ANSWER_THRESHOLD else None
-    matched, relevance = _read(query, hit, encoder, reader)
+    if standing >= ANSWER_THRESHOLD:
+        matched, relevance = _read(query, hit, reranker)
+    else:
+        matched, relevance = _skim(query, hit, encoder), None
     found = quote(query, hit.document.passages, matched)
     if found is None:
         return None
     confidence = min(standing, _logistic(_answer_odds(query, hit, relevance)))
     title = hit.document.info.title
     sources = [hit.document.passages[at] for at in (matched, *found.passages)]
-    if len(query) <= _SHORT_QUESTION and misses_the_point(query, found.text, title, sources):
+    if len(query) <= SHORT_QUESTION and misses_the_point(query, found.text, title, sources):
         confidence = min(confidence, _logistic(0))
     return Answer(replace(hit, passage=found.passages[0]), found.passages, found.text, confidence)
 
@@ -79,7 +83,7 @@ def _answer_odds(query: str, hit: Hit, relevance: float | None) -> float:
 def _names_another_code(query: str, hit: Hit) -> bool:
     """To the models, E-099 reads just like E-010. Long tickets hold many incidental codes."""
     asked = {code for code in identifiers(query) if code[1].isalpha()}
-    if not asked or len(query) > _SHORT_QUESTION:
+    if not asked or len(query) > SHORT_QUESTION:
         return False
     nearby = (hit.document.passages[at] for at in _nearby(hit))
     text = " ".join([hit.document.info.title, *(_with_heading(passage) for passage in nearby)])
@@ -87,23 +91,31 @@ def _names_another_code(query: str, hit: Hit) -> bool:
     return not asked & held and bool({code[:2] for code in asked} & {code[:2] for code in held})
 
 
-def _read(
-    query: str, hit: Hit, encoder: Encoder, reranker: Reranker | None
-) -> tuple[int, float | None]:
-    """The passage most like the question, and the reranker's log-odds for it."""
-    passages = hit.document.passages
-    if len(query) > _SHORT_QUESTION:
-        odds = reranker.score([short_pair(query, hit.document, hit.passage)]) if reranker else None
-        return _likely(query, hit)[0], None if odds is None else float(odds[0])
-    likely = _likely(query, hit)[:_MOST_READ]
-    if reranker is None and (len(likely) == 1 or hit.is_remote):
+def _read(query: str, hit: Hit, reranker: Reranker) -> tuple[int, float | None]:
+    """The passage most like the question, and the reranker's log-odds for it if they matter."""
+    passages, likely = hit.document.passages, _likely(query, hit)[:_MOST_READ]
+    is_clear = _logistic(_answer_odds(query, hit, _POOR_RELEVANCE)) >= ANSWER_THRESHOLD
+    if len(query) > SHORT_QUESTION:
+        pair = short_pair(query, hit.document, hit.passage)
+        return likely[0], None if is_clear else float(reranker.score([pair])[0])
+    if is_clear and len({quote(query, passages, at) for at in likely}) == 1:
         return likely[0], None
-    texts = [_for_reading(query, hit.document.info.title, passages[at]) for at in likely]
-    if reranker is None:
-        vectors = encoder.encode([query, *texts])
-        return likely[int((vectors[1:] @ vectors[0]).argmax())], None
-    odds = reranker.score([(query, text) for text in texts])
+    odds = reranker.score([(query, _for_reading(query, hit, at)) for at in likely])
     return likely[int(odds.argmax())], float(odds.max())
+
+
+def _skim(query: str, hit: Hit, encoder: Encoder) -> int:
+    """The passage most like the question, in a doc that does not stand out.
+
+    It matters only by a quantity that a rival contradicts, since that rival may then be ruled out.
+    """
+    passages, likely = hit.document.passages, _likely(query, hit)[:_MOST_READ]
+    if len(query) > SHORT_QUESTION or len(likely) == 1 or hit.is_remote:
+        return likely[0]
+    if not any(figure.unit for at in likely for figure in figures(passages[at].text)):
+        return likely[0]
+    vectors = encoder.encode([query, *(_for_reading(query, hit, at) for at in likely)])
+    return likely[int((vectors[1:] @ vectors[0]).argmax())]
 
 
 def _nearby(hit: Hit) -> range:
@@ -124,7 +136,8 @@ def _with_heading(passage: Passage) -> str:
     return " ".join([*passage.headings[-1:], passage.text])
 
 
-def _for_reading(query: str, title: str, passage: Passage) -> str:
+def _for_reading(query: str, hit: Hit, position: int) -> str:
+    title, passage = hit.document.info.title, hit.document.passages[position]
     text = passage.text
     if parsed := table(text):
         rows = [spelled_out(parsed[0], row) for row in parsed[1]]

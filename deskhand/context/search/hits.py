@@ -26,3 +26,11 @@ class Hit:
     def is_remote(self) -> bool:
         """Neither meaning nor words tie it to the query, so it is not worth a model's time."""
         return self.similarity < _NEAR and self.overlap < _SHARES_WORDS
+
+
+def id_of(hit: Hit) -> str:
+    return hit.document.info.id
+
+
+def text_of(hit: Hit) -> str:
+    return hit.document.passages[hit.passage].text

@@ -22,8 +22,6 @@ from deskhand.context.search.terms import identifiers, stems, terms
 from deskhand.domain.documents import IndexedDocument
 from deskhand.domain.models import Encoder, Reranker
 
-__all__ = ["DocIndex", "Hit"]
-
 _CANDIDATES = 50
 _MOST_MENTIONS = 10
 _BOOST = 0.03

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-Span = tuple[int, int]
+from deskhand.inference.grounding.findings import Span
 
 # Text scraped from HTML often loses the space between two sentences.
 _SENTENCE_END = re.compile(
@@ -36,8 +36,16 @@ def sentence_spans(text: str, span: Span) -> Iterator[Span]:
     return spans_between(_SENTENCE_END, text, span)
 
 
+def sentence_places(text: str) -> Iterator[Span]:
+    """A line break ends a sentence too."""
+    start = 0
+    for line in text.split("\n"):
+        yield from sentence_spans(text, (start, start + len(line)))
+        start += len(line) + 1
+
+
 def sentences(text: str) -> list[str]:
-    return [line[a:b] for line in text.split("\n") for a, b in sentence_spans(line, (0, len(line)))]
+    return [text[start:end] for start, end in sentence_places(text)]
 
 
 def links(text: str) -> tuple[str, ...]:
@@ -48,7 +56,8 @@ def links(text: str) -> tuple[str, ...]:
 
 def readable(text: str) -> str:
     """The words alone. Addresses and marks would use up a model's tokens and mean little."""
-    return " ".join(_MARKS.sub(" ", _URL.sub("", _LINK.sub(r"\2", text))).split())
+    unlinked = _LINK.sub(r"\2", text) if "](" in text else text
+    return " ".join(_MARKS.sub(" ", _URL.sub("", unlinked)).split())
 
 
 def clip(text: str, length: int) -> str:

@@ -8,6 +8,8 @@ from deskhand.context.search.prose import clip, readable
 from deskhand.domain.documents import IndexedDocument, View
 from deskhand.domain.models import Reranker, Vectors
 
+SHORT_QUESTION = 200
+
 # These carry the title and stand for a whole subject. A bare "Is it free?" fits any product.
 _SELF_CONTAINED = ("summary", "row")
 # However unlike the opening of a long manual is, one of its chapters must be able to win.
@@ -45,9 +47,12 @@ def ranked(hits: Sequence[Hit]) -> list[Hit]:
 
 
 def settle_close_call(query: str, hits: list[Hit], reranker: Reranker, weight: float) -> list[Hit]:
-    """The reranker costs as much as the encoder for each doc, so it only breaks near-ties."""
+    """The reranker costs as much as the encoder for each doc, so it only breaks near-ties.
+
+    Of a long ticket it would read too little to know better than the words do.
+    """
     close = [hit for hit in hits[:_MOST_CONTENDERS] if hits[0].score - hit.score < _CLOSE_CALL]
-    if len(close) < 2 or all(hit.is_remote for hit in close):
+    if len(query) > SHORT_QUESTION or len(close) < 2 or all(hit.is_remote for hit in close):
         return hits
     odds = reranker.score([short_pair(query, hit.document, hit.passage) for hit in close]).tolist()
     raised = [
@@ -62,4 +67,4 @@ def short_pair(query: str, document: IndexedDocument, position: int) -> tuple[st
     passages = document.passages[position : position + 3]
     parts = [document.info.title, *(t for p in passages for t in (*p.headings[-1:], p.text[:1500]))]
     text = readable(" ".join(dict.fromkeys(parts)))
-    return clip(readable(query[:1000]), 200), clip(text, 400)
+    return clip(readable(query[:1000]), SHORT_QUESTION), clip(text, 400)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 import Stemmer
 
@@ -19,24 +20,27 @@ _FUNCTION_WORDS = """
     there these they this those to too us ve very was we were what when where which while who why
     will with would you your
 """
+# Each step of a search asks for the question's terms again.
+_TEXTS_REMEMBERED = 32
 _IGNORED = frozenset(_FUNCTION_WORDS.split())
 
 
-def stems(text: str) -> list[str]:
+@lru_cache(maxsize=_TEXTS_REMEMBERED)
+def stems(text: str) -> tuple[str, ...]:
     words = [word for word in _WORD.findall(_folded(text)) if word not in _IGNORED]
     # A stemmer must not be shared between threads, and one with no cache is cheap to make.
-    stemmed: list[str] = Stemmer.Stemmer("english", 0).stemWords(words)
-    return stemmed
+    return tuple(Stemmer.Stemmer("english", 0).stemWords(words))
 
 
-def identifiers(text: str) -> list[str]:
+@lru_cache(maxsize=_TEXTS_REMEMBERED)
+def identifiers(text: str) -> tuple[str, ...]:
     """Codes, versions and SKUs, spelled so that "E-4821" and "e4821" are the same."""
     compounds = _COMPOUND.findall(_folded(text))
-    return [
+    return tuple(
         "#" + each.replace("-", "").replace("_", "")
         for each in compounds
         if not each.isalpha() and not each.isdigit() and _DIGIT_OR_UNDERSCORE.search(each)
-    ]
+    )
 
 
 def terms(text: str) -> list[str]:

@@ -33,6 +33,6 @@ def limits(action: Action, setting: Setting) -> Iterator[Fault]:
     for name, kind in workflow.arguments.items():
         value, most = action.arguments.get(name), workflow.limits.get(name)
         if type(value) not in _TYPES[kind]:
-            yield f"{name} must be a {kind}", None
+            yield f"{name} must be of type {kind}", None
         elif most is not None and isinstance(value, int | float) and not 0 <= value <= most:
             yield f"{name} is {value:g}, outside its limit of 0 to {most:g}", None

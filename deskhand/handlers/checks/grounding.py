@@ -7,11 +7,11 @@ from decimal import Decimal
 
 from pydantic import JsonValue
 
+from deskhand.context.search.prose import sentence_places
 from deskhand.domain.actions import Action, Reply
 from deskhand.domain.evidence import Evidence
 from deskhand.handlers.checks import Fault, Setting
-from deskhand.handlers.checks.setting import sentences
-from deskhand.inference.figures import Figure, figures
+from deskhand.inference.figures import Figure, figures, is_money
 from deskhand.inference.grounding.courtesy import courtesies
 from deskhand.inference.grounding.prose import blanked
 
@@ -27,7 +27,7 @@ def grounded(action: Action, setting: Setting) -> Iterator[Fault]:
         # The playbook's wording counts as a source, so that it may be rephrased.
         passages += setting.own_wording(action)
         records = [each.values for each in sources if each.kind != "doc"]
-        trusted = [span for span in sentences(action.text) if span not in free]
+        trusted = [span for span in sentence_places(action.text) if span not in free]
         result = setting.instruments.grounder.check(
             action.text, [*passages, *records], trusted=trusted
         )
@@ -61,11 +61,14 @@ def entailed(action: Action, setting: Setting) -> Iterator[Fault]:
 def sourced_figures(action: Action, setting: Setting) -> Iterator[Fault]:
     if not isinstance(action, Reply):
         return
-    texts = [text for each in setting.cited(action.citations) for text in _texts(each)]
-    known = KnownFigures(texts)
     # A signature's phone number, or "such as A-1234" in a question, has no evidence to come from.
-    frame = [span for span in sentences(action.text) if setting.is_frame(action.text[slice(*span)])]
-    for figure in figures(blanked(action.text, frame, " ")):
+    frame = [
+        span for span in sentence_places(action.text) if setting.is_frame(action.text[slice(*span)])
+    ]
+    if not (stated := figures(blanked(action.text, frame, " "))):
+        return
+    known = KnownFigures(text for each in setting.cited(action.citations) for text in _texts(each))
+    for figure in stated:
         if figure not in known:
             written = action.text[slice(*figure.span)]
             yield f"{written} is not in the evidence that it cites", figure.span
@@ -87,7 +90,7 @@ class KnownFigures:
         if figure.unit is None or figure.unit in units:
             return bool(units)
         # A record keeps an amount and its currency in separate columns.
-        if figure.unit.isupper() and len(figure.unit) == 3:
+        if is_money(figure.unit):
             return None in units and figure.unit in self._words
         return units == {None}
 

@@ -1,11 +1,11 @@
 """What an action is checked against. None of it comes from `decide`, but for its other actions."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from deskhand.context.search.prose import sentence_spans
+from deskhand.context.search.prose import sentence_places, sentences
 from deskhand.context.shelf import Shelf, Shelves
 from deskhand.domain.actions import Action, Reply
 from deskhand.domain.audience import may_see
@@ -20,9 +20,8 @@ from deskhand.handlers.composing import Course, cases_of, course_of, framed
 from deskhand.handlers.outcomes import HandOver, say
 from deskhand.inference.entailment import Entailment
 from deskhand.inference.grounding.check import Grounder
+from deskhand.inference.grounding.findings import Span
 from deskhand.inference.llm.assistant import Consultation
-
-Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,9 @@ class Setting:
         text, key = reply.text, (reply.text, reply.citations)
         if key not in self._free:
             ours = _plain_sentences([*self.own_wording(reply), *self._frames])
-            self._free[key] = [s for s in sentences(text) if _plain(text[slice(*s)]) not in ours]
+            self._free[key] = [
+                s for s in sentence_places(text) if _plain(text[slice(*s)]) not in ours
+            ]
         return self._free[key]
 
     def is_frame(self, sentence: str) -> bool:
@@ -138,16 +139,9 @@ class Setting:
         return frames
 
 
-def sentences(text: str) -> Iterator[Span]:
-    start = 0
-    for line in text.split("\n"):
-        yield from sentence_spans(text, (start, start + len(line)))
-        start += len(line) + 1
-
-
 def _plain(sentence: str) -> str:
     return " ".join(sentence.split())
 
 
 def _plain_sentences(texts: Iterable[str]) -> set[str]:
-    return {_plain(text[slice(*span)]) for text in texts for span in sentences(text)}
+    return {_plain(each) for text in texts for each in sentences(text)}

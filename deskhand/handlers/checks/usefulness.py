@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from deskhand.context.search.prose import sentence_places
 from deskhand.domain.actions import Action, Reply
 from deskhand.handlers.checks import Fault, Setting
-from deskhand.handlers.checks.setting import sentences
 from deskhand.inference.text.language import language_of
 
 # Unrelated sentences have a cosine near 0, and a question and its answer 0.4 or more.
@@ -50,7 +50,7 @@ def _addresses_request(reply: Reply, setting: Setting) -> bool:
     bodies = [each.body for each in setting.course.said]
     if bodies and all(body in reply.text for body in bodies):
         return True
-    said = [reply.text[slice(*span)] for span in sentences(reply.text)]
+    said = [reply.text[slice(*span)] for span in sentence_places(reply.text)]
     body = [text for text in said if not setting.is_frame(text)]
     if not body:
         return False

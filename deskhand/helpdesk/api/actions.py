@@ -8,7 +8,7 @@ from typing import Annotated, Literal, get_args
 from fastapi import APIRouter, Query, Security
 from pydantic import BaseModel, ConfigDict, Field
 
-from deskhand.domain.actions import Action
+from deskhand.domain.actions import Action, State
 from deskhand.domain.base import Identifier
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import Delivery
@@ -21,8 +21,6 @@ from deskhand.store.actions import ActionFeed, Wanted
 from deskhand.store.tokens import Scope, Token
 
 router = APIRouter()
-
-State = Literal["review", "blocked", "verified", "delivered"]
 
 
 class Selection(BaseModel):

@@ -8,12 +8,12 @@ from deskhand.domain.autonomy import Kind
 from deskhand.domain.errors import InputError
 from deskhand.domain.policy import CHOICES, ActionType, Choice, read_tolerance, type_of
 from deskhand.domain.staff import Staff
-from deskhand.handlers.standing import NAMES, percentage
 from deskhand.helpdesk.access import Admin, Viewer
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.services import Desk, Services
 from deskhand.store.controls import EVERY_TENANT, PostgresControls
 from deskhand.store.reviewed_examples import PostgresReviewedExamples
+from deskhand.streams.standing import NAMES, percentage
 
 _CHANGES_SHOWN = 8
 

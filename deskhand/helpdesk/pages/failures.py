@@ -51,9 +51,8 @@ def settle_letter(
             refusal = f"it still cannot be read: {error}"
             return _page(request, desk, staff, 1, 422, refusal=refusal, edit=(letter, edited))
         notice = f"It failed again: {again.reason}." if again else "Retried, and it went through."
-    failures.settle_letter(id)
     what = "retried a dead letter" if decision == "retry" else "dismissed a dead letter"
-    Audit(desk.database).record(staff.tenant, staff.name, what, id, letter.data.origin)
+    failures.settle_letter(letter, staff.name, what)
     return redirect("/failures", notice)
 
 

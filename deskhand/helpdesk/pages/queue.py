@@ -97,7 +97,7 @@ def show(request: Request, desk: Desk, staff: Viewer, place: Here) -> Response:
     choices = {
         "statuses": STANDINGS,
         "teams": sorted(staff.only_teams or desk.inspector.teams(staff.tenant)),
-        "intents": sorted(desk.inspector.intents(staff.tenant)),
+        "intents": desk.steward.intents(staff.tenant),
         "reasons": sorted({*queue.reasons(staff), place.reason} - {""}),
     }
     return page(request, "queue.html", 200, **rows, **choices)

@@ -184,7 +184,7 @@ def _page(
         "state": _state_of(conversation),
         "form": secrets.token_urlsafe(12),
         "teams": sorted(desk.inspector.teams(staff.tenant)),
-        "intents": sorted(desk.inspector.intents(staff.tenant)),
+        "intents": desk.steward.intents(staff.tenant),
         "is_reviewed": is_reviewed(events),
         "is_case": RegressionCases(desk.database, staff.tenant).has(id),
         "overridable": OVERRIDABLE,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from deskhand.domain.errors import InputError
-from deskhand.inference.figures import Figure
+from deskhand.inference.figures import Figure, is_money
 from deskhand.inference.grounding.equivalents import equivalents
 from deskhand.inference.grounding.findings import Doubt
 from deskhand.inference.grounding.prose import Sentence, Token, spelled
@@ -133,7 +133,7 @@ class Values:
             return theirs.unit is None and named
         # A record keeps an amount and its currency in separate fields.
         names = {ours.unit.lower(), _CURRENCY_WORDS.get(ours.unit)}
-        named = not _is_money(ours.unit) or bool(names & self._sources.vocabulary)
+        named = not is_money(ours.unit) or bool(names & self._sources.vocabulary)
         return theirs.unit is None and named
 
     def _is_excused(self, place: _Place, figure: Figure) -> bool:
@@ -150,7 +150,7 @@ class Values:
             starts = {each.offset + each.at for each in first}
             if any(starts & {p.offset + p.at - 1, p.offset + p.at - 2} for p in last):
                 return True
-        repeatable = figure.kind != "link" and not _is_money(figure.unit)
+        repeatable = figure.kind != "link" and not is_money(figure.unit)
         return repeatable and bool(_spellings(place.token) & self._asked)
 
 
@@ -176,10 +176,6 @@ def _is_rating_scale(place: _Place) -> bool:
     tokens = place.sentence.tokens[max(place.at - 2, 0) : place.at + 1]
     is_scale = _RATING_SCALE.fullmatch(" ".join(token.key for token in tokens))
     return bool(is_scale and place.sentence.content & {"star", "rate", "score"})
-
-
-def _is_money(unit: str | None) -> bool:
-    return unit is not None and unit.isupper() and len(unit) == 3
 
 
 def _spellings(token: Token) -> set[str]:
@@ -289,7 +285,7 @@ def _could_replace(rival: _Place, place: _Place) -> bool:
 
 
 def _same_dimension(ours: _Place, theirs: _Place) -> bool:
-    if theirs.unit is None and _is_money(ours.unit):
+    if theirs.unit is None and is_money(ours.unit):
         return True
     return ours.unit == theirs.unit or {ours.unit, theirs.unit} <= _DURATIONS
 

@@ -1,7 +1,8 @@
 """The trained intent model, as a worker serves it. It needs only numpy."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from deskhand.inference.tuned import TunedEncoder
 # The second intent is named when it is at least this likely, relative to the first.
 _RUNNER_UP_RATIO = 1 / 3
 _SENTENCES_REREAD = 4
+_SENTENCES_REMEMBERED = 256
 _MOST_CHANCES = 7
 _PROBABLY_A_REQUEST = 0.6
 
@@ -115,10 +117,15 @@ class TrainedIntentModel:
             return replace(focused, confidence=confidence, confident=False)
         return whole
 
-    def _promise(self, sentence: str) -> float:
-        known = self.parameters
-        scores = known.classifier.wording(known.lexicon.weigh(terms_of(sentence)))
-        return float(scores[:-1].max(initial=-np.inf))
+    @cached_property
+    def _promise(self) -> Callable[[str], float]:
+        """A sentence is scored for rereading, and then again as a clause."""
+        return lru_cache(_SENTENCES_REMEMBERED)(partial(_best_wording, self.parameters))
+
+
+def _best_wording(known: Parameters, sentence: str) -> float:
+    scores = known.classifier.wording(known.lexicon.weigh(terms_of(sentence)))
+    return float(scores[:-1].max(initial=-np.inf))
 
 
 def _settled(prediction: Prediction) -> bool:

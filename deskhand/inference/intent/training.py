@@ -9,7 +9,12 @@ from threadpoolctl import threadpool_limits
 
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import Advance, Encoder, Example
-from deskhand.inference.intent.calibration import fit_blend, fit_scope, least_wording, pick_threshold
+from deskhand.inference.intent.calibration import (
+    fit_blend,
+    fit_scope,
+    least_wording,
+    pick_threshold,
+)
 from deskhand.inference.intent.classifier import NETWORK, Classifier, Signals
 from deskhand.inference.intent.corpus import Corpus
 from deskhand.inference.intent.fitting import Features, fit, held_out_signals

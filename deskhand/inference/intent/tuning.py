@@ -25,6 +25,7 @@ _ONE_HELD_OUT_IN = 5
 _BATCH = 32
 _BATCHES_SORTED_TOGETHER = 8
 _LEARNING_RATE = 1e-4
+_EPOCHS = 3
 _COSINE_SCALE = 16.0
 
 
@@ -33,7 +34,6 @@ def tune_and_train(
     base_encoder_name: str,
     *,
     target_precision: float = 0.98,
-    epochs: int = 3,
     progress: Progress | None = None,
 ) -> tuple[TrainedIntentModel, TrainingReport]:
     """An encoder flatters the rows that it was tuned on, so a fifth are kept from it.
@@ -44,20 +44,18 @@ def tune_and_train(
     corpus = Corpus.of(examples)
     folds = np.where(corpus.folds(_ONE_HELD_OUT_IN) == 0, 0, -1)
     seen = [corpus.examples[row] for row in np.flatnonzero(folds < 0)]
-    encoder = _tuned(seen, base_encoder_name, epochs, progress or no_progress)
+    encoder = _tuned(seen, base_encoder_name, progress or no_progress)
     return train_on_folds(corpus, folds, encoder, target_precision, progress or no_progress)
 
 
-def _tuned(
-    examples: Sequence[Example], base_encoder_name: str, epochs: int, progress: Progress
-) -> TunedEncoder:
+def _tuned(examples: Sequence[Example], base_encoder_name: str, progress: Progress) -> TunedEncoder:
     """An encoder that sets the intents further apart."""
     # Out-of-scope examples have nothing in common to be drawn towards.
     in_scope = [each for each in examples if each.intent != OUT_OF_SCOPE]
     if len({each.intent for each in in_scope}) < 2:
         raise InputError("Tuning needs examples of at least two intents. Train without --tune.")
     model = _load(base_encoder_name)
-    _fit(model, in_scope, epochs, progress)
+    _fit(model, in_scope, progress)
     with tempfile.TemporaryDirectory() as scratch:
         model.save(scratch, create_model_card=False, safe_serialization=True)
         return TunedEncoder.from_folder(Path(scratch))
@@ -80,14 +78,14 @@ def _load(name: str) -> Any:
         ) from error
 
 
-def _fit(model: Any, examples: Sequence[Example], epochs: int, progress: Progress) -> None:
+def _fit(model: Any, examples: Sequence[Example], progress: Progress) -> None:
     """Classifies by cosine to a learned centre for each intent."""
     import torch
     from torch.nn.functional import cross_entropy, normalize, one_hot
 
     torch.manual_seed(0)
     texts = [each.text for each in examples]
-    batches = _batches(texts, epochs)
+    batches = _batches(texts)
     advance = progress("Tuning the encoder", len(batches))
     _, numbers = np.unique([each.intent for each in examples], return_inverse=True)
     labels = torch.tensor(numbers, device=model.device)
@@ -118,12 +116,12 @@ def _pace(done: float) -> float:
     return min(done / 0.1, (1 - done) / 0.9)
 
 
-def _batches(texts: Sequence[str], epochs: int) -> list[list[int]]:
+def _batches(texts: Sequence[str]) -> list[list[int]]:
     """Random batches of texts of like length, since padding would double the time."""
     random = np.random.default_rng(0)
     pools = math.ceil(len(texts) / (_BATCH * _BATCHES_SORTED_TOGETHER))
     batches = []
-    for _ in range(epochs):
+    for _ in range(_EPOCHS):
         epoch = []
         for pool in np.array_split(random.permutation(len(texts)), pools):
             rows = sorted(pool.tolist(), key=lambda row: len(texts[row]))

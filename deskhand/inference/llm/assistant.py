@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -13,6 +12,7 @@ from deskhand.domain.base import digest, storable
 from deskhand.domain.errors import InputError
 from deskhand.domain.llm import Budget, LlmCall, LlmRole, LlmSettings
 from deskhand.domain.models import OUT_OF_SCOPE
+from deskhand.domain.secrets import from_environment
 from deskhand.domain.witness import LLM, Notebook
 from deskhand.inference.llm import roles
 from deskhand.inference.llm.answers import NonsenseError, read_answer
@@ -176,13 +176,15 @@ class Consultation:
 def _key(settings: LlmSettings) -> str | None:
     if settings.key_env is None:
         return None
-    key = os.environ.get(settings.key_env, "").strip()
-    if not (key and key.isascii() and key.isprintable()):
-        fault = "holds characters that no key has" if key else "is not set"
+    try:
+        key = from_environment(settings.key_env)
+        if not (key.isascii() and key.isprintable()):
+            raise InputError(f"{settings.key_env} holds characters that no key has")
+    except InputError as error:
         raise InputError(
-            f"deskhand.toml: llm.key_env names the environment variable {settings.key_env}, which "
-            f"{fault}. Set it to the key, or remove key_env if the server needs none."
-        )
+            f"deskhand.toml: llm.key_env: {error}. "
+            "Set it to the key, or remove key_env if the server needs none."
+        ) from None
     return key
 
 

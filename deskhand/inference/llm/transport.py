@@ -4,8 +4,6 @@ import logging
 import threading
 import time
 from concurrent.futures import Future
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx2
@@ -13,6 +11,7 @@ import openai
 from openai.resources.chat import Completions
 from pydantic import ValidationError
 
+from deskhand.domain.durations import seconds_to_wait
 from deskhand.inference.llm.completions import (
     Completion,
     PassingError,
@@ -91,15 +90,8 @@ def _explained(response: httpx2.Response) -> RequestError:
     if status in (400, 413, 422) or (status >= 500 and names_schema):
         return RefusedError(f"HTTP {status}", "max_completion_tokens" in response.text)
     if status in (408, 409, 429) or status >= 500:
-        return PassingError(f"HTTP {status}", _seconds(response.headers.get("retry-after", "")))
+        return PassingError(
+            f"HTTP {status}", seconds_to_wait(response.headers.get("retry-after", ""))
+        )
     cure = "the key in llm.key_env" if status in (401, 403) else "llm.url and the model's name"
     return RequestError(f"HTTP {status}; check {cure}")
-
-
-def _seconds(retry_after: str) -> float | None:
-    try:
-        if retry_after.replace(".", "", 1).isdecimal():
-            return float(retry_after)
-        return max((parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds(), 0)
-    except (ValueError, TypeError):
-        return None

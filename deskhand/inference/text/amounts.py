@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
+from deskhand.inference.figures import NUMBERS
 from deskhand.inference.text.spans import Span
 
 _NAMES = {
@@ -34,13 +35,6 @@ _CODES |= {"₺": "TRY", "tl": "TRY", "canadian dollars": "CAD", "australian dol
 _CODES |= {"us dollars": "USD", "swiss francs": "CHF"}
 _WITHOUT_CENTS = {"JPY", "KRW"}
 
-_SMALL = (
-    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
-    " sixteen seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_NUMBERS = {word: count for count, word in enumerate(_SMALL.split(), 1)}
-_NUMBERS |= {word: 10 * count for count, word in enumerate(_TENS.split(), 2)}
 _SCALES = {"k": 1_000, "thousand": 1_000, "m": 1_000_000, "million": 1_000_000}
 
 
@@ -55,7 +49,7 @@ _FIGURE = (
     r"|(?: \d{3}){1,3}(?=,\d\d| ?(?:€|zł|kč|₽)))(?:[.,]\d\d?)?|\d{1,12}(?:[.,]\d\d?)?)"
     r"(?![.,]?\d)(?:[,.]-)?(?P<scale>[km]\b| thousand| million)?"
 )
-_WORD = "|".join([*sorted(_NUMBERS, key=len, reverse=True), "hundred", "thousand"])
+_WORD = "|".join([*sorted(NUMBERS, key=len, reverse=True), "hundred", "thousand"])
 _CURRENCY_FIRST = re.compile(
     rf"(?<![a-z])(?P<currency>{_LEADING})\s?{_FIGURE}(?![a-z])"
     rf"(?: ?(?P<code>(?-i:{'|'.join(_NAMES)}))\b)?",
@@ -104,5 +98,5 @@ def _spelled(words: str) -> Decimal:
         elif word == "hundred":
             rest = (rest or 1) * 100
         else:
-            rest += _NUMBERS.get(word, 0)
+            rest += NUMBERS.get(word, 0)
     return Decimal(thousands + rest)

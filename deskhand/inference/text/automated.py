@@ -31,7 +31,6 @@ _AWAY = re.compile(
     r"\b(?:I am|I['’]m|I will be|I['’]ll be|we are|we['’]re) (?:currently |now |presently )?"
     r"(?:out of (?:the )?office|away|ooo|travell?ing|on (?:\w+ )?(?:leave|vacation|holiday|pto))"
     r"|^(?:currently )?out of (?:the )?office (?:until|from|till)|\bour offices? (?:is|are) closed"
-    r""
     r"|\bI (?:am no longer (?:with|employed)|no longer work)\b"
     r"|\bich bin\b[^!?]{0,60}(?:nicht im (?:büro|haus)|abwesend|im urlaub|außer haus"
     r"|nicht erreichbar)"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
+from deskhand.inference.figures import NUMBERS
 from deskhand.inference.text.spans import Span, before
 
 _MONTH_NAMES = (
@@ -33,7 +34,7 @@ _DAYS_FROM_TODAY = {
     }.items()
     for name in names.split(",")
 }
-_COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "ten": 10}
+_COUNTS = {"a": 1} | {word: count for word, count in NUMBERS.items() if count < 20}
 # With nothing to show the tense, a customer more often reports than plans.
 _FURTHEST_AHEAD = timedelta(days=60)
 

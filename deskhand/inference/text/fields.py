@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
-from deskhand.domain.errors import InputError
 from deskhand.domain.reading import Fields
 from deskhand.inference.text.amounts import amounts
 from deskhand.inference.text.corrections import standing
@@ -26,7 +25,7 @@ class FieldExtractor:
     def __init__(
         self, patterns: Mapping[str, str], products: Sequence[str], day_first: bool | None
     ) -> None:
-        self._patterns = {name: _compiled(name, pattern) for name, pattern in patterns.items()}
+        self._patterns = {name: re.compile(pattern, re.I) for name, pattern in patterns.items()}
         self._products = {_name_parts(product): product for product in products}
         self._name_lengths = sorted({len(parts) for parts in self._products if parts}, reverse=True)
         self._day_first = day_first
@@ -65,16 +64,6 @@ class FieldExtractor:
                     end = words[first + len(name) - 1].end()
                     yield Span(word.start(), end, self._products[name], "product")
                     break
-
-
-def _compiled(name: str, pattern: str) -> re.Pattern[str]:
-    try:
-        return re.compile(pattern, re.I)
-    except (re.error, OverflowError) as error:
-        raise InputError(
-            f"The pattern for the field `{name}` is not a regular expression: {error}."
-            " Correct it in deskhand.toml."
-        ) from error
 
 
 def _stands_alone(found: re.Match[str]) -> bool:

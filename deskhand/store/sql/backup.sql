@@ -47,8 +47,11 @@ copy {table} ({columns}) from stdin;
 lock table {table};
 
 -- name: has_data
--- A worker that has merely been started leaves rows that belong to no tenant.
-select exists (select from {table} where tenant <> '*' or tableoid = 'tenants'::regclass);
+-- A worker that has merely been started leaves rows that belong to no tenant, and its connections'.
+select exists (
+    select from {table}
+    where tenant <> '*' and tableoid is distinct from to_regclass('connections')
+        or tableoid = 'tenants'::regclass);
 
 -- name: drop_schema
 drop schema if exists deskhand cascade;

@@ -22,9 +22,6 @@ where tenant = %(tenant)s and name = %(name)s;
 update connections set resting_until = greatest(resting_until, %(until)s)
 where tenant = %(tenant)s and name = %(name)s;
 
--- name: resting_until
-select resting_until from connections where tenant = %(tenant)s and name = %(name)s;
-
 -- name: import_progress
 select imports -> %(what)s from connections where tenant = %(tenant)s and name = %(name)s;
 

@@ -54,12 +54,6 @@ select id, body #>> '{data,action,id}' from removed;
 -- name: remove_by
 delete from {table} where tenant = %s and {column} = any(%s);
 
--- name: revise
-insert into tenants (tenant, docs_revision, approvals_revision) values (%(tenant)s, %(docs)s, 1)
-on conflict (tenant) do update
-set docs_revision = tenants.docs_revision + excluded.docs_revision,
-    approvals_revision = tenants.approvals_revision + 1;
-
 -- name: bury_rows
 -- Their dates say that these are new, so the customer's own tombstone would not stop them.
 insert into tombstones (tenant, mark)

@@ -12,7 +12,7 @@ where topic = 'tickets' and tenant = %(tenant)s and seq > %(after)s and seq <= %
 order by seq limit %(limit)s;
 
 -- name: threads
-select body, witness, pending, stored_at from events
+select body, witness, stored_at from events
 where tenant = %s and thread_id = any(%s) order by seq;
 
 -- name: workspace

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from deskhand.connectors.contract import Connector, LaterError, Page, RefusedError
 from deskhand.domain.base import digest
+from deskhand.domain.clock import Clock
 from deskhand.domain.workspace import Connection
 from deskhand.store.connections import Connections
 from deskhand.store.database import Database
@@ -17,7 +18,6 @@ from deskhand.store.dispatches import Dispatches
 from deskhand.store.journal import Journal
 from deskhand.store.remote_threads import RemoteThreads
 from deskhand.streams.inlet import Inlet
-from deskhand.streams.processor import Clock
 from deskhand.streams.stepping import reason_for
 
 _LONGEST_ID = 300

@@ -37,15 +37,6 @@ class Switchboard:
     def chores(self) -> list[Chore]:
         return [chore for line in self.lines.values() for chore in self._chores_of(line)]
 
-    def turn(self) -> bool:
-        """All that is due, in this thread. Says whether anything was."""
-        done = False
-        for line in self.lines.values():
-            catch_up(line)
-            plan(line)
-            done |= mirror_one(line) or dispatch_one(line, self.address)
-        return done
-
     def _chores_of(self, line: Line) -> list[Chore]:
         line.shared.start(line.clock())
         refresh = partial(Importer(line).refresh_articles, self.feeder)

@@ -8,6 +8,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from deskhand.domain.actions import Escalate
+from deskhand.domain.clock import Clock
 from deskhand.domain.errors import UnavailableError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import DeadLetter, Undelivered, Verdict
@@ -15,7 +16,7 @@ from deskhand.domain.topics import STAGES
 from deskhand.store.database import Database
 from deskhand.store.vitals import read_vitals
 from deskhand.streams.broker import Broker
-from deskhand.streams.processor import Batch, Clock
+from deskhand.streams.processor import Batch
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
 

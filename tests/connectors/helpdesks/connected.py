@@ -7,6 +7,7 @@ import pytest
 from deskhand.streams.connecting.dispatching import plan
 from deskhand.streams.connecting.mirroring import mirror_one
 from tests.connectors.helpdesks.standin import HOOK_SECRET, LENA, MARTA, TOKEN
+from tests.connectors.turning import turn
 from tests.desk import CHARGED_TWICE
 from tests.helpdesk.client import run_sql, visitor
 
@@ -62,7 +63,7 @@ class Connected:
     def work(self, seconds=0):
         """Until nothing is due."""
         self.shop.wait(seconds=seconds)
-        while self.vendor.announce() | self.shop.app.switchboard.turn():
+        while self.vendor.announce() | turn(self.shop.app.switchboard):
             self.shop.runner.drain()
 
     def decide(self):

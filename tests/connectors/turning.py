@@ -1,0 +1,15 @@
+"""Runs the connections' chores in the test's own thread."""
+
+from deskhand.streams.connecting.dispatching import dispatch_one, plan
+from deskhand.streams.connecting.mirroring import mirror_one
+from deskhand.streams.connecting.receiving import catch_up
+
+
+def turn(switchboard):
+    """All that is due. Says whether anything was."""
+    done = False
+    for line in switchboard.lines.values():
+        catch_up(line)
+        plan(line)
+        done |= mirror_one(line) or dispatch_one(line, switchboard.address)
+    return done
