@@ -37,6 +37,7 @@ _BUSY = """
     select exists (select from events where pending and topic = any(%s))
         or (select count(*) from events where seq > %s and topic = 'actions.proposed') < %s
 """
+_SET_ASIDE = "select body #>> '{data,reason}' from events where topic = 'dead-letters' limit 1"
 _QUEUES = ["tickets", "intents", "contexts", "actions.proposed", "actions.verified"]
 _NUMBERS = count()
 
@@ -59,6 +60,8 @@ class Worker:
         while self.query(_BUSY, _QUEUES, position, len(tickets)) == [(True,)]:
             if self.process.poll() is not None:
                 raise SystemExit("The worker has stopped.")
+            if letters := self.query(_SET_ASIDE):
+                raise SystemExit(f"A ticket was set aside: {letters[0][0]}")
             time.sleep(max(_POLL_SECONDS, (time.perf_counter() - start) / 100))
         return time.perf_counter() - start
 

@@ -31,7 +31,8 @@ _MORE_DOCS = """
 _CUSTOMER_RECORDS = """
     insert into records (tenant, kind, id, customer_id, email, version, body, updated_at)
     select 'default', 'customers', 'C-' || n, 'C-' || n, n || '@example.com', '1',
-        json_build_object('id', 'C-' || n, 'email', n || '@example.com'), now()
+        json_build_object('kind', 'customers', 'id', 'C-' || n, 'customer_id', 'C-' || n,
+            'values', json_build_object('email', n || '@example.com')), now()
     from generate_series(1, %(customers)s) as n
 """
 _PAST_EVENTS = """

@@ -26,6 +26,8 @@ from deskhand.store.conda import ensure_installed
 
 _POM = Path(__file__).with_name("pom.xml")
 _START_SECONDS = 120
+# It shares a few cores with the workers, so it does without the costly compiler and collector.
+_SMALL_JVM = ("-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 _PROPERTIES = """\
 process.roles=broker,controller
 node.id=1
@@ -63,7 +65,7 @@ def local_broker(
     port = port or free_port()
     if _answers(port):
         raise DeskhandError(f"Port {port} is in use. Stop what listens there, or choose another.")
-    java = [_program("java"), "-Xmx512m", "-cp", f"{_jars()}/*"]
+    java = [_program("java"), *_SMALL_JVM, "-cp", f"{_jars()}/*"]
     folder.mkdir(parents=True, exist_ok=True)
     settings, data = folder / "server.properties", folder.resolve() / "data"
     listeners = ",".join([f"PLAINTEXT://127.0.0.1:{port}", *(secured.listeners if secured else ())])

@@ -28,7 +28,9 @@ _SESSION = """
         set_config('timezone', 'UTC', false),
         set_config('jit', 'off', false)
 """
-_SCOPE = """
+# Two statements in one round trip, which takes a cursor that quotes the values itself.
+_BEGIN = """
+    begin;
     select set_config('deskhand.reach', %s, true), set_config('deskhand.tenant', %s, true),
         set_config('deskhand.customer', %s, true), set_config('deskhand.email', %s, true),
         set_config('deskhand.audiences', %s::text[]::text, true)
@@ -113,8 +115,10 @@ class Database:
         audiences: Collection[str] = (),
     ) -> Iterator[Connection]:
         try:
-            with self._pool.connection() as connection, connection.transaction():
-                connection.execute(_SCOPE, [reach, tenant, customer_id, email, list(audiences)])
+            # On the way out, the pool commits or rolls back.
+            with self._pool.connection() as connection:
+                scope = [reach, tenant, customer_id, email, list(audiences)]
+                psycopg.ClientCursor(connection).execute(_BEGIN, scope)
                 yield connection
         except psycopg.errors.ProgramLimitExceeded:
             # Classed as operational, but it is the data's fault, and trying again cannot help.
@@ -151,7 +155,8 @@ class Database:
 
 def _configure(connection: Connection, read_only: bool) -> None:
     connection.execute(_SESSION)
-    connection.read_only = read_only or None
+    if read_only:
+        connection.execute("set default_transaction_read_only = on")
     if bypasses_row_security(connection):
         connection.execute(f"set role {RESTRICTED_ROLE}")
 

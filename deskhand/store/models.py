@@ -1,5 +1,6 @@
 """Intent models in every version, and the examples that they learned from."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -40,8 +41,13 @@ class ModelVersion:
     number: int
     active: bool
     created_at: datetime
-    report: dict[str, Any]
+    report_json: str
     recipe: Recipe
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """Parsed on demand: it is large, and workers ask for the active version with each batch."""
+        return dict(json.loads(self.report_json))
 
 
 class ModelStore:

@@ -35,7 +35,8 @@ from deskhand.streams.processor import BATCH_SIZE
 from deskhand.streams.security import Security
 from deskhand.streams.stepping import reason_for
 
-_SWEEP_SECONDS = 0.5
+_TIMER_SECONDS = 0.5
+_SWEEP_SECONDS = 5
 _STOP_SECONDS = 10
 _SESSION_SECONDS = 10
 _UNSENT_FOR = timedelta(seconds=45)
@@ -90,13 +91,13 @@ class StageAgent:
                 outputs = await self._off_loop(self._process_due, self._is_sweeper())
                 await self._publish(outputs or [])
             if outputs is None:
-                await asyncio.sleep(_SWEEP_SECONDS)
+                await asyncio.sleep(_TIMER_SECONDS if self._timers else _SWEEP_SECONDS)
 
     async def relay(self) -> None:
         """Publishes outputs that were stored by a worker which then died."""
         while True:
             await self._publish(await self._off_loop(self._journal.unsent, _UNSENT_FOR, 500))
-            await asyncio.sleep(5)
+            await asyncio.sleep(_SWEEP_SECONDS)
 
     def _consume(self, messages: Sequence[Message]) -> list[AnyEvent]:
         outputs = self._consumer(self._stage).consume(self._stage, messages)

@@ -2,7 +2,7 @@
 select pg_advisory_xact_lock(hashtext('deskhand.models'), hashtext(%s));
 
 -- name: versions
-select version, active, created_at, report,
+select version, active, created_at, report::text,
     dataset, playbook_digest, encoder, base_encoder, target_precision, teams, reviewed_until
 from intent_models where tenant = %(tenant)s and (active or not %(only_active)s)
 order by version;
