@@ -1,20 +1,23 @@
 """Time per ticket as the data grows, indexing speed, and a worker's memory over a long life."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import cycle
 
 import numpy as np
-from rig import LONG, SHORT, Rig
+import psycopg
+from rig import LONG, SHORT, Rig, Worker
 
 from deskhand.cli.indexing import add_docs
 from deskhand.cli.wiring import App
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.base import DEFAULT_TENANT
+from deskhand.domain.batching import batched
 from deskhand.domain.ports import ResolvedTicket
 from deskhand.domain.tickets import Customer, Ticket
 
-_CUSTOMERS, _PAST_TICKETS, _TIMED = 10_000, 2_000, 488
+_CUSTOMERS, _PAST_TICKETS, _TIMED, _TURNS = 10_000, 2_000, 488, 4
 _LIFE, _READINGS = 100_000, 10
 
 # Only distractors are copied, so that each question keeps one right doc.
@@ -52,21 +55,35 @@ _SKIP_THE_COPIES = """
 
 
 def tenfold(rig: Rig) -> None:
-    seconds = []
-    for times in (1, 10):
-        with rig.copy() as app:
-            with rig.worker(app):
-                pass
-            _grow(app, times)
-            with rig.worker(app) as worker:
-                seconds.append(worker.seconds_for(_from_customers(rig.tickets(LONG, _TIMED))))
-                [(docs,)] = worker.query("select count(*) from documents")
-                print(
-                    f"{docs:,} docs, {_CUSTOMERS * times:,} customers and {_PAST_TICKETS * times:,}"
-                    f" past tickets: {1000 * seconds[-1] / _TIMED:.0f} ms a ticket,"
-                    f" {worker.megabytes('VmHWM'):.0f} MB, started in {worker.start_seconds:.0f} s"
-                )
-    print(f"Ten times the data takes {seconds[1] / seconds[0]:.2f}x as long.", flush=True)
+    """The two workers take turns at the same tickets, since a shared machine's speed drifts."""
+    with ExitStack() as stack:
+        workers = {times: stack.enter_context(_grown(rig, times)) for times in (1, 10)}
+        seconds = dict.fromkeys(workers, 0.0)
+        for turn in batched(_from_customers(rig.tickets(LONG, _TIMED)), _TIMED // _TURNS):
+            for times, worker in workers.items():
+                seconds[times] += worker.seconds_for(turn)
+        for times, worker in workers.items():
+            [(docs,)] = worker.query("select count(*) from documents")
+            print(
+                f"{docs:,} docs, {_CUSTOMERS * times:,} customers and {_PAST_TICKETS * times:,}"
+                f" past tickets: {1000 * seconds[times] / _TIMED:.0f} ms a ticket,"
+                f" {worker.megabytes('VmHWM'):.0f} MB, started in {worker.start_seconds:.0f} s"
+            )
+    print(f"Ten times the data takes {seconds[10] / seconds[1]:.2f}x as long.", flush=True)
+
+
+@contextmanager
+def _grown(rig: Rig, times: int) -> Iterator[Worker]:
+    with rig.copy() as app:
+        # Its warm-up tickets are the history that gets copied.
+        with rig.worker(app):
+            pass
+        _grow(app, times)
+        # Postgres would otherwise tidy up after the bulk load while tickets are timed.
+        with psycopg.connect(str(app.environment.database_url), autocommit=True) as connection:
+            connection.execute("vacuum analyze")
+        with rig.worker(app) as worker:
+            yield worker
 
 
 def _grow(app: App, times: int) -> None:
@@ -82,8 +99,6 @@ def _grow(app: App, times: int) -> None:
         for statement in (_MORE_DOCS, _CUSTOMER_RECORDS, _PAST_EVENTS, _PAST_CONVERSATIONS):
             connection.execute(statement, sizes)
         connection.execute(_SKIP_THE_COPIES)
-        connection.execute("set local role none")
-        connection.execute("analyze")
 
 
 def _from_customers(tickets: Sequence[Ticket]) -> list[Ticket]:

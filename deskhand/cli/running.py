@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
@@ -24,6 +25,8 @@ from deskhand.streams.telemetry.probes import Health, serving_probes
 
 _WATCH_SECONDS = 1
 _GAUGE_SECONDS = 15
+# Each query's answer waits this long for a busy thread to give way. Python's default is 5 ms.
+_SWITCH_SECONDS = 0.001
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +60,7 @@ class Running:
             _warm_up(self.app, self._stages)
             # Or every full collection would walk the whole of the docs.
             gc.freeze()
+            sys.setswitchinterval(_SWITCH_SECONDS)
             stack.callback(self._close)
             self._start_chores(self.app)
             stack.enter_context(doing(watching, self._stop))

@@ -7,7 +7,7 @@ from typing import Any
 from deskhand.domain.base import digest
 from deskhand.domain.ports import MAX_ROWS
 from deskhand.domain.records import CUSTOMERS_KIND, LogLine, Record
-from deskhand.store.database import Database
+from deskhand.store.database import Database, Scope
 from deskhand.store.queries import load_queries
 
 _SQL = load_queries("customers")
@@ -19,9 +19,9 @@ class PostgresCustomerData:
         self._database = database
 
     def records(self, tenant: str, customer_id: str, kind: str) -> list[Record]:
-        with self._database.as_reader(tenant, customer_id=customer_id) as connection:
-            rows = connection.execute(_SQL["records"], [tenant, customer_id, kind, MAX_ROWS + 1])
-            return [Record(**body, updated_at=updated_at) for body, updated_at in rows]
+        reader, wanted = Scope("reader", tenant, customer_id), [tenant, customer_id, kind]
+        [rows] = self._database.ask(reader, (_SQL["records"], [*wanted, MAX_ROWS + 1]))
+        return [Record(**body, updated_at=updated_at) for body, updated_at in rows]
 
     def customers_with_email(self, tenant: str, email: str) -> list[Record]:
         with self._database.as_reader(tenant, email=email.lower()) as connection:

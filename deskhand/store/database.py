@@ -3,9 +3,12 @@
 import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
+from typing import Any, Literal
 
 import psycopg
+from psycopg.abc import Params
 from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool
 
@@ -28,13 +31,31 @@ _SESSION = """
         set_config('timezone', 'UTC', false),
         set_config('jit', 'off', false)
 """
-# Two statements in one round trip, which takes a cursor that quotes the values itself.
-_BEGIN = """
-    begin;
+_SCOPE = """
     select set_config('deskhand.reach', %s, true), set_config('deskhand.tenant', %s, true),
         set_config('deskhand.customer', %s, true), set_config('deskhand.email', %s, true),
         set_config('deskhand.audiences', %s::text[]::text, true)
 """
+
+Rows = list[tuple[Any, ...]]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Whom a transaction acts for. Row-level security shows it no more than that."""
+
+    reach: Literal["service", "tenant", "reader"]
+    tenant: str = ""
+    customer_id: str = ""
+    email: str = ""
+    audiences: Collection[str] = ()
+
+    @property
+    def settings(self) -> Params:
+        return [self.reach, self.tenant, self.customer_id, self.email, list(self.audiences)]
+
+
+SERVICE = Scope("service")
 
 
 class Database:
@@ -88,11 +109,11 @@ class Database:
 
     def as_service(self) -> AbstractContextManager[Connection]:
         """Every tenant. For the runners, whose batches mix tenants."""
-        return self._transaction("service")
+        return self._transaction(SERVICE)
 
     def as_tenant(self, tenant: str) -> AbstractContextManager[Connection]:
         """All of one tenant. For loading and maintaining its data."""
-        return self._transaction("tenant", tenant)
+        return self._transaction(Scope("tenant", tenant))
 
     def as_reader(
         self,
@@ -103,22 +124,32 @@ class Database:
         audiences: Collection[str] = (),
     ) -> AbstractContextManager[Connection]:
         """Only what this reader may see, whatever the query asks for."""
-        return self._transaction("reader", tenant, customer_id, email, audiences)
+        return self._transaction(Scope("reader", tenant, customer_id, email, audiences))
+
+    def ask(self, scope: Scope, *statements: tuple[str, Params]) -> list[Rows]:
+        """A whole transaction in one round trip. It gives each statement's rows.
+
+        For what runs with every batch: after each trip, a thread queues for the interpreter's lock.
+        """
+        with self._connection() as connection:
+            # Postgres takes what comes in one pipeline as one transaction.
+            with connection.pipeline():
+                connection.execute(_SCOPE, scope.settings)
+                cursors = [connection.execute(*each) for each in statements]
+            return [[] if each.rownumber is None else each.fetchall() for each in cursors]
 
     @contextmanager
-    def _transaction(
-        self,
-        reach: str,
-        tenant: str = "",
-        customer_id: str = "",
-        email: str = "",
-        audiences: Collection[str] = (),
-    ) -> Iterator[Connection]:
+    def _transaction(self, scope: Scope) -> Iterator[Connection]:
+        with self._connection() as connection:
+            # Two statements in one round trip take a cursor that quotes the values itself.
+            psycopg.ClientCursor(connection).execute(f"begin; {_SCOPE}", scope.settings)
+            yield connection
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        """On the way out, the pool commits or rolls back."""
         try:
-            # On the way out, the pool commits or rolls back.
             with self._pool.connection() as connection:
-                scope = [reach, tenant, customer_id, email, list(audiences)]
-                psycopg.ClientCursor(connection).execute(_BEGIN, scope)
                 yield connection
         except psycopg.errors.ProgramLimitExceeded:
             # Classed as operational, but it is the data's fault, and trying again cannot help.

@@ -12,7 +12,7 @@ from deskhand.domain.ports import EventKey
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import Topic
 from deskhand.domain.witness import Witness
-from deskhand.store.database import Database
+from deskhand.store.database import SERVICE, Database
 from deskhand.store.migrate import Connection
 from deskhand.store.queries import load_queries
 from deskhand.store.queue import ThreadKey, save_entries
@@ -50,18 +50,19 @@ class Journal:
     def append(self, events: Sequence[AnyEvent]) -> list[AnyEvent]:
         """Stores events for their stages, and returns those that are neither there nor erased."""
         with self._database.as_service() as connection:
-            added = _insert(connection, [self._as_waiting(event) for event in events])
+            added = set(_insert(connection, [self._as_waiting(event) for event in events]))
         return list({key_of(each): each for each in events if key_of(each) in added}.values())
 
     def snapshot(self, events: Sequence[AnyEvent]) -> Snapshot:
-        names = _by_column([_names(event) for event in events]) if events else None
-        with self._database.as_service() as connection:
-            flags = connection.execute(_SQL["pending_flags"], names) if names else ()
-            pending = {(tenant, id): flag for tenant, id, flag in flags}
-            threads = _columns({event.key for event in events})
-            rows = connection.execute(_SQL["conversations"], threads).fetchall()
+        if not events:
+            return Snapshot({}, {}, {})
+        flags, rows = self._database.ask(
+            SERVICE,
+            (_SQL["pending_flags"], _by_column([_names(event) for event in events])),
+            (_SQL["conversations"], _columns(event.key for event in events)),
+        )
         return Snapshot(
-            pending,
+            {(tenant, id): flag for tenant, id, flag in flags},
             {(tenant, id): Conversation.model_validate(state) for tenant, id, _, state in rows},
             {(tenant, id): version for tenant, id, version, _ in rows},
         )
@@ -82,14 +83,19 @@ class Journal:
         claims = [*_columns(stored), [seen.get(key) for key in sorted(set(stored))]]
         rows += [self._as_waiting(event) | {"is_output": True} for event in outputs]
         with self._database.as_service() as connection:
-            saved = _save_conversations(connection, snapshot, changed)
-            claimed = connection.execute(_SQL["claim"], claims).rowcount
-            added = _insert(connection, rows)
-            if saved < len(changed) or claimed < len(stored) or set(map(key_of, new)) - added:
+            with connection.pipeline():
+                saved = _save_conversations(connection, snapshot, changed)
+                claimed = connection.execute(_SQL["claim"], claims)
+                added = _insert(connection, rows)
+                save_entries(connection, snapshot.conversations, changed)
+            if (
+                sum(is_in_step for (is_in_step,) in saved) < len(changed)
+                or claimed.rowcount < len(stored)
+                or set(map(key_of, new)).difference(added)
+            ):
                 raise OvertakenError
             if not inputs:
                 _check_causes(connection, outputs)
-            save_entries(connection, snapshot.conversations, changed)
 
     def pending(self, topics: Collection[str], due: datetime, limit: int) -> list[AnyEvent]:
         return self._events("pending", {"topics": list(topics), "due": due, "limit": limit})
@@ -124,12 +130,10 @@ class Journal:
         return self._events("unsent_since", [older_than, limit])
 
     def mark_sent(self, events: Sequence[AnyEvent]) -> None:
-        with self._database.as_service() as connection:
-            connection.execute(_SQL["mark_sent"], _columns(map(key_of, events)))
+        self._database.ask(SERVICE, (_SQL["mark_sent"], _columns(map(key_of, events))))
 
     def _events(self, query: str, parameters: Any) -> list[AnyEvent]:
-        with self._database.as_service() as connection:
-            rows = connection.execute(_SQL[query], parameters).fetchall()
+        [rows] = self._database.ask(SERVICE, (_SQL[query], parameters))
         return [parse_event(body) for (body,) in rows]
 
     def _as_waiting(self, event: AnyEvent) -> dict[str, Any]:
@@ -162,10 +166,9 @@ def _row(
     }
 
 
-def _insert(connection: Connection, rows: Sequence[dict[str, Any]]) -> set[EventKey]:
-    if not rows:
-        return set()
-    return {(tenant, id) for tenant, id in connection.execute(_SQL["append"], _by_column(rows))}
+def _insert(connection: Connection, rows: Sequence[dict[str, Any]]) -> Iterable[tuple[Any, ...]]:
+    """The keys of those that were added."""
+    return connection.execute(_SQL["append"], _by_column(rows)) if rows else ()
 
 
 def _check_causes(connection: Connection, outputs: Sequence[AnyEvent]) -> None:
@@ -177,7 +180,7 @@ def _check_causes(connection: Connection, outputs: Sequence[AnyEvent]) -> None:
 
 def _save_conversations(
     connection: Connection, snapshot: Snapshot, changed: Mapping[ThreadKey, Conversation]
-) -> int:
+) -> Iterable[tuple[Any, ...]]:
     rows = [
         {
             "tenant": key[0],
@@ -187,8 +190,7 @@ def _save_conversations(
         }
         for key, conversation in changed.items()
     ]
-    saved = connection.execute(_SQL["save_conversations"], _by_column(rows)) if rows else ()
-    return sum(is_in_step for (is_in_step,) in saved)
+    return connection.execute(_SQL["save_conversations"], _by_column(rows)) if rows else ()
 
 
 def _by_column(rows: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:

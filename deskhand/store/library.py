@@ -11,7 +11,7 @@ import numpy as np
 from deskhand.domain.documents import Document, DocumentInfo, IndexedDocument, Passage, View
 from deskhand.domain.models import Vectors
 from deskhand.domain.ports import Approval
-from deskhand.store.database import Database
+from deskhand.store.database import Database, Scope
 from deskhand.store.migrate import Connection
 from deskhand.store.queries import load_queries
 
@@ -40,8 +40,8 @@ class PostgresLibrary:
         self._method = method_of(encoder_name, views_format)
 
     def revisions(self, tenant: str) -> tuple[int, int]:
-        with self._database.as_tenant(tenant) as connection:
-            return connection.execute(_SQL["revisions"], [tenant]).fetchone() or (0, 0)
+        [rows] = self._database.ask(Scope("tenant", tenant), (_SQL["revisions"], [tenant]))
+        return rows[0] if rows else (0, 0)
 
     def stored(self, tenant: str, ids: Collection[str] | None = None) -> dict[str, Stored]:
         wanted = {"tenant": tenant, "ids": None if ids is None else list(ids)}
@@ -96,8 +96,9 @@ class PostgresLibrary:
         self, tenant: str, audiences: Collection[str], ids: Collection[str]
     ) -> dict[str, str]:
         # The query names no audience: row-level security is what filters here.
-        with self._database.as_reader(tenant, audiences=audiences) as connection:
-            return dict(connection.execute(_SQL["visible"], [tenant, list(ids)]).fetchall())
+        reader = Scope("reader", tenant, audiences=audiences)
+        [rows] = self._database.ask(reader, (_SQL["visible"], [tenant, list(ids)]))
+        return dict(rows)
 
     def save(
         self, tenant: str, origin: str, documents: Sequence[tuple[IndexedDocument, str]]

@@ -8,7 +8,7 @@ from typing import Any
 
 from deskhand.domain.base import digest
 from deskhand.domain.models import Example
-from deskhand.store.database import Database
+from deskhand.store.database import Database, Scope
 from deskhand.store.queries import load_queries
 
 SHARED = "*"
@@ -56,8 +56,7 @@ class ModelStore:
 
     def versions(self, tenant: str, *, only_active: bool = False) -> list[ModelVersion]:
         wanted = {"tenant": tenant, "only_active": only_active}
-        with self._database.as_tenant(tenant) as connection:
-            rows = connection.execute(_SQL["versions"], wanted).fetchall()
+        [rows] = self._database.ask(Scope("tenant", tenant), (_SQL["versions"], wanted))
         return [
             ModelVersion(number, active, created_at, report, Recipe(*recipe))
             for number, active, created_at, report, *recipe in rows

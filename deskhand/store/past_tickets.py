@@ -8,7 +8,7 @@ from psycopg import sql
 from deskhand.domain.evidence import SimilarTicket
 from deskhand.domain.models import Vectors
 from deskhand.domain.ports import ResolvedTicket
-from deskhand.store.database import Database
+from deskhand.store.database import Database, Scope
 from deskhand.store.queries import load_queries
 
 _SQL = load_queries("past_tickets")
@@ -22,19 +22,17 @@ class PostgresPastTickets:
 
     def similar(self, tenant: str, vectors: Vectors) -> list[list[SimilarTicket]]:
         found: list[list[SimilarTicket]] = [[] for _ in vectors]
-        with self._database.as_tenant(tenant) as connection:
-            if connection.execute(_SQL["any"], [tenant, self._encoder_name]).fetchone() != (True,):
-                return found
-            connection.execute(_SQL["keep_scanning"])
-            rows = connection.execute(
-                sql.SQL(_SQL["similar"]).format(size=vectors.shape[1]),
-                {
-                    "tenant": tenant,
-                    "encoder": self._encoder_name,
-                    "vectors": [_literal(vector) for vector in vectors],
-                    "limit": _NEIGHBOURS,
-                },
-            ).fetchall()
+        scope = Scope("tenant", tenant)
+        if self._database.ask(scope, (_SQL["any"], [tenant, self._encoder_name])) != [[(True,)]]:
+            return found
+        wanted = {
+            "tenant": tenant,
+            "encoder": self._encoder_name,
+            "vectors": [_literal(vector) for vector in vectors],
+            "limit": _NEIGHBOURS,
+        }
+        query = sql.SQL(_SQL["similar"]).format(size=vectors.shape[1]).as_string()
+        _, rows = self._database.ask(scope, (_SQL["keep_scanning"], ()), (query, wanted))
         for place, thread_id, intent, team, similarity in rows:
             found[place - 1].append(
                 SimilarTicket(

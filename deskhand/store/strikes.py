@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 
-from deskhand.store.database import Database
+from deskhand.store.database import SERVICE, Database
 from deskhand.store.queries import load_queries
 
 _SQL = load_queries("strikes")
@@ -30,10 +30,8 @@ class Strikes:
         """Replaces the stage's last note."""
         marks, session = [_mark(name) for name in names], self._database.sign_of_life()
         note = {"process": self._process, "session": session, "stage": stage}
-        with self._database.as_service() as connection:
-            rows = connection.execute(
-                _SQL["take_up"], note | {"marks": marks, "alone": alone}
-            ).fetchall()
+        taken = note | {"marks": marks, "alone": alone}
+        [rows] = self._database.ask(SERVICE, (_SQL["take_up"], taken))
         deaths = {mark: Deaths(*counts) for mark, *counts in rows}
         return [deaths.get(mark, Deaths()) for mark in marks]
 

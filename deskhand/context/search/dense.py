@@ -28,11 +28,11 @@ class SignIndex:
         self._starts = np.cumsum(sizes) - sizes
         self._columns = np.concatenate(documents).T.copy() if documents else None
 
-    def agreement(self, vector: Vectors) -> NDArray[np.float64]:
+    def agreement(self, vector: Vectors) -> NDArray[np.uint16]:
         """For each doc, how many signs its nearest view shares with the vector."""
         if self._columns is None:
-            return np.zeros(0)
+            return np.zeros(0, dtype=np.uint16)
         shared = np.zeros(self._columns.shape[1], dtype=np.uint16)
         for column, word in zip(self._columns, ~signs(vector[None])[0], strict=True):
             shared += np.bitwise_count(column ^ word)
-        return np.maximum.reduceat(shared, self._starts).astype(np.float64)
+        return np.maximum.reduceat(shared, self._starts)

@@ -117,7 +117,7 @@ class DocIndex:
         return np.asarray(allowed, dtype=np.bool_)[self._searchable]
 
 
-def _best(scores: Scores, among: Flags, count: int) -> NDArray[np.intp]:
+def _best(scores: Scores | NDArray[np.uint16], among: Flags, count: int) -> NDArray[np.intp]:
     """The positions of the highest scores. Of equal ones, the earliest are taken."""
     positions = np.flatnonzero(among)
     if len(positions) <= count:

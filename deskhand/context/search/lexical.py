@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 Flags = NDArray[np.bool_]
 Scores = NDArray[np.float64]
+_Postings = tuple[NDArray[np.int32], NDArray[np.uint8]]
 
 _SATURATION = 1.2
 _LENGTH_PENALTY = 0.75
@@ -54,26 +55,39 @@ class WordIndex:
 
     def match(self, terms: Iterable[str], allowed: Flags) -> Matches:
         """`allowed` has one flag a stretch. The others score 0 and count for nothing."""
-        scores, rarity = np.zeros(len(allowed)), {}
+        postings = {term: self._postings(term) for term in terms}
         total = int(np.count_nonzero(allowed))
-        usual_length = max(self._lengths.sum(where=allowed) / max(total, 1), 1.0)
-        damping = _SATURATION * (1 + _LENGTH_PENALTY * (self._lengths / usual_length - 1))
-        for term in dict.fromkeys(terms):
-            stretches, times = self._postings(term)
-            if total < len(allowed):
-                kept = allowed[stretches]
-                stretches, times = stretches[kept], times[kept]
-            rarity[term] = float(np.log((total + _UNSEEN) / (len(stretches) + 0.5)))
-            weight = rarity[term] * (_SATURATION + 1)
-            scores[stretches] += weight * times / (times + damping[stretches])
-        return Matches(scores, rarity)
+        if total < len(allowed):
+            postings = {term: _only(allowed, *each) for term, each in postings.items()}
+        if not postings:
+            return Matches(np.zeros(len(allowed)), {})
+        # All terms at once, since every numpy call hands the interpreter to another thread.
+        counts = np.array([len(stretches) for stretches, _ in postings.values()])
+        stretches = np.concatenate([each for each, _ in postings.values()], dtype=np.intp)
+        times = np.concatenate([each for _, each in postings.values()], dtype=np.float64)
+        rarity = np.log((total + _UNSEEN) / (counts + 0.5))
+        weights = np.repeat(rarity * (_SATURATION + 1), counts)
+        weights *= times
+        times += self._damping(allowed, total).take(stretches)
+        weights /= times
+        scores = np.bincount(stretches, weights, len(allowed)).astype(np.float64, copy=False)
+        return Matches(scores, dict(zip(postings, rarity.tolist(), strict=True)))
 
-    def _postings(self, term: str) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    def _damping(self, allowed: Flags, total: int) -> Scores:
+        usual_length: float = max(self._lengths.sum(where=allowed) / max(total, 1), 1.0)
+        return _SATURATION * (1 + _LENGTH_PENALTY * (self._lengths / usual_length - 1))
+
+    def _postings(self, term: str) -> _Postings:
         key = hash(term)
         at = int(self._keys.searchsorted(key))
         known = at < len(self._keys) and self._keys[at] == key
         found = slice(self._starts[at], self._starts[at + 1]) if known else slice(0)
         return self._stretches[found], self._times[found]
+
+
+def _only(allowed: Flags, stretches: NDArray[np.int32], times: NDArray[np.uint8]) -> _Postings:
+    kept = allowed.take(stretches)
+    return stretches[kept], times[kept]
 
 
 def _keys(terms: Sequence[str]) -> NDArray[np.int64]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from zlib import crc32
 
@@ -69,7 +69,11 @@ class Lexicon:
         terms, counts = np.unique(text, return_counts=True)
         positions = np.minimum(np.searchsorted(self.terms, terms), len(self.terms) - 1)
         known = self.terms[positions] == terms
-        weights = (1 + np.log(counts)) * np.where(known, self.rarity[positions], self.rarity.max())
+        weights = (1 + np.log(counts)) * np.where(known, self.rarity[positions], self._rarest)
         kind = terms & 1
         weights /= np.sqrt(2 * np.bincount(kind, weights**2, minlength=2))[kind]
         return positions[known], weights[known].astype(np.float32)
+
+    @cached_property
+    def _rarest(self) -> np.float32:
+        return np.float32(self.rarity.max())
