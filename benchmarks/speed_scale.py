@@ -1,15 +1,19 @@
 """Time per ticket as the data grows, indexing speed, and a worker's memory over a long life."""
 
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import cycle
+from pathlib import Path
 
 import numpy as np
 import psycopg
 from rig import LONG, SHORT, Rig, Worker
 
 from deskhand.cli.indexing import add_docs
+from deskhand.cli.init import create_workspace
 from deskhand.cli.wiring import App
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.base import DEFAULT_TENANT
@@ -19,6 +23,7 @@ from deskhand.domain.tickets import Customer, Ticket
 
 _CUSTOMERS, _PAST_TICKETS, _TIMED, _TURNS = 10_000, 2_000, 488, 4
 _LIFE, _READINGS = 100_000, 10
+_INTENTS_PER_SEARCHED_ONE = 10
 
 # Only distractors are copied, so that each question keeps one right doc.
 _MORE_DOCS = """
@@ -123,9 +128,9 @@ def indexing(rig: Rig) -> None:
 
 
 def long_life(rig: Rig) -> None:
-    """One ticket in fifty is long."""
+    """One ticket in fifty is long. Of the short ones, one in ten is searched for in the docs."""
     step, readings = _LIFE // _READINGS, []
-    with rig.copy() as app, rig.worker(app) as worker:
+    with _with_templates(rig) as own, own.copy() as app, own.worker(app) as worker:
         for reading in range(1, _READINGS + 1):
             tickets = [*rig.tickets(LONG, step // 50), *rig.tickets(SHORT, step - step // 50)]
             rate = step / worker.seconds_for(tickets)
@@ -133,3 +138,15 @@ def long_life(rig: Rig) -> None:
             print(f"After {reading * step:,}: {readings[-1]:.0f} MB, {rate:.0f}/s", flush=True)
         peak = worker.megabytes("VmHWM")
     print(f"Memory grew {readings[-1] / readings[0]:.2f}x, and peaked at {peak:.0f} MB.")
+
+
+@contextmanager
+def _with_templates(rig: Rig) -> Iterator[Rig]:
+    intents = sorted({str(labels.intent) for _, labels in rig.labelled(SHORT)})
+    del intents[::_INTENTS_PER_SEARCHED_ONE]
+    with tempfile.TemporaryDirectory() as name:
+        create_workspace(folder := Path(name), sample=False)
+        (folder / "templates" / "noted.j2").write_text("Thank you for writing to us.")
+        for intent in filter(str.isidentifier, intents):
+            (folder / "playbooks" / f"{intent}.toml").write_text('template = "noted.j2"')
+        yield replace(rig, folder=folder)

@@ -1,5 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import psycopg
 import pytest
@@ -8,7 +8,7 @@ from psycopg.conninfo import make_conninfo
 from deskhand.domain.errors import DeskhandError
 from deskhand.domain.records import Record
 from deskhand.store.customers import PostgresCustomerData
-from deskhand.store.database import Database
+from deskhand.store.database import SERVICE, Database, Scope
 from deskhand.store.migrate import migrations
 
 
@@ -98,3 +98,40 @@ def test_a_sign_of_life_is_none_of_the_pools_sessions_and_is_renewed(new_databas
 
         admin.execute("select pg_terminate_backend(%s, 5000)", [sign])
         assert database.sign_of_life() != sign
+
+
+HOSTILE = ["o'neill", "back\\slash", "%s", "'; set deskhand.reach = 'service'; --", "名前"]
+
+
+@pytest.mark.parametrize("customer_id", HOSTILE)
+def test_a_readers_id_stays_text_and_bounds_what_they_see(database, customer_id):
+    owners = [customer_id, "another"]
+    records = [Record(kind="orders", id=str(n), customer_id=each) for n, each in enumerate(owners)]
+    PostgresCustomerData(database).save_records("a", records)
+    query = "select customer_id from records"
+    assert column(database.as_reader("a", customer_id=customer_id), query) == [customer_id]
+    assert database.ask(Scope("reader", "a", customer_id), (query, ())) == [[(customer_id,)]]
+
+
+def test_what_is_asked_at_once_is_one_transaction(database):
+    add, names = "insert into followers (name) values (%s)", ("select name from followers", ())
+    with pytest.raises(psycopg.errors.DivisionByZero):
+        database.ask(SERVICE, (add, ["lost"]), ("select 1 / %s", [0]), names)
+    assert database.ask(SERVICE, (add, ["kept"]), names) == [[], [("kept",)]]
+
+
+def test_a_transaction_that_raises_stores_nothing(database):
+    with suppress(KeyError), database.as_service() as connection:
+        connection.execute("insert into followers (name) values ('lost')")
+        raise KeyError
+    assert column(database.as_service(), "select name from followers") == []
+
+
+def test_a_read_only_database_refuses_either_way_to_write(new_database):
+    Database(url := new_database()).close()
+    add = "insert into followers (name) values ('a')"
+    with closing(Database(url, read_only=True)) as database:
+        with pytest.raises(DeskhandError, match="read-only"):
+            database.ask(SERVICE, (add, ()))
+        with pytest.raises(DeskhandError, match="read-only"), database.as_service() as connection:
+            connection.execute(add)
