@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 from deskhand.domain.events import AnyEvent, parse_event
 from deskhand.domain.topics import Topic
-from deskhand.store.database import Database
+from deskhand.store.database import Database, Rows
 from deskhand.store.migrate import Connection
 from deskhand.store.queries import load_queries
+from deskhand.store.queue import ThreadKey
 
 _SQL = load_queries("events")
 
 Apply = Callable[[Connection, list[AnyEvent]], None]
 """What it writes is committed with the position, and a restore brings back both."""
+_Take = Callable[[Connection, Rows], None]
 
 
 @dataclass(frozen=True)
@@ -22,11 +24,23 @@ class Follower:
     topics: Sequence[Topic]
 
     def catch_up(self, apply: Apply) -> None:
-        while self._advance(apply):
+        def take(connection: Connection, rows: Rows) -> None:
+            apply(connection, [parse_event(body) for *_, body in rows])
+
+        while self._advance(take):
             pass
 
-    def _advance(self, apply: Apply) -> bool:
-        """The position moves with what `apply` writes. Another worker's turn is left to it."""
+    def catch_up_by_thread(self, apply: Callable[[Connection, set[ThreadKey]], None]) -> None:
+        """Says only which conversations have new events, which spares parsing them."""
+
+        def take(connection: Connection, rows: Rows) -> None:
+            apply(connection, {(tenant, thread_id) for _, _, tenant, thread_id, _ in rows})
+
+        while self._advance(take):
+            pass
+
+    def _advance(self, take: _Take) -> bool:
+        """The position moves with what `take` writes. Another worker's turn is left to it."""
         with self.database.as_service() as connection:
             connection.execute(_SQL["add_follower"], {"name": self.name})
             position = connection.execute(_SQL["take_follower"], [self.name]).fetchone()
@@ -36,6 +50,6 @@ class Follower:
             after = {"xact": position[0], "seq": position[1], "topics": names}
             rows = connection.execute(_SQL["follow"], after).fetchall()
             if rows:
-                apply(connection, [parse_event(body) for _, _, body in rows])
+                take(connection, rows)
                 connection.execute(_SQL["move_follower"], [*rows[-1][:2], self.name])
         return bool(rows)

@@ -71,9 +71,9 @@ class History:
             with self._database.as_service() as connection:
                 after = {"xact": xact, "seq": seq, "topics": list(topics)}
                 rows = connection.execute(_SQL["follow"], after).fetchall()
-            yield from (parse_event(body) for _, _, body in rows)
+            yield from (parse_event(body) for *_, body in rows)
             if rows:
-                xact, seq, _ = rows[-1]
+                xact, seq, *_ = rows[-1]
             elif follow:
                 time.sleep(_POLL_SECONDS)
             else:

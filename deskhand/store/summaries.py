@@ -11,7 +11,7 @@ import numpy as np
 from psycopg import sql
 
 from deskhand.domain import topics
-from deskhand.domain.events import AnyEvent, parse_event
+from deskhand.domain.events import parse_event
 from deskhand.domain.models import Encoder, Vectors
 from deskhand.inference.bursts import HISTORY
 from deskhand.store.database import Database
@@ -46,7 +46,7 @@ class Summaries:
         self._database, self._encoder = database, encoder
 
     def catch_up(self, now: datetime) -> None:
-        Follower(self._database, "insights", _TOPICS).catch_up(partial(_redo, now=now))
+        Follower(self._database, "insights", _TOPICS).catch_up_by_thread(partial(_redo, now=now))
         while self._encode_some():
             pass
 
@@ -77,9 +77,9 @@ def vectors_of(stored: Sequence[bytes]) -> Vectors:
     return flat.reshape(len(stored), -1 if stored else 0).astype(np.float32)
 
 
-def _redo(connection: Connection, events: list[AnyEvent], now: datetime) -> None:
+def _redo(connection: Connection, changed: set[ThreadKey], now: datetime) -> None:
     """Each conversation is summed up from its start, so a repeated event counts once."""
-    threads = [list(column) for column in zip(*{each.key for each in events}, strict=True)]
+    threads = [list(column) for column in zip(*changed, strict=True)]
     histories = defaultdict(list)
     wanted = [*threads, [each.name for each in _TOPICS]]
     for tenant, thread_id, body, stored_at in connection.execute(_SQL["events"], wanted):

@@ -15,11 +15,20 @@ def make_safe(consumer: Any) -> None:
     _commit_highest_acknowledged(consumer)
     _skip_aborted_records(consumer)
     _make_no_folders(consumer.app)
+    _look_for_no_livelock(consumer)
 
 
 def _make_no_folders(app: Any) -> None:
     """Faust makes some for tables, which we have none of, and the place may be read-only."""
     app._create_directories = lambda: None
+
+
+def _look_for_no_livelock(consumer: Any) -> None:
+    """Faust's check only logs, yet ends the consumer if it meets a partition that is being rewound.
+
+    The health probe tells when a stage has stalled.
+    """
+    consumer.verify_event_path = lambda *_: None
 
 
 def _survive_losing_every_partition(thread: Any) -> None:

@@ -1,6 +1,8 @@
 """These fail if Faust changes the private parts that the patches rely on."""
 
 import asyncio
+import time
+from types import SimpleNamespace
 
 import pytest
 from aiokafka import TopicPartition
@@ -70,6 +72,26 @@ def test_a_seek_with_no_partitions_left_is_an_error_that_faust_waits_out():
         with pytest.raises(IllegalStateError):
             await consumer.perform_seek()
         await thread._consumer.stop()
+
+    with_consumer(check)
+
+
+def test_the_livelock_check_survives_a_partition_with_no_position():
+    async def check(consumer):
+        thread, partition = consumer._thread, TopicPartition(*FRESH)
+        thread._consumer = client = thread._create_worker_consumer(consumer.transport)
+        thread.time_started = time.monotonic()
+        client._subscription.assign_from_user([partition])
+        client._subscription.subscription.assignment.state_value(partition).timestamp = (
+            time.time() * 1000
+        )
+        client._fetcher = SimpleNamespace(_subscriptions=client._subscription)
+        with pytest.raises(AssertionError):
+            await consumer.verify_all_partitions_active()
+        make_safe(consumer)
+        await consumer.verify_all_partitions_active()
+        client._fetcher = None
+        await client.stop()
 
     with_consumer(check)
 

@@ -93,7 +93,7 @@ returning version = 1 or xmax::text <> '0';
 select log_horizon()::text;
 
 -- name: follow
-select xact::text as position, seq, body from events
+select xact::text as position, seq, tenant, thread_id, body from events
 where (xact, seq) > (%(xact)s::xid8, %(seq)s)
     and xact < (select log_horizon()) and topic = any(%(topics)s)
 order by xact, seq limit 500;
