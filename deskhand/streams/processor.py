@@ -1,5 +1,6 @@
 """Handles a batch exactly once in effect, however often it is delivered."""
 
+import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,12 +11,14 @@ from functools import reduce
 from deskhand.domain.clock import Clock, system_clock
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent, derive_id
-from deskhand.domain.topics import CONTEXTS, INTENTS, PROPOSED, TICKETS
+from deskhand.domain.topics import CONTEXTS, DEAD_LETTERS, INTENTS, PROPOSED, TICKETS
 from deskhand.domain.witness import Notebook
 from deskhand.store.journal import Journal, OvertakenError, Snapshot, key_of
 from deskhand.store.strikes import Strikes
 from deskhand.streams.stepping import Pipeline
 from deskhand.streams.suspects import warily
+
+log = logging.getLogger(__name__)
 
 BATCH_SIZE = 64
 _REPLAYED = (TICKETS, INTENTS, CONTEXTS, PROPOSED)
@@ -111,6 +114,13 @@ class Processor:
         version = pipeline.workspace.version
         witnesses = {key: notes.witness(now, version) for key, notes in notebooks.items()}
         self.journal.commit(snapshot, events, outputs, changed, witnesses)
+        _log_dead_letters(stage, outputs)
         for observe in self.observers:
             observe(Batch(stage, events, outputs, now, time.monotonic() - start))
         return outputs
+
+
+def _log_dead_letters(stage: str, stored: Sequence[AnyEvent]) -> None:
+    """Not before the commit: a worker that is being overtaken may refuse what the other has done."""
+    for letter in (each for each in stored if each.topic is DEAD_LETTERS):
+        log.warning("%s set aside an event of %s: %s", stage, letter.subject, letter.data.reason)

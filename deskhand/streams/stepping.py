@@ -1,6 +1,5 @@
 """Runs a stage over a batch, keeping each conversation in order and one failure to itself."""
 
-import logging
 import traceback
 from collections import defaultdict
 from collections.abc import Mapping, MutableMapping, Sequence
@@ -20,8 +19,6 @@ from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Outputs, Stage
 from deskhand.handlers.briefs import escalation_in
 from deskhand.handlers.intake import dead_letter
-
-log = logging.getLogger(__name__)
 
 DEADLY = "the process died each time that it took this up"
 
@@ -82,7 +79,6 @@ class Pipeline:
     def _set_aside(self, stage: str, job: Job, error: Exception) -> list[Model]:
         event, is_refused = job.event, isinstance(error, InputError)
         reason = reason_for(error)
-        log.warning("%s set aside an event of %s: %s", stage, event.subject, reason)
         letter = dead_letter(event.topic, stage, reason, event.id, event.to_json().encode())
         named = about(event)
         if named is None or stage == "learn" or (is_refused and stage == "deliver"):

@@ -21,8 +21,16 @@ from deskhand.streams.inlet import Inlet
 from deskhand.streams.processor import Processor
 from tests.faults.connector import OutsideConnector
 
+# A process dies once. A second thread that took a point meanwhile would use it up without a death.
+_one_at_a_time = threading.Lock()
+
 
 def reach(point, in_hand=""):
+    with _one_at_a_time:
+        _strike_if_armed(point, in_hand)
+
+
+def _strike_if_armed(point, in_hand):
     armed = Path(os.environ["FAULTS_FOLDER"], point)
     try:
         taken = armed.rename(armed.with_name(f"{point}.taken"))
@@ -117,5 +125,6 @@ def _in_bad_tickets():
     @around(Assembler, "__call__")
     def _(assemble, assembler, jobs, now):
         if any("deadly" in job.event.subject for job in jobs):
-            signal.raise_signal(signal.SIGKILL)
+            with _one_at_a_time:
+                signal.raise_signal(signal.SIGKILL)
         return assemble(assembler, jobs, now)

@@ -79,7 +79,20 @@ def test_a_worker_that_is_overtaken_stores_nothing(desk, processor, already_stor
     assert len(desk.events("intents")) == 1
 
 
-def test_a_ticket_that_crashes_a_stage_is_set_aside_alone_and_gets_an_owner(desk):
+def test_a_failure_that_is_overtaken_is_not_logged_as_set_aside(desk, processor, caplog):
+    events = desk.app.journal.append(tickets(desk, "one"))
+
+    def overtaken(jobs, now):
+        desk.app.processor().process("interpret", events)
+        raise ValueError
+
+    processor.pipeline.stages["interpret"] = overtaken
+    processor.process("interpret", events)
+
+    assert (desk.events("dead-letters"), caplog.messages) == ([], [])
+
+
+def test_a_ticket_that_crashes_a_stage_is_set_aside_alone_and_gets_an_owner(desk, caplog):
     stages = desk.runner.processor.pipeline.stages
     assemble = stages["assemble"]
 
@@ -95,6 +108,7 @@ def test_a_ticket_that_crashes_a_stage_is_set_aside_alone_and_gets_an_owner(desk
     [letter] = desk.events("dead-letters")
     assert (letter["subject"], letter["data"]["stage"]) == ("T-1", "assemble")
     assert "poison" not in letter["data"]["reason"]
+    assert caplog.messages == [f"assemble set aside an event of T-1: {letter['data']['reason']}"]
     reasons = {
         e["subject"]: e["data"]["action"]["reason"] for e in desk.events("actions.delivered")
     }
