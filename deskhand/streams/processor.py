@@ -121,6 +121,6 @@ class Processor:
 
 
 def _log_dead_letters(stage: str, stored: Sequence[AnyEvent]) -> None:
-    """Not before the commit: a worker that is being overtaken may refuse what the other has done."""
+    """Not before the commit: an overtaken worker may refuse what the other has done."""
     for letter in (each for each in stored if each.topic is DEAD_LETTERS):
         log.warning("%s set aside an event of %s: %s", stage, letter.subject, letter.data.reason)
