@@ -1,17 +1,19 @@
 """Takes cases through the deciding stages again, each by itself and in memory."""
 
+import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
+from itertools import groupby
 from pathlib import Path
 
 from deskhand.connectors.workspace import parse_workspace
 from deskhand.domain.batching import batched
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
-from deskhand.domain.models import Encoder
 from deskhand.domain.ports import EventKey
 from deskhand.domain.witness import TEAMS, VISIBLE, WITHDRAWN, Notebook, Witness
+from deskhand.inference.cores import side_by_side
 from deskhand.replay.archive import Archive
 from deskhand.replay.case import Absent, Case, Step
 from deskhand.replay.past.intents import PastModels
@@ -36,7 +38,6 @@ class Replayed:
 @dataclass(frozen=True)
 class _Crew:
     pipeline: Pipeline
-    encoder: Encoder
     models: PastModels
 
 
@@ -51,14 +52,16 @@ class Replayer:
         self._world = World(archive, what_if, folders)
         self._crew = lru_cache(maxsize=4)(self._new_crew)
         self._policy = lru_cache(maxsize=16)(archive.policy)
-        self._events: dict[EventKey, AnyEvent] = {}
+        # Or each thread would load, and perhaps train, the same model.
+        self._loading = threading.Lock()
         self._outdated = {
             *((WITHDRAWN.name, VISIBLE.name) if what_if.docs else ()),
             *((TEAMS.name,) if what_if.model else ()),
         }
 
     def find(self, keys: Collection[EventKey]) -> dict[EventKey, AnyEvent]:
-        return {key: self._events[key] for key in keys if key in self._events}
+        events = self._world.stand.scene.events
+        return {key: events[key] for key in keys if key in events}
 
     def run(
         self, cases: Iterable[Case | Absent], batch_size: int = BATCH_SIZE
@@ -66,21 +69,20 @@ class Replayer:
         """In the order given."""
         for batch in batched(cases, batch_size):
             whole = [each for each in batch if isinstance(each, Case)]
-            self._encode_ahead(whole)
-            # Workers' tickets interleave, and going back and forth would rebuild the index.
-            done = {id(each): self._replay(each) for each in sorted(whole, key=_shelf_order)}
+            done = dict(self._by_shelf(whole))
             yield from (each if isinstance(each, Absent) else done[id(each)] for each in batch)
 
-    def _encode_ahead(self, cases: Sequence[Case]) -> None:
-        """One call spreads the texts over the cores, and the stages then find them cached."""
-        readings = filter(None, (each.outcome.interpretation for each in cases))
-        texts = [request.text for each in readings for request in each.requests]
-        if cases and (crew := self._crew_for(cases[0].steps[0].witness)):
-            crew.encoder.encode(texts)
+    def _by_shelf(self, cases: Sequence[Case]) -> Iterator[tuple[int, Replayed | Absent]]:
+        """Workers' tickets interleave, and going back and forth would rebuild the index.
+
+        The first case of each shelf goes alone, so that one thread builds it for all.
+        """
+        for _, (first, *others) in groupby(sorted(cases, key=_shelf_order), _shelf_order):
+            yield id(first), self._replay(first)
+            yield from zip(map(id, others), side_by_side(self._replay, others), strict=True)
 
     def _replay(self, case: Case) -> Replayed | Absent:
         scene = self._world.stand.scene = Scene(case)
-        self._events.clear()
         try:
             steps, doubts = self._steps(scene)
         except _NotKeptError as error:
@@ -95,10 +97,11 @@ class Replayer:
             conversations[event.key] = reduce(
                 Conversation.after, then.meanwhile, conversations[event.key]
             )
-            pipeline, notes = self._set_scene(scene, then), self._notebook(then.witness)
+            with self._loading:
+                pipeline, notes = self._set_scene(scene, then), self._notebook(then.witness)
             notebooks = {(event.tenant, event.id): notes}
             outputs = pipeline.step(stage, [event], conversations, then.witness.at, notebooks)
-            self._events |= {(each.tenant, each.id): each for each in outputs}
+            scene.events |= {(each.tenant, each.id): each for each in outputs}
             steps.append(then.model_copy(update={"outputs": tuple(outputs)}))
             if notes.shelf and scene.shelf and notes.shelf.taught != scene.shelf.taught:
                 doubts.add("approved questions that helped its search have since been erased")
@@ -134,7 +137,7 @@ class Replayer:
                 return None
             workspace = parse_workspace(files, Path(f"recorded workspace {version}"))
         parts, models = self._world.parts(workspace)
-        return _Crew(parts.pipeline(self), parts.encoder, models)
+        return _Crew(parts.pipeline(self), models)
 
 
 def _step_at(case: Case, position: int) -> Step:

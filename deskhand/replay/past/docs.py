@@ -1,6 +1,7 @@
 """The docs and approved questions as they stood, with whatever change is being tried."""
 
 import sys
+import threading
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -37,6 +38,7 @@ class PastLibrary:
         self._revision: int | None = None
         self._documents: dict[str, IndexedDocument] = {}
         self._edited: dict[str, IndexedDocument] = {}
+        self._lock = threading.Lock()
 
     def revisions(self, tenant: str) -> tuple[int, int]:
         if (mark := self._stand.scene.shelf) is None:
@@ -66,8 +68,12 @@ class PastLibrary:
         return [self._approval(each) for each in next(exact, choices[0])]
 
     def _at(self, revision: int) -> dict[str, IndexedDocument]:
-        if revision == self._revision:
+        with self._lock:
+            if revision != self._revision:
+                self._revision, self._documents = revision, self._read(revision)
             return self._documents
+
+    def _read(self, revision: int) -> dict[str, IndexedDocument]:
         archive = self._other.source[0] if self._other.source else self._archive
         hidden = {*self._other.withdrawn, *(each.id for each in self._other.edited)}
         spans = [each for each in archive.doc_spans(revision, revision) if each.id not in hidden]
@@ -75,8 +81,7 @@ class PastLibrary:
         documents = {each.id: known[each[:2]] for each in spans if each[:2] in known}
         new = archive.docs([each for each in spans if each.id not in documents])
         documents |= {each.info.id: each for kept in new for each in self._usable(kept)}
-        self._revision, self._documents = revision, documents | self._with_edits(archive)
-        return self._documents
+        return documents | self._with_edits(archive)
 
     def _with_edits(self, archive: Archive) -> dict[str, IndexedDocument]:
         """A doc that has not really changed keeps its vectors, so that it causes no difference."""

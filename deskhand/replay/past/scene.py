@@ -1,9 +1,11 @@
 """The case that is being replayed, for the stand-ins to go by."""
 
+import threading
 from dataclasses import dataclass, field
 
+from deskhand.domain.events import AnyEvent
 from deskhand.domain.kept import Holdings
-from deskhand.domain.ports import ActiveModel
+from deskhand.domain.ports import ActiveModel, EventKey
 from deskhand.domain.witness import ShelfMark
 from deskhand.replay.case import Case
 
@@ -15,6 +17,8 @@ class Scene:
     teams: frozenset[str] = frozenset()
     shelf: ShelfMark | None = None
     holdings: Holdings | None = None
+    events: dict[EventKey, AnyEvent] = field(default_factory=dict)
+    """What its stages have put out so far."""
     gaps: dict[str, None] = field(default_factory=dict)
     """What the stages needed and was never recorded, in the order that they missed it."""
 
@@ -22,7 +26,7 @@ class Scene:
         self.gaps[f"there is no record of {what}"] = None
 
 
-class Stand:
-    """Holds one scene at a time."""
+class Stand(threading.local):
+    """Holds each thread's scene."""
 
     scene: Scene
