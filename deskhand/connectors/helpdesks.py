@@ -27,7 +27,7 @@ from deskhand.connectors.files.pages import Page as Converted
 from deskhand.domain.errors import InputError
 from deskhand.domain.playbooks import Strict
 from deskhand.domain.secrets import from_environment
-from deskhand.handlers.intake import read_json
+from deskhand.handlers.envelopes import read_json
 
 Json = dict[str, Any]
 

@@ -24,7 +24,7 @@ from deskhand.domain.errors import InputError, describe
 from deskhand.domain.playbooks import Strict
 from deskhand.domain.secrets import from_environment
 from deskhand.domain.tickets import Ticket
-from deskhand.handlers.intake import read_json
+from deskhand.handlers.envelopes import read_json
 
 _SHORTEST_KEY = 32
 """In base64, for the 24 bytes that the convention asks for at least."""

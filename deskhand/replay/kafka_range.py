@@ -10,9 +10,8 @@ from kafka import KafkaConsumer, TopicPartition
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import TICKETS
-from deskhand.handlers.intake import read_event
 from deskhand.streams.broker import Broker
-from deskhand.streams.consuming import Message
+from deskhand.streams.messages import Message, read_event
 
 _WAIT_MS = 30_000
 
@@ -50,12 +49,11 @@ def tickets_in(
                 r for partition, batch in polled for r in batch if r.offset in ranges[partition]
             )
             for each in sorted(records, key=lambda record: record.timestamp):
-                message = Message(
-                    TICKETS, each.partition, each.offset, each.timestamp / 1000, each.value
-                )
+                place = each.partition, each.offset, each.timestamp / 1000
+                message = Message(TICKETS, *place, each.value, each.key, each.headers)
                 time = datetime.fromtimestamp(message.timestamp, UTC)
                 with suppress(InputError):
-                    yield read_event(TICKETS, message.value, message.origin, time)
+                    yield read_event(TICKETS, message.raw, message.origin, time)
 
 
 def _ranges(

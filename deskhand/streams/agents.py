@@ -27,9 +27,10 @@ from faust.exceptions import ProducerSendError
 from deskhand.domain.errors import DeskhandError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import read_by
-from deskhand.streams.broker import Broker, wire_key, wire_value
-from deskhand.streams.consuming import Consumer, Message
+from deskhand.streams.broker import WIRE_HEADERS, Broker, wire_key, wire_value
+from deskhand.streams.consuming import Consumer
 from deskhand.streams.faust_patches import make_safe
+from deskhand.streams.messages import Message
 from deskhand.streams.patience import StoppedError, patiently
 from deskhand.streams.processor import BATCH_SIZE
 from deskhand.streams.security import Security
@@ -134,14 +135,16 @@ class StageAgent:
 
     async def _send(self, event: AnyEvent) -> Any:
         name, producer = self._broker.name_of(event.topic), self.app.producer
-        return await producer.send(name, wire_key(event), wire_value(event), None, None, None)
+        key, value = wire_key(event), wire_value(event)
+        return await producer.send(name, key, value, None, None, list(WIRE_HEADERS))
 
     async def _off_loop(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
         return await asyncio.to_thread(patiently, lambda: work(*arguments), self._stop)
 
     def _message(self, record: Any) -> Message:
         topic = self._topics[record.topic]
-        return Message(topic, record.partition, record.offset, record.timestamp, record.value)
+        place = record.partition, record.offset, record.timestamp
+        return Message(topic, *place, record.value, record.key, record.headers or ())
 
 
 def _build_app(broker: Broker, stage: str) -> Any:

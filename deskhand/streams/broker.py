@@ -16,6 +16,9 @@ from deskhand.domain.topics import KAFKA_TOPICS, STAGES, Topic, read_by
 from deskhand.handlers.intake import MAX_MESSAGE_BYTES
 from deskhand.streams.security import Security
 
+WIRE_HEADERS = (("content-type", b"application/cloudevents+json; charset=UTF-8"),)
+"""CloudEvents' Kafka binding tells structured mode from binary mode by this header."""
+
 _BOOTSTRAP_MS = 8_000
 _SEND_SECONDS = 30
 _COORDINATOR_SECONDS = 20
@@ -143,7 +146,12 @@ class Producer:
         """Returns once the broker has every one."""
         try:
             sent = [
-                self.client.send(self.broker.name_of(each.topic), wire_value(each), wire_key(each))
+                self.client.send(
+                    self.broker.name_of(each.topic),
+                    wire_value(each),
+                    wire_key(each),
+                    list(WIRE_HEADERS),
+                )
                 for each in events
             ]
             for future in sent:

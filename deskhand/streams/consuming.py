@@ -3,42 +3,20 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
-from deskhand.domain.base import DEFAULT_TENANT, digest, storable
+from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.domain.events import AnyEvent
-from deskhand.domain.topics import Topic
+from deskhand.handlers.envelopes import read_json, tenant_named
 from deskhand.handlers.intake import (
     dead_letter,
-    read_event,
-    read_json,
-    tenant_named,
     unreadable_event,
 )
 from deskhand.streams.feeding import Feeder
+from deskhand.streams.messages import Message, read_event
 from deskhand.streams.processor import Processor
 from deskhand.streams.stepping import DEADLY, reason_for
 from deskhand.streams.suspects import warily
-
-
-@dataclass(frozen=True)
-class Message:
-    topic: Topic
-    partition: int
-    offset: int
-    timestamp: float
-    value: bytes | None
-
-    @property
-    def origin(self) -> str:
-        # Offsets start again when a topic is made anew, so they alone do not name a record.
-        stamp = digest(self.timestamp, (self.value or b"")[:4096].hex())[:8]
-        return f"{self.topic.name}, partition {self.partition}, offset {self.offset} ({stamp})"
-
-    @property
-    def sent_at(self) -> datetime | None:
-        return datetime.fromtimestamp(self.timestamp, UTC) if self.timestamp > 0 else None
 
 
 @dataclass(frozen=True)
@@ -74,12 +52,12 @@ class Consumer:
         )
 
     def _ingest(self, messages: Sequence[Message]) -> list[AnyEvent]:
-        read = (self.feeder.read(e.topic, e.value, e.origin, e.sent_at) for e in messages)
+        read = (self.feeder.read(e.topic, e.raw, e.origin, e.sent_at) for e in messages)
         self.feeder.apply([change for changes in read for change in changes])
         return []
 
     def _set_aside(self, stage: str, message: Message, reason: str) -> list[AnyEvent]:
-        tenant = tenant_named(message.value) or DEFAULT_TENANT
+        tenant = tenant_named(message.topic, message.raw) or DEFAULT_TENANT
         letter = dead_letter(message.topic, stage, reason, message.origin, message.value)
         event = unreadable_event(letter, self.processor.clock(), tenant)
         # One that is there already was published then, or will be by the relay.
@@ -87,7 +65,7 @@ class Consumer:
 
     def _read(self, message: Message) -> AnyEvent | None:
         try:
-            return read_event(message.topic, message.value, message.origin, self.processor.clock())
+            return read_event(message.topic, message.raw, message.origin, self.processor.clock())
         except InputError:
             if (reference := _reference_in(message)) is None:
                 raise

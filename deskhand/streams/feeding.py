@@ -23,7 +23,7 @@ from deskhand.domain.feeds import DocumentChange, LogEntry, RecordChange
 from deskhand.domain.models import Encoder
 from deskhand.domain.records import MAX_LOG_MESSAGE_LENGTH, LogLine, Record
 from deskhand.domain.topics import DOCS, LOGS, Topic
-from deskhand.handlers.intake import read_payload
+from deskhand.handlers.envelopes import RawMessage, unwrap
 from deskhand.inference.text.masking import mask_secrets
 from deskhand.store.customers import PostgresCustomerData
 from deskhand.store.erasure import Erasures
@@ -115,14 +115,14 @@ class Feeder:
         self.customers.expire_log_lines(self.clock() - self.log_retention)
 
     def read(
-        self, topic: Topic, raw: bytes | None, origin: str, sent_at: datetime | None = None
+        self, topic: Topic, raw: RawMessage, origin: str, sent_at: datetime | None = None
     ) -> list[Change]:
         """`sent_at` dates a log line that has no time, so that a redelivery is not taken as new."""
         try:
             if topic is LOGS:
-                entries = self._log_entries(raw, sent_at or self.clock())
+                entries = self._log_entries(raw.value, sent_at or self.clock())
                 return [(f"{origin}#{at}", each) for at, each in enumerate(entries)]
-            fields = read_payload(topic, raw)
+            fields = unwrap(topic, raw).fields_with_tenant
             change = (
                 self._doc_change(fields) if topic is DOCS else RecordChange.model_validate(fields)
             )
@@ -169,7 +169,7 @@ class Feeder:
             raise InputError("the message has a null value")
         tenant = DEFAULT_TENANT
         if _is_one_json_object(raw):
-            fields = read_payload(LOGS, raw)
+            fields = unwrap(LOGS, RawMessage(raw)).fields_with_tenant
             tenant, raw = fields.pop("tenant", None) or tenant, json.dumps(fields).encode()
         lines = parse_log_message(raw, sent_at)
         return [LogEntry(**line.model_dump(), tenant=tenant) for line in lines]

@@ -1,18 +1,16 @@
 """Gives a dead letter another try."""
 
-import json
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
-from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import DeadLetter
 from deskhand.domain.topics import TOPICS, Topic
-from deskhand.handlers.intake import read_event, read_json, tenant_named
+from deskhand.handlers.envelopes import RawMessage, tenant_named
 from deskhand.streams.feeding import Feeder
 from deskhand.streams.inlet import Inlet
+from deskhand.streams.messages import read_event
 from deskhand.streams.processor import Processor
 
 
@@ -35,7 +33,8 @@ class Retrier:
         if letter.causationid:
             return self._process_again(letter, letter.causationid)
         raw = letter.data.original_bytes if edited is None else edited
-        self._read_again(TOPICS[letter.data.topic], _within(letter.tenant, raw), letter.data.origin)
+        topic = TOPICS[letter.data.topic]
+        self._read_again(topic, _within(letter.tenant, topic, raw), letter.data.origin)
         return None
 
     def _process_again(self, letter: AnyEvent, cause: str) -> DeadLetter | None:
@@ -45,7 +44,7 @@ class Retrier:
         self.inlet.publish(outputs)
         return next((each.data for each in outputs if isinstance(each.data, DeadLetter)), None)
 
-    def _read_again(self, topic: Topic, raw: bytes, origin: str) -> None:
+    def _read_again(self, topic: Topic, raw: RawMessage, origin: str) -> None:
         if not topic.inbound:
             raise InputError(f"only Deskhand writes to {topic.name}, so this can only be dismissed")
         if topic.reader == "ingest":
@@ -54,11 +53,8 @@ class Retrier:
             self.inlet.add([read_event(topic, raw, origin, self.processor().clock())])
 
 
-def _within(tenant: str, raw: bytes) -> bytes:
-    """An admin's edit must not reach into another tenant."""
-    with suppress(InputError):
-        if tenant_named(raw) is None and tenant != DEFAULT_TENANT:
-            raw = json.dumps(read_json(raw) | {"tenant": tenant}).encode()
-    if (tenant_named(raw) or DEFAULT_TENANT) != tenant:
+def _within(tenant: str, topic: Topic, raw: bytes) -> RawMessage:
+    """An admin's edit must not reach into another tenant, so the letter's own is stated."""
+    if tenant_named(topic, RawMessage(raw)) not in (None, tenant):
         raise InputError(f"it must be a JSON object that belongs to the tenant {tenant}")
-    return raw
+    return RawMessage(raw, headers={"tenant": tenant})

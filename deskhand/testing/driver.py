@@ -28,6 +28,7 @@ from deskhand.domain.records import LogLine, Record
 from deskhand.domain.reviews import Decision, Review
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.domain.topics import TOPICS
+from deskhand.handlers.envelopes import RawMessage
 from deskhand.store.failures import Failures
 from deskhand.streams.feeding import Indexed
 from deskhand.testing.databases import throwaway_database
@@ -102,7 +103,7 @@ class Driver:
         """Takes what the `docs` topic does, such as `audience`."""
         app, topic = self._harness.app, TOPICS["docs"]
         raw = to_json({**metadata, "id": id, "text": text, "tenant": self._tenant})
-        app.feeder.apply(app.feeder.read(topic, raw, "a test"))
+        app.feeder.apply(app.feeder.read(topic, RawMessage(raw), "a test"))
 
     def add_record(self, kind: str, id: str, customer_id: str, **values: Any) -> None:
         """Adds or replaces it. Dates and decimals are stored as an import would store them."""

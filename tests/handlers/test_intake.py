@@ -8,14 +8,16 @@ from hypothesis import strategies as st
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import parse_event
 from deskhand.domain.topics import CONTEXTS, KAFKA_TOPICS, TICKETS
-from deskhand.handlers.intake import dead_letter, read_event
+from deskhand.handlers.envelopes import RawMessage
+from deskhand.handlers.intake import dead_letter
+from deskhand.streams.messages import read_event
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 
 
 def read(message, origin="here", topic=TICKETS):
     raw = json.dumps(message).encode() if isinstance(message, dict) else message
-    return read_event(topic, raw, origin, NOW)
+    return read_event(topic, RawMessage(raw), origin, NOW)
 
 
 def test_a_plain_ticket_needs_no_envelope_and_keeps_its_id_inside_one():

@@ -18,7 +18,8 @@ from deskhand.helpdesk.access import csrf_token
 from deskhand.helpdesk.app import create_app
 from deskhand.store.accounts import Accounts
 from deskhand.store.tokens import Scope, Tokens
-from deskhand.streams.consuming import Consumer, Message
+from deskhand.streams.consuming import Consumer
+from deskhand.streams.messages import Message
 from tests.desk import Desk, verified
 from tests.helpdesk.client import program, run_sql, signed_in, visitor
 from tests.helpdesk.routes import ANYONE, LETTER, PASSWORD, ROUTES, SIGNED

@@ -24,7 +24,8 @@ from deskhand.store.failures import Failures
 from deskhand.store.remote_threads import RemoteThreads
 from deskhand.store.summaries import Summaries
 from deskhand.streams.broker import Broker
-from deskhand.streams.consuming import Consumer, Message
+from deskhand.streams.consuming import Consumer
+from deskhand.streams.messages import Message
 from tests.desk import CHARGED_TWICE, eventually, verified
 from tests.replay.replaying import differences, is_exact, replays
 from tests.stored import everything, query, tables_with

@@ -17,9 +17,10 @@ from deskhand.store.database import Database
 from deskhand.store.journal import Journal
 from deskhand.store.strikes import Deaths, Strikes
 from deskhand.streams import broker
-from deskhand.streams.consuming import Consumer, Message
+from deskhand.streams.consuming import Consumer
 from deskhand.streams.embedded import EmbeddedRunner, run_embedded
 from deskhand.streams.feeding import Feeder
+from deskhand.streams.messages import Message
 from deskhand.streams.patience import patiently
 from deskhand.streams.stepping import DEADLY
 from tests.desk import eventually

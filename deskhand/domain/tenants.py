@@ -1,0 +1,40 @@
+"""Finds the tenant that a message or row names, however its producer spelled the field."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from deskhand.domain.errors import InputError
+
+_TENANT_FIELD = re.compile(r"(?:ce|x)?tenant(?:id)?")
+_LESSER_TENANT_FIELD = re.compile(r"(?:ce|x)?tenant(?:id|key|code|slug|name)?")
+_MAX_DEPTH = 3
+
+
+def tenants_named(fields: Mapping[str, Any]) -> list[str]:
+    """Reads `tenant`, `tenant_id`, `X-Tenant-Id` and the like.
+
+    Only without one of those does it take `tenant_name`, or a tenant in a nested object. A
+    record's `values` are the team's own data, and are never searched.
+    """
+    return list(_find(fields, _TENANT_FIELD, 1)) or list(
+        _find(fields, _LESSER_TENANT_FIELD, _MAX_DEPTH)
+    )
+
+
+def one_tenant(names: Iterable[str]) -> str | None:
+    distinct = list(dict.fromkeys(names))
+    if len(distinct) > 1:
+        first, second = (repr(name[:70]) for name in distinct[:2])
+        raise InputError(f"it names different tenants, {first} and {second}")
+    return distinct[0] if distinct else None
+
+
+def _find(fields: Mapping[str, Any], pattern: re.Pattern[str], depth: int) -> Iterator[str]:
+    for name, value in fields.items():
+        if pattern.fullmatch(re.sub(r"[\W_]", "", name[:40].casefold())):
+            stated = value.get("id", value) if isinstance(value, dict) else value
+            if stated is not None and (text := str(stated).strip()):
+                yield text
+        elif isinstance(value, dict) and depth > 1 and name != "values":
+            yield from _find(value, pattern, depth - 1)

@@ -1,0 +1,79 @@
+"""Reads a Kafka record as one of our events."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from pydantic import ValidationError
+
+from deskhand.domain.base import digest
+from deskhand.domain.errors import InputError, describe
+from deskhand.domain.events import AnyEvent, parse_event
+from deskhand.domain.reviews import Review
+from deskhand.domain.tickets import Ticket
+from deskhand.domain.topics import REVIEWS, TICKETS, Topic
+from deskhand.handlers.envelopes import RawMessage, read_json, unwrap
+from deskhand.handlers.intake import check_size, review_event, ticket_event
+
+
+@dataclass(frozen=True)
+class Message:
+    topic: Topic
+    partition: int
+    offset: int
+    timestamp: float
+    value: bytes | None
+    key: bytes | None = None
+    headers: Sequence[tuple[str, bytes | None]] = ()
+
+    @property
+    def raw(self) -> RawMessage:
+        headers = {
+            name.lower(): value.decode(errors="replace") for name, value in self.headers if value
+        }
+        return RawMessage(self.value, self.key, headers)
+
+    @property
+    def origin(self) -> str:
+        # Offsets start again when a topic is made anew, so they alone do not name a record.
+        stamp = digest(self.timestamp, (self.value or b"")[:4096].hex())[:8]
+        return f"{self.topic.name}, partition {self.partition}, offset {self.offset} ({stamp})"
+
+    @property
+    def sent_at(self) -> datetime | None:
+        return datetime.fromtimestamp(self.timestamp, UTC) if self.timestamp > 0 else None
+
+
+def read_event(topic: Topic, raw: RawMessage, origin: str, now: datetime) -> AnyEvent:
+    """`origin` is the same on every redelivery of this message, and on no other."""
+    try:
+        if topic is TICKETS:
+            return _read_ticket(raw, origin, now)
+        if topic is REVIEWS:
+            return _read_review(raw, origin, now)
+        event = parse_event(read_json(raw.value))
+    except ValidationError as error:
+        raise InputError(describe(error)) from None
+    if event.topic is not topic:
+        raise InputError(f"an event of type {event.type} does not belong on {topic.name}")
+    return event
+
+
+def _read_ticket(raw: RawMessage, origin: str, now: datetime) -> AnyEvent:
+    check_size(len(raw.value or b""))
+    read_json(raw.value)
+    fields = unwrap(TICKETS, raw).fields_with_tenant
+    if fields.get("id") in (None, ""):
+        fields["id"] = fields.get("message_id") or f"T-{digest(origin)[:12]}"
+    return ticket_event(Ticket.model_validate(fields), now)
+
+
+def _read_review(raw: RawMessage, origin: str, now: datetime) -> AnyEvent:
+    """The helpdesk's reviews are stored before they are published, and must be recognised."""
+    envelope = read_json(raw.value)
+    if (opened := unwrap(REVIEWS, raw)).is_deletion:
+        raise InputError("it deletes a row, and a review cannot be taken back")
+    event = review_event(Review.model_validate(opened.fields_with_tenant), origin, now)
+    if envelope.get("source") != event.source:
+        return event
+    return event.model_copy(update={"id": parse_event(envelope).id})
