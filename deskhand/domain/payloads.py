@@ -9,10 +9,11 @@ from deskhand.domain.actions import Action, Failure, Reply
 from deskhand.domain.autonomy import Grant
 from deskhand.domain.base import Identifier, Instant, Model, Text
 from deskhand.domain.evidence import Findings, Profile, SimilarTicket
-from deskhand.domain.reading import Fields, Signals
+from deskhand.domain.reading import Concern, Fields, Signals
 from deskhand.domain.tickets import Customer
 
 Role = Literal["request", "automated", "stranger", "unreadable", "agent_reply", "agent_note"]
+NoReplyReason = Literal["forwarded", "automatic_form", "possible_auto_reply"]
 Effect = Literal["reply", "note", "labels", "action"]
 """What a connector can be asked to do about an event."""
 Miscarriage = Literal["bounced", "refused", "in_doubt", "withheld", "answered"]
@@ -52,6 +53,12 @@ class Interpretation(About):
     requests: tuple[Request, ...] = Field(min_length=1, description="The main one comes first.")
     fields: Fields = {}
     signals: Signals = Signals()
+    quoted_concerns: tuple[Concern, ...] = Field(
+        default=(), description="Concerns raised only by quoted, forwarded or signature text."
+    )
+    no_reply: NoReplyReason | None = Field(
+        default=None, description="Why this request goes to a person with no reply from us."
+    )
     continues: bool = Field(default=False, description="It adds to the request before it.")
     intent_model: int | None = None
     redone_for: Identifier | None = Field(

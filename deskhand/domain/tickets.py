@@ -46,6 +46,13 @@ class Attachment(_Lenient):
     text: Text | None = Field(default=None, max_length=MAX_TEXT_LENGTH)
 
 
+class Relay(_Lenient):
+    """The contact form or the colleague that passed a customer's words on."""
+
+    kind: Literal["form", "forward"]
+    email: Identifier | None = Field(default=None, description="The address that it came from.")
+
+
 class Ticket(_Lenient):
     """A message that opens or continues a conversation."""
 
@@ -69,6 +76,9 @@ class Ticket(_Lenient):
     )
     forwarded: Text = Field(
         default="", max_length=MAX_TEXT_LENGTH, description="Material, not the request."
+    )
+    relay: Relay | None = Field(
+        default=None, description="Set if the customer did not send the message themselves."
     )
     attachments: tuple[Attachment, ...] = Field(default=(), max_length=MAX_ATTACHMENTS)
 
