@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
 import sys
 import threading
@@ -25,6 +26,8 @@ from deskhand.streams.telemetry.probes import Health, serving_probes
 
 _WATCH_SECONDS = 1
 _GAUGE_SECONDS = 15
+# The files in deploy/ allow 60 s before the process is killed.
+_STOP_SECONDS = 50
 # Each query's answer waits this long for a busy thread to give way. Python's default is 5 ms.
 _SWITCH_SECONDS = 0.001
 
@@ -32,15 +35,29 @@ log = logging.getLogger(__name__)
 
 
 def stop_on_signal() -> threading.Event:
-    stop = threading.Event()
+    """The process exits by a deadline, even if its work is stuck where no time limit reaches."""
+    stop, deadline = threading.Event(), threading.Timer(_STOP_SECONDS, _exit_now)
+    deadline.daemon = True
+
+    def on_signal(*_: object) -> None:
+        stop.set()
+        if not deadline.is_alive():
+            deadline.start()
+
     for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, lambda *_: stop.set())
+        signal.signal(each, on_signal)
     return stop
+
+
+def _exit_now() -> None:
+    log.warning("The work in hand took over %d s, and is left to the next worker.", _STOP_SECONDS)
+    os._exit(0)
 
 
 class Running:
     def __init__(self, app: App, stages: Sequence[str], stop: threading.Event) -> None:
         self.app, self._stages, self._stop = app, stages, stop
+        app.database.stop_waiting_on(stop)
         self.on_change: list[Callable[[App], None]] = []
         self._health = Health(stop, app.database.answers)
         # Not resolved, since a release may be put in place by swapping a link.

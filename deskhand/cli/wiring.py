@@ -174,6 +174,7 @@ class App:
     def chores(self) -> list[Chore]:
         return [
             Chore("remove what has expired", 600, self.expire),
+            Chore("send a heartbeat", 2, self._strikes.heartbeat),
             *insight_chores(self.database, self.encoder, self.clock),
             Chore("weigh the reviews", 5, self.steward.tend),
             Chore("retrain on corrections", 3_600, self._retraining),
@@ -249,11 +250,19 @@ def open_app(environment: Environment | None = None, clock: Clock = system_clock
 
 @contextmanager
 def open_database(environment: Environment, *, read_only: bool = False) -> Iterator[Database]:
-    with database_url(environment) as url, closing(Database(url, read_only=read_only)) as database:
-        yield database
+    with ExitStack() as stack:
+        server = _private_server(environment)
+        if not environment.database_url:
+            stack.enter_context(server.running())
+        database = Database(environment.database_url or server.url, read_only=read_only)
+        yield stack.enter_context(closing(database))
 
 
 def database_url(environment: Environment) -> AbstractContextManager[str]:
     if environment.database_url:
         return nullcontext(environment.database_url)
-    return PrivateServer(environment.workspace.resolve() / STATE_FOLDER / "postgres").running()
+    return _private_server(environment).running()
+
+
+def _private_server(environment: Environment) -> PrivateServer:
+    return PrivateServer(environment.workspace.resolve() / STATE_FOLDER / "postgres")

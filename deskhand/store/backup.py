@@ -19,6 +19,7 @@ from deskhand.domain.base import Instant, Model
 from deskhand.domain.errors import DeskhandError, InputError
 from deskhand.store.migrate import Connection, migrate, migrations
 from deskhand.store.queries import load_queries
+from deskhand.store.timeouts import TimedConnection
 
 FORMAT = 1
 
@@ -55,7 +56,7 @@ def back_up(url: str, file: Path) -> Manifest:
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".backup-") as scratch:
         draft = Path(scratch) / "draft"
         draft.touch(0o600)
-        with _connected(url) as link, ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        with _snapshot(url) as link, ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive:
             manifest = _write_tables(link, archive)
             archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
         with draft.open("rb") as written:
@@ -69,7 +70,7 @@ def restore(url: str, file: Path) -> Restored:
     try:
         with ZipFile(file) as archive:
             manifest = _read_manifest(archive, file)
-            with _connected(url) as link, link.transaction():
+            with _transaction(url) as link:
                 _clear_if_unused(link)
                 migrate(link, manifest.migration)
                 _read_tables(link, archive, manifest)
@@ -84,12 +85,24 @@ def restore(url: str, file: Path) -> Restored:
 
 
 @contextmanager
-def _connected(url: str) -> Iterator[Connection]:
+def _snapshot(url: str) -> Iterator[Connection]:
+    """The lock has its own connection, or the snapshot would be taken before the wait for it."""
+    with _transaction(url) as lock:
+        lock.execute(_SQL["keep_schema_still"])
+        with _transaction(url, is_snapshot=True) as link:
+            yield link
+
+
+@contextmanager
+def _transaction(url: str, *, is_snapshot: bool = False) -> Iterator[Connection]:
     """As the tables' owner, and without migrating: a backup is what one takes before that."""
     try:
-        with psycopg.connect(url, autocommit=True, connect_timeout=5) as link:
-            link.execute(_SQL["session"])
-            yield link
+        with TimedConnection.connect(url, autocommit=True) as link:
+            if is_snapshot:
+                link.isolation_level, link.read_only = psycopg.IsolationLevel.REPEATABLE_READ, True
+            with link.transaction():
+                link.execute(_SQL["settings"], [link.name])
+                yield link
     except psycopg.Error as error:
         # The message about an address that cannot be parsed would quote its password.
         is_parsed = error.sqlstate or isinstance(error, psycopg.OperationalError)
@@ -101,15 +114,12 @@ def _connected(url: str) -> Iterator[Connection]:
 
 
 def _write_tables(link: Connection, archive: ZipFile) -> Manifest:
-    link.execute(_SQL["keep_schema_still"])
-    link.isolation_level, link.read_only = psycopg.IsolationLevel.REPEATABLE_READ, True
-    with link.transaction():
-        taken_at = datetime.now(UTC)
-        if not (shapes := _tables(link)):
-            raise InputError("The database holds nothing of Deskhand's, so there is no backup.")
-        tables = {name: _write_table(link, archive, name, each) for name, each in shapes.items()}
-        [(level,)] = link.execute(_SQL["level"])
-        sequences: dict[str, int] = dict(link.execute(_SQL["sequences"]).fetchall())
+    taken_at = datetime.now(UTC)
+    if not (shapes := _tables(link)):
+        raise InputError("The database holds nothing of Deskhand's, so there is no backup.")
+    tables = {name: _write_table(link, archive, name, each) for name, each in shapes.items()}
+    [(level,)] = link.execute(_SQL["level"])
+    sequences: dict[str, int] = dict(link.execute(_SQL["sequences"]).fetchall())
     return Manifest(
         format=FORMAT, migration=level, taken_at=taken_at, tables=tables, sequences=sequences
     )

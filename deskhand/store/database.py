@@ -1,41 +1,28 @@
 """Connections to Postgres. Every transaction says whom it acts for."""
 
 import threading
+import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Literal
 
 import psycopg
 from psycopg.abc import Params
 from psycopg.conninfo import conninfo_to_dict
-from psycopg_pool import ConnectionPool
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 from deskhand.domain.errors import DeskhandError, InputError, UnavailableError
-from deskhand.store.migrate import (
-    RESTRICTED_ROLE,
-    Connection,
-    bypasses_row_security,
-    check_migrated,
-    migrate,
-)
+from deskhand.store.migrate import Connection, check_migrated, migrate
+from deskhand.store.queries import load_queries
+from deskhand.store.roles import restricted_role
+from deskhand.store.timeouts import CONNECT_SECONDS, TimedConnection
 
-_CONNECT_SECONDS = 5
+_SQL = load_queries("database")
+_POOL_SIZE = 8
+_POOL_SECONDS = 2 * CONNECT_SECONDS
 _PROBE_SECONDS = 2
-
-_SESSION = """
-    select set_config('search_path', 'deskhand, public, ' || current_setting('search_path'), false),
-        -- A worker that freezes inside a transaction must not hold its locks for ever.
-        set_config('idle_in_transaction_session_timeout', '60s', false),
-        set_config('timezone', 'UTC', false),
-        set_config('jit', 'off', false)
-"""
-_SCOPE = """
-    select set_config('deskhand.reach', %s, true), set_config('deskhand.tenant', %s, true),
-        set_config('deskhand.customer', %s, true), set_config('deskhand.email', %s, true),
-        set_config('deskhand.audiences', %s::text[]::text, true)
-"""
+_RUNS_BEFORE_PREPARING = 5
 
 Rows = list[tuple[Any, ...]]
 
@@ -50,10 +37,6 @@ class Scope:
     email: str = ""
     audiences: Collection[str] = ()
 
-    @property
-    def settings(self) -> Params:
-        return [self.reach, self.tenant, self.customer_id, self.email, list(self.audiences)]
-
 
 SERVICE = Scope("service")
 
@@ -61,48 +44,62 @@ SERVICE = Scope("service")
 class Database:
     """Opening it applies the migrations. With `read_only`, Postgres refuses every write."""
 
-    def __init__(self, url: str, *, read_only: bool = False) -> None:
-        self._where = _describe(url)
-        options = {"autocommit": True, "connect_timeout": _CONNECT_SECONDS}
-        self._prepare(url, check_migrated if read_only else migrate)
-        self._connect = partial(psycopg.connect, url, connect_timeout=_CONNECT_SECONDS)
+    def __init__(self, url: str | Callable[[], str], *, read_only: bool = False) -> None:
+        """The private server gives a function, which is asked before each new connection."""
+        self._is_private = callable(url)
+        self._url = url if callable(url) else lambda: url
+        self._server = "the private Postgres" if callable(url) else f"Postgres at {_describe(url)}"
+        self._read_only = read_only
+        self._stop = threading.Event()
+        self._options: dict[str, Any] = {"autocommit": True, "is_stopping": self._is_stopping}
+        self._final_error: UnavailableError | None = None
+        self._role, self.is_behind_pooler = self._set_up()
         self._idle: Connection | None = None
         self._idle_lock = threading.Lock()
-        self._pool: ConnectionPool[Connection] = ConnectionPool(
-            url,
-            kwargs=options,
+        # A prepared statement belongs to one session, and a pooler hands out any.
+        threshold = None if self.is_behind_pooler else _RUNS_BEFORE_PREPARING
+        self._pool = ConnectionPool(
+            self._url,
+            connection_class=TimedConnection,
+            kwargs=self._options | {"prepare_threshold": threshold},
             min_size=1,
-            max_size=8,
-            timeout=2 * _CONNECT_SECONDS,
-            reconnect_timeout=2 * _CONNECT_SECONDS,
-            configure=partial(_configure, read_only=read_only),
+            max_size=_POOL_SIZE,
+            reconnect_timeout=_POOL_SECONDS,
             open=True,
         )
 
     def close(self) -> None:
-        self._pool.close()
+        self._pool.close(timeout=1)
         if self._idle:
             self._idle.close()
+
+    def stop_waiting_on(self, stop: threading.Event) -> None:
+        """Once `stop` is set, work goes on only while Postgres answers within seconds."""
+        self._stop = stop
 
     def sign_of_life(self) -> int:
         """The id of a session that lasts as long as this process, even a frozen one.
 
         One of the pool's will not do: Postgres ends it if the process freezes in a transaction.
+        Behind a pooler no session is this process's own, and the id is 0.
         """
-        with self._idle_lock:
+        if self.is_behind_pooler:
+            return 0
+        with self._idle_lock, self._explaining_errors():
             with suppress(psycopg.OperationalError):
                 if self._idle:
                     return _session_id(self._idle)
-            try:
-                self._idle = self._connect(autocommit=True)
-                return _session_id(self._idle)
-            except psycopg.OperationalError as error:
-                raise self._unreachable(error) from error
+            self._idle = self._connect()
+            return _session_id(self._idle)
 
     def answers(self) -> bool:
         try:
             with self._pool.connection(timeout=_PROBE_SECONDS) as connection:
-                connection.execute("select")
+                connection.time_limit = _PROBE_SECONDS
+                try:
+                    connection.execute("select")
+                finally:
+                    connection.time_limit = None
         except psycopg.OperationalError:
             return False
         return True
@@ -134,7 +131,7 @@ class Database:
         with self._connection() as connection:
             # Postgres takes what comes in one pipeline as one transaction.
             with connection.pipeline():
-                connection.execute(_SCOPE, scope.settings)
+                connection.execute(_SQL["begin"], self._settings(connection, scope))
                 cursors = [connection.execute(*each) for each in statements]
             return [[] if each.rownumber is None else each.fetchall() for each in cursors]
 
@@ -142,15 +139,75 @@ class Database:
     def _transaction(self, scope: Scope) -> Iterator[Connection]:
         with self._connection() as connection:
             # Two statements in one round trip take a cursor that quotes the values itself.
-            psycopg.ClientCursor(connection).execute(f"begin; {_SCOPE}", scope.settings)
+            begin = f"begin; {_SQL['begin']}"
+            psycopg.ClientCursor(connection).execute(begin, self._settings(connection, scope))
             yield connection
 
+    def _settings(self, connection: TimedConnection, scope: Scope) -> Params:
+        own = {"name": connection.name, "role": self._role, "read_only": self._read_only}
+        return {**vars(scope), "audiences": list(scope.audiences), **own}
+
     @contextmanager
-    def _connection(self) -> Iterator[Connection]:
-        """On the way out, the pool commits or rolls back."""
+    def _connection(self) -> Iterator[TimedConnection]:
+        """On the way out it commits or rolls back."""
+        with self._explaining_errors():
+            connection = self._take_from_pool()
+            try:
+                with connection:
+                    yield connection
+            except psycopg.errors.ReadOnlySqlTransaction:
+                # After a failover, the pool's connections lead to what is now a standby.
+                self._pool.drain()
+                raise
+            finally:
+                if connection.broken:
+                    # After a restart or a network fault, the pool's other ones are dead too.
+                    self._pool.drain()
+                self._pool.putconn(connection)
+
+    def _take_from_pool(self) -> TimedConnection:
+        give_up = time.monotonic() + _POOL_SECONDS
+        while time.monotonic() < give_up:
+            try:
+                return self._pool.getconn(_PROBE_SECONDS)
+            except PoolTimeout:
+                if self._is_stopping():
+                    raise
+        # The pool does not say why it has none. If it cannot connect, this raises the cause.
+        self._connect().close()
+        raise UnavailableError(
+            f"None of this process's {_POOL_SIZE} connections to {self._server} "
+            f"was free within {_POOL_SECONDS} s."
+        )
+
+    def _connect(self) -> TimedConnection:
+        return TimedConnection.connect(self._url(), **self._options)
+
+    def _is_stopping(self) -> bool:
+        return self._stop.is_set()
+
+    def _set_up(self) -> tuple[str, bool]:
+        """Gives the role to switch to, and whether there is a pooler in between."""
         try:
-            with self._pool.connection() as connection:
-                yield connection
+            with self._explaining_errors(), self._connect() as link, link.transaction():
+                link.execute(_SQL["begin_setup"], {"name": link.name})
+                (check_migrated if self._read_only else migrate)(link)
+                # A pooler makes up the process id that a client is told when it connects.
+                return restricted_role(link), _session_id(link) != link.info.backend_pid
+        except psycopg.Error as error:
+            raise DeskhandError(
+                f"Cannot set up {self._server} ({_first_line(error)}). "
+                "DESKHAND_DATABASE_URL must name a database with the pgvector extension, "
+                "and a user who may create a schema in it."
+            ) from error
+
+    @contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
+        """Turns the errors that trying again may cure into UnavailableError."""
+        if self._final_error:
+            raise UnavailableError(*self._final_error.args)
+        try:
+            yield
         except psycopg.errors.ProgramLimitExceeded:
             # Classed as operational, but it is the data's fault, and trying again cannot help.
             raise
@@ -159,41 +216,24 @@ class Database:
             psycopg.errors.IdleInTransactionSessionTimeout,
             psycopg.errors.ReadOnlySqlTransaction,
         ) as error:
-            # After a restart the pool's other connections are dead too.
-            self._pool.check()
-            raise self._unreachable(error) from error
+            unavailable = self._unavailable(error)
+            if self._is_stopping() and not error.sqlstate:
+                # Or each thread in turn would wait for a server that is not there.
+                self._final_error = unavailable
+            raise unavailable from error
 
-    def _prepare(self, url: str, step: Callable[[Connection], None]) -> None:
-        try:
-            with psycopg.connect(url, autocommit=True, connect_timeout=_CONNECT_SECONDS) as link:
-                link.execute(_SESSION)
-                step(link)
-        except psycopg.OperationalError as error:
-            raise self._unreachable(error) from error
-        except psycopg.Error as error:
-            raise DeskhandError(
-                f"Cannot set up Postgres at {self._where} ({_first_line(error)}). "
-                "DESKHAND_DATABASE_URL must name a database with the pgvector extension, "
-                "and a user who may create a schema in it."
-            ) from error
-
-    def _unreachable(self, error: Exception) -> UnavailableError:
+    def _unavailable(self, error: psycopg.Error) -> UnavailableError:
+        cause = _first_line(error)
+        if error.sqlstate and not isinstance(error, psycopg.errors.AdminShutdown):
+            return UnavailableError(f"A statement failed on {self._server} ({cause}).")
+        cure = " Check DESKHAND_DATABASE_URL, or unset it to use a private server."
         return UnavailableError(
-            f"Cannot reach Postgres at {self._where} ({_first_line(error)}). "
-            "Check DESKHAND_DATABASE_URL, or unset it to use a private server."
+            f"Cannot reach {self._server} ({cause}).{'' if self._is_private else cure}"
         )
 
 
-def _configure(connection: Connection, read_only: bool) -> None:
-    connection.execute(_SESSION)
-    if read_only:
-        connection.execute("set default_transaction_read_only = on")
-    if bypasses_row_security(connection):
-        connection.execute(f"set role {RESTRICTED_ROLE}")
-
-
 def _session_id(connection: Connection) -> int:
-    [(id,)] = connection.execute("select pg_backend_pid()")
+    [(id,)] = connection.execute(_SQL["session_id"])
     return int(id)
 
 

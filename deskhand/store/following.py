@@ -1,6 +1,6 @@
 """Keeps a table up to date with the event log, under either runner."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from deskhand.domain.events import AnyEvent, parse_event
@@ -15,6 +15,13 @@ _SQL = load_queries("events")
 Apply = Callable[[Connection, list[AnyEvent]], None]
 """What it writes is committed with the position, and a restore brings back both."""
 _Take = Callable[[Connection, Rows], None]
+
+
+def events_after(connection: Connection, xact: str, seq: int, topics: Collection[str]) -> Rows:
+    """The next page of the log. Its snapshot must be newer than the horizon, so that goes first."""
+    [(horizon,)] = connection.execute(_SQL["log_end"])
+    page = {"xact": xact, "seq": seq, "horizon": horizon, "topics": list(topics)}
+    return connection.execute(_SQL["follow"], page).fetchall()
 
 
 @dataclass(frozen=True)
@@ -46,9 +53,7 @@ class Follower:
             position = connection.execute(_SQL["take_follower"], [self.name]).fetchone()
             if position is None:
                 return False
-            names = [each.name for each in self.topics]
-            after = {"xact": position[0], "seq": position[1], "topics": names}
-            rows = connection.execute(_SQL["follow"], after).fetchall()
+            rows = events_after(connection, position[0], position[1], [e.name for e in self.topics])
             if rows:
                 take(connection, rows)
                 connection.execute(_SQL["move_follower"], [*rows[-1][:2], self.name])

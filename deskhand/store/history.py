@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from deskhand.domain.events import AnyEvent, parse_event
 from deskhand.domain.workspace import Workspace
 from deskhand.store.database import Database
+from deskhand.store.following import events_after
 from deskhand.store.queries import load_queries
 
 _SQL = load_queries("events")
@@ -69,8 +70,7 @@ class History:
         xact, seq = "0" if from_start else self._end(), 0
         while True:
             with self._database.as_service() as connection:
-                after = {"xact": xact, "seq": seq, "topics": list(topics)}
-                rows = connection.execute(_SQL["follow"], after).fetchall()
+                rows = events_after(connection, xact, seq, topics)
             yield from (parse_event(body) for *_, body in rows)
             if rows:
                 xact, seq, *_ = rows[-1]

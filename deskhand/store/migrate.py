@@ -6,27 +6,13 @@ from typing import Any
 import psycopg
 
 from deskhand.domain.errors import DeskhandError
-
-RESTRICTED_ROLE = "deskhand_restricted"
+from deskhand.store.roles import check_restricted_role, grant_restricted_role
 
 _EXISTS = "select from pg_tables where schemaname = 'deskhand' and tablename = 'migrations'"
 _PREPARE = """
     create schema if not exists deskhand;
     create table deskhand.migrations (
         number integer primary key, applied_at timestamptz not null default now())
-"""
-# Roles belong to the whole server, so another database's first start may be creating it too.
-_RESTRICT = f"""
-    do $$ begin
-        create role {RESTRICTED_ROLE} nologin nobypassrls;
-    exception when duplicate_object or unique_violation then null;
-    end $$;
-    grant usage on schema deskhand to {RESTRICTED_ROLE};
-    grant select, insert, update, delete on all tables in schema deskhand to {RESTRICTED_ROLE}
-"""
-_IS_RESTRICTED = f"""
-    select has_table_privilege(oid, 'deskhand.events', 'insert')
-    from pg_roles where rolname = '{RESTRICTED_ROLE}'
 """
 
 Connection = psycopg.Connection[tuple[Any, ...]]
@@ -48,10 +34,7 @@ def migrate(connection: Connection, level: int | None = None) -> None:
         for number in missing:
             connection.execute(known[number])
             connection.execute("insert into deskhand.migrations values (%s)", [number])
-        if bypasses_row_security(connection) and (
-            missing or connection.execute(_IS_RESTRICTED).fetchone() != (True,)
-        ):
-            connection.execute(_RESTRICT)
+        grant_restricted_role(connection)
 
 
 def check_migrated(connection: Connection) -> None:
@@ -64,6 +47,7 @@ def check_migrated(connection: Connection) -> None:
             "This database is empty, or belongs to an older Deskhand. "
             "`deskhand run` sets it up or upgrades it."
         )
+    check_restricted_role(connection)
 
 
 def _refuse_newer(applied: set[int]) -> None:
@@ -72,11 +56,6 @@ def _refuse_newer(applied: set[int]) -> None:
             f"This database has migration {max(newer)}, from a newer Deskhand. "
             "Upgrade Deskhand to open it."
         )
-
-
-def bypasses_row_security(connection: Connection) -> bool:
-    query = "select rolsuper or rolbypassrls from pg_roles where rolname = current_user"
-    return connection.execute(query).fetchone() == (True,)
 
 
 def _applied(connection: Connection) -> set[int]:

@@ -5,15 +5,19 @@ knows that nobody is left, and stops the server. A watcher process does the same
 that was killed. Run as a module, this file is that watcher.
 """
 
+import errno
 import fcntl
+import logging
 import os
-import pwd
+import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,10 +27,17 @@ from urllib.parse import quote
 from deskhand.domain.errors import UnavailableError
 from deskhand.domain.folders import cache_folder
 from deskhand.store.conda import ensure_installed
+from deskhand.store.system_user import system_user
 
 _PACKAGES = ("postgresql 18.*", "pgvector >=0.8")
 _OTHERWISE = "Set DESKHAND_DATABASE_URL to use a server of your own."
 _PATIENCE_SECONDS = 120
+_USER = "deskhand-postgres"
+_SOCKET = ".s.PGSQL.5432"
+_FATAL = re.compile(r"(?:.*?\] (?:FATAL|PANIC)|initdb: error): +(.+)")
+_WAL_SEGMENT_BYTES = 16 * 2**20
+
+log = logging.getLogger(__name__)
 
 
 class PrivateServer:
@@ -34,6 +45,7 @@ class PrivateServer:
         self._folder = folder
         self._data = folder / "data"
         self._log = folder / "server.log"
+        self._sockets: Path | None = None
 
     @contextmanager
     def running(self) -> Iterator[str]:
@@ -44,10 +56,21 @@ class PrivateServer:
         try:
             with self._lock("users", fcntl.LOCK_SH):
                 with self._lock("control", fcntl.LOCK_EX):
-                    sockets = self._socket_folder() if self._is_up() else self._start()
-                yield f"postgresql://deskhand@/postgres?host={quote(str(sockets))}"
+                    if not self._data.exists():
+                        self._initialise(_install())
+                yield self.url()
         finally:
             self.stop_if_unused()
+
+    def url(self) -> str:
+        """Inside `running`. It starts the server again if that has died, at a new address."""
+        if not (self._sockets and _is_listening(self._sockets)):
+            try:
+                with self._lock("control", fcntl.LOCK_EX):
+                    self._sockets = self._find_or_start()
+            except OSError as error:
+                raise self._failure(f"{error.strerror}: {error.filename}") from error
+        return f"postgresql://deskhand@/postgres?host={quote(str(self._sockets))}"
 
     def stop_if_unused(self) -> bool:
         try:
@@ -57,13 +80,15 @@ class PrivateServer:
             return False
         return True
 
-    def watch(self) -> None:
+    def watch(self, sockets: Path) -> None:
         """It creates no file, or it would trip up whoever is deleting the workspace."""
         with suppress(FileNotFoundError):
             while self._is_up():
                 time.sleep(1)
                 if self.stop_if_unused():
-                    return
+                    break
+        if not _is_listening(sockets):
+            shutil.rmtree(sockets, ignore_errors=True)
 
     @contextmanager
     def _lock(self, name: str, mode: int) -> Iterator[None]:
@@ -89,14 +114,20 @@ class PrivateServer:
     def _is_ready(self) -> bool:
         return any(line.strip() == "ready" for line in self._status()[7:])
 
-    def _socket_folder(self) -> Path:
-        self._wait_until_ready()
-        return Path(self._status()[4])
+    def _find_or_start(self) -> Path:
+        if self._is_up() and self._wait_until_ready():
+            if _is_listening(sockets := Path(self._status()[4])):
+                return sockets
+            # It is on its way down, or whatever cleans /tmp has removed its socket.
+            self._stop()
+            if self._is_up():
+                raise self._failure("the last one has yet to end")
+        if self._sockets:
+            log.warning("The private Postgres has stopped (%s). Starting it.", self._last_error())
+        return self._start()
 
     def _start(self) -> Path:
         programs = _install()
-        if not self._data.exists():
-            self._initialise(programs)
         _hand_over(self._data)
         (self._data / "postmaster.pid").unlink(missing_ok=True)
         # A socket's path is limited to about 100 bytes, so it cannot live in the workspace.
@@ -104,12 +135,13 @@ class PrivateServer:
         _hand_over(sockets)
         options = ["-D", _reachable(self._data), "-k", str(sockets), "-h", ""]
         command = [str(programs / "postgres"), *options]
-        with (self._folder / "server.lock").open("a") as alive, self._log.open("w") as log:
+        with (self._folder / "server.lock").open("a") as alive, self._log.open("w") as output:
             fcntl.flock(alive, fcntl.LOCK_EX)
-            subprocess.Popen(command, pass_fds=[alive.fileno()], **_as_server(self._data, log))
-            watcher = [sys.executable, "-P", "-m", __name__, str(self._folder.resolve())]
-            subprocess.Popen(watcher, **_detached(log))
-        self._wait_until_ready()
+            subprocess.Popen(command, pass_fds=[alive.fileno()], **_as_server(self._data, output))
+            watcher = [sys.executable, "-P", "-m", __name__, self._folder.resolve(), sockets]
+            subprocess.Popen(list(map(str, watcher)), **_detached(output))
+        if not self._wait_until_ready():
+            raise self._failure(self._last_error())
         return sockets
 
     def _initialise(self, programs: Path) -> None:
@@ -120,31 +152,53 @@ class PrivateServer:
         # Trust is safe here: there is no network listener, and the socket's folder is private.
         options = ["--username=deskhand", "--auth=trust", "--encoding=UTF8", "--locale=C"]
         command = [str(programs / "initdb"), "-D", _reachable(draft), *options]
-        with self._log.open("w") as log:
-            if subprocess.run(command, check=False, **_as_server(draft, log)).returncode:
-                raise self._failure()
+        with self._log.open("w") as output:
+            if subprocess.run(command, check=False, **_as_server(draft, output)).returncode:
+                raise self._failure(self._last_error())
         draft.rename(self._data)
 
-    def _wait_until_ready(self) -> None:
+    def _wait_until_ready(self) -> bool:
+        """False if the server ends instead."""
         give_up = time.monotonic() + _PATIENCE_SECONDS
-        while not self._is_ready():
-            if not self._is_up() or time.monotonic() > give_up:
-                raise self._failure()
+        while self._is_up():
+            if self._is_ready():
+                return True
+            if time.monotonic() > give_up:
+                raise self._failure(f"it was not ready after {_PATIENCE_SECONDS} s")
             time.sleep(0.01)
+        return False
 
     def _stop(self) -> None:
         if not self._is_up() or len(status := self._status()) < 5:
             return
-        os.kill(int(status[0]), signal.SIGINT)
+        # After a crash, its children hold the lock until they notice.
+        with suppress(ProcessLookupError):
+            os.kill(int(status[0]), signal.SIGINT)
         give_up = time.monotonic() + _PATIENCE_SECONDS
         while self._is_up() and time.monotonic() < give_up:
             time.sleep(0.01)
         shutil.rmtree(status[4], ignore_errors=True)
 
-    def _failure(self) -> UnavailableError:
+    def _last_error(self) -> str:
+        # On a full disk it cannot write its log either.
+        if shutil.disk_usage(self._folder).free < _WAL_SEGMENT_BYTES:
+            return "the disk is full"
+        with self._log.open(errors="replace") as lines:
+            errors = [found[1] for line in deque(lines, 10) if (found := _FATAL.match(line))]
+        return errors[-1] if errors else "it logged no error"
+
+    def _failure(self, cause: str) -> UnavailableError:
         return UnavailableError(
-            f"The private Postgres server did not start; {self._log} says why. {_OTHERWISE}"
+            f"The private Postgres server did not start ({cause}); its log is {self._log}. "
+            f"{_OTHERWISE}"
         )
+
+
+def _is_listening(sockets: Path) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        # Any other error, such as a full backlog, comes from a server that is there.
+        return probe.connect_ex(str(sockets / _SOCKET)) not in (errno.ENOENT, errno.ECONNREFUSED)
 
 
 def _is_root() -> bool:
@@ -164,30 +218,35 @@ def _install() -> Path:
 def _hand_over(folder: Path) -> None:
     """Gives the folder to the server's user alone, as Postgres demands, even after a copy."""
     folder.chmod(0o700)
-    account = pwd.getpwnam("nobody") if _is_root() else None
+    account = system_user(_USER, _OTHERWISE) if _is_root() else None
     if account and folder.stat().st_uid != account.pw_uid:
         for path in [*folder.rglob("*"), folder]:
             os.chown(path, account.pw_uid, account.pw_gid, follow_symlinks=False)
 
 
 def _reachable(data: Path) -> str:
-    """A path that `nobody` can follow, though the folders above the data are closed to it."""
+    """A path that the server can follow, though the folders above the data are closed to it."""
     inherited = Path("/proc/self/cwd")
     return str(inherited if _is_root() and inherited.exists() else data.resolve())
 
 
-def _detached(log: IO[str]) -> dict[str, Any]:
+def _detached(output: IO[str]) -> dict[str, Any]:
     # A session of its own, so that Ctrl-C in one command does not stop a server that others use.
-    return {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, "start_new_session": True}
+    return {
+        "stdin": subprocess.DEVNULL,
+        "stdout": output,
+        "stderr": output,
+        "start_new_session": True,
+    }
 
 
-def _as_server(data: Path, log: IO[str]) -> dict[str, Any]:
-    options = {**_detached(log), "cwd": data, "env": {"PATH": os.defpath, "LC_ALL": "C"}}
+def _as_server(data: Path, output: IO[str]) -> dict[str, Any]:
+    options = {**_detached(output), "cwd": data, "env": {"PATH": os.defpath, "LC_ALL": "C"}}
     if _is_root():
-        account = pwd.getpwnam("nobody")
+        account = system_user(_USER, _OTHERWISE)
         options |= {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
     return options
 
 
 if __name__ == "__main__":
-    PrivateServer(Path(sys.argv[1])).watch()
+    PrivateServer(Path(sys.argv[1])).watch(Path(sys.argv[2]))

@@ -35,6 +35,11 @@ class Strikes:
         deaths = {mark: Deaths(*counts) for mark, *counts in rows}
         return [deaths.get(mark, Deaths()) for mark in marks]
 
+    def heartbeat(self) -> None:
+        """Behind a pooler, a process that stops calling this every few seconds counts as dead."""
+        if self._database.is_behind_pooler:
+            self._database.ask(SERVICE, (_SQL["heartbeat"], [self._process]))
+
     def expire(self) -> None:
         with self._database.as_service() as connection:
             connection.execute(_SQL["expire"])

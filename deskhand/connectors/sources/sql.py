@@ -12,6 +12,9 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.playbooks import Strict
 from deskhand.domain.ports import MAX_ROWS, Lookup
 from deskhand.domain.secrets import from_environment
+from deskhand.store.timeouts import TimedConnection
+
+_ANSWER_SECONDS = 1
 
 
 class _Options(Strict):
@@ -26,12 +29,13 @@ class SqlSource:
         self._parameters = set(re.findall(r"%\((\w+)\)s", parsed.query))
         if self._parameters.isdisjoint({"customer_id", "email"}):
             raise InputError("the query must select by %(customer_id)s or %(email)s")
-        self._pool: ConnectionPool[psycopg.Connection[Any]] = ConnectionPool(
+        # It prepares no statements and sets nothing for the session, so a pooler may be in between.
+        self._pool = ConnectionPool(
             from_environment(parsed.url_env),
-            kwargs={"row_factory": dict_row, "connect_timeout": 5},
+            connection_class=TimedConnection,
             min_size=0,
             max_size=8,
-            check=ConnectionPool.check_connection,
+            check=self._check,
             reconnect_timeout=5,
             open=True,
         )
@@ -39,12 +43,22 @@ class SqlSource:
     def fetch(self, lookup: Lookup) -> Iterable[Mapping[str, Any]]:
         values = dict.fromkeys(self._parameters) | lookup.parameters
         with self._pool.connection(lookup.timeout) as connection:
-            connection.read_only = True
+            # The server's own limit comes first, since that keeps the connection.
+            connection.read_only, connection.time_limit = True, lookup.timeout + _ANSWER_SECONDS
             limit = f"{int(lookup.timeout * 1000) or 1}ms"
             connection.execute("select set_config('statement_timeout', %s, true)", [limit])
             # With a cursor on the server, a query that matches millions cannot fill memory.
-            with connection.cursor("deskhand") as cursor:
+            with connection.cursor("deskhand", row_factory=dict_row) as cursor:
                 return cursor.execute(self._query, values).fetchmany(MAX_ROWS + 1)
+
+    def _check(self, connection: TimedConnection) -> None:
+        connection.time_limit = _ANSWER_SECONDS
+        try:
+            ConnectionPool.check_connection(connection)
+        except psycopg.OperationalError:
+            # The others have probably gone the same way, and trying each would outlast the lookup.
+            self._pool.drain()
+            raise
 
     def close(self) -> None:
         self._pool.close(timeout=1)

@@ -1,16 +1,18 @@
--- name: session
-select set_config('search_path', 'deskhand, public, ' || current_setting('search_path'), false),
-    set_config('deskhand.reach', 'service', false),
-    set_config('client_encoding', 'UTF8', false),
-    set_config('datestyle', 'ISO', false),
-    set_config('intervalstyle', 'postgres', false),
-    set_config('extra_float_digits', '3', false),
-    set_config('timezone', 'UTC', false),
-    set_config('statement_timeout', '0', false),
-    set_config('idle_in_transaction_session_timeout', '0', false);
+-- name: settings
+-- For this transaction alone, since a pooler gives the session to others afterwards.
+select set_config('application_name', %s, true),
+    set_config('search_path', 'deskhand, public, ' || current_setting('search_path'), true),
+    set_config('deskhand.reach', 'service', true),
+    set_config('client_encoding', 'UTF8', true),
+    set_config('datestyle', 'ISO', true),
+    set_config('intervalstyle', 'postgres', true),
+    set_config('extra_float_digits', '3', true),
+    set_config('timezone', 'UTC', true),
+    set_config('statement_timeout', '0', true),
+    set_config('idle_in_transaction_session_timeout', '0', true);
 
 -- name: keep_schema_still
-select pg_advisory_lock_shared(hashtext('deskhand.migrations'));
+select pg_advisory_xact_lock_shared(hashtext('deskhand.migrations'));
 
 -- name: keep_others_out
 select pg_advisory_xact_lock(hashtext('deskhand.migrations'));

@@ -95,7 +95,7 @@ select log_horizon()::text;
 -- name: follow
 select xact::text as position, seq, tenant, thread_id, body from events
 where (xact, seq) > (%(xact)s::xid8, %(seq)s)
-    and xact < (select log_horizon()) and topic = any(%(topics)s)
+    and xact < %(horizon)s::xid8 and topic = any(%(topics)s)
 order by xact, seq limit 500;
 
 -- name: thread_events
