@@ -11,7 +11,7 @@ from workbench import Bench, show_beside, show_share
 from deskhand.cli.output import show
 from deskhand.connectors.files.labelled import Labelled, Labels
 from deskhand.inference.encoder import OnnxEncoder
-from deskhand.inference.text.automated import is_auto_reply
+from deskhand.inference.text.automated import reads_like_auto_reply
 from deskhand.inference.text.fields import FieldExtractor
 from deskhand.inference.text.masking import mask_secrets
 from deskhand.inference.text.quoting import new_words
@@ -69,7 +69,9 @@ def false_alarms(reader: SignalReader, file: str, tickets: Sequence[Labelled]) -
     show(file)
     show_share("  routine, with a concern", scored(routine).scores["false_concerns"])
     show_share("  called foreign", mean_of(each.language != "en" for each in signals))
-    show_share("  taken for an auto-reply", mean_of(is_auto_reply("", text) for text in texts))
+    show_share(
+        "  taken for an auto-reply", mean_of(reads_like_auto_reply("", text) for text in texts)
+    )
     show_share("  masked", mean_of(mask_secrets(text) != text for text in texts))
 
 

@@ -26,6 +26,13 @@ _WHY_BY_ROLE = {
     "stranger": "Someone other than the requester wrote into this conversation.",
     "unreadable": "A message came that could not be read.",
 }
+_WHY_NO_REPLY = {
+    "forwarded": "The request is in a forwarded message. A reply would go to {recipient}.",
+    "automatic_form": "It seems to come from a contact form, but is marked as a machine's mail."
+    " A reply would go to {recipient}.",
+    "possible_auto_reply": "It reads like an automatic reply, but a person may have written it.",
+}
+_IN_QUOTED_TEXT = "That is in quoted, forwarded or signature text: read the whole message."
 
 
 @dataclass(frozen=True)
@@ -80,6 +87,8 @@ class Decider:
         assigned = route(self.workspace, context, conversation, cases[0].scope)
         label = Classify(intent=main.intent, confidence=main.confidence)
         actions: list[Action] = [assigned] if reading.redone_for else [label, assigned]
+        if reading.no_reply and not reading.redone_for:
+            return [*actions, _without_reply(context, conversation, assigned, llm)], None
         course, fallback = course_of(self.workspace, context, cases), None
         try:
             course = translated(self.workspace, context, course, llm)
@@ -110,7 +119,7 @@ class Decider:
         """For a stranger's or a machine's message, which gets no reply and no context."""
         reading, concern = context.interpretation, gravest_concern(context)
         assigned = route(self.workspace, context, conversation, {})
-        why = [WHY_A_PERSON[concern]] if concern else []
+        why = [WHY_A_PERSON[concern], *_where_raised(context)] if concern else []
         if reading.role in _WHY_BY_ROLE:
             why.insert(0, _WHY_BY_ROLE[reading.role])
         actions: list[Action] = []
@@ -125,6 +134,21 @@ class Decider:
         return actions
 
 
+def _without_reply(
+    context: Context, conversation: Conversation, assigned: Assign, llm: Consultation
+) -> Escalate:
+    reading, concern = context.interpretation, gravest_concern(context)
+    reason, recipient = str(reading.no_reply), reading.customer.email or "the sender"
+    handed = [HandOver(concern, WHY_A_PERSON[concern])] if concern else []
+    handed.append(HandOver(reason, _WHY_NO_REPLY[reason].format(recipient=recipient)))
+    return _hand_over(context, conversation, assigned, handed, llm)
+
+
+def _where_raised(context: Context) -> list[str]:
+    is_quoted = gravest_concern(context) in context.interpretation.quoted_concerns
+    return [_IN_QUOTED_TEXT] if is_quoted else []
+
+
 def _hand_over(
     context: Context,
     conversation: Conversation,
@@ -132,7 +156,8 @@ def _hand_over(
     handed: Sequence[HandOver],
     llm: Consultation,
 ) -> Escalate:
-    why = " ".join(dict.fromkeys(each.why for each in handed))
+    first, *others = dict.fromkeys(each.why for each in handed)
+    why = " ".join([first, *_where_raised(context), *others])
     action = escalation(context, conversation, assigned, handed[0].reason, why)
     summary = llm.brief("\n".join(each.text for each in context.interpretation.requests))
     return action.model_copy(update={"brief": action.brief.model_copy(update={"summary": summary})})

@@ -10,7 +10,7 @@ from deskhand.domain.conversation import Conversation, Task
 from deskhand.domain.models import Encoder, IntentModel, Prediction
 from deskhand.domain.payloads import Interpretation, Request
 from deskhand.domain.ports import ActiveModel, IntentModels, Job
-from deskhand.domain.reading import Fields, Signals
+from deskhand.domain.reading import Concern, Fields, Signals
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Outputs
@@ -25,15 +25,25 @@ from deskhand.handlers.requests import (
     requests_in,
     resumed,
 )
-from deskhand.handlers.threads import continues, in_burst, is_still_ours, open_task, role_of
+from deskhand.handlers.threads import (
+    continues,
+    in_burst,
+    is_still_ours,
+    no_reply_reason,
+    open_task,
+    role_of,
+)
 from deskhand.handlers.withdrawing import withdrawn
 from deskhand.inference.cores import side_by_side
 from deskhand.inference.llm.assistant import Assistant, Consultation
 from deskhand.inference.text.fields import FieldExtractor
-from deskhand.inference.text.quoting import new_words
+from deskhand.inference.text.message_parts import MessageParts, remainder, split_message
 from deskhand.inference.text.signals import SignalReader
+from deskhand.inference.text.signatures import is_only_signature
 
 _MOST_VALUES = 50
+# A title may be a subject that was cut short.
+_TITLE_START = 100
 # A language model's pick is not calibrated. It is enough for a draft, and never `confident`.
 _LLM_CONFIDENCE = 0.5
 
@@ -42,12 +52,14 @@ _LLM_CONFIDENCE = 0.5
 class _Message:
     job: Job
     ticket: Ticket
-    text: str
+    parts: MessageParts
     whole: str
     """The text, with the subject when that opens the conversation."""
     words: str
     """As much of that as the models read."""
     material: str
+    remainder: str
+    """Whatever else it holds that this conversation has not seen. It is read for concerns only."""
 
 
 class Interpreter:
@@ -97,7 +109,7 @@ class Interpreter:
             records = self._records.noting(message.job.notes)
             return records.start_profile(event.tenant, sender, event.time)().customer_id
 
-        role = role_of(ticket, message.text, conversation, customer_id)
+        role = role_of(ticket, message.parts.text, conversation, customer_id)
         alone = predict(active.model, message.words) if role == "request" else UNKNOWN
         reading = Interpretation(
             ticket_id=ticket.id,
@@ -105,21 +117,23 @@ class Interpreter:
             message=event.id,
             role=role,
             subject=ticket.subject,
-            text=message.text,
+            text=message.parts.text,
             customer=ticket.customer,
             # A sender's clock that runs ahead must not postpone a deadline.
             written_at=min(ticket.created_at or event.time, event.time),
             requests=(request_of(message.words, alone),),
             intent_model=active.version,
         )
-        if role in ("stranger", "automated"):
-            # Neither is answered, but a contact form's report of a fire must still reach a person.
-            return reading.model_copy(update={"signals": self._signals.read(message.whole)})
-        if role != "request":
+        if role in ("agent_note", "agent_reply"):
             return reading
-        return reading.model_copy(
-            update=self._understand(message, reading.written_at, alone, active.model)
-        )
+        if role == "request":
+            understood = self._understand(message, reading.written_at, alone, active.model)
+            no_reply = no_reply_reason(ticket, message.parts)
+            reading = reading.model_copy(update={**understood, "no_reply": no_reply})
+        else:
+            # It is not answered, but a report of a fire must still reach a person.
+            reading = reading.model_copy(update={"signals": self._signals.read(message.whole)})
+        return _with_quoted_concerns(reading, self._signals.quoted_concerns(message.remainder))
 
     def _understand(
         self, message: _Message, written_at: datetime, alone: Prediction, model: IntentModel | None
@@ -158,16 +172,32 @@ class Interpreter:
 
 def _message(job: Job) -> _Message:
     ticket: Ticket = job.event.data
-    # Whatever the channel: helpdesks export e-mail with its history, and rarely say that it is.
-    written = new_words(ticket.text, job.conversation.replies)
-    text = ticket.text if written.text.split() == ticket.text.split() else written.text
-    forwarded = ticket.forwarded or written.forwarded
+    task, replies = job.conversation.task, job.conversation.replies
+    parts = split_message(ticket, replies)
     # A reply repeats the old subject, which is not what the customer is asking now.
-    subject = ticket.subject if job.conversation.task is None else ""
+    subject = parts.subject if task is None else ""
+    text, signature = parts.text, ""
+    if subject.strip() and is_only_signature(text):
+        text, signature = "", text
     attached = [each.text for each in ticket.attachments if each.text]
-    material = clipped("\n\n".join(filter(None, [forwarded, *attached])))
+    material = clipped("\n\n".join(filter(None, [parts.material, signature, *attached])))
     whole = "\n\n".join(filter(str.strip, [subject, text])) or material
-    return _Message(job, ticket, text, whole, clipped(whole), material)
+    # The request before this one has been read for concerns, and must not raise them again.
+    known = [*replies, *(each.text for each in (task.requests if task else ()))]
+    unread = remainder(ticket, text, known)
+    is_new_subject = task is None or job.conversation.title[:_TITLE_START] not in ticket.subject
+    if is_new_subject and not subject:
+        unread = f"{ticket.subject}\n\n{unread}".strip()
+    return _Message(job, ticket, parts, whole, clipped(whole), material, unread)
+
+
+def _with_quoted_concerns(reading: Interpretation, found: Sequence[Concern]) -> Interpretation:
+    signals = reading.signals
+    quoted = tuple(each for each in found if each not in signals.concerns)
+    raised = {"concerns": signals.concerns + quoted, "urgent": signals.urgent or "danger" in quoted}
+    return reading.model_copy(
+        update={"signals": signals.model_copy(update=raised), "quoted_concerns": quoted}
+    )
 
 
 def _capped(fields: Fields) -> Fields:

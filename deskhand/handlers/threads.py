@@ -5,9 +5,11 @@ from datetime import datetime, timedelta
 
 from deskhand.domain.conversation import Conversation, Task
 from deskhand.domain.models import OUT_OF_SCOPE, Prediction
-from deskhand.domain.payloads import Role
+from deskhand.domain.payloads import NoReplyReason, Role
 from deskhand.domain.tickets import Customer, Ticket
-from deskhand.inference.text.automated import is_auto_reply
+from deskhand.inference.text.automated import reads_like_auto_reply
+from deskhand.inference.text.message_parts import MessageParts
+from deskhand.inference.text.undecoded import is_undecoded
 
 BURST = timedelta(minutes=5)
 """Messages this close, with no answer between them, are one request."""
@@ -22,14 +24,26 @@ def role_of(ticket: Ticket, text: str, conversation: Conversation, customer_id: 
         return "agent_reply"
     if ticket.automated == "unreadable":
         return "unreadable"
-    if ticket.automated or is_auto_reply(ticket.subject, text):
+    # A machine sends a contact form's mail, but a person wrote it.
+    if ticket.automated and not ticket.relay:
         return "automated"
+    if is_undecoded(text or ticket.subject):
+        return "unreadable"
     requester = conversation.requester
     return (
         "stranger"
         if requester and not _is_same(requester, ticket.customer, customer_id)
         else "request"
     )
+
+
+def no_reply_reason(ticket: Ticket, parts: MessageParts) -> NoReplyReason | None:
+    """Why a request must go to a person with no reply, not even an acknowledgement."""
+    if parts.is_forward or (ticket.relay and ticket.relay.kind == "forward"):
+        return "forwarded"
+    if ticket.automated:
+        return "automatic_form"
+    return "possible_auto_reply" if reads_like_auto_reply(ticket.subject, parts.text) else None
 
 
 def _is_same(requester: Customer, sender: Customer, customer_id: Identify) -> bool:

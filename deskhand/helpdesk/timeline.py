@@ -22,21 +22,21 @@ class Entry:
     time: datetime
     text: str
     ticket: Ticket | None = None
+    has_quoted_concern: bool = False
+    """The text that was set aside raised a concern, so the page shows it unfolded."""
 
 
 def timeline_of(events: Sequence[AnyEvent]) -> list[Entry]:
     readings = {
-        event.data.message: event.data.text
-        for event in events
-        if isinstance(event.data, Interpretation)
+        event.data.message: event.data for event in events if isinstance(event.data, Interpretation)
     }
     return [entry for event in events for entry in _entries(event, readings.get(event.id))]
 
 
-def _entries(event: AnyEvent, new_words: str | None) -> Iterator[Entry]:
+def _entries(event: AnyEvent, reading: Interpretation | None) -> Iterator[Entry]:
     match event.data:
         case Ticket() as ticket:
-            yield _message(ticket, ticket.created_at or event.time, new_words or ticket.text)
+            yield _message(ticket, ticket.created_at or event.time, reading)
         case Delivery(action=Reply(text=text), approved_by=reviewer):
             yield Entry("reply", reviewer or "Deskhand", event.time, text)
         case Delivery(action=Call(workflow=workflow), approved_by=reviewer):
@@ -50,13 +50,13 @@ def _entries(event: AnyEvent, new_words: str | None) -> Iterator[Entry]:
             yield from _reviewed(review, event.time)
 
 
-def _message(ticket: Ticket, time: datetime, text: str) -> Entry:
+def _message(ticket: Ticket, time: datetime, reading: Interpretation | None) -> Entry:
     if ticket.private or ticket.author == "agent":
         return Entry("note" if ticket.private else "reply", "An agent", time, ticket.text, ticket)
     sender = ticket.customer
-    return Entry(
-        "customer", sender.name or sender.email or sender.id or "Anonymous", time, text, ticket
-    )
+    who = sender.name or sender.email or sender.id or "Anonymous"
+    text = (reading and reading.text) or ticket.text
+    return Entry("customer", who, time, text, ticket, bool(reading and reading.quoted_concerns))
 
 
 def _reviewed(review: Review, time: datetime) -> Iterator[Entry]:

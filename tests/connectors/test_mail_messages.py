@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from deskhand.connectors.mail.messages import MAX_MESSAGE_BYTES, read_message
 from deskhand.domain.errors import InputError
 from deskhand.domain.tickets import MAX_TEXT_LENGTH, Customer
+from deskhand.inference.text.message_parts import split_message
 
 CHINESE = "你好，我的订单还没有到，请帮我查一下物流信息。谢谢！"
 JAPANESE = "注文した商品がまだ届いていません。確認をお願いします。"
@@ -21,7 +22,7 @@ def mail(body="Hello", *headers):
 
 
 def html(markup):
-    return read_message(mail(markup, "Content-Type: text/html; charset=utf-8"))
+    return split_message(read_message(mail(markup, "Content-Type: text/html; charset=utf-8")))
 
 
 def with_parts():
@@ -56,7 +57,7 @@ def test_headers_become_the_tickets_fields():
         tenant="shop",
     )
     assert (ticket.id, ticket.message_id, ticket.thread_id) == ("3@acme", "3@acme", "1@acme")
-    assert (ticket.text, ticket.subject) == ("It is A-17", "Re: Rückgabe now")
+    assert (split_message(ticket).text, ticket.subject) == ("It is A-17", "Re: Rückgabe now")
     assert (ticket.tenant, ticket.channel, ticket.automated) == ("shop", "email", None)
     assert ticket.created_at == datetime(2026, 3, 2, 11, tzinfo=UTC)
     assert ticket.customer == Customer(email="j@acme.example", name="Müller, J", verified=False)
@@ -115,7 +116,7 @@ def test_raw_bytes_in_headers_are_read():
 def test_flowed_lines_are_joined():
     body = "My kettle \r\nleaks.\r\n> Which \r\n> one?\r\nA-17\r\n-- \r\nAnn"
     ticket = read_message(mail(body, "Content-Type: text/plain; format=flowed"))
-    assert ticket.text == "My kettle leaks.\n\nA-17"
+    assert ticket.text == "My kettle leaks.\n> Which one?\nA-17\n-- \nAnn"
 
 
 @pytest.mark.parametrize(
@@ -160,8 +161,9 @@ def test_a_long_attachment_is_cut_and_says_so():
 
 def test_the_subject_tells_an_outlook_forward_from_a_reply():
     body = "Is this right?\n\nFrom: Bank\nSent: Monday\nSubject: Receipt\n\nYou paid twice"
-    assert read_message(mail(body, "Subject: FW: Receipt")).forwarded.endswith("You paid twice")
-    assert read_message(mail(body, "Subject: RE: Receipt")).forwarded == ""
+    forward, reply = (read_message(mail(body, f"Subject: {e}: Receipt")) for e in ("FW", "RE"))
+    assert split_message(forward).material.endswith("You paid twice")
+    assert (split_message(reply).material, reply.text) == ("", body)
 
 
 GROUP = ("Precedence: list", "List-ID: <help.shop.example>", "X-Google-Group-Id: 1")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from deskhand.connectors.files.dates import as_instant, parse_moment
 from deskhand.connectors.files.numbers import parse_number
 from deskhand.inference.figures import figures
-from deskhand.inference.text.automated import is_auto_reply
+from deskhand.inference.text.automated import reads_like_auto_reply
 from deskhand.inference.text.fields import FieldExtractor
 from deskhand.inference.text.language import language_of
 from deskhand.inference.text.masking import mask_secrets
@@ -51,7 +51,7 @@ def test_fields_and_figures(text):
 def test_new_words_and_signals(body):
     text = new_words(mask_secrets(body), ["Your order has shipped."]).text
 
-    assert {is_urgent(text), is_auto_reply(text, text)} <= {True, False}
+    assert {is_urgent(text), reads_like_auto_reply(text, text)} <= {True, False}
     assert sentiment_of(text)
     assert language_of(text) != ""
 

@@ -130,7 +130,7 @@ def test_a_stranger_is_flagged_and_gets_none_of_the_context(shop, sender):
 
 
 def test_a_machine_is_never_answered_but_a_person_back_from_holiday_is(automatic):
-    automatic.send("I am out of the office until Monday.", subject="Automatic reply: Your order")
+    automatic.send("I am out of the office until Monday.", automated="auto_reply")
     automatic.send("Delivery failed", automated="bounce")
     automatic.wait(days=30)
     assert automatic.sent() + automatic.drafts() == []

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deskhand.inference.text.automated import is_auto_reply
+from deskhand.inference.text.automated import reads_like_auto_reply
 from deskhand.inference.text.quoting import NewWords, new_words
 
 OURS = "Thanks for writing to us about the kettle. Which order is it? We can refund it in full."
@@ -195,7 +195,7 @@ def test_reading_twice_changes_nothing(body):
     ],
 )
 def test_auto_replies_are_recognised(subject, text):
-    assert is_auto_reply(subject, text)
+    assert reads_like_auto_reply(subject, text)
 
 
 @pytest.mark.parametrize(
@@ -216,4 +216,4 @@ def test_auto_replies_are_recognised(subject, text):
     ],
 )
 def test_people_are_not_taken_for_machines(subject, text):
-    assert not is_auto_reply(subject, text)
+    assert not reads_like_auto_reply(subject, text)

@@ -12,8 +12,9 @@ from deskhand.connectors.mail.bounces import report_in
 from deskhand.connectors.mail.imap import Fetched
 from deskhand.connectors.mail.messages import body_of, head_of, ids_in, read_message, subject_of
 from deskhand.connectors.mail.parts import raw_header
+from deskhand.connectors.mail.relays import requested_recipient
 from deskhand.connectors.mail.replies import Identity
-from deskhand.connectors.mail.senders import reply_to, sender
+from deskhand.connectors.mail.senders import sender
 from deskhand.domain.base import digest
 from deskhand.domain.errors import InputError
 from deskhand.handlers.intake import MAX_MESSAGE_BYTES
@@ -44,11 +45,13 @@ class Sorter:
         return [self._notice(mail, problem)]
 
     def _read(self, mail: Fetched) -> list[Arrival]:
-        ticket, head = _fitted(read_message(mail.raw)), head_of(mail.raw)
+        ticket, head = _fitted(read_message(mail.raw, mailbox=self.us.address)), head_of(mail.raw)
         has_our_id = self.us.mark_in(ticket.id) is not None
-        if has_our_id and ticket.customer.email == self.us.address and not _is_bounce(ticket):
+        if has_our_id and sender(head).email == self.us.address and not _is_bounce(ticket):
             return []
-        customer, name = self._customer(head, mail.raw), _fingerprint(mail, head)
+        # Nobody has vouched for a form's visitor, or for the author of a forwarded mail.
+        customer = ticket.customer if ticket.relay else self._customer(head, mail.raw)
+        name = _fingerprint(mail, head)
         ancestors = _ancestors(head)
         is_echo = has_our_id or customer.email == self.us.address
         changes = {
@@ -57,6 +60,7 @@ class Sorter:
             "message_id": _message_id(name, ancestors),
             "created_at": mail.arrived_at,
             "customer": customer,
+            "relay": None if is_echo else ticket.relay,
             "automated": ticket.automated or ("auto_reply" if is_echo else None),
         }
         ticket = ticket.model_copy(update=changes)
@@ -77,9 +81,8 @@ class Sorter:
     def _customer(self, head: Message, raw: bytes) -> Customer:
         """Whoever the reply will go to. Nobody has vouched for a Reply-To."""
         author = sender(head)
-        wanted = [each for each in reply_to(head) if each.email != self.us.address]
-        if wanted and author.email not in {each.email for each in wanted}:
-            return wanted[0]
+        if wanted := requested_recipient(head, self.us.address):
+            return wanted
         # Python ends a line there and a server may not, so the two could see different headers.
         if not self.authserv_id or _BARE_RETURN.search(raw, 0, len(raw) - len(body_of(raw))):
             return author

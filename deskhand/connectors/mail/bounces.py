@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from deskhand.domain.base import storable
 from deskhand.domain.tickets import Ticket
+from deskhand.inference.text.quoting import new_words
 
 _READ = 200_000
 _RETURNED_ID = re.compile(r"^[> \t]*message-id:\s{0,20}<([^<>\s]{1,300})>", re.I | re.M)
@@ -37,7 +38,8 @@ def _has_failed(ticket: Ticket, text: str) -> bool:
     if actions := _ACTION.findall(text):
         return "failed" in map(str.lower, actions)
     # What it quotes of our reply may well be about a delayed parcel.
-    subject, words = _OUR_SUBJECT.sub("", ticket.subject), _RETURNED_ID.split(ticket.text)[0]
+    subject = _OUR_SUBJECT.sub("", ticket.subject)
+    words = _RETURNED_ID.split(new_words(ticket.text).text)[0]
     return not (_NO_FAILURE.search(subject) or _STILL_TRYING.search(words))
 
 

@@ -12,6 +12,8 @@ _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|font-size\s*:\
 _QUOTE = re.compile(r"yahoo_quoted|protonmail_quote|zmail_extra|OLK_SRC_BODY_SECTION")
 _SIGNATURE = re.compile(r"gmail_signature(?!_)|moz-signature|ms-outlook-mobile-signature")
 _DEEPEST_MARK = 5
+# Marks the start of a cell while a line is put together. The markup itself holds none.
+_CELL = "\x00"
 
 
 def html_text(markup: str) -> str:
@@ -63,7 +65,7 @@ class _Renderer:
         if tag in _BLOCKS or tag == "br" or role == "quote":
             self._break(even_if_empty=tag == "br")
         if tag in ("td", "th", "li"):
-            self._line.append("- " if tag == "li" else " ")
+            self._line.append("- " if tag == "li" else _CELL)
         elif tag == "hr" or _SIGNATURE.search(names):
             self._break()
             self._line.append("____" if tag == "hr" else "--")
@@ -72,7 +74,10 @@ class _Renderer:
     def _break(self, even_if_empty: bool = False) -> None:
         written = "".join(self._line)
         self._line.clear()
-        line = written.rstrip() if self._depth["pre"] else " ".join(written.split())
+        cells = written.split(_CELL)
+        tidied = (each.rstrip() if self._depth["pre"] else " ".join(each.split()) for each in cells)
+        # A tab keeps a form's label apart from the value beside it.
+        line = "\t".join(filter(None, tidied))
         marks = ">" * min(self._depth["quote"], _DEEPEST_MARK)
         if line:
             self.lines.append(f"{marks} {line}" if marks else line)

@@ -10,12 +10,14 @@ from email.utils import parsedate_to_datetime
 
 from pydantic import ValidationError
 
-from deskhand.connectors.mail.parts import content_of, header, raw_header, shortened
-from deskhand.connectors.mail.senders import automated, sender
+from deskhand.connectors.mail.parts import Content, content_of, header, raw_header, shortened
+from deskhand.connectors.mail.relays import origin_of
+from deskhand.connectors.mail.senders import automated, receiving_address
 from deskhand.domain.base import DEFAULT_TENANT, digest
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.tickets import MAX_ATTACHMENTS, MAX_TEXT_LENGTH, Ticket
 from deskhand.inference.text.quoting import new_words
+from deskhand.inference.text.signatures import is_only_signature
 
 MAX_MESSAGE_BYTES = 25 * 2**20
 LONGEST_HEAD = 2**18
@@ -33,14 +35,15 @@ _BRACKETED_ID = re.compile(r"<([^<>]+)>")
 _PLAIN_TYPE = re.compile(r'[\w\s/;=".+-]{0,300}')
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
 _MIME_HEADER = re.compile(rb"^content-(?:type|disposition):(?:[^\n]++|\n[ \t])*+", re.I | re.M)
-_FORWARD_SUBJECT = re.compile(
-    r"(?:\[[^\]]{0,40}\] ?)?(?:fwd?|wg|tr|rv|enc|i|vb|vl|pd|doorst|转发|轉寄|転送|전달) ?[:：]",
-    re.I,
-)
+# The message itself is inside these: Outlook's winmail.dat, and S/MIME or PGP encryption.
+_SEALED = re.compile(r"application/(?:(?:vnd\.)?ms-tnef|(?:x-)?pkcs7-mime|pgp-encrypted)$")
 
 
-def read_message(raw: bytes, tenant: str = DEFAULT_TENANT) -> Ticket:
-    """Raises InputError for what is no e-mail, says nothing, or is over a limit."""
+def read_message(raw: bytes, tenant: str = DEFAULT_TENANT, mailbox: str | None = None) -> Ticket:
+    """Raises InputError for what is no e-mail, says nothing, or is over a limit.
+
+    `mailbox` is our own address. Without it, the address that the mail was delivered to is used.
+    """
     _check_size(raw)
     try:
         message = _parsed(raw)
@@ -49,7 +52,7 @@ def read_message(raw: bytes, tenant: str = DEFAULT_TENANT) -> Ticket:
                 "This is not an e-mail: it has no From, To or Subject header."
                 " Save the message in its original form (.eml)."
             )
-        return _ticket(message, raw, tenant)
+        return _ticket(message, raw, tenant, mailbox or receiving_address(message))
     except ValidationError as error:
         raise InputError(f"The e-mail cannot be a ticket: {describe(error)}.") from error
     except (ValueError, TypeError, LookupError) as error:
@@ -105,16 +108,19 @@ def _parsed(raw: bytes) -> Message:
     return message_from_bytes(raw.removeprefix(b"\xef\xbb\xbf").lstrip(), new_part)
 
 
-def _ticket(message: Message, raw: bytes, tenant: str) -> Ticket:
+def _ticket(message: Message, raw: bytes, tenant: str, mailbox: str) -> Ticket:
     content = content_of(message)
     subject = subject_of(message)
-    body = "\n".join(content.bodies)
+    body, enclosed = "\n".join(content.bodies).strip(), "\n\n".join(content.enclosed)
     if len(body) > MAX_BODY_LENGTH or len(content.attachments) > MAX_ATTACHMENTS:
         raise InputError(
             f"The e-mail has over {MAX_BODY_LENGTH:,} characters of text or over"
             f" {MAX_ATTACHMENTS} attachments. Send logs and files as one archive."
         )
-    words = new_words(body, forwarding=bool(_FORWARD_SUBJECT.match(subject)))
+    origin, machine = origin_of(message, body, enclosed, mailbox), automated(message)
+    if not machine and (notice := _notice_of_sealed_body(content, body)):
+        body, machine = f"{notice}\n\n{body}".strip(), "unreadable"
+    text, overflow = _within_limit(body)
     message_id = next(iter(ids_in(message, "message-id")), hashlib.sha256(raw).hexdigest()[:32])
     ancestors = ids_in(message, "references") or ids_in(message, "in-reply-to")
     return Ticket(
@@ -124,12 +130,36 @@ def _ticket(message: Message, raw: bytes, tenant: str) -> Ticket:
         tenant=tenant,
         channel="email",
         created_at=_sent_at(message),
-        customer=sender(message),
-        automated=automated(message),
+        customer=origin.customer,
+        relay=origin.relay,
+        automated=machine,
         subject=subject,
-        text=words.text,
-        forwarded=shortened("\n\n".join(filter(None, [words.forwarded, *content.enclosed]))),
+        text=text,
+        forwarded=shortened(
+            "\n\n".join(filter(None, [enclosed, *content.other_versions, overflow]))
+        ),
         attachments=tuple(content.attachments),
+    )
+
+
+def _within_limit(body: str) -> tuple[str, str]:
+    """The whole body is kept if it fits. Otherwise its new words are, and it becomes material."""
+    return (body, "") if len(body) <= MAX_TEXT_LENGTH else (new_words(body).text, body)
+
+
+def _notice_of_sealed_body(content: Content, body: str) -> str | None:
+    sealed = [
+        each.name or each.media_type
+        for each in content.attachments
+        if _SEALED.match(each.media_type) or each.name.lower() == "winmail.dat"
+    ]
+    # Outlook often sends a plain copy too. A footer that a gateway added is no such copy.
+    words = new_words(f"\n{body}").text if sealed else ""
+    if not sealed or (words and not is_only_signature(words)):
+        return None
+    return (
+        f"[Deskhand could not read this e-mail. Its text is inside {sealed[0]}."
+        " Open it in a mail client.]"
     )
 
 

@@ -15,6 +15,8 @@ _TEXT_TYPES = re.compile(r"text/|message/|application/(?:json|xml|x-ndjson|(?:x-
 _TEXT_NAMES = (".txt", ".log", ".csv", ".tsv", ".json", ".xml", ".md", ".yaml", ".yml", ".eml")
 _SEALS = re.compile(r"application/(?:pgp|(?:x-)?pkcs7)-signature")
 _META_CHARSET = re.compile(rb"<meta[^>]{0,200}charset=[\"']?([\w-]{1,40})", re.I)
+_WORD = re.compile(r"[^\W\d_]+")
+_SAME_WORDS = 0.7
 _CUT = "\n[cut: the rest is over the length limit]"
 
 
@@ -23,6 +25,8 @@ class Content:
     bodies: list[str] = field(default_factory=list)
     enclosed: list[str] = field(default_factory=list)
     attachments: list[Attachment] = field(default_factory=list)
+    other_versions: list[str] = field(default_factory=list)
+    """Alternative bodies that say something that the chosen one does not."""
 
 
 def content_of(message: Message) -> Content:
@@ -74,25 +78,30 @@ def _is_body(part: Message) -> bool:
 
 
 def _choose(alternatives: list[Message], content: Content) -> None:
-    """The first form that says something, which is the plain one; attachments from all."""
-    chosen: list[str] = []
+    """The first version, which is the plain one, unless it is a stub; attachments from all.
+
+    The last version is what a mail client shows (RFC 2046). A stub lacks that version's words.
+    """
+    versions = []
     for alternative in alternatives:
-        if chosen and _is_body(alternative):
-            continue
-        form = Content([], content.enclosed, content.attachments)
-        _collect(alternative, form)
-        chosen = chosen or [body for body in form.bodies if not _is_placeholder(body)]
-    content.bodies += chosen
+        version = Content([], content.enclosed, content.attachments, content.other_versions)
+        _collect(alternative, version)
+        versions.append("\n".join(version.bodies))
+    if not (versions := [each for each in versions if each.strip()]):
+        return
+    chosen = next(each for each in versions if _holds_words_of(each, versions[-1]))
+    content.bodies.append(chosen)
+    if not _holds_words_of(chosen, versions[0]):
+        content.other_versions.append(versions[0])
 
 
-def _is_placeholder(body: str) -> bool:
-    needs_html = r"(?:this|your|to view|please)\b[^\n]{0,80}\bhtml\b[^\n]{0,60}$"
-    is_notice = re.match(needs_html, body.strip(), re.I) and re.search("client|viewer|reader", body)
-    return not body.strip() or bool(is_notice)
+def _holds_words_of(text: str, other: str) -> bool:
+    has, wanted = (set(_WORD.findall(each.casefold())) for each in (text, other))
+    return len(wanted & has) >= _SAME_WORDS * len(wanted)
 
 
 def _enclose(message: Message, content: Content) -> None:
-    inner = Content([], [], content.attachments)
+    inner = Content([], [], content.attachments, content.other_versions)
     _collect(message, inner)
     headers = {name.title(): header(message, name) for name in ("from", "date", "subject")}
     heading = "\n".join(f"{name}: {value}" for name, value in headers.items() if value)

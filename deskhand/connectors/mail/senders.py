@@ -15,6 +15,11 @@ _FAILURE = re.compile(
     r"undeliver|delivery (?:status|fail|has failed)|returned mail|failure notice|unzustellbar", re.I
 )
 _AUTO_REPLY_HEADERS = ("x-autoreply", "x-autorespond", "x-autoresponder", "x-autoreply-from")
+_WRITTEN_ADDRESS = re.compile(r"[\w.+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,6}")
+_PUBLIC_MAIL = re.compile(
+    r"(?:gmail|googlemail|outlook|hotmail|live|msn|yahoo|ymail|aol|icloud|me|proton|protonmail"
+    r"|gmx|web|t-online|orange|free|libero|yandex|mail|qq|163|126|naver)(?:\.[a-z]{2,3}){1,2}"
+)
 
 
 def sender(message: Message) -> Customer:
@@ -32,6 +37,31 @@ def reply_to(message: Message) -> list[Customer]:
     written = " ".join(raw_header(message, "reply-to").split())[: 2 * _MAX_LENGTH]
     found = (_customer(header_text(name, charset), address) for name, address in _listed(written))
     return [each for each in found if each.email]
+
+
+def receiving_address(message: Message) -> str:
+    """Our own address, for a mail that was read from a file and not from our mailbox."""
+    return (_mailbox(message, "delivered-to")[1] or _mailbox(message, "to")[1]).lower()
+
+
+def customer_in(written: str, name: str = "") -> Customer:
+    """From a sender as mail clients write one in a body, such as "Ann [mailto:ann@a.example]"."""
+    written = written[: 2 * _MAX_LENGTH]
+    if not (addresses := _WRITTEN_ADDRESS.findall(written)):
+        return Customer()
+    display = re.split(r"[<\[(]", written)[0].strip(" \"'*")
+    return _customer(name or ("" if "@" in display else display), addresses[-1].strip("'"))
+
+
+def is_public_domain(domain: str) -> bool:
+    """Thousands of unrelated people share it."""
+    return bool(_PUBLIC_MAIL.fullmatch(domain))
+
+
+def is_same_organisation(one: str | None, other: str | None) -> bool:
+    """Two addresses at one private domain, or at a domain and its subdomain."""
+    short, long = sorted(((each or "").rpartition("@")[2] for each in (one, other)), key=len)
+    return "." in short and f".{long}".endswith(f".{short}") and not is_public_domain(short)
 
 
 def _listed(written: str) -> list[tuple[str, str]]:

@@ -1,4 +1,7 @@
-"""Recognises an automatic reply from its words, for sources that pass on no mail headers."""
+"""Spots words that read like an automatic reply, for sources that pass on no mail headers.
+
+People write such words too. So a match only keeps us from replying, and a person gets the ticket.
+"""
 
 import re
 
@@ -86,8 +89,7 @@ _OWN_BUSINESS = re.compile(
 )
 
 
-def is_auto_reply(subject: str, text: str) -> bool:
-    """Strict, since a person taken for a machine gets no answer at all."""
+def reads_like_auto_reply(subject: str, text: str) -> bool:
     prefix = _PREFIX.match(subject)
     whole_subject = prefix and not subject[prefix.end() :].strip()
     asks = _OWN_BUSINESS.search(text[:_LONGEST])

@@ -117,6 +117,30 @@ def quote_header_length(lines: Sequence[str], index: int) -> int:
     return _attribution_length(lines, index) or _header_block_length(lines, index)
 
 
+def header_fields(lines: Sequence[str]) -> tuple[dict[str, str], Sequence[str]]:
+    """The "from", "date", "subject" and "to" that open a forwarded message, and the lines below."""
+    fields: dict[str, str] = {}
+    start = 0
+    for index, line in enumerate(lines):
+        if not line.strip():
+            continue
+        field = _FIELD.match(line[:_LONGEST])
+        if field and (role := _ROLES.get(field[1].strip().lower())):
+            fields.setdefault(role, line[field.end() :].strip(" \t*"))
+        elif fields:
+            if start < index or not _is_header_tail(line):
+                break
+        elif quote_header_length(lines, index) != 1:
+            break
+        start = index + 1
+    return fields, lines[start:]
+
+
+def _is_header_tail(line: str) -> bool:
+    """A wrapped list of recipients, or a field such as "Importance: High"."""
+    return len(line.split()) <= 8 and bool(_ADDRESS.search(line) or _FIELD.match(line[:_LONGEST]))
+
+
 def _attribution_length(lines: Sequence[str], index: int) -> int:
     """The line "On Monday, Ann wrote:" in any language, perhaps wrapped over several lines."""
     joined = lines[index].strip()

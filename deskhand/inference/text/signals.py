@@ -3,9 +3,10 @@
 import re
 
 from deskhand.domain.models import Encoder
-from deskhand.domain.reading import Signals
+from deskhand.domain.reading import Concern, Signals
 from deskhand.inference.text.concerns import ConcernFinder
 from deskhand.inference.text.language import language_of
+from deskhand.inference.text.signatures import without_boilerplate
 from deskhand.inference.text.tone import is_urgent, sentiment_of
 
 # A line break inside a sentence is only wrapping.
@@ -18,7 +19,7 @@ class SignalReader:
         self._default_language = default_language
 
     def read(self, text: str) -> Signals:
-        lowered = _SPACE.sub(" ", text).lower().replace("’", "'").strip()
+        lowered = _lowered(text)
         concerns = self._concerns.find(text, lowered)
         return Signals(
             language=language_of(text) or self._default_language,
@@ -26,3 +27,21 @@ class SignalReader:
             urgent="danger" in concerns or is_urgent(lowered),
             concerns=concerns,
         )
+
+    def quoted_concerns(self, text: str) -> tuple[Concern, ...]:
+        """For what was set aside as a quote, a forward or a signature.
+
+        Disclaimers speak of "unauthorised use" and "legal action" in every mail that a company
+        sends, so there and in job titles only danger counts.
+        """
+        found, said = self._find(text), without_boilerplate(text)
+        if not found or said == text:
+            return found
+        return tuple(dict.fromkeys([*self._find(said), *(e for e in found if e == "danger")]))
+
+    def _find(self, text: str) -> tuple[Concern, ...]:
+        return self._concerns.find(text, _lowered(text)) if text else ()
+
+
+def _lowered(text: str) -> str:
+    return _SPACE.sub(" ", text).lower().replace("’", "'").strip()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 _LONGEST_SIGNATURE = 15
 _LONGEST_TAIL = 80
@@ -88,6 +89,7 @@ _CONTACT = re.compile(
     r"|^\s*\+\d[\d ().-]{7}|www\.",
     re.I | re.M,
 )
+_LOWER_CASE_WORD = re.compile(r"(?<!\S)[a-zà-ÿа-я]+[.,!]?(?!\S)")
 
 
 def without_signature(lines: Sequence[str]) -> list[str]:
@@ -99,12 +101,51 @@ def without_signature(lines: Sequence[str]) -> list[str]:
     return [*lines[:start], *tail]
 
 
+def is_only_signature(text: str) -> bool:
+    """A sign-off or a business card with no message above it."""
+    lines = [line for line in text.splitlines() if line.strip() and not is_rule(line)]
+    if not 0 < len(lines) <= _LONGEST_SIGNATURE or len(text) > 1_000:
+        return False
+    is_signed_off = bool(_SIGN_OFF.match(lines[0]))
+    card = lines[is_signed_off:]
+    # A name comes first. A job title below it may hold a few small words.
+    has_sentence = any(
+        len(_LOWER_CASE_WORD.findall(line)) > (2 if at else 0) or (line.isupper() and not at)
+        for at, line in enumerate(card)
+    )
+    if has_sentence or speaks_for_writer("\n".join(card)) or _MATERIAL.search(text):
+        return False
+    return is_signed_off or bool(_CONTACT.search(text))
+
+
+def without_boilerplate(text: str) -> str:
+    """Without legal disclaimers, and without lines that are only a name or a job title."""
+    kept: list[str] = []
+    for paragraph in re.split(r"\n\s*\n", text):
+        lines = paragraph.splitlines()
+        if _is_legal(paragraph):
+            lines = list(takewhile(lambda line: not _has_legal_cue(line), lines))
+        kept += [*(line for line in lines if not _is_title(line)), ""]
+    return "\n".join(kept).strip()
+
+
+def _is_title(line: str) -> bool:
+    words = [word for word in re.findall(r"[^\W\d_]+", line) if len(word) > 3]
+    is_sentence = line.rstrip().endswith((".", "!")) or speaks_for_writer(line)
+    return 1 < len(words) < 7 and all(map(str.istitle, words)) and not is_sentence
+
+
+def speaks_for_writer(text: str) -> bool:
+    """It asks something or is in the first person, as footers and boilerplate are not."""
+    return bool(_A_REQUEST.search(text))
+
+
 def _footer_start(lines: list[str], is_whole: bool) -> int | None:
     last = lines[-1]
-    if not last.strip() or _is_rule(last) or _is_app_line(last):
+    if not last.strip() or is_rule(last) or _is_app_line(last):
         return len(lines) - 1
     paragraph = len(lines) - 1
-    while paragraph and lines[paragraph - 1].strip() and not _is_rule(lines[paragraph - 1]):
+    while paragraph and lines[paragraph - 1].strip() and not is_rule(lines[paragraph - 1]):
         paragraph -= 1
     if _is_legal("\n".join(lines[paragraph:])):
         # The customer's last line may sit right on top of the footer.
@@ -117,7 +158,7 @@ def _footer_start(lines: list[str], is_whole: bool) -> int | None:
     )
 
 
-def _is_rule(line: str) -> bool:
+def is_rule(line: str) -> bool:
     return len(line) < 200 and bool(_RULE.match(line))
 
 
@@ -144,7 +185,7 @@ def _has_legal_cue(line: str) -> bool:
 def _signature_at(lines: list[str], index: int) -> int | None:
     """Where the signature starts, if this line is its delimiter or the sign-off above it."""
     line = lines[index]
-    if not (_is_rule(line) or _SIGN_OFF.match(line[:80])):
+    if not (is_rule(line) or _SIGN_OFF.match(line[:80])):
         return None
     above = [other for other in lines[:index] if other.strip()]
     below = [other[:500] for other in lines[index + 1 :] if other.strip()]
@@ -161,9 +202,9 @@ def _signature_at(lines: list[str], index: int) -> int | None:
         return None
     if _DASHES.match(line):
         return index
-    if _is_rule(line):
+    if is_rule(line):
         # A rule may also underline a heading or close a pasted log, with more of the ticket below.
-        is_first_rule = not any(map(_is_rule, above))
+        is_first_rule = not any(map(is_rule, above))
         is_card = not any(
             len(other.split()) > 6 or re.search(r"\.$| \d+\.\d", other) for other in below
         )

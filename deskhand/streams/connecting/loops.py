@@ -9,8 +9,10 @@ import re
 from dataclasses import dataclass
 from datetime import timedelta
 
+from deskhand.connectors.mail.senders import is_public_domain
 from deskhand.domain.base import digest
 from deskhand.domain.tickets import Ticket
+from deskhand.inference.text.message_parts import split_message
 from deskhand.streams.connecting.line import Line
 
 LONGEST_RUN = 8
@@ -18,11 +20,6 @@ _LONGEST_PAUSE = timedelta(days=3)
 _READ = 4_000
 _TELLING_LENGTH = 60
 _REPLY_PREFIX = re.compile(r"^(?:\s*(?:\[[^\]]{0,60}\]|\w{1,12}(?: \w{1,12})?\s?:))+")
-# Thousands of unrelated people share these.
-_PUBLIC_MAIL = re.compile(
-    r"(?:gmail|googlemail|outlook|hotmail|live|msn|yahoo|ymail|aol|icloud|me|proton|protonmail"
-    r"|gmx|web|t-online|orange|free|libero|yandex|mail|qq|163|126|naver)(?:\.[a-z]{2,3}){1,2}"
-)
 
 
 @dataclass(frozen=True)
@@ -65,8 +62,8 @@ def ends_a_loop(line: Line, mark: str, answering: Ticket) -> bool:
 def _traits(ticket: Ticket) -> dict[str, str]:
     address = (ticket.customer.email or "").lower()
     domain = address.rpartition("@")[2]
-    sender = address if _PUBLIC_MAIL.fullmatch(domain) else domain
-    text = _wording(ticket.text)
+    sender = address if is_public_domain(domain) else domain
+    text = _wording(split_message(ticket).text)
     return {
         "address": address,
         "sender": sender,

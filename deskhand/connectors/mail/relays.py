@@ -1,0 +1,82 @@
+"""Finds the customer behind a mail that a contact form or a colleague sent for them."""
+
+import re
+from dataclasses import dataclass
+from email.message import Message
+
+from deskhand.connectors.mail.parts import header, raw_header
+from deskhand.connectors.mail.senders import (
+    automated,
+    customer_in,
+    is_same_organisation,
+    reply_to,
+    sender,
+)
+from deskhand.domain.tickets import Customer, Relay
+from deskhand.inference.text.forms import form_in
+from deskhand.inference.text.forwards import has_forward_mark, is_forward_subject, read_forward
+from deskhand.inference.text.quoting import new_words
+
+_NO_REPLY = re.compile(r"(?:no|do[-_.]?not)[-_.]?reply", re.I)
+_REPLY_SUBJECT = re.compile(r"(?:\[[^\]]{0,40}\] ?)?(?:re|aw|sv|antw|r|res|odp) ?[:：]", re.I)
+
+
+@dataclass(frozen=True)
+class Origin:
+    customer: Customer
+    """Whom a reply goes to. Never verified."""
+    relay: Relay | None = None
+
+
+def origin_of(message: Message, body: str, enclosed: str, mailbox: str) -> Origin:
+    """`mailbox` is our own address, and `enclosed` the text of any attached mails."""
+    author, machine = sender(message), automated(message)
+    addressee = requested_recipient(message, mailbox)
+    is_colleague = is_same_organisation(author.email, mailbox)
+    subject = header(message, "subject")
+    is_in_thread = bool(raw_header(message, "in-reply-to") or raw_header(message, "references"))
+    is_forward = is_forward_subject(subject) or has_forward_mark(body) or bool(enclosed)
+    # Outlook marks a forward just as it marks a reply, and its sender may reword the subject.
+    may_be_forward = is_forward or (is_in_thread and not _REPLY_SUBJECT.match(subject))
+    if is_colleague and not machine and may_be_forward:
+        forwarded = new_words(body, forwarding=True).forwarded or enclosed
+        if forwarded:
+            first = _first_outsider(forwarded, mailbox) or addressee or author
+            return Origin(first, Relay(kind="forward", email=author.email))
+    is_new_mail = not (is_in_thread or is_forward or machine == "bounce")
+    if is_new_mail and (visitor := _visitor(message, body, mailbox)):
+        return Origin(visitor, Relay(kind="form", email=author.email))
+    return Origin(addressee or author)
+
+
+def requested_recipient(message: Message, mailbox: str) -> Customer | None:
+    """Whom Reply-To names, if that is neither the sender nor us."""
+    wanted = [each for each in reply_to(message) if each.email != mailbox]
+    is_another = wanted and sender(message).email not in {each.email for each in wanted}
+    return wanted[0] if is_another else None
+
+
+def _first_outsider(forwarded: str, mailbox: str) -> Customer | None:
+    authors = map(customer_in, read_forward(forwarded).authors)
+    outsiders = (each for each in authors if each.email and each.email != mailbox)
+    return next((each for each in outsiders if not is_same_organisation(each.email, mailbox)), None)
+
+
+def _visitor(message: Message, body: str, mailbox: str) -> Customer | None:
+    """Who filled in the form, if this is a form's mail."""
+    author, addressee = sender(message).email or "", requested_recipient(message, mailbox)
+    is_ours = author == mailbox or is_same_organisation(author, mailbox)
+    is_site = is_ours or bool(_NO_REPLY.search(author.partition("@")[0]))
+    form = form_in(body)
+    if addressee and not is_same_organisation(addressee.email, author):
+        # Newsletters have a Reply-To as well, but they have list headers and no fields.
+        is_generated = is_site or automated(message) == "auto_reply"
+        is_list = automated(message) == "list" and not is_ours
+        if (form and form.email == addressee.email) or (is_generated and not is_list):
+            name = addressee.name or (form and customer_in(form.email, form.name).name)
+            return addressee.model_copy(update={"name": name or None})
+    if form and form.has_prose and is_site and form.email not in (author, mailbox):
+        visitor = customer_in(form.email, form.name)
+        # A no-reply address also sends receipts and alerts that list somebody's address.
+        return visitor if visitor.email and (is_ours or not automated(message)) else None
+    return None

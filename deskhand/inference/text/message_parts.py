@@ -1,0 +1,66 @@
+"""Splits a message into the request, the material that came with it, and all the rest."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from deskhand.domain.tickets import Ticket
+from deskhand.inference.text.echoes import without_echoes
+from deskhand.inference.text.forms import form_in
+from deskhand.inference.text.forwards import (
+    is_forward_subject,
+    read_forward,
+    without_forward_prefix,
+)
+from deskhand.inference.text.quoting import new_words
+from deskhand.inference.text.signatures import is_only_signature
+
+_QUOTE_MARKS = re.compile(r"^(?:\s*>)+\s?")
+_FEWEST_WORDS = 4
+
+
+@dataclass(frozen=True)
+class MessageParts:
+    subject: str
+    """Empty if it says nothing about the request."""
+    text: str
+    """The customer's new words."""
+    material: str
+    """Read for fields such as an order id, but never taken for the request."""
+    is_forward: bool = False
+    """The text was taken out of a forwarded message, so the sender did not write it."""
+
+
+def split_message(ticket: Ticket, our_replies: Sequence[str] = ()) -> MessageParts:
+    """On any channel: helpdesks export e-mail with its history, and rarely say that it is."""
+    relay = ticket.relay and ticket.relay.kind
+    if relay == "form" and (form := form_in(ticket.text)) and form.message:
+        # A form gives every mail the same subject.
+        subject = ticket.subject if len(form.message.split()) < _FEWEST_WORDS else ""
+        return MessageParts(subject, form.message, _joined(ticket.subject, ticket.text))
+    forwarding = relay == "forward" or is_forward_subject(ticket.subject)
+    words = new_words(ticket.text, our_replies, forwarding=forwarding)
+    forwarded = _joined(words.forwarded, ticket.forwarded)
+    says_nothing = not words.text or is_only_signature(words.text)
+    asks_in_subject = bool(ticket.subject.strip()) and not (forwarding or words.forwarded)
+    if forwarded and (relay == "forward" or (says_nothing and not asks_in_subject)):
+        text = read_forward(forwarded).text or words.text
+        return MessageParts(without_forward_prefix(ticket.subject), text, forwarded, True)
+    text = ticket.text if words.text.split() == ticket.text.split() else words.text
+    return MessageParts(ticket.subject, text, forwarded)
+
+
+def remainder(ticket: Ticket, request: str, known: Sequence[str]) -> str:
+    """All that the message holds beside the `request`, unless it repeats a `known` text.
+
+    Stripping quotes and signatures is guesswork, so what it removes may be the customer's words.
+    """
+    read = {line.strip() for line in request.splitlines()}
+    whole = _joined(ticket.text, ticket.forwarded)
+    lines = (_QUOTE_MARKS.sub("", line).strip() for line in whole.splitlines())
+    others = [line for line in lines if not line or line not in read]
+    return "\n".join(without_echoes(others, known)).strip()
+
+
+def _joined(*texts: str) -> str:
+    return "\n\n".join(filter(str.strip, texts))

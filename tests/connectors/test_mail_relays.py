@@ -1,0 +1,244 @@
+"""Contact forms, forwards and odd bodies, from files and a mailbox. All are model-written."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from deskhand.connectors.mail.messages import read_message
+from deskhand.inference.text.message_parts import split_message
+from tests.connectors.mail_servers import MARTA, US, mail
+from tests.connectors.test_mail_desk import (
+    HER_CHARGE,
+    for_a_person,
+    office,  # noqa: F401
+    receive,
+    threads,
+    work,
+)
+from tests.desk import CHARGED_TWICE, escalation_of, of_type, reply_of
+
+FIELD = Path(__file__).with_name("field_mail")
+INES = "ines@one.example"
+QUESTION = "How do I descale the kettle?"
+SITE = "Shop website <wordpress@shop.example>"
+COLLEAGUE = "Ann Visser <ann@shop.example>"
+SHOP_PASSED = "mx.shop.example; dmarc=pass header.from=shop.example"
+HTML = {"Content_Type": "text/html; charset=utf-8"}
+
+
+def test_triage_reads_forms_forwards_and_odd_bodies(shop):
+    output = shop.command("triage", FIELD, "--json").stdout
+    lines = {e["ticket_id"].partition("@")[0]: e for e in map(json.loads, output.splitlines())}
+
+    for name in ("form-from-line", "form-html", "form-reply-to", "plain-stub"):
+        assert lines[name]["text"] == QUESTION
+    for name in ("form-from-line", "form-html", "form-reply-to", "plain-stub", "subject-signature"):
+        reply = reply_of(lines[name])
+        assert reply["purpose"] == "answer"
+        assert "citric acid" in reply["text"]
+        assert reply["text"].startswith("Hello Ines" if "form" in name else "Hello Pia")
+    handed = {
+        "form-autosub": "automatic_form",
+        "staff-forward": "forwarded",
+        "bare-forward": "forwarded",
+        "staff-forward-danger": "danger",
+        "winmail": "unreadable",
+    }
+    for name, reason in handed.items():
+        assert escalation_of(lines[name])["reason"] == reason
+        assert of_type(lines[name]["actions"], "reply") == []
+    assert lines["staff-forward"]["text"] == lines["bare-forward"]["text"] == QUESTION
+    assert "winmail.dat" in lines["winmail"]["text"]
+    assert lines["form-date-line"]["text"].startswith("The base of my kettle started smoking")
+    assert lines["staff-forward-danger"]["concerns"] == ["legal", "danger"]
+    for name in ("form-date-line", "staff-forward-danger"):
+        escalation = escalation_of(lines[name])
+        assert (escalation["reason"], escalation["priority"]) == ("danger", "urgent")
+
+
+def table(*rows):
+    return f"<table>{''.join(f'<tr><th>{a}</th><td>{b}</td></tr>' for a, b in rows)}</table>"
+
+
+_FORMS = {
+    "no Reply-To": mail(f"Name: Ines Duarte\nE-mail: {INES}\nComments: {QUESTION}", From=SITE),
+    "from our own address": mail(f"Name: Ines Duarte\nEmail: {INES}\nBody:\n{QUESTION}", From=US),
+    "no label": mail(f"Name: Ines Duarte\nEmail: {INES}\n\n{QUESTION}", From=SITE),
+    "no fields": mail(QUESTION, From=SITE, Reply_To=f"Ines Duarte <{INES}>"),
+    "cells side by side": mail(
+        table(("Name", "Ines Duarte"), ("Email", INES), ("How can we help?", QUESTION)),
+        From=SITE,
+        **HTML,
+    ),
+    "labels above values": mail(
+        "You received a new message from your online store's contact form.\n\nCountry Code:\nPT\n\n"
+        f"Name:\nInes Duarte\n\nEmail:\n{INES}\n\nPhone Number:\n+351 210 000\n\nBody:\n{QUESTION}",
+        From="mailer@stores.example",
+        Reply_To=INES,
+    ),
+    "a footer of fields": mail(
+        f"Name: Ines Duarte\nEmail: {INES}\nMessage: {QUESTION}\n\n---\n\nDate: 3 May 2026\n"
+        "Page URL: https://shop.example/contact\nPowered by: a form builder for sites",
+        From="noreply@forms.example",
+    ),
+    "German labels": mail(
+        f"Neue Anfrage\n\nVon: Ines Duarte <{INES}>\nBetreff: Frage\n\nNachricht:\n{QUESTION}",
+        From="web@www.shop.example",
+    ),
+}
+
+
+@pytest.mark.parametrize("raw", _FORMS.values(), ids=_FORMS)
+def test_a_forms_visitor_is_the_customer_and_their_message_the_request(raw):
+    ticket = read_message(raw)
+
+    assert (ticket.customer.name, ticket.customer.email) == ("Ines Duarte", INES)
+    assert (ticket.relay.kind, split_message(ticket).text) == ("form", QUESTION)
+
+
+def test_a_message_of_several_paragraphs_stays_whole():
+    message = "My kettle will not start.\n\nError: E-12\n\nWhat should I do now?"
+    raw = mail(f"Name: Ines\nEmail: {INES}\nMessage: {message}\nPhone: 210 000 000", From=SITE)
+
+    assert split_message(read_message(raw)).text == message
+
+
+_DIRECT = {
+    "a customer's own fields": mail(f"Please change it.\nEmail: {INES}\nReason: I have moved away"),
+    "a customer's forward": mail(
+        f"Is this right?\n\n--- Forwarded message ---\nFrom: {INES}\n\nYou paid twice",
+        Subject="Fwd: Receipt",
+    ),
+    "a shared provider": mail(
+        f"Is this right?\n\n--- Forwarded message ---\nFrom: {INES}\n\nYou paid twice",
+        From="marta@gmail.com",
+        To="shop@gmail.com",
+    ),
+    "a site's notice": mail(f"New user\n\nUsername: ines\nEmail: {INES}", From=SITE),
+    "a colleague's reply": mail(
+        f"Done.\n\nFrom: {INES}\nSent: Monday\nSubject: Kettle\n\n{QUESTION}",
+        From=COLLEAGUE,
+        Subject="RE: Kettle",
+        In_Reply_To="<1@one.example>",
+    ),
+}
+
+
+@pytest.mark.parametrize("raw", _DIRECT.values(), ids=_DIRECT)
+def test_other_mail_is_from_its_sender(raw):
+    ticket = read_message(raw)
+
+    assert ticket.relay is None
+    assert ticket.customer.email != INES
+
+
+_HEAD = f"From: Ines Duarte <{INES}>\nDate: 29 December 2026 at 09:31\nSubject: Question\nTo: Ann"
+_FORWARDS = {
+    "Outlook": (
+        f"Yours?\n\n________\nFrom: Duarte, Ines [mailto:{INES}]\nSent: 29 December 2026 09:31\n"
+        f"To: Ann\nSubject: Question\nImportance: High\n\n{QUESTION}\n\nSent from my iPhone",
+        {"Subject": "For you", "In_Reply_To": "<1@one.example>"},
+    ),
+    "Apple Mail": (
+        "Begin forwarded message:\n\n"
+        + "\n".join(f"> {line}" for line in f"{_HEAD}\n\n{QUESTION}".split("\n")),
+        {"Subject": "Fwd: Question"},
+    ),
+    "twice": (
+        "---- Forwarded message ----\nFrom: Bo <bo@shop.example>\nSubject: Fwd: Question\n\n"
+        f"---- Forwarded message ----\n{_HEAD}\n\n{QUESTION}",
+        {"Subject": "Fwd: Fwd: Question"},
+    ),
+    "attached": (
+        f"--b\n\nSee this one\n--b\nContent-Type: message/rfc822\n\n{_HEAD}\n\n{QUESTION}\n--b--",
+        {"Content_Type": "multipart/mixed; boundary=b"},
+    ),
+}
+
+
+@pytest.mark.parametrize(("body", "headers"), _FORWARDS.values(), ids=_FORWARDS)
+def test_a_colleagues_forward_is_from_its_first_author(body, headers):
+    ticket = read_message(mail(body, From=COLLEAGUE, **headers))
+
+    assert (ticket.customer.email, ticket.relay.email) == (INES, "ann@shop.example")
+    assert split_message(ticket).text == QUESTION
+
+
+def alternatives(plain, markup):
+    parts = f"--b\n\n{plain}\n--b\nContent-Type: text/html; charset=utf-8\n\n{markup}\n--b--"
+    return read_message(mail(parts, Content_Type="multipart/alternative; boundary=b"))
+
+
+@pytest.mark.parametrize("stub", ["Bitte aktivieren Sie die HTML-Ansicht.", "How do I…", "."])
+def test_a_plain_part_that_lacks_the_words_gives_way_to_the_html(stub):
+    assert alternatives(stub, f"<p>{QUESTION}</p>").text == QUESTION
+
+
+def test_a_version_that_says_something_else_is_kept():
+    ticket = alternatives("My kettle caught fire.", "<p>Sent with Mailer</p>")
+
+    assert (ticket.text, ticket.forwarded) == ("Sent with Mailer", "My kettle caught fire.")
+
+
+@pytest.mark.parametrize("kind", ["ms-tnef", "pkcs7-mime", "pgp-encrypted"])
+def test_a_sealed_body_is_unreadable_unless_a_plain_copy_came_too(kind):
+    def sealed(plain):
+        parts = f"--b\n\n{plain}\n--b\nContent-Type: application/{kind}\n\nxyz\n--b--"
+        return read_message(mail(parts, Content_Type="multipart/mixed; boundary=b"))
+
+    assert sealed("").automated == sealed("Sent from my iPhone").automated == "unreadable"
+    assert sealed(QUESTION).automated is None
+
+
+def from_the_site(text, **headers):
+    usual = {"From": SITE, "Subject": "Enquiry", "Authentication_Results": SHOP_PASSED}
+    return mail(text, **usual | headers)
+
+
+@pytest.mark.connectors
+def test_a_visitor_gets_the_reply_and_is_never_verified(office, box):  # noqa: F811
+    fields = f"Name: Marta\nEmail: {MARTA}\nMessage: {CHARGED_TWICE}"
+    receive(office, box, from_the_site(fields), from_the_site(fields, Reply_To=MARTA))
+    receive(office, box, from_the_site(f"From: {INES}\nSubject: Hi\n\nText:\n{QUESTION}", From=US))
+
+    assert box.smtp.recipients == [MARTA, MARTA, INES]
+    assert not any(each["data"]["customer"]["verified"] for each in office.events("tickets"))
+    assert not any(HER_CHARGE in each.get_content() for each in box.smtp.mails)
+    assert "citric acid" in box.smtp.mails[-1].get_content()
+
+
+@pytest.mark.connectors
+def test_only_a_person_answers_a_forward_or_a_machines_form(office, box):  # noqa: F811
+    forward = f"Yours?\n\n---- Forwarded message ----\n{_HEAD}\n\n{QUESTION}"
+    receive(
+        office,
+        box,
+        from_the_site(forward, From=COLLEAGUE, Subject="Fwd: Question"),
+        from_the_site(QUESTION, Reply_To=MARTA, Auto_Submitted="auto-generated"),
+    )
+    assert box.smtp.taken == []
+    waiting = for_a_person(office, "forwarded") + for_a_person(office, "automatic_form")
+    assert waiting == threads(office)
+
+    for thread in waiting:
+        assert office.review(thread, "reply", text="We will look into it.").accepted
+        work(office)
+
+    assert box.smtp.recipients == [INES, MARTA]
+
+
+@pytest.mark.connectors
+def test_a_form_that_echoes_our_replies_starts_no_loop(office, box):  # noqa: F811
+    receive(office, box, from_the_site(QUESTION, Reply_To=INES))
+    [ours] = box.smtp.mails
+    receive(
+        office,
+        box,
+        from_the_site(QUESTION, Reply_To=INES, Message_ID=ours["Message-ID"]),
+        from_the_site(QUESTION, Reply_To=INES, Auto_Submitted="auto-replied"),
+        from_the_site(f"Email: {US}\nMessage: {QUESTION}", From=US, Reply_To=US),
+        mail("I am out of the office until Monday.", From=INES, In_Reply_To=ours["Message-ID"]),
+    )
+
+    assert len(box.smtp.taken) == 1
