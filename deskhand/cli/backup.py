@@ -23,17 +23,27 @@ def backup(file: Annotated[Path, typer.Argument(help="The file to write.")]) -> 
     show(f"Wrote {_contents(manifest)} to {file}.")
 
 
-def restore(file: Annotated[Path, typer.Argument(help="A file that `backup` wrote.")]) -> None:
-    """Load a backup into an empty database."""
+def restore(
+    file: Annotated[Path, typer.Argument(help="A file that `backup` wrote.")],
+    nothing_since: Annotated[
+        bool,
+        typer.Option(
+            "--nothing-since",
+            help="No worker or helpdesk ran after the backup began, so hold nothing back.",
+        ),
+    ] = False,
+) -> None:
+    """Load a backup into an empty database. What may have been sent since is not sent again."""
     with _database() as url:
-        restored = backups.restore(url, file)
-    manifest = restored.manifest
+        manifest = backups.restore(url, file, hold_sending=not nothing_since)
     show(f"Restored {_contents(manifest)}, as of {manifest.taken_at:%Y-%m-%d %H:%M} UTC.")
-    note("Run `deskhand forget` again for anyone who has been erased since then.")
-    if restored.waiting:
+    if not nothing_since:
         note(
-            f"{counted(restored.waiting, 'event')} had yet to be handled. If the old workers ran "
-            "on after the backup, run `deskhand pause` first, or replies may go twice."
+            "Replies and calls now go to a person, since they may have gone already. Next:\n"
+            "  1. Stop the old workers, and start the new ones.\n"
+            "  2. Publish again the tickets that came after the backup.\n"
+            "  3. Run `deskhand forget` again for anyone who has been erased since then.\n"
+            "  4. Run `deskhand resume --after-restore`."
         )
 
 

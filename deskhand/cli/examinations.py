@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from deskhand.cli.output import counted
+from deskhand.cli.pause import UNFINISHED_RESTORE
 from deskhand.cli.wiring import App
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError
@@ -36,6 +37,8 @@ def backlog(app: App) -> Iterator[str]:
         yield Caution(
             f"{counted(vitals.undelivered, 'message')} not delivered; see the Failures page"
         )
+    if (restore := app.controls.last_restore()) and restore.finished_at is None:
+        yield Caution(UNFINISHED_RESTORE)
     if paused := app.controls.paused():
         yield Caution(f"sending is paused for {', '.join(paused)}; `deskhand resume` ends that")
 

@@ -7,7 +7,13 @@ import typer
 from deskhand.cli import options
 from deskhand.cli.output import show
 from deskhand.cli.wiring import open_app
+from deskhand.domain.errors import InputError
 from deskhand.store.controls import EVERY_TENANT
+
+UNFINISHED_RESTORE = (
+    "replies and calls go to a person until the restore is finished. Publish again the tickets "
+    "that came after the backup, then run `deskhand resume --after-restore`"
+)
 
 
 def _tenant(given: str | None) -> str | None:
@@ -28,11 +34,26 @@ def pause(tenant: OneTenant = None) -> None:
     show(f"Paused: no reply or call will go out. `{undo}` undoes this.")
 
 
-def resume(tenant: OneTenant = None) -> None:
+AfterRestore = Annotated[
+    bool,
+    typer.Option(
+        "--after-restore", help="Every ticket that came after the backup has been published again."
+    ),
+]
+
+
+def resume(tenant: OneTenant = None, after_restore: AfterRestore = False) -> None:
     """Let replies and calls go out again."""
+    if after_restore and tenant:
+        raise InputError("A restore is of every tenant, so --after-restore takes no --tenant.")
     with open_app() as app:
+        if after_restore and app.controls.finish_restore(app.clock()):
+            show("The restore is finished. Messages written before now still need a person.")
         app.controls.set_paused(False, tenant or EVERY_TENANT)
-        paused = app.controls.paused()
+        paused, restore = app.controls.paused(), app.controls.last_restore()
+    if restore and restore.finished_at is None:
+        show(f"Resumed, but {UNFINISHED_RESTORE}.")
+        return
     if EVERY_TENANT in paused:
         show("Every tenant is still paused. `deskhand resume`, with no --tenant, undoes that.")
         return

@@ -147,7 +147,9 @@ class App:
             self.retrainer.examples,
         )
         deliverer = Deliverer(self.inspector, self._records, self.controls, self._workflows)
-        pipeline = self._parts.pipeline(self.journal, deliver=deliverer, learn=learner)
+        pipeline = self._parts.pipeline(
+            self.journal, self.controls, deliver=deliverer, learn=learner
+        )
         return Processor(pipeline, self.journal, self._strikes, self.clock, self.observers)
 
     def trial(self) -> Trial:

@@ -19,12 +19,16 @@ from deskhand.connectors.contract import (
     Thread,
     Unreadable,
 )
+from deskhand.connectors.files.ticket_fields import read_ticket
 from deskhand.connectors.web import Web
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.playbooks import Strict
 from deskhand.domain.secrets import from_environment
+from deskhand.domain.tenants import tenants_named
 from deskhand.domain.tickets import Ticket
-from deskhand.handlers.envelopes import read_json
+from deskhand.domain.topics import TICKETS
+from deskhand.handlers.envelopes import read_json, unwrap_object
+from deskhand.handlers.intake import check_size
 
 _SHORTEST_KEY = 32
 """In base64, for the 24 bytes that the convention asks for at least."""
@@ -42,6 +46,7 @@ class WebhookConnector(Connector):
         options = _Options.model_validate(settings.options)
         self._url, self._signer = options.url, _signer(options.secret_env)
         self.takes = frozenset(["action"] if options.url else [])
+        self._tenant = settings.tenant
         self._web = Web(settings.timeout)
 
     def receive(self, hook: Hook) -> Sequence[Arrival]:
@@ -51,7 +56,7 @@ class WebhookConnector(Connector):
             raise SignatureError(str(error).lower()) from None
         id = hook.headers["webhook-id"]
         try:
-            return [Incoming(_ticket(hook.body, id))]
+            return [Incoming(_ticket(hook, id, self._tenant))]
         except (InputError, ValidationError) as error:
             reason = describe(error) if isinstance(error, ValidationError) else str(error)
             return [Unreadable(f"webhook {id[:100]}", reason, hook.body)]
@@ -89,9 +94,14 @@ def _signer(variable: str) -> Webhook:
     )
 
 
-def _ticket(body: bytes, delivery_id: str) -> Ticket:
+def _ticket(hook: Hook, delivery_id: str, tenant: str) -> Ticket:
     """The convention wraps it in `data`, but a bare one is taken too."""
-    message = read_json(body)
-    data = message["data"] if isinstance(message.get("data"), dict) else message
-    given = {name: value for name, value in data.items() if value not in (None, "")}
-    return Ticket.model_validate({"id": delivery_id, "message_id": delivery_id, **given})
+    check_size(len(hook.body))
+    message, named = read_json(hook.body), []
+    if isinstance(message.get("data"), dict) and "specversion" not in message:
+        named, message = tenants_named(message), message["data"]
+    opened = unwrap_object(TICKETS, message, hook.headers)
+    ticket = read_ticket(opened, delivery_id, tenant)
+    if {ticket.tenant, *named} != {tenant}:
+        raise InputError(f"it names another tenant, and this connection is for {tenant} only")
+    return Ticket.model_validate({**dict(ticket), "message_id": ticket.message_id or delivery_id})

@@ -29,7 +29,7 @@ class Task(Model):
     fields: Fields
     signals: Signals
     asked: tuple[str, ...] | None = None
-    """The fields that our last reply asked for. Empty when it asked what was meant."""
+    """The fields that our last delivered reply asked for. Empty when it asked what was meant."""
     questions: int = 0
     redone: bool = False
     """A person has had it drafted again."""
@@ -81,6 +81,9 @@ class Conversation(Model):
 
     def is_latest(self, message: str) -> bool:
         return self.latest == message
+
+    def has_call_for(self, message: str) -> bool:
+        return any(about == message for about, _ in self.calls)
 
     def after(self, event: AnyEvent) -> Self:
         changes = self._changes(event)
@@ -152,7 +155,7 @@ class Conversation(Model):
                 changes["proposals"] = {action.type: verdict, **self.proposals}
         if verdict.approved_by and isinstance(action, Reply | Call):
             changes["turn"] = self.turn + 1
-        return changes | self._after_passing(action, verdict)
+        return changes | self._after_routing(action, verdict)
 
     def _ending(self, verdict: Verdict) -> dict[str, Any]:
         action = verdict.action
@@ -164,7 +167,7 @@ class Conversation(Model):
             return {}
         return {"endings": dict([*self.endings.items(), (action.id, why)][-_ENDINGS_REMEMBERED:])}
 
-    def _after_passing(self, action: Action, verdict: Verdict) -> dict[str, Any]:
+    def _after_routing(self, action: Action, verdict: Verdict) -> dict[str, Any]:
         """A route gives an owner at once: it is that team which reviews the ticket."""
         if isinstance(action, Assign | Escalate) and not verdict.approved_by:
             deadlines = [each for each in (self.deadline, action.deadline) if each]
@@ -180,9 +183,6 @@ class Conversation(Model):
                 reopened = {"status": "open"} if action.reason == UNDELIVERED else {}
                 return changes | {"escalated": True, "reason": reason, **reopened}
             return changes
-        task = self.task if self.is_latest(verdict.message) else None
-        if task and isinstance(action, Reply) and action.purpose == "clarify":
-            return {"task": task.model_copy(update={"asked": action.asks})}
         return {}
 
     def _after_delivery(self, delivery: Delivery) -> dict[str, Any]:
@@ -198,11 +198,14 @@ class Conversation(Model):
         changes |= self._replied(action.text)
         if not delivery.approved_by:
             changes |= {"automatic_replies": self.automatic_replies + 1, "turn": self.turn + 1}
-        if action.purpose == "acknowledge" or self.escalated or self.status == "resolved":
-            # The customer is still waiting for the person who was promised, or that one is done.
+        is_latest = self.is_latest(delivery.message)
+        # The customer still waits for the person who was promised, or for a later message's answer.
+        is_waiting = action.purpose == "acknowledge" or self.escalated or not is_latest
+        if is_waiting or self.status == "resolved":
             changes |= {"status": self.status, "deadline": self.deadline}
-        if action.purpose == "clarify" and self.task:
-            changes["task"] = self.task.model_copy(update={"questions": self.task.questions + 1})
+        if action.purpose == "clarify" and self.task and is_latest:
+            asked = {"asked": action.asks, "questions": self.task.questions + 1}
+            changes["task"] = self.task.model_copy(update=asked)
         return changes
 
     def _after_review(self, review: Review) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from deskhand.domain.evidence import SimilarTicket
 from deskhand.domain.models import IntentModel, Vectors
 from deskhand.domain.policy import Policy
 from deskhand.domain.records import LogLine, Record
+from deskhand.domain.restores import Restore
 from deskhand.domain.witness import Notebook
 
 MAX_ROWS = 1_000
@@ -192,6 +193,13 @@ class Workflows(Protocol):
 
 class Controls(Protocol):
     def is_paused(self, tenant: str) -> bool: ...
+
+    def last_restore(self) -> Restore | None: ...
+
+    def has_called(self, tenant: str, thread_id: str, since: datetime) -> bool: ...
+
+    def state_of(self, invocation: Invocation) -> CallState | None:
+        """How this very action's request ended, if it has been claimed."""
 
     def claim(
         self, invocation: Invocation, per_day: int, now: datetime

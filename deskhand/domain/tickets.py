@@ -9,7 +9,6 @@ from deskhand.domain.base import DEFAULT_TENANT, Identifier, Instant, Model, Ten
 MAX_TEXT_LENGTH = 100_000
 MAX_ATTACHMENTS = 100
 
-_PRIVATE_IF_TRUE = ("is_private", "private_note", "internal", "internal_note")
 
 Automated = Literal["auto_reply", "bounce", "list", "unreadable"]
 """The last is a connector's notice of a message that it could not read, and goes to a person."""
@@ -77,20 +76,14 @@ class Ticket(_Lenient):
     forwarded: Text = Field(
         default="", max_length=MAX_TEXT_LENGTH, description="Material, not the request."
     )
+    repeated_after: Identifier | None = Field(
+        default=None,
+        description="Set by Deskhand: the reply after which this same message came again.",
+    )
     relay: Relay | None = Field(
         default=None, description="Set if the customer did not send the message themselves."
     )
     attachments: tuple[Attachment, ...] = Field(default=(), max_length=MAX_ATTACHMENTS)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _notes_as_helpdesks_mark_them(cls, given: Any) -> Any:
-        """Taking a note for a message would answer it, so every usual spelling counts."""
-        if not isinstance(given, dict):
-            return given
-        marks = [str(given.get(name)).lower() == "true" for name in _PRIVATE_IF_TRUE]
-        is_note = any(marks) or str(given.get("public")).lower() == "false"
-        return {**given, "private": True} if is_note else given
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:

@@ -5,18 +5,20 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from deskhand.context.records import RecordFinder
-from deskhand.domain.actions import Action, Call, Failure, Reply
+from deskhand.domain.actions import UNDELIVERED, Action, Call, Failure, Reply
 from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.errors import InputError
 from deskhand.domain.payloads import Delivery, HeldReply, Proposal, Verdict
 from deskhand.domain.ports import Controls, Invocation, Job, Workflows
+from deskhand.domain.restores import MAYBE_DONE_ALREADY
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.handlers import Outputs
-from deskhand.handlers.checks import Setting, run_checks
+from deskhand.handlers.checks import Setting
+from deskhand.handlers.checks.announcement import check_with_announcement
 from deskhand.handlers.checks.sources import current
 from deskhand.handlers.freshness import changed_records
-from deskhand.handlers.inspection import Claim, Inspector
+from deskhand.handlers.inspection import Claim, Inspector, stored_contexts
 from deskhand.handlers.safety_net import safety_net
 
 _WHY_NOT_CALLED = {
@@ -44,69 +46,111 @@ class Deliverer:
             raise InputError(f"the action {action.id} was not verified, or has been delivered")
         if not isinstance(action, Reply | Call):
             return [self._delivery(job, verdict)]
+        invocation = self._invocation(job, verdict)
+        # What an earlier attempt did is recorded, whatever has happened to the ticket since.
+        state = self.controls.state_of(invocation) if invocation else None
+        if state == "done":
+            return self._delivered(job, verdict)
+        if state == "in_doubt":
+            return self._blocked(
+                job, verdict, [Failure(check="call", reason=_WHY_NOT_CALLED[state])]
+            )
         settle = self.inspector.workspace.settings.replies.settle
         has_waited = (
-            data is not verdict or verdict.approved_by or _follows_call(verdict, conversation)
+            data is not verdict or verdict.approved_by or conversation.has_call_for(verdict.message)
         )
         if settle and not has_waited:
             return [HeldReply(due_at=now + settle, verdict=verdict)]
         if reason := _why_overtaken(verdict, conversation):
-            return _as_verdicts(
-                verdict, [action.blocked(Failure(check="superseded", reason=reason))]
-            )
-        return self._send(job, verdict, action, now)
-
-    def _send(self, job: Job, verdict: Verdict, action: Reply | Call, now: datetime) -> list[Model]:
-        [setting] = self.inspector.settings(
-            [Claim(job, verdict.context, verdict.message, [action])]
-        )
-        failures = self._objections(verdict, action, setting, now)
+            failures = [Failure(check="superseded", reason=reason)]
+            if not verdict.approved_by:
+                return _as_verdicts(verdict, [action.blocked(*failures)])
+        else:
+            failures = self._objections(job, verdict, action, now)
         if not failures and isinstance(action, Call):
-            failures = self._call(action, verdict.thread_id, setting, now)
-        if failures:
-            blocked = action.blocked(*failures)
-            return _as_verdicts(verdict, [blocked, *safety_net(job.event.id, [blocked], setting)])
+            failures = self._call(action, invocation, now)
+        return self._blocked(job, verdict, failures) if failures else self._delivered(job, verdict)
+
+    def _delivered(self, job: Job, verdict: Verdict) -> list[Model]:
         outputs: list[Model] = [self._delivery(job, verdict)]
-        if isinstance(action, Call) and action.then:
+        if isinstance(action := verdict.action, Call) and action.then:
             outputs.append(
                 Proposal(**verdict.about, context=verdict.context, actions=(action.then,))
             )
         return outputs
 
+    def _blocked(self, job: Job, verdict: Verdict, failures: Sequence[Failure]) -> list[Model]:
+        blocked = verdict.action.blocked(*failures)
+        escalations = safety_net(job.event.id, [blocked], self._setting(job, verdict))
+        if verdict.approved_by or job.conversation.has_call_for(verdict.message):
+            # Someone believes that it went, and may have closed the ticket. This reason reopens it.
+            escalations = [each.model_copy(update={"reason": UNDELIVERED}) for each in escalations]
+        return _as_verdicts(verdict, [blocked, *escalations])
+
     def _objections(
-        self, verdict: Verdict, action: Reply | Call, setting: Setting, now: datetime
+        self, job: Job, verdict: Verdict, action: Reply | Call, now: datetime
     ) -> list[Failure]:
         """Time has passed since the action was verified."""
-        if self.controls.is_paused(setting.tenant):
+        conversation, settings = job.conversation, self.inspector.workspace.settings
+        follows_call = conversation.has_call_for(verdict.message)
+        if self.controls.is_paused(job.event.tenant):
             return [Failure(check="paused", reason="sending is paused")]
-        cap = setting.workspace.settings.replies.cap
-        if not verdict.approved_by and setting.conversation.automatic_replies >= cap:
+        if self._may_be_done_already(job, verdict):
+            return [MAYBE_DONE_ALREADY]
+        cap = settings.replies.cap
+        if conversation.automatic_replies >= cap and not (verdict.approved_by or follows_call):
             return [
                 Failure(check="reply_cap", reason=f"the thread has had {cap} automatic replies")
             ]
-        failures = run_checks({"current": current}, action, setting)
+        setting = self._setting(job, verdict)
+        failures = check_with_announcement({"current": current}, action, setting)
         # The call that a reply confirms is expected to have changed the records.
-        if not _follows_call(verdict, setting.conversation):
+        if not follows_call:
             changes = changed_records(action, setting, self.records, now)
             failures += [Failure(check="current", reason=reason) for reason in changes]
         return failures
 
-    def _call(self, action: Call, thread_id: str, setting: Setting, now: datetime) -> list[Failure]:
-        """The claim is committed first, so a crash leaves a call in doubt and never doubled."""
-        customer_id = setting.context.profile.customer_id if setting.context else None
-        workflow = setting.workspace.settings.workflows.get(action.workflow)
-        if customer_id is None or workflow is None:
-            return [Failure(check="call", reason=f"{action.workflow} is no longer set up")]
-        call = Invocation(
-            setting.tenant, customer_id, action.workflow, action.arguments, action.id, thread_id
+    def _may_be_done_already(self, job: Job, verdict: Verdict) -> bool:
+        """Whether it may have gone out after the backup that the database was restored from."""
+        if (restore := self.controls.last_restore()) is None:
+            return False
+        if job.event.time <= restore.restored_at:
+            return True
+        task = job.conversation.task
+        if verdict.approved_by or (task and not restore.may_have_handled(task.written_at)):
+            return False
+        # A person has approved a call in spite of the restore, and this reply announces it.
+        is_announcement = job.conversation.has_call_for(verdict.message)
+        return not (
+            is_announcement and self.controls.has_called(*job.event.key, since=restore.restored_at)
         )
-        claim = self.controls.claim(call, workflow.per_day, now)
+
+    def _call(self, action: Call, invocation: Invocation | None, now: datetime) -> list[Failure]:
+        """The claim is committed first, so a crash leaves a call in doubt and never doubled."""
+        workflow = self.inspector.workspace.settings.workflows.get(action.workflow)
+        if invocation is None or workflow is None:
+            return [Failure(check="call", reason=f"{action.workflow} is no longer set up")]
+        claim = self.controls.claim(invocation, workflow.per_day, now)
         if claim != "claimed":
             return [] if claim == "done" else [Failure(check="call", reason=_WHY_NOT_CALLED[claim])]
-        state, detail = self.workflows.invoke(call)
-        self.controls.settle(call, state)
+        state, detail = self.workflows.invoke(invocation)
+        self.controls.settle(invocation, state)
         ending = "it may have gone through" if state == "in_doubt" else "nothing was done"
         return [] if state == "done" else [Failure(check="call", reason=f"{detail}; {ending}")]
+
+    def _invocation(self, job: Job, verdict: Verdict) -> Invocation | None:
+        if not isinstance(call := verdict.action, Call):
+            return None
+        [context] = stored_contexts(self.inspector.events, [_claim(job, verdict)])
+        if context is None or (customer_id := context.profile.customer_id) is None:
+            return None
+        return Invocation(
+            job.event.tenant, customer_id, call.workflow, call.arguments, call.id, verdict.thread_id
+        )
+
+    def _setting(self, job: Job, verdict: Verdict) -> Setting:
+        [setting] = self.inspector.settings([_claim(job, verdict)])
+        return setting
 
     def _delivery(self, job: Job, verdict: Verdict) -> Delivery:
         return Delivery(
@@ -127,19 +171,22 @@ def _as_verdicts(verdict: Verdict, actions: Sequence[Action]) -> list[Model]:
     return [Verdict(**verdict.about, context=verdict.context, action=each) for each in actions]
 
 
-def _follows_call(verdict: Verdict, conversation: Conversation) -> bool:
-    return any(message == verdict.message for message, _ in conversation.calls)
+def _claim(job: Job, verdict: Verdict) -> Claim:
+    return Claim(job, verdict.context, verdict.message, [verdict.action])
 
 
 def _why_overtaken(verdict: Verdict, conversation: Conversation) -> str | None:
+    # Once a call has been made, the customer is told of it whatever has happened since.
+    if isinstance(verdict.action, Reply) and conversation.has_call_for(verdict.message):
+        return None
     if not conversation.is_latest(verdict.message):
         return "the customer has written again"
-    if conversation.status == "resolved":
-        return "the conversation was resolved"
     if verdict.approved_by:
         return None
+    if conversation.status == "resolved":
+        return "the conversation was resolved"
     if conversation.with_agent:
         return "a person has taken the ticket"
-    if conversation.task and conversation.task.redone and not _follows_call(verdict, conversation):
+    if conversation.task and conversation.task.redone:
         return "a person has had it drafted again"
     return None

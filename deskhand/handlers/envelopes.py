@@ -5,6 +5,7 @@ schema and payload, a Debezium change event, or several of these inside each oth
 """
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -23,6 +24,7 @@ from deskhand.handlers.connect_types import decode_payload
 _REGISTRY_PREFIX_BYTES = 5
 """A zero byte, then the schema's id in four."""
 _AVRO_FILE_START = b"Obj\x01"
+_CONTROL_CHARACTER = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _ROW_STATES = ("before", "after")
 _CHANGE_METADATA = ("__deleted", "__op", "__table", "__collection", "__source_ts_ms")
 _TENANT: TypeAdapter[str] = TypeAdapter(Tenant)
@@ -96,11 +98,11 @@ def read_json(raw: bytes | None) -> dict[str, Any]:
     try:
         parsed = json.loads(without_registry_prefix(raw).decode("utf-8-sig"), strict=False)
     except UnicodeDecodeError as error:
-        raise InputError(f"not UTF-8: byte {error.start} is invalid") from None
+        raise InputError(f"not UTF-8: byte {error.start} is invalid{_binary_hint(raw)}") from None
     except RecursionError:
         raise InputError("the JSON is nested too deeply") from None
     except ValueError as error:
-        raise InputError(f"not valid JSON: {error}") from None
+        raise InputError(f"not valid JSON: {error}{_binary_hint(raw)}") from None
     if not isinstance(parsed, dict):
         raise InputError('expected a JSON object, such as {"id": "T-1", "text": "…"}')
     return parsed
@@ -131,6 +133,12 @@ def tenant_named(topic: Topic, message: RawMessage) -> str | None:
     with suppress(IndexError, ValidationError):
         return _TENANT.validate_python(names[0])
     return None
+
+
+def _binary_hint(raw: bytes) -> str:
+    """With no registry's prefix and no header, only control characters give such a format away."""
+    is_binary = _CONTROL_CHARACTER.search(raw[:64]) and not raw.lstrip().startswith(b"{")
+    return "; it looks like Avro or Protobuf, and Deskhand reads JSON" if is_binary else ""
 
 
 def _refuse_binary_format(content_type: str) -> None:

@@ -1,6 +1,6 @@
 """Gathers what an action is checked against, from sources that `decide` cannot write to."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -73,9 +73,11 @@ class Inspector:
         )
 
     def _doc_versions(
-        self, job: Job, context: Context | None, actions: Iterable[Action]
+        self, job: Job, context: Context | None, actions: Sequence[Action]
     ) -> dict[str, str]:
         cited = [id for each in actions if isinstance(each, Reply | Call) for id in each.citations]
+        announcements = [each.then for each in actions if isinstance(each, Call) and each.then]
+        cited += [id for each in announcements for id in each.citations if id not in cited]
         if context is None or not cited:
             return {}
         ask = partial(self.library.visible, job.event.tenant, context.profile.audiences, cited)

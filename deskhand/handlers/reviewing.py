@@ -4,15 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final
 
-from deskhand.domain.actions import Action, Assign, Classify, Failure, Reply
+from deskhand.domain.actions import Action, Assign, Call, Classify, Failure, Reply
 from deskhand.domain.autonomy import Grade
 from deskhand.domain.base import Model
 from deskhand.domain.conversation import corrected
 from deskhand.domain.events import derive_id
 from deskhand.domain.payloads import Resolution, Verdict
-from deskhand.domain.ports import Job
+from deskhand.domain.ports import Controls, Job
+from deskhand.domain.restores import MAYBE_DONE_ALREADY
 from deskhand.domain.reviews import Review, ReviewOutcome
 from deskhand.handlers.checks import Check, Setting, run_checks
+from deskhand.handlers.checks.announcement import check_with_announcement
 from deskhand.handlers.checks.standard import OVERRIDABLE
 from deskhand.handlers.grading import graded, is_attempt, passed_over, settled_on
 from deskhand.handlers.inspection import Claim
@@ -44,6 +46,7 @@ class Hearing:
     claim: Claim
     setting: Setting
     checks: Mapping[str, Check]
+    controls: Controls | None
 
     @property
     def _review(self) -> Review:
@@ -91,7 +94,10 @@ class Hearing:
         grades = settled_on(self.setting.conversation, action)
         if _is_shadow(draft):
             return self._accepted(grades, _stopped(draft, "shadow", "it was only a shadow"))
-        failures = run_checks(self.checks, action, self.setting)
+        failures = check_with_announcement(self.checks, action, self.setting)
+        if isinstance(action, Reply | Call):
+            self._check_may_send()
+            failures += self._restore_warning()
         are_warnings = all(each.check in OVERRIDABLE for each in failures)
         if not failures or (review.override and are_warnings):
             approval = {"approved_by": review.reviewer, "overridden": tuple(failures)}
@@ -101,6 +107,26 @@ class Hearing:
             raise _RefusedError("it did not pass the checks", failures)
         refusal = self._refusal("it no longer passes the checks", failures)
         return [refusal, *self._blocked(draft, action.blocked(*failures))]
+
+    def _check_may_send(self) -> None:
+        """`deliver` would stop it too, but only after the reviewer was told that it would go."""
+        if self.controls is None:
+            return
+        restore = self.controls.last_restore()
+        if restore and self.claim.job.event.time <= restore.restored_at:
+            raise _RefusedError(MAYBE_DONE_ALREADY.reason, [MAYBE_DONE_ALREADY])
+        if self.controls.is_paused(self.setting.tenant):
+            raise _RefusedError(
+                "sending is paused, so nothing can go out until an admin resumes it"
+            )
+
+    def _restore_warning(self) -> list[Failure]:
+        restore, task = (
+            self.controls and self.controls.last_restore(),
+            self.setting.conversation.task,
+        )
+        is_doubtful = restore and task and restore.may_have_handled(task.written_at)
+        return [MAYBE_DONE_ALREADY] if is_doubtful else []
 
     def _reject(self) -> list[Model]:
         review, draft = self._review, self._draft()
@@ -139,6 +165,7 @@ class Hearing:
 
     def _reply(self) -> list[Model]:
         """A person's own words need no source, but may leak no more than a draft."""
+        self._check_may_send()
         reply = Reply(purpose="answer", text=self._review.text or "")
         firm = {name: check for name, check in self.checks.items() if name not in OVERRIDABLE}
         if failures := run_checks(firm, reply, self.setting):
@@ -178,7 +205,7 @@ class Hearing:
         grades = passed_over(conversation)
         if review.team:
             grades += settled_on(conversation, self._route_to(team))
-        ended = withdrawn(conversation, f"{review.reviewer} resolved the ticket", _SENDING)
+        ended = withdrawn(conversation, f"{review.reviewer} resolved the ticket")
         resolution = Resolution(**self._about, reviewer=review.reviewer, team=team)
         return self._accepted(grades, *ended, resolution)
 

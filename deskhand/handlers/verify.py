@@ -6,15 +6,18 @@ from datetime import datetime
 
 from deskhand.domain.actions import Action, Assign, Call, Escalate, Failure, Reply
 from deskhand.domain.base import Model
+from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import derive_id
 from deskhand.domain.payloads import About, DeadlineNear, Proposal, Verdict
-from deskhand.domain.ports import Job
+from deskhand.domain.ports import Controls, Job
 from deskhand.handlers import Outputs
 from deskhand.handlers.autonomy import Granter
-from deskhand.handlers.checks import Check, Setting, run_checks
+from deskhand.handlers.checks import Check, Setting
+from deskhand.handlers.checks.announcement import check_with_announcement
 from deskhand.handlers.inspection import Claim, Inspector
 from deskhand.handlers.reviewing import Hearing, claim_of
 from deskhand.handlers.safety_net import safety_net
+from deskhand.handlers.withdrawing import superseded, unannounced_call
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Verifier:
     inspector: Inspector
     checks: Mapping[str, Check]
     grant: Granter
+    controls: Controls | None
+    """Unset in a trial or a replay, where nothing is sent."""
 
     def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
         claims = [_claim(job) for job in jobs]
@@ -30,7 +35,7 @@ class Verifier:
             if isinstance(claim.job.event.data, Proposal):
                 results = self._on_proposal(claim, setting)
             else:
-                results = Hearing(claim, setting, self.checks).outputs()
+                results = Hearing(claim, setting, self.checks, self.controls).outputs()
             outputs.append([*results, *setting.llm.calls])
         return outputs
 
@@ -55,11 +60,12 @@ class Verifier:
             )
         actions += safety_net(event.id, actions, setting)
         verdicts = [self._verdict(proposal, each, setting) for each in (*drafts, *actions)]
+        verdicts = _unless_overtaken(verdicts, setting.conversation)
         return [*verdicts, *_reminder(proposal, actions, setting)]
 
     def _checked(self, proposed: Action, id: str, setting: Setting) -> Action:
         action = proposed.model_copy(update={"id": id, "status": "review", "checks": ()})
-        failures = run_checks(self.checks, action, setting)
+        failures = check_with_announcement(self.checks, action, setting)
         return action.blocked(*failures) if failures else action
 
     def _verdict(self, proposal: Proposal, action: Action, setting: Setting) -> Verdict:
@@ -76,6 +82,27 @@ def _claim(job: Job) -> Claim:
     if isinstance(data, Proposal):
         return Claim(job, data.context, data.message, data.actions)
     return claim_of(job)
+
+
+def _unless_overtaken(verdicts: Sequence[Verdict], conversation: Conversation) -> list[Verdict]:
+    """A draft that the conversation has already moved past would wait for review for ever."""
+    results = []
+    for verdict in verdicts:
+        why = _why_overtaken(verdict, conversation) if verdict.action.status == "review" else None
+        if why is None:
+            results.append(verdict)
+        else:
+            results += [superseded(verdict, why), *unannounced_call(verdict, conversation)]
+    return results
+
+
+def _why_overtaken(verdict: Verdict, conversation: Conversation) -> str | None:
+    if conversation.task and not conversation.is_latest(verdict.message):
+        return "the customer has written again"
+    if isinstance(verdict.action, Reply | Call) and conversation.status != "open":
+        is_resolved = conversation.status == "resolved"
+        return "the conversation was resolved" if is_resolved else "a person has replied"
+    return None
 
 
 def _reminder(about: About, actions: Sequence[Action], setting: Setting) -> list[Model]:

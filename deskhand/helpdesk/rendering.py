@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from deskhand.helpdesk import wording
-from deskhand.helpdesk.services import services_of
+from deskhand.helpdesk.services import Services, services_of
 from deskhand.store.controls import PostgresControls
 
 _NOTICE_COOKIE = "deskhand_notice"
@@ -35,6 +35,7 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> R
         "csrf": getattr(request.state, "csrf", ""),
         "notice": notice,
         "now": services.clock(),
+        "is_restoring": bool(staff and _is_restoring(services)),
         "paused": bool(staff and PostgresControls(services.database).is_paused(staff.tenant)),
     }
     response = HTMLResponse(_templates.get_template(template).render(frame | values), status)
@@ -50,3 +51,8 @@ def redirect(path: str, notice: str = "") -> Response:
         value = quote(notice[:_NOTICE_LENGTH], safe="")
         response.set_cookie(_NOTICE_COOKIE, value, max_age=30, httponly=True, samesite="strict")
     return response
+
+
+def _is_restoring(services: Services) -> bool:
+    restore = PostgresControls(services.database).last_restore()
+    return restore is not None and restore.finished_at is None

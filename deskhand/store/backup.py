@@ -5,7 +5,6 @@ import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -44,13 +43,6 @@ class Manifest(_Head):
     sequences: dict[str, int]
 
 
-@dataclass(frozen=True)
-class Restored:
-    manifest: Manifest
-    waiting: int
-    """Events that may yet lead to a reply or a call."""
-
-
 def back_up(url: str, file: Path) -> Manifest:
     """The file appears whole or not at all, and only its owner may read it."""
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".backup-") as scratch:
@@ -65,7 +57,7 @@ def back_up(url: str, file: Path) -> Manifest:
     return manifest
 
 
-def restore(url: str, file: Path) -> Restored:
+def restore(url: str, file: Path, *, hold_sending: bool = True) -> Manifest:
     """One transaction, so a file that turns out to be damaged leaves the database as it was."""
     try:
         with ZipFile(file) as archive:
@@ -76,12 +68,13 @@ def restore(url: str, file: Path) -> Restored:
                 _read_tables(link, archive, manifest)
                 migrate(link)
                 _move_log_on(link)
-                [(waiting,)] = link.execute(_SQL["waiting"])
+                if hold_sending:
+                    link.execute(_SQL["hold_sending"], [datetime.now(UTC)])
     except (BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError, ValidationError):
         raise InputError(
             f"{file} is cut short or damaged, or is not a Deskhand backup. Nothing was restored."
         ) from None
-    return Restored(manifest, waiting)
+    return manifest
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from deskhand.domain.ports import CallState, Invocation
+from deskhand.domain.restores import Restore
 from deskhand.store.audit import COMMAND_LINE, record_in
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
@@ -33,6 +34,27 @@ class PostgresControls:
             told = connection.execute(_SQL["staffed_tenants"]).fetchall() if is_all else [(tenant,)]
             for (each,) in told:
                 record_in(connection, each, who, what, "every tenant" if is_all else "")
+
+    def last_restore(self) -> Restore | None:
+        with self._database.as_service() as connection:
+            row = connection.execute(_SQL["last_restore"]).fetchone()
+        return Restore(*row) if row else None
+
+    def finish_restore(self, now: datetime) -> bool:
+        """Says whether one was unfinished."""
+        with self._database.as_service() as connection:
+            return connection.execute(_SQL["finish_restore"], [now]).rowcount > 0
+
+    def has_called(self, tenant: str, thread_id: str, since: datetime) -> bool:
+        with self._database.as_tenant(tenant) as connection:
+            found = connection.execute(_SQL["has_called"], [tenant, thread_id, since])
+            return found.fetchone() == (True,)
+
+    def state_of(self, invocation: Invocation) -> CallState | None:
+        call = [invocation.tenant, invocation.key, invocation.action_id]
+        with self._database.as_tenant(invocation.tenant) as connection:
+            row = connection.execute(_SQL["state_of_call"], call).fetchone()
+        return row[0] if row else None
 
     def claim(
         self, invocation: Invocation, per_day: int, now: datetime

@@ -30,8 +30,11 @@ class Dispatch:
     unanswered: int
     is_forced: bool
     """An admin has asked for it to be sent again."""
-    is_still_sending: bool
-    """The worker that made the last request may be alive, and has not said how it ended."""
+    is_sending: bool
+    """The worker that claimed the last request has not said how it ended.
+
+    It may be dead, or only stalled and cut off from Postgres, and nobody can tell which.
+    """
 
 
 class Failed(NamedTuple):
@@ -68,11 +71,10 @@ class Dispatches(OfConnection):
 
     def begin(self, dispatch: Dispatch, until: datetime) -> bool:
         """The claim that permits one request. A crash after it leaves that request in doubt."""
-        sender = self.database.sign_of_life()
-        return bool(self._run(_SQL["begin"], until=until, sender=sender, **_held(dispatch)))
+        return bool(self._run(_SQL["begin"], until=until, **_held(dispatch)))
 
     def put_off(self, dispatch: Dispatch, until: datetime, problem: str) -> None:
-        state = {"unanswered": dispatch.unanswered, "keeps_sender": dispatch.is_still_sending}
+        state = {"unanswered": dispatch.unanswered, "is_sending": dispatch.is_sending}
         self._run(_SQL["put_off"], until=until, problem=problem, **state, **_held(dispatch))
 
     def end(self, dispatch: Dispatch, state: Ending, problem: str | None = None) -> None:

@@ -35,11 +35,6 @@ class History:
             return Trace([parse_event(each) for events, _ in trials for each in events], False)
         return Trace([parse_event(body) for body, _ in live], True) if live else None
 
-    def thread(self, tenant: str, thread_id: str) -> list[AnyEvent]:
-        with self._database.as_tenant(tenant) as connection:
-            rows = connection.execute(_SQL["thread"], [tenant, thread_id])
-            return [parse_event(body) for (body,) in rows]
-
     def thread_of(self, tenant: str, ticket_id: str) -> list[AnyEvent]:
         """Takes the id of the conversation, or of any ticket in it."""
         with self._database.as_tenant(tenant) as connection:

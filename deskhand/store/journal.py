@@ -115,6 +115,11 @@ class Journal:
             row = connection.execute(_SQL["conversations"], [[tenant], [thread_id]]).fetchone()
         return Conversation.model_validate(row[3]) if row else None
 
+    def thread(self, tenant: str, thread_id: str) -> list[AnyEvent]:
+        with self._database.as_tenant(tenant) as connection:
+            rows = connection.execute(_SQL["thread"], [tenant, thread_id])
+            return [parse_event(body) for (body,) in rows]
+
     def unsent_outputs(self, causes: Sequence[AnyEvent]) -> list[AnyEvent]:
         return self._events("unsent_outputs", _columns(map(key_of, causes))) if causes else []
 

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.domain.events import AnyEvent
+from deskhand.domain.topics import TICKETS
 from deskhand.handlers.envelopes import read_json, tenant_named
 from deskhand.handlers.intake import (
     dead_letter,
     unreadable_event,
 )
+from deskhand.streams.duplicates import without_id_clashes
 from deskhand.streams.feeding import Feeder
-from deskhand.streams.messages import Message, read_event
+from deskhand.streams.messages import Message, dated, is_our_own, read_event
 from deskhand.streams.processor import Processor
 from deskhand.streams.stepping import DEADLY, reason_for
 from deskhand.streams.suspects import warily
@@ -41,7 +43,7 @@ class Consumer:
 
     def _consume(self, stage: str, messages: Sequence[Message]) -> list[AnyEvent]:
         if stage != "ingest":
-            return self.processor.process(stage, list(filter(None, map(self._read, messages))))
+            return self.processor.process(stage, self._events(messages))
         return warily(
             self.processor.strikes,
             stage,
@@ -62,6 +64,16 @@ class Consumer:
         event = unreadable_event(letter, self.processor.clock(), tenant)
         # One that is there already was published then, or will be by the relay.
         return self.processor.journal.append([event])
+
+    def _events(self, messages: Sequence[Message]) -> list[AnyEvent]:
+        read = [(event, each) for each in messages if (event := self._read(each))]
+        # Publishing a file again, or our own event after a crash, is never a new message.
+        sent = [
+            (event, each.sent_at if event.topic is TICKETS and not is_our_own(each.raw) else None)
+            for event, each in read
+        ]
+        events = without_id_clashes(self.processor.journal, sent)
+        return [dated(event, each) for event, (_, each) in zip(events, read, strict=True)]
 
     def _read(self, message: Message) -> AnyEvent | None:
         try:

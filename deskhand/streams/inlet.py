@@ -5,6 +5,7 @@ import threading
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from datetime import datetime
 
 from deskhand.domain.clock import Clock
 from deskhand.domain.errors import DeskhandError, InputError, UnavailableError
@@ -14,6 +15,7 @@ from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake import review_event, ticket_event
 from deskhand.store.journal import Journal
 from deskhand.streams.broker import Broker, Producer
+from deskhand.streams.duplicates import without_id_clashes
 from deskhand.streams.processor import Processor
 
 log = logging.getLogger(__name__)
@@ -39,7 +41,9 @@ class Inlet:
         """Returns the events of those that were not there yet."""
         return self.add([ticket_event(each, self._clock()) for each in tickets])
 
-    def add(self, events: Sequence[AnyEvent]) -> list[AnyEvent]:
+    def add(self, events: Sequence[AnyEvent], sent_at: datetime | None = None) -> list[AnyEvent]:
+        """With `sent_at`, an equal ticket that was sent after our reply counts as a new message."""
+        events = without_id_clashes(self._journal, [(each, sent_at) for each in events])
         added = self._journal.append(events)
         self.publish(added)
         return added

@@ -6,7 +6,14 @@ from functools import cached_property
 from deskhand.context.records import RecordFinder
 from deskhand.context.shelf import Shelves
 from deskhand.domain.models import Encoder, Reranker
-from deskhand.domain.ports import EventLookup, IntentModels, Library, PastTickets, Policies
+from deskhand.domain.ports import (
+    Controls,
+    EventLookup,
+    IntentModels,
+    Library,
+    PastTickets,
+    Policies,
+)
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Stage
 from deskhand.handlers.assemble import Assembler
@@ -40,7 +47,9 @@ class Parts:
     past_tickets: PastTickets
     policies: Policies
 
-    def pipeline(self, events: EventLookup, **effects: Stage) -> Pipeline:
+    def pipeline(
+        self, events: EventLookup, controls: Controls | None = None, **effects: Stage
+    ) -> Pipeline:
         workspace, assistant = self.workspace, self.assistant
         stages: dict[str, Stage] = {
             "interpret": Interpreter(workspace, self.models, self.encoder, assistant, self.records),
@@ -58,6 +67,7 @@ class Parts:
                 self.inspector(events),
                 checks_with(workspace.settings.checks),
                 Granter(self.policies, Bases(workspace)),
+                controls,
             ),
         }
         return Pipeline(stages | effects, workspace)

@@ -82,6 +82,17 @@ class Trial:
                 self._events[event.tenant, event.id] = event
                 outcomes[event.key].events.append(event)
         self._events.clear()
+        for key, outcome in outcomes.items():
+            self._assume_asked(key, outcome)
+
+    def _assume_asked(self, key: tuple[str, str], outcome: Outcome) -> None:
+        """Nothing is delivered in a trial, so the next message is taken to answer our question."""
+        conversation = self._conversations.get(key)
+        for reply in (each for each in outcome.actions if isinstance(each, Reply)):
+            is_asked = reply.purpose == "clarify" and reply.status != "blocked"
+            if is_asked and conversation and conversation.task:
+                task = conversation.task.model_copy(update={"asked": reply.asks})
+                self._conversations[key] = conversation.model_copy(update={"task": task})
 
     def _assume_approved(self, ticket: AnyEvent) -> None:
         """Nobody reviews a trial. A message that comes much later finds the last draft sent."""

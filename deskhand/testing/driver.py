@@ -169,7 +169,7 @@ class Driver:
         """A conversation's actions, oldest first, each once and with the `state` that it is in."""
         _check_among(type, [None, *get_args(ActionType)], "type of action")
         _check_among(state, [None, *get_args(State)], "state")
-        if not (events := self._harness.app.history.thread(self._tenant, ticket)):
+        if not (events := self._harness.app.journal.thread(self._tenant, ticket)):
             raise InputError(f"There is no conversation {ticket!r}. `send` returns the id to use.")
         latest = {
             event.data.action.id: event.data.action.model_dump(mode="json")

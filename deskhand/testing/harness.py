@@ -5,14 +5,17 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from deskhand.cli.environment import Environment
 from deskhand.cli.wiring import App, open_app
+from deskhand.connectors.files.ticket_fields import read_ticket
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.documents import Document
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.reviews import Review, ReviewOutcome
-from deskhand.domain.tickets import Ticket
-from deskhand.domain.topics import STAGES
+from deskhand.domain.topics import STAGES, TICKETS
+from deskhand.handlers.envelopes import unwrap_object
 from deskhand.handlers.intake import ticket_event
 from deskhand.streams.embedded import EmbeddedRunner
 from deskhand.streams.feeding import Indexed
@@ -54,9 +57,9 @@ class Harness:
 
     def send(self, text: str, **fields: Any) -> AnyEvent:
         event = self._event(text, fields)
-        self.app.journal.append([event])
+        added = self.app.inlet.add([event], self.now)
         self.runner.drain()
-        return event
+        return added[0] if added else event
 
     def review(self, ticket_id: str, decision: str, **fields: Any) -> ReviewOutcome:
         given = {"reviewer": "ann", **fields, "ticket_id": ticket_id, "decision": decision}
@@ -73,5 +76,6 @@ class Harness:
 
     def _event(self, text: str, fields: dict[str, Any]) -> AnyEvent:
         self._count += 1
-        ticket = Ticket.model_validate({"id": f"N-{self._count}", **fields, "text": text})
-        return ticket_event(ticket, self.now)
+        id = f"N-{self._count}"
+        given = to_jsonable_python({"id": id, **fields, "text": text})
+        return ticket_event(read_ticket(unwrap_object(TICKETS, given, {}), id), self.now)

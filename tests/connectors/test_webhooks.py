@@ -85,7 +85,7 @@ def replies(receiver):
 
 
 def test_one_message_announced_twice_is_answered_once_and_two_alike_twice(shop, receiver):
-    wrapped = {"type": "ticket.created", "data": TICKET | {"tenant": "another"}}
+    wrapped = {"type": "ticket.created", "data": TICKET}
     answers = [announce(shop, wrapped), announce(shop, wrapped)]
     answers.append(announce(shop, {"text": CHARGED_TWICE, "customer": verified("C-101")}, "msg_2"))
     shop.send(CHARGED_TWICE, id="from elsewhere", customer=verified("C-101"))
@@ -100,6 +100,23 @@ def test_one_message_announced_twice_is_answered_once_and_two_alike_twice(shop, 
     types = [data["action"]["type"] for _, data in receiver.posts if data["thread_id"] == "7"]
     assert types == ["classify", "route", "reply"]
     assert SECRET not in json.dumps(shop.events("tickets", "actions.delivered"))
+
+
+def test_another_tenants_ticket_is_refused_and_kept(shop, receiver):
+    payloads = [TICKET | {"tenant_id": "eu"}, {"type": "new", "tenant": "eu", "data": TICKET}]
+
+    answers = [announce(shop, each, f"msg_{n}") for n, each in enumerate(payloads)]
+
+    assert [each.status_code for each in answers] == [422, 422]
+    assert "another tenant" in answers[0].json()["error"]
+    assert (len(shop.events("dead-letters")), shop.events("tickets")) == (2, [])
+
+
+def test_a_ticket_is_read_as_a_files_row_is(shop, receiver):
+    announce(shop, {"id": 7, "subject": "Help", "body": "It caught fire", "is_private": 1})
+
+    [ticket] = [each["data"] for each in shop.events("tickets")]
+    assert (ticket["id"], ticket["text"], ticket["private"]) == ("shop:7", "It caught fire", True)
 
 
 def test_what_is_forged_stale_or_not_stored_is_not_acknowledged(shop, receiver, monkeypatch):

@@ -8,6 +8,8 @@ from deskhand.domain.actions import Reply
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import caused_by, parse_event
 from deskhand.domain.records import Record
+from deskhand.domain.reviews import Review
+from deskhand.streams.embedded import EmbeddedRunner
 from tests.desk import CHARGED_TWICE, of_type, verified
 
 WORKFLOW = """
@@ -16,7 +18,7 @@ url = "{url}"
 arguments = {{ charge = "string", amount = "number" }}
 limits = {{ amount = 60 }}
 does = ["refunded"]
-timeout = "1s"
+timeout = "20s"
 """
 RULE = """call = "refund"
 arguments = { charge = "pair[-1].id", amount = "pair[-1].amount" }
@@ -29,6 +31,7 @@ class Bank(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append((self.headers["Idempotency-Key"], body))
+        self.server.meanwhile()
         if self.server.status:
             self.send_response(self.server.status)
             self.end_headers()
@@ -40,7 +43,7 @@ class Bank(BaseHTTPRequestHandler):
 @pytest.fixture
 def bank(shop):
     with ThreadingHTTPServer(("127.0.0.1", 0), Bank) as server:
-        server.requests, server.status = [], 200
+        server.requests, server.status, server.meanwhile = [], 200, lambda: None
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         shop.configure(WORKFLOW.format(url=f"http://127.0.0.1:{server.server_port}/refunds"))
         shop.edit("playbooks/duplicate_charge.toml", 'answer = "duplicate_charge.j2"\n', RULE)
@@ -56,6 +59,11 @@ def ask(shop, id="T"):
 
 def approve(shop, id="T"):
     shop.review(id, "approve", action_id=ask(shop, id)["id"])
+
+
+def approve_without_delivering(shop):
+    review = Review(ticket_id="T", reviewer="ann", decision="approve", action_id=ask(shop)["id"])
+    assert shop.app.inlet.review(review).accepted
 
 
 def why_escalated(shop):
@@ -160,8 +168,9 @@ def test_an_automatic_call_is_made_once_and_triage_makes_none(shop, bank):
 
 
 def test_the_kill_switch_stops_an_approved_call(shop, bank):
+    approve_without_delivering(shop)
     shop.app.controls.set_paused(True)
-    approve(shop)
+    shop.runner.drain()
 
     assert bank.requests == []
     assert "paused" in why_escalated(shop)
@@ -197,3 +206,67 @@ def test_handing_back_withdraws_the_call_that_it_drafts_again(shop, bank):
     drafts = shop.app.journal.conversation("default", "T").drafts
     [waiting] = [id for id, each in drafts.items() if each.action.type == "call"]
     assert waiting != first
+
+
+def write_during_the_call(shop, bank):
+    def write():
+        event = shop._event("Hello? Is anyone there?", {"id": "T", "customer": verified("C-101")})
+        shop.app.inlet.add([event])
+        EmbeddedRunner(shop.app.processor(), ["interpret"]).drain()
+
+    bank.meanwhile = write
+
+
+def test_a_call_is_recorded_and_announced_though_the_customer_writes_while_it_runs(shop, bank):
+    write_during_the_call(shop, bank)
+
+    approve(shop)
+
+    assert len(bank.requests) == len(shop.actions("actions.delivered", kind="call")) == 1
+    [delivered] = shop.actions("actions.delivered", kind="call")
+    assert delivered["id"] not in [each["id"] for each in shop.actions("actions.blocked")]
+    assert ["We have refunded 49.90 EUR" in each["text"] for each in shop.sent()] == [True]
+    assert shop.app.journal.conversation("default", "T").status == "open"
+
+
+def test_a_call_in_doubt_is_escalated_though_the_customer_writes_while_it_runs(shop, bank):
+    write_during_the_call(shop, bank)
+    bank.status = 500
+
+    approve(shop)
+
+    whys = [each["brief"]["why"] for each in shop.actions("actions.delivered", kind="escalate")]
+    assert any("may have gone through" in why for why in whys)
+
+
+def test_no_call_is_made_if_the_reply_that_announces_it_would_be_blocked(shop, bank):
+    shop.configure('autonomy = "automatic"')
+    shop.edit("deskhand.toml", "[replies]", '[replies]\nforbidden = ["to your card"]')
+
+    call = ask(shop)
+    shop.wait(minutes=1)
+
+    assert [each["check"] for each in call["checks"]] == ["announcement"]
+    assert bank.requests == []
+    assert "the workspace forbids saying this" in why_escalated(shop)
+
+
+def test_an_approved_call_and_its_reply_go_though_the_ticket_is_resolved_at_once(shop, bank):
+    approve_without_delivering(shop)
+
+    shop.review("T", "resolve")
+
+    assert len(bank.requests) == len(shop.sent()) == 1
+
+
+def test_a_person_is_told_when_the_draft_that_announces_a_call_is_withdrawn(shop, bank):
+    shop.configure('autonomy = "automatic"')
+    ask(shop)
+    shop.wait(minutes=10)
+    assert (len(bank.requests), shop.sent()) == (1, [])
+
+    shop.send("How do I descale the kettle?", id="T", customer=verified("C-101"))
+
+    escalation = shop.actions("actions.delivered", kind="escalate")[0]
+    assert escalation["reason"] == "undelivered"
+    assert escalation["brief"]["found"] == ["already done: refund"]

@@ -48,7 +48,7 @@ def test_nuls_and_half_characters_are_read_as_text():
         (None, "null value"),
         ({"text": None}, "empty"),
         ({"text": "\0"}, "empty"),
-        ({"text": ["a"]}, "text: "),
+        ({"text": ["a"]}, "`text` must be text"),
         ({"text": "x" * 100_001}, "at most 100000"),
         ({"text": "x", "tenant": "a/b"}, "tenant: "),
         ({"text": "x", "created_at": "soon"}, "created_at: "),

@@ -1,5 +1,6 @@
 import pytest
 
+from deskhand.domain.reviews import Review
 from tests.desk import CHARGED_TWICE, of_type, verified
 
 
@@ -191,3 +192,74 @@ def test_a_failed_edit_says_why_and_leaves_the_draft_to_be_sent(shop):
 
     assert [each["text"] for each in shop.sent()] == [edit]
     assert shop.actions("actions.delivered", kind="escalate") == []
+
+
+def approve_without_delivering(shop, decision):
+    shop.send(CHARGED_TWICE, id="T", customer=verified("C-101"))
+    given = {"action_id": shop.drafts()[0]["id"]} if decision == "approve" else {"text": "Done."}
+    review = Review(ticket_id="T", reviewer="ann", decision=decision, **given)
+    return shop.app.inlet.review(review)
+
+
+@pytest.mark.parametrize("decision", ["approve", "reply"])
+def test_a_persons_reply_goes_though_the_ticket_is_resolved_before_it_is_delivered(shop, decision):
+    approve_without_delivering(shop, decision)
+
+    shop.review("T", "resolve")
+
+    assert len(shop.sent()) == 1
+    assert shop.app.journal.conversation("default", "T").status == "resolved"
+
+
+@pytest.mark.parametrize("decision", ["approve", "reply"])
+def test_someone_is_told_when_a_new_message_overtakes_a_persons_reply(shop, decision):
+    approve_without_delivering(shop, decision)
+
+    shop.send("Sorry, it was my other card", id="T", customer=verified("C-101"))
+
+    assert shop.sent() == []
+    escalations = shop.actions("actions.delivered", kind="escalate")
+    assert "undelivered" in [each["reason"] for each in escalations]
+
+
+def test_a_resolved_ticket_is_reopened_if_its_approved_reply_cannot_go(shop):
+    approve_without_delivering(shop, "reply")
+    shop.app.controls.set_paused(True)
+
+    shop.review("T", "resolve")
+
+    conversation = shop.app.journal.conversation("default", "T")
+    assert (shop.sent(), conversation.status, conversation.reason) == ([], "open", "undelivered")
+
+
+@pytest.mark.parametrize("decision", ["approve", "reply"])
+def test_a_pause_refuses_a_review_that_would_send_and_keeps_the_draft(shop, decision):
+    shop.app.controls.set_paused(True)
+
+    outcome = approve_without_delivering(shop, decision)
+
+    assert not outcome.accepted
+    assert "paused" in outcome.refusal
+    shop.app.controls.set_paused(False)
+    assert shop.review("T", "approve", action_id=shop.drafts()[0]["id"]).accepted
+    assert len(shop.sent()) == 1
+
+
+@pytest.mark.parametrize("messages", [2, 3])
+def test_a_draft_that_is_overtaken_before_it_is_verified_is_blocked(shop, messages):
+    customer = verified("C-101")
+    thread = [
+        ("Where is my order A-1042?", {"customer": customer}),
+        ("I'll take this", {"author": "agent"}),
+        ("Where is my order A-1042? Any news?", {"customer": customer}),
+    ]
+    events = [shop._event(text, {"thread_id": "T", **fields}) for text, fields in thread]
+    shop.app.inlet.add(events[:messages])
+
+    shop.runner.drain()
+
+    [blocked] = shop.actions("actions.blocked", kind="reply")
+    assert [each["check"] for each in blocked["checks"]] == ["superseded"]
+    waiting = shop.app.journal.conversation("default", "T").drafts
+    assert [each["id"] for each in shop.actions("actions.review")] == list(waiting)
+    assert len(shop.drafts()) == messages - 2

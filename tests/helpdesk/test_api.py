@@ -70,7 +70,7 @@ def test_a_bad_ticket_is_refused_with_its_cause_and_without_its_text(desk):
         ("{}", "the ticket is empty"),
         ("[1]", "body: "),
         ('{"text": "private', "not valid JSON"),
-        ('{"text": ["private"]}', "text: "),
+        ('{"text": ["private"]}', "`text` must be text"),
         ('{"text": "private", "created_at": "\\ud800"}', "created_at: "),
         (json.dumps({"text": "private " * 20_000}), "text: "),
         (json.dumps(large), "the limit is 900,000"),
@@ -172,3 +172,66 @@ def test_openapi_describes_the_api_with_its_scopes_and_no_page(desk):
         ACTIONS: [{"token": ["actions:read"]}],
         REVIEWS: [{"token": ["reviews:write"]}],
     }
+
+
+def test_an_idempotency_key_is_refused_for_any_other_ticket(desk):
+    client, first = program(desk, Scope.SUBMIT), {"text": "Hi", "customer": {"id": "C-1"}}
+    others = [first | {"customer": {"id": "C-2"}}, first | {"channel": "chat"}, first | {"id": "7"}]
+
+    answers = [
+        client.post(TICKETS, json=each, headers={"idempotency-key": "k"})
+        for each in (first, *others, first)
+    ]
+
+    assert [each.status_code for each in answers] == [202, 422, 422, 422, 202]
+    assert "Idempotency-Key" in answers[1].json()["error"]
+    assert answers[-1].json()["duplicate"]
+    assert len(desk.events("tickets")) == 1
+
+
+def test_a_retry_with_its_key_is_a_duplicate_even_after_our_reply(shop):
+    client, ticket = program(shop, Scope.SUBMIT), {"id": "T", "text": "Hello?"}
+    client.post(TICKETS, json=ticket, headers={"idempotency-key": "k"})
+    shop.wait(seconds=1)
+    shop.review("T", "reply", text="Hello!")
+    shop.wait(seconds=1)
+
+    retry = client.post(TICKETS, json=ticket, headers={"idempotency-key": "k"})
+    again = client.post(TICKETS, json=ticket, headers={"idempotency-key": "other"})
+
+    assert (retry.json()["duplicate"], again.json()["duplicate"]) == (True, False)
+
+
+def test_a_ticket_is_read_as_a_files_row_is_and_every_spelling_needs_the_same_rights(desk):
+    client = program(desk, Scope.SUBMIT)
+    claims = [{"verified": 1}, {"is_private": 1}, {"public": 0}, {"author_role": "Agent"}]
+    for claim in [*claims, {"tenant_id": "eu"}]:
+        assert client.post(TICKETS, json={"text": "a", **claim}).status_code == 403
+    assert client.post(TICKETS, json={"text": "a"}, headers={"ce-tenant": "eu"}).status_code == 403
+
+    client.post(TICKETS, json={"subject": "Help", "body": "It caught fire", "customer_id": 7})
+
+    [ticket] = [each["data"] for each in desk.events("tickets")]
+    assert (ticket["text"], ticket["customer"]["id"]) == ("It caught fire", "7")
+
+
+def test_an_oversized_ticket_is_refused_before_it_is_masked(desk, monkeypatch):
+    masked = []
+    monkeypatch.setattr("deskhand.handlers.intake.mask_secrets", lambda t: masked.append(t) or t)
+    ticket = {"text": "See these", "attachments": [{"text": "4111 " * 19_000}] * 20}
+
+    answer = program(desk, Scope.SUBMIT).post(TICKETS, json=ticket)
+
+    assert (answer.status_code, masked) == (422, [])
+    assert "the limit is 900,000" in answer.json()["error"]
+
+
+def test_an_approval_during_a_pause_is_refused(shop):
+    client = program(shop, *Scope)
+    review = {**waiting_reply(shop, client), "decision": "approve"}
+    shop.app.controls.set_paused(True)
+
+    answer = client.post(REVIEWS, json=review)
+
+    assert (answer.status_code, answer.json()["accepted"]) == (409, False)
+    assert listed(client, state="review", type="reply")[0]["waiting"]

@@ -65,10 +65,10 @@ def test_every_table_comes_back_as_it_was(shop, own_server, new_database, tmp_pa
     own_server.runner.drain()
 
     assert "2 conversations" in shop.command("backup", file).stdout
-    assert "2 conversations" in own_server.command("restore", file).stdout
+    assert "2 conversations" in own_server.command("restore", file, "--nothing-since").stdout
     assert file.stat().st_mode & 0o077 == 0
     backup.back_up(own_server.url, file)
-    backup.restore(last, file)
+    backup.restore(last, file, hold_sending=False)
 
     for url in (own_server.url, last):
         assert data(url) == data(shop.url)
@@ -181,7 +181,7 @@ def test_a_database_that_has_only_met_its_connections_is_empty(file, new_databas
     with closing(Database(url)) as database:
         Connections(database, "default", "help").start(system_clock())
 
-    assert backup.restore(url, file).manifest.tables["conversations"].rows
+    assert backup.restore(url, file).tables["conversations"].rows
 
 
 def test_a_database_with_data_is_refused(desk, file):

@@ -4,10 +4,12 @@ import base64
 import json
 import re
 import signal
+import time
 import uuid
 from collections import defaultdict
 from contextlib import closing
 
+import confluent_kafka
 import psycopg
 import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
@@ -140,6 +142,70 @@ def test_bad_messages_are_kept_and_the_next_ticket_flows(shop, cluster):
     assert huge in [
         base64.b64decode(e["data"]["original"] or "") for e in shop.events("dead-letters")
     ]
+
+
+def test_every_codec_of_another_makes_producer_is_read(shop, cluster):
+    codecs = ["gzip", "snappy", "lz4", "zstd"]
+    worker = shop.start("run")
+    for codec in codecs:
+        settings = {"bootstrap.servers": cluster.address, "compression.type": codec}
+        producer = confluent_kafka.Producer(settings)
+        # The producer sends a batch as it is unless compressing makes it smaller.
+        ticket = {"id": codec, "text": "How do I descale the kettle?", "padding": "x" * 5_000}
+        producer.produce(cluster.prefix + "tickets", json.dumps(ticket))
+        assert producer.flush(30) == 0
+
+    eventually(lambda: cluster.actions().keys() == set(codecs) or worker.poll() is not None)
+
+    assert worker.poll() is None
+    printed = shop.command("tail", "tickets").stdout.splitlines()
+    assert sorted(json.loads(line)["id"] for line in printed) == sorted(codecs)
+
+
+def test_a_tenant_in_a_header_or_another_field_is_honoured_and_we_publish_a_content_type(
+    shop, cluster
+):
+    shop.start("run")
+    ticket = {"text": "Where is my order A-1042?", "customer": verified("C-101")}
+    binary_mode = {"ce_specversion": "1.0", "ce_id": "1", "ce_type": "new", "ce_tenant": "eu"}
+    producer = confluent_kafka.Producer({"bootstrap.servers": cluster.address})
+    topic = cluster.prefix + "tickets"
+    producer.produce(topic, json.dumps(ticket | {"id": "header"}), headers=binary_mode)
+    producer.produce(topic, json.dumps(ticket | {"id": "field", "tenant_id": "eu"}))
+    assert producer.flush(30) == 0
+
+    eventually(lambda: len(cluster.actions()) == 2)
+
+    assert {each["tenant"] for each in cluster.consumed(*VERDICTS)} == {"eu"}
+    assert "orders/A-1042" not in json.dumps(cluster.consumed("contexts"))
+    with closing(
+        KafkaConsumer(
+            cluster.prefix + "intents",
+            bootstrap_servers=cluster.address,
+            auto_offset_reset="earliest",
+        )
+    ) as consumer:
+        assert dict(next(consumer).headers)["content-type"].startswith(b"application/cloudevents")
+
+
+def test_a_conversation_spread_over_partitions_is_answered_in_the_order_written(shop, cluster):
+    texts = ["Where is my order A-1038?", "Sorry, I meant A-1042"]
+    shop.start("run")
+    start = int(time.time() * 1000) - 10_000
+    with closing(KafkaProducer(bootstrap_servers=cluster.address)) as producer:
+        for thread, order in enumerate([(0, 1), (1, 0)] * 2):
+            for n in order:
+                ticket = {"thread_id": thread, "text": texts[n], "customer": verified("C-101")}
+                raw, topic = json.dumps(ticket).encode(), cluster.prefix + "tickets"
+                producer.send(topic, raw, partition=n, timestamp_ms=start + n).get(30)
+            eventually(lambda read=2 * thread + 2: len(cluster.consumed("intents")) == read)
+
+    eventually(lambda: is_idle(shop))
+
+    for thread in "0123":
+        [draft] = shop.app.journal.conversation("default", thread).drafts.values()
+        assert "A-1042" in draft.action.text
+        assert "A-1038" not in draft.action.text
 
 
 def test_aborted_records_are_skipped_and_offsets_cross_every_gap(shop, cluster):

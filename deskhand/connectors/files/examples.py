@@ -5,6 +5,7 @@ from email import policy
 from email.parser import BytesHeaderParser
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from deskhand.connectors.files.columns import Columns, Row
 from deskhand.connectors.files.mailboxes import Mail, holds_mail, read_mail, read_mail_folder
@@ -12,12 +13,14 @@ from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.rows import Rows
 from deskhand.connectors.files.source import is_folder, open_source
-from deskhand.connectors.files.tickets import (
+from deskhand.connectors.files.ticket_fields import (
     LIST_NAMES,
     SUBJECT_NAMES,
     TEXT_NAMES,
-    check_body_is_found,
+    body_of,
+    plain_row,
 )
+from deskhand.connectors.files.tickets import check_body_is_found
 from deskhand.connectors.files.values import as_identifier, as_text
 from deskhand.domain.base import storable
 from deskhand.domain.models import Example
@@ -30,7 +33,8 @@ ALIASES = {
     "subject": SUBJECT_NAMES,
     "intent": (
         "intent intent_name label_text label category ticket_category contact_reason reason "
-        "topic class issue_type ticket_type type tag kategorie"
+        "topic class issue_type ticket_type tags_tags type tag tags kategorie "
+        "fields_issuetype_name"
     ),
     "team": "team team_name group group_name assigned_group assignment_group queue department",
 }
@@ -63,9 +67,20 @@ def _as_written(path: Path, options: ReadOptions) -> Iterator[Example | Skipped]
             yield from rows.converted(partial(_from_row, columns))
 
 
+def one_label(value: Any) -> Any:
+    """Helpdesks give tags as a list, of names or of objects with a name."""
+    if not isinstance(value, list):
+        return value
+    if len(value) > 1:
+        raise ValueError("has several tags, so its intent is unclear; keep one")
+    return next((each.get("name") if isinstance(each, dict) else each for each in value), None)
+
+
 def _from_row(columns: Columns, row: Row) -> Example:
-    subject, body = (as_text(columns.get(row, name), name) for name in ("subject", "text"))
-    intent, team = (as_identifier(columns.get(row, name), name) for name in ("intent", "team"))
+    row = plain_row(row)
+    subject, body = as_text(columns.get(row, "subject"), "subject"), body_of(columns, row)
+    intent = as_identifier(one_label(columns.get(row, "intent")), "intent")
+    team = as_identifier(columns.get(row, "team"), "team")
     return _example(subject, body, intent, team)
 
 

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from deskhand.connectors.files import examples, tickets
+from deskhand.connectors.files import examples, ticket_fields, tickets
 from deskhand.connectors.files.columns import Columns, Row, is_blank, snake_case
 from deskhand.connectors.files.mailboxes import Mail, holds_mail, read_mail, read_mail_folder
 from deskhand.connectors.files.options import ReadOptions
@@ -56,7 +56,10 @@ Labelled = tuple[Ticket, Labels]
 
 def read_labelled(path: Path, options: ReadOptions) -> Iterator[Labelled | Skipped]:
     columns = Columns(
-        tickets.ALIASES | ALIASES, options.columns, [("text", "subject")], tickets.LIST_NAMES
+        ticket_fields.ALIASES | ALIASES,
+        options.columns,
+        [("text", "subject")],
+        ticket_fields.LIST_NAMES,
     )
     if is_folder(path):
         yield from _from_mail(read_mail_folder(path), columns, options.tenant)
@@ -67,10 +70,10 @@ def read_labelled(path: Path, options: ReadOptions) -> Iterator[Labelled | Skipp
             return
         rows = Rows(source, columns)
         tickets.check_body_is_found(rows)
-        reader = tickets.TicketReader(rows, options)
+        reader = tickets.file_reader(rows, options)
 
         def labelled(number: int, row: Row) -> Labelled:
-            return reader.read(number, row), _labels(partial(columns.get, row))
+            return reader(number, row), _labels(partial(columns.get, row))
 
         for number, row in enumerate(rows, start=1):
             yield convert_row(row, partial(labelled, number))
@@ -103,7 +106,7 @@ def _labels(cell: Callable[[str], Any]) -> Labels:
         answerable = bool(answer) if docs is None else bool(docs)
     new_text = cell("new_text")
     return Labels(
-        intent=storable(as_identifier(cell("intent"), "intent")),
+        intent=storable(as_identifier(examples.one_label(cell("intent")), "intent")),
         team=storable(as_identifier(cell("team"), "team")),
         docs=docs,
         answerable=answerable,

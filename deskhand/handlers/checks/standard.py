@@ -36,7 +36,7 @@ STANDARD: dict[str, Check] = {
     "preconditions": calls.preconditions,
     "limits": calls.limits,
 }
-OVERRIDABLE = frozenset({"figures", "grounded", "consistent", "useful"})
+OVERRIDABLE = frozenset({"figures", "grounded", "consistent", "useful", "restored"})
 """A person may know what the evidence does not, or have done the thing themselves."""
 
 

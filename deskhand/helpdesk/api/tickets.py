@@ -1,15 +1,22 @@
 """POST /api/v1/tickets"""
 
 import uuid
+from collections.abc import Mapping
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Security
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, HTTPException, Request, Security
+from pydantic import BaseModel, Field, SkipValidation
 
+from deskhand.connectors.files.ticket_fields import read_ticket
 from deskhand.domain.base import Identifier, Tenant
+from deskhand.domain.errors import InputError
 from deskhand.domain.tickets import Ticket
+from deskhand.domain.topics import TICKETS
+from deskhand.handlers.envelopes import unwrap_object
+from deskhand.handlers.intake import ticket_event
 from deskhand.helpdesk.api.callers import IdempotencyKey, caller, check_tenant, origin_of
 from deskhand.helpdesk.services import Desk
+from deskhand.store.idempotency_keys import IdempotencyKeys
 from deskhand.store.tokens import Scope, Token
 
 router = APIRouter()
@@ -30,19 +37,30 @@ class Receipt(BaseModel):
 
 @router.post("/tickets", status_code=202)
 def submit_ticket(
-    given: NewTicket,
+    given: Annotated[NewTicket, SkipValidation],
+    request: Request,
     desk: Desk,
     token: Annotated[Token, Security(caller, scopes=[Scope.SUBMIT.value])],
     idempotency_key: IdempotencyKey = None,
 ) -> Receipt:
     """The ticket is stored before this answers. The same message twice is one ticket."""
-    check_tenant(token, given)
-    _check_claims(token, given)
     origin = origin_of(token, idempotency_key or str(uuid.uuid4()))
-    id = given.id or given.message_id or f"T-{origin[:16]}"
-    ticket = Ticket.model_validate({**given.model_dump(), "id": id, "tenant": token.tenant})
-    added = desk.inlet.submit([ticket])
+    ticket = _read(given, request.headers, f"T-{origin[:16]}", token)
+    event, sent_at = ticket_event(ticket, desk.clock()), desk.clock()
+    if idempotency_key:
+        sent_at = IdempotencyKeys(desk.database).claim(origin, event)
+    added = desk.inlet.add([event], sent_at)
     return Receipt(ticket_id=ticket.id, thread_id=ticket.conversation_id, duplicate=not added)
+
+
+def _read(body: object, headers: Mapping[str, str], default_id: str, token: Token) -> Ticket:
+    """`NewTicket` only describes the body. It is read as a ticket from anywhere else is."""
+    if not isinstance(body, dict):
+        raise InputError("body: must be a JSON object")
+    ticket = read_ticket(unwrap_object(TICKETS, body, headers), default_id, token.tenant)
+    check_tenant(token, ticket)
+    _check_claims(token, ticket)
+    return ticket
 
 
 def _check_claims(token: Token, ticket: Ticket) -> None:

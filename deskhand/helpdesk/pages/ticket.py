@@ -22,12 +22,10 @@ from deskhand.helpdesk.reviewer import Reviewer
 from deskhand.helpdesk.screening import screened
 from deskhand.helpdesk.services import Desk
 from deskhand.replay.reconstruction import is_reviewed
-from deskhand.store.controls import PostgresControls
 from deskhand.store.incidents import Incidents
 from deskhand.store.queue import Queue
 from deskhand.store.regression_cases import RegressionCases
 
-_PAUSED = "sending is paused, so nothing can go out until an admin resumes it"
 _DONE = {
     "approve": "Approved",
     "reject": "Rejected the draft of",
@@ -97,8 +95,6 @@ def decide(
 ) -> Response:
     reviewer = Reviewer(desk, staff, choice.form and digest(choice.model_dump()))
     conversation = reviewer.open(id)
-    if _is_held_by_pause(reviewer, choice, conversation):
-        return _page(request, reviewer, place, id, 409, refused=choice, refusal=_PAUSED)
     try:
         outcome = _carry_out(reviewer, id, choice, conversation)
     except ValidationError as error:
@@ -110,14 +106,6 @@ def decide(
         return _page(request, reviewer, place, id, 409, refused=refused, **why)
     done = _DONE[choice.decision] if outcome or choice.labels else "Nothing was changed in"
     return redirect(_onward(reviewer, place, id, choice), f"{done} {id}.")
-
-
-def _is_held_by_pause(reviewer: Reviewer, choice: Choice, conversation: Conversation) -> bool:
-    """`deliver` would stop it too, but by then the reviewer's words would be gone."""
-    draft = conversation.drafts.get(choice.action_id or "")
-    is_shadow = draft and draft.grant and draft.grant.mode == "shadow"
-    controls = PostgresControls(reviewer.desk.database)
-    return choice.sends and not is_shadow and controls.is_paused(reviewer.staff.tenant)
 
 
 def _carry_out(
@@ -175,7 +163,7 @@ def _page(
 ) -> Response:
     desk, staff = reviewer.desk, reviewer.staff
     conversation = reviewer.open(id)
-    events = screened(desk.history.thread(staff.tenant, id), staff, desk.database)
+    events = screened(desk.journal.thread(staff.tenant, id), staff, desk.database)
     values = {
         "place": place,
         "entry": entry_of(id, conversation),

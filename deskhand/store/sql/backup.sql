@@ -73,10 +73,9 @@ select greatest(
 -- name: set_offset
 create or replace function deskhand.log_offset() returns bigint language sql stable return {offset};
 
--- name: waiting
-select count(*) from events
-where pending and topic in ('tickets', 'intents', 'contexts', 'actions.proposed', 'reviews',
-    'actions.verified', 'timers.replies');
+-- name: hold_sending
+insert into tenants (tenant, restored_at) values ('*', %s)
+on conflict (tenant) do update set restored_at = excluded.restored_at, restore_finished_at = null;
 
 -- name: analyse
 analyze {table};

@@ -11,6 +11,19 @@ select tenant from tenants where paused order by tenant;
 -- name: staffed_tenants
 select tenant from accounts union select 'default';
 
+-- name: last_restore
+select restored_at, restore_finished_at from tenants where tenant = '*' and restored_at is not null;
+
+-- name: finish_restore
+update tenants set restore_finished_at = %s
+where tenant = '*' and restored_at is not null and restore_finished_at is null;
+
+-- name: has_called
+select exists (select from calls where tenant = %s and thread_id = %s and claimed_at > %s);
+
+-- name: state_of_call
+select state from calls where tenant = %s and key = %s and action_id = %s;
+
 -- name: take_turn
 select pg_advisory_xact_lock(hashtext(%(tenant)s), hashtext(%(customer_id)s));
 

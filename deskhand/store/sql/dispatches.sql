@@ -22,10 +22,7 @@ where tenant = %(tenant)s and mark = (
             select from connections
             where tenant = %(tenant)s and name = %(name)s and resting_until > %(now)s)
     order by due_at, seq limit 1 for update skip locked)
-returning mark, thread_id, event_id, kind, waiting_since, attempts, unanswered, is_forced,
-    -- A restart ends every session, so after one nobody knows whether the sender lives.
-    exists (select from pg_stat_activity where pid = sender)
-        or (sender is not null and server_started_at <> pg_postmaster_start_time());
+returning mark, thread_id, event_id, kind, waiting_since, attempts, unanswered, is_forced, is_sending;
 
 -- name: find
 select mark, thread_id, event_id, kind, waiting_since, attempts, unanswered, is_forced, false
@@ -34,19 +31,18 @@ where tenant = %(tenant)s and connection = %(name)s and mark = %(mark)s and kind
 
 -- name: begin
 update dispatches
-set unanswered = unanswered + 1, due_at = %(until)s,
-    sender = %(sender)s, server_started_at = pg_postmaster_start_time()
+set unanswered = unanswered + 1, due_at = %(until)s, is_sending = true
 where tenant = %(tenant)s and mark = %(mark)s and attempts = %(attempts)s and state = 'waiting';
 
 -- name: put_off
 update dispatches
 set due_at = %(until)s, unanswered = %(unanswered)s, problem = %(problem)s,
-    sender = case when %(keeps_sender)s then sender end
+    is_sending = %(is_sending)s
 where tenant = %(tenant)s and mark = %(mark)s and attempts = %(attempts)s and state = 'waiting';
 
 -- name: end
 -- A worker that was overtaken while it sent still knows best that it did.
-update dispatches set state = %(state)s, problem = %(problem)s, sender = null
+update dispatches set state = %(state)s, problem = %(problem)s, is_sending = false
 where tenant = %(tenant)s and mark = %(mark)s
     and (attempts = %(attempts)s or %(state)s = 'done');
 
@@ -57,7 +53,7 @@ where tenant = %s and state in ('failed', 'in_doubt') order by seq desc limit %s
 -- name: send_again
 update dispatches
 set state = 'waiting', due_at = %(now)s, waiting_since = %(now)s, unanswered = 0, is_forced = true,
-    attempts = attempts + 1
+    is_sending = false, attempts = attempts + 1
 where tenant = %(tenant)s and mark = %(mark)s and state in ('failed', 'in_doubt')
 returning thread_id;
 

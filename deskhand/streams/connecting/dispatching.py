@@ -8,7 +8,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import partial
+from functools import cached_property, partial
 
 from deskhand.connectors.contract import (
     DoubtError,
@@ -21,6 +21,7 @@ from deskhand.domain.actions import Reply
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import Context, Delivery, Miscarriage
+from deskhand.domain.restores import MAYBE_DONE_ALREADY
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import DELIVERED, REVIEW
 from deskhand.store.controls import PostgresControls
@@ -76,13 +77,23 @@ class _Attempt:
     """Whether an earlier request, or this one, may have taken effect."""
 
     def make(self) -> None:
-        self.is_unclear = self.dispatch.unanswered > 0
+        self.is_unclear = self.dispatch.unanswered > 0 or self._is_from_before_restore
         try:
             self._carry_out()
         except RefusedError as error:
             self._give_up(Objection("refused", str(error)))
         except LaterError as error:
             self._try_later(error)
+
+    @cached_property
+    def _is_from_before_restore(self) -> bool:
+        """Then it may have gone after the backup was taken, unless an admin has said otherwise."""
+        if (restore := PostgresControls(self.line.database).last_restore()) is None:
+            return False
+        is_sent_again = (
+            self.dispatch.is_forced and self.dispatch.waiting_since > restore.restored_at
+        )
+        return self.event.time <= restore.restored_at and not is_sent_again
 
     def _carry_out(self) -> None:
         line, thread_id = self.line, self.event.subject
@@ -124,15 +135,25 @@ class _Attempt:
             post, thread, remote.known, conversation
         ):
             self._give_up(objection)
-        elif self.line.dispatches.begin(self.dispatch, self.line.turn_ends()):
-            try:
-                with self.line.calling(DoubtError):
-                    self.line.connector.apply(post, thread)
-            except DoubtError:
-                self.dispatch = replace(self.dispatch, unanswered=self.dispatch.unanswered + 1)
-                self.is_unclear = True
-                raise
-            self.line.dispatches.end(self.dispatch, "done")
+        else:
+            self._send(post, thread)
+
+    def _send(self, post: Post, thread: Thread | None) -> None:
+        line, claim_ends = self.line, self.line.turn_ends()
+        if not line.dispatches.begin(self.dispatch, claim_ends):
+            return
+        self.dispatch = replace(self.dispatch, is_sending=False)
+        # After a stall, a person may have been told to send it themselves.
+        if line.clock() >= claim_ends:
+            raise LaterError("the worker stalled before it could send it")
+        try:
+            with line.calling(DoubtError):
+                line.connector.apply(post, thread)
+        except DoubtError:
+            self.dispatch = replace(self.dispatch, unanswered=self.dispatch.unanswered + 1)
+            self.is_unclear = True
+            raise
+        line.dispatches.end(self.dispatch, "done")
 
     def _is_there(self, post: Post, thread: Thread) -> bool:
         """A system may drop the mark, so after a request of ours the same words count too."""
@@ -147,10 +168,12 @@ class _Attempt:
     def _why_not_again(self, thread: Thread | None) -> Objection | None:
         if not self.is_unclear or self.line.connector.is_idempotent:
             return None
+        if thread is None and self._is_from_before_restore:
+            return Objection("in_doubt", MAYBE_DONE_ALREADY.reason)
         if thread is None:
             return Objection("in_doubt", "the connection broke while it was being sent")
-        if self.dispatch.is_still_sending:
-            return Objection("in_doubt", "the worker that is sending it has stalled")
+        if self.dispatch.is_sending:
+            return Objection("in_doubt", "the worker that was sending it has stopped or stalled")
         if self.dispatch.unanswered >= _MOST_UNANSWERED:
             return Objection("in_doubt", f"{_MOST_UNANSWERED} attempts got no answer")
         self.is_unclear = False

@@ -31,7 +31,8 @@ def overtaken(
         if not reply.approved_by or each.id not in known.seen or known.seen[each.id] > decided_at
     ]
     if any(each.author == "agent" for each in unread):
-        return Objection("answered", "an agent replied first")
+        # Whoever approved it was told that it would go, and has to learn that it did not.
+        return Objection("withheld" if reply.approved_by else "answered", "an agent replied first")
     if unread:
         return Objection("withheld", "the customer wrote again before it could go")
     if thread.is_solved and not reply.approved_by:

@@ -1,0 +1,73 @@
+"""Tickets out of helpdesk exports and mailboxes."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from deskhand.connectors.files.columns import Columns, Row, key_of
+from deskhand.connectors.files.dates import DateReader
+from deskhand.connectors.files.mailboxes import Mail, holds_mail, read_mail, read_mail_folder
+from deskhand.connectors.files.options import ReadOptions
+from deskhand.connectors.files.problems import Skipped, quoted
+from deskhand.connectors.files.rows import Rows, convert_row
+from deskhand.connectors.files.source import is_folder, open_source
+from deskhand.connectors.files.ticket_fields import (
+    ALIASES,
+    LIST_NAMES,
+    WORDS_OF_A_BODY,
+    TicketReader,
+    plain_row,
+)
+from deskhand.domain.base import digest
+from deskhand.domain.tickets import Ticket
+
+_SAMPLE_ROWS = 20
+
+
+def read_tickets(path: Path, options: ReadOptions) -> Iterator[Ticket | Skipped]:
+    if is_folder(path):
+        for mail in read_mail_folder(path):
+            yield mail.ticket(options.tenant) if isinstance(mail, Mail) else mail
+        return
+    with open_source(path, options.encoding) as source:
+        if holds_mail(source):
+            yield from (mail.ticket(options.tenant) for mail in read_mail(source))
+            return
+        rows = Rows(source, Columns(ALIASES, options.columns, [("text", "subject")], LIST_NAMES))
+        check_body_is_found(rows)
+        reader = file_reader(rows, options)
+        # Bad rows count too, so that repairing one leaves the ids after it as they were.
+        for number, row in enumerate(rows, start=1):
+            yield convert_row(row, partial(reader, number))
+
+
+def check_body_is_found(rows: Rows) -> None:
+    """Subjects alone make tickets, unless a column of unknown name looks like the body."""
+    words: Counter[str] = Counter()
+    sample = list(islice(rows.readable(), _SAMPLE_ROWS))
+    for row in sample:
+        if rows.columns.key("text", plain_row(row).by_key) or "subject" in rows.columns.named:
+            return
+        words.update({k: len(v.split()) for k, v in row.by_key.items() if isinstance(v, str)})
+    for key, count in words.most_common(1):
+        if key not in rows.columns.used(words) and count >= WORDS_OF_A_BODY * len(sample):
+            name = next((name for name in sample[0].values if key_of(name) == key), key)
+            raise rows.source.fault(
+                f"{quoted(name)} may be the text; say so with --column text=HEADER, "
+                "or read subjects alone with --column subject=HEADER"
+            )
+
+
+def file_reader(rows: Rows, options: ReadOptions) -> Callable[[int, Row], Ticket]:
+    """Reads a row, given its position. One with no id gets it from that, the file and its text."""
+    dates, name = DateReader(options.day_first, rows.readable), rows.source.unpacked_name.stem
+    reader = TicketReader(rows.columns, dates, options.tenant, is_json=rows.format == "json")
+
+    def read(number: int, row: Row) -> Ticket:
+        return reader.read(
+            row, lambda subject, text: f"T-{digest(name, number, subject, text)[:12]}"
+        )
+
+    return read

@@ -1,0 +1,70 @@
+"""Tells a ticket that is delivered again from a new message that would get the same id.
+
+A ticket's id follows from its `message_id`, or else from its content. Two new messages can still
+clash: other words under a reused `message_id`, and the same words sent again after our reply.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from deskhand.domain.events import AnyEvent, derive_id
+from deskhand.domain.payloads import Delivery
+from deskhand.domain.reviews import ReviewOutcome
+from deskhand.domain.tickets import Ticket
+from deskhand.handlers.intake import ticket_event
+from deskhand.store.journal import Journal, key_of
+
+
+def without_id_clashes(
+    journal: Journal, arrivals: Sequence[tuple[AnyEvent, datetime | None]]
+) -> list[AnyEvent]:
+    """The same events, where each new message has an id of its own that a redelivery gets too.
+
+    Each comes with the time at which it was sent, if it may be a customer writing again.
+    """
+    known = journal.find([key_of(each) for each, _ in arrivals if isinstance(each.data, Ticket)])
+    events = []
+    for event, sent_at in arrivals:
+        first = known.setdefault(key_of(event), event)
+        is_clash = first is not event and isinstance(event.data, Ticket)
+        events.append(_told_apart(journal, event, first, sent_at) if is_clash else event)
+    return events
+
+
+def _told_apart(
+    journal: Journal, event: AnyEvent, first: AnyEvent, sent_at: datetime | None
+) -> AnyEvent:
+    ticket: Ticket = event.data
+    if ticket.message_id:
+        is_same = _words(ticket) == _words(first.data)
+        id = event.id if is_same else derive_id(event.id, _words(ticket))
+        return event.model_copy(update={"id": id})
+    # An equal `created_at` proves that it is the same message.
+    if sent_at is None or ticket.created_at or ticket.author == "agent" or ticket.private:
+        return event
+    thread = journal.thread(*event.key)
+    ids = [each.id for each in thread]
+    since_first = thread[ids.index(first.id) :] if first.id in ids else []
+    replies = [each.id for each in since_first if _is_reply(each) and each.time <= sent_at]
+    if not replies:
+        return event
+    return ticket_event(ticket.model_copy(update={"repeated_after": replies[-1]}), event.time)
+
+
+def _words(ticket: Ticket) -> list[list[str]]:
+    """With their sender. Spacing does not count: a mail's second copy may be wrapped anew."""
+    attached = [each.text or "" for each in ticket.attachments]
+    texts = [ticket.text.strip() or ticket.subject, ticket.forwarded, *attached]
+    sender = ticket.customer.id or (ticket.customer.email or "").casefold()
+    return [text.split() for text in (sender, *texts) if text]
+
+
+def _is_reply(event: AnyEvent) -> bool:
+    match event.data:
+        case Delivery(action=action):
+            return action.type == "reply"
+        case Ticket(author="agent", private=False):
+            return True
+        case ReviewOutcome(accepted=True, review=review):
+            return review.decision == "sent"
+    return False

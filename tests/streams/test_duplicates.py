@@ -1,0 +1,67 @@
+"""A message that is delivered again does nothing, and a new one is never taken for that."""
+
+import json
+from datetime import timedelta
+
+import pytest
+
+from deskhand.domain.queue import entry_of
+from deskhand.domain.topics import TICKETS
+from deskhand.streams.consuming import Consumer
+from deskhand.streams.messages import Message
+
+DESCALE, STORE = "How do I descale the kettle?", "How should I store my coffee beans?"
+
+
+def record(shop, offset, **ticket):
+    return Message(TICKETS, 0, offset, shop.now.timestamp(), json.dumps(ticket).encode())
+
+
+def consume(shop, *records):
+    Consumer(shop.app.processor(), shop.app.feeder).consume("interpret", records)
+    shop.wait(minutes=1)
+    return [each["data"]["text"] for each in shop.events("intents")]
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_new_words_under_a_reused_message_id_are_a_new_message(shop, together):
+    texts = [DESCALE, STORE, STORE, DESCALE]
+    records = [record(shop, n, id="T", message_id="m", text=t) for n, t in enumerate(texts)]
+
+    for batch in [records] if together else [[each] for each in records]:
+        consume(shop, *batch)
+
+    assert consume(shop, *records) == [DESCALE, STORE]
+
+
+def test_the_same_words_after_our_reply_reach_a_person_and_get_no_second_reply_by_themselves(shop):
+    shop.edit("deskhand.toml", 'reply = "review"', 'reply = "automatic"')
+    first, retry = (record(shop, offset, id="T", text=DESCALE) for offset in (0, 1))
+    shop.now += timedelta(seconds=1)
+    assert len(consume(shop, first, retry)) == len(shop.sent()) == 1
+    assert len(consume(shop, first, retry)) == 1
+
+    again = record(shop, 2, id="T", text=DESCALE)
+
+    assert len(consume(shop, again)) == len(consume(shop, first, again)) == 2
+    assert len(shop.sent()) == 1
+    assert entry_of("T", shop.app.journal.conversation("default", "T")).needs_person
+
+
+@pytest.mark.parametrize("proof", [{"message_id": "m"}, {"created_at": "2026-01-01T00:00:00Z"}])
+def test_a_message_that_is_provably_the_same_stays_a_duplicate_after_our_reply(shop, proof):
+    consume(shop, record(shop, 0, id="T", text=DESCALE, **proof))
+    shop.review("T", "reply", text="With citric acid.")
+
+    assert consume(shop, record(shop, 1, id="T", text=DESCALE, **proof)) == [DESCALE]
+
+
+def test_publishing_a_file_again_does_nothing_after_our_reply(shop):
+    file = shop.write("one.jsonl", json.dumps({"id": "T", "text": DESCALE}))
+    shop.command("publish", file)
+    shop.wait(minutes=5)
+    shop.review("T", "reply", text="With citric acid.")
+
+    shop.command("publish", file)
+
+    assert len(shop.events("tickets")) == 1
