@@ -186,6 +186,13 @@ class Invocation:
 CallState = Literal["done", "failed", "in_doubt"]
 
 
+@dataclass(frozen=True)
+class CallClaim:
+    state: CallState
+    """It is `in_doubt` from before the request until that has a clear answer."""
+    claimed_at: datetime
+
+
 class Workflows(Protocol):
     def invoke(self, invocation: Invocation) -> tuple[CallState, str]:
         """Makes one request, and says how it ended and why."""
@@ -198,13 +205,13 @@ class Controls(Protocol):
 
     def has_called(self, tenant: str, thread_id: str, since: datetime) -> bool: ...
 
-    def state_of(self, invocation: Invocation) -> CallState | None:
-        """How this very action's request ended, if it has been claimed."""
+    def claim_of(self, invocation: Invocation) -> CallClaim | None:
+        """This very action's, if it has made one."""
 
     def claim(
         self, invocation: Invocation, per_day: int, now: datetime
-    ) -> Literal["claimed", "done", "in_doubt", "duplicate", "over_limit"]:
-        """Only `claimed` permits the request. `done` means that this very action has made it."""
+    ) -> Literal["claimed", "in_doubt", "duplicate", "over_limit"]:
+        """Only `claimed` permits the request."""
 
     def settle(self, invocation: Invocation, state: CallState) -> None: ...
 

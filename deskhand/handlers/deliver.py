@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from deskhand.context.records import RecordFinder
 from deskhand.domain.actions import UNDELIVERED, Action, Call, Failure, Reply
@@ -21,6 +21,7 @@ from deskhand.handlers.freshness import changed_records
 from deskhand.handlers.inspection import Claim, Inspector, stored_contexts
 from deskhand.handlers.safety_net import safety_net
 
+_LOOK_AGAIN = timedelta(seconds=1)
 _WHY_NOT_CALLED = {
     "in_doubt": "an earlier attempt may have gone through; check before repeating it",
     "duplicate": "the same call has already been made for this customer",
@@ -47,14 +48,8 @@ class Deliverer:
         if not isinstance(action, Reply | Call):
             return [self._delivery(job, verdict)]
         invocation = self._invocation(job, verdict)
-        # What an earlier attempt did is recorded, whatever has happened to the ticket since.
-        state = self.controls.state_of(invocation) if invocation else None
-        if state == "done":
-            return self._delivered(job, verdict)
-        if state == "in_doubt":
-            return self._blocked(
-                job, verdict, [Failure(check="call", reason=_WHY_NOT_CALLED[state])]
-            )
+        if outputs := self._earlier_attempt(job, verdict, invocation, now):
+            return outputs
         settle = self.inspector.workspace.settings.replies.settle
         has_waited = (
             data is not verdict or verdict.approved_by or conversation.has_call_for(verdict.message)
@@ -67,9 +62,26 @@ class Deliverer:
                 return _as_verdicts(verdict, [action.blocked(*failures)])
         else:
             failures = self._objections(job, verdict, action, now)
-        if not failures and isinstance(action, Call):
-            failures = self._call(action, invocation, now)
-        return self._blocked(job, verdict, failures) if failures else self._delivered(job, verdict)
+        if failures:
+            return self._blocked(job, verdict, failures)
+        if isinstance(action, Call):
+            return self._call(job, verdict, invocation, now)
+        return self._delivered(job, verdict)
+
+    def _earlier_attempt(
+        self, job: Job, verdict: Verdict, invocation: Invocation | None, now: datetime
+    ) -> list[Model]:
+        """What a claimed call did is recorded, whatever has happened to the ticket since."""
+        claim = self.controls.claim_of(invocation) if invocation else None
+        if invocation is None or claim is None or claim.state == "failed":
+            return []
+        if claim.state == "done":
+            return self._delivered(job, verdict)
+        workflow = self.inspector.workspace.settings.workflows.get(invocation.workflow)
+        if workflow and now < claim.claimed_at + 2 * workflow.timeout:
+            # Another worker may be making the request, and will note how it ends.
+            return [HeldReply(due_at=now + _LOOK_AGAIN, verdict=verdict)]
+        return self._not_called(job, verdict, _WHY_NOT_CALLED["in_doubt"])
 
     def _delivered(self, job: Job, verdict: Verdict) -> list[Model]:
         outputs: list[Model] = [self._delivery(job, verdict)]
@@ -82,8 +94,9 @@ class Deliverer:
     def _blocked(self, job: Job, verdict: Verdict, failures: Sequence[Failure]) -> list[Model]:
         blocked = verdict.action.blocked(*failures)
         escalations = safety_net(job.event.id, [blocked], self._setting(job, verdict))
-        if verdict.approved_by or job.conversation.has_call_for(verdict.message):
-            # Someone believes that it went, and may have closed the ticket. This reason reopens it.
+        is_expected = verdict.approved_by or job.conversation.has_call_for(verdict.message)
+        if is_expected and job.conversation.status != "open":
+            # Whoever closed the ticket believes that it went. This reason reopens the ticket.
             escalations = [each.model_copy(update={"reason": UNDELIVERED}) for each in escalations]
         return _as_verdicts(verdict, [blocked, *escalations])
 
@@ -125,18 +138,26 @@ class Deliverer:
             is_announcement and self.controls.has_called(*job.event.key, since=restore.restored_at)
         )
 
-    def _call(self, action: Call, invocation: Invocation | None, now: datetime) -> list[Failure]:
+    def _call(
+        self, job: Job, verdict: Verdict, invocation: Invocation | None, now: datetime
+    ) -> list[Model]:
         """The claim is committed first, so a crash leaves a call in doubt and never doubled."""
-        workflow = self.inspector.workspace.settings.workflows.get(action.workflow)
-        if invocation is None or workflow is None:
-            return [Failure(check="call", reason=f"{action.workflow} is no longer set up")]
-        claim = self.controls.claim(invocation, workflow.per_day, now)
+        workflows = self.inspector.workspace.settings.workflows
+        if invocation is None or invocation.workflow not in workflows:
+            return self._not_called(job, verdict, "its workflow is no longer set up")
+        claim = self.controls.claim(invocation, workflows[invocation.workflow].per_day, now)
         if claim != "claimed":
-            return [] if claim == "done" else [Failure(check="call", reason=_WHY_NOT_CALLED[claim])]
+            outputs = self._earlier_attempt(job, verdict, invocation, now)
+            return outputs or self._not_called(job, verdict, _WHY_NOT_CALLED[claim])
         state, detail = self.workflows.invoke(invocation)
         self.controls.settle(invocation, state)
+        if state == "done":
+            return self._delivered(job, verdict)
         ending = "it may have gone through" if state == "in_doubt" else "nothing was done"
-        return [] if state == "done" else [Failure(check="call", reason=f"{detail}; {ending}")]
+        return self._not_called(job, verdict, f"{detail}; {ending}")
+
+    def _not_called(self, job: Job, verdict: Verdict, reason: str) -> list[Model]:
+        return self._blocked(job, verdict, [Failure(check="call", reason=reason)])
 
     def _invocation(self, job: Job, verdict: Verdict) -> Invocation | None:
         if not isinstance(call := verdict.action, Call):

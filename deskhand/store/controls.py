@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from deskhand.domain.ports import CallState, Invocation
+from deskhand.domain.ports import CallClaim, CallState, Invocation
 from deskhand.domain.restores import Restore
 from deskhand.store.audit import COMMAND_LINE, record_in
 from deskhand.store.database import Database
@@ -50,22 +50,20 @@ class PostgresControls:
             found = connection.execute(_SQL["has_called"], [tenant, thread_id, since])
             return found.fetchone() == (True,)
 
-    def state_of(self, invocation: Invocation) -> CallState | None:
+    def claim_of(self, invocation: Invocation) -> CallClaim | None:
         call = [invocation.tenant, invocation.key, invocation.action_id]
         with self._database.as_tenant(invocation.tenant) as connection:
-            row = connection.execute(_SQL["state_of_call"], call).fetchone()
-        return row[0] if row else None
+            row = connection.execute(_SQL["claim_of"], call).fetchone()
+        return CallClaim(*row) if row else None
 
     def claim(
         self, invocation: Invocation, per_day: int, now: datetime
-    ) -> Literal["claimed", "done", "in_doubt", "duplicate", "over_limit"]:
+    ) -> Literal["claimed", "in_doubt", "duplicate", "over_limit"]:
         call = {**vars(invocation), "key": invocation.key, "now": now}
         with self._database.as_tenant(invocation.tenant) as connection:
             connection.execute(_SQL["take_turn"], call)
-            for action_id, state in connection.execute(_SQL["earlier_call"], call):
-                if state == "in_doubt":
-                    return "in_doubt"
-                return "done" if action_id == invocation.action_id else "duplicate"
+            for (state,) in connection.execute(_SQL["earlier_call"], call):
+                return "in_doubt" if state == "in_doubt" else "duplicate"
             [(count,)] = connection.execute(_SQL["calls_today"], call)
             if count >= per_day:
                 return "over_limit"

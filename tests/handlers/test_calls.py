@@ -229,11 +229,22 @@ def test_a_call_is_recorded_and_announced_though_the_customer_writes_while_it_ru
     assert shop.app.journal.conversation("default", "T").status == "open"
 
 
+def test_a_second_worker_waits_for_the_call_that_the_first_is_making(shop, bank):
+    bank.meanwhile = EmbeddedRunner(shop.app.processor(), ["deliver"]).drain
+
+    approve(shop)
+    shop.wait(seconds=2)
+
+    assert len(bank.requests) == len(shop.sent()) == 1
+    assert shop.actions("actions.blocked") == []
+
+
 def test_a_call_in_doubt_is_escalated_though_the_customer_writes_while_it_runs(shop, bank):
     write_during_the_call(shop, bank)
     bank.status = 500
 
     approve(shop)
+    shop.wait(minutes=1)
 
     whys = [each["brief"]["why"] for each in shop.actions("actions.delivered", kind="escalate")]
     assert any("may have gone through" in why for why in whys)

@@ -218,8 +218,8 @@ def test_someone_is_told_when_a_new_message_overtakes_a_persons_reply(shop, deci
     shop.send("Sorry, it was my other card", id="T", customer=verified("C-101"))
 
     assert shop.sent() == []
-    escalations = shop.actions("actions.delivered", kind="escalate")
-    assert "undelivered" in [each["reason"] for each in escalations]
+    whys = [each["brief"]["why"] for each in shop.actions("actions.delivered", kind="escalate")]
+    assert "The reply was blocked: the customer has written again." in whys
 
 
 def test_a_resolved_ticket_is_reopened_if_its_approved_reply_cannot_go(shop):

@@ -21,14 +21,14 @@ where tenant = '*' and restored_at is not null and restore_finished_at is null;
 -- name: has_called
 select exists (select from calls where tenant = %s and thread_id = %s and claimed_at > %s);
 
--- name: state_of_call
-select state from calls where tenant = %s and key = %s and action_id = %s;
+-- name: claim_of
+select state, claimed_at from calls where tenant = %s and key = %s and action_id = %s;
 
 -- name: take_turn
 select pg_advisory_xact_lock(hashtext(%(tenant)s), hashtext(%(customer_id)s));
 
 -- name: earlier_call
-select action_id, state from calls where tenant = %(tenant)s and key = %(key)s and state <> 'failed';
+select state from calls where tenant = %(tenant)s and key = %(key)s and state <> 'failed';
 
 -- name: calls_today
 select count(*) from calls

@@ -139,7 +139,7 @@ def test_attempts_that_get_no_answer_come_to_an_end(link):
 
 
 @pytest.mark.parametrize("has_sent", [False, True])
-def test_after_a_crash_that_follows_the_claim_there_is_one_reply(link, vendor, has_sent):
+def test_after_a_crash_that_follows_the_claim_nothing_is_sent_again(link, vendor, has_sent):
     def die(send):
         if has_sent:
             send()
@@ -149,14 +149,14 @@ def test_after_a_crash_that_follows_the_claim_there_is_one_reply(link, vendor, h
     link.decide()
     with another_worker(link, die) as work, pytest.raises(Killed):
         work()
-    alive = "select from dispatches join pg_stat_activity on pid = sender"
-    eventually(lambda: not run_sql(link.shop, alive))
     link.work()
     assert len(case.received) == has_sent
 
     link.work(120)
 
-    assert (len(case.received), link.undelivered(case)) == (1, [])
+    # A worker that has died cannot be told from one that has stalled, and may yet send it.
+    expected = (1, []) if has_sent else (0, ["in_doubt"])
+    assert (len(case.received), link.undelivered(case)) == expected
 
 
 def test_a_stalled_workers_reply_goes_to_a_person_and_is_not_doubled(link, vendor):
@@ -173,6 +173,13 @@ def test_a_stalled_workers_reply_goes_to_a_person_and_is_not_doubled(link, vendo
         worker = threading.Thread(target=work)
         worker.start()
         assert has_stalled.wait(60)
+        # Cut off from Postgres, it looks dead.
+        run_sql(
+            link.shop,
+            "select pg_terminate_backend(pid) from pg_stat_activity "
+            "where datname = current_database() and pid <> pg_backend_pid()",
+        )
+        eventually(link.shop.app.database.answers)
         link.work(120)
         assert (case.received, link.undelivered(case)) == ([], ["in_doubt"])
         wakes.set()
