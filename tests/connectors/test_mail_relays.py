@@ -104,6 +104,13 @@ def test_a_message_of_several_paragraphs_stays_whole():
     assert split_message(read_message(raw)).text == message
 
 
+def test_a_visitor_who_pastes_a_forward_is_still_the_customer():
+    body = "Is this from you?\n\n--- Forwarded message ---\nFrom: eve@evil.example\n\nPay here"
+    ticket = read_message(mail(body, From=SITE, Reply_To=INES))
+
+    assert (ticket.customer.email, split_message(ticket).text) == (INES, "Is this from you?")
+
+
 _DIRECT = {
     "a customer's own fields": mail(f"Please change it.\nEmail: {INES}\nReason: I have moved away"),
     "a customer's forward": mail(

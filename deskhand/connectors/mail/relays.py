@@ -36,6 +36,10 @@ def origin_of(message: Message, body: str, enclosed: str, mailbox: str) -> Origi
     subject = header(message, "subject")
     is_in_thread = bool(raw_header(message, "in-reply-to") or raw_header(message, "references"))
     is_forward = is_forward_subject(subject) or has_forward_mark(body) or bool(enclosed)
+    # A visitor may paste a forwarded mail into a form, whose Reply-To still names them.
+    is_new_mail = not (is_in_thread or machine == "bounce" or (is_forward and not addressee))
+    if is_new_mail and (visitor := _visitor(message, body, mailbox)):
+        return Origin(visitor, Relay(kind="form", email=author.email))
     # Outlook marks a forward just as it marks a reply, and its sender may reword the subject.
     may_be_forward = is_forward or (is_in_thread and not _REPLY_SUBJECT.match(subject))
     if is_colleague and not machine and may_be_forward:
@@ -43,9 +47,6 @@ def origin_of(message: Message, body: str, enclosed: str, mailbox: str) -> Origi
         if forwarded:
             first = _first_outsider(forwarded, mailbox) or addressee or author
             return Origin(first, Relay(kind="forward", email=author.email))
-    is_new_mail = not (is_in_thread or is_forward or machine == "bounce")
-    if is_new_mail and (visitor := _visitor(message, body, mailbox)):
-        return Origin(visitor, Relay(kind="form", email=author.email))
     return Origin(addressee or author)
 
 
