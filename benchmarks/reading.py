@@ -16,6 +16,7 @@ from deskhand.inference.text.fields import FieldExtractor
 from deskhand.inference.text.masking import mask_secrets
 from deskhand.inference.text.quoting import new_words
 from deskhand.inference.text.signals import SignalReader
+from deskhand.inference.text.undecoded import is_undecoded
 from deskhand.replay.evaluation.estimates import mean_of
 from deskhand.replay.evaluation.marking import Marked
 from deskhand.replay.evaluation.observed import Observed
@@ -72,6 +73,7 @@ def false_alarms(reader: SignalReader, file: str, tickets: Sequence[Labelled]) -
     show_share(
         "  taken for an auto-reply", mean_of(reads_like_auto_reply("", text) for text in texts)
     )
+    show_share("  taken for undecoded", mean_of(map(is_undecoded, texts)))
     show_share("  masked", mean_of(mask_secrets(text) != text for text in texts))
 
 

@@ -32,7 +32,9 @@ _WHY_NO_REPLY = {
     " A reply would go to {recipient}.",
     "possible_auto_reply": "It reads like an automatic reply, but a person may have written it.",
 }
-_IN_QUOTED_TEXT = "That is in quoted, forwarded or signature text: read the whole message."
+_IN_QUOTED_TEXT = (
+    "That is in quoted, forwarded or attached text, or a footer: read the whole message."
+)
 
 
 @dataclass(frozen=True)

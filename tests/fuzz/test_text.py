@@ -7,13 +7,16 @@ from hypothesis import strategies as st
 
 from deskhand.connectors.files.dates import as_instant, parse_moment
 from deskhand.connectors.files.numbers import parse_number
+from deskhand.domain.tickets import Relay, Ticket
 from deskhand.inference.figures import figures
 from deskhand.inference.text.automated import reads_like_auto_reply
 from deskhand.inference.text.fields import FieldExtractor
 from deskhand.inference.text.language import language_of
 from deskhand.inference.text.masking import mask_secrets
+from deskhand.inference.text.message_parts import remainder, split_message
 from deskhand.inference.text.quoting import new_words
 from deskhand.inference.text.tone import is_urgent, sentiment_of
+from deskhand.inference.text.undecoded import is_undecoded
 from tests.fuzz.damage import damaged, seeded
 
 DATES = [
@@ -32,6 +35,10 @@ REPLIES = [
     "Thanks!\n\nBest regards,\nAnn\n+49 30 1234\n\nOn Mon, 16 Mar 2026 at 09:00, Shop <a@b.example>"
     "\nwrote:\n> Your order has shipped.\n>> Where is it?\nAnd this?\n-- \nSent from my iPhone",
     "FYI\n---------- Forwarded message ---------\nVon: Shop\nGesendet: Montag\nBetreff: Hi\n\nText",
+]
+FORMS = [
+    "Hi\nName: Ann\nEmail: <a@b.example>\n\nMessage:\nIt will not boil.\n---\nPage: /contact",
+    "Name\n\nAnn\n\nEmail\n\na@b.example\n\nHow can we help?\n\nIt will not boil.",
 ]
 EXTRACTOR = FieldExtractor({"serial": r"S\d+"}, ["X-200"], None)
 
@@ -54,6 +61,18 @@ def test_new_words_and_signals(body):
     assert {is_urgent(text), reads_like_auto_reply(text, text)} <= {True, False}
     assert sentiment_of(text)
     assert language_of(text) != ""
+
+
+@seeded
+@given(
+    damaged(*REPLIES, *FORMS), st.sampled_from([None, Relay(kind="form"), Relay(kind="forward")])
+)
+def test_a_message_splits_whatever_passed_it_on(body, relay):
+    ticket = Ticket(id="T", subject="Hi", text=body, relay=relay)
+    text = split_message(ticket, ["Your order has shipped."]).text
+
+    assert len(remainder(ticket, text, [])) <= len(ticket.text)
+    assert is_undecoded(text) in (True, False)
 
 
 @seeded

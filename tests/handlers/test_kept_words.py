@@ -26,6 +26,7 @@ def test_stripped_text_is_read_for_concerns_on_any_channel(shop):
             {"text": f"{QUESTION}\n\nFrom: Ines\nSent: Monday\nSubject: Kettle\n\n{FIRE}"},
             {"text": f"{QUESTION}\n-- \nInes\n{FIRE}"},
             {"text": QUESTION, "forwarded": FIRE},
+            {"text": QUESTION, "attachments": [{"text": f"09:00 unauthorized access\n{FIRE}"}]},
         ]
     )
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from deskhand.domain.tickets import Ticket
+from deskhand.domain.tickets import MAX_TEXT_LENGTH, Ticket
 from deskhand.inference.text.echoes import without_echoes
 from deskhand.inference.text.forms import form_in
 from deskhand.inference.text.forwards import (
@@ -13,7 +13,7 @@ from deskhand.inference.text.forwards import (
     without_forward_prefix,
 )
 from deskhand.inference.text.quoting import new_words
-from deskhand.inference.text.signatures import is_only_signature
+from deskhand.inference.text.signatures import is_only_signature, speaks_for_writer
 
 _QUOTE_MARKS = re.compile(r"^(?:\s*>)+\s?")
 _FEWEST_WORDS = 4
@@ -56,10 +56,16 @@ def remainder(ticket: Ticket, request: str, known: Sequence[str]) -> str:
     Stripping quotes and signatures is guesswork, so what it removes may be the customer's words.
     """
     read = {line.strip() for line in request.splitlines()}
-    whole = _joined(ticket.text, ticket.forwarded)
+    whole = _joined(ticket.text, ticket.forwarded, _attached_prose(ticket))
     lines = (_QUOTE_MARKS.sub("", line).strip() for line in whole.splitlines())
     others = [line for line in lines if not line or line not in read]
     return "\n".join(without_echoes(others, known)).strip()
+
+
+def _attached_prose(ticket: Ticket) -> str:
+    """A letter, or the end of a body that a server split off. A log speaks for nobody."""
+    lines = (line for each in ticket.attachments for line in (each.text or "").splitlines())
+    return "\n".join(filter(speaks_for_writer, lines))[:MAX_TEXT_LENGTH]
 
 
 def _joined(*texts: str) -> str:
