@@ -10,24 +10,13 @@ from deskhand.context.search.prose import readable, sentences
 from deskhand.context.search.terms import stems
 from deskhand.domain.models import Encoder
 from deskhand.inference.figures import Figure, figures
+from deskhand.inference.units import agree, dimension
 
 _SHARED_BY_DUPLICATES = 0.9
 _SAME_SUBJECT = 0.7
 # Two sentences that both hold the question's words need to be less alike.
 _SAME_SUBJECT_AS_ASKED = 0.5
 _STATEMENTS_COMPARED = 8
-# Spans of time compare across units, so that "2 years" agrees with "24 months".
-_CONVERSIONS = {
-    "second": ("time", 1 / 86400),
-    "minute": ("time", 1 / 1440),
-    "hour": ("time", 1 / 24),
-    "day": ("time", 1),
-    "week": ("time", 7),
-    "month": ("time", 30),
-    "year": ("time", 360),
-}
-
-Quantity = tuple[str, float]
 
 
 @dataclass(frozen=True)
@@ -35,7 +24,7 @@ class Statement:
     """A sentence or table row that gives a quantity."""
 
     text: str
-    quantities: frozenset[Quantity]
+    quantities: tuple[Figure, ...]
     subject: str
     """The same words with the quantities left out."""
 
@@ -63,6 +52,18 @@ def disagreements(
     return [each for each in found if each]
 
 
+def positions(statements: Sequence[Statement]) -> list[int]:
+    """A number for each, which is the same for those that give the same quantities."""
+    return [
+        next(
+            at
+            for at, other in enumerate(statements)
+            if not (_unmatched(each, other) or _unmatched(other, each))
+        )
+        for each in statements
+    ]
+
+
 def _contradiction(
     question: str, ours: Sequence[Statement], rival: Hit, encoder: Encoder
 ) -> Disagreement | None:
@@ -71,8 +72,8 @@ def _contradiction(
     for statement in ours:
         # "Express takes 2 days" does not contradict "standard takes 5" if express was asked about.
         asked_about = set(stems(question)) & set(stems(statement.subject))
-        units = {unit for unit, _ in statement.quantities}
-        comparable = [each for each in theirs if units & {unit for unit, _ in each.quantities}]
+        measured = _dimensions(statement.quantities)
+        comparable = [each for each in theirs if measured & _dimensions(each.quantities)]
         if not comparable or asked_about - their_words:
             continue
         vectors = encoder.encode([statement.subject, *(each.subject for each in comparable)])
@@ -87,8 +88,15 @@ def _contradiction(
 
 def _differ(one: Statement, other: Statement) -> bool:
     """One that adds a figure, such as an exception, still agrees with one that lacks it."""
-    ours, theirs = one.quantities - other.quantities, other.quantities - one.quantities
-    return bool({unit for unit, _ in ours} & {unit for unit, _ in theirs})
+    return bool(_dimensions(_unmatched(one, other)) & _dimensions(_unmatched(other, one)))
+
+
+def _unmatched(one: Statement, other: Statement) -> list[Figure]:
+    return [ours for ours in one.quantities if not any(agree(ours, x) for x in other.quantities)]
+
+
+def _dimensions(quantities: Sequence[Figure]) -> set[str | None]:
+    return {dimension(each.unit) for each in quantities}
 
 
 def _heading(hit: Hit) -> str:
@@ -100,14 +108,8 @@ def _statements(text: str) -> tuple[Statement, ...]:
     statements = []
     for sentence in map(readable, sentences(text)):
         if measured := [figure for figure in figures(sentence) if figure.unit]:
-            quantities = frozenset(map(_quantity, measured))
-            statements.append(Statement(sentence, quantities, _without(sentence, measured)))
+            statements.append(Statement(sentence, tuple(measured), _without(sentence, measured)))
     return tuple(statements)
-
-
-def _quantity(figure: Figure) -> Quantity:
-    unit, factor = _CONVERSIONS.get(str(figure.unit), (str(figure.unit), 1))
-    return unit, round(float(figure.value) * factor, 6)
 
 
 def _without(sentence: str, measured: Sequence[Figure]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from deskhand.context.disagreement import disagreements, repeats
+from deskhand.context.disagreement import disagreements, positions, repeats
 from deskhand.context.extraction import first_match, typed
 from deskhand.context.inquiry import Haul, Inquiry
 from deskhand.context.plain_text import as_sent, without_tables
@@ -130,8 +130,10 @@ class DocFinder:
         found = disagreements(query, answer.text, others, self.encoder)
         if not found:
             return set()
-        sides: list[Side] = [(answer.hit, found[0].ours.text, found[0].ours.quantities)]
-        sides += [(each.rival, each.theirs.text, each.theirs.quantities) for each in found]
+        docs = [answer.hit, *(each.rival for each in found)]
+        said = [found[0].ours, *(each.theirs for each in found)]
+        texts = (each.text for each in said)
+        sides: list[Side] = list(zip(docs, texts, positions(said), strict=True))
         winners = resolve(sides, inquiry, haul)
         return {id_of(hit) for hit, _, _ in sides} - set(winners) if winners else set()
 

@@ -1,7 +1,7 @@
 """Finds the numbers, dates, ids and links in a text, spelled so that equal ones compare equal."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal
 
@@ -31,8 +31,16 @@ _UNITS = {
     "month": r"months?",
     "year": r"years?",
     **{code: code for code in ("CHF", "CAD", "AUD", "JPY", "INR", "SEK", "NOK", "DKK", "PLN")},
-    **{unit: unit for unit in ("KB", "MB", "GB", "TB", "kg", "mg", "g", "ml", "oz", "ms")},
-    **{unit: unit for unit in ("km", "cm", "mm")},
+    **{unit: unit for unit in ("KB", "MB", "GB", "TB", "oz", "ms")},
+    "kg": r"kg|kilos?|kilograms?",
+    "g": r"g|grams?",
+    "mg": r"mg|milligrams?",
+    "litre": r"lit(?:re|er)s?",
+    "ml": r"ml|millilit(?:re|er)s?",
+    "km": r"km|kilomet(?:re|er)s?",
+    "metre": r"met(?:re|er)s?",
+    "cm": r"cm|centimet(?:re|er)s?",
+    "mm": r"mm|millimet(?:re|er)s?",
 }
 _UNIT_PATTERNS = {name: re.compile(words, re.IGNORECASE) for name, words in _UNITS.items()}
 _UNIT = rf"(?:{'|'.join(_UNITS.values())})(?![a-z])"
@@ -69,6 +77,11 @@ _FIGURE = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+# A hyphen that opens a later line is a bullet, and one after a number makes a range.
+_MINUS = re.compile(r"(?:^|(?<![\d\s]) |[(=:])[-−]\Z|−\Z")
+_MINUS_IN_WORDS = re.compile(r"(?<!\d )\bminus \Z", re.IGNORECASE)
+_LOOK_BACK = 10
+_BUSINESS = re.compile("working|business", re.IGNORECASE)
 _LIST_MARK = re.compile(r"^[ \t]{0,12}\d\d?[.)](?=\s)", re.MULTILINE)
 
 
@@ -78,6 +91,11 @@ class Figure:
     value: str
     span: tuple[int, int]
     unit: str | None = None
+    is_negative: bool = False
+    """`value` has no sign."""
+    is_business_days: bool = False
+    decimals: str = ""
+    """The digits after the point as they were written, which tell version 1.10 from 1.1."""
 
 
 def figures(text: str) -> list[Figure]:
@@ -108,7 +126,24 @@ def _read(match: re.Match[str]) -> list[Figure]:
         return [_numeric_date(match["numeric"], span)]
     if match["hour"]:
         return [Figure("time", _time(match), span)]
-    return [Figure("id", match["id"].upper(), span)] if match["id"] else _quantities(match)
+    if match["id"]:
+        return [Figure("id", match["id"].upper(), span)]
+    first, *others = _quantities(match)
+    return [_with_details(first, match), *others]
+
+
+def _with_details(figure: Figure, match: re.Match[str]) -> Figure:
+    start = match.start()
+    before = match.string[max(start - _LOOK_BACK, 0) : start]
+    # "The price minus 5 EUR" is a subtraction, and "minus 18 degrees" is not.
+    is_negative = _MINUS.search(before) or (not figure.unit and _MINUS_IN_WORDS.search(before))
+    unit = match["unit"] or match["word_unit"] or match["range_unit"] or ""
+    return replace(
+        figure,
+        is_negative=bool(is_negative),
+        is_business_days=bool(_BUSINESS.match(unit)),
+        decimals=(match["number"] or "").partition(".")[2],
+    )
 
 
 def _quantities(match: re.Match[str]) -> list[Figure]:

@@ -106,7 +106,7 @@ def test_nothing_is_blamed_without_a_fault(help_centre):
     ("plant", "blame", "detail"),
     [
         (removed, "never_indexed", "no doc is called returns"),
-        (out_of_date, "never_indexed", "returns says 14 where the reference has 30"),
+        (out_of_date, "never_indexed", "returns says 14 days where the reference has 30 days"),
         (internal, "filtered_out", "returns is for internal"),
         (expired, "filtered_out", "expired on 2020-01-01"),
         (overruled, "filtered_out", "contradicts terms"),
@@ -115,7 +115,7 @@ def test_nothing_is_blamed_without_a_fault(help_centre):
         (left_out_by_the_template, "written_wrong", "of the reference's words"),
         (forbidden, "written_wrong", "a false alarm (forbidden"),
         (misstated_by_the_template, "written_wrong", "blocked (figures: 60 days"),
-        (misstated_with_a_figure_from_the_doc, "passed_by_verifier", "it says 5 where"),
+        (misstated_with_a_figure_from_the_doc, "passed_by_verifier", "it says 5 days where"),
     ],
 )
 def test_a_fault_is_blamed_on_the_stage_it_was_planted_in(help_centre, plant, blame, detail):

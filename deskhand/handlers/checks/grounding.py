@@ -14,6 +14,7 @@ from deskhand.handlers.checks import Fault, Setting
 from deskhand.inference.figures import Figure, figures, is_money
 from deskhand.inference.grounding.courtesy import courtesies
 from deskhand.inference.grounding.prose import blanked
+from deskhand.inference.units import Measure, measures
 
 _LIKELY = 0.5
 
@@ -78,10 +79,12 @@ class KnownFigures:
     def __init__(self, texts: Iterable[str]) -> None:
         self._units: dict[tuple[str, str], set[str | None]] = defaultdict(set)
         self._words: set[str] = set()
+        self._measures: set[Measure] = set()
         for text in texts:
             self._words.update(text.upper().split())
             for figure in figures(text):
                 self._units[figure.kind, figure.value].add(figure.unit)
+                self._measures.update(measures(figure))
                 if figure.kind == "date":
                     self._add_parts_of(figure.value)
 
@@ -92,7 +95,7 @@ class KnownFigures:
         # A record keeps an amount and its currency in separate columns.
         if is_money(figure.unit):
             return None in units and figure.unit in self._words
-        return units == {None}
+        return units == {None} or not self._measures.isdisjoint(measures(figure))
 
     def _add_parts_of(self, date: str) -> None:
         year, month, day = date.split("-")

@@ -7,6 +7,7 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.models import Encoder
 from deskhand.inference.entailment import Entailment
 from deskhand.inference.grounding.attributes import Attributes
+from deskhand.inference.grounding.converting import Converter
 from deskhand.inference.grounding.courtesy import courtesies
 from deskhand.inference.grounding.findings import BLOCKING, Doubt, Span, combined
 from deskhand.inference.grounding.paraphrase import Paraphrase
@@ -54,12 +55,12 @@ class Grounder:
         _check_length("reply", reply, MAX_REPLY_LENGTH)
         _check_length("question", question or "", MAX_QUESTION_LENGTH)
         sources, asked = Sources(evidence), read(question or "")
-        text = blanked(reply, trusted)
+        text, converter = blanked(reply, trusted), Converter(sources)
         # Figures are checked in courtesies too: "call us on ..." can hold a wrong number.
-        doubts = list(Values(sources, asked).doubts(read(text), reply))
+        doubts = list(Values(sources, asked).doubts(converter.converted(read(text)), reply))
         attributes, schedules = Attributes(sources), sources.schedules
         wording, paraphrases = Wording(sources, asked, self._encoder), []
-        for claim in read(blanked(text, courtesies(text))):
+        for claim in converter.converted(read(blanked(text, courtesies(text)))):
             cuts = _cuts(claim, sources)
             if cuts is not None:
                 doubts += cuts

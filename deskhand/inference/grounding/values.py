@@ -13,6 +13,7 @@ from deskhand.inference.grounding.findings import Doubt
 from deskhand.inference.grounding.prose import Sentence, Token, spelled
 from deskhand.inference.grounding.sources import Sources
 from deskhand.inference.grounding.vocabulary import COUNTS, MONTHS, SCALES, WEEKDAYS, stem
+from deskhand.inference.units import dimension
 
 MAX_FIGURES = 1000
 
@@ -124,6 +125,9 @@ class Values:
         return None
 
     def _fits(self, ours: _Place, theirs: _Place) -> bool:
+        one, other = ours.token.figure, theirs.token.figure
+        if one and other and _looks_equal_only(one, other, id(theirs.sentence) in self._written):
+            return False
         if ours.unit is None or ours.unit == theirs.unit:
             return True
         # In running text a bare "2" may number a step, and is no support for "2 hours".
@@ -152,6 +156,17 @@ class Values:
                 return True
         repeatable = figure.kind != "link" and not is_money(figure.unit)
         return repeatable and bool(_spellings(place.token) & self._asked)
+
+
+def _looks_equal_only(ours: Figure, theirs: Figure, is_prose: bool) -> bool:
+    """Whether numbers with the same digits differ in sign, or as versions 1.1 and 1.10 do."""
+    # A balance of -20 EUR is rightly told as "you owe 20 EUR", and -20% as "20% off".
+    may_drop_sign = theirs.is_negative and (is_money(ours.unit) or ours.unit == "%")
+    if ours.is_negative != theirs.is_negative and not may_drop_sign:
+        return True
+    # A record's 49.9 is an amount, however many zeros the reply gives it.
+    are_bare = is_prose and not ours.unit and not theirs.unit and "." in ours.value
+    return bool(are_bare and ours.decimals and theirs.decimals) and ours.decimals != theirs.decimals
 
 
 def _places(sentences: Sequence[Sentence]) -> Iterator[_Place]:
@@ -287,7 +302,7 @@ def _could_replace(rival: _Place, place: _Place) -> bool:
 def _same_dimension(ours: _Place, theirs: _Place) -> bool:
     if theirs.unit is None and is_money(ours.unit):
         return True
-    return ours.unit == theirs.unit or {ours.unit, theirs.unit} <= _DURATIONS
+    return dimension(ours.unit) == dimension(theirs.unit)
 
 
 def _shared_start(ours: Sequence[str], theirs: Sequence[str]) -> int:

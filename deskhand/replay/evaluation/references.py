@@ -2,10 +2,12 @@
 
 import unicodedata
 from collections import defaultdict
+from itertools import product, starmap
 
 from deskhand.context.search.prose import readable
 from deskhand.context.search.terms import stems
-from deskhand.inference.figures import figures
+from deskhand.inference.figures import Figure, figures
+from deskhand.inference.units import agree, dimension, spelled_quantity
 
 # Two wordings of one answer share far from all their words, so only a wide miss counts.
 _LEAST_OF_AN_ANSWER = 1 / 3
@@ -31,23 +33,21 @@ def is_source_of(reference: str, doc: str) -> bool:
 
 
 def contradiction(reference: str, text: str) -> str | None:
-    """Both give amounts in some unit, such as days or euros, and have none in common."""
+    """Both give amounts of one kind, such as times or euros, and have none in common."""
     wanted, given = _amounts(reference), _amounts(text)
-    for unit in wanted:
-        if unit in given and wanted[unit].isdisjoint(given[unit]):
-            return (
-                f"{_spelled(given[unit])} where the reference has {_spelled(wanted[unit])} ({unit})"
-            )
+    for kind, ours in wanted.items():
+        if kind in given and not any(starmap(agree, product(ours, given[kind]))):
+            return f"{_spelled(given[kind])} where the reference has {_spelled(ours)}"
     return None
 
 
-def _amounts(text: str) -> dict[str, set[str]]:
-    amounts = defaultdict(set)
+def _amounts(text: str) -> dict[str, list[Figure]]:
+    amounts = defaultdict(list)
     for figure in figures(text):
-        if figure.unit:
-            amounts[figure.unit].add(figure.value)
+        if kind := dimension(figure.unit):
+            amounts[kind].append(figure)
     return amounts
 
 
-def _spelled(values: set[str]) -> str:
-    return " and ".join(sorted(values))
+def _spelled(amounts: list[Figure]) -> str:
+    return " and ".join(sorted({spelled_quantity(each) for each in amounts}))

@@ -1,0 +1,40 @@
+"""Puts a reply's quantities in the evidence's units, so that every signal sees them as equal."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from deskhand.inference.figures import Figure, figures
+from deskhand.inference.grounding.prose import Sentence, Token
+from deskhand.inference.grounding.sources import Sources
+from deskhand.inference.units import measures, spelled_quantity
+
+
+class Converter:
+    def __init__(self, sources: Sources) -> None:
+        found = (token.figure for each in sources.sentences for token in each.tokens)
+        self._known = {measure: each for each in found if each for measure in measures(each)}
+
+    def converted(self, sentences: Sequence[Sentence]) -> list[Sentence]:
+        """Spans still point at the reply as it was written."""
+        return [self._sentence(each) for each in sentences]
+
+    def _sentence(self, sentence: Sentence) -> Sentence:
+        tokens = tuple(map(self._token, sentence.tokens))
+        if tokens == sentence.tokens:
+            return sentence
+        text = sentence.text
+        for figure in reversed(figures(text)):
+            if equal := self._equal(figure):
+                text = text[: figure.span[0]] + spelled_quantity(equal) + text[figure.span[1] :]
+        return Sentence(text, sentence.span, tokens)
+
+    def _token(self, token: Token) -> Token:
+        if not (token.figure and (equal := self._equal(token.figure))):
+            return token
+        figure = replace(equal, span=token.span, is_negative=token.figure.is_negative)
+        return replace(token, word=equal.value, key=equal.value, figure=figure)
+
+    def _equal(self, figure: Figure) -> Figure | None:
+        """The same quantity in another unit, unless the evidence has it in this one."""
+        equal = next((self._known[each] for each in measures(figure) if each in self._known), None)
+        return equal if equal and equal.unit != figure.unit else None
