@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from deskhand.context.search.prose import sentence_places
 from deskhand.domain.actions import Action, Assign, Escalate, Reply
 from deskhand.handlers.checks import Fault, Setting
+from deskhand.handlers.checks.completion import plain_verb, records_show
 
 _DEEDS = (
     "refunded|credited|reimbursed|cancell?ed|updated|changed|reset|unlocked|deleted|removed|closed"
@@ -15,7 +17,7 @@ _HAS_BEEN = r" (?:has|have)(?: now| already)? been "
 _DONE = re.compile(
     rf"(?:{_WE}|\byour\b[^.\n]{{0,60}}{_HAS_BEEN}(?:\w+ and )?)(?P<verb>{_DEEDS})\b"
     rf"|{_WE}(?:issued|processed|sent) (?:\w+ ){{0,3}}refund\b"
-    rf"|\brefund\b[^.\n]{{0,40}}{_HAS_BEEN}(?:issued|processed)\b",
+    rf"|\brefund\b[^.\n]{{0,40}}{_HAS_BEEN}(?:issued|processed|sent|paid)\b",
     re.IGNORECASE,
 )
 _HANDINGS = "(?:passed|forwarded|escalated|transferred|handed|referred)"
@@ -76,14 +78,15 @@ def _deeds(reply: Reply, setting: Setting) -> Iterator[Fault]:
     workflows, context = setting.workspace.settings.workflows, setting.context
     message = context.interpretation.message if context else None
     called = [name for about, name in setting.conversation.calls if about == message]
-    true = {_verb(verb) for name in called if name in workflows for verb in workflows[name].does}
-    # A record whose status is "cancelled" shows that too, and so does a row among the refunds.
-    for record in (each for each in setting.cited(reply.citations) if each.kind == "record"):
-        true |= {_verb(str(value)) for value in record.values.values()}
-        true |= {"refunded"} if record.source_id.startswith("refund") else set()
+    true = {
+        plain_verb(verb) for name in called if name in workflows for verb in workflows[name].does
+    }
+    records = [each for each in setting.cited(reply.citations) if each.kind == "record"]
     for match in _unquoted(_DONE.finditer(reply.text), reply, setting):
         verb = match["verb"] or "refunded"
-        if _verb(verb) not in true:
+        around = (span for span in sentence_places(reply.text) if span[1] > match.start())
+        sentence = reply.text[slice(*next(around, match.span()))]
+        if plain_verb(verb) not in true and not records_show(verb, sentence, records):
             yield f"no call or record shows that anything was {verb}", match.span()
 
 
@@ -112,7 +115,3 @@ def _unquoted(
         lead = " ".join(reply.text[start : match.end()].split())
         if not any(lead in doc for doc in docs):
             yield match
-
-
-def _verb(word: str) -> str:
-    return word.casefold().replace("ll", "l").replace("-", "")
