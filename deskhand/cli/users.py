@@ -14,6 +14,7 @@ from deskhand.domain.staff import Staff, StaffRole
 from deskhand.helpdesk.links import invitation_path
 from deskhand.store.accounts import LINK_HOURS, Account, Accounts, check_name, check_teams
 from deskhand.store.audit import COMMAND_LINE
+from deskhand.store.tokens import Tokens
 
 commands = typer.Typer(help="Manage who may sign in to the helpdesk.", no_args_is_help=True)
 
@@ -73,6 +74,8 @@ def change(
         raise InputError("Say what to change: --role, --team, --all-teams, --disable or --enable.")
     with open_app() as app:
         chosen = check_teams(teams or (), app.inspector.teams(tenant))
+        tokens = Tokens(app.database)
+        before = {each.name for each in tokens.all(tenant)}
         account = Accounts(app.database).change(
             tenant,
             name,
@@ -81,7 +84,10 @@ def change(
             teams=chosen if teams or all_teams else None,
             disabled=disabled,
         )
+        revoked = sorted(before - {each.name for each in tokens.all(tenant)})
     _show_accounts([account])
+    if revoked:
+        note(f"Revoked the tokens that {name} made: {', '.join(revoked)}. Make new ones if needed.")
 
 
 @commands.command("list")

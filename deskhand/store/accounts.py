@@ -88,6 +88,7 @@ class Accounts:
             disabled = old.disabled if disabled is None else disabled
             if disabled or role != "admin":
                 _keep_an_admin(connection, old)
+                _revoke_tokens(connection, old.staff, by)
             connection.execute(_SQL["change"], [role, teams, disabled, old.id])
             if disabled:
                 connection.execute(_SQL["shut_out"], {"id": old.id})
@@ -169,6 +170,14 @@ def _keep_an_admin(connection: Connection, leaving: Account) -> None:
         [(has_other,)] = connection.execute(_SQL["other_admin"], [staff.tenant, leaving.id])
         if not has_other:
             raise InputError(f"{staff.name} is the last admin. Make someone else an admin first.")
+
+
+def _revoke_tokens(connection: Connection, maker: Staff, by: str) -> None:
+    """Whoever made a token saw its secret, and would keep its rights after losing their own."""
+    wanted = {"tenant": maker.tenant, "name": maker.name}
+    for (token,) in connection.execute(_SQL["revoke_tokens"], wanted).fetchall():
+        detail = f"it was made by {maker.name}"
+        record_in(connection, maker.tenant, by, "revoked a token", token, detail)
 
 
 def _record_change(connection: Connection, old: Account, new: Account, by: str) -> None:

@@ -5,7 +5,9 @@ from html import unescape
 
 from deskhand.cli.serve import advice
 from deskhand.domain.errors import InputError
+from deskhand.domain.staff import Staff
 from deskhand.store.accounts import Accounts
+from deskhand.store.tokens import Scope, Tokens
 from tests.helpdesk.client import is_signed_in, run_sql, sign_in_link, signed_in, visitor
 
 
@@ -122,3 +124,21 @@ def test_serve_says_how_to_make_the_first_admin_and_warns_beyond_loopback():
     for host in ("0.0.0.0", "", "::", "desk.example"):
         [warning] = advice(host, f"http://{host}:8000", has_admin=True)
         assert "plain HTTP" in warning
+
+
+def test_a_token_stops_working_when_its_maker_is_no_longer_an_admin(desk):
+    accounts, tokens = Accounts(desk.app.database), Tokens(desk.app.database)
+    secrets = {}
+    for name in ("ann", "bob", "cy"):
+        accounts.add(Staff(tenant="default", name=name, role="admin"), "a test")
+        secrets[name] = tokens.add("default", f"{name}'s", [Scope.LIST], name)
+    tokens.add("default", "reused", [Scope.LIST], "ann")
+    tokens.revoke("default", "reused", "cy")
+    secrets["reused"] = tokens.add("default", "reused", [Scope.LIST], "cy")
+
+    said = desk.command("users", "change", "ann", "--disable").stderr
+    accounts.change("default", "bob", "cy", role="viewer")
+    accounts.change("default", "cy", "cy", teams=[])
+
+    assert "Revoked the tokens that ann made: ann's." in said
+    assert [name for name, secret in secrets.items() if tokens.use(secret)] == ["cy", "reused"]

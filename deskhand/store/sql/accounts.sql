@@ -31,6 +31,14 @@ update accounts set password_hash = %s where id = %s;
 with links as (delete from sign_in_links where account_id = %(id)s)
 delete from sessions where account_id = %(id)s;
 
+-- name: revoke_tokens
+-- A token's name may have been used before, so its maker is in the latest entry for that name.
+delete from api_tokens where tenant = %(tenant)s and %(name)s = (
+    select who from audit
+    where (audit.tenant, what, about) = (api_tokens.tenant, 'made a token', api_tokens.name)
+    order by seq desc limit 1)
+returning name;
+
 -- name: add_link
 insert into sign_in_links (account_id, tenant, hash, expires_at) values (%s, %s, %s, now() + %s)
 on conflict (account_id) do update set (hash, expires_at) = (excluded.hash, excluded.expires_at);
