@@ -394,8 +394,10 @@ class TestFurtherRequests:
             "Please tell me where my order is and change my e-mail address",
             "Two things:\n- where is my order\n- change my e-mail address",
             f"Where is my order? {STORY} I also need to change my e-mail address.",
+            f"{STORY} Where is my order? I also need to change my e-mail address. "
+            + STORY.replace("seals", "boats"),
         ],
-        ids=["announced", "sentences", "clauses", "list", "far apart"],
+        ids=["announced", "sentences", "clauses", "list", "far apart", "middle"],
     )
     def test_both_requests_are_found(self, model, text):
         main = one(model, text)

@@ -19,6 +19,8 @@ from deskhand.inference.tuned import TunedEncoder
 _RUNNER_UP_RATIO = 1 / 3
 _SENTENCES_REREAD = 4
 _SENTENCES_REMEMBERED = 256
+_PARTS_AT_EACH_END = 8
+_PARTS_FROM_THE_MIDDLE = 8
 _MOST_CHANCES = 7
 _PROBABLY_A_REQUEST = 0.6
 
@@ -52,11 +54,18 @@ class TrainedIntentModel:
         ]
 
     def worth_reading(self, parts: Sequence[str], whole: Prediction) -> list[str]:
-        """Of a ticket that is clearly off topic, only the parts that are worded like a request."""
+        """Each part costs a run of the encoder. So in the middle of a long ticket, and in all of
+        one that is clearly off topic, only those that are worded like a request are read."""
+        if middle := parts[_PARTS_AT_EACH_END:-_PARTS_AT_EACH_END]:
+            best = sorted(self._worded_like_requests(middle), key=self._promise, reverse=True)
+            chosen = sorted(best[:_PARTS_FROM_THE_MIDDLE], key=middle.index)
+            parts = [*parts[:_PARTS_AT_EACH_END], *chosen, *parts[-_PARTS_AT_EACH_END:]]
+        is_off_topic = whole.confident and whole.intent == OUT_OF_SCOPE
+        return self._worded_like_requests(parts) if is_off_topic else list(parts)
+
+    def _worded_like_requests(self, parts: Sequence[str]) -> list[str]:
         least = self.parameters.least_wording
-        if least is None or not (whole.confident and whole.intent == OUT_OF_SCOPE):
-            return list(parts)
-        return [part for part in parts if self._promise(part) >= least]
+        return [part for part in parts if least is None or self._promise(part) >= least]
 
     def _read(self, texts: Sequence[str]) -> list[Prediction]:
         if not texts:

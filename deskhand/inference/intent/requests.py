@@ -5,8 +5,6 @@ import re
 from deskhand.domain.models import OUT_OF_SCOPE, IntentModel, Prediction
 from deskhand.inference.intent.passages import says_enough, sentences
 
-# Each clause costs a run of the encoder. A longer ticket has its start and its end read.
-_CLAUSES_AT_EACH_END = 8
 _SURE = 0.99
 _JOINT = re.compile(r"; |,? and |, (?=(?:also|plus)\b)", re.IGNORECASE)
 _ANNOUNCEMENT = re.compile(
@@ -22,7 +20,7 @@ def further_requests(
     model: IntentModel, text: str, main: Prediction
 ) -> list[tuple[str, Prediction]]:
     """The clause and prediction for each confident, in-scope intent other than the main one."""
-    clauses = _clauses(text)
+    clauses = [clause for sentence in sentences(text) for clause in _split(sentence)]
     if len(clauses) < 2:
         return []
     clauses = model.worth_reading(clauses, main)
@@ -45,13 +43,6 @@ def _stands_alone(clause: str, prediction: Prediction, main: Prediction) -> bool
     if _BACK_REFERENCE.search(clause):
         return not main.confident
     return prediction.confidence >= min(main.confidence, _SURE)
-
-
-def _clauses(text: str) -> list[str]:
-    clauses = [clause for sentence in sentences(text) for clause in _split(sentence)]
-    if len(clauses) > 2 * _CLAUSES_AT_EACH_END:
-        del clauses[_CLAUSES_AT_EACH_END:-_CLAUSES_AT_EACH_END]
-    return clauses
 
 
 def _split(sentence: str) -> list[str]:
