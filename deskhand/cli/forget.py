@@ -1,5 +1,6 @@
 """deskhand forget"""
 
+import shlex
 import sys
 from typing import Annotated
 
@@ -28,12 +29,15 @@ _NOUNS = {
     "training_examples": "training example",
     "regression_cases": "regression case",
 }
-_MENTIONS_SHOWN = 20
 
 
 def forget(
     customer: Annotated[str, typer.Argument(help="Their id, or their e-mail address.")],
     tenant: options.TenantName = DEFAULT_TENANT,
+    also: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TICKET", help="Another conversation that is theirs. Repeatable."),
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Erase a customer: their conversations, records and logs, and what was learned from them."""
@@ -42,12 +46,12 @@ def forget(
     if not (yes or sys.stdin.isatty()):
         raise InputError("An erasure cannot be undone, so give --yes. Nothing was changed.")
     with open_app() as app:
-        footprint = app.erasures.find(tenant, name)
+        footprint = app.erasures.find(tenant, name, [storable(each) for each in also or ()])
         if not yes:
             _ask(footprint, tenant)
         with progress_bars() as bars:
             forgotten = forgetter(app).forget(tenant, footprint, COMMAND_LINE, bars)
-    _report(forgotten, tenant)
+    _report(forgotten, name, tenant)
 
 
 def forgetter(app: App) -> Forgetter:
@@ -61,7 +65,7 @@ def _ask(footprint: Footprint, tenant: str) -> None:
     typer.confirm("Erase this customer for good?", abort=True, err=True)
 
 
-def _report(forgotten: Forgotten, tenant: str) -> None:
+def _report(forgotten: Forgotten, name: str, tenant: str) -> None:
     rows, mentions = forgotten.erased.rows, forgotten.erased.mentions
     parts = [counted(rows[table], noun) for table, noun in _NOUNS.items() if rows[table]]
     if derived := sum(count for table, count in rows.items() if table not in _NOUNS):
@@ -78,7 +82,16 @@ def _report(forgotten: Forgotten, tenant: str) -> None:
     if forgotten.lost_tuning:
         note("The new model is not tuned. Run `deskhand train --tune` on a file without them.")
     if mentions:
-        some = ", ".join(mentions[:_MENTIONS_SHOWN]) + ("…" if mentions[_MENTIONS_SHOWN:] else "")
-        note(f"Kept {counted(len(mentions), 'conversation')} of others that name them: {some}")
+        _list_mentions(mentions, name, tenant)
     if parts:
         note("Copies remain on Kafka until they expire, and in earlier backups and recordings.")
+
+
+def _list_mentions(mentions: dict[str, list[str]], name: str, tenant: str) -> None:
+    """Every one, since the name and phone number to find them by have just been erased."""
+    note(f"Kept {counted(len(mentions), 'conversation')} that may be theirs, or about them:")
+    for thread, signs in mentions.items():
+        note(f"  {thread}: has their {', '.join(signs)}")
+    scope = [] if tenant == DEFAULT_TENANT else ["--tenant", tenant]
+    command = shlex.join(["deskhand", "forget", name, *scope, "--also", "TICKET"])
+    note(f"Read each with `deskhand explain`. To erase one that is theirs: {command}")

@@ -18,8 +18,9 @@ from deskhand.domain.errors import UnavailableError
 from deskhand.domain.text import gist
 from deskhand.store.audit import record_in
 from deskhand.store.database import Database
-from deskhand.store.footprints import Footprint, any_of, identify, mentioning
+from deskhand.store.footprints import Footprint, any_of, identify
 from deskhand.store.library import revise
+from deskhand.store.mentions import find_mentions
 from deskhand.store.migrate import Connection
 from deskhand.store.queries import load_queries
 
@@ -36,8 +37,8 @@ _EXPIRED_AT_ONCE = 200
 class Erased:
     rows: Counter[str]
     """By table."""
-    mentions: list[str]
-    """Other people's conversations that name them, and were left as they are."""
+    mentions: dict[str, list[str]]
+    """The conversations that were kept but may be theirs or name them, and what each holds."""
 
 
 class Condemned(NamedTuple):
@@ -53,18 +54,21 @@ class Erasures:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def find(self, tenant: str, name: str) -> Footprint:
-        """The slow part of an erasure, which holds up nobody."""
+    def find(self, tenant: str, name: str, also: Sequence[str] = ()) -> Footprint:
+        """The slow part of an erasure, which holds up nobody. `also` names more conversations."""
         with self._database.as_tenant(tenant) as connection:
             connection.execute(_SQL["be_patient"])
             footprint = Footprint(identify(connection, tenant, name))
+            for thread in also:
+                footprint.add_conversation(connection, tenant, thread)
             footprint.extend(connection, tenant)
         return footprint
 
     def erase(self, tenant: str, footprint: Footprint, who: str, now: datetime) -> Erased:
         rows = self._erase(tenant, footprint, who, now)
         with self._database.as_tenant(tenant) as connection:
-            return Erased(rows, mentioning(connection, tenant, footprint.person))
+            connection.execute(_SQL["be_patient"])
+            return Erased(rows, find_mentions(connection, tenant, footprint))
 
     @retry(
         retry=retry_if_exception_type(UnavailableError), stop=stop_after_attempt(3), reraise=True
@@ -201,6 +205,7 @@ class _Sweep:
         self._connection.execute(
             _SQL["remove_training_examples"], [datasets, positions, self._tenant]
         )
+        self._bury("example", [gist(row[2]) for row in theirs])
         self.rows += Counter(training_examples=len(theirs))
         return datasets
 

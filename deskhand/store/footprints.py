@@ -52,6 +52,10 @@ class Footprint:
     trials: dict[str, str] = field(default_factory=dict)
     """The thread of each ticket that was triaged, by its event."""
     texts: set[str] = field(default_factory=set)
+    signed_names: set[str] = field(default_factory=set)
+    """The names that their messages came under. Anyone can claim one, so they only help to list."""
+    details: set[str] = field(default_factory=set)
+    """The values of their `customers` records, among which are their phone numbers."""
     _since: str = "0"
 
     def extend(self, connection: Connection, tenant: str) -> None:
@@ -72,7 +76,19 @@ class Footprint:
             if self._takes(Ticket.model_validate(data)):
                 self.trials[id] = thread
         self._add_letters(connection.cursor().stream(_SQL["unreadable"], wanted))
+        details = connection.execute(_SQL["details"], wanted | {"threads": list(self.threads)})
+        self.details.update(value for (value,) in details)
         self._since = horizon
+
+    def add_conversation(self, connection: Connection, tenant: str, thread: str) -> None:
+        """One that the operator has read, and says is theirs."""
+        if connection.execute(_SQL["has_events"], [tenant, thread]).fetchone() != (True,):
+            raise InputError(
+                f"The tenant {tenant} has no conversation {thread}. Nothing was changed."
+            )
+        self.threads.add(thread)
+        for (data,) in connection.execute(_SQL["conversation_messages"], [tenant, thread]):
+            self._add_texts(Ticket.model_validate(data))
 
     def _add_messages(self, rows: Iterable[tuple[str, str, object, object, object]]) -> list[str]:
         ticket_ids = []
@@ -90,8 +106,12 @@ class Footprint:
 
     def _takes(self, ticket: Ticket) -> bool:
         if is_theirs := self.person.is_sender(ticket.customer):
-            self.texts |= {gist(ticket.text), gist(f"{ticket.subject} {ticket.text}")} - {""}
+            self._add_texts(ticket)
+            self.signed_names.update(filter(None, [ticket.customer.name]))
         return is_theirs
+
+    def _add_texts(self, ticket: Ticket) -> None:
+        self.texts |= {gist(ticket.text), gist(f"{ticket.subject} {ticket.text}")} - {""}
 
     def _add_letters(self, rows: Iterable[tuple[str, str | None]]) -> None:
         signs = (
@@ -122,19 +142,50 @@ def identify(connection: Connection, tenant: str, name: str) -> Person:
     own = [each for each in known if each[0] in (id, None) or _is_address(*each[:2], name)]
     addresses = {address for _, address, _ in own if address}
     addresses |= {each.lower() for each in (name, id) if "@" in each}
+    names = frozenset(each[2] for each in own if each[2])
+    sharing = {
+        one: {each[0] for each in _identities(connection, tenant, one) if each[0]}
+        for one in addresses
+    }
+    # A tag does not say which of the customers who share a mailbox wrote.
+    unshared = {
+        one
+        for one, users in sharing.items()
+        if all(user == id or user.lower() in addresses for user in users)
+    }
+    addresses |= _tagged(connection, tenant, unshared, id, names)
     wanted = {"tenant": tenant, "addresses": list(addresses)}
     ids = {id, *addresses, *(e for (e,) in connection.execute(_SQL["addresses_as_ids"], wanted))}
-    sharing = {each[0] for one in addresses for each in _identities(connection, tenant, one)}
     return Person(
         ids=frozenset(ids),
         addresses=frozenset(addresses),
-        names=frozenset(each[2] for each in own if each[2]),
-        housemates=frozenset(each for each in sharing if each and each not in ids),
+        names=names,
+        housemates=frozenset().union(*sharing.values()) - ids,
     )
 
 
-def mentioning(connection: Connection, tenant: str, person: Person) -> list[str]:
-    return [thread for (thread,) in connection.execute(_SQL["mentions"], [tenant, person.mention])]
+def _tagged(
+    connection: Connection, tenant: str, addresses: set[str], own_id: str, names: frozenset[str]
+) -> set[str]:
+    """Those addresses with a +tag, but for any that has been used under another id or name."""
+    found, doubtful = set(), set()
+    own_words = set(re.findall(r"\w+", " ".join(names).casefold()))
+    wanted = {"tenant": tenant, "addresses": list(addresses)}
+    for address, id, name, is_account in connection.execute(_SQL["tagged_addresses"], wanted):
+        is_only_address = not is_account and _is_address(id, address, mailbox_of(address))
+        has_other_id = id not in (None, own_id) and not is_only_address
+        words = set(re.findall(r"\w+", (name or "").casefold()))
+        # Relatives share a last name, so one word in common is not enough.
+        is_own_name = words <= own_words or own_words <= words or _is_address(name, address)
+        found.add(address)
+        if has_other_id or not is_own_name:
+            doubtful.add(address)
+    return found - doubtful
+
+
+def mailbox_of(address: str) -> str:
+    """Mail to name+tag@example.com is delivered to name@example.com."""
+    return re.sub(r"\+[^@]*@", "@", address)
 
 
 def any_of(names: Iterable[str]) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from deskhand.domain.base import digest
 from deskhand.domain.models import Example
+from deskhand.domain.text import gist
 from deskhand.store.database import Database, Scope
 from deskhand.store.queries import load_queries
 
@@ -84,6 +85,13 @@ class ModelStore:
             connection.execute(_SQL["take_turn"], [tenant])
             connection.execute(_SQL["deactivate"], [tenant])
             connection.execute(_SQL["activate"], [tenant, version])
+
+    def without_erased(self, tenant: str, examples: Sequence[Example]) -> list[Example]:
+        """A training file still holds the rows that an erasure took out of the database."""
+        wanted = {"tenant": tenant, "gists": [gist(each.text) for each in examples]}
+        with self._database.as_tenant(tenant) as connection:
+            erased = {words for (words,) in connection.execute(_SQL["erased_examples"], wanted)}
+        return [each for each in examples if gist(each.text) not in erased]
 
     def add_examples(self, tenant: str, examples: Sequence[Example]) -> str:
         columns = [

@@ -1,5 +1,6 @@
 """A whole desk behind a mailbox, on real servers."""
 
+import json
 import re
 import uuid
 from collections import Counter
@@ -9,12 +10,14 @@ import pytest
 
 from deskhand.connectors.contract import Customer, Ticket
 from deskhand.connectors.mail import smtp
+from deskhand.domain.topics import TOPICS
 from deskhand.streams.connecting.loops import LONGEST_RUN, ends_a_loop
 from tests.connectors.mail_servers import MARTA, PASSWORD, free_port, mail, status_report
 from tests.connectors.turning import turn
 from tests.desk import CHARGED_TWICE, eventually
 from tests.helpdesk import forms
 from tests.helpdesk.client import run_sql, sign_in_link, signed_in
+from tests.replay.test_erasure import consume, forget
 from tests.stored import tables_with
 
 pytestmark = pytest.mark.connectors
@@ -149,6 +152,34 @@ def test_a_bounce_marks_the_reply_undelivered_and_a_delay_does_not(office, box):
     assert (miscarriages(office), for_a_person(office, "undelivered")) == (["bounced"], [thread])
     assert "550 5.1.1 No such user" in forms.said(signed_in(office, "admin").get("/failures"))
     assert len(box.smtp.taken) == 1
+
+
+@pytest.mark.parametrize("removal", ["erasure", "retention"])
+def test_a_bounce_escalates_in_a_thread_that_was_removed_and_opened_again(office, box, removal):
+    def answer_and_bounce(id):
+        ticket = Ticket(id="T", message_id=id, text=CHARGED_TWICE, customer=Customer(email=MARTA))
+        office.app.inlet.submit([ticket])
+        office.runner.drain()
+        work(office)
+        ours = box.smtp.taken[-1].content.decode().replace("\r", "")
+        receive(office, box, status_report("failed", ours))
+
+    office.configure("catch_all = true")
+    work(office)
+    answer_and_bounce("first")
+    [old] = office.events("actions.undelivered")
+    if removal == "erasure":
+        forget(office, MARTA)
+    else:
+        office.review("T", "resolve")
+        work(office, minutes=10 * 24 * 60)
+        office.app.erasures.expire(office.now + timedelta(days=1))
+    assert miscarriages(office) == []
+
+    answer_and_bounce("second")
+    consume(office, TOPICS["actions.undelivered"], json.dumps(old).encode())
+
+    assert (miscarriages(office), for_a_person(office, "undelivered")) == (["bounced"], ["T"])
 
 
 def test_a_reply_that_is_put_off_is_tried_again_and_holds_up_no_other(office, box):

@@ -220,7 +220,7 @@ def test_nobody_else_is_erased(desk):
 
     desk.runner.drain()
     assert threads(desk) == {"his", "eve's", "elsewhere", "unread"}
-    assert mentions == ["eve's", "his"]
+    assert list(mentions) == ["eve's", "his"]
     assert query(desk.url, "select id from records") == [("2",)]
     assert tables_with(desk.url, "1 kettle") == {"events"}
     assert tables_with(desk.url, "quokka") == set()
@@ -245,6 +245,8 @@ def test_models_that_learned_from_them_are_replaced(desk):
     assert (forgotten.dropped_models, forgotten.new_model, forgotten.lost_tuning) == ([2], 3, True)
     assert models.active("default").version == 3
     assert store.weights("default", 3) == store.weights("default", 1)
+    models.train("default", history(*(Example(text, "login") for text in hers)))
+    assert store.weights("default", 4) == store.weights("default", 1)
     assert tables_with(desk.url, *TRACES) == set()
 
 
@@ -362,3 +364,73 @@ def test_an_import_does_not_count_what_stays_erased(desk, capsys):
         said = capsys.readouterr()
         assert said.out == "orders.csv: 1 record of kind orders.\nlog.csv: 1 log line.\n"
         assert said.err.count("of customers who have been erased") == 2
+
+
+def add_customer(desk, id, **values):
+    row = Record(kind="customers", id=id, customer_id=id, values=values)
+    desk.app.feeder.add_records("default", [row])
+
+
+def test_their_address_with_a_tag_goes_unless_someone_else_uses_it(desk):
+    def tagged(tag):
+        return ADDRESS.replace("@", f"+{tag}@")
+
+    add_customer(desk, "C-101", name="Marta Kowalska", email=ADDRESS)
+    add_customer(desk, "C-102", name="Jan Kowalski", email=tagged("jan"))
+    desk.send("My quokka", id="hers", customer={"email": tagged("Shop").title(), "name": "Marta"})
+    desk.send("My quokka", id="hers by id", customer=verified(tagged("app")))
+    desk.send("Hello", id="an account", customer={"email": tagged("jan")})
+    desk.send("Hello", id="an id", customer={"id": "C-103", "email": tagged("work")})
+    desk.send("Hello", id="a name", customer={"email": tagged("ola"), "name": "Ola Kowalska"})
+    desk.send("Hello", id="a domain", customer={"email": "marta.kowalska+shop@example.org"})
+    desk.send("Hello", id="longer", customer={"email": f"anna.{tagged('shop')}"})
+
+    mentions = forget(desk, "C-101").erased.mentions
+
+    assert threads(desk) == {"an account", "an id", "a name", "a domain", "longer"}
+    assert tables_with(desk.url, "quokka") == set()
+    assert query(desk.url, "select id from records") == [("C-102",)]
+    tags = {thread for thread, signs in mentions.items() if "address with another +tag" in signs}
+    assert tags == {"an account", "an id", "a name"}
+
+
+def test_one_tag_of_a_shared_mailbox_takes_no_other_with_it(desk):
+    add_customer(desk, "1", email="home+ann@example.com")
+    add_customer(desk, "2", email="both@example.com")
+    add_customer(desk, "3", email="both@example.com")
+    for name in ("home+ann", "home+bob", "home", "both+shop"):
+        desk.send("Hello", id=name, customer={"email": f"{name}@example.com"})
+
+    assert list(forget(desk, "1").erased.mentions) == ["home", "home+bob"]
+    assert list(forget(desk, "2").erased.mentions) == ["both+shop"]
+    assert threads(desk) == {"home+bob", "home", "both+shop"}
+
+
+def test_conversations_with_their_name_or_phone_are_listed_and_can_be_erased(desk):
+    add_customer(desk, "C-101", name="Zoë Müller", Handy="+49 (0)171 555-0142", born="1990-04-17")
+    both, name, phone = ["full name", "phone number"], ["full name"], ["phone number"]
+    texts = {
+        "both": ("My quokka is ill.\nZOE MULLER\n0171/5550142", both),
+        "reversed": ("Müller, Zoë", name),
+        "middle": ("This is Zoë A. Müller's order", name),
+        "spaces": ("Ring 0049 171 555 01 42 12 times", phone),
+        "dots": ("tel:+49.171.555.0142", phone),
+        "local": ("Ring ５５５‑０１４２", phone),
+        "neither": ("Zoë wrote on 1990-04-17. Ring 0171 555 0143 and ask for Herr Müller", None),
+    }
+    for id, (text, _) in texts.items():
+        desk.send(text, id=id)
+    desk.send("Hello", id="text message", customer={"id": "+491715550142"})
+
+    said = desk.command("forget", "C-101", "--yes").stderr
+
+    listed = {id: signs for id, (_, signs) in texts.items() if signs} | {"text message": phone}
+    lines = {f"  {id}: has their {', '.join(signs)}" for id, signs in listed.items()}
+    assert {line for line in said.splitlines() if line.startswith("  ")} == lines
+    assert threads(desk) == {*texts, "text message"}
+
+    with pytest.raises(InputError, match="no conversation bath"):
+        desk.app.erasures.find("default", "C-101", ["both", "bath"])
+    desk.command("forget", "C-101", "--also", "both", "--yes")
+    assert threads(desk) == {*texts, "text message"} - {"both"}
+    assert tables_with(desk.url, "quokka") == set()

@@ -40,7 +40,8 @@ with removed as (
     insert into tombstones (tenant, mark)
     select %(tenant)s, mark from (
         select tombstone('thread', thread_id) from removed
-        union select tombstone('event', id) from removed where topic in ('tickets', 'reviews')
+        union select tombstone('event', id) from removed
+            where topic in ('tickets', 'reviews', 'actions.undelivered')
         union select tombstone('letter', body #>> '{data,original}') from removed
             where topic = 'dead-letters' and cause is null
     ) as marks (mark)

@@ -76,7 +76,45 @@ where tenant = %(tenant)s and topic = 'reviews' and thread_id = any(%(ticket_ids
 select thread_id, body #>> '{data,original}' from events
 where tenant = %(tenant)s and topic = 'dead-letters' and cause is null and xact >= %(since)s::xid8;
 
--- name: mentions
-select distinct thread_id from events
-where tenant = %s and topic in ('tickets', 'reviews') and (body -> 'data')::text ~* %s
-order by thread_id;
+-- name: all_messages
+select thread_id, case when topic <> 'dead-letters' then body -> 'data' end,
+    body #>> '{data,original}'
+from events
+where tenant = %s and (topic in ('tickets', 'reviews') or (topic = 'dead-letters' and cause is null));
+
+-- name: details
+-- Every value that a record of theirs has had, whether it was imported or came from a live source.
+select distinct value #>> '{}' from (
+    select body -> 'values' from records
+    where tenant = %(tenant)s and kind = 'customers' and customer_id = any(%(ids)s)
+    union all
+    select body #> '{data,profile,record,values}' from events
+    where tenant = %(tenant)s and topic = 'contexts' and thread_id = any(%(threads)s)
+        and body #>> '{data,profile,customer_id}' = any(%(ids)s)
+) as known (columns), jsonb_path_query(columns::jsonb, 'strict $.**') as value
+where jsonb_typeof(value) in ('string', 'number');
+
+-- name: tagged_addresses
+-- Each address with a +tag, and who has used it. A `customers` record makes its id an account.
+select distinct lower(trim(address)), id, name, is_account from (
+    select email, customer_id, body #>> '{values,name}', true from records
+    where tenant = %(tenant)s and kind = 'customers'
+    union all
+    select customer_id, customer_id, null, kind = 'customers' from records where tenant = %(tenant)s
+    union all
+    select customer_id, null, null, false from log_lines where tenant = %(tenant)s
+    union all
+    select address, sender ->> 'id', sender ->> 'name', false from (
+        select body #> '{data,customer}' from events where tenant = %(tenant)s and topic = 'tickets'
+        union all
+        select events #> '{0,data,customer}' from trials where tenant = %(tenant)s
+    ) as senders (sender), unnest(array[sender ->> 'email', sender ->> 'id']) as address
+) as used (address, id, name, is_account)
+where address like '%%+%%@%%'
+    and regexp_replace(lower(trim(address)), '\+[^@]*@', '@') = any(%(addresses)s);
+
+-- name: conversation_messages
+select body -> 'data' from events where tenant = %s and thread_id = %s and topic = 'tickets';
+
+-- name: has_events
+select exists (select from events where tenant = %s and thread_id = %s);

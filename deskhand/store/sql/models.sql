@@ -40,3 +40,7 @@ select distinct trim(intent) from training_examples where tenant = %s and datase
 -- name: examples
 select text, intent, team from training_examples
 where tenant = %s and dataset = %s order by position;
+
+-- name: erased_examples
+select words from unnest(%(gists)s::text[]) as given (words)
+where is_buried(%(tenant)s, 'example', words);
