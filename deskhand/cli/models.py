@@ -47,7 +47,7 @@ def rollback(
             version = _previous(versions)
         if version not in {each.number for each in versions}:
             raise InputError(f"There is no model {version}. `deskhand models list` shows them.")
-        app.model_store.activate(tenant, version)
+        app.models.activate(tenant, version)
         serving = app.models.version(tenant)
     if serving == version:
         show(f"Model {version} is active.")

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from threadpoolctl import ThreadpoolController
+
 _MOST_CORES = 8
 
 _Item = TypeVar("_Item")
@@ -15,6 +17,18 @@ def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return min(len(os.sched_getaffinity(0)), _MOST_CORES)
     return min(os.cpu_count() or 1, _MOST_CORES)
+
+
+def use_one_blas_thread() -> None:
+    """More threads gain little here, stall on a busy machine, and change a model's last digits.
+
+    The limit is the whole process's, and changing it is not safe while another thread is inside
+    BLAS. So it is set before any threads start, and is never put back. Training sets it again only
+    for SciPy's own BLAS, which is loaded late and which serving does not use.
+    """
+    for library in ThreadpoolController().select(user_api="blas").lib_controllers:
+        if library.num_threads != 1:
+            library.set_num_threads(1)
 
 
 def side_by_side(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:

@@ -9,6 +9,8 @@ from deskhand.domain.models import OUT_OF_SCOPE, Advance, Encoder, Example
 from deskhand.domain.playbooks import DEFAULT_PLAYBOOK
 from deskhand.domain.ports import ActiveModel
 from deskhand.domain.workspace import Workspace
+from deskhand.inference.cores import use_one_blas_thread
+from deskhand.inference.intent.finite import NotFiniteError
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.intent.report import TrainingReport
 from deskhand.inference.text.masking import mask_secrets
@@ -38,7 +40,10 @@ class IntentRegistry:
         self._reviewed = reviewed
         self._playbook_digest = examples_digest(workspace)
         self._loaded: dict[str, tuple[int, ActiveModel]] = {}
+        self._refused: set[tuple[str, int]] = set()
         self._lock = threading.Lock()
+        # It may have to train while other threads read tickets.
+        use_one_blas_thread()
 
     def active(self, tenant: str) -> ActiveModel:
         """Asks the store each time, so that running workers pick up a new model or a rollback."""
@@ -48,12 +53,7 @@ class IntentRegistry:
         with self._lock:
             loaded = self._loaded.get(tenant)
             if chosen is None or loaded is None or loaded[0] != chosen.number:
-                fitting = self._fitting(tenant, chosen)
-                number = fitting or self._refit(tenant, chosen)
-                model = self._stored(tenant, number)
-                # What the store will call active next time. Refitting has changed that.
-                key = chosen.number if chosen and fitting else number
-                loaded = self._loaded[tenant] = key, ActiveModel(_named(tenant, number), model)
+                loaded = self._loaded[tenant] = self._load(tenant, chosen)
             return loaded[1]
 
     def version(self, tenant: str) -> int | None:
@@ -86,7 +86,10 @@ class IntentRegistry:
         from deskhand.inference.intent.training import train
         from deskhand.inference.intent.tuning import tune_and_train
 
-        history = [replace(example, text=mask_secrets(example.text)) for example in history]
+        masked = [replace(example, text=mask_secrets(example.text)) for example in history]
+        history = self._store.without_erased(tenant, masked)
+        if erased := len(masked) - len(history):
+            log.warning("Left out %d of the rows, which came from erased customers.", erased)
         examples = [*history, *self._workspace.examples]
         if tune:
             model, report = tune_and_train(
@@ -138,6 +141,43 @@ class IntentRegistry:
         report, weights = candidate.report.model_dump_json(), candidate.model.to_bytes()
         return self._store.add(tenant, candidate.recipe, report, weights)
 
+    def activate(self, tenant: str, number: int) -> None:
+        """Loads it first, so that one that cannot serve does not replace one that does."""
+        self._stored(tenant, number)
+        self._store.activate(tenant, number)
+
+    def _load(self, tenant: str, chosen: ModelVersion | None) -> tuple[int, ActiveModel]:
+        """The model to serve, after the number that the store will call active next time."""
+        try:
+            fitting = self._fitting(tenant, chosen)
+            number = fitting or self._refit(tenant, chosen)
+        except NotFiniteError as error:
+            if chosen is None or not self._is_usable(tenant, chosen):
+                raise
+            log.error("%s", error)
+            fitting = number = chosen.number
+        try:
+            model = self._stored(tenant, number)
+        except NotFiniteError:
+            return self._load(tenant, self._refuse(tenant, number, chosen))
+        key = chosen.number if chosen and fitting else number
+        return key, ActiveModel(_named(tenant, number), model)
+
+    def _is_usable(self, tenant: str, version: ModelVersion) -> bool:
+        is_refused = (tenant, version.number) in self._refused
+        return version.recipe.base_encoder == self._encoder.name and not is_refused
+
+    def _refuse(self, tenant: str, number: int, chosen: ModelVersion | None) -> ModelVersion | None:
+        """Rolls back from a stored model that holds NaN. Returns the one that is now chosen."""
+        log.error("Intent model %d of %s holds NaN or infinity, so it is not used.", number, tenant)
+        self._refused.add((tenant, number))
+        earlier = [each for each in self._store.versions(tenant) if each.number < number]
+        if not (earlier and chosen and chosen.number == number):
+            return chosen
+        log.warning("Going back to intent model %d.", earlier[-1].number)
+        self._store.activate(tenant, earlier[-1].number)
+        return earlier[-1]
+
     def _recipe(self, tenant: str) -> Recipe:
         if chosen := self._store.active(tenant):
             return chosen.recipe
@@ -146,12 +186,12 @@ class IntentRegistry:
 
     def _fitting(self, tenant: str, chosen: ModelVersion | None) -> int | None:
         """The chosen model, or its like for today's playbook examples and encoder."""
-        if chosen and self._fits(chosen.recipe):
+        if chosen and self._serves(tenant, chosen):
             return chosen.number
         wanted = _learned_from(chosen.recipe if chosen else self._recipe(tenant))
         # During a deploy, workers with old and new playbooks must not retrain in turns for ever.
         for version in reversed(self._store.versions(tenant)):
-            if self._fits(version.recipe) and _learned_from(version.recipe) == wanted:
+            if self._serves(tenant, version) and _learned_from(version.recipe) == wanted:
                 return version.number
         return None
 
@@ -162,11 +202,9 @@ class IntentRegistry:
         reviewed_until = chosen.recipe.reviewed_until if chosen else 0
         return self.adopt(tenant, self.candidate(tenant, reviewed_until))
 
-    def _fits(self, recipe: Recipe) -> bool:
-        return (recipe.playbook_digest, recipe.base_encoder) == (
-            self._playbook_digest,
-            self._encoder.name,
-        )
+    def _serves(self, tenant: str, version: ModelVersion) -> bool:
+        is_current = version.recipe.playbook_digest == self._playbook_digest
+        return is_current and self._is_usable(tenant, version)
 
     def _stored(self, tenant: str, number: int) -> TrainedIntentModel:
         return TrainedIntentModel.from_bytes(self._store.weights(tenant, number), self._encoder)
@@ -174,7 +212,7 @@ class IntentRegistry:
     def _encoder_to_learn_with(self, tenant: str) -> Encoder:
         """A tuned encoder is kept as it is, since tuning again would need torch."""
         chosen = self._store.active(tenant)
-        if chosen and chosen.recipe.is_tuned and self._fits(chosen.recipe):
+        if chosen and chosen.recipe.is_tuned and self._serves(tenant, chosen):
             return self._stored(tenant, chosen.number).encoder
         return self._encoder
 

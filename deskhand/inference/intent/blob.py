@@ -11,6 +11,7 @@ from safetensors.numpy import load, save
 
 from deskhand.domain.errors import InputError
 from deskhand.inference.intent.classifier import Classifier, Network
+from deskhand.inference.intent.finite import check_finite
 from deskhand.inference.intent.judge import Judge
 from deskhand.inference.intent.lexicon import Lexicon
 from deskhand.inference.intent.parameters import Parameters
@@ -27,7 +28,12 @@ _DAMAGED = (
 Tensors = dict[str, Any]
 
 
-def to_bytes(model: Parameters) -> bytes:
+def check_model(model: Parameters) -> None:
+    """Raises NotFiniteError for a model that holds NaN or infinity."""
+    check_finite(**_tensors(model), thresholds=[model.threshold, model.least_wording or 0])
+
+
+def _tensors(model: Parameters) -> Tensors:
     tensors = _flatten("lexicon", model.lexicon) | _flatten("judge", model.judge)
     tensors |= _flatten("intent", model.classifier)
     if model.teams:
@@ -36,6 +42,12 @@ def to_bytes(model: Parameters) -> bytes:
             tensors |= _flatten("team", model.teams.classifier)
     if model.tuned_encoder:
         tensors["encoder"] = np.frombuffer(model.tuned_encoder, np.uint8)
+    return tensors
+
+
+def to_bytes(model: Parameters) -> bytes:
+    check_model(model)
+    tensors = _tensors(model)
     settings = {
         "encoder_name": model.encoder_name,
         "intents": model.intents,
@@ -61,7 +73,9 @@ def from_bytes(data: bytes) -> Parameters:
         tensors = load(bytes(data))
         if metadata["checksum"] != _checksum(metadata["settings"], tensors):
             raise InputError(_DAMAGED)
-        return _assemble(metadata["settings"], tensors)
+        model = _assemble(metadata["settings"], tensors)
+        check_model(model)
+        return model
     except (SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(_DAMAGED) from error
 

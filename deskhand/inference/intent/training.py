@@ -1,14 +1,16 @@
 """Learns an intent model from labelled tickets."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib.resources import files
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import Advance, Encoder, Example
+from deskhand.inference.cores import use_one_blas_thread
+from deskhand.inference.intent.blob import check_model
 from deskhand.inference.intent.calibration import (
     fit_blend,
     fit_scope,
@@ -17,6 +19,7 @@ from deskhand.inference.intent.calibration import (
 )
 from deskhand.inference.intent.classifier import NETWORK, Classifier, Signals
 from deskhand.inference.intent.corpus import Corpus
+from deskhand.inference.intent.finite import check_finite
 from deskhand.inference.intent.fitting import Features, fit, held_out_signals
 from deskhand.inference.intent.judge import Judge, scope_evidence
 from deskhand.inference.intent.lexicon import Indices, Lexicon, terms_of
@@ -35,6 +38,8 @@ Progress = Callable[[str, int], Advance]
 _SMALL_SET = 2000
 _REREAD_FROM = (100, 1000)
 _OWN_TOPIC_QUANTILE = 0.25
+# scikit-learn's linear SVM shares one random generator among all the threads of a process.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def train(
@@ -69,8 +74,9 @@ def train_on_folds(
     labels, label_count = corpus.labels(rows), len(corpus.label_names)
     lexicon, features, background = _read([each.text for each in rows], encoder, progress)
     tested, large = np.flatnonzero(folds >= 0), len(corpus.examples) >= _SMALL_SET
-    # More threads gain little here, stall on a busy machine, and change the last digits.
-    with threadpool_limits(1):
+    check_finite(embeddings=np.concatenate([features.vectors, background.vectors]))
+    with _ONE_AT_A_TIME:
+        use_one_blas_thread()
         advance = progress("Learning intents", len(set(folds[tested])) + 1)
         signals = held_out_signals(features, labels, label_count, large, folds, advance)
         classifier = fit(features, labels, label_count, large)
@@ -83,6 +89,7 @@ def train_on_folds(
         judge = _calibrate(signals, labels[tested], strange, len(rows))
         teams = _learn_teams(corpus, features, folds, progress)
     probabilities = judge.probabilities(signals)
+    check_finite(predictions=probabilities)
     right = probabilities.argmax(axis=1) == labels[tested]
     threshold = pick_threshold(probabilities.max(axis=1), right, target)
     lengths = [len(each.text) for each in corpus.examples]
@@ -99,6 +106,7 @@ def train_on_folds(
         teams=teams,
         tuned_encoder=encoder.packed if isinstance(encoder, TunedEncoder) else None,
     )
+    check_model(parameters)
     report = build_report(corpus, tested, probabilities, threshold, target)
     return TrainedIntentModel(parameters, encoder), report
 

@@ -7,6 +7,8 @@ from deskhand.domain.kept import KeptModel
 from deskhand.domain.models import Encoder
 from deskhand.domain.ports import ActiveModel
 from deskhand.domain.workspace import Workspace
+from deskhand.inference.cores import use_one_blas_thread
+from deskhand.inference.intent.finite import NotFiniteError
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.replay.archive import Archive
 from deskhand.replay.past.scene import Stand
@@ -24,6 +26,8 @@ class PastModels:
     ) -> None:
         self._stand, self._archive, self._workspace = stand, archive, workspace
         self._encoder = encoder
+        # It may have to train in the middle of a batch, while other threads read tickets.
+        use_one_blas_thread()
         # Workers change over to a new model at slightly different moments.
         self.choose = lru_cache(maxsize=2)(self._choose)
 
@@ -34,7 +38,7 @@ class PastModels:
         return self._stand.scene.teams
 
     def _choose(self, version: int | None) -> Chosen | None:
-        """None if that version is no longer kept."""
+        """None if that version is no longer kept, or cannot be used."""
         if version is None:
             return self._trained(None), frozenset()
         if (kept := self._archive.model(version)) is None:
@@ -42,7 +46,11 @@ class PastModels:
         made_with = (kept.playbook_digest, kept.base_encoder)
         if made_with != (examples_digest(self._workspace), self._encoder.name):
             return self._trained(kept), frozenset(kept.teams)
-        model = TrainedIntentModel.from_bytes(kept.weights, self._encoder)
+        try:
+            model = TrainedIntentModel.from_bytes(kept.weights, self._encoder)
+        except NotFiniteError:
+            log.warning("Intent model %d holds NaN or infinity, so it is not replayed.", version)
+            return None
         return ActiveModel(version, model), frozenset(kept.teams)
 
     def _trained(self, like: KeptModel | None) -> ActiveModel:
