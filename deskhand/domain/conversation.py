@@ -1,5 +1,6 @@
 """The state of a conversation: a fold over the events that the stages emit about it."""
 
+from datetime import datetime
 from typing import Any, Literal, Self, TypeVar
 
 from deskhand.domain.actions import UNDELIVERED, Action, Assign, Call, Escalate, Priority, Reply
@@ -14,10 +15,17 @@ from deskhand.domain.tickets import Customer
 _REPLIES_REMEMBERED = 5
 _NOTES_REMEMBERED = 20
 _ENDINGS_REMEMBERED = 10
+_MESSAGES_REMEMBERED = 10
+_MESSAGE_LENGTH = 20_000
 _NOTE_LENGTH = 5_000
 _TITLE_LENGTH = 140
 
 _Value = TypeVar("_Value")
+
+
+class CustomerMessage(Model):
+    written_at: Instant
+    text: str
 
 
 class Task(Model):
@@ -33,6 +41,13 @@ class Task(Model):
     questions: int = 0
     redone: bool = False
     """A person has had it drafted again."""
+    parts: tuple[CustomerMessage, ...] = ()
+    """Its messages in the order written, if there are several. A late one is read among them."""
+
+    @property
+    def messages(self) -> tuple[CustomerMessage, ...]:
+        text = "\n".join(each.text for each in self.requests)
+        return self.parts or (CustomerMessage(written_at=self.written_at, text=text),)
 
 
 class Conversation(Model):
@@ -82,6 +97,10 @@ class Conversation(Model):
     def is_latest(self, message: str) -> bool:
         return self.latest == message
 
+    def has_newer_request(self, written_at: datetime) -> bool:
+        """Whether a message written then has arrived late."""
+        return self.task is not None and written_at < self.task.written_at
+
     def has_call_for(self, message: str) -> bool:
         return any(about == message for about, _ in self.calls)
 
@@ -111,6 +130,9 @@ class Conversation(Model):
         return {"title": title, "opening": self.opening or reading.message}
 
     def _after_message(self, reading: Interpretation) -> dict[str, Any]:
+        if reading.role == "agent_reply" and self.has_newer_request(reading.written_at):
+            still_open = {"status": self.status, "deadline": self.deadline}
+            return self._replied_elsewhere(reading.text) | still_open
         if reading.role == "agent_reply":
             return {**self._replied_elsewhere(reading.text), "drafts": {}}
         if reading.role == "agent_note":
@@ -127,6 +149,8 @@ class Conversation(Model):
             questions=self.task.questions if self.task and reading.continues else 0,
             redone=is_redone,
         )
+        if self.task and (reading.continues or is_redone):
+            task = _continued(self.task, task, None if is_redone else reading.text)
         if is_redone:
             return {"task": task, "escalated": False}
         fresh: dict[str, Any] = {
@@ -247,6 +271,19 @@ class Conversation(Model):
 
 
 _UNCLAIMED: dict[str, Any] = {"escalated": False, "with_agent": False, "assignee": None}
+
+
+def _continued(before: Task, task: Task, text: str | None) -> Task:
+    """`text` is that of the message which was added, if one was."""
+    parts = before.parts
+    if text is not None:
+        added = CustomerMessage(written_at=task.written_at, text=text[:_MESSAGE_LENGTH])
+        parts = tuple(sorted([*before.messages, added], key=lambda each: each.written_at))
+    if len(parts) > _MESSAGES_REMEMBERED:
+        # The first usually says what is wanted, and the last ones correct it.
+        parts = (parts[0], *parts[1 - _MESSAGES_REMEMBERED :])
+    latest = max(before.written_at, task.written_at)
+    return task.model_copy(update={"parts": parts, "written_at": latest})
 
 
 def corrected(requests: tuple[Request, ...], intent: str) -> tuple[Request, ...]:

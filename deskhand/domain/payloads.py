@@ -60,6 +60,9 @@ class Interpretation(About):
         default=None, description="Why this request goes to a person with no reply from us."
     )
     continues: bool = Field(default=False, description="It adds to the request before it.")
+    repeated: bool = Field(
+        default=False, description="An equal message came before our last reply."
+    )
     intent_model: int | None = None
     redone_for: Identifier | None = Field(
         default=None, description="The reviewer who had this message drafted again."

@@ -97,6 +97,9 @@ def _beyond_policy(action: Action, context: Context, setting: Setting) -> Ruling
     is_redone = conversation.task and conversation.task.redone
     if conversation.escalated or conversation.with_agent or is_redone:
         return "review", "with_person"
+    # It may only be a producer's late retry, which must not get a second reply.
+    if context.interpretation.repeated:
+        return "review", "repeated"
     if isinstance(action, Call):
         workflow = setting.workspace.settings.workflows.get(action.workflow)
         if not all(each.confident for each in context.interpretation.requests):

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from deskhand.context.records import RecordFinder
 from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation, Task
+from deskhand.domain.events import AnyEvent
 from deskhand.domain.models import Encoder, IntentModel, Prediction
-from deskhand.domain.payloads import Interpretation, Request
+from deskhand.domain.payloads import Interpretation, Request, Verdict
 from deskhand.domain.ports import ActiveModel, IntentModels, Job
 from deskhand.domain.reading import Concern, Fields, Signals
 from deskhand.domain.tickets import Customer, Ticket
@@ -33,7 +35,7 @@ from deskhand.handlers.threads import (
     open_task,
     role_of,
 )
-from deskhand.handlers.withdrawing import withdrawn
+from deskhand.handlers.withdrawing import unannounced_call, withdrawn
 from deskhand.inference.cores import side_by_side
 from deskhand.inference.llm.assistant import Assistant, Consultation
 from deskhand.inference.text.fields import FieldExtractor
@@ -60,6 +62,22 @@ class _Message:
     material: str
     remainder: str
     """Whatever else it holds that this conversation has not seen. It is read for concerns only."""
+
+
+class _Said(NamedTuple):
+    written_at: datetime
+    words: str
+    alone: Prediction
+    """What the words seem to ask when read by themselves."""
+    attached: Fields
+    """The fields found in its attachments and forwarded text."""
+
+
+class _Understanding(NamedTuple):
+    requests: tuple[Request, ...]
+    fields: Fields
+    signals: Signals
+    continues: bool
 
 
 class Interpreter:
@@ -119,8 +137,8 @@ class Interpreter:
             subject=ticket.subject,
             text=message.parts.text,
             customer=ticket.customer,
-            # A sender's clock that runs ahead must not postpone a deadline.
-            written_at=min(ticket.created_at or event.time, event.time),
+            written_at=_written_at(event),
+            repeated=ticket.repeated_after is not None,
             requests=(request_of(message.words, alone),),
             intent_model=active.version,
         )
@@ -129,7 +147,7 @@ class Interpreter:
         if role == "request":
             understood = self._understand(message, reading.written_at, alone, active.model)
             no_reply = no_reply_reason(ticket, message.parts)
-            reading = reading.model_copy(update={**understood, "no_reply": no_reply})
+            reading = reading.model_copy(update={**understood._asdict(), "no_reply": no_reply})
         else:
             # It is not answered, but a report of a fire must still reach a person.
             reading = reading.model_copy(update={"signals": self._signals.read(message.whole)})
@@ -137,24 +155,55 @@ class Interpreter:
 
     def _understand(
         self, message: _Message, written_at: datetime, alone: Prediction, model: IntentModel | None
-    ) -> dict[str, object]:
-        conversation, today = message.job.conversation, written_at.date()
-        task, expected = open_task(conversation), self._expected(conversation.task)
-        fields = self._fields.extract(message.material, today)
-        fields = _capped(fields | self._fields.extract(message.words, today, expected))
+    ) -> _Understanding:
+        conversation = message.job.conversation
+        attached = self._fields.extract(message.material, written_at.date())
+        said = _Said(written_at, message.words, alone, attached)
         signals = self._read_signals(message.whole, conversation)
+        task = conversation.task
+        is_late = conversation.has_newer_request(written_at)
+        if task and is_late and (open_task(conversation) or in_burst(task, written_at)):
+            return self._understand_late(said, signals, task, model)
+        return self._understand_next(said, signals, conversation, model)
+
+    def _understand_next(
+        self, said: _Said, signals: Signals, conversation: Conversation, model: IntentModel | None
+    ) -> _Understanding:
+        written_at, words, alone, attached = said
+        task, expected = open_task(conversation), self._expected(conversation.task)
+        fields = _capped(attached | self._fields.extract(words, written_at.date(), expected))
         gives_field = not fields.keys().isdisjoint(expected)
         if task and continues(task, written_at, alone, gives_field):
-            return {
-                "requests": resumed(task, message.words, alone, gives_field, model),
-                "fields": task.fields | fields,
-                "signals": _merged(task.signals, signals, in_burst(task, written_at)),
-                "continues": True,
-            }
-        requests = requests_in(message.words, alone, model, self._workspace.playbooks)
+            requests = resumed(task, words, alone, gives_field, model)
+            signals = _merged(task.signals, signals, in_burst(task, written_at))
+            return _Understanding(requests, task.fields | fields, signals, continues=True)
+        requests = requests_in(words, alone, model, self._workspace.playbooks)
         if task and is_still_ours(task, conversation):
             requests, fields = joined(requests, task.requests), _both(fields, task.fields)
-        return {"requests": requests, "fields": fields, "signals": signals}
+        return _Understanding(requests, fields, signals, continues=False)
+
+    def _understand_late(
+        self, late: _Said, signals: Signals, task: Task, model: IntentModel | None
+    ) -> _Understanding:
+        """Reads the task's messages again with this one among them, in the order written."""
+        known = [_Said(e.written_at, e.text, predict(model, e.text), {}) for e in task.messages]
+        so_far = Conversation()
+        for said in sorted([late, *known], key=lambda each: each.written_at):
+            requests, fields, *_ = self._understand_next(said, Signals(), so_far, model)
+            so_far = Conversation(
+                task=Task(
+                    message=task.message,
+                    written_at=said.written_at,
+                    requests=requests,
+                    fields=fields,
+                    signals=Signals(),
+                )
+            )
+        # With several requests open, their joined words may not have been told apart again.
+        intents = {each.intent for each in requests}
+        lost = [e for e in task.requests if len(task.requests) > 1 and e.intent not in intents]
+        signals = _merged(task.signals, signals, is_burst=True)
+        return _Understanding(joined(requests, lost), task.fields | fields, signals, continues=True)
 
     def _expected(self, task: Task | None) -> tuple[str, ...]:
         if task is None:
@@ -170,12 +219,18 @@ class Interpreter:
         return signals
 
 
+def _written_at(event: AnyEvent) -> datetime:
+    """A sender's clock that runs ahead must not postpone a deadline."""
+    return min(event.data.created_at or event.time, event.time)
+
+
 def _message(job: Job) -> _Message:
     ticket: Ticket = job.event.data
     task, replies = job.conversation.task, job.conversation.replies
     parts = split_message(ticket, replies)
     # A reply repeats the old subject, which is not what the customer is asking now.
-    subject = parts.subject if task is None else ""
+    is_first = task is None or _written_at(job.event) < task.messages[0].written_at
+    subject = parts.subject if is_first else ""
     text, signature = parts.text, ""
     if subject.strip() and is_only_signature(text):
         text, signature = "", text
@@ -217,8 +272,10 @@ def _both(one: Fields, other: Fields) -> Fields:
     return _capped({n: tuple(dict.fromkeys([*one.get(n, ()), *other.get(n, ())])) for n in names})
 
 
-def _withdrawn(reading: Interpretation, conversation: Conversation) -> list[Model]:
-    reasons = {"request": "the customer has written again", "agent_reply": "a person has replied"}
-    if reading.role not in reasons:
+def _withdrawn(reading: Interpretation, conversation: Conversation) -> list[Verdict]:
+    if reading.role == "agent_reply" and not conversation.has_newer_request(reading.written_at):
+        return withdrawn(conversation, "a person has replied")
+    if reading.role != "request":
         return []
-    return [*withdrawn(conversation, reasons[reading.role], ("reply", "call"))]
+    drafts = withdrawn(conversation, "the customer has written again")
+    return [*drafts, *(each for draft in drafts for each in unannounced_call(draft, conversation))]

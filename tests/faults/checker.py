@@ -20,11 +20,12 @@ TOPICS = (
     "actions.blocked",
     "actions.delivered",
     "actions.undelivered",
+    "reviews.outcomes",
     "dead-letters",
 )
 FORBIDDEN = "Smugglers"
 """A carrier that no reply may name, and that some orders have."""
-MAY_YET_MEND = ("lost", "no owner")
+MAY_YET_MEND = ("lost", "no owner", "misreported")
 """The faults that more time could cure."""
 
 
@@ -60,7 +61,8 @@ def _named(id):
 
 
 class Checker:
-    def __init__(self, written, events, inbox):
+    def __init__(self, written, reviews, events, inbox, cancelled):
+        self._reviews, self._cancelled = reviews, Counter(cancelled)
         self._written, self._published, self._inbox = written, events, inbox
         self._tickets = {each.id: each for each in written if each.is_ticket}
         self._events = {t: list({e["id"]: e for e in events[t]}.values()) for t in TOPICS}
@@ -73,8 +75,14 @@ class Checker:
     def violations(self):
         """By the promise that was broken, what broke it."""
         found = {
-            "lost": [*self._unread(), *self._unanswered(), *self._poison_dropped()],
-            "twice": [*self._doubled(), *self._changed_when_repeated()],
+            "lost": [
+                *self._unread(),
+                *self._unanswered(),
+                *self._poison_dropped(),
+                *self._reviews_dropped(),
+            ],
+            "twice": [*self._done_twice(), *self._doubled(), *self._changed_when_repeated()],
+            "misreported": list(self._calls_misreported()),
             "unverified": [*self._not_verified(), *self._not_let_go()],
             "out of order": list(self._out_of_order()),
             "no owner": list(self._unowned()),
@@ -90,6 +98,8 @@ class Checker:
             "tickets": len(self._tickets),
             "conversations": len({each.thread for each in self._tickets.values()}),
             "replies received": len(self._inbox),
+            "reviews": len(self._reviews),
+            "calls received": self._cancelled.total(),
             "replies in doubt": causes["in_doubt"],
             "escalations": delivered["escalate"],
             "dead letters": len(self._events["dead-letters"]),
@@ -125,10 +135,39 @@ class Checker:
         for raw in Counter(each.raw for each in self._written if each.kind == "poison") - kept:
             yield f"{raw!r:.60} is not among the dead letters"
 
+    def _reviews_dropped(self):
+        outcomes = [each["data"] for each in self._events["reviews.outcomes"]]
+        settled = {each["review"]["reviewer"] for each in outcomes}
+        for review in (each for each in self._reviews if each["reviewer"] not in settled):
+            yield f"the review of {review['ticket_id']} has no outcome"
+        for review in (each["review"] for each in outcomes if each["accepted"]):
+            id = f"{_named(review['ticket_id'])}.0"
+            is_told = self._actions("actions.delivered", id, "escalate")
+            if review["decision"] == "approve" and not (self._received[id] or is_told):
+                yield f"the approved reply to {id} did not arrive, and nobody was told"
+
+    def _calls_misreported(self):
+        for id, ticket in ((id, e) for id, e in self._tickets.items() if e.kind == "cancel"):
+            is_recorded = self._actions("actions.delivered", id, "call")
+            blocked = self._actions("actions.blocked", id, "call")
+            is_in_doubt = any("may have gone through" in e["checks"][0]["reason"] for e in blocked)
+            if is_recorded and not self._cancelled[ticket.order]:
+                yield f"the call for {id} is recorded, but was never made"
+            if self._cancelled[ticket.order] and not (is_recorded or is_in_doubt):
+                yield f"the call for {id} was made, but is neither recorded nor in doubt"
+            is_announced = any(
+                e["answering"] == id and "cancelled" in e["text"] for e in self._inbox
+            )
+            if is_announced and not is_recorded:
+                yield f"{id} was told of a call that is not recorded"
+
+    def _done_twice(self):
+        for id, times in (self._received + self._cancelled).items():
+            if times > 1:
+                yield f"{id} was answered or cancelled {times} times"
+
     def _doubled(self):
         for id in self._tickets:
-            if self._received[id] > 1:
-                yield f"{id} was answered {self._received[id]} times"
             if len(self._about["intents", id]) > 1:
                 yield f"{id} was read as several tickets"
             for type in ("classify", "route", "reply"):
@@ -203,3 +242,15 @@ class Checker:
             is_poison = (original and base64.b64decode(original)) in poison
             if not is_poison and _named(event["subject"]) not in guilty:
                 yield f"{event['subject']} was set aside: {event['data']['reason']}"
+
+
+class RestoreChecker(Checker):
+    """For a restored database, which knows nothing of the last round."""
+
+    def violations(self):
+        found = {"lost": [*self._unread(), *self._unanswered()], "twice": list(self._done_twice())}
+        return {promise: cases for promise, cases in found.items() if cases}
+
+    def held_back(self):
+        blocked = (each["data"]["action"] for each in self._events["actions.blocked"])
+        return sum(each["checks"][0]["check"] == "restored" for each in blocked)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from faust.transport.consumer import Consumer
 
+from deskhand.connectors.workflows import HttpWorkflows
 from deskhand.handlers.assemble import Assembler
 from deskhand.handlers.decide import Decider
 from deskhand.store.dispatches import Dispatches
@@ -45,6 +46,8 @@ def _strike_if_armed(point, in_hand):
 
 def _reach_with(events, step):
     by_stage = {"timer" if each.topic.timer else each.topic.reader: each.id for each in events}
+    for review in (each for each in events if each.topic.name == "reviews"):
+        by_stage["review"] = review.id
     for stage, id in by_stage.items():
         reach(f"{stage} {step}", id)
 
@@ -62,6 +65,7 @@ def around(owner, name):
 def install():
     _in_the_stages()
     _in_the_connection()
+    _in_calls()
     _in_bad_tickets()
     _on_kafka()
 
@@ -113,6 +117,15 @@ def _in_the_connection():
         reach(f"{way} claimed", post.mark)
         apply(connector, post, thread)
         reach(f"{way} sent", post.mark)
+
+
+def _in_calls():
+    @around(HttpWorkflows, "invoke")
+    def _(invoke, workflows, invocation):
+        reach("call claimed", invocation.action_id)
+        result = invoke(workflows, invocation)
+        reach("call made", invocation.action_id)
+        return result
 
 
 def _in_bad_tickets():

@@ -1,6 +1,6 @@
-"""The other systems, on one loopback server: a helpdesk, the recipient's inbox and a live source.
+"""The other systems, on one loopback server: a helpdesk, an inbox, a workflow and a live source.
 
-The inbox is not idempotent. It keeps whatever it is sent, as often as it is sent.
+The inbox and the workflow are not idempotent. They keep whatever they are sent, however often.
 """
 
 import json
@@ -13,7 +13,7 @@ from tests.faults.traffic import refunds_of
 
 _PAGE = 50
 _ANSWERS_LOST = 100
-"""After one reply in so many, the inbox hangs up without a word."""
+"""After one reply or call in so many, the server hangs up without a word."""
 
 
 class Outside(ThreadingHTTPServer):
@@ -23,6 +23,7 @@ class Outside(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.inbox, self.arrivals, self.threads = [], [], defaultdict(list)
+        self.cancelled = []
         self.source_answers, self.source_was_missed = threading.Event(), threading.Event()
         self.source_answers.set()
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -47,6 +48,10 @@ class Outside(ThreadingHTTPServer):
             self.threads[reply["thread"]].append(reply | stamp)
         return len(self.inbox) % _ANSWERS_LOST != 0
 
+    def cancel(self, call):
+        self.cancelled.append(call["arguments"]["order"])
+        return len(self.cancelled) % _ANSWERS_LOST != 0
+
     def look_up(self, path):
         match path.split("/")[1:]:
             case ["arrivals", cursor]:
@@ -68,7 +73,8 @@ class _Handler(BaseHTTPRequestHandler):
         self._answer(self.server.look_up(self.path))
 
     def do_POST(self):
-        if self.server.receive(json.loads(self.rfile.read(int(self.headers["content-length"])))):
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        if (self.server.cancel if self.path == "/cancel" else self.server.receive)(body):
             self._answer({})
 
     def _answer(self, value):

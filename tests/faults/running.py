@@ -17,6 +17,7 @@ _STATE = """
         + (select count(*) from deskhand.remote_threads where due_at is not null)
 """
 _PROPOSED = "select count(*) from deskhand.events where topic = 'actions.proposed'"
+_TICKETS_AFTER_RESTORE = 30
 _QUIET_SECONDS = 2
 _STUCK_SECONDS = 120
 
@@ -33,23 +34,41 @@ def run(folder, setup, rounds, patience=_STUCK_SECONDS):
     """After `patience` seconds in which nothing at all happens, what is missing is lost."""
     with open_scene(folder, setup) as scene:
         share = -(-setup.tickets // len(rounds))
-        for faults in rounds:
+        for number, faults in enumerate(rounds, start=1):
             log.info("%s: %s", setup.runner, "; ".join(map(_described, faults)))
-            # Some first, so that the fault finds work under way.
+            # Some first, so that the fault and the backup find work under way.
             scene.feed(share // 3)
+            if number == len(rounds):
+                scene.back_up()
             with ExitStack() as stack:
                 for fault, *arguments in faults:
                     stack.enter_context(fault(scene, *arguments))
                 scene.feed(share - share // 3)
             _let_catch_up(scene, share)
-        checker, is_idle = _settled(scene, patience)
-        violations, exits = checker.violations(), scene.fleet.exits
-        crashes = [f"see {log}" for status, log in exits if not _is_excused(status, log)]
-        if unrecovered := crashes + ([] if is_idle else ["work is still waiting"]):
-            violations["no recovery"] = unrecovered
+        checker, violations = _judged(scene, patience)
+        exits = scene.fleet.exits
         kills = sum(status == -signal.SIGKILL for status, _ in exits)
         ends = {"workers killed": kills, "workers that stopped": len(exits) - kills}
-        return Result(violations, checker.figures() | ends)
+        log.info("%s: restore", setup.runner)
+        with scene.restored() as restored:
+            restored.feed(_TICKETS_AFTER_RESTORE)
+            after, later_violations = _judged(restored, patience)
+        violations |= {f"{name}, after the restore": e for name, e in later_violations.items()}
+        figures = checker.figures()
+        figures["replies after the restore"] = (
+            after.figures()["replies received"] - figures["replies received"]
+        )
+        figures["held back by the restore"] = after.held_back()
+        return Result(violations, figures | ends)
+
+
+def _judged(scene, patience):
+    checker, is_idle = _settled(scene, patience)
+    violations = checker.violations()
+    crashes = [f"see {log}" for status, log in scene.fleet.exits if not _is_excused(status, log)]
+    if unrecovered := crashes + ([] if is_idle else ["work is still waiting"]):
+        violations["no recovery"] = unrecovered
+    return checker, violations
 
 
 def _let_catch_up(scene, slack):
@@ -66,6 +85,8 @@ def _let_catch_up(scene, slack):
 def _settled(scene, patience):
     before, changed_at, checked = None, time.monotonic(), None
     while True:
+        # This sends the reviews that wait.
+        scene.write([])
         state, now = (*scene.ask(_STATE), len(scene.outside.inbox)), time.monotonic()
         if state != before:
             before, changed_at = state, now

@@ -1,6 +1,7 @@
 """Takes a safeguard out of a worker, to show that the checker would notice."""
 
 from deskhand.handlers import verify
+from deskhand.store.controls import PostgresControls
 from deskhand.streams import faust_patches, stepping
 from deskhand.streams.agents import StageAgent
 from deskhand.streams.connecting import dispatching
@@ -12,7 +13,7 @@ def _doubt():
 
 
 def _checks():
-    verify.run_checks = lambda *_: []
+    verify.check_with_announcement = lambda *_: []
 
 
 def _waves():
@@ -24,6 +25,11 @@ def _waves():
 def _setting_aside():
     """A ticket that makes its stage fail is dropped."""
     stepping.Pipeline._set_aside = lambda *_: []
+
+
+def _restore_hold():
+    """A restored database is taken to know all that has been sent."""
+    PostgresControls.last_restore = lambda _: None
 
 
 def _late_acknowledgement():
@@ -45,6 +51,7 @@ REMOVALS = {
     "checks": _checks,
     "waves": _waves,
     "setting-aside": _setting_aside,
+    "restore-hold": _restore_hold,
     "late-acknowledgement": _late_acknowledgement,
     "read-committed": _read_committed,
 }

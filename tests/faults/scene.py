@@ -4,10 +4,11 @@ import json
 import threading
 import time
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psycopg
+from psycopg.conninfo import make_conninfo
 
 from deskhand.cli.environment import Environment
 from deskhand.cli.init import create_workspace
@@ -15,12 +16,18 @@ from deskhand.cli.records import add_records
 from deskhand.cli.wiring import open_app
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.base import DEFAULT_TENANT
+from deskhand.domain.clock import system_clock
+from deskhand.store import backup
+from deskhand.store.controls import PostgresControls
+from deskhand.store.database import Database
 from tests.desk import eventually
 from tests.faults import checker, traffic
 from tests.faults.fleet import Fleet
 from tests.faults.outside import Outside
+from tests.faults.reviewer import Reviewer
 from tests.faults.servers import Kafka, Postgres
 from tests.faults.topic import TicketsTopic
+from tests.proxy import PostgresProxy
 
 # Runs share a process, and training changes its number of BLAS threads under the others.
 _TRAINING = threading.Lock()
@@ -32,6 +39,14 @@ _OUTSIDE = """
 type = "http"
 url = "{url}/refunds/{{customer_id}}"
 timeout = "1s"
+
+[workflows.cancel]
+url = "{url}/cancel"
+arguments = {{ order = "string" }}
+does = ["cancelled"]
+per_day = 100
+autonomy = "automatic"
+timeout = "{timeout}"
 
 [connections.desk]
 type = "outside"
@@ -52,6 +67,38 @@ answer = "refund.j2"
 """
 
 
+_ORDER = """
+[needs.order]
+source = "records"
+kind = "orders"
+match = { id = "order_id" }
+one = true
+"""
+_CANCEL = """
+[[rules]]
+call = "cancel"
+arguments = { order = "order.id" }
+answer = "cancelled.j2"
+"""
+_RETURN = """
+[autonomy]
+reply = "review"
+
+[[rules]]
+answer = "return.j2"
+"""
+_PLAYBOOKS = {
+    "refund_status": _REFUND,
+    "cancel_order": _ORDER + _CANCEL,
+    "return_request": _ORDER + _RETURN,
+}
+_TEMPLATES = {
+    "refund.j2": "Your refund for order {{ refund.order_id }} is {{ refund.status }}.",
+    "cancelled.j2": "We have cancelled order {{ order.id }}.",
+    "return.j2": "You can return order {{ order.id }}.",
+}
+
+
 @dataclass(frozen=True)
 class Setup:
     runner: str
@@ -64,13 +111,22 @@ class Setup:
 
 @dataclass(frozen=True)
 class Scene:
-    failpoints: Path
+    folder: Path
+    setup: Setup
     postgres: Postgres
+    url: str
+    """Of the database that the workers use now. They reach it through the proxy."""
+    proxy: PostgresProxy
     kafka: Kafka | None
     topic: TicketsTopic | None
     outside: Outside
     fleet: Fleet
     traffic: traffic.Traffic
+    reviewer: Reviewer
+
+    @property
+    def failpoints(self):
+        return self.folder / "failpoints"
 
     def feed(self, tickets):
         for done in range(0, tickets, _AT_A_TIME):
@@ -84,17 +140,44 @@ class Scene:
             self.topic.write([each for each in messages if each.way == "topic"])
 
     def ask(self, query, **parameters):
-        with psycopg.connect(self.postgres.url) as connection:
+        with psycopg.connect(self.url) as connection:
             return connection.execute(query, parameters).fetchone()
 
     def checker(self):
         # The inbox first: whatever it holds by now must be on the topics by then.
-        inbox = list(self.outside.inbox)
+        inbox, cancelled = list(self.outside.inbox), list(self.outside.cancelled)
+        reviews = list(self.reviewer.given)
+        if self.url != self.postgres.url:
+            events = checker.read_log(self.url)
+            return checker.RestoreChecker(self.traffic.written, reviews, events, inbox, cancelled)
         if self.kafka:
             events = checker.read_topics(self.kafka.address)
         else:
-            events = checker.read_log(self.postgres.url)
-        return checker.Checker(self.traffic.written, events, inbox)
+            events = checker.read_log(self.url)
+        return checker.Checker(self.traffic.written, reviews, events, inbox, cancelled)
+
+    def back_up(self):
+        backup.back_up(self.url, self.folder / "backup")
+
+    @contextmanager
+    def restored(self):
+        """Follows the manual: the backup goes into a new database, which new workers then use."""
+        self.fleet.close()
+        self.reviewer.close()
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute("create database restored")
+        url = make_conninfo(self.url, dbname="restored")
+        backup.restore(url, self.folder / "backup")
+        with psycopg.connect(url) as connection:
+            kept = {id for (id,) in connection.execute("select ticket_id from deskhand.events")}
+        through_proxy = make_conninfo(self.proxy.url, dbname="restored")
+        with closing(_start_fleet(self.folder, self.setup, through_proxy, self.kafka, True)) as new:
+            # The connection fetches its own tickets again, from the cursor in the backup.
+            by_topic = [each for each in self.traffic.written if each.way == "topic"]
+            self.write([each for each in by_topic if each.is_ticket and each.id not in kept])
+            with closing(Database(url)) as database:
+                PostgresControls(database).finish_restore(system_clock())
+            yield replace(self, url=url, fleet=new)
 
 
 @contextmanager
@@ -104,37 +187,51 @@ def open_scene(folder, setup):
         def opened(part):
             return stack.enter_context(closing(part))
 
-        (failpoints := folder / "failpoints").mkdir(parents=True)
+        (folder / "failpoints").mkdir(parents=True)
         outside, postgres = opened(Outside()), opened(Postgres(folder / "postgres"))
         kafka = opened(Kafka(folder / "kafka")) if setup.runner == "kafka" else None
         topic = kafka and opened(TicketsTopic(kafka, setup.seed))
         _write_shop(folder / "shop", outside.url, "1s" if setup.hurry else "3s")
         _load_shop(folder / "shop", postgres.url)
-        variables = {
-            "DESKHAND_WORKSPACE": str(folder / "shop"),
-            "DESKHAND_DATABASE_URL": postgres.url,
-            "DESKHAND_KAFKA": kafka.address if kafka else "",
-            "DESKHAND_LOG_FORMAT": "json",
-            "FAULTS_FOLDER": str(failpoints),
-        }
-        fleet = opened(Fleet(folder / "workers", variables, setup))
-        eventually(lambda: fleet.is_running() or fleet.exits, 300)
-        assert not fleet.exits, fleet.exits[0][1].read_text()
+        proxy = opened(PostgresProxy(postgres.url))
+        fleet = opened(_start_fleet(folder, setup, proxy.url, kafka))
+        reviewer = opened(Reviewer(postgres.url, topic, setup.seed))
         ways = ["thread", "mail", *(["topic"] * 3 if kafka else [])]
         customers = traffic.Traffic(setup.seed, ways)
-        yield Scene(failpoints, postgres, kafka, topic, outside, fleet, customers)
+        servers = (postgres, postgres.url, proxy, kafka, topic, outside)
+        yield Scene(folder, setup, *servers, fleet, customers, reviewer)
+
+
+def _start_fleet(folder, setup, url, kafka, is_restored=False):
+    variables = {
+        "DESKHAND_WORKSPACE": str(folder / "shop"),
+        "DESKHAND_DATABASE_URL": url,
+        "DESKHAND_KAFKA": kafka.address if kafka else "",
+        "DESKHAND_LOG_FORMAT": "json",
+        "FAULTS_FOLDER": str(folder / "failpoints"),
+        **({"FAULTS_RESTORED": "1"} if is_restored else {}),
+    }
+    with ExitStack() as stack:
+        logs = folder / ("restored-workers" if is_restored else "workers")
+        fleet = stack.enter_context(closing(Fleet(logs, variables, setup)))
+        eventually(lambda: fleet.is_running() or fleet.exits, 300)
+        assert not fleet.exits, fleet.exits[0][1].read_text()
+        stack.pop_all()
+    return fleet
 
 
 def _write_shop(folder, url, timeout):
-    """The sample shop, with automatic replies, and with its refunds in a live source."""
+    """The sample shop, with automatic replies, a call, reviews, and refunds in a live source."""
     create_workspace(folder, sample=True)
-    settings, playbook = folder / "deskhand.toml", folder / "playbooks" / "refund_status.toml"
+    settings = folder / "deskhand.toml"
     automatic = settings.read_text().replace('reply = "review"', 'reply = "automatic"')
     outside = _OUTSIDE.format(url=url, timeout=timeout)
     settings.write_text(automatic.replace("[replies]", _REPLIES) + outside)
-    playbook.write_text(playbook.read_text().partition("[needs.")[0] + _REFUND)
-    answer = "Your refund for order {{ refund.order_id }} is {{ refund.status }}."
-    (folder / "templates" / "refund.j2").write_text(answer)
+    for name, rules in _PLAYBOOKS.items():
+        playbook = folder / "playbooks" / f"{name}.toml"
+        playbook.write_text(playbook.read_text().partition("[needs.")[0] + rules)
+    for name, text in _TEMPLATES.items():
+        (folder / "templates" / name).write_text(text)
     (folder / "orders.jsonl").write_text("\n".join(map(json.dumps, traffic.orders())))
 
 

@@ -18,6 +18,9 @@ _STILL_IN_HAND = """
     select exists (
         select from deskhand.events where (id = %(id)s and pending) or (cause = %(id)s and unsent)
     ) or exists (select from deskhand.dispatches where mark = %(id)s and state = 'waiting')
+    or exists (
+        select from deskhand.calls join deskhand.conversations using (tenant, thread_id)
+        where action_id = %(id)s and conversations.state -> 'cleared' -> action_id is not null)
 """
 
 
@@ -47,6 +50,28 @@ def crash_database(scene):
     scene.postgres.crash()
     yield
     scene.postgres.start()
+
+
+@contextmanager
+def silence_database(scene):
+    """Every open connection stays open and carries nothing more, as behind a failed firewall."""
+    scene.proxy.go_silent()
+    yield
+    scene.proxy.recover()
+    scene.write(messages := scene.traffic.one("order"))
+    query = "select from deskhand.queue where thread_id like %(id)s and team is not null"
+    id, failure = f"%{messages[0].thread}", "the workers did not get over the silence"
+    _feed_until(scene, lambda: scene.ask(query, id=id) is not None, failure)
+
+
+@contextmanager
+def end_sessions(scene):
+    """A frozen worker then looks dead to Postgres, though it will wake."""
+    scene.ask(
+        "select count(pg_terminate_backend(pid)) from pg_stat_activity "
+        "where application_name like '%% deskhand'"
+    )
+    yield
 
 
 @contextmanager
@@ -119,13 +144,16 @@ def long_schedule(runner, seed):
     steps = _STORING + _PUBLISHING if is_kafka else _STORING
     points = [f"{stage} {step}" for stage, step in product(_STAGES, steps)]
     points += [*(f"timer {step}" for step in _STORING), "intake written", *_SENDING]
+    points += [*(f"review {step}" for step in _STORING), "call claimed", "call made"]
     frozen = ["interpret worked", "verify worked", "timer worked", "outbox read", "mail claimed"]
+    frozen += ["review worked", "call claimed"]
     faults = [
         *((kill, each) for each in points),
         *((freeze, each) for each in frozen),
         (freeze, "thread claimed", crash_database),
+        (freeze, "thread claimed", end_sessions),
         (deadly_ticket,),
-        *[(crash_database,), (hang_source,)] * 2,
+        *[(crash_database,), (silence_database,), (hang_source,)] * 2,
     ]
     if is_kafka:
         # The longer outage outlasts the producers' time limits.
@@ -139,10 +167,11 @@ def short_schedule(runner, seed):
     chance, is_kafka = random.Random(seed), runner == "kafka"
     steps = _STORING + _PUBLISHING if is_kafka else _STORING
     points = [f"{chance.choice(_STAGES)} {step}" for step in steps]
-    points += ["thread claimed", "thread sent", "mail sent"]
+    points += ["thread claimed", "thread sent", "mail sent", "review worked", "call made"]
     chance.shuffle(points)
     rounds = [[(kill, each) for each in points[n : n + 3]] for n in range(0, len(points), 3)]
     rounds += [[(freeze, f"{chance.choice(_STAGES)} worked"), (hang_source,), (raising_ticket,)]]
     rounds += [[(crash_broker, 0), (crash_database,)] if is_kafka else [(crash_database,)]]
+    rounds += [[(silence_database,)]]
     chance.shuffle(rounds)
     return rounds

@@ -19,6 +19,7 @@ BROKEN_WITHOUT = {
     "checks": {"unverified"},
     "waves": {"out of order"},
     "setting-aside": {"lost", "no owner"},
+    "restore-hold": {"twice, after the restore"},
 }
 
 
@@ -39,15 +40,16 @@ def runs(tmp_path_factory):
         }
 
 
-@pytest.mark.parametrize(("runner", "kills"), [("kafka", 9), ("embedded", 6)])
+@pytest.mark.parametrize(("runner", "kills"), [("kafka", 11), ("embedded", 8)])
 def test_every_promise_holds_under_faults(runs, runner, kills):
     result = runs[runner].result()
 
     assert result.violations == {}
     assert result.figures["workers killed"] == kills
     assert result.figures["replies received"] > TICKETS / 3
-    assert result.figures["replies in doubt"] > 0
-    assert result.figures["dead letters"] > 0
+    for name in ("replies in doubt", "dead letters", "reviews", "calls received"):
+        assert result.figures[name] > 0, name
+    assert result.figures["replies after the restore"] > 0
 
 
 @pytest.mark.parametrize("safeguard", BROKEN_WITHOUT)

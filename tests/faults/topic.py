@@ -1,5 +1,6 @@
 """Writes to the tickets topic as another team's program would, in transactions or without."""
 
+import queue
 import random
 
 from kafka import KafkaProducer
@@ -9,6 +10,12 @@ class TicketsTopic:
     def __init__(self, kafka, seed):
         self._kafka, self._random = kafka, random.Random(seed)
         self._waiting, self._producers = [], None
+        self._reviews = queue.SimpleQueue()
+
+    def write_reviews(self, keyed):
+        """From any thread. They go with the next `write`."""
+        for each in keyed:
+            self._reviews.put(each)
 
     def write(self, messages):
         """While the broker is down they wait, in order."""
@@ -19,6 +26,9 @@ class TicketsTopic:
         others = [each for each in self._waiting if each.kind != "aborted"]
         self._waiting = []
         plain, transactional = self._connected()
+        while not self._reviews.empty():
+            key, raw = self._reviews.get()
+            plain.send("deskhand.reviews", raw, key.encode()).get(120)
         if self._random.random() < 0.5:
             _send(plain, others)
         else:

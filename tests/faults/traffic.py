@@ -10,7 +10,13 @@ from tests.faults.checker import FORBIDDEN
 
 CUSTOMERS = 200
 _TURNS = 3
-_KINDS = {"order": 86, "refund": 10, "forbidden": 3, "raising": 1}
+_CANCELLABLE = 2_000
+_KINDS = {"order": 70, "refund": 10, "reviewed": 8, "cancel": 8, "forbidden": 3, "raising": 1}
+_WORDS = {
+    "refund": "Where is my refund for {}?",
+    "reviewed": "I want to return order {}",
+    "cancel": "Please cancel my order {}",
+}
 _POISON = (
     b'{"id": "%d", not json',
     b'{"id": "P-%d", "text": "caf\xe9"}',
@@ -53,6 +59,12 @@ def orders():
                 "carrier": FORBIDDEN if turn == _TURNS else "Parcelo",
                 "tracking_url": "https://track.example.com/parcel",
             }
+    yield from map(_cancellable, range(_CANCELLABLE))
+
+
+def _cancellable(number):
+    """Only one ticket asks for each, so a second call for it is a fault."""
+    return {"id": f"A-{50_000 + number}", "customer_id": f"C-{number % CUSTOMERS}"}
 
 
 def refunds_of(customer_id):
@@ -64,7 +76,7 @@ class Traffic:
     def __init__(self, seed, ways):
         self.written = []
         self._random, self._ways, self._numbers = random.Random(seed), ways, count()
-        self._to_continue = []
+        self._to_continue, self._cancellations = [], count()
 
     def draw(self, tickets):
         """So many tickets, with repeats, poison and aborted records among them."""
@@ -95,12 +107,15 @@ class Traffic:
         if kind in ("order", "refund") and turn + 1 < _TURNS:
             self._to_continue.append((way, kind, thread, customer, turn + 1))
         id, order = f"{thread}.{turn}", order_of(customer, _TURNS if kind == "forbidden" else turn)
+        if kind == "cancel":
+            cancelled = _cancellable(next(self._cancellations))
+            order, customer = cancelled["id"], cancelled["customer_id"].removeprefix("C-")
         # One that is days late is past its deadline, and older than the message that it follows.
         is_late = way != "thread" and self._random.random() < 0.03
         ticket = {
             "id": id,
             "thread_id": thread,
-            "text": f"Where is my {'refund for' if kind == 'refund' else 'order'} {order}?",
+            "text": _WORDS.get(kind, "Where is my order {}?").format(order),
             "customer": {"id": f"C-{customer}", "verified": True},
             "created_at": (datetime.now(UTC) - timedelta(days=10 * is_late)).isoformat(),
         }

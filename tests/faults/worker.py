@@ -20,6 +20,9 @@ def work(log, variables, hurry, without):
             del os.environ[name]
     os.environ.update(variables)
     failpoints.install()
+    if "FAULTS_RESTORED" in variables:
+        # What the backup held as waiting has left Kafka, and is taken from Postgres after this.
+        agents._STUCK_FOR = timedelta(seconds=20)
     if hurry:
         _hurry()
     for name in without:
@@ -30,6 +33,6 @@ def work(log, variables, hurry, without):
 
 def _hurry():
     """Shortens the waits after which a worker counts as gone, and changes nothing else."""
-    assert "'60s'" in database._SESSION
-    database._SESSION = database._SESSION.replace("'60s'", "'15s'")
+    assert "'60s'" in database._SQL["begin"]
+    database._SQL["begin"] = database._SQL["begin"].replace("'60s'", "'15s'")
     agents._UNSENT_FOR, agents._SESSION_SECONDS = timedelta(seconds=5), 6

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from itertools import permutations
 
 import pytest
 
@@ -195,3 +196,50 @@ def test_an_escalation_fires_before_the_deadline_even_across_a_restart(desk):
     assert desk.now < deadline
     desk.wait(days=3)
     assert escalations(desk) == ["deadline"]
+
+
+def waiting_reply(shop):
+    drafts = shop.app.journal.conversation("default", "T").drafts.values()
+    [reply] = [each.action for each in drafts if each.action.type == "reply"]
+    return reply
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))), ids=str)
+def test_messages_that_arrive_out_of_order_are_read_in_the_order_written(shop, order):
+    texts = ["Where is my order A-1038?", "Sorry, I meant A-1042", "Thanks"]
+    for n in order:
+        written_at = shop.now - timedelta(seconds=60 - n)
+        shop.send(texts[n], thread_id="T", customer=MARTA, created_at=written_at)
+
+    reply = waiting_reply(shop)
+    assert (reply.purpose, reply.citations) == ("answer", ("orders/A-1042",))
+
+
+def test_an_agents_earlier_reply_that_arrives_late_does_not_answer_a_newer_request(shop):
+    shop.send("Where is my order A-1042?", thread_id="T", customer=MARTA)
+
+    earlier = shop.now - timedelta(minutes=1)
+    shop.send("How can I help?", thread_id="T", author="agent", created_at=earlier)
+
+    assert shop.app.journal.conversation("default", "T").status == "open"
+    assert "A-1042" in waiting_reply(shop).text
+
+
+def test_a_request_is_kept_while_our_question_about_it_waits_for_review(shop):
+    shop.send("Please cancel my order", thread_id="T", customer=MARTA)
+    assert waiting_reply(shop).asks == ("order_id",)
+    shop.wait(minutes=10)
+
+    shop.send("How do I descale the kettle?", thread_id="T", customer=MARTA)
+
+    reply = waiting_reply(shop)
+    assert (reply.asks, reply.citations) == (("order_id",), ("heron-kettle",))
+
+
+def test_a_question_is_not_asked_again_by_itself_when_its_message_is_repeated(automatic):
+    for _ in range(2):
+        automatic.send("Please cancel my order", id="T", customer=MARTA)
+        automatic.wait(minutes=1)
+
+    assert len(automatic.sent()) == 1
+    assert waiting_reply(automatic).asks == ("order_id",)

@@ -19,6 +19,7 @@ def record(shop, offset, **ticket):
 
 def consume(shop, *records):
     Consumer(shop.app.processor(), shop.app.feeder).consume("interpret", records)
+    shop.runner.drain()
     shop.wait(minutes=1)
     return [each["data"]["text"] for each in shop.events("intents")]
 

@@ -203,7 +203,8 @@ def test_a_conversation_spread_over_partitions_is_answered_in_the_order_written(
     eventually(lambda: is_idle(shop))
 
     for thread in "0123":
-        [draft] = shop.app.journal.conversation("default", thread).drafts.values()
+        drafts = shop.app.journal.conversation("default", thread).drafts.values()
+        [draft] = [each for each in drafts if each.action.type == "reply"]
         assert "A-1042" in draft.action.text
         assert "A-1038" not in draft.action.text
 

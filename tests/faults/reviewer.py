@@ -1,0 +1,69 @@
+"""Approves drafts while the workers run, as an agent in a hurry would."""
+
+import json
+import random
+import threading
+from contextlib import closing, suppress
+
+import psycopg
+
+from deskhand.domain.clock import system_clock
+from deskhand.domain.errors import UnavailableError
+from deskhand.domain.reviews import Review
+from deskhand.handlers.intake import review_event
+from deskhand.store.database import Database
+from deskhand.store.journal import Journal
+
+_DRAFTS = """
+    select thread_id, draft.key from deskhand.queue
+    join deskhand.conversations using (tenant, thread_id), json_each(state -> 'drafts') as draft
+    where thread_id like '%reviewed-%' and needs_person
+        and draft.value #>> '{action,type}' = 'reply'
+"""
+
+
+class Reviewer:
+    """Its reviews are stored, or written to the topic, for the workers to settle."""
+
+    def __init__(self, url, topic, seed):
+        self.given = []
+        self._url, self._topic, self._random = url, topic, random.Random(seed)
+        self._reviewed, self._closing = set(), threading.Event()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def close(self):
+        self._closing.set()
+        self._thread.join()
+
+    def _work(self):
+        unsent = []
+        while not self._closing.wait(0.5):
+            with suppress(psycopg.OperationalError, UnavailableError):
+                unsent += self._decide()
+                if unsent:
+                    self._send(unsent)
+                    unsent = []
+
+    def _decide(self):
+        with psycopg.connect(self._url) as connection:
+            drafts = sorted(set(connection.execute(_DRAFTS)) - self._reviewed)
+        self._reviewed.update(drafts)
+        reviews = []
+        for thread, action_id in drafts:
+            approval = {"decision": "approve", "action_id": action_id}
+            # A second click, or closing the ticket before the reply has gone.
+            more = self._random.choice([[], [approval], [{"decision": "resolve"}]])
+            for each in (approval, *more):
+                reviewer = f"reviewer-{len(self.given)}"
+                reviews.append({"ticket_id": thread, "reviewer": reviewer, **each})
+                self.given.append(reviews[-1])
+        return reviews
+
+    def _send(self, reviews):
+        if self._topic:
+            self._topic.write_reviews([(e["ticket_id"], json.dumps(e).encode()) for e in reviews])
+            return
+        events = [review_event(Review(**e), e["reviewer"], system_clock()) for e in reviews]
+        with closing(Database(self._url)) as database:
+            Journal(database).append(events)
