@@ -66,7 +66,9 @@ def _name_pattern(name: str) -> str | None:
     if len(words) < 2:
         return None
     gap = rf"[\W_]{{1,3}}(?:[^\W_]+[\W_]{{1,3}}){{0,{max(len(words) - 2, _MOST_MIDDLE_NAMES)}}}"
-    first, last = words[0], words[-1]
+    # Of two surnames either may be used alone. A short word in the middle is likelier a particle.
+    surnames = [*(each for each in words[1:-1] if len(each) > len("van")), words[-1]]
+    first, last = words[0], f"(?:{'|'.join(surnames)})"
     return rf"(?<![^\W_])(?:{first}{gap}{last}|{last}[\W_]{{1,3}}{first})(?![^\W_])"
 
 

@@ -407,7 +407,9 @@ def test_one_tag_of_a_shared_mailbox_takes_no_other_with_it(desk):
 
 
 def test_conversations_with_their_name_or_phone_are_listed_and_can_be_erased(desk):
-    add_customer(desk, "C-101", name="Zoë Müller", Handy="+49 (0)171 555-0142", born="1990-04-17")
+    add_customer(
+        desk, "C-101", name="Zoë Müller Ortega", Handy="+49 (0)171 555-0142", born="1990-04-17"
+    )
     both, name, phone = ["full name", "phone number"], ["full name"], ["phone number"]
     texts = {
         "both": ("My quokka is ill.\nZOE MULLER\n0171/5550142", both),
