@@ -85,7 +85,7 @@ def main() -> None:
                     load_sample(app, folder)
                     measure(name, app, folder / "tickets.jsonl")
                 else:
-                    add_docs(app, [data / name / "docs.jsonl"], ReadOptions(), None)
+                    add_docs(app, [data / name / "docs.jsonl"], ReadOptions(), "public")
                     measure(name, app, data / name / "questions.jsonl")
 
 

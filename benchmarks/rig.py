@@ -148,7 +148,8 @@ def open_rig(data: Path, folder: Path) -> Iterator[Rig]:
     with database_url(environment) as url:
         with open_app(environment) as app:
             corpora = [data / each for each in CORPORA]
-            subprocess.check_output([DESKHAND, "docs", "add", *corpora], env=variables(app))
+            adding = [DESKHAND, "docs", "add", "--audience", "public", *map(str, corpora)]
+            subprocess.check_output(adding, env=variables(app))
             if app.models.active("default").model is None:
                 examples = data / "banking77/train.csv"
                 subprocess.check_output([DESKHAND, "train", examples], env=variables(app))

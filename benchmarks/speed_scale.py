@@ -118,7 +118,7 @@ def indexing(rig: Rig) -> None:
         app.encoder.encode(["loads the model"])
         start = time.perf_counter()
         add_docs(
-            app, [rig.data / "techqa/docs.jsonl"], ReadOptions(tenant="new"), None, prune=False
+            app, [rig.data / "techqa/docs.jsonl"], ReadOptions(tenant="new"), "public", prune=False
         )
         whole, documents = time.perf_counter() - start, app.shelves.current("new").index.documents
         start = time.perf_counter()

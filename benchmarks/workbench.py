@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from deskhand.cli.doc_origins import DocOrigins
 from deskhand.cli.environment import Environment
 from deskhand.cli.evaluate import evaluate_tickets, labelled_in
 from deskhand.cli.indexing import add_docs
@@ -47,8 +48,9 @@ class Bench:
     def shelve(self, *corpora: str) -> DocIndex:
         """Leaves just these corpora indexed. What an earlier run embedded is not embedded again."""
         files, library = [self.file(f"{name}/docs.jsonl") for name in corpora], self.app.library
-        add_docs(self.app, files, ReadOptions(tenant=DOCS_TENANT), None, prune=True)
-        origins, stored = {str(file.resolve()) for file in files}, library.stored(DOCS_TENANT)
+        add_docs(self.app, files, ReadOptions(tenant=DOCS_TENANT), "public", prune=True)
+        names = DocOrigins(library, DOCS_TENANT, self.app.environment.workspace)
+        origins, stored = set(map(names.name, files)), library.stored(DOCS_TENANT)
         library.remove(DOCS_TENANT, [id for id in stored if stored[id].origin not in origins])
         return self.app.shelves.current(DOCS_TENANT).index
 

@@ -18,8 +18,8 @@ Paths = Annotated[list[Path], typer.Argument(help="Files or folders.", show_defa
 Audience = Annotated[
     str | None,
     typer.Option(
-        help="Who may see docs that do not say, such as internal or plan:pro.",
-        show_default="as last time, or public",
+        help="Who may see docs that do not say, such as public, internal or plan:pro.",
+        show_default="as last time, or as deskhand.toml says",
     ),
 ]
 
@@ -32,10 +32,12 @@ def add(
     column: options.Columns = None,
     encoding: options.Encoding = None,
     day_first: options.DayFirst = None,
+    replace_newer: options.ReplaceNewer = False,
 ) -> None:
-    """Index docs. One whose id is already there is replaced."""
+    """Index docs. One whose id is already there is replaced, unless that is newer."""
+    reading = options.read_options(tenant, column, encoding, day_first)
     with open_app() as app:
-        add_docs(app, paths, options.read_options(tenant, column, encoding, day_first), audience)
+        add_docs(app, paths, reading, audience, replace_newer=replace_newer)
 
 
 @commands.command()
@@ -46,11 +48,12 @@ def sync(
     column: options.Columns = None,
     encoding: options.Encoding = None,
     day_first: options.DayFirst = None,
+    replace_newer: options.ReplaceNewer = False,
 ) -> None:
     """Index docs, and remove those that these paths no longer hold."""
     reading = options.read_options(tenant, column, encoding, day_first)
     with open_app() as app:
-        add_docs(app, paths, reading, audience, prune=True)
+        add_docs(app, paths, reading, audience, prune=True, replace_newer=replace_newer)
 
 
 @commands.command("list")

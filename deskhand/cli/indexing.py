@@ -1,92 +1,142 @@
 """Brings the index in line with files and folders of docs."""
 
+import sys
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from deskhand.cli.output import Problems, counted, progress_bars, show
+import typer
+
+from deskhand.cli.doc_origins import DocOrigins
+from deskhand.cli.output import Problems, counted, note, progress_bars, show
 from deskhand.cli.wiring import App
 from deskhand.connectors.files.documents import read_documents
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped
-from deskhand.domain.audience import PUBLIC, parse_audiences
+from deskhand.connectors.files.source import STANDARD_INPUT
+from deskhand.domain.audience import INTERNAL, Audience, parse_audiences
 from deskhand.domain.batching import batched
-from deskhand.domain.documents import Document
+from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
 from deskhand.streams.feeding import Indexed
 
 _DOCS_PER_COMMIT = 200
+_IDS_SHOWN = 5
+_HOW_TO_STATE = (
+    "Give --audience public if anyone may read them, or --audience internal if only staff may. "
+    'Or write `audience:` in each doc, or set `audience = "…"` under [docs] in deskhand.toml'
+)
 
 
 @dataclass
 class _Found:
-    by_origin: dict[str, list[Document]] = field(default_factory=dict)
+    by_origin: dict[str, list[SourceDocument]] = field(default_factory=dict)
     holders: dict[str, Path] = field(default_factory=dict)
-    """The path that each usable doc is in, by id."""
+    """The path that each readable doc is in, by id."""
     named: set[str] = field(default_factory=set)
     """Every id that was met, including those of drafts and of docs that cannot be read."""
 
+    @property
+    def documents(self) -> list[SourceDocument]:
+        return [each for documents in self.by_origin.values() for each in documents]
+
 
 def add_docs(
-    app: App, paths: list[Path], reading: ReadOptions, audience: str | None, *, prune: bool = False
+    app: App,
+    paths: list[Path],
+    reading: ReadOptions,
+    audience: str | None,
+    *,
+    prune: bool = False,
+    replace_newer: bool = False,
 ) -> None:
-    problems, tally, found, tenant = Problems(), Indexed(), _Found(), reading.tenant
-    given = _audiences(audience)
-    for path in paths:
-        try:
-            _read(path, reading, _audience_for(app, tenant, path, given), found, problems)
-        except InputError as error:
-            problems.report(Skipped(str(path), str(error).removeprefix(f"{path}: ")))
+    problems, tally, tenant = Problems(), Indexed(), reading.tenant
+    origins = DocOrigins(app.library, tenant, app.environment.workspace)
+    found = _Collector(app, origins, reading, _parse_option(audience), problems).collect(paths)
     tally.counts["removed"] = _remove_gone(app, tenant, found, prune)
     with progress_bars() as bars:
-        advance = bars(f"Indexing {counted(len(found.holders), 'doc')}", len(found.holders))
+        advance = bars(f"Indexing {counted(len(found.documents), 'doc')}", len(found.documents))
         for origin, documents in found.by_origin.items():
             for batch in batched(documents, _DOCS_PER_COMMIT):
-                app.feeder.add_documents(tenant, origin, batch, tally)
+                app.feeder.add_documents(tenant, origin, batch, tally, replace_newer=replace_newer)
                 advance(len(batch))
-    for id, origin in tally.taken_over.items():
-        problems.report(Skipped(id, f"replaced the doc of this id from {origin}", harmless=True))
-    _summarise(tally.counts, [each for documents in found.by_origin.values() for each in documents])
+    _report(tally, found, problems)
     problems.finish()
     if not (found.holders or prune or tally.counts["removed"]):
         raise InputError(f"No docs were found in {', '.join(map(str, paths))}.")
 
 
-def _audience_for(
-    app: App, tenant: str, path: Path, given: tuple[str, ...] | None
-) -> tuple[str, ...] | None:
-    """Leaving out --audience must never open up what was added with it."""
-    here = path.resolve()
-    if given:
-        app.library.set_origin_audience(tenant, str(here), given)
-        return given
-    earlier = {Path(origin): each for origin, each in app.library.origin_audiences(tenant).items()}
-    inherited = next((earlier[each] for each in (here, *here.parents) if each in earlier), None)
-    for origin, audiences in earlier.items():
-        if here in origin.parents and audiences != (inherited or (PUBLIC,)):
-            raise InputError(
-                f"it holds {origin}, which was added for {' or '.join(audiences)}; "
-                "name the paths one by one, or give --audience"
-            )
-    return inherited
+@dataclass
+class _Collector:
+    """Reads the paths, and settles who may see each doc. It indexes nothing."""
 
+    app: App
+    origins: DocOrigins
+    reading: ReadOptions
+    given: Audience | None
+    problems: Problems
+    found: _Found = field(default_factory=_Found)
 
-def _read(
-    path: Path,
-    reading: ReadOptions,
-    audiences: tuple[str, ...] | None,
-    found: _Found,
-    problems: Problems,
-) -> None:
-    documents = list(problems.sift(read_documents(path, reading, audiences, found.named)))
-    kept = found.by_origin.setdefault(str(path.resolve()), [])
-    for document in documents:
-        if (holder := found.holders.setdefault(document.id, path)) == path:
-            kept.append(document)
+    def collect(self, paths: list[Path]) -> _Found:
+        for path in paths:
+            try:
+                self._add(path)
+            except InputError as error:
+                self.problems.report(Skipped(str(path), str(error).removeprefix(f"{path}: ")))
+        return self.found
+
+    def _add(self, path: Path) -> None:
+        read = read_documents(path, self.reading, self.found.named)
+        documents = [each for each in self.problems.sift(read) if self._claim(each.id, path)]
+        if path != STANDARD_INPUT:
+            self.origins.follow_move(path, documents)
+        documents = self._with_audiences(path, documents)
+        for origin in self.origins.abandoned(path):
+            self.found.by_origin.setdefault(origin, [])
+        settled = [each for each in documents if not each.lacks_audience]
+        self.found.by_origin.setdefault(self.origins.name(path), []).extend(settled)
+        if refused := [each.id for each in documents if each.lacks_audience]:
+            reason = f"nobody has said who may read {_listed(refused)}. {_HOW_TO_STATE}"
+            self.problems.report(Skipped(str(path), reason))
+
+    def _claim(self, id: str, path: Path) -> bool:
+        if (holder := self.found.holders.setdefault(id, path)) != path:
+            self.problems.report(Skipped(str(path), f"{holder} also has a doc with the id {id}"))
+        return holder == path
+
+    def _with_audiences(self, path: Path, documents: list[SourceDocument]) -> list[SourceDocument]:
+        # What comes through standard input next time has nothing to do with what came this time.
+        is_file = path != STANDARD_INPUT
+        remembered = self.origins.remembered_audience(path) if is_file else None
+        feeder, origin = self.app.feeder, self.origins.name(path)
+        self.origins.check_not_widening(path, self.given or remembered or feeder.default_audience)
+        if said := self.given:
+            documents = [each.with_default(said) for each in documents]
         else:
-            problems.report(
-                Skipped(str(path), f"{holder} also has a doc with the id {document.id}")
-            )
+            documents = feeder.with_audiences(self.reading.tenant, origin, documents, remembered)
+        unstated = [each.id for each in documents if each.lacks_audience]
+        if unstated and is_file and sys.stdin.isatty() and sys.stderr.isatty():
+            said = _ask(path, unstated)
+            documents = [e.with_default(said) if e.lacks_audience else e for e in documents]
+        if said and is_file:
+            self.origins.remember_audience(path, said)
+        return documents
+
+
+def _ask(path: Path, ids: list[str]) -> Audience:
+    note(f"{path}: nobody has said who may read {_listed(ids)}.")
+    note("public is anyone who writes in, customers is verified customers, internal is staff.")
+    question = "Audience for these, and for later docs there that state none"
+    while True:
+        try:
+            return _parse(typer.prompt(question, default=INTERNAL, err=True))
+        except ValueError as error:
+            note(f"{error}.")
+
+
+def _listed(ids: list[str]) -> str:
+    more = ", …" if len(ids) > _IDS_SHOWN else ""
+    return f"{counted(len(ids), 'doc')} ({', '.join(ids[:_IDS_SHOWN])}{more})"
 
 
 def _remove_gone(app: App, tenant: str, found: _Found, prune: bool) -> int:
@@ -100,20 +150,28 @@ def _remove_gone(app: App, tenant: str, found: _Found, prune: bool) -> int:
     return len(app.library.remove(tenant, gone)) if gone else 0
 
 
-def _audiences(given: str | None) -> tuple[str, ...] | None:
+def _parse(given: str) -> Audience:
+    return parse_audiences(given) or parse_audiences([repr(given)])
+
+
+def _parse_option(given: str | None) -> Audience | None:
     try:
-        return None if given is None else parse_audiences(given) or parse_audiences([repr(given)])
+        return None if given is None else _parse(given)
     except ValueError as error:
         raise InputError(f"--audience: {error}.") from None
 
 
-def _summarise(counts: Counter[str], documents: list[Document]) -> None:
-    kinds = ("added", "updated", "unchanged", "removed", "empty", "erased")
-    changes = ", ".join(f"{counts[kind]:,} {kind}" for kind in kinds if counts[kind])
-    show(f"Docs: {changes or 'none'}; {counted(counts['embedded'], 'text')} embedded.")
-    audiences = Counter(" or ".join(document.audience) for document in documents)
-    if audiences:
-        show(
-            "Audiences: "
-            + ", ".join(f"{count:,} {name}" for name, count in audiences.most_common())
-        )
+def _report(tally: Indexed, found: _Found, problems: Problems) -> None:
+    for id, origin in tally.taken_over.items():
+        problems.report(Skipped(id, f"replaced the doc of this id from {origin}", harmless=True))
+    # These are not cut short as other notes are: each is a doc that is not what its author meant.
+    for id, notice in tally.notices:
+        note(f"Note: {id}: {notice}.")
+    if tally.counts["older"]:
+        note("To go back to an older version on purpose, give --replace-newer.")
+    kinds = ("added", "updated", "unchanged", "older", "removed", "empty", "erased")
+    changes = ", ".join(f"{tally.counts[kind]:,} {kind}" for kind in kinds if tally.counts[kind])
+    show(f"Docs: {changes or 'none'}; {counted(tally.counts['embedded'], 'text')} embedded.")
+    current = [each for each in found.documents if each.id not in tally.older]
+    if audiences := Counter(" or ".join(each.audience) for each in current).most_common():
+        show("Audiences: " + ", ".join(f"{count:,} {name}" for name, count in audiences))

@@ -16,7 +16,7 @@ _SAMPLE_TODAY = date(2026, 3, 16)
 _ISO_DATE = re.compile(r"\b\d{4}-\d\d-\d\d(?!\d)")
 
 _NEXT = """
-  deskhand docs add YOUR_DOCS
+  deskhand docs add YOUR_HELP_ARTICLES --audience public
   deskhand train YOUR_LABELLED_TICKETS.csv
   deskhand triage YOUR_TICKETS.csv"""
 _NEXT_WITH_SAMPLE = """

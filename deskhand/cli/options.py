@@ -32,6 +32,9 @@ Columns = Annotated[
     typer.Option("--column", metavar="FIELD=HEADER", help="Name the column that holds a field."),
 ]
 Encoding = Annotated[str | None, typer.Option(help="The file's encoding, if it is not recognised.")]
+ReplaceNewer = Annotated[
+    bool, typer.Option("--replace-newer", help="Replace even what has a later updated_at.")
+]
 DayFirst = Annotated[
     bool | None,
     typer.Option("--day-first/--month-first", help="How to read a date such as 01/02/2026."),

@@ -1,5 +1,6 @@
 """deskhand records"""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -30,21 +31,35 @@ def add(
         bool | None,
         typer.Option("--decimal-comma/--decimal-point", help="How to read a number such as 1.250."),
     ] = None,
+    replace_newer: options.ReplaceNewer = False,
 ) -> None:
-    """Import records. One whose kind and id are already there is replaced."""
+    """Import records. One whose kind and id are already there is replaced, unless that is newer."""
     reading = options.read_options(tenant, column, encoding, day_first, decimal_comma)
     with open_app() as app:
-        add_records(app, files, reading, kind)
+        add_records(app, files, reading, kind, replace_newer)
 
 
-def add_records(app: App, files: list[Path], reading: ReadOptions, kind: str | None = None) -> None:
+def add_records(
+    app: App,
+    files: list[Path],
+    reading: ReadOptions,
+    kind: str | None = None,
+    replace_newer: bool = False,
+) -> None:
     problems = Problems()
     for file in files:
-        count, erased, kinds = 0, 0, ""
+        counts, kinds = Counter[str](), set[str]()
         for batch in batched(problems.sift(read_records(file, reading, kind)), 1_000):
-            erased += app.feeder.add_records(reading.tenant, batch)
-            count, kinds = count + len(batch), f" of kind {batch[0].kind}"
-        show(f"{file.name}: {counted(count - erased, 'record')}{kinds}.")
-        if erased:
+            counts += app.feeder.add_records(reading.tenant, batch, replace_newer)
+            kinds |= {each.kind for each in batch}
+        of_kind = f" of kind {', '.join(sorted(kinds))}" if kinds else ""
+        deleted = f"; {counts['deleted']:,} deleted" if counts["deleted"] else ""
+        show(f"{file.name}: {counted(counts['stored'], 'record')}{of_kind}{deleted}.")
+        if erased := counts["erased"]:
             note(f"Left out {counted(erased, 'record')} of customers who have been erased.")
+        if older := counts["older"]:
+            note(
+                f"Left out {counted(older, 'record')} with a later version or deletion. "
+                "To go back to an older version on purpose, give --replace-newer."
+            )
     problems.finish()

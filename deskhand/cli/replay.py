@@ -15,7 +15,7 @@ from deskhand.cli.edited_docs import edited_docs
 from deskhand.cli.environment import read_environment
 from deskhand.cli.output import note, progress_bars, show, show_json
 from deskhand.cli.selecting import Records
-from deskhand.connectors.workspace import load_workspace
+from deskhand.connectors.workspace import SETTINGS_FILE, load_workspace
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.replay import wording
@@ -108,7 +108,11 @@ def _changes(
 ) -> WhatIf:
     if model is not None and (model < 1 or records.live.model(model) is None):
         raise InputError(f"--model {model}: there is no such version. See `deskhand models list`.")
-    edited, withdrawn = edited_docs(docs, records.live if todays_docs else archive)
+    # A recording can be replayed outside any workspace.
+    current = (folder or records.environment.workspace).resolve()
+    has_settings = docs and (current / SETTINGS_FILE).is_file()
+    default = load_workspace(current).settings.docs.audience if has_settings else None
+    edited, withdrawn = edited_docs(docs, records.live if todays_docs else archive, default)
     today = (records.live, records.live.docs_revision()) if todays_docs else None
     return WhatIf(
         workspace=load_workspace(folder.resolve()) if folder else None,

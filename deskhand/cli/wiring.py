@@ -36,6 +36,7 @@ from deskhand.store.grades import PostgresGrades
 from deskhand.store.history import History
 from deskhand.store.journal import Journal
 from deskhand.store.library import PostgresLibrary
+from deskhand.store.message_keys import MessageKeys
 from deskhand.store.models import ModelStore
 from deskhand.store.past_tickets import PostgresPastTickets
 from deskhand.store.policies import PostgresPolicies
@@ -113,14 +114,21 @@ class App:
         self.retrainer = Retrainer(self.models, reviewed, policies, Audit(database))
         self._retraining = BackgroundRetraining(self.retrainer, environment)
         closing_later.callback(self._retraining.close)
-        retention = settings.context.log_retention
         self.controls = PostgresControls(database)
         budget = PostgresBudget(database, settings.llm.daily_tokens if settings.llm else 0)
         self._assistant = Assistant(settings.llm, budget)
         enricher = Enricher(self._assistant, self.journal, clock)
         self.erasures = Erasures(database)
+        keys = MessageKeys(database)
         self.feeder = Feeder(
-            self.library, self.customers, self.encoder, retention, clock, enricher, self.erasures
+            self.library,
+            self.customers,
+            self.encoder,
+            settings,
+            clock,
+            enricher,
+            self.erasures,
+            keys,
         )
         self.inlet = Inlet(self.journal, self.broker, self.processor, clock)
         closing_later.callback(self.inlet.close)

@@ -6,15 +6,19 @@ import numpy as np
 
 from deskhand.context.search.chunking import split
 from deskhand.context.search.views import views
+from deskhand.domain.audience import PUBLIC
 from deskhand.domain.base import digest
 from deskhand.domain.documents import Document, DocumentInfo, IndexedDocument, View
 from deskhand.domain.models import Encoder
 
 
 def version_of(document: Document) -> str:
-    return digest(document.model_dump(include=set(Document.model_fields), exclude_defaults=True))[
-        :12
-    ]
+    """Versions are stored and cited, so this must not change: it leaves out a public audience."""
+    fields = document.model_dump(include=set(Document.model_fields), exclude_defaults=True)
+    fields["audience"] = document.audience
+    if document.audience == (PUBLIC,):
+        del fields["audience"]
+    return digest(fields)[:12]
 
 
 def index_documents(

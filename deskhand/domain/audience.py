@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -11,6 +12,8 @@ from deskhand.domain.base import storable
 PUBLIC = "public"
 CUSTOMERS = "customers"
 INTERNAL = "internal"
+
+Audience = tuple[str, ...]
 
 _AUDIENCE = re.compile(r"public|customers|internal|(plan|segment|team|customer):\S.*")
 
@@ -43,6 +46,38 @@ def _parse_one(name: str) -> str:
 
 def may_see(held: Iterable[str], audiences: Iterable[str]) -> bool:
     return not set(held).isdisjoint(audiences)
+
+
+def is_staff_only(audiences: Iterable[str]) -> bool:
+    return all(name == INTERNAL or name.startswith("team:") for name in audiences)
+
+
+def is_narrower(new: Audience, old: Audience) -> bool:
+    """Whether some customer loses sight of a doc, and none gains it."""
+    if new == old or PUBLIC in new or is_staff_only(old):
+        return False
+    is_broad = PUBLIC in old or (CUSTOMERS in old and CUSTOMERS not in new)
+    return is_broad or is_staff_only(new) or set(new) < set(old)
+
+
+@dataclass(frozen=True)
+class Access:
+    """What a doc itself shows about who may read it. Each sign is worded for the user."""
+
+    stated: Audience | None = None
+    flag: str | None = None
+    """A sign of privacy in its metadata, such as `private: true`. It outranks any audience."""
+    hint: str | None = None
+    """A sign of privacy in its name or wording. It gives way to a stated, restricted audience."""
+
+    def audience(self, default: Audience | None) -> Audience | None:
+        """None if nobody has said who may read it."""
+        if self.flag:
+            return (INTERNAL,)
+        said = self.stated or default
+        if not self.hint or (self.stated and PUBLIC not in self.stated):
+            return said
+        return said if said and is_staff_only(said) else (INTERNAL,)
 
 
 Audiences = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(parse_audiences)]

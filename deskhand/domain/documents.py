@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Self
 
 from pydantic import Field
 
-from deskhand.domain.audience import PUBLIC, Audiences
+from deskhand.domain.audience import INTERNAL, Access, Audience, Audiences, is_staff_only
 from deskhand.domain.base import Identifier, Instant, Model, Text
 from deskhand.domain.models import Vectors
 
@@ -18,7 +19,7 @@ class DocumentInfo(Model):
     id: Identifier
     title: Text = Field(default="", max_length=1_000)
     url: Text | None = Field(default=None, max_length=2_000)
-    audience: Audiences = (PUBLIC,)
+    audience: Audiences = (INTERNAL,)
     authority: int = Field(default=0, description="The higher one wins a conflict.")
     updated_at: Instant | None = None
     valid_from: date | None = None
@@ -34,6 +35,30 @@ class Document(DocumentInfo):
     """A doc as plain text or Markdown, whatever format it came in."""
 
     text: Text = Field(max_length=MAX_DOCUMENT_LENGTH)
+
+
+class SourceDocument(Document):
+    """A doc as its source gave it, with what decides its audience."""
+
+    access: Access = Access()
+    default_audience: Audience | None = None
+    """What an option, the workspace or an earlier version says, in case the doc itself does not."""
+
+    def with_default(self, default: Audience | None) -> Self:
+        audience = self.access.audience(default) or (INTERNAL,)
+        return self.model_copy(update={"audience": audience, "default_audience": default})
+
+    @property
+    def lacks_audience(self) -> bool:
+        return self.access.audience(self.default_audience) is None
+
+    @property
+    def narrowed_by(self) -> str | None:
+        """The sign of privacy that keeps it from customers who were said to be its readers."""
+        said = self.access.stated or self.default_audience
+        if said is None or said == self.audience or is_staff_only(said):
+            return None
+        return self.access.flag or self.access.hint
 
 
 @dataclass(frozen=True)

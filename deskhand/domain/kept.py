@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from pydantic import ConfigDict
 
-from deskhand.domain.audience import PUBLIC
 from deskhand.domain.base import Instant, Model
 from deskhand.domain.documents import DocumentInfo, Passage, View
 from deskhand.domain.models import Example
@@ -35,8 +34,10 @@ class KeptDoc(_WithBytes):
     passages: tuple[Passage, ...]
     views: tuple[View, ...]
     vectors: bytes
-    default_audience: tuple[str, ...] = (PUBLIC,)
+    default_audience: tuple[str, ...] | None = None
     """For whom a new version would be, if it did not say."""
+    origin_audience: tuple[str, ...] | None = None
+    """The --audience of its file or folder, which a new doc there would get."""
 
 
 class KeptApproval(_WithBytes):

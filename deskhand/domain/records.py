@@ -24,6 +24,12 @@ class Record(Model):
     updated_at: Instant | None = Field(default=None, description="When the source last knew it.")
 
 
+class DeletedRecord(Model):
+    kind: Kind
+    id: Identifier
+    updated_at: Instant | None = None
+
+
 class LogLine(Model):
     customer_id: Identifier
     time: Instant

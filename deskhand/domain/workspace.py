@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from deskhand.domain.actions import Priority
+from deskhand.domain.audience import Audiences
 from deskhand.domain.base import DEFAULT_TENANT, Tenant, digest
 from deskhand.domain.durations import Duration
 from deskhand.domain.hours import BusinessHours
@@ -62,6 +63,11 @@ class Plan(Strict):
 class ContextLimits(Strict):
     budget: int = Field(default=20_000, ge=1_000, le=100_000)
     log_retention: Duration = timedelta(days=30)
+
+
+class Docs(Strict):
+    audience: Audiences | None = None
+    """Who may read a doc that does not say. Unset, such a doc reaches no customer."""
 
 
 class Source(Strict):
@@ -143,6 +149,7 @@ class Settings(Strict):
     autonomy: Autonomy = Autonomy()
     replies: Replies = Replies()
     context: ContextLimits = ContextLimits()
+    docs: Docs = Docs()
     retention: Annotated[Duration, Field(ge=timedelta(days=1))] | None = None
     sources: dict[Name, Source] = {}
     workflows: dict[Name, Workflow] = {}
@@ -184,4 +191,6 @@ class Workspace:
     @cached_property
     def version(self) -> str:
         playbooks = {name: each.model_dump() for name, each in self.playbooks.items()}
-        return digest(self.settings.model_dump(), playbooks, dict(self.templates))[:12]
+        # [docs] bears on how docs are stored, and on no decision about a ticket.
+        settings = self.settings.model_dump(exclude={"docs"})
+        return digest(settings, playbooks, dict(self.templates))[:12]

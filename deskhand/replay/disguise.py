@@ -81,7 +81,11 @@ class Disguise:
 
     def _doc(self, doc: KeptDoc) -> KeptDoc:
         info = doc.info.model_copy(update={"audience": self._audiences(doc.info.audience)})
-        changes = {"info": info, "default_audience": self._audiences(doc.default_audience)}
+        changes: dict[str, object] = {
+            "info": info,
+            "default_audience": self._audiences(doc.default_audience or ()) or None,
+            "origin_audience": self._audiences(doc.origin_audience or ()) or None,
+        }
         if all(each.startswith("customer:") for each in doc.info.audience):
             # It is about those customers. Left unindexed, it is indexed by whoever replays.
             words = self._pseudonyms.in_json(

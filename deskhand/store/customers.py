@@ -1,14 +1,18 @@
 """Imported records and log lines."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from itertools import compress
 from typing import Any
 
 from deskhand.domain.base import digest
 from deskhand.domain.ports import MAX_ROWS
 from deskhand.domain.records import CUSTOMERS_KIND, LogLine, Record
+from deskhand.domain.source_times import Change, SourceTime
 from deskhand.store.database import Database, Scope
 from deskhand.store.queries import load_queries
+from deskhand.store.source_times import admit
 
 _SQL = load_queries("customers")
 MAX_LOG_LINES = 10_000
@@ -43,20 +47,37 @@ class PostgresCustomerData:
             return [LogLine(**body) for (body,) in connection.execute(_SQL["log_lines"], wanted)]
 
     def save_records(
-        self, tenant: str, records: Sequence[Record], deleted: Sequence[Record] = ()
-    ) -> int:
-        """A record that has not changed only gets fresher. Of two with one id, the last wins.
+        self,
+        tenant: str,
+        records: Sequence[Record],
+        changes: Sequence[Change] | None = None,
+        replace_newer: bool = False,
+    ) -> Counter[str]:
+        """A record that has not changed only gets fresher. `changes` date them, one for each.
 
-        Returns how many were dropped, because their customer has been erased.
+        Counts those left out: `older` than a version that is known, or of a customer `erased`.
         """
-        rows = list({(each.kind, each.id): _row(tenant, each) for each in records}.values())
-        gone = [{**_row(tenant, each), "version": None} for each in deleted]
+        changes = changes or [Change(e.kind, e.id, SourceTime(e.updated_at)) for e in records]
         with self._database.as_tenant(tenant) as connection:
-            connection.execute(_SQL["take_turn"], [tenant])
-            connection.cursor().executemany(_SQL["retire_record"], rows + gone)
+            recent = admit(connection, tenant, changes, replace_newer)
+            latest = {(each.kind, each.id): each for each in compress(records, recent)}
+            rows = [_row(tenant, each) for each in latest.values()]
+            connection.cursor().executemany(_SQL["retire_record"], rows)
             cursor = connection.cursor()
             cursor.executemany(_SQL["add_record"], rows)
-            return len(rows) - max(cursor.rowcount, 0)
+            erased = len(rows) - max(cursor.rowcount, 0)
+        return Counter(older=len(records) - len(rows), erased=erased)
+
+    def delete_records(
+        self, tenant: str, changes: Sequence[Change], replace_newer: bool = False
+    ) -> int:
+        """Returns how many were removed. One of which a newer version has come stays."""
+        with self._database.as_tenant(tenant) as connection:
+            recent = compress(changes, admit(connection, tenant, changes, replace_newer))
+            rows = [{"tenant": tenant, "kind": e.kind, "id": e.id, "version": None} for e in recent]
+            cursor = connection.cursor()
+            cursor.executemany(_SQL["retire_record"], rows)
+            return max(cursor.rowcount, 0)
 
     def save_log_lines(self, tenant: str, lines: Mapping[str, LogLine]) -> int:
         """Takes lines by id. An id that is already stored is a repeat, and is ignored.

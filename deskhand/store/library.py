@@ -1,9 +1,10 @@
 """Docs with their passages and vectors, in every version."""
 
+import hashlib
 import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from itertools import starmap
+from itertools import compress, starmap
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,11 @@ import numpy as np
 from deskhand.domain.documents import Document, DocumentInfo, IndexedDocument, Passage, View
 from deskhand.domain.models import Vectors
 from deskhand.domain.ports import Approval
+from deskhand.domain.source_times import Change
 from deskhand.store.database import Database, Scope
 from deskhand.store.migrate import Connection
 from deskhand.store.queries import load_queries
+from deskhand.store.source_times import admit
 
 _SQL = load_queries("library")
 _DOCS_PER_QUERY = 500
@@ -27,6 +30,10 @@ class Stored:
     """The file or folder that it was added from, or the docs topic."""
     outdated: bool
     """It was indexed with another encoder, or by an earlier method."""
+    grandfathered: bool
+    """It has had its audience since before one had to be stated."""
+    audience: tuple[str, ...]
+    added_in: int
 
 
 def method_of(encoder_name: str, views_format: int) -> str:
@@ -46,10 +53,23 @@ class PostgresLibrary:
     def stored(self, tenant: str, ids: Collection[str] | None = None) -> dict[str, Stored]:
         wanted = {"tenant": tenant, "ids": None if ids is None else list(ids)}
         with self._database.as_tenant(tenant) as connection:
-            return {
-                id: Stored(version, origin, method != self._method)
-                for id, version, origin, method in connection.execute(_SQL["versions"], wanted)
-            }
+            rows = connection.execute(_SQL["versions"], wanted).fetchall()
+        return {
+            id: Stored(version, origin, method != self._method, old, tuple(audience), added_in)
+            for id, version, origin, method, old, audience, added_in in rows
+        }
+
+    def documents(self, tenant: str, ids: Collection[str]) -> list[Document]:
+        with self._database.as_tenant(tenant) as connection:
+            rows = connection.execute(_SQL["current"], [tenant, list(ids)])
+            return [Document(**info, text=text) for info, text in rows]
+
+    def with_same_text(self, tenant: str, documents: Sequence[Document]) -> set[str]:
+        """The ids of those that are stored with the same text."""
+        hashes = [hashlib.sha256(each.text.encode()).digest() for each in documents]
+        wanted = [[each.id for each in documents], hashes, tenant]
+        with self._database.as_tenant(tenant) as connection:
+            return {id for (id,) in connection.execute(_SQL["with_same_text"], wanted)}
 
     def catalogue(self, tenant: str) -> list[tuple[DocumentInfo, str, int]]:
         """Each current doc, with its version and number of passages."""
@@ -100,16 +120,27 @@ class PostgresLibrary:
         [rows] = self._database.ask(reader, (_SQL["visible"], [tenant, list(ids)]))
         return dict(rows)
 
-    def save(
-        self, tenant: str, origin: str, documents: Sequence[tuple[IndexedDocument, str]]
-    ) -> None:
-        """Replaces docs, each given with its full text."""
-        rows = [self._row(tenant, origin, document, text) for document, text in documents]
+    def admit(self, tenant: str, changes: Sequence[Change], replace_newer: bool) -> list[bool]:
+        """Says of each version whether it is recent enough to be worth indexing."""
         with self._database.as_tenant(tenant) as connection:
+            return admit(connection, tenant, changes, replace_newer)
+
+    def save(
+        self, tenant: str, origin: str, documents: Sequence[tuple[IndexedDocument, str, Change]]
+    ) -> None:
+        """Replaces docs, each given with its full text and its date."""
+        with self._database.as_tenant(tenant) as connection:
+            # Another process may have stored a newer version while these were being embedded.
+            recent = admit(connection, tenant, [change for _, _, change in documents])
+            documents = list(compress(documents, recent))
             revision, _ = revise(connection, tenant, docs=1)
-            ids = [each.info.id for each, _ in documents]
+            ids = [each.info.id for each, _, _ in documents]
+            rows = [[*self._row(tenant, origin, e, text), revision] for e, text, _ in documents]
             connection.execute(_SQL["retire"], [revision, tenant, ids])
-            connection.cursor().executemany(_SQL["add"], [[*row, revision] for row in rows])
+            connection.cursor().executemany(_SQL["add"], rows)
+            connection.execute(
+                _SQL["pass_on"], {"tenant": tenant, "ids": ids, "revision": revision}
+            )
 
     def origin_audiences(self, tenant: str) -> dict[str, tuple[str, ...]]:
         with self._database.as_tenant(tenant) as connection:
@@ -120,6 +151,14 @@ class PostgresLibrary:
         with self._database.as_tenant(tenant) as connection:
             connection.execute(_SQL["set_origin_audience"], [tenant, origin, list(audience)])
 
+    def origins(self, tenant: str) -> list[str]:
+        with self._database.as_tenant(tenant) as connection:
+            return [name for (name,) in connection.execute(_SQL["origins"], {"tenant": tenant})]
+
+    def rename_origin(self, tenant: str, old: str, new: str) -> None:
+        with self._database.as_tenant(tenant) as connection:
+            connection.execute(_SQL["rename_origin"], {"tenant": tenant, "old": old, "new": new})
+
     def move(self, tenant: str, origin: str, ids: Collection[str]) -> None:
         with self._database.as_tenant(tenant) as connection:
             connection.execute(_SQL["move"], [origin, tenant, list(ids)])
@@ -129,6 +168,13 @@ class PostgresLibrary:
             revision, _ = revise(connection, tenant, docs=1)
             retired = connection.execute(_SQL["retire"], [revision, tenant, list(ids)])
             return [id for (id,) in retired]
+
+    def delete(self, tenant: str, changes: Sequence[Change]) -> None:
+        """Removes docs on their source's word, except where a newer version has come."""
+        with self._database.as_tenant(tenant) as connection:
+            ids = [each.id for each in compress(changes, admit(connection, tenant, changes))]
+            revision, _ = revise(connection, tenant, docs=1)
+            connection.execute(_SQL["retire"], [revision, tenant, ids])
 
     def approvals(self, tenant: str, revision: int) -> list[Approval]:
         wanted = [tenant, self._encoder_name, revision, APPROVALS_PER_DOC]

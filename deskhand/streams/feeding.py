@@ -1,41 +1,57 @@
 """Keeps docs, records and logs current, from files and from their topics alike."""
 
 import json
+import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any
 
 from pydantic import ValidationError
 
-from deskhand.connectors.files.documents import parse_document
-from deskhand.connectors.files.logs import parse_log_message
-from deskhand.connectors.files.problems import Skipped
 from deskhand.context.indexing import index_documents, version_of
-from deskhand.domain.base import DEFAULT_TENANT, digest
+from deskhand.domain.audience import Audience, is_narrower
+from deskhand.domain.base import digest
 from deskhand.domain.clock import Clock
-from deskhand.domain.documents import Document, View
+from deskhand.domain.documents import Document, SourceDocument, View
 from deskhand.domain.errors import InputError, describe
-from deskhand.domain.feeds import DocumentChange, LogEntry, RecordChange
 from deskhand.domain.models import Encoder
-from deskhand.domain.records import MAX_LOG_MESSAGE_LENGTH, LogLine, Record
-from deskhand.domain.topics import DOCS, LOGS, Topic
-from deskhand.handlers.envelopes import RawMessage, unwrap
+from deskhand.domain.records import MAX_LOG_MESSAGE_LENGTH, DeletedRecord, LogLine, Record
+from deskhand.domain.source_times import DOC, Change, SourceTime
+from deskhand.domain.topics import LOGS, Topic
+from deskhand.domain.workspace import Settings
+from deskhand.handlers.envelopes import RawMessage
 from deskhand.inference.text.masking import mask_secrets
 from deskhand.store.customers import PostgresCustomerData
 from deskhand.store.erasure import Erasures
 from deskhand.store.library import PostgresLibrary
+from deskhand.store.message_keys import MessageKeys
+from deskhand.streams.feed_messages import (
+    Deletion,
+    FeedMessage,
+    Logged,
+    Tombstone,
+    Unreadable,
+    Upsert,
+    read_change,
+    read_log_lines,
+)
+from deskhand.streams.tombstones import deletions_for
+
+log = logging.getLogger(__name__)
 
 TOPIC_ORIGIN = "the docs topic"
 
 Enrich = Callable[[str, Document], tuple[View, ...]]
 """Gives further views of a tenant's doc."""
 
-Change = tuple[str, DocumentChange | RecordChange | LogEntry]
-"""Where a change came from, and the change."""
+_NO_AUDIENCE = (
+    "filed as internal, because nobody has said who may read it. Give it an `audience`, or set "
+    "`audience` under [docs] in deskhand.toml, and send it again"
+)
 
 
 @dataclass
@@ -45,6 +61,14 @@ class Indexed:
     counts: Counter[str] = field(default_factory=Counter)
     taken_over: dict[str, str] = field(default_factory=dict)
     """Ids that another file or folder had used, with that origin."""
+    older: set[str] = field(default_factory=set)
+    """Ids that were left out, because a newer version or a deletion is known."""
+    notices: list[tuple[str, str]] = field(default_factory=list)
+    """The id of each doc that was not stored as its sender may expect, and why."""
+
+    def log_notices(self, tenant: str, origin: str) -> None:
+        for id, notice in self.notices:
+            log.warning("Doc %r of tenant %s, from %s: %s.", id, tenant, origin, notice)
 
 
 @dataclass(frozen=True)
@@ -52,13 +76,88 @@ class Feeder:
     library: PostgresLibrary
     customers: PostgresCustomerData
     encoder: Encoder
-    log_retention: timedelta
+    settings: Settings
     clock: Clock
     enrich: Enrich
     erasures: Erasures
+    keys: MessageKeys
+
+    @property
+    def default_audience(self) -> Audience | None:
+        return self.settings.docs.audience
+
+    def with_audiences(
+        self,
+        tenant: str,
+        origin: str,
+        documents: Sequence[SourceDocument],
+        remembered: Audience | None = None,
+    ) -> list[SourceDocument]:
+        """For a doc that states none: a grandfathered audience, `remembered`, or the workspace's.
+
+        An id alone does not make it the same doc, so the origin or the text must match too.
+        """
+        stored = self.library.stored(tenant, [e.id for e in documents if not e.access.stated])
+        old = [each for each in documents if each.id in stored and stored[each.id].grandfathered]
+        same_text = self.library.with_same_text(tenant, old) if old else set()
+        kept = {
+            each.id: stored[each.id].audience
+            for each in old
+            if each.id in same_text or _is_within(origin, stored[each.id].origin)
+        }
+        default = remembered or self.default_audience
+        return [each.with_default(kept.get(each.id, default)) for each in documents]
 
     def add_documents(
-        self, tenant: str, origin: str, documents: Sequence[Document], tally: Indexed
+        self,
+        tenant: str,
+        origin: str,
+        documents: Sequence[Document],
+        tally: Indexed,
+        changes: Sequence[Change] | None = None,
+        replace_newer: bool = False,
+    ) -> None:
+        """`changes` date the docs, one for each. Without them, `updated_at` does."""
+        changes = changes or [Change(DOC, e.id, SourceTime(e.updated_at)) for e in documents]
+        is_recent = self.library.admit(tenant, changes, replace_newer)
+        recent = list(compress(documents, is_recent))
+        self._index(tenant, origin, recent, tally, {e.id: e for e in compress(changes, is_recent)})
+        for each in recent:
+            if isinstance(each, SourceDocument) and each.lacks_audience:
+                tally.notices.append((each.id, _NO_AUDIENCE))
+            elif isinstance(each, SourceDocument) and (sign := each.narrowed_by):
+                tally.notices.append((each.id, f"filed as internal, because it {sign}"))
+        for each in compress(documents, (not it for it in is_recent)):
+            tally.notices.append((each.id, self._handle_older(tenant, each)))
+            tally.older.add(each.id)
+            tally.counts["older"] += 1
+
+    def _handle_older(self, tenant: str, older: Document) -> str:
+        """Sources often change who may read a doc without moving its date forward.
+
+        So an older version that restricts the very text that is stored still restricts it.
+        """
+        notice = "left out, because its `updated_at` is before that of a later version or deletion"
+        if isinstance(older, SourceDocument) and older.lacks_audience:
+            return notice
+        for current in self.library.documents(tenant, [older.id]):
+            if not is_narrower(older.audience, current.audience):
+                return notice
+            if current.text != older.text:
+                return f"{notice}. The stored one is still for {' or '.join(current.audience)}"
+            narrowed = current.model_copy(update={"audience": older.audience})
+            for stored in self.library.stored(tenant, [older.id]).values():
+                self._index(tenant, stored.origin, [narrowed], Indexed(), {})
+            return f"older than the stored version, which is now for {' or '.join(older.audience)}"
+        return notice
+
+    def _index(
+        self,
+        tenant: str,
+        origin: str,
+        documents: Sequence[Document],
+        tally: Indexed,
+        changes: Mapping[str, Change],
     ) -> None:
         latest = {document.id: document for document in documents}
         stored = self.library.stored(tenant, latest)
@@ -75,9 +174,10 @@ class Feeder:
             wanted, earlier, self.encoder, partial(self.enrich, tenant)
         )
         if indexed:
-            self.library.save(
-                tenant, origin, [(each, latest[each.info.id].text) for each in indexed]
-            )
+            ids = [each.info.id for each in indexed]
+            texts = [latest[id].text for id in ids]
+            dates = [changes.get(id, Change(DOC, id)) for id in ids]
+            self.library.save(tenant, origin, list(zip(indexed, texts, dates, strict=True)))
         # A doc whose text was deleted must not live on in its old version.
         if emptied := {each.id for each in changed} - {each.info.id for each in indexed}:
             self.library.remove(tenant, emptied)
@@ -97,93 +197,103 @@ class Feeder:
         """Indexes again the docs that another encoder, or an earlier release, indexed."""
         while outdated := self.library.some_outdated():
             for (tenant, origin), group in groupby(outdated, key=lambda each: each[:2]):
-                self.add_documents(tenant, origin, [each[2] for each in group], Indexed())
+                self._index(tenant, origin, [each[2] for each in group], Indexed(), {})
 
-    def add_records(self, tenant: str, records: Sequence[Record]) -> int:
-        """Returns how many were left out, as an erased customer's."""
-        return self.customers.save_records(tenant, [_without_secrets(each) for each in records])
+    def add_records(
+        self, tenant: str, records: Sequence[Record | DeletedRecord], replace_newer: bool = False
+    ) -> Counter[str]:
+        """Counts those `stored` and `deleted`, and those left out as `older` or as `erased`."""
+        counts = Counter[str]()
+        for _, group in groupby(records, key=type):
+            run = list(group)
+            if kept := [_without_secrets(each) for each in run if isinstance(each, Record)]:
+                left_out = self.customers.save_records(tenant, kept, None, replace_newer)
+                counts += left_out + Counter(stored=len(kept) - left_out.total())
+            else:
+                gone = [Change(e.kind, e.id, SourceTime(e.updated_at), digest(e)) for e in run]
+                counts["deleted"] += self.customers.delete_records(tenant, gone, replace_newer)
+        return counts
 
     def add_log_lines(self, tenant: str, lines: Sequence[tuple[object, LogLine]]) -> Counter[str]:
         """Each line comes with what tells it from an equal one. Counts those left out, by why."""
-        oldest = self.clock() - self.log_retention
+        oldest = self.clock() - self.settings.context.log_retention
         masked = [(mark, _masked(line)) for mark, line in lines if line.time >= oldest]
         by_id = {digest(mark, line.model_dump()): line for mark, line in masked}
         erased = self.customers.save_log_lines(tenant, by_id)
         return Counter(expired=len(lines) - len(masked), erased=erased)
 
     def expire(self) -> None:
-        self.customers.expire_log_lines(self.clock() - self.log_retention)
+        self.customers.expire_log_lines(self.clock() - self.settings.context.log_retention)
 
     def read(
         self, topic: Topic, raw: RawMessage, origin: str, sent_at: datetime | None = None
-    ) -> list[Change]:
+    ) -> Sequence[FeedMessage]:
         """`sent_at` dates a log line that has no time, so that a redelivery is not taken as new."""
         try:
             if topic is LOGS:
-                entries = self._log_entries(raw.value, sent_at or self.clock())
-                return [(f"{origin}#{at}", each) for at, each in enumerate(entries)]
-            fields = unwrap(topic, raw).fields_with_tenant
-            change = (
-                self._doc_change(fields) if topic is DOCS else RecordChange.model_validate(fields)
-            )
-            return [(origin, change)]
+                return read_log_lines(raw, origin, sent_at or self.clock())
+            return [read_change(topic, raw, origin, self.settings.day_first)]
         except ValidationError as error:
             raise InputError(describe(error)) from None
 
-    def apply(self, changes: Sequence[Change]) -> None:
-        """In order, since a later change to a doc or record undoes an earlier one."""
-        for (kind, tenant, deleted), group in groupby(changes, key=_kind_of):
-            origins, items = zip(*group, strict=True)
-            if kind is LogEntry:
-                self.add_log_lines(tenant, list(zip(origins, items, strict=True)))
-            elif kind is RecordChange and deleted:
-                self.customers.save_records(tenant, [], deleted=items)
-            elif kind is RecordChange:
-                self.add_records(tenant, items)
-            elif deleted:
-                self.library.remove(tenant, [each.id for each in items])
-            else:
-                self.add_documents(tenant, TOPIC_ORIGIN, items, Indexed())
+    def apply(self, messages: Sequence[FeedMessage]) -> None:
+        """In order: a later message undoes an earlier one, unless their dates say otherwise."""
+        for run in _runs(messages):
+            match run[0]:
+                case Logged(tenant):
+                    self.add_log_lines(tenant, [(each.place, each.line) for each in run])
+                case Upsert(tenant):
+                    self._upsert(tenant, run)
+                case Deletion(tenant, Change(kind)) if kind == DOC:
+                    self.library.delete(tenant, [each.change for each in run])
+                case Deletion(tenant):
+                    self.customers.delete_records(tenant, [each.change for each in run])
+                case Tombstone():
+                    for each in run:
+                        self.apply(deletions_for(each, self.keys))
+                case Unreadable(tenant, id, reason):
+                    # It may have been meant to restrict the doc, so the old version cannot stay.
+                    self.library.remove(tenant, [id])
+                    raise InputError(reason)
 
-    def _doc_change(self, fields: dict[str, Any]) -> DocumentChange:
-        head = {
-            name: fields[name]
-            for name in ("id", "tenant", "deleted")
-            if fields.get(name) is not None
-        }
-        change = DocumentChange.model_validate(head)
-        if change.deleted:
-            return change
-        try:
-            document = parse_document(fields, change.tenant)
-        except InputError:
-            # The new version may have been meant to restrict the doc, so the old one cannot stay.
-            self.library.remove(change.tenant, [change.id])
-            raise
-        if isinstance(document, Skipped):
-            return change.model_copy(update={"deleted": True})
-        return DocumentChange(**document.model_dump(), tenant=change.tenant)
-
-    def _log_entries(self, raw: bytes | None, sent_at: datetime) -> list[LogEntry]:
-        if raw is None:
-            raise InputError("the message has a null value")
-        tenant = DEFAULT_TENANT
-        if _is_one_json_object(raw):
-            fields = unwrap(LOGS, RawMessage(raw)).fields_with_tenant
-            tenant, raw = fields.pop("tenant", None) or tenant, json.dumps(fields).encode()
-        lines = parse_log_message(raw, sent_at)
-        return [LogEntry(**line.model_dump(), tenant=tenant) for line in lines]
+    def _upsert(self, tenant: str, run: Sequence[Upsert]) -> None:
+        changes = [each.change for each in run]
+        if documents := [each.item for each in run if isinstance(each.item, SourceDocument)]:
+            tally, documents = Indexed(), self.with_audiences(tenant, TOPIC_ORIGIN, documents)
+            self.add_documents(tenant, TOPIC_ORIGIN, documents, tally, changes)
+            tally.log_notices(tenant, TOPIC_ORIGIN)
+        else:
+            records = [_without_secrets(each.item) for each in run if isinstance(each.item, Record)]
+            self.customers.save_records(tenant, records, changes)
+        keyed = [(e.change.kind, e.change.id, e.key_hash) for e in run if e.key_hash]
+        self.keys.remember(tenant, keyed)
 
 
-def _is_one_json_object(raw: bytes) -> bool:
-    try:
-        return isinstance(json.loads(raw), dict)
-    except (ValueError, RecursionError):
-        return False
+def _runs(messages: Sequence[FeedMessage]) -> Iterator[list[Any]]:
+    """Neighbours of one type and tenant, which can be written together.
+
+    A second version of a doc starts a new run, since its audience may depend on the first.
+    """
+    for (_, _, is_doc), group in groupby(messages, key=_run_key):
+        run: dict[object, FeedMessage] = {}
+        for each in group:
+            name = each.change.id if is_doc and isinstance(each, Upsert) else len(run)
+            if name in run:
+                yield list(run.values())
+                run = {}
+            run[name] = each
+        yield list(run.values())
 
 
-def _kind_of(change: Change) -> tuple[type, str, bool]:
-    return type(change[1]), change[1].tenant, getattr(change[1], "deleted", False)
+def _run_key(message: FeedMessage) -> tuple[type, str | None, bool]:
+    is_doc = isinstance(message, Upsert | Deletion) and message.change.kind == DOC
+    return type(message), message.tenant, is_doc
+
+
+def _is_within(origin: str, other: str) -> bool:
+    """Whether they are one origin, or a folder and something in it."""
+    first, second = sorted((f"{origin}/", f"{other}/"), key=len)
+    return second.startswith(first)
 
 
 def _without_secrets(record: Record) -> Record:

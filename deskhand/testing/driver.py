@@ -21,10 +21,11 @@ from deskhand.connectors.files.records import read_records
 from deskhand.connectors.workspace import load_workspace
 from deskhand.context.live import LiveSource
 from deskhand.domain.actions import State
+from deskhand.domain.audience import parse_audiences
 from deskhand.domain.base import DEFAULT_TENANT, Model
 from deskhand.domain.errors import InputError
 from deskhand.domain.payloads import Delivery, Verdict
-from deskhand.domain.records import LogLine, Record
+from deskhand.domain.records import DeletedRecord, LogLine, Record
 from deskhand.domain.reviews import Decision, Review
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.domain.topics import TOPICS
@@ -87,13 +88,15 @@ class Driver:
         records: Place | None = None,
         logs: Place | None = None,
         examples: Place | None = None,
+        audience: str | None = None,
     ) -> None:
-        """Each is a file or a folder, relative to the workspace. `examples` trains the intents."""
+        """Each is a file or a folder, relative to the workspace. `examples` trains the intents.
+
+        `audience` is for the docs that state none, as `--audience` is.
+        """
         app, tenant = self._harness.app, self._tenant
         if docs:
-            path = self._harness.folder / docs
-            found = _sound(read_documents(path, ReadOptions(tenant=tenant), None, set()))
-            app.feeder.add_documents(tenant, str(path), list(found), Indexed())
+            self._load_docs(self._harness.folder / docs, audience)
         self._add_records(self._read(read_records, records))
         self._add_lines(self._read(read_logs, logs))
         if examples:
@@ -189,10 +192,26 @@ class Driver:
         files = sorted(path.glob("[!.]*")) if path.is_dir() else [path]
         return [each for file in files for each in _sound(read(file, reading))]
 
-    def _add_records(self, records: Iterable[Record]) -> None:
+    def _load_docs(self, path: Path, audience: str | None) -> None:
+        feeder, tally = self._harness.app.feeder, Indexed()
+        try:
+            default = parse_audiences(audience) if audience else feeder.default_audience
+        except ValueError as error:
+            raise InputError(f"audience: {error}.") from None
+        read = _sound(read_documents(path, ReadOptions(tenant=self._tenant)))
+        found = [each.with_default(default) for each in read]
+        if unstated := [each.id for each in found if each.lacks_audience]:
+            raise InputError(
+                f"{path}: nobody has said who may read {', '.join(unstated[:5])}. Pass "
+                'audience="public" or "internal", or state it in the docs or in deskhand.toml.'
+            )
+        feeder.add_documents(self._tenant, str(path), found, tally)
+        tally.log_notices(self._tenant, str(path))
+
+    def _add_records(self, records: Iterable[Record | DeletedRecord]) -> None:
         """The database would date them by its own clock."""
         dated = [e.model_copy(update={"updated_at": e.updated_at or self.now}) for e in records]
-        self._harness.app.feeder.add_records(self._tenant, dated)
+        self._harness.app.feeder.add_records(self._tenant, dated, replace_newer=True)
 
     def _add_lines(self, lines: list[LogLine]) -> None:
         numbered = list(enumerate(lines, self._lines))

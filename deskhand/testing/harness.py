@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 from deskhand.cli.environment import Environment
 from deskhand.cli.wiring import App, open_app
 from deskhand.connectors.files.ticket_fields import read_ticket
+from deskhand.domain.audience import PUBLIC
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.documents import Document
 from deskhand.domain.events import AnyEvent
@@ -52,7 +53,8 @@ class Harness:
         self.restart()
 
     def add_doc(self, id: str, text: str, tenant: str = DEFAULT_TENANT, **metadata: Any) -> None:
-        document = Document(id=id, text=text, **metadata)
+        """For Deskhand's own tests, whose docs are public unless they say otherwise."""
+        document = Document(id=id, text=text, **{"audience": (PUBLIC,), **metadata})
         self.app.feeder.add_documents(tenant, "a test", [document], Indexed())
 
     def send(self, text: str, **fields: Any) -> AnyEvent:

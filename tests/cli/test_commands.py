@@ -189,7 +189,8 @@ def test_an_unreadable_doc_is_named_and_the_rest_is_indexed(desk):
     desk.write("docs/good.md", "# Returns\n\nYou have 30 days.")
     desk.write("docs/broken.pdf", "%PDF-1.4 and then nothing")
 
-    assert "broken.pdf" in desk.command("docs", "add", "docs", expect=1).stderr
+    added = desk.command("docs", "add", "docs", "--audience", "public", expect=1)
+    assert "broken.pdf" in added.stderr
     assert [each["id"] for each in lines_of(desk.command("docs", "list", "--json"))] == ["good"]
     assert "no doc gone" in desk.command("docs", "remove", "good", "gone", expect=1).stderr
     assert desk.command("docs", "list", "--json").stdout == ""

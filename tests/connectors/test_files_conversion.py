@@ -34,7 +34,7 @@ def test_html_keeps_the_article_only(read):
         <table><tr><td>Plan<td>Days<tr><td>Pro<td>60</table></main><footer>Imprint</footer>"""
     )
     assert (document.title, document.text, document.language) == ("Refunds", ARTICLE, "en")
-    assert document.audience == ("public",)
+    assert document.with_default(("public",)).audience == ("public",)
     assert note.reason == "was read without its hidden text, navigation, parts marked as restricted"
 
 

@@ -20,11 +20,12 @@ def folder(tmp_path):
 
 @pytest.fixture
 def read(folder):
-    def read(files, audience=None, **options):
+    def read(files, audience=("public",), **options):
         for name, content in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content if type(content) is bytes else content.encode())
-        return list(read_documents(folder, ReadOptions(**options), audience))
+        found = read_documents(folder, ReadOptions(**options))
+        return [e if isinstance(e, Skipped) else e.with_default(audience) for e in found]
 
     return read
 
@@ -40,7 +41,8 @@ def test_front_matter_becomes_metadata(read, encoding):
         "plans: all\nlang: de-DE\nupdated: 2025-01-02\nexpires: 31.12.2025\nauthority: 2\n"
         "replaces: old-1, old-2"
     )
-    assert read({"a.md": text.replace("\n", " \r\n").encode(encoding)}) == [
+    found = read({"a.md": text.replace("\n", " \r\n").encode(encoding)})
+    assert [Document(**each.model_dump()) for each in found] == [
         Document(
             id="007",
             title="Rückgabe",
@@ -157,11 +159,12 @@ def test_folders_and_the_option_speak_for_docs_that_state_nothing(read, folder):
     def audiences(given):
         return {doc.id[-1]: doc.audience[0] for doc in read(files, given)}
 
-    assert audiences(None) == {"a": "public", "b": "internal", "c": "public"}
-    assert audiences(("plan:pro",)) == {"a": "plan:pro", "b": "internal", "c": "public"}
+    assert audiences(None) == {"a": "internal", "b": "internal", "c": "internal"}
+    assert audiences(("public",)) == {"a": "public", "b": "internal", "c": "internal"}
+    assert audiences(("plan:pro",)) == {"a": "plan:pro", "b": "internal", "c": "internal"}
     assert audiences(("team:ops",))["b"] == "team:ops"
     for path in ("Internal", "Internal/x", "Internal/x/b.md"):
-        assert next(read_documents(folder / path, ReadOptions())).audience == ("internal",)
+        assert next(read_documents(folder / path, ReadOptions())).access.hint
 
 
 def test_a_merged_cell_restricts_every_row_that_it_spans(tmp_path):
@@ -176,7 +179,7 @@ def test_a_merged_cell_restricts_every_row_that_it_spans(tmp_path):
     book.active.merge_cells("C2:C3")
     book.save(tmp_path / "faq.xlsx")
     documents = read_documents(tmp_path / "faq.xlsx", ReadOptions())
-    assert [doc.audience[0] for doc in documents] == ["internal", "internal", "public"]
+    assert [doc.access.stated for doc in documents] == [("internal",), ("internal",), None]
 
 
 def test_an_faq_row_keeps_its_id_when_rows_move_and_answers_change(read):

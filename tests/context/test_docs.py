@@ -31,7 +31,7 @@ def customer(desk, **values):
 def test_a_running_worker_never_sees_replaced_or_deleted_text(desk):
     page = desk.write("docs/returns.md", policy(60))
     desk.write("docs/hours.md", "# Opening hours\n\nWe are open on weekdays.")
-    desk.command("docs", "add", "docs")
+    desk.command("docs", "add", "docs", "--audience", "public")
     assert "60 days" in str(findings(desk))
 
     page.write_text(policy(14))

@@ -23,7 +23,7 @@ def passages(text):
 
 
 def indexed(encoder, name, text):
-    document = Document(id=name, text=text)
+    document = Document(id=name, text=text, audience="public")
     found = views(document, split(document))
     vectors = encoder.encode_many([view.text for view in found])
     return IndexedDocument(document, "1", split(document), found, vectors)

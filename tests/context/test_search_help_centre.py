@@ -252,7 +252,7 @@ OFF_TOPIC = [
 def ask(encoder, reranker):
     documents = []
     for name, text in ARTICLES.items():
-        document = Document(id=name, title=text.split("\n")[0][2:], text=text)
+        document = Document(id=name, title=text.split("\n")[0][2:], text=text, audience="public")
         passages = split(document)
         found = views(document, passages)
         vectors = encoder.encode_many([view.text for view in found])

@@ -112,7 +112,7 @@ def test_damaged_tables(folder, content, suffix):
 def test_rows_with_values_of_any_type(folder, odd):
     read(folder / "orders.jsonl", json.dumps(ROW | odd).encode(), *READERS)
     with suppress(InputError):
-        check(parse_document(ROW | odd, "default"))
+        check(parse_document(ROW | odd, None))
 
 
 @seeded

@@ -17,7 +17,7 @@ POLICY = (
     "it is below {} EUR or 110 USD. Customers in the US must give us the transaction id."
 )
 CHANGES = [
-    ("docs", {"id": "refund-policy", "text": POLICY.format(40)}),
+    ("docs", {"id": "refund-policy", "text": POLICY.format(40), "audience": "public"}),
     (
         "records",
         {

@@ -306,7 +306,7 @@ def test_edited_docs_get_the_audiences_that_adding_them_would_give(desk, tmp_pat
     desk.write("kb/help/opened.md", f"---\naudience: plan:pro\n---\n{text}")
     desk.add_doc("by-topic", text, audience="customers")
     add_docs(desk.app, [desk.folder / "kb/staff"], ReadOptions(), "team:billing")
-    add_docs(desk.app, [desk.folder / "kb/help"], ReadOptions(), None)
+    add_docs(desk.app, [desk.folder / "kb/help"], ReadOptions(), "public")
     desk.send("How many days do I have to return an item?")
     desk.command("record", tmp_path / "week.zip")
     for name in ("staff/margins", "staff/new", "help/opened", "by-topic"):

@@ -21,6 +21,7 @@ def audiences(desk):
 
 
 def test_the_docs_topic_follows_the_rules_for_files(desk):
+    desk.configure('[docs]\naudience = "public"')
     marks = {
         "plain": {},
         "visibility": {"visibility": "internal"},
@@ -50,7 +51,7 @@ def test_a_message_that_breaks_a_store_is_set_aside_alone(desk, monkeypatch):
     save = desk.app.library.save
 
     def fragile(tenant, origin, documents):
-        assert all(each.info.id != "poison" for each, _ in documents)
+        assert all(each.info.id != "poison" for each, *_ in documents)
         save(tenant, origin, documents)
 
     monkeypatch.setattr(desk.app.library, "save", fragile)
@@ -78,7 +79,7 @@ def test_leaving_out_the_audience_never_opens_a_folder_up(desk):
 
 @pytest.mark.parametrize(("header", "status"), [("draft: true", 0), ("audience: intrenal", 1)])
 def test_adding_a_withdrawn_doc_takes_the_old_version_down(desk, header, status):
-    add_docs(desk.app, [desk.write("margins.md", TEXT)], ReadOptions(), None)
+    add_docs(desk.app, [desk.write("margins.md", TEXT)], ReadOptions(), "public")
     desk.write("margins.md", f"---\n{header}\n---\n{TEXT}")
 
     assert "1 removed" in desk.command("docs", "add", "margins.md", expect=status).stdout

@@ -147,10 +147,10 @@ def test_a_ticket_that_ends_the_process_is_set_aside_alone_after_four_tries(desk
 def test_a_doc_that_ends_the_process_is_set_aside_alone_after_four_tries(desk, monkeypatch):
     add_documents, deaths, letters = Feeder.add_documents, 0, []
 
-    def deadly(feeder, tenant, origin, documents, tally):
+    def deadly(feeder, tenant, origin, documents, *more):
         if any(each.id == "poison" for each in documents):
             raise SystemExit
-        add_documents(feeder, tenant, origin, documents, tally)
+        add_documents(feeder, tenant, origin, documents, *more)
 
     monkeypatch.setattr(Feeder, "add_documents", deadly)
     ids = ["one", "poison", "three"]

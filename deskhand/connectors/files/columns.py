@@ -90,6 +90,9 @@ class Columns:
             for name, usual in aliases.items()
         } | {name: [key_of(header)] for name, header in self.named.items()}
 
+    def has(self, name: str) -> bool:
+        return name in self._keys
+
     def key(self, name: str, keys: Collection[str]) -> str | None:
         return next((key for key in self._keys[name] if key in keys), None)
 

@@ -68,6 +68,14 @@ def parse_moment(value: Any, day_first: bool | None) -> date | datetime:
     raise ValueError(f"{quoted(value)} is not a date; write it like 2025-01-31 14:30 +01:00")
 
 
+def serial_number(value: Any) -> float | None:
+    """The value, if it is a number that a spreadsheet may have written for a date."""
+    if isinstance(value, list | dict) or not _NUMBER.fullmatch(text := str(value).strip()):
+        return None
+    number = float(text.replace(",", "."))
+    return number if 20_000 <= number < 80_000 else None
+
+
 def as_instant(moment: date) -> datetime:
     return moment if isinstance(moment, datetime) else datetime.combine(moment, time(), UTC)
 
@@ -113,7 +121,7 @@ def _from_number(text: str) -> date | datetime:
     number = float(text)
     if len(text) == 8 and text.isdecimal():
         return date.fromisoformat(text)
-    if 20_000 <= number < 80_000:
+    if serial_number(text):
         moment = _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
         return moment.date() if number.is_integer() else moment
     for per_second in (1, 10**3, 10**6, 10**9):

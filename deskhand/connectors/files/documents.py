@@ -4,6 +4,7 @@ import json
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,16 @@ from deskhand.connectors.files.metadata import ALIASES, LIST_NAMES, DocumentMake
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.pages import Page, is_navigation, without_boilerplate
 from deskhand.connectors.files.problems import Skipped, quoted, reason_for
-from deskhand.connectors.files.restrictions import Audience, has_banner, in_closed_place
+from deskhand.connectors.files.restrictions import find_banner, find_closed_place
 from deskhand.connectors.files.rows import Rows
 from deskhand.connectors.files.source import STANDARD_INPUT, Source, is_folder, open_source, walk
 from deskhand.connectors.files.tables import has_header
-from deskhand.connectors.files.values import as_text, tidy
+from deskhand.connectors.files.values import as_identifier, as_text, is_deleted, tidy
 from deskhand.domain.base import digest, storable
-from deskhand.domain.documents import Document
+from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
+
+DOC_ID_NAMES = ALIASES["id"]
 
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _DOC_SUFFIXES = {
@@ -36,7 +39,7 @@ _ASSET_SUFFIXES = {
 }
 _METADATA_KEYS = ("metadata", "meta", "frontmatter")
 
-_Found = tuple[str, Document] | Skipped
+_Found = tuple[str, SourceDocument] | Skipped
 """A doc comes with its place, for the message about a second one with its id."""
 
 
@@ -56,18 +59,16 @@ class _File:
         return tidy(storable(path.as_posix()))
 
     @property
-    def marked(self) -> bool:
-        return self.source.path != STANDARD_INPUT and in_closed_place(self.source.path, self.given)
+    def privacy_hint(self) -> str | None:
+        path = self.source.path
+        return None if path == STANDARD_INPUT else find_closed_place(path, self.given)
 
 
 def read_documents(
-    path: Path,
-    options: ReadOptions,
-    audience: tuple[str, ...] | None = None,
-    named: set[str] | None = None,
-) -> Iterator[Document | Skipped]:
-    """`audience` is for the docs that state none. `named` gains the ids of skipped docs too."""
-    reader = _Reader(options, audience, set() if named is None else named)
+    path: Path, options: ReadOptions, named: set[str] | None = None
+) -> Iterator[SourceDocument | Skipped]:
+    """`named` gains the id of every doc that is met, including those that are skipped."""
+    reader = _Reader(options, set() if named is None else named)
     if is_folder(path):
         yield from _with_distinct_ids(reader.folder(path))
         return
@@ -75,41 +76,77 @@ def read_documents(
         yield from _with_distinct_ids(reader.file(_File(source, path)))
 
 
-def parse_document(fields: dict[str, Any], tenant: str) -> Document | Skipped:
+def document_identity(
+    fields: dict[str, Any], day_first: bool | None
+) -> tuple[str, datetime | None, bool]:
+    """A message's id and date, and whether it deletes the doc, even if the rest is unreadable."""
+    columns, row = Columns(ALIASES, {}, (), ()), Row("the message", fields, "")
+    try:
+        id = as_identifier(columns.get(row, "id"), "id")
+    except ValueError as error:
+        raise InputError(reason_for(error)) from None
+    if id is None:
+        raise InputError("the doc has no `id`")
+    try:
+        about, dates = _with_metadata_lifted(row), DateReader(day_first, list)
+        updated_at = dates.instant(about, columns.key("updated_at", about.by_key))
+    except (ValueError, InputError):
+        updated_at = None
+    return storable(id), updated_at, is_deleted(row)
+
+
+def parse_document(fields: dict[str, Any], day_first: bool | None) -> SourceDocument | Skipped:
     """A message of the docs topic, under the same rules on audiences and drafts as a file."""
     columns = Columns(ALIASES, {}, [("text",)], ())
-    maker = DocumentMaker(columns, DateReader(None, list), tenant, None, set())
+    maker = DocumentMaker(columns, DateReader(day_first, list), None, set())
     try:
         row = Row("the message", fields, "")
+        if not columns.key("text", row.by_key):
+            raise ValueError("the doc has no `text`; to remove it, send `deleted: true`")
         page = cell_page(as_text(columns.get(row, "text"), "text"))
         about = _with_metadata_lifted(
             replace(row, values={**fields, "front matter": page.metadata})
         )
-        return maker.make(about, _composed(page.text), "", "", any(map(has_banner, page.margins)))
+        return maker.make(about, _composed(page.text), "", "", find_banner(*page.margins))
     except ValueError as error:
         raise InputError(reason_for(error)) from None
 
 
-def _with_distinct_ids(found: Iterable[_Found]) -> Iterator[Document | Skipped]:
-    places: dict[str, str] = {}
+def _with_distinct_ids(found: Iterable[_Found]) -> list[SourceDocument | Skipped]:
+    """Of two docs with one id, the later dated stays, or else the first."""
+    items: list[SourceDocument | Skipped] = []
+    kept: dict[str, tuple[int, str, SourceDocument]] = {}
     for item in found:
         if isinstance(item, Skipped):
-            yield item
+            items.append(item)
             continue
         place, document = item
-        if first := places.get(document.id):
-            reason = f"has the id {quoted(document.id)}, like {first}; give one another `id`"
-            yield Skipped(place, reason)
+        position, first_place, first = kept.setdefault(document.id, (len(items), place, document))
+        if first is document:
+            items.append(document)
+        elif first.updated_at and document.updated_at and first.updated_at < document.updated_at:
+            items[position] = _second_with_id(first_place, first, place, document)
+            kept[document.id] = len(items), place, document
+            items.append(document)
         else:
-            places[document.id] = place
-            yield document
+            items.append(_second_with_id(place, document, first_place, first))
+    return items
+
+
+def _second_with_id(
+    place: str, document: SourceDocument, kept_place: str, kept: SourceDocument
+) -> Skipped:
+    is_older = document.updated_at and kept.updated_at and document.updated_at < kept.updated_at
+    if is_older and document.title == kept.title:
+        return Skipped(place, f"is an older version of {kept_place}", harmless=True)
+    reason = f"has the id {quoted(document.id)}, like {kept_place}; give one another `id`"
+    return Skipped(place, reason)
 
 
 class _Reader:
-    def __init__(self, options: ReadOptions, audience: Audience | None, named: set[str]) -> None:
+    def __init__(self, options: ReadOptions, named: set[str]) -> None:
         self._named = named
         self._options = options
-        self._audience = audience
         self._columns = Columns(ALIASES, options.columns, [("text",)], LIST_NAMES)
 
     def folder(self, folder: Path) -> Iterator[_Found]:
@@ -150,7 +187,7 @@ class _Reader:
         return source.suffix in ("", ".txt") and has_header(source, self._columns)
 
     def _maker(self, columns: Columns, dates: DateReader) -> DocumentMaker:
-        return DocumentMaker(columns, dates, self._options.tenant, self._audience, self._named)
+        return DocumentMaker(columns, dates, self._options.tenant, self._named)
 
     def _whole(self, file: _File, page: Page) -> Iterator[_Found]:
         name = file.source.name
@@ -162,13 +199,13 @@ class _Reader:
         columns = Columns(ALIASES, {}, (), ())
         maker = self._maker(columns, DateReader(self._options.day_first, lambda: [about]))
         title = snake_case(Path(file.default_id).name).replace("_", " ").capitalize()
-        marked = file.marked or any(map(has_banner, page.margins))
-        made = maker.make(about, text, file.default_id, title, marked)
+        hint = file.privacy_hint or find_banner(*page.margins)
+        made = maker.make(about, text, file.default_id, title, hint)
         yield made if isinstance(made, Skipped) else (name, made)
         if page.lost:
             yield Skipped(name, page.lost)
         dropped = (*page.dropped, "boilerplate") if had_boilerplate else page.dropped
-        if dropped and isinstance(made, Document):
+        if dropped and isinstance(made, SourceDocument):
             yield Skipped(name, f"was read without its {', '.join(dropped)}", harmless=True)
 
     def _rows(self, file: _File) -> Iterator[_Found]:
@@ -177,7 +214,7 @@ class _Reader:
             self._options.day_first, lambda: map(_with_metadata_lifted, rows.readable())
         )
         maker = self._maker(self._columns, dates)
-        file_id, file_marked = file.default_id, file.marked
+        file_id, file_hint = file.default_id, file.privacy_hint
 
         def convert(row: Row) -> _Found:
             written = as_text(self._columns.get(row, "text"), "text")
@@ -185,10 +222,10 @@ class _Reader:
             values = {**row.values, "front matter": page.metadata}
             about = _with_metadata_lifted(replace(row, values=values))
             margins = (*page.margins, *(v for v in row.surroundings.values() if type(v) is str))
-            marked = file_marked or any(map(has_banner, margins))
+            hint = file_hint or find_banner(*margins)
             # From the question, so that rows can be added and answers edited.
             row_id = f"{file_id}/{digest(self._columns.get(about, 'title') or written)[:8]}"
-            made = maker.make(about, _composed(page.text), row_id, "", marked)
+            made = maker.make(about, _composed(page.text), row_id, "", hint)
             return made if isinstance(made, Skipped) else (row.place, made)
 
         return rows.converted(convert)

@@ -23,10 +23,17 @@ from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.rows import Rows, convert_row, json_rows
 from deskhand.connectors.files.source import Source, open_source
-from deskhand.connectors.files.values import as_identifier, check_tenant, is_absent, tidy
-from deskhand.domain.base import storable
+from deskhand.connectors.files.values import (
+    as_identifier,
+    check_tenant,
+    is_absent,
+    stated_tenant,
+    tidy,
+)
+from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
-from deskhand.domain.records import MAX_LOG_MESSAGE_LENGTH, LogLine
+from deskhand.domain.feeds import LogEntry
+from deskhand.domain.records import MAX_LOG_MESSAGE_LENGTH
 
 ALIASES = {
     "customer_id": "customer_id customer cust_id user_id enduser_id usr_id account_id",
@@ -50,7 +57,7 @@ _NOBODY = ("-", "none", "nil", "<nil>", "undefined", "unknown", "anonymous")
 _SEARCHED_LENGTH = 100_000
 
 
-def read_logs(path: Path, options: ReadOptions) -> Iterator[LogLine | Skipped]:
+def read_logs(path: Path, options: ReadOptions) -> Iterator[LogEntry | Skipped]:
     columns = _columns(options)
     with open_source(path, options.encoding) as source:
 
@@ -71,19 +78,24 @@ def read_logs(path: Path, options: ReadOptions) -> Iterator[LogLine | Skipped]:
             yield Skipped(source.name, f"no line names a customer; {cure}")
 
 
-def parse_log_message(raw: bytes, received_at: datetime) -> list[LogLine]:
-    """Lines that name no customer are left out. One with no time gets `received_at`."""
+def parse_log_message(
+    raw: bytes, received_at: datetime, tenant: str | None = None
+) -> list[LogEntry]:
+    """Lines that name no customer are left out. One with no time gets `received_at`.
+
+    `tenant` is the one that the message's envelope or headers name. Without it, each line may.
+    """
     columns = _columns(ReadOptions())
     text = raw.decode("utf-8-sig", "replace")
     entries = list(_message_entries(text, columns, received_at))
     if not any(isinstance(entry, Skipped) or entry.values for entry in entries):
         raise InputError("the log message is not JSON, logfmt or syslog; send one of those")
-    reader = _LineReader(columns, DateReader(None, list), None, received_at)
+    reader = _LineReader(columns, DateReader(None, list), tenant, received_at)
     lines = [convert_row(entry, reader.read) for entry in entries]
     for line in lines:
         if isinstance(line, Skipped) and not line.harmless:
             raise InputError(f"{line.place}: {line.reason}")
-    return [line for line in lines if isinstance(line, LogLine)]
+    return [line for line in lines if isinstance(line, LogEntry)]
 
 
 def _columns(options: ReadOptions) -> Columns:
@@ -149,7 +161,7 @@ class _LineReader:
     tenant: str | None
     default_time: datetime | None = None
 
-    def read(self, row: Row) -> LogLine | Skipped:
+    def read(self, row: Row) -> LogEntry | Skipped:
         written = _first(self.columns.get(row, "message"))
         message = _COLOUR.sub("", tidy(storable("" if written is None else str(written))))
         sources = [_with_groups_opened(row), _mentioned(message[:_SEARCHED_LENGTH])]
@@ -158,11 +170,15 @@ class _LineReader:
         customer = self._customer(sources)
         if customer is None:
             return row.skipped("names no customer", harmless=True)
-        if self.tenant:
-            check_tenant(sources[0], self.tenant)
+        # The message names the tenant only if it also names the customer: it may quote a user.
+        naming = [row, sources[0]] if self._customer(sources[:1]) else [row, *sources]
+        tenant = self.tenant or next(filter(None, map(stated_tenant, naming)), DEFAULT_TENANT)
+        for source in naming:
+            check_tenant(source, tenant)
         code = self._field(sources, "code") or next(iter(_ERROR_CODE.findall(message)), None)
         level = self._field(sources, "level") or row.values.get("syslog_level") or level_in(message)
-        return LogLine(
+        return LogEntry(
+            tenant=tenant,
             customer_id=customer,
             time=self._time(sources),
             message=_shortened(message),

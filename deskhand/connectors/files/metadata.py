@@ -11,21 +11,17 @@ from deskhand.connectors.files.dates import DateReader
 from deskhand.connectors.files.numbers import parse_number
 from deskhand.connectors.files.pages import opening_heading, why_worthless
 from deskhand.connectors.files.problems import Skipped, quoted
-from deskhand.connectors.files.restrictions import (
-    Audience,
-    decide_audience,
-    has_banner,
-    statements_in,
-)
+from deskhand.connectors.files.restrictions import find_banner, read_access, statements_in
 from deskhand.connectors.files.values import (
     as_flag,
     as_identifier,
     as_text,
     check_tenant,
     is_absent,
+    is_deleted,
     tidy,
 )
-from deskhand.domain.documents import Document
+from deskhand.domain.documents import SourceDocument
 
 ALIASES = {
     "id": "id doc_id document_id article_id faq_id",
@@ -59,29 +55,29 @@ _LANGUAGE_TAG = re.compile(r"([a-z]{2,3})(?:[-_]\w{2,8}){0,2}")
 class DocumentMaker:
     columns: Columns
     dates: DateReader
-    tenant: str
-    audience: Audience | None
+    tenant: str | None
+    """None if the tenant has been settled already."""
     named: set[str]
     """Gains the id of every doc that is met, whether or not it can be used."""
 
     def make(
-        self, about: Row, text: str, default_id: str, default_title: str, marked: bool
-    ) -> Document | Skipped:
-        """`marked` says that the doc's place or margins call it restricted."""
-        check_tenant(about, self.tenant)
+        self, about: Row, text: str, default_id: str, default_title: str, hint: str | None
+    ) -> SourceDocument | Skipped:
+        """`hint` is a sign of privacy in the doc's place or margins."""
+        if self.tenant:
+            check_tenant(about, self.tenant)
         id = self._word(about, "id") or default_id
         self.named.add(id)
         title = tidy(as_text(self.columns.get(about, "title"), "title"))
         title = " ".join((title or opening_heading(text) or default_title).split())
         if reason := _why_unpublished(about, title) or why_worthless(text):
             return about.skipped(reason, harmless=True)
-        marked = marked or has_banner(title) or has_banner(text)
-        return Document(
+        document = SourceDocument(
             id=id,
             title=title[:_MAX_TITLE_LENGTH],
             text=text,
             url=self._word(about, "url"),
-            audience=decide_audience(self._statements(about), marked, self.audience),
+            access=read_access(self._statements(about), hint or find_banner(title, text)),
             authority=_authority(self._word(about, "authority")),
             updated_at=self.dates.instant(about, self.columns.key("updated_at", about.by_key)),
             valid_from=self._day(about, "valid_from"),
@@ -92,6 +88,7 @@ class DocumentMaker:
             plans=self._scope(about, "plans"),
             language=_language(self._word(about, "language")),
         )
+        return document.with_default(None)
 
     def _statements(self, about: Row) -> Iterator[tuple[str, Any]]:
         """A title or a plan may be called "Private" without the doc being so."""
@@ -124,6 +121,8 @@ class DocumentMaker:
 
 def _why_unpublished(about: Row, title: str) -> str | None:
     stated = about.by_key
+    if is_deleted(about):
+        return "is deleted"
     for key in ("status", "state"):
         if key_of(str(stated.get(key))[:20]) in _UNPUBLISHED:
             return f"is not published ({key}: {snake_case(str(stated[key])[:20])})"

@@ -3,29 +3,32 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from datetime import date, datetime, timedelta
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 from deskhand.connectors.files.columns import Columns, Row, key_of, snake_case
-from deskhand.connectors.files.dates import DateReader, looks_like_date, parse_moment
+from deskhand.connectors.files.dates import DateReader, looks_like_date, parse_moment, serial_number
 from deskhand.connectors.files.numbers import WrittenNumber, is_code, parse_number, simplest
 from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.problems import Skipped, quoted
+from deskhand.connectors.files.problems import Skipped, quoted, reason_for
 from deskhand.connectors.files.rows import Rows
 from deskhand.connectors.files.source import STANDARD_INPUT, Source, open_source
 from deskhand.connectors.files.tables import find_delimiter
 from deskhand.connectors.files.values import (
     BOOLEANS,
+    as_flag,
     as_identifier,
     check_tenant,
     is_absent,
     tidy,
 )
 from deskhand.domain.base import digest, storable
-from deskhand.domain.records import CUSTOMERS_KIND, Record
+from deskhand.domain.errors import InputError
+from deskhand.domain.records import CUSTOMERS_KIND, DeletedRecord, Record
 
 OWNER_NAMES = (
     "customer_id customer_number customer_no cust_id client_id user_id account_id customer"
@@ -39,16 +42,77 @@ _TEXT_COLUMN = re.compile(
     r"|sku|ean|upc|isbn|iban|ref|reference|version|serial|tracking|last_?4|name|address|street"
     r"|country|region|language|locale)$"
 )
-_TIME_COLUMN = re.compile(r"(?:^|_)(?:at|on|date|timestamp|created|updated|since|until)$|^date_")
+_TIME_COLUMN = re.compile(
+    r"(?:^|_)(?:at|on|date|timestamp|created|updated|since|until|eta)$|^date_"
+)
+_NEARBY_DAYS = 2 * 366
+_LIKELY_EPOCH_DAYS = range(5_000, 40_000)
+_MESSAGE_FIELDS = {"kind", "id", "customer_id", "tenant", "updated_at", "deleted"}
+_ADVICE_ON_OPTIONS = re.compile(r"[;,][^;,]* --.*")
 
 
 def read_records(
     path: Path, options: ReadOptions, kind: str | None = None
-) -> Iterator[Record | Skipped]:
+) -> Iterator[Record | DeletedRecord | Skipped]:
     with open_source(path, options.encoding) as source:
-        kind = _kind(source, kind)
-        rows = Rows(source, _columns(kind, options))
-        yield from rows.converted(_RecordReader(rows, options, kind).read)
+        file_kind = _kind(source, kind)
+        rows = Rows(source, _columns(file_kind, options))
+        # Where commas separate the cells, or in JSON, 1.250 is one and a quarter.
+        point_is_usual = rows.format == "json" or (
+            rows.format == "text" and find_delimiter(source, rows.columns) == ","
+        )
+        reader = _RecordReader(rows.readable, options, point_is_usual)
+
+        def read(row: Row) -> Record | DeletedRecord | Skipped:
+            check_tenant(row, options.tenant)
+            stated = _is_message(row.values) and not kind
+            return reader.read(row, _checked_kind(row.values["kind"]) if stated else file_kind)
+
+        yield from rows.converted(read)
+        for header in sorted(reader.inferred_dates):
+            reason = f"the numbers under {quoted(header)} were read as a spreadsheet's dates"
+            yield Skipped(source.name, reason, harmless=True)
+
+
+def parse_record(
+    fields: dict[str, Any], table: str | None, day_first: bool | None
+) -> Record | DeletedRecord:
+    """A message of the records topic, read as a JSON file of that one row would be.
+
+    `table` is where a change was captured from, and there a `kind` is just another column.
+    """
+    try:
+        kind = _checked_kind(table if table and not _is_message(fields) else fields.get("kind"))
+        if _is_message(fields) and not isinstance(fields.get("values") or {}, dict):
+            raise ValueError("`values` must be a JSON object of the record's columns")
+        row = Row("the message", _with_epoch_days_read(fields) if table else fields, "")
+        reader = _RecordReader(lambda: [row], ReadOptions(day_first=day_first), True)
+        return reader.convert(row, kind)
+    except ValueError as error:
+        # The advice on options is for files.
+        raise InputError(_ADVICE_ON_OPTIONS.sub("", reason_for(error))) from None
+
+
+def id_names(kind: str) -> str:
+    """The names that a record of this kind may have its id under, best first."""
+    if kind == CUSTOMERS_KIND:
+        return f"customer_id id {OWNER_NAMES}"
+    singulars = (re.sub("ies$", "y", kind), kind.removesuffix("s"), kind.removesuffix("es"))
+    return "id " + " ".join(f"{one}_{end}" for end in ("id", "number", "no") for one in singulars)
+
+
+def _is_message(fields: Mapping[str, Any]) -> bool:
+    """Whether a row is in the records topic's own form, which states its kind."""
+    if "kind" not in fields:
+        return False
+    return "values" in fields or ("deleted" in fields and fields.keys() <= _MESSAGE_FIELDS)
+
+
+def _checked_kind(stated: Any) -> str:
+    kind = snake_case(stated[:200]) if isinstance(stated, str) else ""
+    if not _KIND.fullmatch(kind):
+        raise ValueError("`kind` must say what the record is, in English letters, such as orders")
+    return CUSTOMERS_KIND if kind == "customer" else kind
 
 
 def _kind(source: Source, given: str | None) -> str:
@@ -61,15 +125,13 @@ def _kind(source: Source, given: str | None) -> str:
 
 def _columns(kind: str, options: ReadOptions) -> Columns:
     """--column also renames, so `total=Betrag` gives playbooks a `total`."""
-    singulars = (re.sub("ies$", "y", kind), kind.removesuffix("s"), kind.removesuffix("es"))
-    ids = " ".join(f"{one}_{end}" for end in ("id", "number", "no") for one in singulars)
-    is_customers = kind == CUSTOMERS_KIND
     aliases = {snake_case(name): "" for name in options.columns} | {
-        "id": f"customer_id id {OWNER_NAMES}" if is_customers else f"id {ids}",
+        "id": id_names(kind),
         "customer_id": OWNER_NAMES,
         "updated_at": UPDATED_NAMES,
+        "deleted": "deleted",
     }
-    required = [("id",)] if is_customers else [("id",), ("customer_id",)]
+    required = [("id",)] if kind == CUSTOMERS_KIND else [("id",), ("customer_id", "deleted")]
     return Columns(aliases, options.columns, required, [kind])
 
 
@@ -80,6 +142,14 @@ class _Column:
     decimal_commas: set[bool] = field(default_factory=set)
     has_codes: bool = False
     only_booleans: bool = True
+    is_serial_date: bool | None = None
+    """Each number is close to a date in its row that a spreadsheet wrote as a number too."""
+
+    def compare_with_dates(self, value: Any, serials: list[float]) -> None:
+        if self.is_serial_date is not False and (serials or self.is_serial_date is None):
+            day = serial_number(value)
+            is_near = day and any(abs(day - each) <= _NEARBY_DAYS for each in serials)
+            self.is_serial_date = bool(is_near)
 
     def observe(self, text: str) -> None:
         self.has_codes = self.has_codes or is_code(text)
@@ -89,77 +159,99 @@ class _Column:
 
 
 class _RecordReader:
-    def __init__(self, rows: Rows, options: ReadOptions, kind: str) -> None:
-        self._columns = rows.columns
+    def __init__(
+        self, rows: Callable[[], Iterable[Row]], options: ReadOptions, point_is_usual: bool
+    ) -> None:
         self._options = options
-        self._kind = kind
-        self._dates = DateReader(options.day_first, lambda: map(_opened, rows.readable()))
-        self._renamed = {key_of(header): name for name, header in rows.columns.named.items()}
-        self._seen: dict[str, int] = {}
+        self._point_is_usual = point_is_usual
+        self._columns_of = cache(lambda kind: _columns(kind, options))
+        self._dates = DateReader(options.day_first, lambda: map(_opened, rows()))
+        self._named = {snake_case(name): header for name, header in options.columns.items()}
+        self._renamed = {key_of(header): name for name, header in self._named.items()}
+        self._seen: dict[tuple[str, str], tuple[int, str, datetime | None]] = {}
         self._profile: dict[str, _Column] = defaultdict(_Column)
-        for row in rows.readable():
-            for name, value in _opened(row).values.items():
-                if isinstance(value, str) and not (_is_text(name) or is_absent(value)):
-                    self._profile[name].observe(tidy(value))
+        for row in rows():
+            self._observe(_opened(row))
         self._in_file = {mark for c in self._profile.values() for mark in c.decimal_commas}
-        # Where commas separate the cells, or in JSON, 1.250 is one and a quarter.
-        self._point_is_usual = rows.format == "json" or (
-            rows.format == "text" and find_delimiter(rows.source, rows.columns) == ","
-        )
+        self.inferred_dates = {name for name, c in self._profile.items() if c.is_serial_date}
 
-    def read(self, row: Row) -> Record | Skipped:
-        row = _opened(row)
-        check_tenant(row, self._options.tenant)
-        record_id = self._identifier(row, "id")
-        is_customer = self._kind == CUSTOMERS_KIND
-        record = Record(
-            kind=self._kind,
-            id=record_id,
-            customer_id=record_id if is_customer else self._identifier(row, "customer_id"),
-            values=self._values(row) | {"id": record_id},
-            updated_at=self._dates.instant(row, self._columns.key("updated_at", row.by_key)),
-        )
-        fingerprint = hash(digest(record.customer_id, record.values))
-        if record.id not in self._seen:
-            self._seen[record.id] = fingerprint
+    def _observe(self, row: Row) -> None:
+        cells = {n: v for n, v in row.values.items() if not (_is_text(n) or is_absent(v))}
+        dated = {name for name in cells if _is_time(self._name(name))}
+        serials = [day for name in dated if (day := serial_number(cells[name]))]
+        for name, value in cells.items():
+            if isinstance(value, str):
+                self._profile[name].observe(tidy(value))
+            if name not in dated:
+                self._profile[name].compare_with_dates(value, serials)
+
+    def read(self, row: Row, kind: str) -> Record | DeletedRecord | Skipped:
+        """A second row with an id is another version only if their dates tell them apart."""
+        record = self.convert(row, kind)
+        if isinstance(record, DeletedRecord):
+            self._seen.pop((kind, record.id), None)
             return record
-        if self._seen[record.id] == fingerprint:
+        this = hash(digest(record.values)), record.customer_id, record.updated_at
+        earlier = self._seen.setdefault((kind, record.id), this)
+        if earlier is this:
+            return record
+        if earlier == this:
             return row.skipped("repeats an earlier row", harmless=True)
-        raise ValueError(
-            f"has the id {quoted(record.id)} of an earlier, different row; "
-            "remove one, or name a column that tells them apart with --column id=HEADER"
+        (_, owner, then), now = earlier, record.updated_at
+        if owner != record.customer_id or not (then and now) or then == now:
+            raise ValueError(
+                f"has the id {quoted(record.id)} of an earlier, different row; "
+                "remove one, or name a column that tells them apart with --column id=HEADER"
+            )
+        if now < then:
+            return row.skipped("is an older version of an earlier row", harmless=True)
+        self._seen[kind, record.id] = this
+        return record
+
+    def convert(self, row: Row, kind: str) -> Record | DeletedRecord:
+        columns = self._columns_of(kind)
+        deleted, row = as_flag(columns.get(row, "deleted")), _opened(row)
+        record_id = _identifier(columns, row, "id")
+        updated_at = self._dates.instant(row, columns.key("updated_at", row.by_key))
+        if deleted:
+            return DeletedRecord(kind=kind, id=record_id, updated_at=updated_at)
+        is_customer = kind == CUSTOMERS_KIND
+        return Record(
+            kind=kind,
+            id=record_id,
+            customer_id=record_id if is_customer else _identifier(columns, row, "customer_id"),
+            values=self._values(row, columns.key("customer_id", row.by_key)) | {"id": record_id},
+            updated_at=updated_at,
         )
 
-    def _identifier(self, row: Row, name: str) -> str:
-        if found := as_identifier(self._columns.get(row, name), name):
-            return found
-        raise ValueError(f"has no `{name}`; fill it in, or name it with --column {name}=HEADER")
+    def _name(self, header: str) -> str:
+        return self._renamed.get(key_of(header)) or snake_case(header)
 
-    def _values(self, row: Row) -> dict[str, Any]:
+    def _values(self, row: Row, owner_key: str | None) -> dict[str, Any]:
         values: dict[str, Any] = {}
         currencies = set()
         for header, value in row.values.items():
-            name = self._renamed.get(key_of(header)) or snake_case(header)
-            if name in self._columns.named and key_of(header) not in self._renamed:
+            name = self._name(header)
+            if name in self._named and key_of(header) not in self._renamed:
                 name = f"original_{name}"
-            typed = self._typed(row, header, name, value)
+            typed = self._typed(row, header, name, value, key_of(header) == owner_key)
             if isinstance(typed, WrittenNumber):
                 currencies.add(typed.currency)
                 typed = typed.value(self._decimal_comma(header, typed))
             values[name] = typed
         return _with_currency(values, currencies - {None})
 
-    def _typed(self, row: Row, header: str, name: str, value: Any) -> Any:
+    def _typed(self, row: Row, header: str, name: str, value: Any, is_owner: bool) -> Any:
         if is_absent(value):
             return None
         if isinstance(value, list | dict):
             return _nested(storable(value))
         if isinstance(value, bool):
             return value
-        is_owner = key_of(header) == self._columns.key("customer_id", row.by_key)
         if _is_text(name) or _is_text(header) or is_owner:
             return as_identifier(value, name) if name.endswith("id") else tidy(str(value))
-        if looks_like_date(value) or (_TIME_COLUMN.search(name) and _counts_time(value)):
+        is_time = _is_time(name) or header in self.inferred_dates
+        if looks_like_date(value) or (is_time and _counts_time(value)):
             moment = self._dates.read(row, key_of(header))
             return moment and moment.isoformat()
         if not isinstance(value, str):
@@ -176,6 +268,25 @@ class _RecordReader:
         if not shown and self._point_is_usual and "," not in number.text:
             return False
         return next(iter(shown)) if len(shown) == 1 else None
+
+
+def _identifier(columns: Columns, row: Row, name: str) -> str:
+    if found := as_identifier(columns.get(row, name), name):
+        return found
+    raise ValueError(f"has no `{name}`; fill it in, or name it with --column {name}=HEADER")
+
+
+def _is_time(name: str) -> bool:
+    return _TIME_COLUMN.search(name) is not None
+
+
+def _with_epoch_days_read(fields: dict[str, Any]) -> dict[str, Any]:
+    """Debezium writes a date as days since 1970, which would pass for a spreadsheet's date."""
+    return fields | {
+        name: (date(1970, 1, 1) + timedelta(days=value)).isoformat()
+        for name, value in fields.items()
+        if type(value) is int and _is_time(snake_case(name)) and value in _LIKELY_EPOCH_DAYS
+    }
 
 
 @lru_cache(maxsize=4096)
@@ -196,7 +307,11 @@ def _opened(row: Row) -> Row:
     inner = row.values.get("values")
     if not isinstance(inner, dict):
         return row
-    outer = {name: value for name, value in row.values.items() if name not in ("values", "kind")}
+    outer = {
+        name: value
+        for name, value in row.values.items()
+        if name not in ("values", "kind", "tenant", "deleted") and value is not None
+    }
     return replace(row, values=inner | outer)
 
 

@@ -10,9 +10,7 @@ from typing import Any
 from deskhand.connectors.files.columns import is_blank, key_of
 from deskhand.connectors.files.problems import quoted
 from deskhand.connectors.files.values import as_flag
-from deskhand.domain.audience import CUSTOMERS, INTERNAL, PUBLIC, parse_audiences
-
-Audience = tuple[str, ...]
+from deskhand.domain.audience import CUSTOMERS, INTERNAL, PUBLIC, Access, Audience, parse_audiences
 
 
 def _keys(names: str) -> frozenset[str]:
@@ -58,6 +56,7 @@ _BANNER = re.compile(
     r"|\b(?:this|it) (?:\w+ )?is (?:for internal use|internal\W{0,4}$|confidential)"
     r"|(?:not|never|n't) (?:be )?shared? (?:this )?"
     r"(?:with customers|externally|outside the company)"
+    r"|(?:not|never|n't) share (?:it|them|th(?:is|ese) \w+) with customers"
     r"|(?-i:\bCONFIDENTIAL\b|^\W{0,12}INTERNAL\b(?! (?:SERVER )?ERROR)"
     r"|^\W{0,12}(?:[A-Z&©][\w.,]*+ ){1,4}(?:Confidential|Internal|INTERNAL)(?:\W{0,4}$| [-|·]))",
     re.IGNORECASE,
@@ -83,22 +82,16 @@ _METADATA_LINES = 30
 _BANNER_LENGTH = 200
 
 
-def decide_audience(
-    statements: Iterable[tuple[str, Any]], marked: bool, default: Audience | None
-) -> Audience:
-    """`marked` is a sign outside the metadata, which only a stated audience overrules."""
-    stated = {found for key, value in statements for found in _stated_by(key, value)}
-    if (INTERNAL,) in stated:
-        return (INTERNAL,)
-    if narrower := stated - {(PUBLIC,)}:
-        if len(narrower) > 1:
-            raise ValueError("states two different audiences; keep one")
-        return narrower.pop()
-    if stated:
-        return (PUBLIC,)
-    if marked and not (default and all(name.startswith("team:") for name in default)):
-        return (INTERNAL,)
-    return default or (PUBLIC,)
+def read_access(statements: Iterable[tuple[str, Any]], hint: str | None) -> Access:
+    """Takes the doc's metadata, and any sign of privacy outside it."""
+    found = [(key, value, each) for key, value in statements for each in _stated_by(key, value)]
+    flags = (f"has {quoted(f'{k}: {v}')}" for k, v, _ in found if k not in _AUDIENCE_KEYS)
+    flag = next(flags, None)
+    stated = {audience for key, _, audience in found if key in _AUDIENCE_KEYS}
+    narrower = {(INTERNAL,)} if (INTERNAL,) in stated else stated - {(PUBLIC,)}
+    if len(narrower) > 1 and not flag:
+        raise ValueError("states two different audiences; keep one")
+    return Access(min(narrower or stated, default=None), flag, hint)
 
 
 def _stated_by(key: str, value: Any) -> Iterator[Audience]:
@@ -157,15 +150,20 @@ def statements_in(values: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[s
             yield key, value
 
 
-def has_banner(text: str) -> bool:
-    """Whether the doc opens or closes with the like of "Confidential", or has a staff section."""
+def find_banner(*texts: str) -> str | None:
+    """An opening or closing line like "Confidential", or the heading of a section for staff."""
+    return next((f"says {quoted(line)}" for text in texts for line in _banners(text)), None)
+
+
+def _banners(text: str) -> Iterator[str]:
     lines = [line.strip()[:_BANNER_LENGTH] for line in text.split("\n") if line.strip()]
-    stated = (_STATED_IN_TEXT.match(line) for line in lines[:_METADATA_LINES])
-    return (
-        any(map(_BANNER.search, (*lines[:_BANNER_LINES], *lines[-2:])))
-        or any(map(_STAFF_SECTION.match, lines))
-        or any(_restricts(*match.groups()) for match in stated if match)
-    )
+    for line in (*lines[:_BANNER_LINES], *lines[-2:]):
+        if match := _BANNER.search(line):
+            yield line[match.start() :]
+    yield from filter(_STAFF_SECTION.match, lines)
+    for line in lines[:_METADATA_LINES]:
+        if (match := _STATED_IN_TEXT.match(line)) and _restricts(*match.groups()):
+            yield line
 
 
 def _restricts(name: str, value: str) -> bool:
@@ -189,7 +187,7 @@ def is_closed_name(name: str) -> bool:
     return _CLOSED_NAME.search(name[:300]) is not None
 
 
-def in_closed_place(path: Path, given: Path) -> bool:
+def find_closed_place(path: Path, given: Path) -> str | None:
     """Looks at the path from the folder given down, and at what leads there from the current one.
 
     The folders that both share are left out, or all under /private/tmp would be internal.
@@ -202,4 +200,5 @@ def in_closed_place(path: Path, given: Path) -> bool:
         if here.is_relative_to(folder) or folder == Path("/private"):
             break
         names.append(folder.name if folder.name.lower() in (INTERNAL, "private") else "")
-    return any(map(is_closed_name, [*names, real.stem]))
+    closed = filter(is_closed_name, [*names, real.stem])
+    return next((f"has {quoted(name)} in its path" for name in closed), None)

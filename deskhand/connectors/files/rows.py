@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -123,6 +123,8 @@ def _unwrap(
     named = [name for name in lists if key_of(name) in columns.list_keys]
     if not named and (not (lists or inner) or columns.describes_row(flattened(parsed))):
         return None
+    if depth == 1 and (keyed := _keyed_rows(parsed, columns)):
+        return keyed, {}
 
     def others(name: str) -> dict[str, Any]:
         return {key: member for key, member in parsed.items() if key != name}
@@ -132,11 +134,41 @@ def _unwrap(
     if len(named) == 1:
         return parsed[named[0]], others(named[0])
     for name in inner if depth < _MAX_WRAPPERS else ():
+        if _is_list_name(name, columns) and (keyed := _keyed_rows(parsed[name], columns)):
+            return keyed, others(name)
         if found := _unwrap(parsed[name], columns, depth + 1):
             return found[0], others(name) | found[1]
     if len(parsed) == len(inner) == 1 and columns.describes_row(flattened(parsed[inner[0]])):
         return [parsed[inner[0]]], {}
     return None
+
+
+def _keyed_rows(parsed: Mapping[str, Any], columns: Columns) -> list[dict[str, Any]] | None:
+    """The rows of an object that is keyed by id, such as {"u1": {…}, "u2": {…}}.
+
+    Its members are objects with fields in common. A single one shows nothing, so its key must
+    look like an id.
+    """
+    if not (parsed and columns.has("id") and all(isinstance(e, dict) for e in parsed.values())):
+        return None
+    if any(_is_list_name(name, columns) for name in parsed):
+        return None
+    uses = Counter(name for member in parsed.values() for name in member)
+    if len(parsed) == 1:
+        is_keyed = any(map(str.isdigit, next(iter(parsed))))
+    else:
+        is_keyed = 2 * max(uses.values(), default=0) > len(parsed)
+    if not is_keyed:
+        return None
+    return [_with_id(key, member, columns) for key, member in parsed.items()]
+
+
+def _with_id(key: str, member: dict[str, Any], columns: Columns) -> dict[str, Any]:
+    return member if columns.key("id", flattened(member)) else {"id": key, **member}
+
+
+def _is_list_name(name: str, columns: Columns) -> bool:
+    return key_of(name) in columns.list_keys or key_of(name) in _LIST_NAMES
 
 
 def _holds_rows(member: Any) -> bool:

@@ -5,8 +5,10 @@ import re
 import unicodedata
 from typing import Any
 
-from deskhand.connectors.files.columns import Row, flattened, is_blank
+from deskhand.connectors.files.columns import Row, is_blank
 from deskhand.connectors.files.problems import quoted
+from deskhand.domain.errors import InputError
+from deskhand.domain.tenants import one_tenant, tenants_named
 
 BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 
@@ -53,9 +55,17 @@ def as_flag(value: Any) -> bool | None:
     return _FLAGS.get(str(value).strip().casefold().removesuffix(".0"))
 
 
+def is_deleted(row: Row) -> bool:
+    """Reads `deleted`, and Debezium's `__deleted`."""
+    return bool(as_flag(row.by_key.get("deleted")))
+
+
 def stated_tenant(row: Row) -> str | None:
-    stated = row.by_key.get("tenant") or flattened(row.surroundings).get("tenant")
-    return as_identifier(stated, "tenant")
+    named = tenants_named(row.values) or tenants_named(row.surroundings)
+    try:
+        return one_tenant(filter(None, (as_identifier(name, "tenant") for name in named)))
+    except InputError as error:
+        raise ValueError(str(error)) from None
 
 
 def check_tenant(row: Row, tenant: str) -> None:

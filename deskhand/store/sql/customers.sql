@@ -14,9 +14,6 @@ select name from unnest(%(names)s::text[]) as given (name), lateral (
 ) as found
 where owners is not null and not coalesce(%(customer_id)s = any(owners), false);
 
--- name: take_turn
-select pg_advisory_xact_lock(hashtext('deskhand.records'), hashtext(%s));
-
 -- name: retire_record
 update records set removed_at = now()
 where tenant = %(tenant)s and kind = %(kind)s and id = %(id)s and removed_at is null

@@ -15,7 +15,7 @@ select version, info, json_array_length(passages) from documents
 where tenant = %s and removed_at is null order by id;
 
 -- name: versions
-select id, version, origin, indexed_with from documents
+select id, version, origin, indexed_with, grandfathered, audience, added_in from documents
 where tenant = %(tenant)s and removed_at is null
     and (%(ids)s::text[] is null or id = any(%(ids)s));
 
@@ -51,6 +51,23 @@ insert into documents (
     added_in
 ) values (%s, %s, %s, %s, %s, %s::json, %s, %s::json, %s::json, %s, %s, %s);
 
+-- name: pass_on
+-- A doc stays grandfathered until its audience changes.
+update documents as new
+set grandfathered = old.grandfathered and old.audience = new.audience,
+    message_key = old.message_key
+from documents as old
+where new.tenant = %(tenant)s and new.id = any(%(ids)s) and new.added_in = %(revision)s
+    and old.tenant = new.tenant and old.id = new.id and old.removed_in = %(revision)s
+    and (old.grandfathered or old.message_key is not null);
+
+-- name: current
+select info, text from documents where tenant = %s and id = any(%s) and removed_at is null;
+
+-- name: with_same_text
+select id from documents join unnest(%s::text[], %s::bytea[]) as given (id, hash) using (id)
+where tenant = %s and removed_at is null and sha256(convert_to(text, 'UTF8')) = hash;
+
 -- name: move
 update documents set origin = %s where tenant = %s and id = any(%s) and removed_at is null;
 
@@ -67,6 +84,21 @@ insert into approvals (
     added_in
 ) values (%(tenant)s, %(action_id)s, %(customer_id)s, %(doc_id)s, %(doc_version)s, %(passage)s,
         %(question)s, %(vector)s, %(encoder)s, %(added_in)s)
+on conflict do nothing;
+
+-- name: origins
+select origin from documents where tenant = %(tenant)s and removed_at is null
+union
+select origin from doc_origins where tenant = %(tenant)s;
+
+-- name: rename_origin
+-- An audience that was given under the new name is the later one, and stays.
+with docs as (
+    update documents set origin = %(new)s where tenant = %(tenant)s and origin = %(old)s
+), given as (
+    delete from doc_origins where tenant = %(tenant)s and origin = %(old)s returning audience
+)
+insert into doc_origins (tenant, origin, audience) select %(tenant)s, %(new)s, audience from given
 on conflict do nothing;
 
 -- name: origin_audiences

@@ -30,13 +30,14 @@ order by id, added_in;
 -- name: docs
 -- Only a path has a default audience. A doc from a topic or a connection keeps the one it has.
 select added_in, indexed_with, version, info, text, passages, views, vectors,
-    case when starts_with(origin, '/') then coalesce((
-        select given.audience from doc_origins as given
-        where given.tenant = documents.tenant
-            and starts_with(documents.origin || '/', given.origin || '/')
-        order by length(given.origin) desc limit 1), '{public}')
-    else audience end
+    case when grandfathered or origin !~ '^[./]' then documents.audience else given.audience end,
+    given.audience
 from documents
+left join lateral (
+    select audience from doc_origins
+    where tenant = documents.tenant and starts_with(documents.origin || '/', origin || '/')
+    order by length(origin) desc limit 1
+) as given (audience) on true
 join unnest(%s::text[], %s::bigint[]) as wanted (id, added_in) using (id, added_in)
 where tenant = %s;
 

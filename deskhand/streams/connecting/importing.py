@@ -13,6 +13,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from deskhand.connectors.contract import LaterError, Page, Solved
+from deskhand.connectors.files.restrictions import find_banner
+from deskhand.domain.audience import Access
+from deskhand.domain.documents import Document, SourceDocument
 from deskhand.domain.models import Advance
 from deskhand.domain.topics import DELIVERED
 from deskhand.inference.text.masking import mask_secrets
@@ -64,8 +67,10 @@ class Importer:
         line, tally = self.line, Indexed()
         progress = {"cursor": None, "found": [], **self._progress("articles")}
         for page in self._pages(line.connector.articles, progress["cursor"]):
-            documents = [each.model_copy(update={"id": line.local(each.id)}) for each in page.items]
-            feeder.add_documents(line.tenant, self.origin, documents, tally)
+            articles = [self._article(each) for each in page.items]
+            documents = feeder.with_audiences(line.tenant, self.origin, articles)
+            # A help centre shows its present state, even when an edit has been taken back.
+            feeder.add_documents(line.tenant, self.origin, documents, tally, replace_newer=True)
             found = [*progress["found"], *(each.id for each in documents)]
             progress |= {"cursor": page.cursor, "found": found}
             line.shared.note_import("articles", progress)
@@ -74,7 +79,14 @@ class Importer:
         if gone := ours.difference(progress["found"]):
             tally.counts["removed"] = len(feeder.library.remove(line.tenant, gone))
         line.shared.note_import("articles", {"finished_at": line.clock().timestamp()})
+        tally.log_notices(line.tenant, self.origin)
         return tally
+
+    def _article(self, given: Document) -> SourceDocument:
+        stated = given.audience if "audience" in given.model_fields_set else None
+        access = Access(stated, hint=find_banner(given.title, given.text))
+        fields = given.model_dump() | {"id": self.line.local(given.id), "access": access}
+        return SourceDocument(**fields)
 
     def refresh_articles(self, feeder: Feeder) -> None:
         """Once they have been imported, so that one that is withdrawn stops being quoted."""

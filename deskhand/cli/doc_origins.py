@@ -1,0 +1,105 @@
+"""Names the file or folder that docs came from, in a way that survives a move."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from deskhand.connectors.workspace import SETTINGS_FILE
+from deskhand.domain.audience import INTERNAL, PUBLIC, Audience
+from deskhand.domain.documents import Document
+from deskhand.domain.errors import InputError
+from deskhand.store.library import PostgresLibrary
+
+
+class DocOrigins:
+    """An origin is `./PATH` inside the workspace, and an absolute path outside it."""
+
+    def __init__(self, library: PostgresLibrary, tenant: str, workspace: Path) -> None:
+        self._library, self._tenant, self._workspace = library, tenant, workspace.resolve()
+        self._adopt_workspace(self._workspace)
+
+    def name(self, path: Path) -> str:
+        here = path.resolve()
+        if not here.is_relative_to(self._workspace):
+            return str(here)
+        return "/".join((".", *here.relative_to(self._workspace).parts))
+
+    def follow_move(self, path: Path, documents: Sequence[Document]) -> None:
+        """Renames an origin that has become `path`, as the texts of its docs show."""
+        here = path.resolve()
+        same = self._library.with_same_text(self._tenant, documents)
+        stored = self._library.stored(self._tenant)
+        held = Counter(each.origin for each in stored.values())
+        for origin, shared in Counter(stored[id].origin for id in same if id in stored).items():
+            old = self._path(origin)
+            if old is None or old == here:
+                continue
+            if old_workspace := self._former_workspace(origin, here):
+                self._adopt_workspace(old_workspace)
+            elif not old.exists() and (old.name == here.name or 2 * shared >= held[origin]):
+                self._follow_folder(old, here)
+
+    def abandoned(self, path: Path) -> set[str]:
+        """Origins that an earlier release stored for this path, before the workspace moved.
+
+        Either the path has no docs under its own name, or some were saved together with that
+        origin's. That is enough to remove docs, but not to pass on an audience.
+        """
+        stored = self._library.stored(self._tenant).values()
+        name, here = self.name(path), path.resolve()
+        own = {each.added_in for each in stored if each.origin == name}
+        old = {e.origin for e in stored if e.grandfathered and (not own or e.added_in in own)}
+        return {origin for origin in old if self._former_workspace(origin, here)}
+
+    def remembered_audience(self, path: Path) -> Audience | None:
+        """The --audience that was last given for this path, or for the nearest folder above it."""
+        here, given = path.resolve(), self._audiences()
+        return next((given[each] for each in (here, *here.parents) if each in given), None)
+
+    def remember_audience(self, path: Path, audience: Audience) -> None:
+        self._library.set_origin_audience(self._tenant, self.name(path), audience)
+
+    def check_not_widening(self, path: Path, audience: Audience | None) -> None:
+        """Adding a folder must not open up one inside it that was added for fewer readers."""
+        for inner, given in self._audiences().items():
+            is_safe = given in (audience, (PUBLIC,)) or audience == (INTERNAL,)
+            if path.resolve() in inner.parents and inner.exists() and not is_safe:
+                raise InputError(
+                    f"it holds {inner}, which was added for {' or '.join(given)}; "
+                    "name the paths one by one"
+                )
+
+    def _audiences(self) -> dict[Path, Audience]:
+        given = self._library.origin_audiences(self._tenant)
+        return {self._workspace / origin: audience for origin, audience in given.items()}
+
+    def _path(self, origin: str) -> Path | None:
+        """None for a topic or a connection."""
+        return self._workspace / origin if origin.startswith((".", "/")) else None
+
+    def _former_workspace(self, origin: str, here: Path) -> Path | None:
+        """The folder that the workspace was moved or copied from, if `origin` was `here` in it."""
+        inside = self.name(here)
+        if not (origin.startswith("/") and inside.startswith(".")):
+            return None
+        folder = Path(origin.removesuffix(inside[1:]) or "/")
+        is_left = not Path(origin).exists() or (folder / SETTINGS_FILE).is_file()
+        return folder if origin.endswith(inside[1:]) and is_left else None
+
+    def _adopt_workspace(self, folder: Path) -> None:
+        """Makes the absolute origins in this folder relative, unless they are in use there."""
+        is_workspace = (folder / SETTINGS_FILE).is_file()
+        for origin in self._library.origins(self._tenant):
+            if origin.startswith("/") and (is_workspace or not Path(origin).exists()):
+                self._rename(origin, folder, self._workspace)
+
+    def _follow_folder(self, old: Path, new: Path) -> None:
+        for origin in self._library.origins(self._tenant):
+            self._rename(origin, old, new)
+
+    def _rename(self, origin: str, old: Path, new: Path) -> None:
+        path = self._path(origin)
+        if path and path.is_relative_to(old):
+            renamed = self.name(new / path.relative_to(old))
+            if renamed != origin:
+                self._library.rename_origin(self._tenant, origin, renamed)

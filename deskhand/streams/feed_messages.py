@@ -1,0 +1,144 @@
+"""Reads a message of the docs, records or logs topic, with the readers that files go through."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from deskhand.connectors.files.documents import document_identity, parse_document
+from deskhand.connectors.files.logs import parse_log_message
+from deskhand.connectors.files.problems import Skipped
+from deskhand.connectors.files.records import parse_record
+from deskhand.domain.base import DEFAULT_TENANT, Tenant, digest
+from deskhand.domain.documents import SourceDocument
+from deskhand.domain.errors import InputError
+from deskhand.domain.feeds import LogEntry
+from deskhand.domain.records import DeletedRecord, Record
+from deskhand.domain.source_times import DOC, Change, SourceTime
+from deskhand.domain.tenants import one_tenant, tenants_named
+from deskhand.domain.topics import DOCS, LOGS, Topic
+from deskhand.handlers.envelopes import RawMessage, Unwrapped, unwrap, without_registry_prefix
+
+_TENANT: TypeAdapter[str] = TypeAdapter(Tenant)
+_UNAVAILABLE = "__debezium_unavailable_value"
+
+
+@dataclass(frozen=True)
+class Upsert:
+    """Adds or replaces a doc or record."""
+
+    tenant: str
+    change: Change
+    item: SourceDocument | Record
+    key_hash: str | None
+
+
+@dataclass(frozen=True)
+class Deletion:
+    tenant: str
+    change: Change
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A version of a doc that cannot be read, which may have been meant to restrict it."""
+
+    tenant: str
+    id: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Tombstone:
+    """A null value. What it deletes depends on what has been stored by the time it is applied."""
+
+    topic: Topic
+    tenant: str | None
+    key: dict[str, Any] | str
+    key_hash: str
+    origin: str
+
+
+@dataclass(frozen=True)
+class Logged:
+    tenant: str
+    place: str
+    line: LogEntry
+
+
+FeedMessage = Upsert | Deletion | Unreadable | Tombstone | Logged
+
+
+def read_change(topic: Topic, raw: RawMessage, origin: str, day_first: bool | None) -> FeedMessage:
+    opened = unwrap(topic, raw)
+    tenant = _TENANT.validate_python(opened.tenant or DEFAULT_TENANT)
+    key_hash = digest(raw.key.hex()) if raw.key else None
+    if raw.value is None:
+        if not (opened.key and key_hash):
+            raise InputError("the message has a null value and no key, so it names nothing")
+        return Tombstone(topic, opened.tenant, opened.key, key_hash, origin)
+    fields = _with_key(topic, opened)
+    found: SourceDocument | Skipped | Record | DeletedRecord
+    if topic is DOCS:
+        kind, (id, updated_at, is_deletion) = DOC, document_identity(fields, day_first)
+        try:
+            if not is_deletion:
+                _check_complete(fields)
+                found = parse_document(fields, day_first)
+        except InputError as error:
+            return Unreadable(tenant, id, str(error))
+    else:
+        found = parse_record(fields, opened.table, day_first)
+        kind, id, updated_at = found.kind, found.id, found.updated_at
+        if not (is_deletion := isinstance(found, DeletedRecord)):
+            _check_complete(fields)
+    if is_deletion:
+        # In a captured deletion, `updated_at` dates the row's last state and not its end.
+        time = SourceTime(None if opened.changed_at else updated_at, opened.changed_at)
+        return Deletion(tenant, Change(kind, id, time, deleted_by=digest(origin)))
+    change = Change(kind, id, SourceTime(updated_at, opened.changed_at))
+    if isinstance(found, SourceDocument | Record):
+        return Upsert(tenant, change, found, key_hash)
+    # A draft takes the doc down until it is published again, perhaps under the same date.
+    return Deletion(tenant, change)
+
+
+def read_log_lines(raw: RawMessage, origin: str, sent_at: datetime) -> list[Logged]:
+    if raw.value is None:
+        raise InputError("the message has a null value")
+    value, tenant = without_registry_prefix(raw.value), one_tenant(tenants_named(raw.headers))
+    if _is_one_json_object(value):
+        if (opened := unwrap(LOGS, raw)).is_deletion:
+            return []
+        value, tenant = json.dumps(opened.fields).encode(), opened.tenant
+    lines = parse_log_message(value, sent_at, tenant)
+    return [Logged(line.tenant, f"{origin}#{at}", line) for at, line in enumerate(lines)]
+
+
+def _with_key(topic: Topic, opened: Unwrapped) -> dict[str, Any]:
+    """A captured deletion may carry no row, or one whose other columns are blank."""
+    if not opened.is_deletion:
+        return opened.fields
+    stated = {name: value for name, value in opened.fields.items() if value is not None}
+    if isinstance(opened.key, dict):
+        stated = opened.key | stated
+    elif opened.key and not stated.keys() - {"kind", "tenant"}:
+        stated["id"] = opened.key
+    return stated | {"deleted": True}
+
+
+def _check_complete(fields: dict[str, Any]) -> None:
+    if _UNAVAILABLE in fields.values():
+        raise InputError(
+            "Debezium left out a large column that did not change; "
+            "set REPLICA IDENTITY FULL on the table"
+        )
+
+
+def _is_one_json_object(raw: bytes) -> bool:
+    try:
+        return isinstance(json.loads(raw), dict)
+    except (ValueError, RecursionError):
+        return False

@@ -1,0 +1,67 @@
+"""Ties a Kafka tombstone to the one doc or record that its key stands for."""
+
+import json
+import re
+
+from deskhand.connectors.files.columns import key_of
+from deskhand.connectors.files.documents import DOC_ID_NAMES
+from deskhand.connectors.files.problems import quoted
+from deskhand.connectors.files.records import id_names
+from deskhand.domain.base import digest, storable
+from deskhand.domain.errors import InputError
+from deskhand.domain.source_times import DOC, Change
+from deskhand.domain.topics import DOCS
+from deskhand.store.message_keys import Candidate, MessageKeys
+from deskhand.streams.feed_messages import Deletion, Tombstone
+
+_KIND_AND_ID = re.compile(r"([a-z][a-z0-9_]*)[:/](.+)")
+
+
+def deletions_for(tombstone: Tombstone, keys: MessageKeys) -> list[Deletion]:
+    """What came with this very key, or failing that, what has the id that the key holds.
+
+    Deleted things count as candidates. Debezium follows each deletion with a tombstone, which
+    must not fall on another kind's or tenant's row with the same id.
+    """
+    is_doc = tombstone.topic is DOCS
+    found = keys.candidates(tombstone.key_hash, _possible_ids(tombstone), docs=is_doc)
+    found = [each for each in found if tombstone.tenant in (None, each.tenant)]
+    tied = [each for each in found if each.came_with_key]
+    tied = tied or [each for each in found if _is_named(each, tombstone)]
+    if len(tied) == 1:
+        [(tenant, kind, id, _, _)] = tied
+        return [Deletion(tenant, Change(kind, id, deleted_by=digest(tombstone.origin)))]
+    if tied and not any(each.exists for each in tied):
+        return []
+    raise InputError(_why_untied(tombstone, tied))
+
+
+def _key_fields(tombstone: Tombstone) -> dict[str, str]:
+    key = storable(tombstone.key if isinstance(tombstone.key, dict) else {"id": tombstone.key})
+    return {key_of(name): str(value).strip() for name, value in key.items()}
+
+
+def _possible_ids(tombstone: Tombstone) -> set[str]:
+    values = set(_key_fields(tombstone).values())
+    return values | {match[2] for match in map(_KIND_AND_ID.fullmatch, values) if match}
+
+
+def _is_named(candidate: Candidate, tombstone: Tombstone) -> bool:
+    fields, kind = _key_fields(tombstone), candidate.kind
+    names = DOC_ID_NAMES if kind == DOC else id_names(kind)
+    id = next((fields[key] for key in map(key_of, names.split()) if key in fields), None)
+    if kind == DOC:
+        return id == candidate.id
+    spellings = (candidate.id, f"{kind}:{candidate.id}", f"{kind}/{candidate.id}")
+    return id in spellings and fields.get("kind", kind) == kind
+
+
+def _why_untied(tombstone: Tombstone, tied: list[Candidate]) -> str:
+    key = tombstone.key if isinstance(tombstone.key, str) else json.dumps(tombstone.key)
+    noun, kind = ("doc", "") if tombstone.topic is DOCS else ("record", '"kind": …, ')
+    # The letter may be shown to one tenant's admin, so it counts the matches and names none.
+    matches = f"{len(tied)} {noun}s" if tied else f"no {noun}"
+    return (
+        f"the key {quoted(key)} of this tombstone fits {matches}, so nothing was deleted; "
+        f'send {{"tenant": …, {kind}"id": …, "deleted": true}} instead'
+    )

@@ -1,0 +1,71 @@
+"""`docs sync` finds a folder's docs again after the folder or its workspace has moved."""
+
+import shutil
+
+import pytest
+import typer
+
+from tests.feeds.feeding import DATA, add, as_first_released, audiences
+
+
+@pytest.fixture
+def stocked(desk):
+    shutil.copytree(DATA / "moved-workspace/docs", desk.folder / "docs")
+    add(desk, "docs", "public")
+    return desk
+
+
+def relocate(desk, tmp_path, how=shutil.move):
+    desk.restart()
+    desk.folder = how(desk.folder, tmp_path / "moved")
+    desk.variables["DESKHAND_WORKSPACE"] = str(desk.folder)
+
+
+@pytest.mark.parametrize("how", [shutil.move, shutil.copytree])
+@pytest.mark.parametrize("released", [False, True])
+def test_a_deleted_page_goes_after_a_move(stocked, tmp_path, new_database, capsys, how, released):
+    stocked.write("staff/door.md", "The door code is 7741.")
+    add(stocked, "staff", "internal")
+    if released:
+        as_first_released(stocked, new_database())
+    relocate(stocked, tmp_path, how)
+    (stocked.folder / "docs/returns-old.md").unlink()
+    stocked.write("staff/alarm.md", "The alarm code is 1234.")
+
+    add(stocked, "docs", prune=True)
+    assert "1 unchanged, 1 removed" in capsys.readouterr().out
+    add(stocked, "staff", prune=True)
+
+    assert audiences(stocked) == {"contact": "public", "door": "internal", "alarm": "internal"}
+
+
+def test_it_goes_even_if_no_page_is_left_as_it_was(stocked, tmp_path, new_database):
+    as_first_released(stocked, new_database())
+    relocate(stocked, tmp_path)
+    shutil.rmtree(stocked.folder / "docs")
+    stocked.write("docs/hours.md", "---\naudience: public\n---\nWe are open on weekdays.")
+
+    add(stocked, "docs", prune=True)
+
+    assert audiences(stocked) == {"hours": "public"}
+
+
+def test_a_renamed_folder_is_followed(stocked):
+    (stocked.folder / "docs").rename(stocked.folder / "help")
+    (stocked.folder / "help/returns-old.md").unlink()
+
+    add(stocked, "help", prune=True)
+
+    assert audiences(stocked) == {"contact": "public"}
+
+
+def test_another_folder_of_the_same_name_lends_nothing_and_loses_nothing(desk, tmp_path):
+    export = shutil.copytree(DATA / "moved-workspace/docs", tmp_path / "docs")
+    add(desk, export, "public")
+    shutil.rmtree(export)
+    desk.write("docs/contact.md", "The director's mobile number is 0170 555.")
+
+    with pytest.raises(typer.Exit):
+        add(desk, "docs", prune=True)
+
+    assert audiences(desk) == {"contact": "public", "returns-old": "public"}
