@@ -1,9 +1,10 @@
 """Names the file or folder that docs came from, in a way that survives a move."""
 
 from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Collection, Sequence
+from pathlib import Path, PurePosixPath
 
+from deskhand.connectors.files.source import STANDARD_INPUT
 from deskhand.connectors.workspace import SETTINGS_FILE
 from deskhand.domain.audience import INTERNAL, PUBLIC, Audience
 from deskhand.domain.documents import Document
@@ -50,6 +51,22 @@ class DocOrigins:
         own = {each.added_in for each in stored if each.origin == name}
         old = {e.origin for e in stored if e.grandfathered and (not own or e.added_in in own)}
         return {origin for origin in old if self._former_workspace(origin, here)}
+
+    def gone_inside(self, path: Path, named: Collection[str]) -> set[str]:
+        """The docs that were added by a path inside this folder, and are no longer there.
+
+        `named` are the ids that the folder holds now, in which an inner folder is a prefix.
+        """
+        here, gone = path.resolve(), set()
+        prefixes = {parent for id in named for parent in PurePosixPath(id).parents}
+        for id, stored in self._library.stored(self._tenant).items():
+            inner = self._path(stored.origin)
+            if inner and here in inner.parents and inner.name != STANDARD_INPUT.name:
+                prefix = PurePosixPath(inner.relative_to(here))
+                was_read = inner.is_dir() and prefix in prefixes
+                if not inner.exists() or (was_read and f"{prefix}/{id}" not in named):
+                    gone.add(id)
+        return gone
 
     def remembered_audience(self, path: Path) -> Audience | None:
         """The --audience that was last given for this path, or for the nearest folder above it."""

@@ -35,6 +35,8 @@ class _Found:
     """The path that each readable doc is in, by id."""
     named: set[str] = field(default_factory=set)
     """Every id that was met, including those of drafts and of docs that cannot be read."""
+    gone_inside: set[str] = field(default_factory=set)
+    """Docs that were added by a path inside one of these folders, and are no longer there."""
 
     @property
     def documents(self) -> list[SourceDocument]:
@@ -93,6 +95,7 @@ class _Collector:
         documents = self._with_audiences(path, documents)
         for origin in self.origins.abandoned(path):
             self.found.by_origin.setdefault(origin, [])
+        self.found.gone_inside |= self.origins.gone_inside(path, self.found.named)
         settled = [each for each in documents if not each.lacks_audience]
         self.found.by_origin.setdefault(self.origins.name(path), []).extend(settled)
         if refused := [each.id for each in documents if each.lacks_audience]:
@@ -145,7 +148,10 @@ def _remove_gone(app: App, tenant: str, found: _Found, prune: bool) -> int:
         id
         for id, stored in app.library.stored(tenant).items()
         if id not in found.holders
-        and (id in found.named or (prune and stored.origin in found.by_origin))
+        and (
+            id in found.named
+            or (prune and (stored.origin in found.by_origin or id in found.gone_inside))
+        )
     ]
     return len(app.library.remove(tenant, gone)) if gone else 0
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from deskhand.connectors.files.problems import without_options
 from deskhand.context.indexing import index_documents, version_of
 from deskhand.domain.audience import Audience, is_narrower
 from deskhand.domain.base import digest
@@ -103,7 +104,7 @@ class Feeder:
         kept = {
             each.id: stored[each.id].audience
             for each in old
-            if each.id in same_text or _is_within(origin, stored[each.id].origin)
+            if each.id in same_text or _is_same_place(each.id, origin, stored[each.id].origin)
         }
         default = remembered or self.default_audience
         return [each.with_default(kept.get(each.id, default)) for each in documents]
@@ -235,6 +236,8 @@ class Feeder:
             return [read_change(topic, raw, origin, self.settings.day_first)]
         except ValidationError as error:
             raise InputError(describe(error)) from None
+        except InputError as error:
+            raise InputError(without_options(str(error))) from None
 
     def apply(self, messages: Sequence[FeedMessage]) -> None:
         """In order: a later message undoes an earlier one, unless their dates say otherwise."""
@@ -254,7 +257,7 @@ class Feeder:
                 case Unreadable(tenant, id, reason):
                     # It may have been meant to restrict the doc, so the old version cannot stay.
                     self.library.remove(tenant, [id])
-                    raise InputError(reason)
+                    raise InputError(without_options(reason))
 
     def _upsert(self, tenant: str, run: Sequence[Upsert]) -> None:
         changes = [each.change for each in run]
@@ -290,10 +293,10 @@ def _run_key(message: FeedMessage) -> tuple[type, str | None, bool]:
     return type(message), message.tenant, is_doc
 
 
-def _is_within(origin: str, other: str) -> bool:
-    """Whether they are one origin, or a folder and something in it."""
-    first, second = sorted((f"{origin}/", f"{other}/"), key=len)
-    return second.startswith(first)
+def _is_same_place(id: str, origin: str, other: str) -> bool:
+    """Whether they are one origin, or a folder and this doc's own file in it."""
+    folder, file = sorted((origin, other), key=len)
+    return folder == file or file.rpartition(".")[0] == f"{folder}/{id}"
 
 
 def _without_secrets(record: Record) -> Record:

@@ -128,15 +128,15 @@ def test_stored_docs_keep_their_audience_and_a_new_one_beside_them_has_none(desk
 
     for days in ("45", "60"):
         desk.write("docs/returns.md", RETURNS.replace("30", days))
-        add(desk, "docs", prune=True)
+        add(desk, "docs" if days == "45" else "docs/returns.md", prune=True)
     send(desk, "docs", {"id": "tea", "text": "We sell black tea."})
     desk.write("docs/door.md", CODE)
     archive = PostgresArchive(desk.app.database, "default", desk.now)
     replayed = {
         each.id: each.audience[0] for each in edited_docs([desk.folder / "docs"], archive)[0]
     }
-    desk.write("elsewhere/hours.md", CODE)
-    for path in ("docs", "elsewhere"):
+    desk.write("docs/staff/hours.md", CODE)
+    for path in ("docs", "docs/staff", "docs/staff/hours.md"):
         with pytest.raises(typer.Exit):
             add(desk, path, prune=True)
 

@@ -69,3 +69,16 @@ def test_another_folder_of_the_same_name_lends_nothing_and_loses_nothing(desk, t
         add(desk, "docs", prune=True)
 
     assert audiences(desk) == {"contact": "public", "returns-old": "public"}
+
+
+def test_syncing_a_folder_removes_what_was_added_by_a_path_inside_it(desk):
+    for name in ("single", "help/kept", "help/deleted"):
+        desk.write(f"kb/{name}.md", f"This is the {name} page.")
+    add(desk, "kb/single.md", "public")
+    add(desk, "kb/help", "public")
+    for name in ("single", "help/deleted"):
+        (desk.folder / f"kb/{name}.md").unlink()
+
+    add(desk, "kb", "public", prune=True)
+
+    assert audiences(desk).keys() == {"kept", "help/kept"}

@@ -93,7 +93,7 @@ def _day(match: re.Match[str], day_first: bool | None) -> date:
     if day_first is None and first != second:
         raise AmbiguousDateError(
             f"{quoted(match[0])} may have the day or the month first; "
-            "say which with --day-first or --month-first"
+            "write it like 2025-01-31, or say which with --day-first or --month-first"
         )
     return date(year, second, first) if day_first else date(year, first, second)
 

@@ -1,10 +1,13 @@
 """What a reader says about the parts of a file that it leaves out."""
 
+import re
 from dataclasses import dataclass
 
 from pydantic import ValidationError
 
 from deskhand.domain.errors import describe
+
+_ADVICE_WITH_OPTION = re.compile(r"[;,][^;,]* --[a-z].*")
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,11 @@ class Skipped:
 def reason_for(error: ValueError) -> str:
     """Inside this package a ValueError is a fault of one row, worded for the user."""
     return describe(error) if isinstance(error, ValidationError) else str(error)
+
+
+def without_options(reason: str) -> str:
+    """For a message of a topic, whose sender has no command line to give an option on."""
+    return _ADVICE_WITH_OPTION.sub("", reason)
 
 
 def quoted(value: object) -> str:

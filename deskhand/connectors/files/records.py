@@ -48,7 +48,6 @@ _TIME_COLUMN = re.compile(
 _NEARBY_DAYS = 2 * 366
 _LIKELY_EPOCH_DAYS = range(5_000, 40_000)
 _MESSAGE_FIELDS = {"kind", "id", "customer_id", "tenant", "updated_at", "deleted"}
-_ADVICE_ON_OPTIONS = re.compile(r"[;,][^;,]* --.*")
 
 
 def read_records(
@@ -89,8 +88,7 @@ def parse_record(
         reader = _RecordReader(lambda: [row], ReadOptions(day_first=day_first), True)
         return reader.convert(row, kind)
     except ValueError as error:
-        # The advice on options is for files.
-        raise InputError(_ADVICE_ON_OPTIONS.sub("", reason_for(error))) from None
+        raise InputError(reason_for(error)) from None
 
 
 def id_names(kind: str) -> str:

@@ -160,11 +160,10 @@ def _keyed_rows(parsed: Mapping[str, Any], columns: Columns) -> list[dict[str, A
         is_keyed = 2 * max(uses.values(), default=0) > len(parsed)
     if not is_keyed:
         return None
-    return [_with_id(key, member, columns) for key, member in parsed.items()]
-
-
-def _with_id(key: str, member: dict[str, Any], columns: Columns) -> dict[str, Any]:
-    return member if columns.key("id", flattened(member)) else {"id": key, **member}
+    return [
+        member if "id" in map(key_of, member) else {"id": key, **member}
+        for key, member in parsed.items()
+    ]
 
 
 def _is_list_name(name: str, columns: Columns) -> bool:
