@@ -8,6 +8,7 @@ from typing import Any
 import httpx
 
 from deskhand.connectors.contract import DoubtError, GoneError, LaterError, RefusedError
+from deskhand.connectors.http_client import HttpClient
 from deskhand.domain.durations import seconds_to_wait
 
 _REST_WHEN_UNSAID = 30
@@ -21,10 +22,8 @@ class UnauthorizedError(RefusedError):
 
 
 class Web:
-    """It follows no redirect, so that a token goes to the configured host alone."""
-
     def __init__(self, timeout: timedelta, headers: Mapping[str, str] | None = None) -> None:
-        self._client = httpx.Client(timeout=timeout.total_seconds(), headers=headers)
+        self._client, self._seconds = HttpClient(headers), timeout.total_seconds()
 
     def close(self) -> None:
         self._client.close()
@@ -50,18 +49,25 @@ class Web:
     ) -> httpx.Response:
         """The errors quote neither the request nor the answer, which may hold secrets."""
         try:
-            response = self._client.request(method, url, **options)
+            response = self._client.request(method, url, self._seconds, _read_whole, **options)
         except (httpx.LocalProtocolError, httpx.InvalidURL, httpx.UnsupportedProtocol):
             raise RefusedError("its url or its secret is not valid in a request") from None
         except _NOT_SENT as error:
             is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
             why = "its TLS certificate is not trusted" if is_untrusted else "it cannot be reached"
             raise LaterError(why) from None
+        except httpx.ReadTimeout:
+            raise unclear(f"it gave no answer within {self._seconds:g} s") from None
         except httpx.HTTPError as error:
             raise unclear(f"it gave no answer ({type(error).__name__})") from None
         if not response.is_success:
             raise _failure(response, unclear)
         return response
+
+
+async def _read_whole(response: httpx.Response) -> httpx.Response:
+    await response.aread()
+    return response
 
 
 def _failure(response: httpx.Response, unclear: type[LaterError]) -> Exception:

@@ -1,9 +1,11 @@
 """Makes the HTTP request of a `call` action."""
 
 from collections.abc import Mapping
+from contextlib import closing
 
 import httpx
 
+from deskhand.connectors.http_client import HttpClient
 from deskhand.domain.errors import InputError
 from deskhand.domain.ports import CallState, Invocation
 from deskhand.domain.secrets import from_environment
@@ -16,26 +18,28 @@ class HttpWorkflows:
 
     def invoke(self, invocation: Invocation) -> tuple[CallState, str]:
         workflow = self._workflows[invocation.workflow]
+        seconds = workflow.timeout.total_seconds()
         body = {name: getattr(invocation, name) for name in ("tenant", "customer_id", "arguments")}
         try:
             headers = {name: from_environment(each) for name, each in workflow.headers_env.items()}
-            # Streamed, so that only the status is waited for and no body is read.
-            with httpx.stream(
-                "POST",
-                workflow.url,
-                json=body,
-                headers={**headers, "Idempotency-Key": invocation.key},
-                timeout=workflow.timeout.total_seconds(),
-            ) as response:
-                return _state_of(response), f"it answered with HTTP status {response.status_code}"
+            headers["Idempotency-Key"] = invocation.key
+            with closing(HttpClient(headers)) as client:
+                return client.request("POST", workflow.url, seconds, _outcome, json=body)
         except InputError as error:
             return "failed", str(error)
         except (httpx.LocalProtocolError, httpx.InvalidURL, UnicodeEncodeError):
             return "failed", "its url or a header is not valid"
         except (httpx.ConnectError, httpx.ConnectTimeout):
             return "failed", "it could not be reached"
+        except httpx.ReadTimeout:
+            return "in_doubt", f"it gave no answer within {seconds:g} s"
         except httpx.HTTPError as error:
             return "in_doubt", f"it gave no answer ({type(error).__name__})"
+
+
+async def _outcome(response: httpx.Response) -> tuple[CallState, str]:
+    """Only the status is waited for, and no body is read."""
+    return _state_of(response), f"it answered with HTTP status {response.status_code}"
 
 
 def _state_of(response: httpx.Response) -> CallState:

@@ -1,7 +1,6 @@
 """A named GET request to one configured host."""
 
 import json
-import time
 from collections.abc import Iterable, Mapping
 from string import Formatter
 from typing import Any
@@ -9,6 +8,7 @@ from urllib.parse import quote, urlsplit
 
 import httpx
 
+from deskhand.connectors.http_client import HttpClient
 from deskhand.domain.errors import DeskhandError, InputError
 from deskhand.domain.playbooks import Strict
 from deskhand.domain.ports import Lookup
@@ -29,8 +29,7 @@ class HttpSource:
         self._url, self._path_to_rows = parsed.url, parsed.rows.split(".") if parsed.rows else []
         self._names = _placeholders(parsed.url)
         headers = {name: from_environment(source) for name, source in parsed.headers_env.items()}
-        # Redirects are not followed, as they could lead the request, and its key, to another host.
-        self._client = httpx.Client(headers=headers, limits=httpx.Limits(max_connections=64))
+        self._client = HttpClient(headers)
 
     def fetch(self, lookup: Lookup) -> Iterable[Mapping[str, Any]]:
         values = {name: lookup.parameters.get(name) for name in self._names}
@@ -40,7 +39,7 @@ class HttpSource:
         url = self._url.format_map(
             {name: quote(str(each), safe="") for name, each in values.items()}
         )
-        body = self._get(url, lookup.timeout)
+        body = self._client.request("GET", url, lookup.timeout, _read_body)
         if body is None:
             return []
         found = json.loads(body)
@@ -51,18 +50,18 @@ class HttpSource:
     def close(self) -> None:
         self._client.close()
 
-    def _get(self, url: str, timeout: float) -> bytes | None:
-        give_up, body = time.monotonic() + timeout, bytearray()
-        with self._client.stream("GET", url, timeout=timeout) as response:
-            if response.status_code == httpx.codes.NOT_FOUND:
-                return None
-            if not response.is_success:
-                raise DeskhandError(f"it answered with HTTP status {response.status_code}")
-            for chunk in response.iter_bytes():
-                body += chunk
-                if len(body) > _MAX_RESPONSE_BYTES or time.monotonic() > give_up:
-                    raise DeskhandError("its answer is too large or too slow")
-        return bytes(body)
+
+async def _read_body(response: httpx.Response) -> bytes | None:
+    if response.status_code == httpx.codes.NOT_FOUND:
+        return None
+    if not response.is_success:
+        raise DeskhandError(f"it answered with HTTP status {response.status_code}")
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > _MAX_RESPONSE_BYTES:
+            raise DeskhandError("its answer is too large")
+    return bytes(body)
 
 
 def _placeholders(url: str) -> set[str]:

@@ -1,16 +1,15 @@
 """One request through the openai client. Slow to import, so imported on first use."""
 
 import logging
-import threading
 import time
-from concurrent.futures import Future
 from typing import Any
 
 import httpx2
 import openai
-from openai.resources.chat import Completions
+from openai.resources.chat import AsyncCompletions
 from pydantic import ValidationError
 
+from deskhand.domain.deadlines import run_within
 from deskhand.domain.durations import seconds_to_wait
 from deskhand.inference.llm.completions import (
     Completion,
@@ -30,18 +29,9 @@ logging.getLogger("openai").setLevel(logging.WARNING)
 
 
 def post(url: str, key: str | None, body: dict[str, Any], deadline: float) -> Completion:
-    """In a thread, since the client's time-out is for each read and a server can trickle."""
-    outcome: Future[Completion] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(_complete(url, key, body, deadline))
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, name="llm-request", daemon=True).start()
+    client = _client(url, key)
     try:
-        return outcome.result(max(deadline - time.monotonic(), 0))
+        return run_within(deadline - time.monotonic(), _complete(client, body))
     except (TimeoutError, openai.APITimeoutError, httpx2.TimeoutException):
         raise RequestError(_TOO_SLOW) from None
     except (openai.APIConnectionError, httpx2.HTTPError):
@@ -52,23 +42,18 @@ def post(url: str, key: str | None, body: dict[str, Any], deadline: float) -> Co
         raise RequestError("the answer is not a chat completion; check llm.url") from None
 
 
-def _complete(url: str, key: str | None, body: dict[str, Any], deadline: float) -> Completion:
+async def _complete(client: openai.AsyncOpenAI, body: dict[str, Any]) -> Completion:
     received = bytearray()
-    with (
-        _client(url, key, max(deadline - time.monotonic(), 0.001)) as client,
-        Completions(client).with_streaming_response.create(**body) as response,
-    ):
-        for chunk in response.iter_bytes():
+    async with client, AsyncCompletions(client).with_streaming_response.create(**body) as response:
+        async for chunk in response.iter_bytes():
             received += chunk
             if len(received) > _MOST_BYTES:
                 raise RequestError(f"the answer is longer than {_MOST_BYTES:,} bytes")
-            if time.monotonic() > deadline:
-                raise RequestError(_TOO_SLOW)
     return Completion.model_validate_json(received)
 
 
-def _client(url: str, key: str | None, seconds: float) -> openai.OpenAI:
-    def keep_own_headers(request: httpx2.Request) -> None:
+def _client(url: str, key: str | None) -> openai.AsyncOpenAI:
+    async def keep_own_headers(request: httpx2.Request) -> None:
         """The client adds keys and headers from OPENAI_* variables, meant for another server."""
         kept = {name: request.headers[name] for name in _KEPT_HEADERS if name in request.headers}
         request.headers.clear()
@@ -76,11 +61,11 @@ def _client(url: str, key: str | None, seconds: float) -> openai.OpenAI:
         if key:
             request.headers["authorization"] = f"Bearer {key}"
 
-    http = httpx2.Client(
+    http = httpx2.AsyncClient(
         follow_redirects=False, trust_env=False, event_hooks={"request": [keep_own_headers]}
     )
-    return openai.OpenAI(
-        base_url=url, api_key="unused", max_retries=0, timeout=seconds, http_client=http
+    return openai.AsyncOpenAI(
+        base_url=url, api_key="unused", max_retries=0, timeout=None, http_client=http
     )
 
 
