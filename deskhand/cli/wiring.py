@@ -185,6 +185,7 @@ class App:
         return [
             Chore("remove what has expired", 600, self.expire),
             Chore("send a heartbeat", 2, self._strikes.heartbeat),
+            Chore("end stalled Postgres sessions", 10, self.database.end_stalled_sessions),
             *insight_chores(self.database, self.encoder, self.clock),
             Chore("weigh the reviews", 5, self.steward.tend),
             Chore("retrain on corrections", 3_600, self._retraining),

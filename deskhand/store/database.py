@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, Literal
 
 import psycopg
@@ -13,7 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from deskhand.domain.errors import DeskhandError, InputError, UnavailableError
-from deskhand.store.migrate import Connection, check_migrated, migrate
+from deskhand.store.migrate import Connection, check_migrated, migrate, migrations
 from deskhand.store.queries import load_queries
 from deskhand.store.roles import restricted_role
 from deskhand.store.timeouts import CONNECT_SECONDS, TimedConnection
@@ -23,6 +24,7 @@ _POOL_SIZE = 8
 _POOL_SECONDS = 2 * CONNECT_SECONDS
 _PROBE_SECONDS = 2
 _RUNS_BEFORE_PREPARING = 5
+_STALLED_AFTER = timedelta(seconds=60)
 
 Rows = list[tuple[Any, ...]]
 
@@ -49,7 +51,7 @@ class Database:
         self._is_private = callable(url)
         self._url = url if callable(url) else lambda: url
         self._server = "the private Postgres" if callable(url) else f"Postgres at {_describe(url)}"
-        self._read_only = read_only
+        self._read_only, self._migration = read_only, max(migrations())
         self._stop = threading.Event()
         self._options: dict[str, Any] = {"autocommit": True, "is_stopping": self._is_stopping}
         self._final_error: UnavailableError | None = None
@@ -85,19 +87,19 @@ class Database:
         """
         if self.is_behind_pooler:
             return 0
-        with self._idle_lock, self._explaining_errors():
-            with suppress(psycopg.OperationalError):
-                if self._idle:
-                    return _session_id(self._idle)
-            self._idle = self._connect()
-            return _session_id(self._idle)
+        [(id,)] = self._outside_pool(_SQL["session_id"])
+        return int(id)
+
+    def end_stalled_sessions(self) -> None:
+        """Of any process. The pool's connections may all be waiting for their locks."""
+        self._outside_pool(_SQL["end_stalled_sessions"], {"after": _STALLED_AFTER})
 
     def answers(self) -> bool:
         try:
             with self._pool.connection(timeout=_PROBE_SECONDS) as connection:
                 connection.time_limit = _PROBE_SECONDS
                 try:
-                    connection.execute("select")
+                    connection.execute(_SQL["begin"], self._settings(connection, SERVICE))
                 finally:
                     connection.time_limit = None
         except psycopg.OperationalError:
@@ -144,8 +146,13 @@ class Database:
             yield connection
 
     def _settings(self, connection: TimedConnection, scope: Scope) -> Params:
-        own = {"name": connection.name, "role": self._role, "read_only": self._read_only}
-        return {**vars(scope), "audiences": list(scope.audiences), **own}
+        return vars(scope) | {
+            "audiences": list(scope.audiences),
+            "name": connection.name,
+            "role": self._role,
+            "read_only": self._read_only,
+            "migration": self._migration,
+        }
 
     @contextmanager
     def _connection(self) -> Iterator[TimedConnection]:
@@ -180,6 +187,14 @@ class Database:
             f"was free within {_POOL_SECONDS} s."
         )
 
+    def _outside_pool(self, query: str, values: Params | None = None) -> Rows:
+        with self._idle_lock, self._explaining_errors():
+            with suppress(psycopg.OperationalError):
+                if self._idle:
+                    return self._idle.execute(query, values).fetchall()
+            self._idle = self._connect()
+            return self._idle.execute(query, values).fetchall()
+
     def _connect(self) -> TimedConnection:
         return TimedConnection.connect(self._url(), **self._options)
 
@@ -192,8 +207,9 @@ class Database:
             with self._explaining_errors(), self._connect() as link, link.transaction():
                 link.execute(_SQL["begin_setup"], {"name": link.name})
                 (check_migrated if self._read_only else migrate)(link)
+                [(session_id,)] = link.execute(_SQL["session_id"])
                 # A pooler makes up the process id that a client is told when it connects.
-                return restricted_role(link), _session_id(link) != link.info.backend_pid
+                return restricted_role(link), session_id != link.info.backend_pid
         except psycopg.Error as error:
             raise DeskhandError(
                 f"Cannot set up {self._server} ({_first_line(error)}). "
@@ -230,11 +246,6 @@ class Database:
         return UnavailableError(
             f"Cannot reach {self._server} ({cause}).{'' if self._is_private else cure}"
         )
-
-
-def _session_id(connection: Connection) -> int:
-    [(id,)] = connection.execute(_SQL["session_id"])
-    return int(id)
 
 
 def _describe(url: str) -> str:

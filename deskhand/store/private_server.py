@@ -134,6 +134,8 @@ class PrivateServer:
         sockets = Path(tempfile.mkdtemp(prefix="deskhand-", dir="/tmp"))
         _hand_over(sockets)
         options = ["-D", _reachable(self._data), "-k", str(sockets), "-h", ""]
+        # An error's details and statement may quote a customer, and erasure cannot reach the log.
+        options += ["--log_error_verbosity=terse", "--log_min_error_statement=panic"]
         command = [str(programs / "postgres"), *options]
         with (self._folder / "server.lock").open("a") as alive, self._log.open("w") as output:
             fcntl.flock(alive, fcntl.LOCK_EX)

@@ -6,6 +6,7 @@ that has heard nothing for a while opens a second one, and asks whether its stat
 """
 
 import os
+import re
 import secrets
 import socket
 import time
@@ -50,9 +51,9 @@ class TimedConnection(psycopg.Connection[tuple[Any, ...]]):
         **options: Any,
     ) -> Self:
         """While `is_stopping`, it waits only a few seconds for any answer."""
-        given = str(conninfo_to_dict(conninfo).get("application_name") or "deskhand")
-        # The random part comes first, since Postgres cuts the name at 63 bytes.
-        name = f"{secrets.token_hex(6)} {given}".encode("ascii", "replace").decode()[:63]
+        given = conninfo_to_dict(conninfo).get("application_name") or ""
+        # Postgres would cut a longer name, and escape any other character.
+        name = re.sub(r"[^ -~]", "?", f"deskhand-{secrets.token_hex(6)} {given}")[:63].strip()
         options = {"connect_timeout": CONNECT_SECONDS, "prepare_threshold": None, **options}
         connection = super().connect(conninfo, application_name=name, **options)
         connection.name, connection.time_limit = name, time_limit

@@ -5,7 +5,7 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
-from deskhand.domain.errors import DeskhandError
+from deskhand.domain.errors import DeskhandError, UnavailableError
 from deskhand.domain.records import Record
 from deskhand.store.customers import PostgresCustomerData
 from deskhand.store.database import SERVICE, Database, Scope
@@ -35,6 +35,17 @@ def test_a_database_from_a_newer_release_is_refused(new_database):
 
     with pytest.raises(DeskhandError, match="newer Deskhand"):
         Database(url)
+
+
+def test_a_process_that_outlives_an_upgrade_does_no_more_work(new_database):
+    with closing(Database(url := new_database())) as database:
+        with psycopg.connect(url) as connection:
+            connection.execute("insert into deskhand.migrations values (9999)")
+
+        with pytest.raises(UnavailableError, match="newer Deskhand"):
+            database.ask(SERVICE, ("insert into followers (name) values ('a')", ()))
+        assert not database.answers()
+    assert column(psycopg.connect(url), "select name from deskhand.followers") == []
 
 
 def test_every_table_has_a_tenant_and_forced_row_security(database):

@@ -127,3 +127,12 @@ def test_it_comes_back_after_its_socket_is_cleaned_away(tmp_path):
     with server.running() as url:
         shutil.rmtree(conninfo_to_dict(url)["host"])
         assert query(server.url(), "select 1") == [(1,)]
+
+
+def test_its_log_quotes_no_rows(tmp_path):
+    twice = "create table t (a text unique); insert into t values ('my words'), ('my words')"
+    with PrivateServer(tmp_path).running() as url, pytest.raises(psycopg.IntegrityError):
+        query(url, twice)
+    log = (tmp_path / "server.log").read_text()
+    assert "duplicate key" in log
+    assert "my words" not in log

@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import timedelta
 
 import psycopg
 import pytest
@@ -65,6 +66,24 @@ def test_a_transaction_that_went_silent_does_not_keep_its_locks(proxy, proxied, 
         add_unheard()
 
     query(url, f"set lock_timeout = '5s'; {ADD}")
+
+
+def test_a_client_that_froze_in_a_pipeline_loses_its_locks(proxied, url, monkeypatch):
+    monkeypatch.setattr("deskhand.store.database._STALLED_AFTER", timedelta(0))
+    with closing(timeouts.TimedConnection.connect(url)) as frozen, psycopg.connect(url) as foreign:
+        for each, name in ((frozen, b"a"), (foreign, b"b")):
+            each.pgconn.enter_pipeline_mode()
+            each.pgconn.send_query_params(b"insert into deskhand.followers values ($1)", [name])
+            each.pgconn.send_flush_request()
+            each.pgconn.flush()
+            assert each.pgconn.get_result().command_tuples == 1
+
+        def writers():
+            proxied.end_stalled_sessions()
+            return query(url, "select pid from pg_locks where relation = 'followers'::regclass")
+
+        eventually(lambda: writers() == [(foreign.info.backend_pid,)], 10)
+        foreign.close()
 
 
 def test_a_large_write_that_goes_silent_is_given_up(proxy, proxied):

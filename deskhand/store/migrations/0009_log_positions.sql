@@ -54,3 +54,12 @@ begin
             (select max(xact)::text::bigint from followers)));
     perform set_config('deskhand.reach', reach, true);
 end $$;
+
+-- Every transaction calls it, so a process that outlives an upgrade cannot work by the old rules.
+create function require_migration(known integer) returns void language plpgsql stable as $$
+begin
+    if exists (select from deskhand.migrations where number > known) then
+        raise object_not_in_prerequisite_state
+            using message = 'a newer Deskhand has upgraded the database; upgrade this process too';
+    end if;
+end $$;

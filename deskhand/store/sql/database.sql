@@ -16,6 +16,7 @@ select set_config('application_name', %(name)s, true),
     set_config('jit', 'off', true),
     case when %(read_only)s then set_config('transaction_read_only', 'on', true) end,
     case when not row_security_active('deskhand.events') then set_config('role', %(role)s, true) end,
+    deskhand.require_migration(%(migration)s::integer),
     set_config('deskhand.reach', %(reach)s, true),
     set_config('deskhand.tenant', %(tenant)s, true),
     set_config('deskhand.customer', %(customer_id)s, true),
@@ -24,3 +25,12 @@ select set_config('application_name', %(name)s, true),
 
 -- name: session_id
 select pg_backend_pid();
+
+-- name: end_stalled_sessions
+-- A client that froze or was cut off in the middle of a pipeline, or of an answer, keeps its
+-- locks, and Postgres does not count it as idle. A backup's COPY may rightly take any time.
+select pg_terminate_backend(pid) from pg_stat_activity
+where datname = current_database() and usename = session_user
+    and application_name ~ '^deskhand-[0-9a-f]{12}' and state = 'active' and query !~ '^copy '
+    and state_change < now() - case wait_event
+        when 'ClientRead' then %(after)s when 'ClientWrite' then 10 * %(after)s end;
