@@ -96,12 +96,9 @@ class Database:
 
     def answers(self) -> bool:
         try:
-            with self._pool.connection(timeout=_PROBE_SECONDS) as connection:
+            with self._returning(self._pool.getconn(_PROBE_SECONDS)) as connection:
                 connection.time_limit = _PROBE_SECONDS
-                try:
-                    connection.execute(_SQL["begin"], self._settings(connection, SERVICE))
-                finally:
-                    connection.time_limit = None
+                connection.execute(_SQL["begin"], self._settings(connection, SERVICE))
         except psycopg.OperationalError:
             return False
         return True
@@ -156,21 +153,25 @@ class Database:
 
     @contextmanager
     def _connection(self) -> Iterator[TimedConnection]:
-        """On the way out it commits or rolls back."""
-        with self._explaining_errors():
-            connection = self._take_from_pool()
-            try:
-                with connection:
-                    yield connection
-            except psycopg.errors.ReadOnlySqlTransaction:
-                # After a failover, the pool's connections lead to what is now a standby.
+        with self._explaining_errors(), self._returning(self._take_from_pool()) as connection:
+            yield connection
+
+    @contextmanager
+    def _returning(self, connection: TimedConnection) -> Iterator[TimedConnection]:
+        """On the way out it commits or rolls back, and gives the connection back to the pool."""
+        try:
+            with connection:
+                yield connection
+        except psycopg.errors.ReadOnlySqlTransaction:
+            # After a failover, the pool's connections lead to what is now a standby.
+            self._pool.drain()
+            raise
+        finally:
+            if connection.broken:
+                # After a restart or a network fault, the pool's other ones are dead too.
                 self._pool.drain()
-                raise
-            finally:
-                if connection.broken:
-                    # After a restart or a network fault, the pool's other ones are dead too.
-                    self._pool.drain()
-                self._pool.putconn(connection)
+            connection.time_limit = None
+            self._pool.putconn(connection)
 
     def _take_from_pool(self) -> TimedConnection:
         give_up = time.monotonic() + _POOL_SECONDS
