@@ -76,7 +76,13 @@ def unwrap(topic: Topic, message: RawMessage) -> Unwrapped:
     return replace(opened, key=key, tenants=(*opened.tenants, *in_key))
 
 
-def unwrap_object(topic: Topic, given: dict[str, Any], headers: Mapping[str, str]) -> Unwrapped:
+def is_envelope(given: dict[str, Any]) -> bool:
+    return "specversion" in given or _has_connect_schema(given) or _is_change_event(given)
+
+
+def unwrap_object(
+    topic: Topic | None, given: dict[str, Any], headers: Mapping[str, str]
+) -> Unwrapped:
     attributes = {name[3:]: value for name, value in headers.items() if name[:3] in ("ce_", "ce-")}
     _check_cloud_event(topic, attributes)
     check_version(given)
@@ -87,8 +93,7 @@ def unwrap_object(topic: Topic, given: dict[str, Any], headers: Mapping[str, str
         _refuse_binary_format(str(given.get("datacontenttype", "")))
         given = _as_object(given.get("data"), "the envelope's `data`")
     given = _without_connect_schema(given)
-    is_change_event = "op" in given and any(name in given for name in _ROW_STATES)
-    opened = _from_change_event(given) if is_change_event else _from_row(given, headers)
+    opened = _from_change_event(given) if _is_change_event(given) else _from_row(given, headers)
     return replace(opened, tenants=(*tenants, *opened.tenants, *tenants_named(opened.fields)))
 
 
@@ -147,15 +152,23 @@ def _refuse_binary_format(content_type: str) -> None:
             raise InputError(f"it is {name}, and Deskhand reads JSON")
 
 
-def _check_cloud_event(topic: Topic, attributes: dict[str, Any]) -> None:
+def _check_cloud_event(topic: Topic | None, attributes: dict[str, Any]) -> None:
     check_version(attributes)
     kind = str(attributes.get("type", ""))
-    if kind.startswith("deskhand.") and kind != topic.event_type:
+    if topic and kind.startswith("deskhand.") and kind != topic.event_type:
         raise InputError(f"only events of type {topic.event_type} belong on {topic.name}")
 
 
+def _has_connect_schema(given: dict[str, Any]) -> bool:
+    return given.keys() == {"schema", "payload"}
+
+
+def _is_change_event(given: dict[str, Any]) -> bool:
+    return "op" in given and any(name in given for name in _ROW_STATES)
+
+
 def _without_connect_schema(given: dict[str, Any]) -> dict[str, Any]:
-    if given.keys() != {"schema", "payload"}:
+    if not _has_connect_schema(given):
         return given
     return _as_object(decode_payload(given["payload"], given["schema"]), "its `payload`")
 
@@ -197,7 +210,7 @@ def _read_key(raw: bytes | None) -> dict[str, Any] | str | None:
         return None
     with suppress(InputError):
         key = read_json(raw)
-        if key.keys() == {"schema", "payload"} and isinstance(key["payload"], str | int):
+        if _has_connect_schema(key) and isinstance(key["payload"], str | int):
             return str(key["payload"])
         return _without_connect_schema(key)
     # The JSON converter writes a key that is a string in quotes.

@@ -10,6 +10,7 @@ from functools import cached_property
 from deskhand.domain.errors import InputError
 from deskhand.domain.text import gist
 from deskhand.domain.tickets import Customer, Ticket
+from deskhand.inference.text.message_parts import split_message
 from deskhand.store.migrate import Connection
 from deskhand.store.queries import load_queries
 
@@ -111,7 +112,10 @@ class Footprint:
         return is_theirs
 
     def _add_texts(self, ticket: Ticket) -> None:
-        self.texts |= {gist(ticket.text), gist(f"{ticket.subject} {ticket.text}")} - {""}
+        # A training example that was made from a mail holds only its new words.
+        parts = split_message(ticket)
+        for subject, text in ((ticket.subject, ticket.text), (parts.subject, parts.text)):
+            self.texts |= {gist(text), gist(f"{subject} {text}")} - {""}
 
     def _add_letters(self, rows: Iterable[tuple[str, str | None]]) -> None:
         signs = (

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from deskhand.connectors.files.examples import read_examples
+from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.mail.messages import read_message
 from deskhand.inference.text.message_parts import split_message
 from tests.connectors.mail_servers import MARTA, US, mail
@@ -196,6 +198,15 @@ def test_a_sealed_body_is_unreadable_unless_a_plain_copy_came_too(kind):
 
     assert sealed("").automated == sealed("Sent from my iPhone").automated == "unreadable"
     assert sealed(QUESTION).automated is None
+
+
+def test_training_learns_from_a_mails_new_words_only(tmp_path):
+    path = tmp_path / "kettle.eml"
+    path.write_bytes(mail(f"{QUESTION}\n\nOn 2 March 2026, Shop wrote:\n> Hello", Subject="Help"))
+
+    [example] = read_examples(path, ReadOptions())
+
+    assert example.text == f"Help\n\n{QUESTION}"
 
 
 def from_the_site(text, **headers):

@@ -223,9 +223,13 @@ class Checker:
 
     def _unowned(self):
         """A route that waits for review has an owner too: the team that is to review it."""
-        for id in self._tickets:
-            given = self._actions("actions.delivered", id, "route", "escalate")
-            given += self._actions("actions.review", id, "route")
+        last = {each.thread: each.id for each in self._tickets.values()}
+        for id, ticket in self._tickets.items():
+            # The route of a message that was overtaken gives way to the later one's.
+            is_overtaken = self._actions("actions.blocked", id, "route")
+            routed = last[ticket.thread] if is_overtaken else id
+            given = self._actions("actions.delivered", routed, "route", "escalate")
+            given += self._actions("actions.review", routed, "route")
             if not any(each["team"] for each in given):
                 yield f"no team has {id}"
 

@@ -1,7 +1,6 @@
 """Everything that a run needs: a shop, its servers, its workers and its customers."""
 
 import json
-import threading
 import time
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -29,8 +28,6 @@ from tests.faults.servers import Kafka, Postgres
 from tests.faults.topic import TicketsTopic
 from tests.proxy import PostgresProxy
 
-# Runs share a process, and training changes its number of BLAS threads under the others.
-_TRAINING = threading.Lock()
 _AT_A_TIME = 10
 _TICKETS_A_SECOND = 40
 _REPLIES = f'[replies]\nsettle = "1s"\nforbidden = ["{checker.FORBIDDEN}"]'
@@ -238,5 +235,4 @@ def _write_shop(folder, url, timeout):
 def _load_shop(folder, url):
     with open_app(Environment(workspace=folder, database_url=url, kafka=None)) as app:
         add_records(app, [folder / "orders.jsonl"], ReadOptions())
-        with _TRAINING:
-            app.models.active(DEFAULT_TENANT)
+        app.models.active(DEFAULT_TENANT)

@@ -25,6 +25,7 @@ from deskhand.connectors.files.values import as_identifier, as_text
 from deskhand.domain.base import storable
 from deskhand.domain.models import Example
 from deskhand.domain.tickets import MAX_TEXT_LENGTH
+from deskhand.inference.text.message_parts import split_message
 
 MAX_LABEL_LENGTH = 300
 
@@ -94,7 +95,8 @@ def _from_mail(
             yield ticket
         else:
             try:
-                yield _example(ticket.subject, ticket.text, *_labels(mail, columns))
+                parts = split_message(ticket)
+                yield _example(parts.subject, parts.text, *_labels(mail, columns))
             except ValueError as error:
                 yield Skipped(mail.place, str(error), mail.raw)
 

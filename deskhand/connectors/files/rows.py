@@ -16,6 +16,8 @@ from deskhand.connectors.files.json_values import NOT_AN_OBJECT, JsonStream, Val
 from deskhand.connectors.files.problems import Skipped, reason_for
 from deskhand.connectors.files.source import Source
 from deskhand.connectors.files.tables import delimited_rows, workbook_rows
+from deskhand.domain.errors import InputError
+from deskhand.handlers.envelopes import is_envelope, unwrap_object
 
 Item = TypeVar("Item")
 
@@ -105,6 +107,8 @@ def json_rows(place: str, value: Value, columns: Columns) -> Iterator[Row | Skip
     if value.fault or not isinstance(value.parsed, dict):
         reason = value.fault or NOT_AN_OBJECT
         yield Skipped(place, reason, original_bytes(value.raw))
+    elif is_envelope(value.parsed):
+        yield _enveloped_row(Row(place, value.parsed, value.raw))
     elif wrapped := _unwrap(value.parsed, columns):
         items, surroundings = wrapped
         for number, item in enumerate(items, start=1):
@@ -112,6 +116,16 @@ def json_rows(place: str, value: Value, columns: Columns) -> Iterator[Row | Skip
             yield row if isinstance(item, dict) else row.skipped(NOT_AN_OBJECT)
     else:
         yield Row(place, value.parsed, value.raw)
+
+
+def _enveloped_row(row: Row) -> Row | Skipped:
+    """A file may hold a topic's messages, as `deskhand tail` and Kafka's own tools print them."""
+    try:
+        opened = unwrap_object(None, dict(row.values), {})
+        mark = {"__deleted": True} if opened.is_deletion else {}
+        return replace(row, values=opened.fields_with_tenant | mark)
+    except InputError as error:
+        return row.skipped(str(error))
 
 
 def _unwrap(

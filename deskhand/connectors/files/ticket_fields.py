@@ -63,6 +63,7 @@ WORDS_OF_A_BODY = 4
 
 _COLUMNS = Columns(ALIASES, {}, [("text", "subject")], LIST_NAMES)
 _PLAIN_TEXT_KEYS = set(map(key_of, ["text", "body_text", "plain_body", "description_text"]))
+_IS_DELETION = "it deletes a row, and only `deskhand forget` removes a ticket"
 _STAFF = {"agent", "admin", "staff", "operator"}
 _MACHINES = {"bot", "system"}
 _LIKE_AN_ID = re.compile(r"[^\s\d]*+\d\S*+")
@@ -71,7 +72,7 @@ _LIKE_AN_ID = re.compile(r"[^\s\d]*+\d\S*+")
 def read_ticket(message: Unwrapped, default_id: str, tenant: str = DEFAULT_TENANT) -> Ticket:
     """Reads one message as a row of a file is read. `tenant` is for one that names none."""
     if message.is_deletion:
-        raise InputError("it deletes a row, and only `deskhand forget` removes a ticket")
+        raise InputError(_IS_DELETION)
     reader = TicketReader(_COLUMNS, DateReader(None, list), tenant, is_json=True)
     row = Row("created_at", message.fields_with_tenant, "")
     try:
@@ -97,6 +98,8 @@ class TicketReader:
 
     def read(self, row: Row, make_id: Callable[[str, str], str]) -> Ticket:
         """`make_id` is given the subject and the text of a ticket that has no id."""
+        if as_flag(row.values.get("__deleted")):
+            raise ValueError(_IS_DELETION)
         has_text_field = self._columns.key("text", row.by_key) is not None
         if self._is_json:
             row = _without_blanks(plain_row(row))
