@@ -11,6 +11,7 @@ from typing import Any, Literal
 import psycopg
 from psycopg.abc import Params
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.errors import ConnectionTimeout
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from deskhand.domain.errors import DeskhandError, InputError, UnavailableError
@@ -234,7 +235,7 @@ class Database:
             psycopg.errors.ReadOnlySqlTransaction,
         ) as error:
             unavailable = self._unavailable(error)
-            if self._is_stopping() and not error.sqlstate:
+            if self._is_stopping() and isinstance(error, PoolTimeout | ConnectionTimeout):
                 # Or each thread in turn would wait for a server that is not there.
                 self._final_error = unavailable
             raise unavailable from error

@@ -133,6 +133,8 @@ def test_a_process_that_is_stopping_does_not_wait_out_a_lock(proxied, url, monke
         holder.execute("lock table deskhand.followers")
         with pytest.raises(UnavailableError):
             proxied.ask(SERVICE, (ADD, ()))
+    # Another thread may still have to record a call that it has made.
+    assert proxied.ask(SERVICE, ("select 1", ())) == [[(1,)]]
 
 
 def test_a_worker_goes_on_after_a_silence_and_ends_on_sigterm_during_one(desk):
