@@ -15,9 +15,16 @@ select name from unnest(%(names)s::text[]) as given (name), lateral (
 where owners is not null and not coalesce(%(customer_id)s = any(owners), false);
 
 -- name: retire_record
-update records set removed_at = now()
-where tenant = %(tenant)s and kind = %(kind)s and id = %(id)s and removed_at is null
-    and version is distinct from %(version)s;
+-- The row is found by its id alone. Until a new table has statistics, the planner would otherwise
+-- take an index by tenant and kind, and read every record for each one that is imported.
+with same_id as materialized (
+    select seq, tenant, kind, version, removed_at from records where id = %(id)s
+)
+update records set removed_at = now() where seq = (
+    select seq from same_id
+    where tenant = %(tenant)s and kind = %(kind)s and removed_at is null
+        and version is distinct from %(version)s
+);
 
 -- name: add_record
 insert into records (tenant, kind, id, customer_id, email, version, body, updated_at)
