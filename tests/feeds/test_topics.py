@@ -217,6 +217,7 @@ def test_keys_headers_and_null_values_reach_a_worker(desk, kafka):
                 cluster.prefix + topic, value and json.dumps(value), key, headers=headers
             )
         assert producer.flush(30) == 0
+        producer.close()
         eventually(lambda: cluster.committed("ingest") == len(sent))
         [letter] = eventually(lambda: cluster.consumed("dead-letters"))
 
