@@ -11,6 +11,8 @@ import httpx
 import pytest
 
 from deskhand.connectors.contract import DoubtError, LaterError
+from deskhand.connectors.mail import imap, smtp
+from deskhand.connectors.mail.servers import Server
 from deskhand.connectors.sources.http import HttpSource
 from deskhand.connectors.sources.sql import SqlSource
 from deskhand.connectors.web import Web
@@ -32,12 +34,13 @@ each_drip = pytest.mark.parametrize("drip", DRIPS)
 
 
 @contextmanager
-def dripping(start, drop):
+def dripping(start, drop, greeting=b""):
     """Gives its port. It drips for ten seconds, and fails unless the client hangs up first."""
     hung_up = Future()
 
     def serve():
         with listener.accept()[0] as client, suppress(OSError):
+            client.sendall(greeting)
             client.recv(1 << 16)
             client.sendall(start)
             for _ in range(100):
@@ -110,6 +113,29 @@ def test_a_language_model_is_hung_up_on_when_its_time_is_up(drip):
     scheme, body = "http" if drip in DRIPS else "https", {"model": "any", "messages": []}
     with dripping(*DRIPS.get(drip, HANDSHAKE)) as port, pytest.raises(RequestError, match="limit"):
         transport.post(f"{scheme}://127.0.0.1:{port}/v1", None, body, time.monotonic() + 1.5)
+
+
+def mail_server(protocol, port, monkeypatch):
+    monkeypatch.setenv("PASSWORD", "secret")
+    return Server(protocol, "127.0.0.1", port, "plain", None, 0.5, "ann", "PASSWORD", False)
+
+
+def test_an_smtp_answer_that_never_ends_is_given_up(monkeypatch):
+    with (
+        dripping(b"", b"250-wait\r\n", b"220 hello\r\n") as port,
+        pytest.raises(LaterError, match="TimeoutError"),
+    ):
+        smtp.check(mail_server("smtp", port, monkeypatch), "help@shop.example")
+
+
+def test_an_imap_command_that_never_ends_is_given_up(monkeypatch):
+    # The stand-in answers no command, so it cannot be asked what it can do.
+    monkeypatch.setattr("imaplib.IMAP4.capability", lambda _: ("OK", [b"IMAP4rev1"]))
+    with (
+        dripping(b"", b"* OK Hang in there\r\n", b"* OK hello\r\n") as port,
+        pytest.raises(LaterError, match="TimeoutError"),
+    ):
+        imap.check(mail_server("imap", port, monkeypatch), "INBOX")
 
 
 def test_a_live_query_replaces_connections_that_went_silent(new_database, monkeypatch):

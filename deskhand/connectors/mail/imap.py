@@ -1,7 +1,7 @@
 """Reads what is new in an IMAP folder, and changes nothing there."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
@@ -14,11 +14,13 @@ from deskhand.connectors.contract import LaterError, Page, RefusedError
 from deskhand.connectors.mail.messages import LONGEST_HEAD, MAX_MESSAGE_BYTES, head_of
 from deskhand.connectors.mail.parts import raw_header
 from deskhand.connectors.mail.servers import Server
+from deskhand.connectors.mail.time_limits import time_limit
 from deskhand.domain.base import Instant, Model, digest
 
 _CLOCK_ERROR = timedelta(days=1)
 _READ_AGAIN = timedelta(days=2)
 _MOST_TRIES = 3
+_SLOWEST_BYTES_PER_SECOND = 20_000
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def new_mail(
     """One mail a page, so that only one is in memory."""
     with _session(server) as client:
         state = _opened(client, folder)
-        last = max(client.search(["UID", "*"]), default=0) if state[b"EXISTS"] else 0
+        last = max(_search(client, "UID", "*"), default=0) if state[b"EXISTS"] else 0
         numbering = digest(server.host, server.username, folder, state[b"UIDVALIDITY"])
         cursor = _resumed(stored, numbering, last, started_at)
         for uid, since in _waiting(client, cursor, last, started_at):
@@ -98,7 +100,7 @@ def _waiting(
         if first <= final:
             # The search goes by whole days, in a time zone of the server's.
             day = since.date() - timedelta(days=1)
-            found = client.search(["UID", f"{first}:{final}", "SINCE", day])
+            found = _search(client, "UID", f"{first}:{final}", "SINCE", day)
             yield from ((uid, since) for uid in sorted(found))
 
 
@@ -108,14 +110,14 @@ def _fetched(
     """None for mail that is old, or that someone has just removed."""
     if cursor.tries >= _MOST_TRIES and uid == cursor.uid + 1:
         return Fetched(place, datetime.now(UTC), b"", "The server would not hand it over.")
-    if not (facts := _fetch(client, uid, "INTERNALDATE", "RFC822.SIZE")):
+    if not (facts := _fetch(client, uid, ["INTERNALDATE", "RFC822.SIZE"])):
         return None
     arrived_at = facts[b"INTERNALDATE"] or datetime.now(UTC)
     if arrived_at < since:
         return None
     is_whole = facts[b"RFC822.SIZE"] <= MAX_MESSAGE_BYTES
     part = "BODY.PEEK[]" if is_whole else f"BODY.PEEK[HEADER]<0.{LONGEST_HEAD}>"
-    if not (answer := _fetch(client, uid, part)):
+    if not (answer := _fetch(client, uid, [part], min(facts[b"RFC822.SIZE"], MAX_MESSAGE_BYTES))):
         return None
     raw = next((value for name, value in answer.items() if name.startswith(b"BODY[")), None) or b""
     if uid <= cursor.backlog and _was_received_before(raw, since):
@@ -124,8 +126,20 @@ def _fetched(
     return Fetched(place, arrived_at.astimezone(UTC), raw, problem)
 
 
-def _fetch(client: IMAPClient, uid: int, *items: str) -> dict[bytes, Any]:
-    return dict(client.fetch([uid], items).get(uid, {}))
+def _fetch(client: IMAPClient, uid: int, items: list[str], size: int = 0) -> dict[bytes, Any]:
+    with _one_command(client, size):
+        return dict(client.fetch([uid], items).get(uid, {}))
+
+
+def _search(client: IMAPClient, *criteria: object) -> list[int]:
+    with _one_command(client):
+        return list(client.search(list(criteria)))
+
+
+def _one_command(client: IMAPClient, size: int = 0) -> AbstractContextManager[None]:
+    """A large mail gets more time, or it could never be fetched over a slow line."""
+    link = client.socket()
+    return time_limit(link, link.gettimeout() + size / _SLOWEST_BYTES_PER_SECOND)
 
 
 def _was_received_before(raw: bytes, since: datetime) -> bool:
@@ -138,7 +152,8 @@ def _was_received_before(raw: bytes, since: datetime) -> bool:
 
 def _opened(client: IMAPClient, folder: str) -> dict[bytes, Any]:
     try:
-        return dict(client.select_folder(folder, readonly=True))
+        with _one_command(client):
+            return dict(client.select_folder(folder, readonly=True))
     except IMAPClientAbortError:
         raise
     except IMAPClientError:
@@ -152,9 +167,10 @@ def _session(server: Server) -> Iterator[IMAPClient]:
     try:
         with IMAPClient(server.host, server.port, timeout=server.timeout, **tls) as client:
             client.normalise_times = False
-            if server.security == "starttls":
-                client.starttls(server.trust)
-            _sign_in(client, server)
+            with _one_command(client):
+                if server.security == "starttls":
+                    client.starttls(server.trust)
+                _sign_in(client, server)
             yield client
     except LoginError:
         raise RefusedError(f"{server} refused the sign-in with {server.variable}") from None

@@ -11,12 +11,25 @@ from smtplib import SMTP, SMTP_SSL, SMTPNotSupportedError, SMTPResponseException
 
 from deskhand.connectors.contract import DoubtError, LaterError, RefusedError
 from deskhand.connectors.mail.servers import Server
+from deskhand.connectors.mail.time_limits import time_limit
 
 _STATUS = re.compile(rb"[245]\.\d{1,3}\.\d{1,3}\b")
 _PATIENCE_AT_THE_DOT = 3
 """Servers scan a mail before they answer, and giving up then costs a person's time."""
 
 Answer = tuple[int, bytes]
+
+
+class _TimedSmtp(SMTP):
+    def getreply(self) -> Answer:
+        """The socket's timeout holds for the whole answer, the greeting included."""
+        assert self.sock
+        with time_limit(self.sock, self.sock.gettimeout() or self.timeout):
+            return super().getreply()
+
+
+class _TimedSmtpOverTls(_TimedSmtp, SMTP_SSL):
+    pass
 
 
 def check(server: Server, sender: str) -> str:
@@ -74,10 +87,10 @@ def _session(server: Server, sender: str) -> Iterator[SMTP]:
 
 def _connected(server: Server, name: str) -> SMTP:
     if server.security == "tls":
-        return SMTP_SSL(
+        return _TimedSmtpOverTls(
             server.host, server.port, name, timeout=server.timeout, context=server.trust
         )
-    return SMTP(server.host, server.port, name, timeout=server.timeout)
+    return _TimedSmtp(server.host, server.port, name, timeout=server.timeout)
 
 
 def _sign_in(link: SMTP, server: Server) -> None:
