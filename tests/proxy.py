@@ -11,11 +11,11 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 
 class Proxy:
-    def __init__(self, target):
+    def __init__(self, target, port=0):
         """`target` is a host and a port, or the path of a Unix socket."""
         self._target, self._lock = target, threading.Lock()
         self._is_silent, self._links = False, set()
-        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._listener = socket.create_server(("127.0.0.1", port))
         self.port = self._listener.getsockname()[1]
         _start(self._accept)
 
@@ -30,8 +30,12 @@ class Proxy:
         """New connections work again. Those that went silent stay so, and open at both ends."""
         self._is_silent = False
 
-    def close(self):
+    def stop_listening(self):
+        """New connections are refused. The open ones stay as they are."""
         _close(self._listener)
+
+    def close(self):
+        self.stop_listening()
         with self._lock:
             for link in self._links:
                 link.close()
@@ -69,10 +73,12 @@ class Proxy:
 class PostgresProxy(Proxy):
     """In front of the server that `url` names. Its own `url` leads there through the proxy."""
 
-    def __init__(self, url):
+    def __init__(self, url, listen_on=0):
         parts = conninfo_to_dict(url)
         host, port = parts["host"], int(parts.get("port", 5432))
-        super().__init__(f"{host}/.s.PGSQL.{port}" if host.startswith("/") else (host, port))
+        super().__init__(
+            f"{host}/.s.PGSQL.{port}" if host.startswith("/") else (host, port), listen_on
+        )
         self.url = make_conninfo(url, host="127.0.0.1", port=self.port)
 
 

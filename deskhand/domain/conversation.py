@@ -41,8 +41,14 @@ class Task(Model):
     questions: int = 0
     redone: bool = False
     """A person has had it drafted again."""
+    earlier_at: Instant | None = None
+    """When the first of the unanswered messages before it was written."""
     parts: tuple[CustomerMessage, ...] = ()
     """Its messages in the order written, if there are several. A late one is read among them."""
+
+    @property
+    def waiting_since(self) -> datetime:
+        return min(self.earlier_at or self.written_at, self.messages[0].written_at)
 
     @property
     def messages(self) -> tuple[CustomerMessage, ...]:
@@ -148,6 +154,7 @@ class Conversation(Model):
             signals=reading.signals,
             questions=self.task.questions if self.task and reading.continues else 0,
             redone=is_redone,
+            earlier_at=self.task.waiting_since if self.task and self.status == "open" else None,
         )
         if self.task and (reading.continues or is_redone):
             task = _continued(self.task, task, None if is_redone else reading.text)

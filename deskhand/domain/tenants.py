@@ -7,18 +7,20 @@ from typing import Any
 from deskhand.domain.errors import InputError
 
 _TENANT_FIELD = re.compile(r"(?:ce|x)?tenant(?:id)?")
-_LESSER_TENANT_FIELD = re.compile(r"(?:ce|x)?tenant(?:id|key|code|slug|name)?")
-_MAX_DEPTH = 3
+_LESSER_TENANT_FIELD = re.compile(r"(?:ce|x)?tenant(?:key|code|slug|name)")
 
 
 def tenants_named(fields: Mapping[str, Any]) -> list[str]:
     """Reads `tenant`, `tenant_id`, `X-Tenant-Id` and the like.
 
-    Only without one of those does it take `tenant_name`, or a tenant in a nested object. A
-    record's `values` are the team's own data, and are never searched.
+    Only without one of those does it take `tenant_name`, or the `tenant` of an object such as
+    `metadata`. A record's `values` are the team's own data, and are never searched.
     """
-    return list(_find(fields, _TENANT_FIELD, 1)) or list(
-        _find(fields, _LESSER_TENANT_FIELD, _MAX_DEPTH)
+    nested = [each for name, each in fields.items() if isinstance(each, dict) and name != "values"]
+    return (
+        list(_find(fields, _TENANT_FIELD))
+        or list(_find(fields, _LESSER_TENANT_FIELD))
+        or [name for each in nested for name in _find(each, _TENANT_FIELD)]
     )
 
 
@@ -30,11 +32,9 @@ def one_tenant(names: Iterable[str]) -> str | None:
     return distinct[0] if distinct else None
 
 
-def _find(fields: Mapping[str, Any], pattern: re.Pattern[str], depth: int) -> Iterator[str]:
+def _find(fields: Mapping[str, Any], pattern: re.Pattern[str]) -> Iterator[str]:
     for name, value in fields.items():
         if pattern.fullmatch(re.sub(r"[\W_]", "", name[:40].casefold())):
             stated = value.get("id", value) if isinstance(value, dict) else value
             if stated is not None and (text := str(stated).strip()):
                 yield text
-        elif isinstance(value, dict) and depth > 1 and name != "values":
-            yield from _find(value, pattern, depth - 1)

@@ -100,6 +100,8 @@ def _beyond_policy(action: Action, context: Context, setting: Setting) -> Ruling
     # It may only be a producer's late retry, which must not get a second reply.
     if context.interpretation.repeated:
         return "review", "repeated"
+    if conversation.replies and conversation.has_newer_request(context.interpretation.written_at):
+        return "review", "late"
     if isinstance(action, Call):
         workflow = setting.workspace.settings.workflows.get(action.workflow)
         if not all(each.confident for each in context.interpretation.requests):

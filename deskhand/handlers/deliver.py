@@ -1,5 +1,6 @@
 """deliver: lets each verified action take effect, once, if it still should."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -62,6 +63,9 @@ class Deliverer:
                 return _as_verdicts(verdict, [action.blocked(*failures)])
         else:
             failures = self._objections(job, verdict, action, now)
+        if failures == [MAYBE_DONE_ALREADY] and invocation:
+            # A claim with no request stays in doubt, so no other ticket makes this call either.
+            self.controls.claim(invocation, sys.maxsize, now)
         if failures:
             return self._blocked(job, verdict, failures)
         if isinstance(action, Call):
@@ -130,7 +134,7 @@ class Deliverer:
         if job.event.time <= restore.restored_at:
             return True
         task = job.conversation.task
-        if verdict.approved_by or (task and not restore.may_have_handled(task.written_at)):
+        if verdict.approved_by or (task and not restore.may_have_handled(task.waiting_since)):
             return False
         # A person has approved a call in spite of the restore, and this reply announces it.
         is_announcement = job.conversation.has_call_for(verdict.message)

@@ -160,10 +160,8 @@ class Interpreter:
         attached = self._fields.extract(message.material, written_at.date())
         said = _Said(written_at, message.words, alone, attached)
         signals = self._read_signals(message.whole, conversation)
-        task = conversation.task
-        is_late = conversation.has_newer_request(written_at)
-        if task and is_late and (open_task(conversation) or in_burst(task, written_at)):
-            return self._understand_late(said, signals, task, model)
+        if conversation.task and conversation.has_newer_request(written_at):
+            return self._understand_late(said, signals, conversation.task, model)
         return self._understand_next(said, signals, conversation, model)
 
     def _understand_next(

@@ -125,7 +125,7 @@ class Hearing:
             self.controls and self.controls.last_restore(),
             self.setting.conversation.task,
         )
-        is_doubtful = restore and task and restore.may_have_handled(task.written_at)
+        is_doubtful = restore and task and restore.may_have_handled(task.waiting_since)
         return [MAYBE_DONE_ALREADY] if is_doubtful else []
 
     def _reject(self) -> list[Model]:

@@ -30,6 +30,7 @@ def why_waiting(code: str | None) -> str:
         "changed": "playbook or model changed",
         "unwatched": "spot checks overdue",
         "with_person": "with a person",
+        "late": "a message came out of order",
         "repeated": "the same message again",
     }.get(code or "", plain(code))
 

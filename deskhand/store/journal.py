@@ -12,6 +12,7 @@ from deskhand.domain.ports import EventKey
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import Topic
 from deskhand.domain.witness import Witness
+from deskhand.store import lookups
 from deskhand.store.database import SERVICE, Database
 from deskhand.store.migrate import Connection
 from deskhand.store.queries import load_queries
@@ -109,6 +110,9 @@ class Journal:
         with self._database.as_service() as connection:
             answer = connection.execute(_SQL["is_erased"], [tenant, topic.name, id, thread_id])
             return answer.fetchone() == (True,)
+
+    def known_tenants(self, names: Collection[str]) -> set[str]:
+        return lookups.known_tenants(self._database, names)
 
     def conversation(self, tenant: str, thread_id: str) -> Conversation | None:
         with self._database.as_tenant(tenant) as connection:

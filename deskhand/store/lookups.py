@@ -1,4 +1,4 @@
-"""Small questions that the helpdesk's pages ask."""
+"""Small questions about what is stored."""
 
 from collections.abc import Collection
 
@@ -21,3 +21,12 @@ def some_customers(database: Database, tenant: str) -> dict[str, str]:
     wanted = [tenant, CUSTOMERS_KIND, _CUSTOMERS_SUGGESTED]
     with database.as_tenant(tenant) as connection:
         return {id: name or "" for id, name in connection.execute(_SQL["some_customers"], wanted)}
+
+
+def known_tenants(database: Database, names: Collection[str]) -> set[str]:
+    """Those of the names that have docs, records or staff.
+
+    The Kafka consumer uses it to read a tenant out of a key, for every topic alike.
+    """
+    with database.as_service() as connection:
+        return {name for (name,) in connection.execute(_SQL["known_tenants"], [list(names)])}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError, UnavailableError
@@ -31,6 +31,7 @@ class Consumer:
 
         A batch that fails is taken again in halves. That is safe, as all of the work is idempotent.
         """
+        messages = self._with_tenants_from_keys(messages)
         try:
             return self._consume(stage, messages)
         except UnavailableError:
@@ -40,6 +41,19 @@ class Consumer:
                 return self._set_aside(stage, messages[0], reason_for(error))
         half = len(messages) // 2
         return self.consume(stage, messages[:half]) + self.consume(stage, messages[half:])
+
+    def _with_tenants_from_keys(self, messages: Sequence[Message]) -> Sequence[Message]:
+        """A producer's own keys may look like ours, so only a tenant that exists is taken."""
+        prefixes = [each.key_prefix for each in messages]
+        if not (names := set(filter(None, prefixes))):
+            return messages
+        tenants = self.processor.journal.known_tenants(names)
+        return [
+            replace(each, headers=[*each.headers, ("tenant", prefix.encode())])
+            if prefix and prefix in tenants
+            else each
+            for each, prefix in zip(messages, prefixes, strict=True)
+        ]
 
     def _consume(self, stage: str, messages: Sequence[Message]) -> list[AnyEvent]:
         if stage != "ingest":

@@ -12,6 +12,7 @@ from deskhand.domain.payloads import Delivery
 from deskhand.domain.reviews import ReviewOutcome
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake import ticket_event
+from deskhand.inference.text.message_parts import split_message
 from deskhand.store.journal import Journal, key_of
 
 
@@ -36,8 +37,8 @@ def _told_apart(
 ) -> AnyEvent:
     ticket: Ticket = event.data
     if ticket.message_id:
-        is_same = _words(ticket) == _words(first.data)
-        id = event.id if is_same else derive_id(event.id, _words(ticket))
+        is_same = _is_same_sender(ticket, first.data) and _words(ticket) == _words(first.data)
+        id = event.id if is_same else derive_id(event.id, ticket.customer.id, _words(ticket))
         return event.model_copy(update={"id": id})
     # An equal `created_at` proves that it is the same message.
     if sent_at is None or ticket.created_at or ticket.author == "agent" or ticket.private:
@@ -52,11 +53,18 @@ def _told_apart(
 
 
 def _words(ticket: Ticket) -> list[list[str]]:
-    """With their sender. Spacing does not count: a mail's second copy may be wrapped anew."""
-    attached = [each.text or "" for each in ticket.attachments]
-    texts = [ticket.text.strip() or ticket.subject, ticket.forwarded, *attached]
-    sender = ticket.customer.id or (ticket.customer.email or "").casefold()
-    return [text.split() for text in (sender, *texts) if text]
+    """Spacing, quoted history and signatures do not count: a mail's copies may differ in those."""
+    parts = split_message(ticket)
+    texts = [parts.text.strip() or parts.subject, parts.material]
+    return [each.split() for each in (*texts, *(e.text for e in ticket.attachments)) if each]
+
+
+def _is_same_sender(one: Ticket, other: Ticket) -> bool:
+    """A retry may say more about its sender, but nothing else."""
+    first, second = one.customer, other.customer
+    if first.id and second.id:
+        return first.id == second.id
+    return not (first.email and second.email) or first.email.casefold() == second.email.casefold()
 
 
 def _is_reply(event: AnyEvent) -> bool:

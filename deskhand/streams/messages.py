@@ -13,7 +13,7 @@ from deskhand.domain.events import AnyEvent, parse_event
 from deskhand.domain.reviews import Review
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import REVIEWS, TICKETS, Topic
-from deskhand.handlers.envelopes import RawMessage, Unwrapped, read_json, unwrap
+from deskhand.handlers.envelopes import RawMessage, read_json, tenant_named, unwrap
 from deskhand.handlers.intake import check_size, review_event, ticket_event
 
 
@@ -33,6 +33,13 @@ class Message:
             name.lower(): value.decode(errors="replace") for name, value in self.headers if value
         }
         return RawMessage(self.value, self.key, headers)
+
+    @property
+    def key_prefix(self) -> str | None:
+        """Our keys are TENANT/THREAD, so this may be the tenant of a message that names none."""
+        prefix, slash, _ = (self.key or b"").decode(errors="replace").partition("/")
+        is_candidate = slash and self.topic.inbound and prefix.isprintable()
+        return prefix if is_candidate and tenant_named(self.topic, self.raw) is None else None
 
     @property
     def origin(self) -> str:
@@ -61,16 +68,19 @@ def read_event(topic: Topic, raw: RawMessage, origin: str, now: datetime) -> Any
 
 
 def dated(event: AnyEvent, message: Message) -> AnyEvent:
-    """Gives an undated ticket its record's time, which keeps its order across partitions.
+    """Gives a review, or an undated ticket, the time at which it was sent.
 
+    That keeps a conversation's order across partitions, and shows what is older than a restore.
     The event's id stays as it is, so that a producer's retry is still the same message.
     """
-    if not isinstance(ticket := event.data, Ticket) or ticket.created_at:
+    if not (event.topic is REVIEWS or (event.topic is TICKETS and not event.data.created_at)):
         return event
     # One of our own may have waited in Postgres for the broker to come back.
     is_ours = is_our_own(message.raw)
     time = parse_event(read_json(message.value)).time if is_ours else message.sent_at
-    return event.model_copy(update={"data": ticket.model_copy(update={"created_at": time})})
+    if event.topic is REVIEWS:
+        return event.model_copy(update={"time": min(time or event.time, event.time)})
+    return event.model_copy(update={"data": event.data.model_copy(update={"created_at": time})})
 
 
 def is_our_own(raw: RawMessage) -> bool:
@@ -84,16 +94,7 @@ def _read_ticket(raw: RawMessage, origin: str, now: datetime) -> AnyEvent:
     opened = unwrap(TICKETS, raw)
     if is_our_own(raw):
         return ticket_event(Ticket.model_validate(opened.fields_with_tenant), now)
-    ticket = read_ticket(opened, f"T-{digest(origin)[:12]}")
-    _check_key(opened, ticket)
-    return ticket_event(ticket, now)
-
-
-def _check_key(opened: Unwrapped, ticket: Ticket) -> None:
-    """Our keys are TENANT/THREAD, but a producer's own may look the same, so none is guessed."""
-    prefix, _, thread = str(opened.key).partition("/")
-    if not opened.tenant and thread == ticket.conversation_id and prefix != ticket.tenant:
-        raise InputError(f"its key names the tenant {prefix[:70]!r}; give it a `tenant` field")
+    return ticket_event(read_ticket(opened, f"T-{digest(origin)[:12]}"), now)
 
 
 def _read_review(raw: RawMessage, origin: str, now: datetime) -> AnyEvent:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psycopg
-from psycopg.conninfo import make_conninfo
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
+from deploy.kafka.local_broker import free_port
 from deskhand.cli.environment import Environment
 from deskhand.cli.init import create_workspace
 from deskhand.cli.records import add_records
@@ -26,7 +27,6 @@ from tests.faults.outside import Outside
 from tests.faults.reviewer import Reviewer
 from tests.faults.servers import Kafka, Postgres
 from tests.faults.topic import TicketsTopic
-from tests.proxy import PostgresProxy
 
 _AT_A_TIME = 10
 _TICKETS_A_SECOND = 40
@@ -112,8 +112,10 @@ class Scene:
     setup: Setup
     postgres: Postgres
     url: str
-    """Of the database that the workers use now. They reach it through the proxy."""
-    proxy: PostgresProxy
+    """Of the database that the workers use now."""
+    proxy_port: int
+    """The workers try it first. A proxy listens there only for a silence, since it is slow."""
+    exit_stack: ExitStack
     kafka: Kafka | None
     topic: TicketsTopic | None
     outside: Outside
@@ -167,8 +169,7 @@ class Scene:
         backup.restore(url, self.folder / "backup")
         with psycopg.connect(url) as connection:
             kept = {id for (id,) in connection.execute("select ticket_id from deskhand.events")}
-        through_proxy = make_conninfo(self.proxy.url, dbname="restored")
-        with closing(_start_fleet(self.folder, self.setup, through_proxy, self.kafka, True)) as new:
+        with closing(_start_fleet(self.folder, self.setup, url, self.kafka, True)) as new:
             # The connection fetches its own tickets again, from the cursor in the backup.
             by_topic = [each for each in self.traffic.written if each.way == "topic"]
             self.write([each for each in by_topic if each.is_ticket and each.id not in kept])
@@ -188,14 +189,15 @@ def open_scene(folder, setup):
         outside, postgres = opened(Outside()), opened(Postgres(folder / "postgres"))
         kafka = opened(Kafka(folder / "kafka")) if setup.runner == "kafka" else None
         topic = kafka and opened(TicketsTopic(kafka, setup.seed))
-        _write_shop(folder / "shop", outside.url, "1s" if setup.hurry else "3s")
+        _write_shop(folder / "shop", outside.url, "2s" if setup.hurry else "3s")
         _load_shop(folder / "shop", postgres.url)
-        proxy = opened(PostgresProxy(postgres.url))
-        fleet = opened(_start_fleet(folder, setup, proxy.url, kafka))
+        port, socket = free_port(), conninfo_to_dict(postgres.url)["host"]
+        url = make_conninfo(postgres.url, host=f"127.0.0.1,{socket}", port=f"{port},5432")
+        fleet = opened(_start_fleet(folder, setup, url, kafka))
         reviewer = opened(Reviewer(postgres.url, topic, setup.seed))
         ways = ["thread", "mail", *(["topic"] * 3 if kafka else [])]
         customers = traffic.Traffic(setup.seed, ways)
-        servers = (postgres, postgres.url, proxy, kafka, topic, outside)
+        servers = (postgres, postgres.url, port, stack, kafka, topic, outside)
         yield Scene(folder, setup, *servers, fleet, customers, reviewer)
 
 

@@ -8,6 +8,8 @@ import time
 from contextlib import contextmanager
 from itertools import product
 
+from tests.proxy import PostgresProxy
+
 # Less than the five minutes after which a stage takes lost events from Postgres anyway.
 _PATIENCE = 240
 _STAGES = ("interpret", "assemble", "decide", "verify", "deliver")
@@ -55,12 +57,19 @@ def crash_database(scene):
 @contextmanager
 def silence_database(scene):
     """Every open connection stays open and carries nothing more, as behind a failed firewall."""
-    scene.proxy.go_silent()
+    proxy = scene.exit_stack.enter_context(PostgresProxy(scene.url, scene.proxy_port))
+    with end_sessions(scene):
+        _follow_a_ticket(scene, "the workers did not connect again")
+    proxy.go_silent()
     yield
-    scene.proxy.recover()
+    proxy.stop_listening()
+    _follow_a_ticket(scene, "the workers did not get over the silence")
+
+
+def _follow_a_ticket(scene, failure):
     scene.write(messages := scene.traffic.one("order"))
     query = "select from deskhand.queue where thread_id like %(id)s and team is not null"
-    id, failure = f"%{messages[0].thread}", "the workers did not get over the silence"
+    id = f"%{messages[0].thread}"
     _feed_until(scene, lambda: scene.ask(query, id=id) is not None, failure)
 
 
@@ -69,7 +78,7 @@ def end_sessions(scene):
     """A frozen worker then looks dead to Postgres, though it will wake."""
     scene.ask(
         "select count(pg_terminate_backend(pid)) from pg_stat_activity "
-        "where application_name like '%% deskhand'"
+        "where application_name like 'deskhand-%%'"
     )
     yield
 

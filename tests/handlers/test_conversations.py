@@ -243,3 +243,16 @@ def test_a_question_is_not_asked_again_by_itself_when_its_message_is_repeated(au
 
     assert len(automatic.sent()) == 1
     assert waiting_reply(automatic).asks == ("order_id",)
+
+
+def test_a_late_message_gets_no_reply_by_itself_once_a_newer_one_is_answered(automatic):
+    automatic.send("Where is my order A-1042?", thread_id="T", customer=MARTA)
+    automatic.wait(minutes=1)
+    earlier = automatic.now - timedelta(minutes=10)
+
+    automatic.send("Where is my order A-1038?", thread_id="T", customer=MARTA, created_at=earlier)
+    automatic.wait(minutes=1)
+
+    conversation = automatic.app.journal.conversation("default", "T")
+    assert (len(automatic.sent()), conversation.status) == (1, "open")
+    assert conversation.task.fields["order_id"] == ("A-1042",)

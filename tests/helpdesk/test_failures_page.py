@@ -50,7 +50,7 @@ def test_a_ticket_that_crashed_a_stage_is_drafted_once_the_stage_is_mended(shop)
 def test_a_call_in_doubt_is_made_again_only_once_an_admin_says_that_it_failed(shop, bank):  # noqa: F811
     bank.status = 500
     approve(shop)
-    shop.wait(seconds=5)
+    shop.wait(minutes=1)
     admin, bank.status = signed_in(shop, "admin"), 200
 
     admin.post("/failures/call", data=first_form(admin) | {"state": "failed"})

@@ -1,14 +1,17 @@
 """Whatever went out after a backup was taken does not go again once it is restored."""
 
+import json
 import shutil
-from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 
 from deskhand.domain.queue import entry_of
 from deskhand.domain.reviews import Review
+from deskhand.domain.topics import REVIEWS
 from deskhand.store import backup
+from deskhand.streams.consuming import Consumer
+from deskhand.streams.messages import Message
 from tests.desk import CHARGED_TWICE, Desk, verified
 from tests.handlers.test_calls import bank  # noqa: F401
 
@@ -32,8 +35,7 @@ def restore(shop, new_database, tmp_path):
 
     yield restored
     for desk in desks:
-        with closing(desk):
-            pass
+        desk.close()
 
 
 def needs_person(desk, thread):
@@ -62,6 +64,37 @@ def test_tickets_that_are_published_again_get_no_second_reply_or_call(shop, bank
     new.send(DESCALE, id="new")
     new.wait(minutes=1)
     assert len(new.sent()) == 1
+    new.send(CHARGED_TWICE, id="asks again", customer=verified("C-101"))
+    new.wait(minutes=1)
+    assert len(bank.requests) == 1
+
+
+def test_a_follow_up_does_not_clear_the_doubt_about_an_unanswered_request(shop, bank, restore):  # noqa: F811
+    shop.send(CHARGED_TWICE, id="T", customer=verified("C-101"))
+    new = restore(meanwhile=lambda: None)
+    new.command("resume", "--after-restore")
+    new.wait(minutes=2)
+
+    new.send("Hello? Any news?", id="T", customer=verified("C-101"))
+
+    call = new.actions("actions.review", kind="call")[-1]
+    refused = new.review("T", "approve", action_id=call["id"])
+    assert [each.check for each in refused.failures] == ["restored"]
+
+
+def test_a_reply_on_the_reviews_topic_is_not_sent_again_when_the_topic_is_reread(shop, restore):
+    shop.send(DESCALE, id="T")
+    review = {"ticket_id": "T", "reviewer": "ann", "decision": "reply", "text": "Acid."}
+    record = Message(REVIEWS, 0, 0, shop.now.timestamp(), json.dumps(review).encode())
+
+    def consume(desk):
+        Consumer(desk.app.processor(), desk.app.feeder).consume("verify", [record])
+        desk.runner.drain()
+
+    new = restore(meanwhile=lambda: consume(shop))
+    consume(new)
+
+    assert (len(shop.sent()), new.sent()) == (1, [])
 
 
 def test_a_draft_from_before_needs_an_override_and_a_call_is_then_announced(shop, bank, restore):  # noqa: F811

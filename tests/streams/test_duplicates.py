@@ -1,6 +1,7 @@
 """A message that is delivered again does nothing, and a new one is never taken for that."""
 
 import json
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -66,3 +67,22 @@ def test_publishing_a_file_again_does_nothing_after_our_reply(shop):
     shop.command("publish", file)
 
     assert len(shop.events("tickets")) == 1
+
+
+def test_a_retry_that_adds_a_signature_or_the_senders_id_is_a_duplicate(shop):
+    sender = {"email": "pia@one.example"}
+    signed = f"{DESCALE}\n\n-- \nPia Nowak"
+    consume(shop, record(shop, 0, id="T", message_id="m", text=DESCALE, customer=sender))
+
+    retry = record(shop, 1, id="T", message_id="m", text=signed, customer=sender | {"id": "C-9"})
+
+    assert consume(shop, retry) == [DESCALE]
+
+
+def test_a_keys_prefix_is_the_tenant_only_if_there_is_such_a_tenant(shop):
+    shop.add_doc("hours", "We open at nine.", tenant="eu", audience="public")
+    keyed = [(b"eu/A", "A"), (b"ticket/B", "B")]
+
+    consume(shop, *(replace(record(shop, 0, id=id, text=DESCALE), key=key) for key, id in keyed))
+
+    assert [each["tenant"] for each in shop.events("tickets")] == ["eu", "default"]

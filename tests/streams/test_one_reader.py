@@ -43,6 +43,17 @@ def from_file(value, folder):
         ({"text": None, "body": "My kettle caught fire"}, "text", "My kettle caught fire"),
         ({"text": "<p>As &amp; typed</p>"}, "text", "<p>As &amp; typed</p>"),
         ({"text": "", "html_body": "<p>Tea &amp; coffee</p>"}, "text", "Tea & coffee"),
+        ({"is_public": False}, "private", True),
+        ({"visibility": "internal"}, "private", True),
+        ({"text": None, "comment": {"body": "Refuse it", "private": True}}, "private", True),
+        ({"text": None, "message": {"body": "Hi", "author": {"role": "agent"}}}, "author", "agent"),
+        ({"text": "", "msg": "My kettle caught fire"}, "text", "My kettle caught fire"),
+        ({"text": "", "parts": [{"t": "やかんが燃えた"}]}, "text", "やかんが燃えた"),
+        ({"text": "", "body": {"content": "It burns"}}, "text", "It burns"),
+        ({"text": "", "description": "Hi", "comment": {"body": "Fire"}}, "forwarded", "Fire"),
+        ({"internal": "crm-77", "via": ["web"], "from": ["a"]}, "private", False),
+        ({"metadata": {"azure": {"tenant_id": "72f9"}}}, "tenant", "default"),
+        ({"custom_fields": {"tenant_name": "John Smith"}}, "tenant", "default"),
         ({"conversation_id": 12}, "thread_id", "12"),
         ({"tenant_id": "eu"}, "tenant", "eu"),
         ({"TenantID": "eu"}, "tenant", "eu"),
@@ -92,18 +103,30 @@ def test_a_tenant_in_a_header_is_honoured(header):
         (b"\x0a\x05Hello", {}, "looks like Avro or Protobuf"),
         (ROW, {"ce_tenant": "us"}, "different tenants"),
         (ROW | {"tenant_id": "us"}, {}, "different tenants"),
-        ({"id": "T", "text": "Hello"}, {"key": b"eu/T"}, "its key names the tenant 'eu'"),
         (ROW, {"ce_type": "deskhand.review.given"}, "belong on tickets"),
         (CHANGE | {"op": "d", "before": ROW}, {}, "deletes a row"),
         (ROW | {"is_private": "maybe"}, {}, "write true or false"),
-        ({"subject": "Help", "msg": "My kettle caught fire"}, {}, "'msg' may be it"),
-        ({"subject": "Help", "parts": [{"t": "My kettle caught fire"}]}, {}, "'parts' may be it"),
+        (ROW | {"author_role": "tier-2"}, {}, "write customer or agent"),
     ],
     ids=lambda each: str(each)[:30],
 )
 def test_what_cannot_be_read_safely_is_refused_with_its_cause(value, more, cause):
     with pytest.raises(InputError, match=cause):
         from_topic(value, **more)
+
+
+def test_verified_vouches_only_for_the_identity_that_it_stands_with():
+    other = {"customer": {"email": "eve@x.example", "verified": True}, "user_id": "C-101"}
+    outside = {"customer": {"id": "C-101"}, "verified": True}
+
+    assert from_topic({"text": "Hi", **other}).customer.id is None
+    assert not from_topic({"text": "Hi", **outside}).customer.verified
+
+
+def test_a_messages_own_names_outrank_whatever_else_its_producer_adds():
+    ticket = from_topic({"id": "T-1", "text": "Hi", "ticket_id": "77", "date": "03/04/2026"})
+
+    assert (ticket.id, ticket.created_at) == ("T-1", None)
 
 
 def test_kafka_connects_logical_types_are_decoded():

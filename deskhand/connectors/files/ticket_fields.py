@@ -1,14 +1,15 @@
 """The one reader of a ticket's fields, for files, the tickets topic, the API and webhooks alike."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from email.utils import parseaddr
 from typing import Any
+from unicodedata import east_asian_width
 
-from deskhand.connectors.files.columns import Columns, Row, is_blank, key_of
-from deskhand.connectors.files.dates import DateReader
+from deskhand.connectors.files.columns import Columns, Row, flattened, is_blank, key_of
+from deskhand.connectors.files.dates import DateReader, parse_moment
 from deskhand.connectors.files.problems import quoted, reason_for
 from deskhand.connectors.files.rich_text import with_plain_documents, without_html
 from deskhand.connectors.files.values import as_flag, as_identifier, as_text, stated_tenant
@@ -30,6 +31,7 @@ SUBJECT_NAMES = (
 )
 LIST_NAMES = ("tickets", "issues", "cases", "conversations", "examples")
 
+_ROLE_NAMES = "author_role author_type sender_type sender_role source_author_type"
 ALIASES = {
     "text": TEXT_NAMES,
     "subject": SUBJECT_NAMES,
@@ -52,19 +54,22 @@ ALIASES = {
     "verified": "customer_verified verified",
     "thread_id": "thread_id conversation_id",
     "message_id": "message_id comment_id",
-    "author": "author_role author_type sender_type source_author_type author",
-    "private": "private is_private private_note internal_note internal",
-    "public": "public comment_public",
+    "author": f"{_ROLE_NAMES} author",
+    "private": "private is_private private_note internal_note is_internal internal",
+    "public": "public is_public comment_public",
     "automated": "automated",
     "forwarded": "forwarded",
 }
 
 WORDS_OF_A_BODY = 4
 
-_COLUMNS = Columns(ALIASES, {}, [("text", "subject")], LIST_NAMES)
+# In a message `id` has always named the ticket, whatever other fields it has.
+_COLUMNS = Columns(ALIASES | {"id": f"id {ALIASES['id']}"}, {}, [("text", "subject")], LIST_NAMES)
+_ROLE_KEYS = set(map(key_of, _ROLE_NAMES.split()))
 _PLAIN_TEXT_KEYS = set(map(key_of, ["text", "body_text", "plain_body", "description_text"]))
 _IS_DELETION = "it deletes a row, and only `deskhand forget` removes a ticket"
-_STAFF = {"agent", "admin", "staff", "operator"}
+_STAFF = {"agent", "admin", "staff", "operator", "support", "moderator", "teammate"}
+_CUSTOMERS = {"customer", "user", "enduser", "contact", "lead", "visitor", "requester", "client"}
 _MACHINES = {"bot", "system"}
 _LIKE_AN_ID = re.compile(r"[^\s\d]*+\d\S*+")
 
@@ -74,7 +79,8 @@ def read_ticket(message: Unwrapped, default_id: str, tenant: str = DEFAULT_TENAN
     if message.is_deletion:
         raise InputError(_IS_DELETION)
     reader = TicketReader(_COLUMNS, DateReader(None, list), tenant, is_json=True)
-    row = Row("created_at", message.fields_with_tenant, "")
+    fields = message.fields_with_tenant
+    row = Row("created_at", {k: v for k, v in fields.items() if not _is_unusable_date(k, v)}, "")
     try:
         message_id = as_identifier(_COLUMNS.get(row, "message_id"), "message_id")
         return reader.read(row, lambda *_: message_id or default_id)
@@ -100,13 +106,17 @@ class TicketReader:
         """`make_id` is given the subject and the text of a ticket that has no id."""
         if as_flag(row.values.get("__deleted")):
             raise ValueError(_IS_DELETION)
-        has_text_field = self._columns.key("text", row.by_key) is not None
         if self._is_json:
             row = _without_blanks(plain_row(row))
         text, subject = body_of(self._columns, row), self._text(row, "subject")
-        if self._is_json and not (text or has_text_field or "subject" in self._columns.named):
-            self._check_no_body_is_missed(row)
-        authors = {str(value).strip().lower() for value in self._every_value(row, "author")}
+        forwarded = self._unless_flag(row, "forwarded", meaning=None)
+        if self._is_json and text:
+            forwarded = "\n\n".join(filter(None, [forwarded, *self._other_bodies(row, text)]))
+        elif self._is_json and subject and "subject" not in self._columns.named:
+            text = "\n\n".join(self._unread_prose(row, subject))
+        # The marks of a note or an agent may stand beside a nested text.
+        marked = [row, *self._objects_around_text(row)]
+        authors = {author for each in marked for author in self._authors(each)}
         attachments = row.values.get("attachments")
         return Ticket.model_validate(
             {
@@ -121,11 +131,10 @@ class TicketReader:
                 "message_id": self._word(row, "message_id"),
                 "author": "agent" if authors & _STAFF else None,
                 # Taking a note for a message would answer it, so every mark counts.
-                "private": True in self._flags(row, "private")
-                or False in self._flags(row, "public"),
+                "private": any(map(self._is_private, marked)),
                 "automated": self._unless_flag(row, "automated", meaning="auto_reply")
                 or ("auto_reply" if authors & _MACHINES else None),
-                "forwarded": self._unless_flag(row, "forwarded", meaning=None),
+                "forwarded": forwarded,
                 "relay": relay if isinstance(relay := row.values.get("relay"), dict) else None,
                 # In a table this column is a count or a list of names.
                 "attachments": [item for item in attachments if isinstance(item, dict)]
@@ -134,15 +143,45 @@ class TicketReader:
             }
         )
 
-    def _check_no_body_is_missed(self, row: Row) -> None:
-        """A subject alone makes a ticket, but not while the words stand under an unknown name."""
-        read = self._columns.used(row.by_key) | {"attachments"}
-        subject = self._columns.get(row, "subject")
-        for key, value in row.by_key.items():
-            if key not in read and value != subject and _holds_a_sentence(storable(value)):
-                raise ValueError(
-                    f"it has no `text`, and {quoted(key)} may be it; rename that field"
-                )
+    def _other_bodies(self, row: Row, text: str) -> list[str]:
+        """A row may have both a description and a new comment, and neither may be lost."""
+        if self._columns.key("text", row.by_key) == "text":
+            return []
+        bodies = [without_html(e) for e in self._every_value(row, "text") if isinstance(e, str)]
+        return list(dict.fromkeys(each for each in bodies if each.split() != text.split()))
+
+    def _unread_prose(self, row: Row, subject: str) -> list[str]:
+        """The words of a row with no text, if they stand under a name that we do not know."""
+        known = self._columns.used(row.by_key) | {"attachments"}
+        prose = []
+        for name, value in row.values.items():
+            is_body = self._columns.key("text", [key_of(name)]) is not None
+            unread = [v for k, v in flattened({name: value}).items() if k not in known]
+            strings = (each for each in _strings_in(storable(unread)) if each != subject)
+            prose += [without_html(each) for each in strings if is_body or _is_sentence(each)]
+        return prose
+
+    def _objects_around_text(self, row: Row) -> list[Row]:
+        key = self._columns.key("text", row.by_key) or ""
+        return [
+            replace(row, values=value)
+            for name, value in row.values.items()
+            if isinstance(value, dict) and key.startswith(key_of(name))
+        ]
+
+    def _authors(self, row: Row) -> set[str]:
+        """A bare `author` may be a name. An unknown role is refused, since it may be an agent's."""
+        for key in _ROLE_KEYS & row.by_key.keys():
+            role = row.by_key[key]
+            if not is_blank(role) and key_of(str(role)) not in _STAFF | _MACHINES | _CUSTOMERS:
+                raise ValueError(f"the author's role is {quoted(role)}; write customer or agent")
+        return {key_of(str(each)) for each in self._every_value(row, "author")}
+
+    def _is_private(self, row: Row) -> bool:
+        is_hidden = str(row.by_key.get("visibility")).lower() in ("internal", "private")
+        return (
+            is_hidden or True in self._flags(row, "private") or False in self._flags(row, "public")
+        )
 
     def _tenant_of(self, row: Row) -> str:
         if "tenant" in self._columns.named:
@@ -157,6 +196,11 @@ class TicketReader:
 
     def _customer(self, row: Row) -> dict[str, Any]:
         """A bare `customer` column may hold an address, an id or a name."""
+        if isinstance(given := row.values.get("customer"), dict):
+            # It vouches for the identity in that object, and for none in the row's other fields.
+            is_verified = as_flag(given.get("verified")) is True
+            others = {k: v for k, v in row.values.items() if key_of(k) != "verified"}
+            row = replace(row, values={"customer": given} if is_verified else others)
         bare = self._word(row, "customer") or ""
         name, address = _name_and_address(self._word(row, "customer_email") or bare)
         is_id = "@" not in bare and _LIKE_AN_ID.fullmatch(bare)
@@ -172,7 +216,9 @@ class TicketReader:
         return as_text(self._columns.get(row, field), field)
 
     def _word(self, row: Row, field: str) -> str | None:
-        return as_identifier(self._columns.get(row, field), field)
+        value = self._columns.get(row, field)
+        is_other_field = isinstance(value, list) and field not in row.values
+        return None if is_other_field else as_identifier(value, field)
 
     def _every_value(self, row: Row, field: str) -> list[Any]:
         """Under each of the field's names that the row has, and not only the best."""
@@ -182,7 +228,8 @@ class TicketReader:
     def _flags(self, row: Row, field: str) -> list[bool | None]:
         values = self._every_value(row, field)
         for value in values:
-            if as_flag(value) is None:
+            # A bare `internal` is also a usual name for a reference of the producer's own.
+            if as_flag(value) is None and value is not row.by_key.get("internal"):
                 raise ValueError(f"`{field}` is {quoted(value)}; write true or false")
         return [as_flag(value) for value in values]
 
@@ -205,9 +252,26 @@ def _without_blanks(row: Row) -> Row:
     return replace(row, values={k: v for k, v in row.values.items() if not is_blank(v)})
 
 
-def _holds_a_sentence(value: Any) -> bool:
-    if isinstance(value, dict):
-        return any(map(_holds_a_sentence, value.values()))
-    if isinstance(value, list):
-        return any(map(_holds_a_sentence, value))
-    return isinstance(value, str) and len(value.split(None, WORDS_OF_A_BODY)) >= WORDS_OF_A_BODY
+def _is_unusable_date(name: str, value: Any) -> bool:
+    """A message cannot be told its date order, and a field such as `date` may be anything."""
+    if name == "created_at" or not _COLUMNS.key("created_at", [key_of(name)]):
+        return False
+    try:
+        parse_moment(value, None)
+    except ValueError:
+        return True
+    return False
+
+
+def _strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _strings_in(each)
+    elif isinstance(value, str):
+        yield value
+
+
+def _is_sentence(text: str) -> bool:
+    """Some scripts have no spaces, and there a wide character is most of a word."""
+    wide = sum(east_asian_width(each) == "W" for each in text[:200])
+    return len(text.split(None, WORDS_OF_A_BODY)) + wide >= WORDS_OF_A_BODY

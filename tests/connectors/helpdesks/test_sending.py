@@ -176,7 +176,7 @@ def test_a_stalled_workers_reply_goes_to_a_person_and_is_not_doubled(link, vendo
         # Cut off from Postgres, it looks dead.
         run_sql(
             link.shop,
-            "select pg_terminate_backend(pid) from pg_stat_activity "
+            "set local role none; select pg_terminate_backend(pid, 5000) from pg_stat_activity "
             "where datname = current_database() and pid <> pg_backend_pid()",
         )
         eventually(link.shop.app.database.answers)
