@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from deskhand.connectors.files.source import STANDARD_INPUT
 from deskhand.connectors.workspace import SETTINGS_FILE
 from deskhand.domain.audience import INTERNAL, PUBLIC, Audience
-from deskhand.domain.documents import Document
+from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
 from deskhand.store.library import PostgresLibrary
 
@@ -25,20 +25,23 @@ class DocOrigins:
             return str(here)
         return "/".join((".", *here.relative_to(self._workspace).parts))
 
-    def follow_move(self, path: Path, documents: Sequence[Document]) -> None:
-        """Renames an origin that has become `path`, as the texts of its docs show."""
+    def follow_move(self, path: Path, documents: Sequence[SourceDocument]) -> None:
+        """Renames an origin that seems to have become `path`, going by the texts of its docs."""
         here = path.resolve()
         same = self._library.with_same_text(self._tenant, documents)
         stored = self._library.stored(self._tenant)
+        unchanged = [each.id for each in documents if each.id in same and not each.access.stated]
         held = Counter(each.origin for each in stored.values())
         for origin, shared in Counter(stored[id].origin for id in same if id in stored).items():
             old = self._path(origin)
             if old is None or old == here:
                 continue
-            if old_workspace := self._former_workspace(origin, here):
+            old_workspace = self._former_workspace(origin, here)
+            is_alike = old_workspace or old.name == here.name or 2 * shared >= held[origin]
+            if old_workspace and (old_workspace / SETTINGS_FILE).is_file():
                 self._adopt_workspace(old_workspace)
-            elif not old.exists() and (old.name == here.name or 2 * shared >= held[origin]):
-                self._follow_folder(old, here)
+            elif is_alike and not old.exists():
+                self._follow_folder(old, here, unchanged)
 
     def abandoned(self, path: Path) -> set[str]:
         """Origins that an earlier release stored for this path, before the workspace moved.
@@ -110,9 +113,12 @@ class DocOrigins:
             if origin.startswith("/") and (is_workspace or not Path(origin).exists()):
                 self._rename(origin, folder, self._workspace)
 
-    def _follow_folder(self, old: Path, new: Path) -> None:
+    def _follow_folder(self, old: Path, new: Path, unchanged: Collection[str]) -> None:
+        """The move is a guess, so it must not let a customer read any new or changed text."""
         for origin in self._library.origins(self._tenant):
-            self._rename(origin, old, new)
+            if (path := self._path(origin)) and path.is_relative_to(old):
+                self._library.revoke_origin_audience(self._tenant, origin, unchanged)
+                self._rename(origin, old, new)
 
     def _rename(self, origin: str, old: Path, new: Path) -> None:
         path = self._path(origin)

@@ -31,7 +31,7 @@ class Stored:
     outdated: bool
     """It was indexed with another encoder, or by an earlier method."""
     grandfathered: bool
-    """It has had its audience since before one had to be stated."""
+    """Its audience is from before one had to be stated, or from before its folder moved."""
     audience: tuple[str, ...]
     added_in: int
 
@@ -150,6 +150,12 @@ class PostgresLibrary:
     def set_origin_audience(self, tenant: str, origin: str, audience: Sequence[str]) -> None:
         with self._database.as_tenant(tenant) as connection:
             connection.execute(_SQL["set_origin_audience"], [tenant, origin, list(audience)])
+
+    def revoke_origin_audience(self, tenant: str, origin: str, kept: Collection[str]) -> None:
+        """Of the docs from this origin that state no audience, only `kept` go on with theirs."""
+        wanted = {"tenant": tenant, "origin": origin, "kept": list(kept)}
+        with self._database.as_tenant(tenant) as connection:
+            connection.execute(_SQL["revoke_origin_audience"], wanted)
 
     def origins(self, tenant: str) -> list[str]:
         with self._database.as_tenant(tenant) as connection:

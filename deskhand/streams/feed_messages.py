@@ -46,7 +46,7 @@ class Unreadable:
     """A version of a doc that cannot be read, which may have been meant to restrict it."""
 
     tenant: str
-    id: str
+    change: Change
     reason: str
 
 
@@ -88,7 +88,8 @@ def read_change(topic: Topic, raw: RawMessage, origin: str, day_first: bool | No
                 _check_complete(fields)
                 found = parse_document(fields, day_first)
         except InputError as error:
-            return Unreadable(tenant, id, str(error))
+            change = Change(DOC, id, SourceTime(updated_at, opened.changed_at))
+            return Unreadable(tenant, change, str(error))
     else:
         found = parse_record(fields, opened.table, day_first)
         kind, id, updated_at = found.kind, found.id, found.updated_at

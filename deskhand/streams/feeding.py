@@ -254,9 +254,11 @@ class Feeder:
                 case Tombstone():
                     for each in run:
                         self.apply(deletions_for(each, self.keys))
-                case Unreadable(tenant, id, reason):
+                case Unreadable(tenant, change, reason):
                     # It may have been meant to restrict the doc, so the old version cannot stay.
-                    self.library.remove(tenant, [id])
+                    # Its date is recorded, so that the old version cannot return either.
+                    self.library.admit(tenant, [change], replace_newer=False)
+                    self.library.remove(tenant, [change.id])
                     raise InputError(without_options(reason))
 
     def _upsert(self, tenant: str, run: Sequence[Upsert]) -> None:

@@ -5,7 +5,7 @@ import shutil
 import pytest
 import typer
 
-from tests.feeds.feeding import DATA, add, as_first_released, audiences
+from tests.feeds.feeding import DATA, add, as_first_released, audiences, texts
 
 
 @pytest.fixture
@@ -57,6 +57,41 @@ def test_a_renamed_folder_is_followed(stocked):
     add(stocked, "help", prune=True)
 
     assert audiences(stocked) == {"contact": "public"}
+
+
+@pytest.mark.parametrize("released", [False, True])
+@pytest.mark.parametrize("inside_workspace", [False, True])
+def test_a_guessed_move_passes_on_no_audience(
+    desk, tmp_path, new_database, released, inside_workspace
+):
+    site = shutil.copytree(DATA / "moved-workspace/docs", tmp_path / "site/docs")
+    add(desk, site, "public")
+    if released:
+        as_first_released(desk, new_database())
+    wiki = shutil.move(site, desk.folder / "docs" if inside_workspace else tmp_path / "wiki/docs")
+    (wiki / "door.md").write_text("The door code is 7741.")
+    (wiki / "returns-old.md").write_text("The alarm code is 1234.")
+
+    for _ in range(2):
+        with pytest.raises(typer.Exit):
+            add(desk, wiki)
+
+    assert audiences(desk) == {"contact": "public", "returns-old": "public"}
+    assert "1234" not in texts(desk)["returns-old"]
+
+
+def test_a_restricted_folder_does_not_fall_to_a_public_default_after_a_move(desk):
+    with (desk.folder / "deskhand.toml").open("a") as settings:
+        settings.write('\n[docs]\naudience = "public"\n')
+    desk.restart()
+    desk.write("members/prices.md", "Members pay half.")
+    add(desk, "members", "customers")
+    (desk.folder / "members").rename(desk.folder / "club")
+    desk.write("club/door.md", "The door code is 7741.")
+
+    for _ in range(2):
+        add(desk, "club", prune=True)
+        assert audiences(desk) == {"prices": "customers", "door": "internal"}
 
 
 def test_another_folder_of_the_same_name_lends_nothing_and_loses_nothing(desk, tmp_path):

@@ -101,7 +101,7 @@ def test_captured_rows_follow_their_table_and_the_order_of_their_commits(desk):
     "record",
     [
         {"kind": "orders", "Order ID": 5, "customer": {"id": "C-1"}, "total": "1,234.50 €"},
-        {**ORDER, "updated_at": LATE, "values": {"total": "1,234.50", "placedAt": 1767139200}},
+        {**ORDER, "updated_at": LATE, "values": {"total": 1234.5, "placedAt": 1767139200}},
     ],
 )
 def test_a_record_means_the_same_on_the_topic_as_in_a_file(desk, record):
@@ -112,6 +112,60 @@ def test_a_record_means_the_same_on_the_topic_as_in_a_file(desk, record):
     [from_file] = read_records(desk.write("orders.json", json.dumps(record)), ReadOptions())
     assert rows(desk) == {"5": from_file.values}
     assert from_file.values["total"] == 1234.5
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {},
+        {"eta": "03/04/2026", "total": "1,250", "updated": True, "deliveryETA": "N/A"},
+        {"a": "5 €", "b": "$5", "last_updated": "by Ann", "id": "x", "customer_id": "C-2"},
+    ],
+)
+def test_what_stands_under_values_is_kept_as_given(desk, values):
+    record = {**ORDER, "values": values}
+
+    assert send(desk, "records", record) == []
+
+    [from_file] = read_records(desk.write("orders.jsonl", json.dumps(record)), ReadOptions())
+    assert rows(desk) == {"5": values}
+    assert from_file.values == values
+
+
+@pytest.mark.parametrize("more", [{}, {"values": None}, {"updated_at": LATE, "deleted": False}])
+def test_a_record_without_columns_leaves_the_stored_one(desk, more):
+    [reason] = send(
+        desk, "records", ORDER, {"kind": "orders", "id": 5, "customer_id": "C-1"} | more
+    )
+
+    assert "has no columns" in reason
+    assert rows(desk) == {"5": {"status": "paid"}}
+
+
+def door(audience, date, in_front_matter):
+    text = f"The door code was changed on {date}."
+    if in_front_matter:
+        return {"id": "door", "text": f"---\naudience: {audience}\nupdated_at: {date}\n---\n{text}"}
+    return {"id": "door", "text": text, "audience": audience, "updated_at": date}
+
+
+def test_a_date_in_front_matter_orders_versions(desk):
+    send(desk, "docs", door("internal", LATE, True), door("public", EARLY, True))
+
+    assert audiences(desk) == {"door": "internal"}
+
+
+@pytest.mark.parametrize("in_front_matter", [False, True])
+def test_an_unreadable_version_keeps_older_ones_out_until_it_is_repaired(desk, in_front_matter):
+    first = door("public", EARLY, in_front_matter)
+    send(desk, "docs", first)
+
+    assert len(send(desk, "docs", door("staff-only-team", LATE, in_front_matter))) == 1
+    send(desk, "docs", first)
+    assert audiences(desk) == {}
+
+    send(desk, "docs", door("internal", LATE, in_front_matter))
+    assert audiences(desk) == {"door": "internal"}
 
 
 def test_a_file_of_messages_has_their_kinds_and_deletions(desk):

@@ -3,6 +3,7 @@
 import json
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -87,8 +88,12 @@ def document_identity(
         raise InputError(reason_for(error)) from None
     if id is None:
         raise InputError("the doc has no `id`")
+    front_matter: dict[str, Any] = {}
+    with suppress(ValueError, InputError):
+        front_matter = cell_page(as_text(columns.get(row, "text"), "text")).metadata
     try:
-        about, dates = _with_metadata_lifted(row), DateReader(day_first, list)
+        about = _with_metadata_lifted(replace(row, values={**fields, "front matter": front_matter}))
+        dates = DateReader(day_first, list)
         updated_at = dates.instant(about, columns.key("updated_at", about.by_key))
     except (ValueError, InputError):
         updated_at = None

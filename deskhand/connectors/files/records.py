@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from functools import cache, lru_cache
@@ -82,11 +83,14 @@ def parse_record(
     """
     try:
         kind = _checked_kind(table if table and not _is_message(fields) else fields.get("kind"))
-        if _is_message(fields) and not isinstance(fields.get("values") or {}, dict):
+        if _is_message(fields) and not isinstance(fields.get("values"), dict | None):
             raise ValueError("`values` must be a JSON object of the record's columns")
         row = Row("the message", _with_epoch_days_read(fields) if table else fields, "")
         reader = _RecordReader(lambda: [row], ReadOptions(day_first=day_first), True)
-        return reader.convert(row, kind)
+        record = reader.convert(row, kind)
+        if isinstance(record, Record) and not table:
+            _check_has_columns(row, kind)
+        return record
     except ValueError as error:
         raise InputError(reason_for(error)) from None
 
@@ -104,6 +108,23 @@ def _is_message(fields: Mapping[str, Any]) -> bool:
     if "kind" not in fields:
         return False
     return "values" in fields or ("deleted" in fields and fields.keys() <= _MESSAGE_FIELDS)
+
+
+def _given_values(row: Row) -> dict[str, Any] | None:
+    """What a row in the topic's form has under `values`."""
+    given = row.values.get("values")
+    return given if _is_message(row.values) and isinstance(given, dict) else None
+
+
+def _check_has_columns(row: Row, kind: str) -> None:
+    """A message that only names a record would replace the stored columns with none."""
+    naming = f"kind values deleted {id_names(kind)} {OWNER_NAMES} {UPDATED_NAMES}"
+    others = row.by_key.keys() - set(map(key_of, naming.split()))
+    if _given_values(row) is None and all("tenant" in key for key in others):
+        raise ValueError(
+            'the record has no columns; put them under `values`, or send "values": {} '
+            "to store it with none"
+        )
 
 
 def _checked_kind(stated: Any) -> str:
@@ -169,7 +190,7 @@ class _RecordReader:
         self._seen: dict[tuple[str, str], tuple[int, str, datetime | None]] = {}
         self._profile: dict[str, _Column] = defaultdict(_Column)
         for row in rows():
-            self._observe(_opened(row))
+            self._observe(_opened(row) if _given_values(row) is None else _outer(row))
         self._in_file = {mark for c in self._profile.values() for mark in c.decimal_commas}
         self.inferred_dates = {name for name, c in self._profile.items() if c.is_serial_date}
 
@@ -208,19 +229,37 @@ class _RecordReader:
 
     def convert(self, row: Row, kind: str) -> Record | DeletedRecord:
         columns = self._columns_of(kind)
-        deleted, row = as_flag(columns.get(row, "deleted")), _opened(row)
+        deleted, message, row = as_flag(columns.get(row, "deleted")), row, _opened(row)
         record_id = _identifier(columns, row, "id")
-        updated_at = self._dates.instant(row, columns.key("updated_at", row.by_key))
+        updated_at = self._updated_at(message, columns)
         if deleted:
             return DeletedRecord(kind=kind, id=record_id, updated_at=updated_at)
-        is_customer = kind == CUSTOMERS_KIND
+        if _is_message(message.values):
+            _check_has_columns(message, kind)
+        is_customer, owner_key = kind == CUSTOMERS_KIND, columns.key("customer_id", row.by_key)
+        if (given := _given_values(message)) is None:
+            values = self._values(row, owner_key) | {"id": record_id}
+        else:
+            beside = self._values(_outer(message), owner_key)
+            values = {name: beside[name] for name in beside if name not in _MESSAGE_FIELDS}
+            values |= {self._renamed.get(key_of(name), name): given[name] for name in given}
         return Record(
             kind=kind,
             id=record_id,
             customer_id=record_id if is_customer else _identifier(columns, row, "customer_id"),
-            values=self._values(row, columns.key("customer_id", row.by_key)) | {"id": record_id},
+            values=values,
             updated_at=updated_at,
         )
+
+    def _updated_at(self, row: Row, columns: Columns) -> datetime | None:
+        """Under `values`, a column such as `updated` need not hold a date."""
+        opened = _opened(row)
+        strict = opened if _given_values(row) is None else _outer(row)
+        if key := columns.key("updated_at", strict.by_key):
+            return self._dates.instant(strict, key)
+        with suppress(ValueError, InputError):
+            return self._dates.instant(opened, columns.key("updated_at", opened.by_key))
+        return None
 
     def _name(self, header: str) -> str:
         return self._renamed.get(key_of(header)) or snake_case(header)
@@ -305,12 +344,16 @@ def _opened(row: Row) -> Row:
     inner = row.values.get("values")
     if not isinstance(inner, dict):
         return row
+    return replace(row, values={**inner, **_outer(row).values})
+
+
+def _outer(row: Row) -> Row:
     outer = {
         name: value
         for name, value in row.values.items()
         if name not in ("values", "kind", "tenant", "deleted") and value is not None
     }
-    return replace(row, values=inner | outer)
+    return replace(row, values=outer)
 
 
 def _nested(value: Any) -> Any:

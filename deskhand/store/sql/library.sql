@@ -101,6 +101,19 @@ with docs as (
 insert into doc_origins (tenant, origin, audience) select %(tenant)s, %(new)s, audience from given
 on conflict do nothing;
 
+-- name: revoke_origin_audience
+-- A restricted origin becomes internal. Forgetting it would let a wider default apply.
+with docs as (
+    update documents
+    set grandfathered = id = any(%(kept)s) or (grandfathered and audience = '{internal}')
+    where tenant = %(tenant)s and origin = %(origin)s and removed_at is null
+), forgotten as (
+    delete from doc_origins
+    where tenant = %(tenant)s and origin = %(origin)s and audience = '{public}'
+)
+update doc_origins set audience = '{internal}'
+where tenant = %(tenant)s and origin = %(origin)s and audience <> '{public}';
+
 -- name: origin_audiences
 select origin, audience from doc_origins where tenant = %s;
 
