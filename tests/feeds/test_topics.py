@@ -203,6 +203,16 @@ def test_a_tenant_is_honoured_wherever_it_stands(desk, fields, headers):
         assert list(map(len, stored)) == [count] * 3
 
 
+def test_a_key_names_the_tenant_only_if_that_tenant_exists(desk):
+    send(desk, "docs", {**TEA, "id": "first", "tenant": "eu"})
+    keyed = [("docs", TEA, "eu/tea"), ("records", ORDER, "eu/5"), ("docs", TEA, "help/tea")]
+
+    assert consume(desk, *(message(*each) for each in keyed)) == []
+
+    assert (list(audiences(desk, "eu")), list(rows(desk, tenant="eu"))) == (["first", "tea"], ["5"])
+    assert (list(audiences(desk)), rows(desk)) == (["tea"], {})
+
+
 def test_each_line_of_a_text_log_has_its_own_tenant(desk):
     line = f"time={desk.now.isoformat()} customer_id=C-1 msg=failed"
 
