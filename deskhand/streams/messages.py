@@ -38,7 +38,9 @@ class Message:
     def key_prefix(self) -> str | None:
         """Our keys are TENANT/THREAD, so this may be the tenant of a message that names none."""
         prefix, slash, _ = (self.key or b"").decode(errors="replace").partition("/")
-        is_candidate = slash and self.topic.inbound and prefix.isprintable()
+        # A key that the message also holds is its own id, such as a doc's path.
+        is_own_id = b'"%s"' % (self.key or b"") in (self.value or b"")
+        is_candidate = slash and self.topic.inbound and prefix.isprintable() and not is_own_id
         return prefix if is_candidate and tenant_named(self.topic, self.raw) is None else None
 
     @property

@@ -81,8 +81,8 @@ def test_a_retry_that_adds_a_signature_or_the_senders_id_is_a_duplicate(shop):
 
 def test_a_keys_prefix_is_the_tenant_only_if_there_is_such_a_tenant(shop):
     shop.add_doc("hours", "We open at nine.", tenant="eu", audience="public")
-    keyed = [(b"eu/A", "A"), (b"ticket/B", "B")]
+    keyed = [(b"eu/A", "A"), (b"ticket/B", "B"), (b"eu/C", "eu/C")]
 
     consume(shop, *(replace(record(shop, 0, id=id, text=DESCALE), key=key) for key, id in keyed))
 
-    assert [each["tenant"] for each in shop.events("tickets")] == ["eu", "default"]
+    assert [each["tenant"] for each in shop.events("tickets")] == ["eu", "default", "default"]
