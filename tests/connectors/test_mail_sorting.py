@@ -6,12 +6,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from deskhand.connectors.contract import Bounce, Incoming
+from deskhand.connectors.contract import Bounce, Incoming, LaterError
+from deskhand.connectors.mail import imap
 from deskhand.connectors.mail.arrivals import Sorter
 from deskhand.connectors.mail.imap import Fetched
 from deskhand.connectors.mail.replies import Identity
 from deskhand.handlers.intake import ticket_event
 from tests.connectors.mail_servers import MARTA, PASSED, US, mail, status_report
+from tests.connectors.test_deadlines import dripping, mail_server
 
 pytestmark = pytest.mark.connectors
 
@@ -163,3 +165,19 @@ def test_a_mail_with_many_long_logs_still_fits_an_event():
     ticket = ticket_event(sort(raw)[0].ticket, datetime.now(UTC)).data
 
     assert (ticket.text, len(ticket.attachments)) == ("Help", 10)
+
+
+def test_an_imap_capability_query_that_never_ends_is_given_up(monkeypatch):
+    with (
+        dripping(b"", b"* OK Hang in there\r\n", b"* OK hello\r\n") as port,
+        pytest.raises(LaterError, match="TimeoutError"),
+    ):
+        imap.check(mail_server("imap", port, monkeypatch), "INBOX")
+
+
+def test_an_imap_logout_that_never_ends_is_given_up(monkeypatch):
+    monkeypatch.setattr("imaplib.IMAP4.capability", lambda _: ("OK", [b"IMAP4rev1"]))
+    monkeypatch.setattr(imap, "_sign_in", lambda *_: None)
+    monkeypatch.setattr(imap, "_opened", lambda *_: {b"EXISTS": 0})
+    with dripping(b"", b"* OK Hang in there\r\n", b"* OK hello\r\n") as port:
+        assert "0 mails" in imap.check(mail_server("imap", port, monkeypatch), "INBOX")

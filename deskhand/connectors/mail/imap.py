@@ -1,5 +1,6 @@
 """Reads what is new in an IMAP folder, and changes nothing there."""
 
+import imaplib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ from typing import Any
 
 from imapclient import IMAPClient
 from imapclient.exceptions import CapabilityError, IMAPClientAbortError, IMAPClientError, LoginError
+from imapclient.imap4 import IMAP4WithTimeout
+from imapclient.tls import IMAP4_TLS
 
 from deskhand.connectors.contract import LaterError, Page, RefusedError
 from deskhand.connectors.mail.messages import LONGEST_HEAD, MAX_MESSAGE_BYTES, head_of
@@ -43,6 +46,32 @@ class _Cursor(Model):
     since: Instant
     latest: Instant
     """The latest arrival so far."""
+
+
+class _TimedGreeting(imaplib.IMAP4):
+    """The library reads the greeting and the capabilities before it hands out its socket."""
+
+    def _connect(self) -> None:
+        with time_limit(self.sock, self.sock.gettimeout() or 0):
+            super()._connect()  # type: ignore[misc]
+
+
+class _PlainLink(IMAP4WithTimeout, _TimedGreeting): ...  # type: ignore[misc]
+
+
+class _TlsLink(IMAP4_TLS, _TimedGreeting): ...  # type: ignore[misc]
+
+
+class _Client(IMAPClient):  # type: ignore[misc]
+    def _create_IMAP4(self) -> imaplib.IMAP4:  # noqa: N802
+        seconds = self._timeout.connect
+        if self.ssl:
+            return _TlsLink(self.host, self.port, self.ssl_context, seconds)  # type: ignore[call-arg]
+        return _PlainLink(self.host, self.port, seconds)
+
+    def logout(self) -> None:
+        with _one_command(self):
+            super().logout()
 
 
 def check(server: Server, folder: str) -> str:
@@ -165,7 +194,7 @@ def _session(server: Server) -> Iterator[IMAPClient]:
     """The errors do not quote the server, which may quote a secret."""
     tls = {"ssl": server.security == "tls", "ssl_context": server.trust}
     try:
-        with IMAPClient(server.host, server.port, timeout=server.timeout, **tls) as client:
+        with _Client(server.host, server.port, timeout=server.timeout, **tls) as client:
             client.normalise_times = False
             with _one_command(client):
                 if server.security == "starttls":
