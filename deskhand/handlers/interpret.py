@@ -26,6 +26,7 @@ from deskhand.handlers.requests import (
     request_of,
     requests_in,
     resumed,
+    subject_to_read,
 )
 from deskhand.handlers.threads import (
     continues,
@@ -96,8 +97,8 @@ class Interpreter:
         self._signals = SignalReader(encoder, settings.languages[0])
 
     def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
-        messages = [_message(job) for job in jobs]
         models = {tenant: self._models.active(tenant) for tenant in {j.event.tenant for j in jobs}}
+        messages = [_message(job, models[job.event.tenant].model) for job in jobs]
         return side_by_side(lambda m: self._interpret(m, models[m.job.event.tenant]), messages)
 
     def _interpret(self, message: _Message, active: ActiveModel) -> list[Model]:
@@ -222,13 +223,13 @@ def _written_at(event: AnyEvent) -> datetime:
     return min(event.data.created_at or event.time, event.time)
 
 
-def _message(job: Job) -> _Message:
+def _message(job: Job, model: IntentModel | None) -> _Message:
     ticket: Ticket = job.event.data
     task, replies = job.conversation.task, job.conversation.replies
     parts = split_message(ticket, replies)
     # A reply repeats the old subject, which is not what the customer is asking now.
     is_first = task is None or _written_at(job.event) < task.messages[0].written_at
-    subject = parts.subject if is_first else ""
+    subject = subject_to_read(parts, model) if is_first else ""
     text, signature = parts.text, ""
     if subject.strip() and is_only_signature(text):
         text, signature = "", text
@@ -239,7 +240,7 @@ def _message(job: Job) -> _Message:
     known = [*replies, *(each.text for each in (task.requests if task else ()))]
     unread = remainder(ticket, text, known)
     is_new_subject = task is None or job.conversation.title[:_TITLE_START] not in ticket.subject
-    if is_new_subject and not subject:
+    if is_new_subject and ticket.subject not in subject:
         unread = f"{ticket.subject}\n\n{unread}".strip()
     return _Message(job, ticket, parts, whole, clipped(whole), material, unread)
 

@@ -7,6 +7,8 @@ from deskhand.domain.conversation import Task
 from deskhand.domain.models import OUT_OF_SCOPE, IntentModel, Prediction
 from deskhand.domain.payloads import Request
 from deskhand.inference.intent.requests import further_requests
+from deskhand.inference.text.message_parts import MessageParts
+from deskhand.inference.text.signatures import speaks_for_writer
 
 UNKNOWN = Prediction(OUT_OF_SCOPE, 0.0, False)
 SHORT_MESSAGE = 40
@@ -15,6 +17,8 @@ _MAX_LENGTH = 20_000
 _MOST_REQUESTS = 6
 # Fewer words than this are a greeting or a courtesy: "hi there", "can you help?".
 _FEWEST_WORDS = 4
+_NAMES_THE_FORM = re.compile(r"\bform\b", re.IGNORECASE)
+_PLEASE = re.compile(r"\bplease\b", re.IGNORECASE)
 _NEW_SUBJECT = re.compile(
     r"(?<=[.!?\n])[ \t]{0,9}(?=(?:and )?(?:also|additionally|separately|secondly|by the way|btw"
     r"|(?:another|one more) (?:thing|question))\b)",
@@ -30,6 +34,18 @@ def clipped(text: str) -> str:
 
 def predict(model: IntentModel | None, text: str) -> Prediction:
     return model.predict([text])[0] if model and text.strip() else UNKNOWN
+
+
+def subject_to_read(parts: MessageParts, model: IntentModel | None) -> str:
+    """A form's fixed subject misleads the models, so it is read only if it may hold a request."""
+    subject = parts.form_subject
+    alone = predict(model, subject)
+    has_intent = alone.intent != OUT_OF_SCOPE and (
+        alone.confident or not _NAMES_THE_FORM.search(subject)
+    )
+    if has_intent or speaks_for_writer(subject) or _PLEASE.search(subject):
+        return subject if parts.subject in subject else f"{subject}\n\n{parts.subject}"
+    return parts.subject
 
 
 def request_of(text: str, prediction: Prediction) -> Request:

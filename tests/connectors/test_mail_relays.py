@@ -99,6 +99,81 @@ def test_a_forms_visitor_is_the_customer_and_their_message_the_request(raw):
     assert (ticket.relay.kind, split_message(ticket).text) == ("form", QUESTION)
 
 
+AUTO = {"From": "noreply@forms.example", "Auto_Submitted": "auto-generated"}
+LIST = {"From": "news@forms.example", "List_Unsubscribe": "<https://forms.example/stop>"}
+OUR_AUTO = AUTO | {"From": SITE}
+WHO = f"Name: Ines Duarte\nEmail: {INES}"
+_MACHINE_FORMS = [
+    (mail(f"{WHO}\nMessage: {QUESTION}", **AUTO), INES),
+    (mail(f"{WHO}\nMessage: {QUESTION}", **LIST), INES),
+    (mail(f"{WHO}\nMessage: {QUESTION}", References="<form-7@forms.example>", **AUTO), INES),
+    (mail(f"{WHO}\nOrder: 1042\nDetails: My kettle does not boil", **AUTO), INES),
+    (mail(f"{WHO}\nOpis: Czajnik nie grzeje wody", **AUTO), INES),
+    (mail(f"{WHO}\n\n{QUESTION}", **AUTO), INES),
+    (mail(f"Name\nInes Duarte\n\nMessage\n{QUESTION}", Reply_To=INES, **LIST), INES),
+    (mail(f"{WHO}\nMessage: Charged twice", **OUR_AUTO), INES),
+    (mail("Name: Ines Duarte\nPhone: 0171 234567\nMessage: Please call", **OUR_AUTO), None),
+]
+
+
+def test_a_machines_form_with_a_message_reaches_a_person_and_gets_no_reply(shop, tmp_path):
+    (folder := tmp_path / "forms").mkdir()
+    for number, (raw, address) in enumerate(_MACHINE_FORMS):
+        customer = read_message(raw).customer
+        assert (customer.name, customer.email) == ("Ines Duarte", address), raw
+        (folder / f"{number}.eml").write_bytes(raw)
+
+    lines = list(map(json.loads, shop.command("triage", folder, "--json").stdout.splitlines()))
+
+    assert [escalation_of(e)["reason"] for e in lines] == ["automatic_form"] * len(_MACHINE_FORMS)
+    assert not any(of_type(each["actions"], "reply") for each in lines)
+
+
+_MACHINES = {
+    "a newsletter": mail(
+        "Want better coffee?\n\nTip: grind the beans just before you brew\nPhone: 0171 234567",
+        Reply_To="editor@roasters.example",
+        **LIST,
+    ),
+    "a receipt": mail(
+        f"You were paid.\n\n{WHO}\nTotal: $20.00\nPaid with: Visa ending in 4242\n\n"
+        "Questions? Visit the help centre.",
+        **AUTO,
+    ),
+    "an alert": mail(f"New sign-in\n\nEmail: {INES}\nDevice: Chrome on a laptop", **AUTO),
+    "an out-of-office reply": mail(
+        f"I am away.\n\n{WHO}\nNote: I will be back on Monday", **AUTO | {"From": INES}
+    ),
+    "a bounce": mail(f"{WHO}\nMessage: {QUESTION}", From="mailer-daemon@mx.example"),
+}
+
+
+@pytest.mark.parametrize("raw", _MACHINES.values(), ids=_MACHINES)
+def test_other_mail_with_fields_stays_a_machines(raw):
+    ticket = read_message(raw)
+
+    assert (bool(ticket.automated), ticket.relay) == (True, None)
+
+
+def test_a_request_in_a_forms_subject_is_read_and_a_fixed_subject_is_not(shop, tmp_path):
+    (folder := tmp_path / "forms").mkdir()
+    message = "Message: Also, how do I descale the kettle please?"
+    forms = [
+        from_the_site(f"{WHO}\n{message}", Subject="Please cancel order A-1042"),
+        from_the_site(f"{WHO}\nSubject: Cancel order A-1042\n{message}"),
+        from_the_site(f"{WHO}\nMessage: {QUESTION}", Subject="New customer message on 3 May 2026"),
+        from_the_site(f"{WHO}\nMessage: Do you ship to Norway?", Subject="Contact form"),
+    ]
+    for number, raw in enumerate(forms):
+        (folder / f"{number}.eml").write_bytes(raw)
+
+    lines = list(map(json.loads, shop.command("triage", folder, "--json").stdout.splitlines()))
+
+    assert [escalation_of(each)["reason"] for each in lines[:2]] == ["unverified"] * 2
+    assert [each["intent"] for each in lines[:2]] == ["cancel_order"] * 2
+    assert [reply_of(each)["purpose"] for each in lines[2:]] == ["answer"] * 2
+
+
 def test_a_message_of_several_paragraphs_stays_whole():
     message = "My kettle will not start.\n\nError: E-12\n\nWhat should I do now?"
     raw = mail(f"Name: Ines\nEmail: {INES}\nMessage: {message}\nPhone: 210 000 000", From=SITE)

@@ -8,6 +8,7 @@ from deskhand.connectors.mail.parts import header, raw_header
 from deskhand.connectors.mail.senders import (
     automated,
     customer_in,
+    customer_named,
     is_same_organisation,
     reply_to,
     sender,
@@ -39,6 +40,10 @@ def origin_of(message: Message, body: str, enclosed: str, mailbox: str) -> Origi
     # A visitor may paste a forwarded mail into a form, whose Reply-To still names them.
     is_new_mail = not (is_in_thread or machine == "bounce" or (is_forward and not addressee))
     if is_new_mail and (visitor := _visitor(message, body, mailbox)):
+        return Origin(visitor, Relay(kind="form", email=author.email))
+    is_answer = is_in_thread and _REPLY_SUBJECT.match(subject)
+    may_hide_form = machine and machine != "bounce" and not is_answer
+    if may_hide_form and (visitor := _visitor_behind_machine(message, body, mailbox)):
         return Origin(visitor, Relay(kind="form", email=author.email))
     # Outlook marks a forward just as it marks a reply, and its sender may reword the subject.
     may_be_forward = is_forward or (is_in_thread and not _REPLY_SUBJECT.match(subject))
@@ -76,8 +81,25 @@ def _visitor(message: Message, body: str, mailbox: str) -> Customer | None:
         if (form and form.email == addressee.email) or (is_generated and not is_list):
             name = addressee.name or (form and customer_in(form.email, form.name).name)
             return addressee.model_copy(update={"name": name or None})
-    if form and form.has_prose and is_site and form.email not in (author, mailbox):
+    has_words = form and (form.has_prose or form.has_message_field)
+    if form and has_words and is_site and form.email not in (author, mailbox):
         visitor = customer_in(form.email, form.name)
         # A no-reply address also sends receipts and alerts that list somebody's address.
         return visitor if visitor.email and (is_ours or not automated(message)) else None
+    return None
+
+
+def _visitor_behind_machine(message: Message, body: str, mailbox: str) -> Customer | None:
+    """Nobody reads a machine's mail, so a form with a message counts whoever sent it."""
+    if not (form := form_in(body)):
+        return None
+    in_field = customer_in(form.email if form.email != mailbox else "", form.name)
+    visitor = requested_recipient(message, mailbox) or in_field
+    author = sender(message).email
+    # The signature of an out-of-office reply has fields too, but they name its own sender.
+    is_outsider = visitor.email not in (None, author) and not any(
+        is_same_organisation(visitor.email, each) for each in (author, mailbox)
+    )
+    if form.has_message_field or (form.reads_like_message and is_outsider):
+        return customer_named(visitor.name or form.name, visitor.email or "")
     return None

@@ -29,13 +29,15 @@ def sender(message: Message) -> Customer:
         # The group has put its own address in place of one that DMARC forbids it to use.
         _, original = _mailbox(message, "x-original-sender")
         name, address = name.rpartition(" via ")[0].strip("'"), original or address
-    return _customer(name, address)
+    return customer_named(name, address)
 
 
 def reply_to(message: Message) -> list[Customer]:
     charset = message.get_content_charset()
     written = " ".join(raw_header(message, "reply-to").split())[: 2 * _MAX_LENGTH]
-    found = (_customer(header_text(name, charset), address) for name, address in _listed(written))
+    found = (
+        customer_named(header_text(name, charset), address) for name, address in _listed(written)
+    )
     return [each for each in found if each.email]
 
 
@@ -50,7 +52,7 @@ def customer_in(written: str, name: str = "") -> Customer:
     if not (addresses := _WRITTEN_ADDRESS.findall(written)):
         return Customer()
     display = re.split(r"[<\[(]", written)[0].strip(" \"'*")
-    return _customer(name or ("" if "@" in display else display), addresses[-1].strip("'"))
+    return customer_named(name or ("" if "@" in display else display), addresses[-1].strip("'"))
 
 
 def is_public_domain(domain: str) -> bool:
@@ -72,7 +74,7 @@ def _listed(written: str) -> list[tuple[str, str]]:
         return []
 
 
-def _customer(name: str, written: str) -> Customer:
+def customer_named(name: str, written: str) -> Customer:
     address = decode(written.encode("utf-8", "surrogateescape"), "utf-8").lower()
     usable = "@" in address and len(address) <= _MAX_LENGTH
     return Customer(email=address if usable else None, name=name[:_MAX_LENGTH])

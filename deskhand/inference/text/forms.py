@@ -1,11 +1,13 @@
-"""Reads the mail that a contact form sends: labelled fields, one of them the visitor's address.
+"""Reads the mail that a contact form sends: labelled fields that name a visitor.
 
-Fields are told apart by the shape of their values, so the labels may be in any language.
+Fields are told apart by the shape of their values, so the labels may be in any language. Only
+what has no shape of its own needs a known label: a name, a subject, a message of a word or two.
 """
 
 import re
 from dataclasses import dataclass
 from email.utils import parseaddr
+from itertools import pairwise
 
 from deskhand.inference.text.signatures import is_rule, speaks_for_writer, without_signature
 
@@ -15,6 +17,11 @@ _LABELLED = re.compile(r"[\s*_-]*+([^\W\d][^:：\t.!@<]{0,59}?)[\s*_]*(?:[:：](
 _ADDRESS = r"[\w.+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,6}"
 _MAILBOX = re.compile(rf"(?:[^<>@:：\t]{{0,80}}<{_ADDRESS}>|{_ADDRESS})(?: ?<mailto:\S{{1,200}}>)?")
 _NAME_LABEL = re.compile(r"(?:your |full )?name", re.I)
+_SUBJECT_LABEL = re.compile(r"(?:your )?(?:subject|topic)|betreff|objet|sujet|asunto", re.I)
+_MESSAGE_LABEL = re.compile(
+    r"(?:\w+r )?(?:message(?: body)?|comments?|question|[ei]nquiry|nachricht|mensaje)", re.I
+)
+_PHONE = re.compile(r"[+(0][\d ()./-]{6,24}|\d{3}[ .-]?\d{3}[ .-]?\d{4}")
 _WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)?")
 _UNSPACED_PROSE = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{6}")
 
@@ -23,10 +30,16 @@ _UNSPACED_PROSE = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{6}")
 class Form:
     name: str
     email: str
+    """Empty if the form asks for none."""
+    subject: str
     message: str
     """What the visitor wrote in the free-text fields."""
     has_prose: bool
     """A notice such as "New user", with a name and an address, has none."""
+    has_message_field: bool
+    """A field's label says that it is a message."""
+    reads_like_message: bool
+    """Its prose seems to be a person's, unlike that of a receipt or an alert."""
 
 
 @dataclass
@@ -34,27 +47,56 @@ class _Field:
     label: str
     value: str
 
+    @property
+    def first_line(self) -> str:
+        return self.value.strip().partition("\n")[0]
+
 
 def form_in(body: str) -> Form | None:
-    """None unless a field holds an e-mail address and nothing else."""
+    """None unless there are fields, and one holds an e-mail address, a name or a phone number."""
     lines = [line.rstrip() for line in body.splitlines()]
     if len(lines) > _MOST_LINES:
         return None
-    anchor = next((at for at, line in enumerate(lines) if _holds_mailbox(line)), None)
-    if anchor is None:
-        return None
-    is_stacked = bool(_MAILBOX.fullmatch(lines[anchor].strip()))
-    fields = _stacked_fields(lines, anchor) if is_stacked else _inline_fields(lines)
+    anchor = _stacked_anchor(lines)
+    fields = _inline_fields(lines) if anchor is None else _stacked_fields(lines, anchor)
     labelled = [each for each in fields if each.label]
-    mailboxes = (_MAILBOX.fullmatch(each.value.partition("\n")[0]) for each in labelled)
-    mailbox = next(filter(None, mailboxes), None)
-    if mailbox is None or len(labelled) < 2:
+    mailbox = next(filter(None, (_MAILBOX.fullmatch(each.first_line) for each in labelled)), None)
+    name, email = parseaddr(mailbox[0].partition("<mailto:")[0]) if mailbox else ("", "")
+    name = name or _value_of(_NAME_LABEL, labelled)
+    has_phone = any(_PHONE.fullmatch(each.first_line) for each in labelled)
+    if len(labelled) < 2 or not (mailbox or name or has_phone):
         return None
-    name, email = parseaddr(mailbox[0].partition("<mailto:")[0])
-    named = (each.value for each in labelled if _NAME_LABEL.fullmatch(each.label))
-    name = name or next(named, "").partition("\n")[0]
     has_prose = any(_is_prose(each.value) for each in fields[1:])
-    return Form(name, email.lower(), _message(fields), has_prose)
+    speaks = any(_is_prose(e.first_line) and speaks_for_writer(e.first_line) for e in labelled)
+    return Form(
+        name=name,
+        email=email.lower(),
+        subject=_value_of(_SUBJECT_LABEL, labelled),
+        message=_message(fields),
+        has_prose=has_prose,
+        has_message_field=bool(_value_of(_MESSAGE_LABEL, labelled)),
+        reads_like_message=speaks or (has_prose and bool(name) and not _has_figures(labelled)),
+    )
+
+
+def _value_of(label: re.Pattern[str], fields: list[_Field]) -> str:
+    return next((e.first_line for e in fields if label.fullmatch(e.label) and e.first_line), "")
+
+
+def _has_figures(fields: list[_Field]) -> bool:
+    """A receipt or an alert lists an amount, a number or a time."""
+    values = (each.first_line for each in fields)
+    others = (e for e in values if not (_MAILBOX.fullmatch(e) or _PHONE.fullmatch(e)))
+    return any(re.search(r"\d", each) and not _is_prose(each) for each in others)
+
+
+def _stacked_anchor(lines: list[str]) -> int | None:
+    """Where the address stands below its label, or in a form without one, the name."""
+    address = next((at for at, line in enumerate(lines) if _holds_mailbox(line)), None)
+    if address is not None:
+        return address if _MAILBOX.fullmatch(lines[address].strip()) else None
+    filled = pairwise(at for at, line in enumerate(lines) if line.strip())
+    return next((at for above, at in filled if _NAME_LABEL.fullmatch(_label(lines[above]))), None)
 
 
 def _holds_mailbox(line: str) -> bool:
@@ -77,7 +119,7 @@ def _inline_fields(lines: list[str]) -> list[_Field]:
 
 
 def _stacked_fields(lines: list[str], anchor: int) -> list[_Field]:
-    """Each label is on a line of its own, above its value. The address shows which are which."""
+    """Each label is on a line of its own, above its value. The anchor shows which are which."""
     above = [line.strip() for line in lines[: anchor + 1] if line.strip()]
     start = len(above)
     while start >= 2 and _may_be_label(above[start - 2]):

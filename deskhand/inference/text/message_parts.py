@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from deskhand.domain.tickets import MAX_TEXT_LENGTH, Ticket
 from deskhand.inference.text.echoes import without_echoes
-from deskhand.inference.text.forms import form_in
+from deskhand.inference.text.forms import Form, form_in
 from deskhand.inference.text.forwards import (
     is_forward_subject,
     read_forward,
@@ -29,15 +29,16 @@ class MessageParts:
     """Read for fields such as an order id, but never taken for the request."""
     is_forward: bool = False
     """The text was taken out of a forwarded message, so the sender did not write it."""
+    form_subject: str = ""
+    """The subject of a form's mail, which may be the visitor's or the same for every mail."""
 
 
 def split_message(ticket: Ticket, our_replies: Sequence[str] = ()) -> MessageParts:
     """On any channel: helpdesks export e-mail with its history, and rarely say that it is."""
     relay = ticket.relay and ticket.relay.kind
-    if relay == "form" and (form := form_in(ticket.text)) and form.message:
-        # A form gives every mail the same subject.
-        subject = ticket.subject if len(form.message.split()) < _FEWEST_WORDS else ""
-        return MessageParts(subject, form.message, _joined(ticket.subject, ticket.text))
+    form = form_in(ticket.text) if relay == "form" else None
+    if form and form.message and (form.email or form.has_message_field):
+        return _form_parts(ticket, form)
     forwarding = relay == "forward" or is_forward_subject(ticket.subject)
     words = new_words(ticket.text, our_replies, forwarding=forwarding)
     forwarded = _joined(words.forwarded, ticket.forwarded)
@@ -48,6 +49,15 @@ def split_message(ticket: Ticket, our_replies: Sequence[str] = ()) -> MessagePar
         return MessageParts(without_forward_prefix(ticket.subject), text, forwarded, True)
     text = ticket.text if words.text.split() == ticket.text.split() else words.text
     return MessageParts(ticket.subject, text, forwarded)
+
+
+def _form_parts(ticket: Ticket, form: Form) -> MessageParts:
+    material = _joined(ticket.subject, ticket.text)
+    if len(form.message.split()) < _FEWEST_WORDS and not form.subject:
+        return MessageParts(ticket.subject, form.message, material)
+    written = "" if form.subject in form.message else form.subject
+    other = "" if ticket.subject == form.subject else ticket.subject
+    return MessageParts(written, form.message, material, form_subject=other)
 
 
 def remainder(ticket: Ticket, request: str, known: Sequence[str]) -> str:
