@@ -24,6 +24,7 @@ from deskhand.domain.staff import Staff
 from deskhand.domain.topics import STAGES
 from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.links import sign_in_path
+from deskhand.helpdesk.services import Services
 from deskhand.streams.embedded import EmbeddedRunner
 
 PAGES = {
@@ -67,7 +68,7 @@ def milliseconds(client: TestClient, path: str) -> float:
 def measure(app: App, folder: Path) -> None:
     load_sample(app, folder)
     read = ticket_events(folder / "tickets.jsonl", ReadOptions(), app.clock)
-    tickets = app.journal.append([each for each in read if not isinstance(each, Skipped)])
+    tickets = app.stores.journal.append([each for each in read if not isinstance(each, Skipped)])
     EmbeddedRunner(app.processor(), STAGES).drain()
     client = signed_in(app)
     few, many = (size // len({each.subject for each in tickets}) for size in (1_000, 100_000))
@@ -80,7 +81,7 @@ def measure(app: App, folder: Path) -> None:
 
 
 def signed_in(app: App) -> TestClient:
-    client = TestClient(create_app(app.services()))
+    client = TestClient(create_app(Services.of(app)))
     link = sign_in_path(app.database, Staff(name="ann", tenant="default", role="agent"))
     hidden = BeautifulSoup(client.get(link).text, "lxml").select("main [type=hidden]")
     client.post(link.partition("?")[0], data={str(e["name"]): str(e["value"]) for e in hidden})

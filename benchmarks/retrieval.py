@@ -29,7 +29,7 @@ def measure(bench: Bench, name: str) -> None:
     answerable = [(ticket, labels) for ticket, labels in tickets if labels.docs]
     rows = [
         (title, *searched(variant, answerable))
-        for title, variant in variants(index, bench.app.reranker)
+        for title, variant in variants(index, bench.app.resources.reranker)
     ]
     usual = rows[0][3]
     show_table(

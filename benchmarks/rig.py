@@ -16,11 +16,12 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
+from deskhand.app.database import database_url
 from deskhand.cli.environment import Environment
 from deskhand.cli.evaluate import labelled_in
 from deskhand.cli.init import create_workspace
 from deskhand.cli.output import Problems
-from deskhand.cli.wiring import App, database_url, open_app
+from deskhand.cli.wiring import App, open_app
 from deskhand.connectors.files.labelled import Labelled
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.events import AnyEvent
@@ -118,7 +119,7 @@ class Rig:
                 time.sleep(_POLL_SECONDS)
             started = time.perf_counter() - start
             send = stack.enter_context(app.broker.producer()).send if app.broker else None
-            worker = Worker(app, process, send or app.journal.append, started)
+            worker = Worker(app, process, send or app.stores.journal.append, started)
             worker.seconds_for(self.tickets("wixqa/questions.jsonl", _WARM_UP))
             yield worker
 

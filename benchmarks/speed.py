@@ -31,7 +31,7 @@ def against_peers(rig: Rig) -> None:
     print(f"  hit@1 {hit_at_1(asked, firsts)}", flush=True)
     whole_path(rig, rig.labelled(SHORT), "BANKING77")
     with rig.copy() as app:
-        stored = app.shelves.current(DEFAULT_TENANT).index.documents
+        stored = app.resources.shelves.current(DEFAULT_TENANT).index.documents
     docs = {d.info.id: "\n".join([d.info.title, *(p.text for p in d.passages)]) for d in stored}
     vectors = peers.embedded(docs, rig.folder)
     for title, build, step in (
@@ -55,7 +55,7 @@ def whole_path(rig: Rig, asked: Sequence[Labelled], title: str) -> tuple[float, 
         # On both sides, since a shared machine's speed drifts.
         before = encoder_rate(texts)
         rate = len(tickets) / worker.seconds_for(tickets)
-        events = app.history.read(["contexts"], from_start=True, follow=False)
+        events = app.stores.history.read(["contexts"], from_start=True, follow=False)
         contexts: dict[str, Context] = {each.subject: each.data for each in events}
     alone = (before + encoder_rate(texts)) / 2
     print(

@@ -93,13 +93,13 @@ def _grown(rig: Rig, times: int) -> Iterator[Worker]:
 
 def _grow(app: App, times: int) -> None:
     sizes = {"times": times - 1, "customers": _CUSTOMERS * times, "past": _PAST_TICKETS * times}
-    documents = app.shelves.current(DEFAULT_TENANT).index.documents
+    documents = app.resources.shelves.current(DEFAULT_TENANT).index.documents
     vectors = cycle(np.concatenate([each.vectors for each in documents]))
     past = [
         ResolvedTicket(f"P-{n}", f"C-{n}", "out_of_scope", "support", vector)
         for n, vector in zip(range(sizes["past"]), vectors, strict=False)
     ]
-    app.past_tickets.add(DEFAULT_TENANT, past)
+    app.stores.past_tickets.add(DEFAULT_TENANT, past)
     with app.database.as_service() as connection:
         for statement in (_MORE_DOCS, _CUSTOMER_RECORDS, _PAST_EVENTS, _PAST_CONVERSATIONS):
             connection.execute(statement, sizes)
@@ -120,7 +120,10 @@ def indexing(rig: Rig) -> None:
         add_docs(
             app, [rig.data / "techqa/docs.jsonl"], ReadOptions(tenant="new"), "public", prune=False
         )
-        whole, documents = time.perf_counter() - start, app.shelves.current("new").index.documents
+        whole, documents = (
+            time.perf_counter() - start,
+            app.resources.shelves.current("new").index.documents,
+        )
         start = time.perf_counter()
         app.encoder.encode_many([view.text for each in documents for view in each.views])
         share = (time.perf_counter() - start) / whole

@@ -47,12 +47,15 @@ class Bench:
 
     def shelve(self, *corpora: str) -> DocIndex:
         """Leaves just these corpora indexed. What an earlier run embedded is not embedded again."""
-        files, library = [self.file(f"{name}/docs.jsonl") for name in corpora], self.app.library
+        files, library = (
+            [self.file(f"{name}/docs.jsonl") for name in corpora],
+            self.app.stores.library,
+        )
         add_docs(self.app, files, ReadOptions(tenant=DOCS_TENANT), "public", prune=True)
         names = DocOrigins(library, DOCS_TENANT, self.app.environment.workspace)
         origins, stored = set(map(names.name, files)), library.stored(DOCS_TENANT)
         library.remove(DOCS_TENANT, [id for id in stored if stored[id].origin not in origins])
-        return self.app.shelves.current(DOCS_TENANT).index
+        return self.app.resources.shelves.current(DOCS_TENANT).index
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:

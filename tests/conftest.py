@@ -9,7 +9,7 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from deploy.kafka.local_broker import local_broker
-from deskhand.cli import wiring
+from deskhand.app import resources
 from deskhand.cli.demo import load_sample
 from deskhand.cli.environment import Environment
 from deskhand.cli.init import create_workspace
@@ -38,7 +38,7 @@ def _shared_models():
     """Hundreds of workspaces name the same models, and loading them is most of a short test."""
     with pytest.MonkeyPatch.context() as patch:
         for name in ("OnnxEncoder", "OnnxReranker", "OnnxEntailment"):
-            patch.setattr(wiring, name, cache(getattr(wiring, name)))
+            patch.setattr(resources, name, cache(getattr(resources, name)))
         yield
 
 

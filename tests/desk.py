@@ -76,7 +76,7 @@ class Desk(Harness):
         return [json.loads(json.dumps(as_line(each))) for each in try_tickets(self.app, events)]
 
     def events(self, *topics):
-        found = self.app.history.read(topics, from_start=True, follow=False)
+        found = self.app.stores.history.read(topics, from_start=True, follow=False)
         return [json.loads(event.to_json()) for event in found]
 
     def actions(self, *topics, kind=None):

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
+from deskhand.automation.modes import read_tolerance
 from deskhand.cli import options
 from deskhand.cli.output import show, show_table
 from deskhand.cli.wiring import open_app
 from deskhand.domain.autonomy import KINDS
 from deskhand.domain.base import DEFAULT_TENANT
-from deskhand.domain.policy import read_tolerance
 from deskhand.store.audit import COMMAND_LINE
 from deskhand.streams.standing import Section, percentage
 
@@ -27,7 +27,7 @@ def automation(
         if tolerate is not None:
             app.steward.tolerate(tenant, COMMAND_LINE, rate)
         tolerated = app.steward.policies.latest(tenant).tolerated
-        is_paused = app.controls.is_paused(tenant)
+        is_paused = app.stores.controls.is_paused(tenant)
         sections = [app.steward.section(tenant, kind) for kind in KINDS]
     if is_paused:
         show("Sending is paused. No reply or call goes out.", "bold")

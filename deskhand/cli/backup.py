@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
+from deskhand.app.database import database_url
 from deskhand.cli import options
 from deskhand.cli.environment import read_environment
 from deskhand.cli.output import counted, note, show
-from deskhand.cli.wiring import database_url
 from deskhand.connectors.workspace import load_workspace
 from deskhand.store import backup as backups
 

@@ -22,7 +22,7 @@ TicketId = Annotated[str, typer.Argument(help="A ticket's or a thread's id.")]
 def add(ticket: TicketId, tenant: options.TenantName = DEFAULT_TENANT) -> None:
     """Keep a reviewed ticket, for `deskhand replay --cases` to hold changes against."""
     with open_app() as app:
-        if not (events := app.history.thread_of(tenant, storable(ticket))):
+        if not (events := app.stores.history.thread_of(tenant, storable(ticket))):
             raise InputError(f"The tenant {tenant} has no live ticket {ticket}.")
         if not is_reviewed(events):
             raise InputError(
@@ -38,7 +38,9 @@ def remove(ticket: TicketId, tenant: options.TenantName = DEFAULT_TENANT) -> Non
     """Stop keeping one. The ticket itself stays."""
     ticket = storable(ticket)
     with open_app() as app:
-        thread = next((each.subject for each in app.history.thread_of(tenant, ticket)), ticket)
+        thread = next(
+            (each.subject for each in app.stores.history.thread_of(tenant, ticket)), ticket
+        )
         if not RegressionCases(app.database, tenant).remove(thread, COMMAND_LINE):
             raise InputError(f"{ticket} is not a regression case. See `deskhand cases list`.")
     show(f"{thread} is no longer a regression case.")

@@ -6,11 +6,13 @@ from functools import partial
 
 import typer
 
+from deskhand.app.database import open_database
+from deskhand.app.resources import Resources
 from deskhand.cli import examinations
 from deskhand.cli.environment import read_environment
 from deskhand.cli.examinations import Caution
 from deskhand.cli.output import counted, show
-from deskhand.cli.wiring import App, open_database
+from deskhand.cli.wiring import App
 from deskhand.connectors.workspace import load_workspace
 from deskhand.domain.errors import DeskhandError
 
@@ -23,7 +25,8 @@ def doctor() -> None:
     workspace = load_workspace(environment.workspace.resolve())
     show(f"ok       workspace: {counted(len(workspace.playbooks), 'playbook')}")
     with ExitStack() as stack:
-        app = App(environment, workspace, stack.enter_context(open_database(environment)), stack)
+        database = stack.enter_context(open_database(environment))
+        app = App(environment, workspace, Resources.of(environment, workspace, database), stack)
         failures = sum(not _passes(name, examine) for name, examine in _examinations(app))
     if failures:
         show(f"\n{counted(failures, 'check')} failed.", "bold")

@@ -108,7 +108,7 @@ def labelled_in(file: Path, reading: ReadOptions, problems: Problems) -> list[La
 
 
 def evaluate_tickets(app: App, tickets: Sequence[Labelled], problems: Problems) -> Report:
-    app.history.expire_trials()
+    app.stores.history.expire_trials()
     stock_of, tried = cache(partial(_stock, app)), _tried(app, tickets, problems)
     return evaluate((each, labels, stock_of(each.events[0].tenant)) for each, labels in tried)
 
@@ -134,7 +134,7 @@ def _tried(
 
 
 def _stock(app: App, tenant: str) -> Stock:
-    return Stock(lambda: app.shelves.current(tenant).index, app.models.intents(tenant))
+    return Stock(lambda: app.resources.shelves.current(tenant).index, app.models.intents(tenant))
 
 
 def show_report(report: Report) -> None:

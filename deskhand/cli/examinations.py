@@ -37,18 +37,18 @@ def backlog(app: App) -> Iterator[str]:
         yield Caution(
             f"{counted(vitals.undelivered, 'message')} not delivered; see the Failures page"
         )
-    if (restore := app.controls.last_restore()) and restore.finished_at is None:
+    if (restore := app.stores.controls.last_restore()) and restore.finished_at is None:
         yield Caution(UNFINISHED_RESTORE)
-    if paused := app.controls.paused():
+    if paused := app.stores.controls.paused():
         yield Caution(f"sending is paused for {', '.join(paused)}; `deskhand resume` ends that")
 
 
 def models(app: App) -> Iterator[str]:
     app.encoder.encode([""])
-    app.reranker.score([("", "")])
-    app.entailment.judge([("", "")])
+    app.resources.reranker.score([("", "")])
+    app.resources.entailment.judge([("", "")])
     yield "the encoder, the reranker and the entailment model load"
-    if not (app.workspace.examples or app.model_store.active(DEFAULT_TENANT)):
+    if not (app.workspace.examples or app.stores.model_store.active(DEFAULT_TENANT)):
         yield Caution("no intent is known. Give playbooks examples, or run `deskhand train`")
 
 
@@ -59,7 +59,7 @@ def stages(app: App) -> Iterator[str]:
         for variable in workflow.headers_env.values():
             from_environment(variable)
     yield "the checks, live sources and workflows have their settings and secrets"
-    if not (docs := len(app.library.stored(DEFAULT_TENANT))):
+    if not (docs := len(app.stores.library.stored(DEFAULT_TENANT))):
         yield Caution("the default tenant has no docs to answer from. Run `deskhand docs add`")
     else:
         yield f"the default tenant has {counted(docs, 'doc')}"
@@ -78,7 +78,7 @@ def kafka(broker: Broker) -> Iterator[str]:
 
 
 def connection(app: App, name: str) -> Iterator[str]:
-    line = app.line(name)
+    line = app.open_connection(name)
     try:
         with line.calling():
             yield from line.connector.check()

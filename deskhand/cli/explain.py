@@ -29,7 +29,7 @@ def explain(
     """Show what each stage saw and decided about a ticket."""
     ticket = storable(ticket)
     with open_app() as app:
-        trace = app.history.trace(tenant, ticket)
+        trace = app.stores.history.trace(tenant, ticket)
     if trace is None:
         raise InputError(
             f"The tenant {tenant} has no ticket {ticket}. Publish or triage it first, "

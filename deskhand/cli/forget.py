@@ -46,7 +46,7 @@ def forget(
     if not (yes or sys.stdin.isatty()):
         raise InputError("An erasure cannot be undone, so give --yes. Nothing was changed.")
     with open_app() as app:
-        footprint = app.erasures.find(tenant, name, [storable(each) for each in also or ()])
+        footprint = app.stores.erasures.find(tenant, name, [storable(each) for each in also or ()])
         if not yes:
             _ask(footprint, tenant)
         with progress_bars() as bars:
@@ -55,7 +55,9 @@ def forget(
 
 
 def forgetter(app: App) -> Forgetter:
-    return Forgetter(app.erasures, app.models, app.model_store, app.retrainer.examples, app.clock)
+    return Forgetter(
+        app.stores.erasures, app.models, app.stores.model_store, app.retrainer.examples, app.clock
+    )
 
 
 def _ask(footprint: Footprint, tenant: str) -> None:

@@ -34,7 +34,7 @@ def import_from(
         if connection not in (known := app.workspace.settings.connections):
             names = ", ".join(known) or "none"
             raise InputError(f"deskhand.toml has no [connections.{connection}]. It has {names}.")
-        line = app.line(connection)
+        line = app.open_connection(connection)
         try:
             if articles:
                 _articles(app, line)

@@ -53,7 +53,7 @@ def add_docs(
     replace_newer: bool = False,
 ) -> None:
     problems, tally, tenant = Problems(), Indexed(), reading.tenant
-    origins = DocOrigins(app.library, tenant, app.environment.workspace)
+    origins = DocOrigins(app.stores.library, tenant, app.environment.workspace)
     found = _Collector(app, origins, reading, _parse_option(audience), problems).collect(paths)
     tally.counts["removed"] = _remove_gone(app, tenant, found, prune)
     with progress_bars() as bars:
@@ -146,14 +146,14 @@ def _remove_gone(app: App, tenant: str, found: _Found, prune: bool) -> int:
     """A doc that became a draft, or whose audience cannot be read, must not live on as it was."""
     gone = [
         id
-        for id, stored in app.library.stored(tenant).items()
+        for id, stored in app.stores.library.stored(tenant).items()
         if id not in found.holders
         and (
             id in found.named
             or (prune and (stored.origin in found.by_origin or id in found.gone_inside))
         )
     ]
-    return len(app.library.remove(tenant, gone)) if gone else 0
+    return len(app.stores.library.remove(tenant, gone)) if gone else 0
 
 
 def _parse(given: str) -> Audience:

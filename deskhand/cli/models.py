@@ -19,7 +19,7 @@ commands = typer.Typer(help="List, retrain and roll back intent models.", no_arg
 def list_models(tenant: options.TenantName = DEFAULT_TENANT) -> None:
     """List every version of the intent model."""
     with open_app() as app:
-        versions = app.model_store.versions(tenant)
+        versions = app.stores.model_store.versions(tenant)
     if versions:
         headers = ["Version", "", "Trained", "Examples", "Intents", "Held-out accuracy"]
         show_table(headers, map(_row, versions))
@@ -42,7 +42,7 @@ def rollback(
 ) -> None:
     """Make another version active. Running workers switch with their next batch."""
     with open_app() as app:
-        versions = app.model_store.versions(tenant)
+        versions = app.stores.model_store.versions(tenant)
         if version is None:
             version = _previous(versions)
         if version not in {each.number for each in versions}:

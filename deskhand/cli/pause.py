@@ -29,7 +29,7 @@ OneTenant = Annotated[
 def pause(tenant: OneTenant = None) -> None:
     """Stop every reply and call, in every worker. Their tickets go to a person."""
     with open_app() as app:
-        app.controls.set_paused(True, tenant or EVERY_TENANT)
+        app.stores.controls.set_paused(True, tenant or EVERY_TENANT)
     undo = f"deskhand resume --tenant {tenant}" if tenant else "deskhand resume"
     show(f"Paused: no reply or call will go out. `{undo}` undoes this.")
 
@@ -47,10 +47,10 @@ def resume(tenant: OneTenant = None, after_restore: AfterRestore = False) -> Non
     if after_restore and tenant:
         raise InputError("A restore is of every tenant, so --after-restore takes no --tenant.")
     with open_app() as app:
-        if after_restore and app.controls.finish_restore(app.clock()):
+        if after_restore and app.stores.controls.finish_restore(app.clock()):
             show("The restore is finished. Messages written before now still need a person.")
-        app.controls.set_paused(False, tenant or EVERY_TENANT)
-        paused, restore = app.controls.paused(), app.controls.last_restore()
+        app.stores.controls.set_paused(False, tenant or EVERY_TENANT)
+        paused, restore = app.stores.controls.paused(), app.stores.controls.last_restore()
     if restore and restore.finished_at is None:
         show(f"Resumed, but {UNFINISHED_RESTORE}.")
         return

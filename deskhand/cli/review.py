@@ -38,7 +38,7 @@ def review(
     """Approve or reject what waits for review, or resolve a ticket."""
     thread = storable(thread)
     with open_app() as app:
-        conversation = app.journal.conversation(tenant, thread)
+        conversation = app.stores.journal.conversation(tenant, thread)
         if conversation is None:
             raise InputError(f"The tenant {tenant} has no live ticket {thread}. Publish it first.")
         try:

@@ -12,6 +12,7 @@ from contextlib import ExitStack, closing, suppress
 
 from threadpoolctl import threadpool_limits
 
+from deskhand.app.tasks import connection_tasks, periodic_tasks
 from deskhand.cli.reloading import Watcher
 from deskhand.cli.wiring import App
 from deskhand.domain.base import DEFAULT_TENANT
@@ -112,11 +113,13 @@ class Running:
         if environment.is_traced:
             from deskhand.streams.telemetry.traces import Traces
 
-            app.observers.append(stack.enter_context(closing(Traces(environment.trace_share))))
+            app.resources.observers.append(
+                stack.enter_context(closing(Traces(environment.trace_share)))
+            )
         if environment.monitor_address is None:
             return []
         metrics = Metrics(app.database, app.broker, app.clock, lambda: self._is_workspace_refused)
-        app.observers.append(metrics)
+        app.resources.observers.append(metrics)
         host, port = environment.monitor_address
         stack.enter_context(serving_probes(host, port, self._health, metrics.registry))
         return [Chore("measure the backlog", _GAUGE_SECONDS, metrics.refresh)]
@@ -151,7 +154,7 @@ class Running:
 
     def _start_chores(self, app: App) -> None:
         if self._stages:
-            self._chores.enter_context(doing(app.chores(), threading.Event()))
+            self._chores.enter_context(doing(periodic_tasks(app), threading.Event()))
 
     def _close(self) -> None:
         for each in (self._chores, *self._successors):
@@ -161,11 +164,11 @@ class Running:
 def _warm_up(app: App, stages: Sequence[str]) -> None:
     """A model that cannot load, or a missing secret, should stop the start and not a ticket."""
     app.processor()
-    app.switchboard.chores()
+    connection_tasks(app)
     if not {"interpret", "assemble", "learn", "ingest"}.isdisjoint(stages):
         app.encoder.encode([""])
     if "interpret" in stages:
         app.models.active(DEFAULT_TENANT)
     if "assemble" in stages:
-        app.reranker.score([("", "")])
-        app.shelves.current(DEFAULT_TENANT)
+        app.resources.reranker.score([("", "")])
+        app.resources.shelves.current(DEFAULT_TENANT)

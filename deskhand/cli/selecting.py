@@ -10,8 +10,8 @@ from typing import Annotated
 
 import typer
 
+from deskhand.app.database import open_database
 from deskhand.cli.environment import Environment
-from deskhand.cli.wiring import open_database
 from deskhand.connectors.files.dates import as_instant, parse_moment
 from deskhand.connectors.workspace import load_workspace
 from deskhand.domain.base import DEFAULT_TENANT, storable

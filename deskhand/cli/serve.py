@@ -63,8 +63,9 @@ def helpdesk(running: Running, host: str, port: int) -> Iterator[str]:
     # No other command should pay for importing the web framework.
     from deskhand.helpdesk.app import create_app
     from deskhand.helpdesk.server import serving
+    from deskhand.helpdesk.services import Services
 
-    site = create_app(running.app.services())
-    running.on_change.append(lambda app: setattr(site.state, "services", app.services()))
+    site = create_app(Services.of(running.app))
+    running.on_change.append(lambda app: setattr(site.state, "services", Services.of(app)))
     with serving(site, host, port) as address:
         yield address

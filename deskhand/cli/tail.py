@@ -50,7 +50,7 @@ def _values(
         yield from broker.read(topics, from_start=from_start, follow=follow)
         return
     with open_app(environment) as app:
-        events = app.history.read(
+        events = app.stores.history.read(
             [each.name for each in topics], from_start=from_start, follow=follow
         )
         yield from (event.to_json().encode() for event in events)

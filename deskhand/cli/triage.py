@@ -29,7 +29,7 @@ def triage(
     """Run a file's tickets through every stage, and deliver nothing."""
     problems, reading = Problems(), options.read_options(tenant, column, encoding, day_first)
     with open_app() as app:
-        app.history.expire_trials()
+        app.stores.history.expire_trials()
         for result in try_tickets(app, ticket_events(file, reading, app.clock)):
             if isinstance(result, Skipped):
                 problems.report(result)
@@ -51,7 +51,7 @@ def try_tickets(app: App, items: Iterable[AnyEvent | Skipped]) -> Iterator[Outco
                 yield item
 
     for outcomes in app.trial().run(readable()):
-        app.history.save_trials([outcome.events for outcome in outcomes])
+        app.stores.history.save_trials([outcome.events for outcome in outcomes])
         for outcome in outcomes:
             while skipped := order.popleft():
                 yield skipped

@@ -24,8 +24,8 @@ from deskhand.connectors.contract import (
     Unreadable,
 )
 from deskhand.connectors.files.pages import Page as Converted
+from deskhand.domain.base import Strict
 from deskhand.domain.errors import InputError
-from deskhand.domain.playbooks import Strict
 from deskhand.domain.secrets import from_environment
 from deskhand.handlers.envelopes import read_json
 

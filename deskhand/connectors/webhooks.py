@@ -21,8 +21,8 @@ from deskhand.connectors.contract import (
 )
 from deskhand.connectors.files.ticket_fields import read_ticket
 from deskhand.connectors.web import Web
+from deskhand.domain.base import Strict
 from deskhand.domain.errors import InputError, describe
-from deskhand.domain.playbooks import Strict
 from deskhand.domain.secrets import from_environment
 from deskhand.domain.tenants import tenants_named
 from deskhand.domain.tickets import Ticket

@@ -5,8 +5,8 @@ from typing import Literal, get_args
 from pydantic import Field
 
 from deskhand.domain.base import Identifier, Model, Text
-from deskhand.domain.playbooks import Mode
 
+Mode = Literal["shadow", "review", "automatic"]
 Finding = Literal["right", "edited", "rejected", "corrected", "replaced"]
 Kind = Literal["classify", "route", "reply", "holding"]
 """What earns automation by itself. A holding reply asks a question or promises a person. Those are

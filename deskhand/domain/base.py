@@ -59,3 +59,9 @@ Tenant = Annotated[
 ]
 Instant = Annotated[datetime, AfterValidator(_in_utc)]
 """A time in UTC. One given with no zone is taken as UTC."""
+
+
+class Strict(BaseModel):
+    """People type these by hand, so an unknown key is a typo and is refused."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")

@@ -10,6 +10,8 @@ from pydantic import Field, SerializeAsAny
 
 from deskhand.domain.base import Identifier, Instant, Model, Tenant
 from deskhand.domain.errors import InputError
+from deskhand.domain.payloads import About, Context, HeldReply
+from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TOPICS, Topic, topic_for
 
 SCHEMA_VERSION = 1
@@ -107,3 +109,12 @@ def parse_event(envelope: dict[str, Any]) -> AnyEvent:
         raise InputError("the event's `type` is not one of Deskhand's")
     data = topic.payload.model_validate(envelope.get("data"))
     return Event.model_validate({**envelope, "schemaversion": SCHEMA_VERSION, "data": data})
+
+
+def about(event: AnyEvent) -> dict[str, str] | None:
+    match event.data:
+        case Ticket(id=id):
+            return {"ticket_id": id, "thread_id": event.subject, "message": event.id}
+        case Context(interpretation=named) | HeldReply(verdict=named) | (About() as named):
+            return named.about
+    return None

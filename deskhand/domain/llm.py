@@ -5,9 +5,8 @@ from typing import Literal, Protocol
 
 from pydantic import Field
 
-from deskhand.domain.base import Model, Text
+from deskhand.domain.base import Model, Strict, Text
 from deskhand.domain.durations import Duration
-from deskhand.domain.playbooks import Strict
 
 LlmRole = Literal["interpret", "rewrite", "index", "draft", "translate", "brief", "judge"]
 

@@ -6,26 +6,18 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     model_validator,
 )
 
 from deskhand.domain.actions import Priority
+from deskhand.domain.autonomy import Mode
+from deskhand.domain.base import Strict
 from deskhand.domain.durations import Duration
 
 DEFAULT_PLAYBOOK = "default"
 RESERVED_NAMES = frozenset({"customer", "fields", "ticket", "now"})
-
-Mode = Literal["shadow", "review", "automatic"]
-
-
-class Strict(BaseModel):
-    """People type these by hand, so an unknown key is a typo and is refused."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 def _compiles(pattern: str) -> str:

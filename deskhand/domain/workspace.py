@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from deskhand.domain.actions import Priority
 from deskhand.domain.audience import Audiences
-from deskhand.domain.base import DEFAULT_TENANT, Tenant, digest
+from deskhand.domain.base import DEFAULT_TENANT, Strict, Tenant, digest
 from deskhand.domain.durations import Duration
 from deskhand.domain.hours import BusinessHours
 from deskhand.domain.llm import LlmSettings
@@ -28,7 +28,6 @@ from deskhand.domain.playbooks import (
     Pattern,
     Playbook,
     Route,
-    Strict,
     Words,
 )
 from deskhand.domain.reading import Concern

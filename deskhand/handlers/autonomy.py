@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from deskhand.automation.modes import chosen_mode
 from deskhand.domain.actions import Action, Assign, Call, Classify, Reply
-from deskhand.domain.autonomy import Grant, Kind
+from deskhand.domain.autonomy import Grant, Kind, Mode
 from deskhand.domain.payloads import Context, Request
-from deskhand.domain.playbooks import Mode
 from deskhand.domain.policy import Policy, draw
 from deskhand.domain.ports import Policies
 from deskhand.handlers.basis import Bases
@@ -48,7 +48,9 @@ class Granter:
         self, policy: Policy, kind: Kind, action: Action, context: Context, setting: Setting
     ) -> Ruling:
         requests = _requests_behind(kind, context)
-        choices = [policy.choice(setting.workspace, kind, each.intent)[0] for each in requests]
+        choices = [
+            chosen_mode(policy, setting.workspace, kind, each.intent)[0] for each in requests
+        ]
         if "shadow" in choices:
             return "shadow", "forced"
         if not _is_sure(kind, context, setting):

@@ -1,17 +1,17 @@
 """verify: checks each proposed or approved action, and sees that the ticket has an owner."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from deskhand.domain.actions import Action, Assign, Call, Escalate, Failure, Reply
+from deskhand.domain.autonomy import Grant
 from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import derive_id
 from deskhand.domain.payloads import About, DeadlineNear, Proposal, Verdict
 from deskhand.domain.ports import Controls, Job
 from deskhand.handlers import Outputs
-from deskhand.handlers.autonomy import Granter
 from deskhand.handlers.checks import Check, Setting
 from deskhand.handlers.checks.announcement import check_with_announcement
 from deskhand.handlers.inspection import Claim, Inspector
@@ -19,12 +19,15 @@ from deskhand.handlers.reviewing import Hearing, claim_of
 from deskhand.handlers.safety_net import safety_net
 from deskhand.handlers.withdrawing import superseded, unannounced_call
 
+GrantAction = Callable[[Action, Setting], Grant | None]
+"""Says whether an action that passed its checks takes effect without review."""
+
 
 @dataclass(frozen=True)
 class Verifier:
     inspector: Inspector
     checks: Mapping[str, Check]
-    grant: Granter
+    grant: GrantAction
     controls: Controls | None
     """Unset in a trial or a replay, where nothing is sent."""
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Self
 
 from fastapi import Depends, Request
 
+from deskhand.cli.wiring import App
 from deskhand.domain.clock import Clock
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers.inspection import Inspector
@@ -34,6 +35,22 @@ class Services:
     steward: Steward
     switchboard: Switchboard
     clock: Clock
+
+    @classmethod
+    def of(cls, app: App) -> Self:
+        return cls(
+            workspace=app.workspace,
+            database=app.database,
+            journal=app.stores.journal,
+            history=app.stores.history,
+            inlet=app.inlet,
+            retrier=app.retrier,
+            inspector=app.inspector,
+            trial=app.trial,
+            steward=app.steward,
+            switchboard=app.switchboard,
+            clock=app.clock,
+        )
 
 
 def services_of(request: Request) -> Services:

@@ -15,7 +15,7 @@ from deskhand.domain.evidence import Evidence
 from deskhand.domain.payloads import Context
 from deskhand.helpdesk import wording
 from deskhand.inference.figures import figures
-from deskhand.inference.grounding.findings import Span
+from deskhand.inference.text.spans import Span
 
 _LEAST_SHARED_STEMS = 3
 _SHORTEST_NAMED_VALUE = 3

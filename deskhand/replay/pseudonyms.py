@@ -9,7 +9,7 @@ from typing import Any
 
 from deskhand.inference.llm.personal import personal_spans
 from deskhand.inference.llm.placeholders import without_overlaps
-from deskhand.inference.text.spans import Span
+from deskhand.inference.text.spans import FoundValue
 from deskhand.replay.personal_values import LONG_NUMBER, WORD, Roster, is_person, long_numbers_in
 
 _NAME_LENGTHS = (2, 3, 4)
@@ -128,7 +128,7 @@ class Pseudonyms:
         )
         return self.customer_id(value) if is_id else self._like(value)
 
-    def _ids_in(self, text: str, known: _Known) -> Iterator[Span]:
+    def _ids_in(self, text: str, known: _Known) -> Iterator[FoundValue]:
         tokens = (each for each in _TOKEN.finditer(text) if len(each[0]) >= _TELLING_LENGTH)
         found = [
             # Any number could be some customer's, and so could a word.
@@ -140,13 +140,13 @@ class Pseudonyms:
             *(each for each in LONG_NUMBER.finditer(text) if each[0] in known.numbers),
             *(known.wholes.finditer(text) if known.wholes else ()),
         ]
-        return (Span(each.start(), each.end(), "", "ID") for each in found)
+        return (FoundValue(each.start(), each.end(), "", "ID") for each in found)
 
-    def _named_in(self, text: str) -> Iterator[Span]:
+    def _named_in(self, text: str) -> Iterator[FoundValue]:
         words = list(WORD.finditer(text))
         for run in (words[at : at + n] for at in range(len(words) - 1) for n in _NAME_LENGTHS):
             if tuple(each[0].casefold() for each in run) in self._roster.full_names:
-                yield Span(run[0].start(), run[-1].end(), "", "NAME")
+                yield FoundValue(run[0].start(), run[-1].end(), "", "NAME")
 
     def _like(self, value: str) -> str:
         """Words for words and digits for digits, so that the ticket still reads as it did."""

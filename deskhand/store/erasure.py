@@ -13,7 +13,6 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
 from deskhand.domain.audience import audience
 from deskhand.domain.base import digest
-from deskhand.domain.documents import Document
 from deskhand.domain.errors import UnavailableError
 from deskhand.domain.text import gist
 from deskhand.store.audit import record_in
@@ -99,15 +98,6 @@ class Erasures:
     def remove_condemned_models(self, tenant: str) -> None:
         with self._database.as_tenant(tenant) as connection:
             connection.execute(_SQL["remove_models"], [tenant])
-
-    def erased_docs(self, tenant: str, documents: Sequence[Document]) -> set[str]:
-        """The ids of those that were erased with the customer whom they were for."""
-        ids = {digest(each.id, each.text): each.id for each in documents}
-        if not ids:
-            return set()
-        wanted = {"tenant": tenant, "kind": "doc", "names": list(ids)}
-        with self._database.as_tenant(tenant) as connection:
-            return {ids[name] for (name,) in connection.execute(_SQL["buried"], wanted)}
 
     def _expired(self, before: datetime) -> dict[str, list[str]]:
         wanted = {"before": before, "tenant": None, "threads": None, "limit": _EXPIRED_AT_ONCE}

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from deskhand.domain.base import digest
 from deskhand.domain.documents import Document, DocumentInfo, IndexedDocument, Passage, View
 from deskhand.domain.models import Vectors
 from deskhand.domain.ports import Approval
@@ -49,6 +50,15 @@ class PostgresLibrary:
     def revisions(self, tenant: str) -> tuple[int, int]:
         [rows] = self._database.ask(Scope("tenant", tenant), (_SQL["revisions"], [tenant]))
         return rows[0] if rows else (0, 0)
+
+    def erased_docs(self, tenant: str, documents: Sequence[Document]) -> set[str]:
+        """The ids of those that were erased with the customer whom they were for."""
+        ids = {digest(each.id, each.text): each.id for each in documents}
+        if not ids:
+            return set()
+        wanted = {"tenant": tenant, "names": list(ids)}
+        with self._database.as_tenant(tenant) as connection:
+            return {ids[name] for (name,) in connection.execute(_SQL["erased"], wanted)}
 
     def stored(self, tenant: str, ids: Collection[str] | None = None) -> dict[str, Stored]:
         wanted = {"tenant": tenant, "ids": None if ids is None else list(ids)}

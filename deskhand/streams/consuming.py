@@ -14,7 +14,7 @@ from deskhand.handlers.intake import (
     unreadable_event,
 )
 from deskhand.streams.duplicates import without_id_clashes
-from deskhand.streams.feeding import Feeder
+from deskhand.streams.ingest import IngestStage
 from deskhand.streams.messages import Message, dated, is_our_own, read_event
 from deskhand.streams.processor import Processor
 from deskhand.streams.stepping import DEADLY, reason_for
@@ -24,7 +24,7 @@ from deskhand.streams.suspects import warily
 @dataclass(frozen=True)
 class Consumer:
     processor: Processor
-    feeder: Feeder
+    feeder: IngestStage
 
     def consume(self, stage: str, messages: Sequence[Message]) -> list[AnyEvent]:
         """Stores the result of every message, and returns the events to publish.

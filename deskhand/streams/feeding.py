@@ -27,7 +27,6 @@ from deskhand.domain.workspace import Settings
 from deskhand.handlers.envelopes import RawMessage
 from deskhand.inference.text.masking import mask_secrets
 from deskhand.store.customers import PostgresCustomerData
-from deskhand.store.erasure import Erasures
 from deskhand.store.library import PostgresLibrary
 from deskhand.store.message_keys import MessageKeys
 from deskhand.streams.feed_messages import (
@@ -80,7 +79,6 @@ class Feeder:
     settings: Settings
     clock: Clock
     enrich: Enrich
-    erasures: Erasures
     keys: MessageKeys
 
     @property
@@ -168,7 +166,7 @@ class Feeder:
             if each.version == version_of(latest[id]) and not each.outdated
         }
         changed = [document for id, document in latest.items() if id not in same]
-        erased = self.erasures.erased_docs(tenant, changed)
+        erased = self.library.erased_docs(tenant, changed)
         wanted = [each for each in changed if each.id not in erased]
         earlier = self.library.indexed(tenant, [each.id for each in wanted if each.id in stored])
         indexed, embedded = index_documents(

@@ -12,19 +12,16 @@ from deskhand.domain.ports import (
     IntentModels,
     Library,
     PastTickets,
-    Policies,
 )
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Stage
 from deskhand.handlers.assemble import Assembler
-from deskhand.handlers.autonomy import Granter
-from deskhand.handlers.basis import Bases
 from deskhand.handlers.checks.setting import Instruments
 from deskhand.handlers.checks.standard import checks_with
 from deskhand.handlers.decide import Decider
 from deskhand.handlers.inspection import Inspector
 from deskhand.handlers.interpret import Interpreter
-from deskhand.handlers.verify import Verifier
+from deskhand.handlers.verify import GrantAction, Verifier
 from deskhand.inference.entailment import Entailment
 from deskhand.inference.grounding.check import Grounder
 from deskhand.inference.llm.assistant import Assistant
@@ -45,7 +42,7 @@ class Parts:
     shelves: Shelves
     records: RecordFinder
     past_tickets: PastTickets
-    policies: Policies
+    grant: GrantAction
 
     def pipeline(
         self, events: EventLookup, controls: Controls | None = None, **effects: Stage
@@ -66,7 +63,7 @@ class Parts:
             "verify": Verifier(
                 self.inspector(events),
                 checks_with(workspace.settings.checks),
-                Granter(self.policies, Bases(workspace)),
+                self.grant,
                 controls,
             ),
         }

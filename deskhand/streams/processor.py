@@ -2,10 +2,9 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from functools import reduce
 
 from deskhand.domain.clock import Clock, system_clock
@@ -17,25 +16,12 @@ from deskhand.store.journal import Journal, OvertakenError, Snapshot, key_of
 from deskhand.store.strikes import Strikes
 from deskhand.streams.stepping import Pipeline
 from deskhand.streams.suspects import warily
+from deskhand.streams.telemetry.batches import Batch, Observer
 
 log = logging.getLogger(__name__)
 
 BATCH_SIZE = 64
 _REPLAYED = (TICKETS, INTENTS, CONTEXTS, PROPOSED)
-
-
-@dataclass(frozen=True)
-class Batch:
-    """What a stage has done and stored."""
-
-    stage: str
-    inputs: Sequence[AnyEvent]
-    outputs: Sequence[AnyEvent]
-    started_at: datetime
-    seconds: float
-
-
-Observer = Callable[[Batch], None]
 
 
 @dataclass(frozen=True)

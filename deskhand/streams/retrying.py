@@ -8,7 +8,7 @@ from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import DeadLetter
 from deskhand.domain.topics import TOPICS, Topic
 from deskhand.handlers.envelopes import RawMessage, tenant_named
-from deskhand.streams.feeding import Feeder
+from deskhand.streams.ingest import IngestStage
 from deskhand.streams.inlet import Inlet
 from deskhand.streams.messages import read_event
 from deskhand.streams.processor import Processor
@@ -24,7 +24,7 @@ def is_editable(letter: AnyEvent) -> bool:
 class Retrier:
     processor: Callable[[], Processor]
     inlet: Inlet
-    feeder: Feeder
+    feeder: IngestStage
 
     def retry(self, letter: AnyEvent, edited: bytes | None = None) -> DeadLetter | None:
         """Returns the letter that takes its place, if the stage fails again. Safe to repeat."""

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from math import ceil
 
-from deskhand.domain.autonomy import Kind
+from deskhand.automation.modes import chosen_mode
+from deskhand.domain.autonomy import Kind, Mode
 from deskhand.domain.bounds import CONFIDENCE
 from deskhand.domain.earning import Band, Evidence, Tally
-from deskhand.domain.playbooks import Mode
 from deskhand.domain.policy import Clearance, Policy
 from deskhand.domain.workspace import Workspace
 
@@ -68,7 +68,7 @@ def section_of(
         floor = clearance.floor if clearance else 0
         band = next(each for each in evidence.bands if each.floor == floor)
         own = band.intents.get(intent, Tally())
-        choice, source = policy.choice(workspace, kind, intent)
+        choice, source = chosen_mode(policy, workspace, kind, intent)
         mode: Mode
         if choice != "earned":
             mode, why = choice, f"Forced {_FORCED_BY[str(source)]}."

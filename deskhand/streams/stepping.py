@@ -10,10 +10,9 @@ from pathlib import Path
 from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.errors import InputError, UnavailableError
-from deskhand.domain.events import AnyEvent, caused_by, derive_id
-from deskhand.domain.payloads import About, Context, HeldReply, Verdict
+from deskhand.domain.events import AnyEvent, about, caused_by, derive_id
+from deskhand.domain.payloads import Verdict
 from deskhand.domain.ports import EventKey, Job
-from deskhand.domain.tickets import Ticket
 from deskhand.domain.witness import Notebook
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Outputs, Stage
@@ -112,15 +111,6 @@ def in_waves(events: Sequence[AnyEvent]) -> list[list[AnyEvent]]:
         waves[seen[event.key]].append(event)
         seen[event.key] += 1
     return waves
-
-
-def about(event: AnyEvent) -> dict[str, str] | None:
-    match event.data:
-        case Ticket(id=id):
-            return {"ticket_id": id, "thread_id": event.subject, "message": event.id}
-        case Context(interpretation=named) | HeldReply(verdict=named) | (About() as named):
-            return named.about
-    return None
 
 
 def reason_for(error: Exception) -> str:

@@ -160,7 +160,7 @@ class Driver:
         harness, end = self._harness, self.now + timedelta(**duration)
         if end < self.now:
             raise InputError("The clock cannot go back. Start the driver with an earlier `now`.")
-        while due := harness.app.journal.pending(_TIMERS, end, 1):
+        while due := harness.app.stores.journal.pending(_TIMERS, end, 1):
             harness.now = max(harness.now, due[0].data.due_at)
             harness.runner.drain()
         harness.now = end
@@ -172,7 +172,7 @@ class Driver:
         """A conversation's actions, oldest first, each once and with the `state` that it is in."""
         _check_among(type, [None, *get_args(ActionType)], "type of action")
         _check_among(state, [None, *get_args(State)], "state")
-        if not (events := self._harness.app.journal.thread(self._tenant, ticket)):
+        if not (events := self._harness.app.stores.journal.thread(self._tenant, ticket)):
             raise InputError(f"There is no conversation {ticket!r}. `send` returns the id to use.")
         latest = {
             event.data.action.id: event.data.action.model_dump(mode="json")

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from deskhand.app.integrations import Integrations
+from deskhand.app.resources import Resources
 from deskhand.cli.environment import Environment
 from deskhand.cli.wiring import App
 from deskhand.context.live import LiveSource
-from deskhand.context.records import RecordFinder
-from deskhand.domain.ports import CallState, Invocation, Lookup, Workflows
+from deskhand.domain.ports import CallState, Invocation, Lookup
 from deskhand.domain.workspace import Workspace
 from deskhand.store.database import Database
 from deskhand.testing.harness import Harness
@@ -52,18 +52,6 @@ class FunctionSource:
         return self.function(lookup.parameters)
 
 
-class _SealedApp(App):
-    stand_ins: StandIns
-
-    @cached_property
-    def _workflows(self) -> Workflows:
-        return self.stand_ins
-
-    @cached_property
-    def _records(self) -> RecordFinder:
-        return RecordFinder(self.customers, self.stand_ins.sources)
-
-
 class SealedHarness(Harness):
     def __init__(self, folder: Path, url: str, workspace: Workspace) -> None:
         super().__init__(folder, url)
@@ -72,6 +60,6 @@ class SealedHarness(Harness):
     @contextmanager
     def _open(self, environment: Environment) -> Iterator[App]:
         with closing(Database(self.url)) as database, ExitStack() as stack:
-            app = _SealedApp(environment, self.workspace, database, stack, lambda: self.now)
-            app.stand_ins = self.stand_ins
-            yield app
+            resources = Resources.of(environment, self.workspace, database)
+            stand_ins = Integrations(self.stand_ins.sources, self.stand_ins)
+            yield App(environment, self.workspace, resources, stack, lambda: self.now, stand_ins)

@@ -39,9 +39,9 @@ def work(shop, minutes=1):
     shop.wait(minutes=minutes)
     is_busy = True
     while is_busy:
-        turn(shop.app.switchboard)
+        turn(shop.app)
         shop.runner.drain()
-        is_busy = turn(shop.app.switchboard)
+        is_busy = turn(shop.app)
 
 
 def receive(shop, box, *mails):
@@ -173,7 +173,7 @@ def test_a_bounce_escalates_in_a_thread_that_was_removed_and_opened_again(office
     else:
         office.review("T", "resolve")
         work(office, minutes=10 * 24 * 60)
-        office.app.erasures.expire(office.now + timedelta(days=1))
+        office.app.stores.erasures.expire(office.now + timedelta(days=1))
     assert miscarriages(office) == []
 
     answer_and_bounce("second")

@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from deskhand.app.tasks import periodic_tasks
 from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.store.journal import Journal
 from tests.connectors.turning import turn
@@ -76,7 +77,7 @@ def receiver(shop, monkeypatch, tmp_path):
 
 def work(shop, seconds=0):
     shop.wait(seconds=seconds)
-    while turn(shop.app.switchboard):
+    while turn(shop.app):
         shop.runner.drain()
 
 
@@ -179,7 +180,7 @@ def test_a_refused_reply_goes_to_a_person_and_an_admin_can_send_it_again(shop, r
 def test_the_switch_stops_a_reply_that_is_already_in_the_outbox(shop, receiver):
     announce(shop, TICKET)
     shop.runner.drain()
-    shop.app.controls.set_paused(True)
+    shop.app.stores.controls.set_paused(True)
 
     work(shop)
 
@@ -215,6 +216,6 @@ def test_a_connection_that_cannot_work_is_refused_at_the_start(
     desk.configure(f"[connections.shop]\n{settings}")
 
     with pytest.raises(InputError, match=message) as refusal:
-        desk.app.chores()
+        periodic_tasks(desk.app)
 
     assert "hunter2" not in str(refusal.value)

@@ -5,11 +5,11 @@ from deskhand.streams.connecting.mirroring import mirror_one
 from deskhand.streams.connecting.receiving import catch_up
 
 
-def turn(switchboard):
+def turn(app):
     """All that is due. Says whether anything was."""
     done = False
-    for line in switchboard.lines.values():
+    for line in app.switchboard.lines.values():
         catch_up(line)
         plan(line)
-        done |= mirror_one(line) or dispatch_one(line, switchboard.address)
+        done |= mirror_one(line) or dispatch_one(line, app.workspace.settings.address)
     return done

@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+from deskhand.app.tasks import remove_expired
 from deskhand.domain.records import LogLine
 from tests.desk import verified
 
@@ -63,6 +64,6 @@ def test_a_request_id_selects_only_the_senders_own_lines(logged):
 def test_lines_expire(logged):
     start = logged.now - timedelta(days=99)
     logged.now += timedelta(days=29)
-    logged.app.expire()
+    remove_expired(logged.app)
 
-    assert len(logged.app.customers.log_lines("default", "C", start, logged.now)) == 6
+    assert len(logged.app.stores.customers.log_lines("default", "C", start, logged.now)) == 6

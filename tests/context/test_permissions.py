@@ -93,7 +93,7 @@ def world(desk):
 def plant(desk, docs, profiles):
     """Ids are used again under other audiences, so whatever was cached last time is now wrong."""
     for tenant in TENANTS:
-        desk.app.library.remove(tenant, desk.app.library.stored(tenant))
+        desk.app.stores.library.remove(tenant, desk.app.stores.library.stored(tenant))
         for id, (plan, is_beta) in profiles.items():
             values = {"plan": plan, "segments": ["beta"] * is_beta}
             desk.app.feeder.add_records(
@@ -149,7 +149,7 @@ def test_no_marker_reaches_a_context_reply_or_trace_that_may_not_hold_it(
         staff = visible(docs, tenant, {"internal", "team:support"})
         events = [
             json.loads(e.to_json())
-            for e in world.app.history.trace(tenant, line["ticket_id"]).events
+            for e in world.app.stores.history.trace(tenant, line["ticket_id"]).events
         ]
         [found] = next(e["data"]["findings"] for e in events if e["type"].endswith("assembled"))
         parts = [

@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from deskhand.automation.modes import read_tolerance
 from deskhand.domain import bounds
 from deskhand.domain.earning import Evidence, Observation, Unsampled, alarms_among, weigh
 from deskhand.domain.errors import InputError
 from deskhand.domain.payloads import Request
-from deskhand.domain.policy import Clearance, Policy, read_tolerance
+from deskhand.domain.policy import Clearance, Policy
 from deskhand.handlers.autonomy import earned
 
 

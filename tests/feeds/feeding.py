@@ -40,16 +40,20 @@ def add(desk, path, audience=None, **options):
 
 
 def audiences(desk, tenant="default"):
-    return {info.id: " ".join(info.audience) for info, _, _ in desk.app.library.catalogue(tenant)}
+    return {
+        info.id: " ".join(info.audience) for info, _, _ in desk.app.stores.library.catalogue(tenant)
+    }
 
 
 def texts(desk, tenant="default"):
-    library = desk.app.library
+    library = desk.app.stores.library
     return {each.id: each.text for each in library.documents(tenant, library.stored(tenant))}
 
 
 def rows(desk, kind="orders", customer="C-1", tenant="default"):
-    return {each.id: each.values for each in desk.app.customers.records(tenant, customer, kind)}
+    return {
+        each.id: each.values for each in desk.app.stores.customers.records(tenant, customer, kind)
+    }
 
 
 def as_first_released(desk, url):

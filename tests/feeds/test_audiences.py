@@ -154,7 +154,7 @@ def test_an_article_is_public_only_if_its_connector_says_so(desk):
     ]
     app, connector = desk.app, SimpleNamespace(articles=lambda _: iter([Page(articles, "1")]))
     settings = Connection(type="custom")
-    line = Line("kb", settings, connector, app.database, app.journal, app.inlet, app.clock)
+    line = Line("kb", settings, connector, app.database, app.stores.journal, app.inlet, app.clock)
 
     Importer(line, lambda _: None).articles(desk.app.feeder)
 

@@ -198,7 +198,7 @@ def test_a_tenant_is_honoured_wherever_it_stands(desk, fields, headers):
     assert consume(desk, *(message(t, v | fields, **headers) for t, v in topics.items())) == []
 
     for tenant, count in [("eu", 1), ("default", 0)]:
-        lines = desk.app.customers.log_lines(tenant, "C-1", desk.now, desk.now)
+        lines = desk.app.stores.customers.log_lines(tenant, "C-1", desk.now, desk.now)
         stored = [audiences(desk, tenant), rows(desk, tenant=tenant), lines]
         assert list(map(len, stored)) == [count] * 3
 
@@ -220,7 +220,10 @@ def test_each_line_of_a_text_log_has_its_own_tenant(desk):
     consume(desk, message("logs", f"{line}3", tenant="eu"))
 
     def messages(tenant):
-        return {e.message for e in desk.app.customers.log_lines(tenant, "C-1", desk.now, desk.now)}
+        return {
+            e.message
+            for e in desk.app.stores.customers.log_lines(tenant, "C-1", desk.now, desk.now)
+        }
 
     assert (messages("eu"), messages("default")) == ({"failed1", "failed3"}, {"failed2"})
 

@@ -108,14 +108,14 @@ def test_a_call_that_did_not_succeed_is_never_confirmed(shop, bank, status, endi
 
 
 def test_a_crash_after_the_request_does_not_repeat_it(shop, bank, monkeypatch):
-    call, commit = ask(shop), shop.app.journal.commit
+    call, commit = ask(shop), shop.app.stores.journal.commit
 
     def crash(*arguments):
         if bank.requests:
             raise KeyboardInterrupt
         commit(*arguments)
 
-    monkeypatch.setattr(shop.app.journal, "commit", crash)
+    monkeypatch.setattr(shop.app.stores.journal, "commit", crash)
     with pytest.raises(KeyboardInterrupt):
         shop.review("T", "approve", action_id=call["id"])
     shop.restart()
@@ -145,7 +145,7 @@ def test_forged_arguments_and_an_early_confirmation_are_blocked(shop, bank):
     greedy = call.model_copy(update={"arguments": {"charge": "TX-88123", "amount": 59}})
     assert isinstance(call.then, Reply)
     forged = event.data.model_copy(update={"actions": (greedy, call.then)})
-    shop.app.journal.append(caused_by(event, "forger", [forged], shop.now))
+    shop.app.stores.journal.append(caused_by(event, "forger", [forged], shop.now))
     shop.wait(minutes=1)
 
     checks = [
@@ -169,7 +169,7 @@ def test_an_automatic_call_is_made_once_and_triage_makes_none(shop, bank):
 
 def test_the_kill_switch_stops_an_approved_call(shop, bank):
     approve_without_delivering(shop)
-    shop.app.controls.set_paused(True)
+    shop.app.stores.controls.set_paused(True)
     shop.runner.drain()
 
     assert bank.requests == []
@@ -203,7 +203,7 @@ def test_handing_back_withdraws_the_call_that_it_drafts_again(shop, bank):
     shop.review("T", "take_over")
     shop.review("T", "hand_back")
 
-    drafts = shop.app.journal.conversation("default", "T").drafts
+    drafts = shop.app.stores.journal.conversation("default", "T").drafts
     [waiting] = [id for id, each in drafts.items() if each.action.type == "call"]
     assert waiting != first
 
@@ -226,7 +226,7 @@ def test_a_call_is_recorded_and_announced_though_the_customer_writes_while_it_ru
     [delivered] = shop.actions("actions.delivered", kind="call")
     assert delivered["id"] not in [each["id"] for each in shop.actions("actions.blocked")]
     assert ["We have refunded 49.90 EUR" in each["text"] for each in shop.sent()] == [True]
-    assert shop.app.journal.conversation("default", "T").status == "open"
+    assert shop.app.stores.journal.conversation("default", "T").status == "open"
 
 
 def test_a_second_worker_waits_for_the_call_that_the_first_is_making(shop, bank):

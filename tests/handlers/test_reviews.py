@@ -57,7 +57,7 @@ def test_a_draft_cannot_be_approved_once_the_customer_has_written_again(shop):
 def test_a_held_reply_does_not_go_if_its_source_changes(shop):
     shop.edit("deskhand.toml", 'reply = "review"', 'reply = "automatic"')
     shop.send(CHARGED_TWICE, customer=verified("C-101"))
-    shop.app.library.remove("default", ["refund-policy"])
+    shop.app.stores.library.remove("default", ["refund-policy"])
     shop.wait(minutes=1)
 
     assert shop.sent() == []
@@ -142,7 +142,7 @@ def test_a_draft_does_not_go_once_its_record_has_changed(shop, change):
     draft = drafted(shop)
     [charge] = [
         each
-        for each in shop.app.customers.records("default", "C-101", "charges")
+        for each in shop.app.stores.customers.records("default", "C-101", "charges")
         if each.id == "TX-88124"
     ]
     shop.app.feeder.add_records("default", [charge.model_copy(update=change)])
@@ -208,7 +208,7 @@ def test_a_persons_reply_goes_though_the_ticket_is_resolved_before_it_is_deliver
     shop.review("T", "resolve")
 
     assert len(shop.sent()) == 1
-    assert shop.app.journal.conversation("default", "T").status == "resolved"
+    assert shop.app.stores.journal.conversation("default", "T").status == "resolved"
 
 
 @pytest.mark.parametrize("decision", ["approve", "reply"])
@@ -224,23 +224,23 @@ def test_someone_is_told_when_a_new_message_overtakes_a_persons_reply(shop, deci
 
 def test_a_resolved_ticket_is_reopened_if_its_approved_reply_cannot_go(shop):
     approve_without_delivering(shop, "reply")
-    shop.app.controls.set_paused(True)
+    shop.app.stores.controls.set_paused(True)
 
     shop.review("T", "resolve")
 
-    conversation = shop.app.journal.conversation("default", "T")
+    conversation = shop.app.stores.journal.conversation("default", "T")
     assert (shop.sent(), conversation.status, conversation.reason) == ([], "open", "undelivered")
 
 
 @pytest.mark.parametrize("decision", ["approve", "reply"])
 def test_a_pause_refuses_a_review_that_would_send_and_keeps_the_draft(shop, decision):
-    shop.app.controls.set_paused(True)
+    shop.app.stores.controls.set_paused(True)
 
     outcome = approve_without_delivering(shop, decision)
 
     assert not outcome.accepted
     assert "paused" in outcome.refusal
-    shop.app.controls.set_paused(False)
+    shop.app.stores.controls.set_paused(False)
     assert shop.review("T", "approve", action_id=shop.drafts()[0]["id"]).accepted
     assert len(shop.sent()) == 1
 
@@ -260,6 +260,6 @@ def test_a_draft_that_is_overtaken_before_it_is_verified_is_blocked(shop, messag
 
     [blocked] = shop.actions("actions.blocked", kind="reply")
     assert [each["check"] for each in blocked["checks"]] == ["superseded"]
-    waiting = shop.app.journal.conversation("default", "T").drafts
+    waiting = shop.app.stores.journal.conversation("default", "T").drafts
     assert [each["id"] for each in shop.actions("actions.review")] == list(waiting)
     assert len(shop.drafts()) == messages - 2

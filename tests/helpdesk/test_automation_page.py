@@ -71,7 +71,7 @@ def test_one_switch_stops_a_reply_that_is_already_queued(shop):
     assert "Sending is paused" in said(stopped, ".strip")
     assert shop.sent() == []
     assert len(shop.actions("actions.delivered", kind="escalate")) == 1
-    assert not shop.app.controls.is_paused("other")
+    assert not shop.app.stores.controls.is_paused("other")
 
     admin.submit("/automation/sending", paused="false")
     shop.send(CHARGED_TWICE, id="later", customer=verified("C-101"))
@@ -82,13 +82,13 @@ def test_one_switch_stops_a_reply_that_is_already_queued(shop):
 
 
 def test_a_tenants_admin_cannot_undo_the_pause_of_every_tenant(desk):
-    desk.app.controls.set_paused(True)
+    desk.app.stores.controls.set_paused(True)
 
     answer = signed_in(desk, "admin").submit("/automation/sending", paused="false")
 
     assert "Every tenant is paused" in said(answer)
     assert "has resumed" not in said(answer)
-    assert desk.app.controls.is_paused("default")
+    assert desk.app.stores.controls.is_paused("default")
 
 
 def test_others_see_but_cannot_change(desk):
@@ -101,4 +101,4 @@ def test_others_see_but_cannot_change(desk):
         assert soup_of(shown).select("main button, main input, main select") == []
         assert {client.submit(path, **form).status_code for path, form in CHANGES.items()} == {403}
     assert desk.app.steward.policies.latest("default").version == 1
-    assert not desk.app.controls.is_paused("default")
+    assert not desk.app.stores.controls.is_paused("default")

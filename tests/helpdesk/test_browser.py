@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from deskhand.domain.tickets import Attachment
 from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.server import serving
+from deskhand.helpdesk.services import Services
 from tests.desk import CHARGED_TWICE, eventually, verified
 from tests.helpdesk.client import sign_in_link
 
@@ -37,7 +38,7 @@ def visit(chromium, shop):
     """Signs a person in, in a browser of their own. A script's error fails the test."""
     errors = []
     with ExitStack() as stack:
-        address = stack.enter_context(serving(create_app(shop.app.services()), "127.0.0.1", 0))
+        address = stack.enter_context(serving(create_app(Services.of(shop.app)), "127.0.0.1", 0))
 
         def sign_in(name, role="agent", width=1366):
             size = {"width": width, "height": 800}

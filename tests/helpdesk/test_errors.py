@@ -8,6 +8,7 @@ from deskhand.domain.tickets import Ticket
 from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.gate import MAX_BODY_BYTES
 from deskhand.helpdesk.server import serving
+from deskhand.helpdesk.services import Services
 from deskhand.store.database import Database
 from tests.helpdesk.client import signed_in, visitor
 
@@ -82,7 +83,7 @@ def test_a_large_body_is_refused_without_waiting_for_its_end(desk):
         b"Content-Length: 9000000000\r\n\r\n",
         b"Transfer-Encoding: chunked\r\n\r\n" + chunk,
     ]
-    with serving(create_app(desk.app.services()), "127.0.0.1", 0) as address:
+    with serving(create_app(Services.of(desk.app)), "127.0.0.1", 0) as address:
         for rest in unfinished:
             with socket.create_connection(("127.0.0.1", urlsplit(address).port), 30) as link:
                 link.sendall(b"POST /api/v1/tickets HTTP/1.1\r\nHost: here\r\n" + rest)

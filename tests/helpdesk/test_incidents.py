@@ -77,7 +77,7 @@ def log(desk, code, customers, days=(1,)):
         f"{code} {id} {ago}": LogLine(customer_id=id, time=desk.now - timedelta(ago), code=code)
         for id, ago in product(customers, days)
     }
-    desk.app.customers.save_log_lines("default", lines)
+    desk.app.stores.customers.save_log_lines("default", lines)
 
 
 def test_a_burst_is_raised_once_by_several_workers_and_after_a_restart(desk):
@@ -210,7 +210,7 @@ def test_nothing_is_sent_while_paused_or_from_a_faulty_form_and_the_text_is_kept
     assert "Write the reply" in client.submit("/incidents/reply", id=1, text=" ", to=chosen).text
     assert REPLY in client.submit("/incidents/reply", id=1, text=REPLY).text
     assert client.submit("/incidents/reply", id=1, text=REPLY, to="T/0").status_code == 422
-    desk.app.controls.set_paused(True, "default")
+    desk.app.stores.controls.set_paused(True, "default")
     paused = client.submit("/incidents/reply", id=1, text=REPLY, to=chosen)
 
     assert (paused.status_code, ticked(paused)) == (409, chosen)
@@ -245,9 +245,9 @@ def test_a_reply_that_was_stopped_on_its_way_can_be_sent_again(desk):
         page = client.get("/incidents?id=1")
         form = hidden_fields(page) | {"text": REPLY, "to": re.findall(r'"(\d+:T/0)"', page.text)}
         assert said(client.post("/incidents/reply", data=form), "main [role=alert]") == ""
-        desk.app.controls.set_paused(is_stopped, "default")
+        desk.app.stores.controls.set_paused(is_stopped, "default")
         desk.runner.drain()
-        desk.app.controls.set_paused(False, "default")
+        desk.app.stores.controls.set_paused(False, "default")
         desk.wait(minutes=1)
         assert [each["text"] for each in desk.sent()] == ([] if is_stopped else [REPLY])
 

@@ -97,7 +97,7 @@ def test_figures_keep_to_the_period_the_team_and_the_tenant(desk):
         )
         for thread, cost in (("moved", 0.5), ("kept", 0.25), ("docs/returns", 2))
     ]
-    desk.app.journal.append(calls)
+    desk.app.stores.journal.append(calls)
     do_chores(desk)
     everyone, support = signed_in(desk, "viewer"), signed_in(desk, "viewer", teams=["support"])
 

@@ -16,6 +16,7 @@ from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TICKETS
 from deskhand.helpdesk.access import csrf_token
 from deskhand.helpdesk.app import create_app
+from deskhand.helpdesk.services import Services
 from deskhand.store.accounts import Accounts
 from deskhand.store.tokens import Scope, Tokens
 from deskhand.streams.consuming import Consumer
@@ -84,7 +85,7 @@ def add_the_rest(desk):
     Accounts(app.database).add(pat.model_copy(update={"name": SECRET}), SECRET)
     for name in ("spare", SECRET):
         Tokens(app.database).add("default", name, [Scope.LIST], SECRET)
-    app.services().steward.tolerate("default", SECRET, 0.05)
+    Services.of(app).steward.tolerate("default", SECRET, 0.05)
     call = f"'default', 'call', 'action', 'T-0', 'C-0', '{SECRET}', 'in_doubt', '2020-01-01'"
     run_sql(desk, f"insert into calls values ({call})")
 
@@ -237,7 +238,7 @@ def test_another_tenants_admin_and_token_see_and_change_nothing(desk):
     desk.runner.drain()
 
     assert stored(desk) == before
-    assert not desk.app.controls.is_paused("default")
+    assert not desk.app.stores.controls.is_paused("default")
 
 
 def test_an_agent_of_another_team_sees_and_changes_no_ticket(desk):

@@ -145,7 +145,7 @@ def test_each_decision_shows_in_the_conversation(shop):
 def test_nothing_is_approved_while_sending_is_paused(shop):
     drafted(shop)
     page = Ticket(signed_in(shop))
-    shop.app.controls.set_paused(True)
+    shop.app.stores.controls.set_paused(True)
 
     refused = page.decide("approve")
 

@@ -5,9 +5,11 @@ from html import unescape
 
 import psycopg
 
+from deskhand.app.tasks import periodic_tasks
+
 
 def do_chores(desk, *names):
-    for chore in desk.app.chores():
+    for chore in periodic_tasks(desk.app):
         if chore.name in (names or ["update the insights"]):
             chore.work()
 
@@ -24,5 +26,5 @@ def words_of(response):
 
 
 def waiting_reply(desk, thread_id):
-    drafts = desk.app.journal.conversation("default", thread_id).drafts
+    drafts = desk.app.stores.journal.conversation("default", thread_id).drafts
     return next(id for id, each in drafts.items() if each.action.type == "reply")

@@ -70,12 +70,12 @@ def test_the_earlier_model_serves_when_training_diverges(desk, monkeypatch):
     desk.write("playbooks/hours.toml", 'examples = ["When do you open?"]')
 
     assert served(desk) == (1, "order_status")
-    assert len(desk.app.model_store.versions("default")) == 1
+    assert len(desk.app.stores.model_store.versions("default")) == 1
 
 
 @pytest.mark.parametrize("has_earlier", [True, False])
 def test_one_that_is_already_stored_gives_way(desk, has_earlier):
-    store = desk.app.model_store
+    store = desk.app.stores.model_store
     desk.app.models.train("default", EXAMPLES)
     good = store.active("default")
     bad = as_an_older_release_stored_it(desk.app.models.active("default").model)
@@ -87,7 +87,7 @@ def test_one_that_is_already_stored_gives_way(desk, has_earlier):
 
     assert served(desk) == (1 if has_earlier else 3, "order_status")
     assert "NaN" in desk.command("models", "rollback", 2, expect=1).stderr
-    assert desk.app.model_store.active("default").number == (1 if has_earlier else 3)
+    assert desk.app.stores.model_store.active("default").number == (1 if has_earlier else 3)
 
 
 def test_trainings_side_by_side_give_the_same_model_and_leave_blas_alone(encoder):

@@ -60,7 +60,9 @@ def test_every_table_comes_back_as_it_was(shop, own_server, new_database, tmp_pa
     shop.review("T", "resolve")
     shop.send("Hello", tenant="other")
     sign_in_path(shop.app.database, Staff(name="ann", tenant="default", role="admin"))
-    shop.app.erasures.erase("default", shop.app.erasures.find("default", "C-102"), "ann", shop.now)
+    shop.app.stores.erasures.erase(
+        "default", shop.app.stores.erasures.find("default", "C-102"), "ann", shop.now
+    )
     file, last = tmp_path / "shop.backup", new_database()
     own_server.runner.drain()
 
@@ -90,7 +92,7 @@ def test_readers_of_the_log_neither_repeat_nor_skip_on_a_younger_server(desk, ow
             "default", Wanted(["actions.delivered"]), after, 99
         )
 
-    desk.app.journal.append([])
+    desk.app.stores.journal.append([])
     query(desk.url, backup._SQL["set_offset"].format(offset=10**9))
     desk.send("Hello", id="followed")
     eventually(lambda: follow(desk) or seen)

@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 from kafka.admin import ConfigResource, KafkaAdminClient
 
+from deskhand.app.tasks import remove_expired
 from deskhand.cli.demo import load_sample
 from deskhand.cli.forget import forgetter
 from deskhand.cli.indexing import add_docs
@@ -40,7 +41,7 @@ UNREADABLE = json.dumps({"text": "quokka", "customer": {"id": "C-101"}}).encode(
 
 
 def forget(desk, name, tenant="default"):
-    return forgetter(desk.app).forget(tenant, desk.app.erasures.find(tenant, name), "a test")
+    return forgetter(desk.app).forget(tenant, desk.app.stores.erasures.find(tenant, name), "a test")
 
 
 def consume(desk, topic, *values):
@@ -53,7 +54,7 @@ def threads(desk):
 
 
 def approve_reply(desk, ticket):
-    drafts = desk.app.journal.conversation("default", ticket).drafts.values()
+    drafts = desk.app.stores.journal.conversation("default", ticket).drafts.values()
     [reply] = [each.action for each in drafts if each.action.type == "reply"]
     assert desk.review(ticket, "approve", action_id=reply.id).accepted
 
@@ -95,7 +96,7 @@ def test_nothing_of_them_is_left_in_any_table_and_nothing_brings_it_back(shop):
         *("events", "conversations", "queue", "trials", "records", "log_lines", "approvals"),
         *("calls", "reviewed_examples", "questions", "audit", "documents", "doc_origins", "outbox"),
     }
-    assert shop.app.shelves.current("default").mentioning("quokka", ["customer:C-101"])
+    assert shop.app.resources.shelves.current("default").mentioning("quokka", ["customer:C-101"])
 
     assert "--yes" in shop.command("forget", ADDRESS, expect=1, input="").stderr
     said = shop.command("forget", ADDRESS, "--yes").stdout
@@ -106,7 +107,9 @@ def test_nothing_of_them_is_left_in_any_table_and_nothing_brings_it_back(shop):
     assert threads(shop) == {"D-1"}
     assert tables_with(shop.url, "somebody else") == {"events"}
     assert tables_with(shop.url, "erased a customer") == {"audit"}
-    assert "quokka" not in str(shop.app.shelves.current("default").index.documents).lower()
+    assert (
+        "quokka" not in str(shop.app.resources.shelves.current("default").index.documents).lower()
+    )
 
     count = len(everything(shop.url)["events"])
     for event in logged:
@@ -118,7 +121,7 @@ def test_nothing_of_them_is_left_in_any_table_and_nothing_brings_it_back(shop):
     assert consume(shop, REVIEWS, json.dumps(late).encode()) == []
     assert consume(shop, TICKETS, UNREADABLE, UNREADABLE) == []
     consume(shop, RECORDS, b'{"kind": "orders", "id": "A-0", "customer_id": "C-101"}')
-    shop.app.journal.append([parse_event(each) for each in logged])
+    shop.app.stores.journal.append([parse_event(each) for each in logged])
     load_sample(shop.app, shop.folder)
     add_docs(shop.app, [shop.folder / "hers"], ReadOptions(), None)
     shop.triage("My quokka ate the invoice", id="D-1", customer=MARTA)
@@ -177,12 +180,12 @@ def test_a_new_message_that_races_the_erasure_starts_afresh(desk, monkeypatch):
 
     consume(desk, TICKETS, json.dumps({"id": "T", "text": "Any news?", "customer": MARTA}).encode())
 
-    assert desk.app.journal.conversation("default", "T").title == "Any news?"
+    assert desk.app.stores.journal.conversation("default", "T").title == "Any news?"
     assert tables_with(desk.url, "quokka") == set()
 
 
 def test_a_message_that_comes_while_it_asks_is_erased_too(desk):
-    footprint = desk.app.erasures.find("default", "C-101")
+    footprint = desk.app.stores.erasures.find("default", "C-101")
     desk.send("About my quokka", customer=MARTA)
 
     forgetter(desk.app).forget("default", footprint, "a test")
@@ -233,7 +236,7 @@ def history(*more):
 
 
 def test_models_that_learned_from_them_are_replaced(desk):
-    models, store = desk.app.models, desk.app.model_store
+    models, store = desk.app.models, desk.app.stores.model_store
     models.train("default", history())
     hers = ["my  QUOKKA parcel is late", "Marta Kowalska cannot log in", f"Mail {ADDRESS}."]
     models.train("default", history(*(Example(text, "login") for text in hers)))
@@ -259,9 +262,9 @@ def test_a_model_is_found_even_after_its_example_has_expired(desk):
     desk.review("T", "resolve")
     query(desk.url, "update reviewed_examples set held_out = false")
     models.adopt("default", models.candidate("default", 1))
-    desk.app.model_store.activate("default", 1)
+    desk.app.stores.model_store.activate("default", 1)
     desk.wait(days=31)
-    desk.app.expire()
+    remove_expired(desk.app)
     assert everything(desk.url)["reviewed_examples"] == []
 
     forgotten = forget(desk, ADDRESS)
@@ -292,11 +295,11 @@ def test_finished_conversations_expire_and_are_not_answered_again(desk):
     desk.wait(days=20)
     desk.review("recent", "resolve")
     desk.now += timedelta(days=11)
-    desk.app.expire()
+    remove_expired(desk.app)
     assert len(threads(desk)) == 6
 
     desk.write("deskhand.toml", 'retention = "30d"')
-    desk.app.expire()
+    remove_expired(desk.app)
     desk.send("About my done-quokka", id="done", customer=MARTA)
 
     assert threads(desk) == {"case", "doubt", "waiting", "recent", "unsent"}
@@ -432,7 +435,7 @@ def test_conversations_with_their_name_or_phone_are_listed_and_can_be_erased(des
     assert threads(desk) == {*texts, "text message"}
 
     with pytest.raises(InputError, match="no conversation bath"):
-        desk.app.erasures.find("default", "C-101", ["both", "bath"])
+        desk.app.stores.erasures.find("default", "C-101", ["both", "bath"])
     desk.command("forget", "C-101", "--also", "both", "--yes")
     assert threads(desk) == {*texts, "text message"} - {"both"}
     assert tables_with(desk.url, "quokka") == set()

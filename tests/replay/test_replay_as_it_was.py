@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from deskhand.app.tasks import remove_expired
 from deskhand.domain.errors import UnavailableError
 from deskhand.domain.records import Record
 from deskhand.domain.tickets import Ticket
@@ -43,12 +44,12 @@ def test_changes_to_everything_leave_each_event_the_same_in_any_order(shop):
     shop.send("It is TX-88127.", id="F", thread_id="T-2", customer=verified("C-102"))
     shop.app.inlet.submit([Ticket(**each) for each in tickets[30:]])
     shop.runner.drain()
-    shop.app.library.remove("default", ["warranty", "refund-policy"])
+    shop.app.stores.library.remove("default", ["warranty", "refund-policy"])
     shop.app.feeder.add_records(
         "default", [Record(kind="customers", id="C-101", customer_id="C-101")]
     )
     shop.now = shop.now.replace(year=shop.now.year + 1)
-    shop.app.expire()
+    remove_expired(shop.app)
 
     with records_of(shop) as records:
         cases = list(records.live.cases(Selection()))
@@ -63,7 +64,7 @@ def test_changes_to_everything_leave_each_event_the_same_in_any_order(shop):
 def test_what_happened_between_two_stages_is_seen_by_the_later_one_only(shop):
     shop.send(CHARGED_TWICE, id="T", customer=verified("C-101"))
     again = Ticket(id="T2", thread_id="T", text="Any news?", customer=verified("C-101"))
-    [event] = shop.app.journal.append([ticket_event(again, shop.now)])
+    [event] = shop.app.stores.journal.append([ticket_event(again, shop.now)])
     shop.app.processor().process("interpret", [event])
     shop.review("T", "take_over")
 

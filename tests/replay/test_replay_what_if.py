@@ -141,7 +141,7 @@ def test_new_examples_train_a_model_that_is_not_stored(week, recording, tmp_path
     found = differences(week, WhatIf(load_workspace(copy)), recording, tickets=["T-1"])["T-1"]
 
     assert (found.stage, found.why) == ("interpret", ("intent: duplicate_charge → double_payment",))
-    assert len(week.app.model_store.versions("*")) == 1
+    assert len(week.app.stores.model_store.versions("*")) == 1
 
 
 def test_records_that_were_not_read_are_taken_as_they_stood(shop, tmp_path):

@@ -39,7 +39,7 @@ def restore(shop, new_database, tmp_path):
 
 
 def needs_person(desk, thread):
-    return entry_of(thread, desk.app.journal.conversation("default", thread)).needs_person
+    return entry_of(thread, desk.app.stores.journal.conversation("default", thread)).needs_person
 
 
 def test_tickets_that_are_published_again_get_no_second_reply_or_call(shop, bank, restore):  # noqa: F811

@@ -47,7 +47,7 @@ def test_the_same_words_after_our_reply_reach_a_person_and_get_no_second_reply_b
 
     assert len(consume(shop, again)) == len(consume(shop, first, again)) == 2
     assert len(shop.sent()) == 1
-    assert entry_of("T", shop.app.journal.conversation("default", "T")).needs_person
+    assert entry_of("T", shop.app.stores.journal.conversation("default", "T")).needs_person
 
 
 @pytest.mark.parametrize("proof", [{"message_id": "m"}, {"created_at": "2026-01-01T00:00:00Z"}])

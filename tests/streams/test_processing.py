@@ -67,7 +67,7 @@ def test_a_crash_before_acknowledging_gives_nothing_again(desk, processor):
 def test_a_worker_that_is_overtaken_stores_nothing(desk, processor, already_stored):
     events = tickets(desk, "one")
     if already_stored:
-        desk.app.journal.append(events)
+        desk.app.stores.journal.append(events)
     rival, interpret = desk.app.processor(), processor.pipeline.stages["interpret"]
 
     def overtaken(jobs, now):
@@ -81,7 +81,7 @@ def test_a_worker_that_is_overtaken_stores_nothing(desk, processor, already_stor
 
 
 def test_a_failure_that_is_overtaken_is_not_logged_as_set_aside(desk, processor, caplog):
-    events = desk.app.journal.append(tickets(desk, "one"))
+    events = desk.app.stores.journal.append(tickets(desk, "one"))
 
     def overtaken(jobs, now):
         desk.app.processor().process("interpret", events)
@@ -103,7 +103,7 @@ def test_a_ticket_that_crashes_a_stage_is_set_aside_alone_and_gets_an_owner(desk
         return assemble(jobs, now)
 
     stages["assemble"] = fragile
-    desk.app.journal.append(tickets(desk, "one", "poison", "three"))
+    desk.app.stores.journal.append(tickets(desk, "one", "poison", "three"))
     desk.runner.drain()
 
     [letter] = desk.events("dead-letters")
@@ -126,7 +126,7 @@ def test_a_ticket_that_ends_the_process_is_set_aside_alone_after_four_tries(desk
         return assemble(jobs, now)
 
     processor.pipeline.stages["assemble"] = deadly
-    desk.app.journal.append(tickets(desk, "one", "poison", "three"))
+    desk.app.stores.journal.append(tickets(desk, "one", "poison", "three"))
     for _ in range(6):
         with closing(Database(desk.url)) as own:
             try:
@@ -167,7 +167,7 @@ def test_a_doc_that_ends_the_process_is_set_aside_alone_after_four_tries(desk, m
 
     assert deaths == 4
     assert [each.data.reason for each in letters] == [DEADLY]
-    assert desk.app.library.stored("default", ids).keys() == {"one", "three"}
+    assert desk.app.stores.library.stored("default", ids).keys() == {"one", "three"}
 
 
 def test_a_worker_that_is_at_the_same_batch_is_not_taken_for_dead(desk):
@@ -204,7 +204,7 @@ def test_a_message_does_not_overtake_one_that_waits_to_be_published(desk):
 
 
 def test_a_database_that_drops_its_connections_is_waited_for(desk):
-    desk.app.journal.append(tickets(desk, "one"))
+    desk.app.stores.journal.append(tickets(desk, "one"))
     runner = desk.runner
     with psycopg.connect(desk.url) as connection:
         connection.execute(
@@ -239,4 +239,4 @@ def test_triage_leaves_nothing_for_a_runner_to_deliver(shop):
     shop.wait(days=1)
 
     assert shop.events("tickets", "actions.verified", "actions.delivered") == []
-    assert not shop.app.history.trace("default", "T").live
+    assert not shop.app.stores.history.trace("default", "T").live

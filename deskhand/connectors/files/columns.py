@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
-from deskhand.connectors.files.decoding import original_bytes
-from deskhand.connectors.files.problems import Skipped, quoted
+from deskhand.connectors.files.problems import Skipped, original_bytes, quoted
 from deskhand.domain.errors import InputError
 
 _MAX_DEPTH = 3

@@ -48,14 +48,6 @@ def is_undecodable(text: str) -> bool:
     return not text.isascii() and _ESCAPED_BYTE.search(text) is not None
 
 
-def original_bytes(text: str) -> bytes:
-    """The text in UTF-8, with the bytes that could not be decoded put back."""
-    try:
-        return text.encode("utf-8", "surrogateescape")
-    except UnicodeEncodeError:
-        return text.encode("utf-8", "backslashreplace")
-
-
 def detect_encoding(stream: IO[bytes], named: str | None) -> str:
     if named and not _is_text_encoding(named):
         raise InputError(f"--encoding {named} is not known; try utf-8, cp1252 or shift_jis")

@@ -35,3 +35,11 @@ def quoted(value: object) -> str:
     """A value short enough for a message."""
     text = str(value)
     return repr(text if len(text) <= 40 else f"{text[:40]}…")
+
+
+def original_bytes(text: str) -> bytes:
+    """The text in UTF-8, with the bytes that could not be decoded put back."""
+    try:
+        return text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode("utf-8", "backslashreplace")

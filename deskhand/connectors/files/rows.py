@@ -10,10 +10,9 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 from deskhand.connectors.files.columns import Columns, Row, flattened, key_of
-from deskhand.connectors.files.decoding import original_bytes
 from deskhand.connectors.files.formats import detect_format
 from deskhand.connectors.files.json_values import NOT_AN_OBJECT, JsonStream, Value
-from deskhand.connectors.files.problems import Skipped, reason_for
+from deskhand.connectors.files.problems import Skipped, original_bytes, reason_for
 from deskhand.connectors.files.source import Source
 from deskhand.connectors.files.tables import delimited_rows, workbook_rows
 from deskhand.domain.errors import InputError

@@ -8,9 +8,9 @@ from itertools import chain, islice
 from typing import Any
 
 from deskhand.connectors.files.columns import Columns, Row, is_blank, key_of
-from deskhand.connectors.files.decoding import UNDECODABLE, is_undecodable, original_bytes
+from deskhand.connectors.files.decoding import UNDECODABLE, is_undecodable
 from deskhand.connectors.files.delimited import DELIMITERS, MAX_COLUMNS, Cells, split_rows
-from deskhand.connectors.files.problems import Skipped, quoted
+from deskhand.connectors.files.problems import Skipped, original_bytes, quoted
 from deskhand.connectors.files.source import Source
 from deskhand.connectors.files.workbooks import read_sheets
 

@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 from pydantic import model_validator
 
 from deskhand.connectors.contract import LaterError
+from deskhand.domain.base import Strict
 from deskhand.domain.errors import InputError
-from deskhand.domain.playbooks import Strict
 from deskhand.domain.secrets import from_environment
 
 Protocol = Literal["imap", "smtp"]

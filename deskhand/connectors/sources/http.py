@@ -9,8 +9,8 @@ from urllib.parse import quote, urlsplit
 import httpx
 
 from deskhand.connectors.http_client import HttpClient
+from deskhand.domain.base import Strict
 from deskhand.domain.errors import DeskhandError, InputError
-from deskhand.domain.playbooks import Strict
 from deskhand.domain.ports import Lookup
 from deskhand.domain.secrets import from_environment
 

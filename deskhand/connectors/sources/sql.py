@@ -8,8 +8,8 @@ import psycopg
 from psycopg.rows import dict_row
 from psycopg_pool import ConnectionPool
 
+from deskhand.domain.base import Strict
 from deskhand.domain.errors import InputError
-from deskhand.domain.playbooks import Strict
 from deskhand.domain.ports import MAX_ROWS, Lookup
 from deskhand.domain.secrets import from_environment
 from deskhand.store.timeouts import TimedConnection

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from deskhand.domain.actions import Action, Failure
 from deskhand.domain.errors import UnavailableError
 from deskhand.handlers.checks.setting import Setting
-from deskhand.inference.grounding.findings import Span
+from deskhand.inference.text.spans import Span
 
 __all__ = ["Check", "Fault", "Setting", "run_checks"]
 

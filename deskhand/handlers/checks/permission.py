@@ -7,7 +7,7 @@ from deskhand.context.search.terms import stems
 from deskhand.domain.actions import Action, Reply
 from deskhand.handlers.checks import Fault, Setting
 from deskhand.inference.figures import figures
-from deskhand.inference.grounding.findings import Span
+from deskhand.inference.text.spans import Span
 
 # Shorter runs of words turn up in unrelated texts by chance.
 _TELLING_RUN = 6

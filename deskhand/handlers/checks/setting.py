@@ -20,8 +20,8 @@ from deskhand.handlers.composing import Course, cases_of, course_of, framed
 from deskhand.handlers.outcomes import HandOver, say
 from deskhand.inference.entailment import Entailment
 from deskhand.inference.grounding.check import Grounder
-from deskhand.inference.grounding.findings import Span
 from deskhand.inference.llm.assistant import Consultation
+from deskhand.inference.text.spans import Span
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response
 
+from deskhand.automation.modes import read_tolerance
 from deskhand.domain.autonomy import Kind
 from deskhand.domain.errors import InputError
-from deskhand.domain.policy import CHOICES, ActionType, Choice, read_tolerance, type_of
+from deskhand.domain.policy import CHOICES, ActionType, Choice, type_of
 from deskhand.domain.staff import Staff
 from deskhand.helpdesk.access import Admin, Viewer
 from deskhand.helpdesk.rendering import page, redirect

@@ -9,7 +9,7 @@ from deskhand.inference.entailment import Entailment
 from deskhand.inference.grounding.attributes import Attributes
 from deskhand.inference.grounding.converting import Converter
 from deskhand.inference.grounding.courtesy import courtesies
-from deskhand.inference.grounding.findings import BLOCKING, Doubt, Span, combined
+from deskhand.inference.grounding.findings import BLOCKING, Doubt, combined
 from deskhand.inference.grounding.paraphrase import Paraphrase
 from deskhand.inference.grounding.polarity import cut_fault, reversals
 from deskhand.inference.grounding.prose import Sentence, blanked, read
@@ -18,6 +18,7 @@ from deskhand.inference.grounding.schedules import schedule_doubts
 from deskhand.inference.grounding.sources import Item, Sources
 from deskhand.inference.grounding.values import Values
 from deskhand.inference.grounding.wording import Wording
+from deskhand.inference.text.spans import Span
 
 MAX_REPLY_LENGTH = 30_000
 MAX_QUESTION_LENGTH = 100_000

@@ -8,7 +8,6 @@ from functools import cached_property
 from itertools import pairwise, zip_longest
 
 from deskhand.inference.figures import Figure, figures
-from deskhand.inference.grounding.findings import Span
 from deskhand.inference.grounding.vocabulary import (
     COUNTS,
     FUNCTION_WORDS,
@@ -16,6 +15,7 @@ from deskhand.inference.grounding.vocabulary import (
     TURNS,
     stem,
 )
+from deskhand.inference.text.spans import Span
 
 _LAYOUT = re.compile(
     r"^[ \t]{0,12}(?:>[ \t]?){1,5}"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from deskhand.inference.text.spans import Span
+from deskhand.inference.text.spans import FoundValue
 
 # Not \w: Chinese and Japanese put no space around a name or a number.
 _ALPHANUMERIC = "0-9A-Za-zÀ-ԯḀ-ỿ"
@@ -77,18 +77,18 @@ def names_in(text: str) -> Iterator[str]:
                 yield found["name"]
 
 
-def personal_spans(text: str, known: Iterable[str]) -> Iterator[Span]:
+def personal_spans(text: str, known: Iterable[str]) -> Iterator[FoundValue]:
     """Each find, with its kind as the field. Finds may overlap."""
     for kind, pattern in (("EMAIL", _EMAIL), ("ADDRESS", _ADDRESS), ("PHONE", _PHONE)):
         for found in pattern.finditer(text):
             if not _DATE_OR_AMOUNT.fullmatch(found[0]):
-                yield Span(*found.span(), found[0], kind)
+                yield FoundValue(*found.span(), found[0], kind)
     for value in known:
         kind = _kind_of(value)
         forms = [value, *_parts_of(value)] if kind == "NAME" else [value]
         for found in re.finditer("|".join(map(_as_pattern, forms)), text, re.I):
             if not (found[0].islower() and _ALSO_A_WORD.fullmatch(found[0])):
-                yield Span(*found.span(), found[0], kind)
+                yield FoundValue(*found.span(), found[0], kind)
 
 
 def _kind_of(value: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from deskhand.inference.llm.personal import names_in, personal_spans
-from deskhand.inference.text.spans import Span
+from deskhand.inference.text.spans import FoundValue
 
 LONGEST_TEXT = 4000
 _MOST_NAMES = 50
@@ -35,7 +35,7 @@ class Placeholders:
         text = text[: limit + _LONGEST_VALUE]
         self._learn_names(text)
         # The writer's own "[NAME_1]" must come back as written, not as somebody's name.
-        lookalikes = [Span(*at.span(), at[0], "TEXT") for at in _PLACEHOLDER.finditer(text)]
+        lookalikes = [FoundValue(*at.span(), at[0], "TEXT") for at in _PLACEHOLDER.finditer(text)]
         pieces, position = [], 0
         for span in without_overlaps([*lookalikes, *personal_spans(text, self._known)]):
             if span.start < limit:
@@ -64,9 +64,9 @@ class TooManyNamesError(Exception):
     """Each name costs a pass over the text, and none may be left showing."""
 
 
-def without_overlaps(spans: list[Span]) -> list[Span]:
+def without_overlaps(spans: list[FoundValue]) -> list[FoundValue]:
     """Overlapping finds become one, so that no part of either shows."""
-    merged: list[Span] = []
+    merged: list[FoundValue] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if merged and span.start < merged[-1].end:
             merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from deskhand.inference.figures import NUMBERS
-from deskhand.inference.text.spans import Span
+from deskhand.inference.text.spans import FoundValue
 
 _NAMES = {
     "EUR": "€ euro euros",
@@ -64,7 +64,7 @@ _SPELLED = re.compile(
 )
 
 
-def amounts(text: str) -> Iterator[Span]:
+def amounts(text: str) -> Iterator[FoundValue]:
     """May overlap. A number with no currency is not an amount."""
     for found in _CURRENCY_FIRST.finditer(text):
         yield from _span(found, _figure(found), found["code"] or found["currency"])
@@ -76,10 +76,10 @@ def amounts(text: str) -> Iterator[Span]:
         yield from _span(found, _spelled(found["words"]), found["currency"])
 
 
-def _span(found: re.Match[str], number: Decimal, currency: str) -> Iterator[Span]:
+def _span(found: re.Match[str], number: Decimal, currency: str) -> Iterator[FoundValue]:
     if code := _CODES.get(currency.lower()):
         places = 0 if code in _WITHOUT_CENTS else 2
-        yield Span(*found.span(), f"{number:.{places}f} {code}", "amount")
+        yield FoundValue(*found.span(), f"{number:.{places}f} {code}", "amount")
 
 
 def _figure(found: re.Match[str]) -> Decimal:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from deskhand.inference.text.spans import Span, before
+from deskhand.inference.text.spans import FoundValue, before
 
 _REACH = 200
 _LABEL = r"order|transaction|error|code|number|no|id|the|on"
@@ -46,9 +46,9 @@ def continues(text: str, end: int, start: int) -> bool:
     return bool(_JOINER.fullmatch(gap) or _PLAIN_CORRECTION.search(gap) or _APOLOGY.search(gap))
 
 
-def standing(text: str, mentions: Sequence[Span]) -> tuple[str, ...]:
+def standing(text: str, mentions: Sequence[FoundValue]) -> tuple[str, ...]:
     """The values of one field that still stand, each once, in the order written."""
-    kept: list[Span] = []
+    kept: list[FoundValue] = []
     for mention in mentions:
         if _is_denied(text, mention, has_rival=len(mentions) > 1):
             continue
@@ -59,7 +59,7 @@ def standing(text: str, mentions: Sequence[Span]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(mention.value for mention in kept if mention.value))
 
 
-def _is_denied(text: str, mention: Span, has_rival: bool) -> bool:
+def _is_denied(text: str, mention: FoundValue, has_rival: bool) -> bool:
     lead = before(text, mention.start)
     denial = _DENIAL.search(lead)
     if not denial or _NOT_A_DENIAL.search(lead):
@@ -70,7 +70,7 @@ def _is_denied(text: str, mention: Span, has_rival: bool) -> bool:
     return has_rival or not denial["label"]
 
 
-def _corrects(text: str, earlier: Span, later: Span) -> bool:
+def _corrects(text: str, earlier: FoundValue, later: FoundValue) -> bool:
     if later.start - earlier.end > _REACH:
         return False
     gap = text[earlier.end : later.start]

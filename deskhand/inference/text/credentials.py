@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from deskhand.inference.text.spans import Span, before
+from deskhand.inference.text.spans import FoundValue, before
 
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -109,7 +109,7 @@ _PIN = re.compile(
 )
 
 
-def credentials(text: str) -> Iterator[Span]:
+def credentials(text: str) -> Iterator[FoundValue]:
     """Each credential's place, with the placeholder as its value."""
     for pattern, label in (
         (_PRIVATE_KEY, "[secret]"),
@@ -119,7 +119,7 @@ def credentials(text: str) -> Iterator[Span]:
         (_PIN, "[PIN]"),
     ):
         for found in pattern.finditer(text):
-            yield Span(*found.span(found.lastindex or 0), label)
+            yield FoundValue(*found.span(found.lastindex or 0), label)
     yield from _named_values(text)
 
 
@@ -129,13 +129,13 @@ def label_for_key(key: str) -> str | None:
     return f"[{named.lastgroup}]" if named else None
 
 
-def _named_values(text: str) -> Iterator[Span]:
+def _named_values(text: str) -> Iterator[FoundValue]:
     position = 0
     while name := _NAME.search(text, position):
         position = name.end()
         given = _GIVEN.match(text, position)
         if given and (place := _secret_in(given, is_password=bool(name["password"]))):
-            yield Span(*place, "[password]" if name["password"] else "[secret]")
+            yield FoundValue(*place, "[password]" if name["password"] else "[secret]")
             position = place[1]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 
 from deskhand.inference.figures import NUMBERS
-from deskhand.inference.text.spans import Span, before
+from deskhand.inference.text.spans import FoundValue, before
 
 _MONTH_NAMES = (
     "january jan januar janvier enero gennaio janeiro januari",
@@ -72,7 +72,7 @@ _TENSE = re.compile(
 )
 
 
-def dates(text: str, today: date, day_first: bool | None) -> Iterator[Span]:
+def dates(text: str, today: date, day_first: bool | None) -> Iterator[FoundValue]:
     """May overlap. An ambiguous or impossible date has no value, but its place is taken."""
     for pattern in _NAMED_MONTH:
         for found in pattern.finditer(text):
@@ -94,8 +94,8 @@ def dates(text: str, today: date, day_first: bool | None) -> Iterator[Span]:
         yield _span(found, _relative(found, today))
 
 
-def _span(found: re.Match[str], day: date | None) -> Span:
-    return Span(*found.span(), day.isoformat() if day else "", "date")
+def _span(found: re.Match[str], day: date | None) -> FoundValue:
+    return FoundValue(*found.span(), day.isoformat() if day else "", "date")
 
 
 def _day(year: int, month: int, day: int) -> date | None:

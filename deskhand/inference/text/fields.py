@@ -10,7 +10,7 @@ from deskhand.inference.text.amounts import amounts
 from deskhand.inference.text.corrections import standing
 from deskhand.inference.text.dates import dates
 from deskhand.inference.text.identifiers import ID_FIELDS, as_id, identifiers
-from deskhand.inference.text.spans import Span, before, without_overlaps
+from deskhand.inference.text.spans import FoundValue, before, without_overlaps
 
 BUILT_IN_FIELDS = (*ID_FIELDS, "amount", "date", "product")
 
@@ -37,12 +37,12 @@ class FieldExtractor:
         others = without_overlaps(span for span in others if span.field not in self._patterns)
         id_fields = [name for name in ID_FIELDS if name not in self._patterns]
         ids = identifiers(text, [*own, *others], id_fields, expecting)
-        mentions: defaultdict[str, list[Span]] = defaultdict(list)
+        mentions: defaultdict[str, list[FoundValue]] = defaultdict(list)
         for span in sorted([*own, *others, *ids]):
             mentions[span.field].append(span)
         return {name: kept for name, spans in mentions.items() if (kept := standing(text, spans))}
 
-    def _own_fields(self, text: str, expecting: Sequence[str]) -> Iterator[Span]:
+    def _own_fields(self, text: str, expecting: Sequence[str]) -> Iterator[FoundValue]:
         """A value that fits several patterns goes to an expected field, else to each of them."""
         claimed: set[tuple[int, int]] = set()
         for name in dict.fromkeys([*expecting, *self._patterns]):
@@ -52,9 +52,9 @@ class FieldExtractor:
                 if start < end and (start, end) not in claimed and _stands_alone(found):
                     if name in expecting:
                         claimed.add((start, end))
-                    yield Span(start, end, _own_value(name, text[start:end]), name)
+                    yield FoundValue(start, end, _own_value(name, text[start:end]), name)
 
-    def _named_products(self, text: str) -> Iterator[Span]:
+    def _named_products(self, text: str) -> Iterator[FoundValue]:
         words = list(_NAME_PART.finditer(text)) if self._products else []
         parts = [_singular(word[0]) for word in words]
         for first, word in enumerate(words):
@@ -62,7 +62,7 @@ class FieldExtractor:
                 name = tuple(parts[first : first + length])
                 if name in self._products:
                     end = words[first + len(name) - 1].end()
-                    yield Span(word.start(), end, self._products[name], "product")
+                    yield FoundValue(word.start(), end, self._products[name], "product")
                     break
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from deskhand.inference.text.corrections import continues
-from deskhand.inference.text.spans import Span, before
+from deskhand.inference.text.spans import FoundValue, before
 
 ID_FIELDS = ("order_id", "transaction_id", "error_code")
 
@@ -67,12 +67,12 @@ _SHORT_ANSWER = 30
 
 
 def identifiers(
-    text: str, taken: Sequence[Span], fields: Sequence[str], expecting: Sequence[str]
-) -> Iterator[Span]:
+    text: str, taken: Sequence[FoundValue], fields: Sequence[str], expecting: Sequence[str]
+) -> Iterator[FoundValue]:
     """Ids of the given fields, outside the places that other fields have taken."""
     occupied = {position for span in taken for position in range(span.start, span.end)}
     about_an_order = bool(_SPEAKS_OF_AN_ORDER.search(text))
-    previous: Span | None = None
+    previous: FoundValue | None = None
     for token in _TOKEN.finditer(text):
         if not _could_be_id(token) or token.start() in occupied or token.end() - 1 in occupied:
             continue
@@ -86,7 +86,7 @@ def identifiers(
             or ("order_id" if about_an_order and _looks_like_order(token, lead) else None)
         )
         if field:
-            previous = Span(*token.span(), as_id(token[0]), field)
+            previous = FoundValue(*token.span(), as_id(token[0]), field)
             if field in fields:
                 yield previous
 
@@ -135,7 +135,7 @@ def _fits(field: str, written: str, named: bool) -> bool:
     return named or len(written) >= 3
 
 
-def _inherited(token: re.Match[str], previous: Span | None) -> str | None:
+def _inherited(token: re.Match[str], previous: FoundValue | None) -> str | None:
     """In "orders A-17 and A-18", or "A-17, sorry, A-71", one label serves both."""
     if not previous or token[0].isdigit() != previous.value.isdigit():
         return None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from deskhand.inference.text.credentials import credentials, label_for_key
 from deskhand.inference.text.payment_details import payment_details
-from deskhand.inference.text.spans import Span, without_overlaps
+from deskhand.inference.text.spans import FoundValue, without_overlaps
 
 _JSON_STRING = r'"(?:[^"\\]++|\\.)*+"'
 _JSON_SCALAR = re.compile(rf"(?:({_JSON_STRING})\s*+:\s*+)?({_JSON_STRING}|-?\d[\d.eE+-]*+)", re.S)
@@ -40,7 +40,7 @@ def _pieces(text: str) -> Iterator[str]:
     yield text[position:]
 
 
-def _replacement(text: str, span: Span) -> str:
+def _replacement(text: str, span: FoundValue) -> str:
     is_bare_json_value = text[max(span.start - 4, 0) : span.start].rstrip().endswith('":')
     return f'"{span.value}"' if is_bare_json_value else span.value
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from deskhand.inference.text.spans import Span, before
+from deskhand.inference.text.spans import FoundValue, before
 
 _DIGIT_RUN = re.compile(r"(?<!\d)\d++(?:(?:[^\S\n]?[-–.][^\S\n]?|\s{1,3})\d++)*+")
 _DIGITS = re.compile(r"\d+")
@@ -61,7 +61,7 @@ _NAMED = (
 )
 
 
-def payment_details(text: str) -> Iterator[Span]:
+def payment_details(text: str) -> Iterator[FoundValue]:
     """Each detail's place, with the placeholder as its value."""
     if not _DIGITS.search(text):
         return
@@ -72,10 +72,10 @@ def payment_details(text: str) -> Iterator[Span]:
             yield from _cards(without_uuids, list(_DIGITS.finditer(without_uuids, *run.span())))
     for pattern, label in _NAMED:
         for found in pattern.finditer(text):
-            yield Span(*found.span(found.lastindex or 0), label)
+            yield FoundValue(*found.span(found.lastindex or 0), label)
 
 
-def _cards(text: str, groups: list[re.Match[str]]) -> Iterator[Span]:
+def _cards(text: str, groups: list[re.Match[str]]) -> Iterator[FoundValue]:
     """A run of digits may hold a card among other numbers: an expiry date, or a second card."""
     first = 0
     while first < len(groups):
@@ -114,8 +114,8 @@ def _is_card(text: str, groups: list[re.Match[str]]) -> bool:
     return not (_PART_OF_AN_ID.search(lead) or _NAMED_OTHERWISE.search(lead))
 
 
-def _card_span(groups: list[re.Match[str]]) -> Span:
-    return Span(groups[0].start(), groups[-1].end(), f"[card ending {_joined(groups)[-4:]}]")
+def _card_span(groups: list[re.Match[str]]) -> FoundValue:
+    return FoundValue(groups[0].start(), groups[-1].end(), f"[card ending {_joined(groups)[-4:]}]")
 
 
 def _joined(groups: list[re.Match[str]]) -> str:
@@ -128,15 +128,15 @@ def _passes_luhn(digits: str) -> bool:
     return (doubled + sum(map(int, digits[::-2]))) % 10 == 0
 
 
-def _ibans(text: str) -> Iterator[Span]:
+def _ibans(text: str) -> Iterator[FoundValue]:
     for start in _IBAN_START.finditer(text):
         if not _NAMED_OTHERWISE.search(before(text, start.start(), 30)):
             yield from _iban_from(text, start)
     for named in _NAMED_IBAN.finditer(text):
-        yield Span(*named.span(1), f"[IBAN ending {named[1].replace(' ', '')[-4:]}]")
+        yield FoundValue(*named.span(1), f"[IBAN ending {named[1].replace(' ', '')[-4:]}]")
 
 
-def _iban_from(text: str, start: re.Match[str]) -> Iterator[Span]:
+def _iban_from(text: str, start: re.Match[str]) -> Iterator[FoundValue]:
     """Only the checksum tells where a spaced IBAN ends and the next word begins."""
     account, end = "", start.end()
     while (group := _IBAN_GROUP.match(text, end)) and len(account + group[1]) <= 30:
@@ -146,7 +146,7 @@ def _iban_from(text: str, start: re.Match[str]) -> Iterator[Span]:
         if len(account) >= 11 and _passes_mod_97(account + start[0]):
             is_hash = re.fullmatch("[0-9a-f]{28}", account) and not account.isdigit()
             if not is_hash:
-                yield Span(start.start(), end, f"[IBAN ending {account[-4:].upper()}]")
+                yield FoundValue(start.start(), end, f"[IBAN ending {account[-4:].upper()}]")
 
 
 def _passes_mod_97(rearranged: str) -> bool:

@@ -3,17 +3,20 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+Span = tuple[int, int]
+"""The start and the end of a part of a text."""
 
-class Span(NamedTuple):
+
+class FoundValue(NamedTuple):
     start: int
     end: int
     value: str
     field: str = ""
 
 
-def without_overlaps(spans: Iterable[Span]) -> list[Span]:
+def without_overlaps(spans: Iterable[FoundValue]) -> list[FoundValue]:
     """In the order written. Of two that overlap, the earlier wins, then the longer."""
-    kept: list[Span] = []
+    kept: list[FoundValue] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if not kept or span.start >= kept[-1].end:
             kept.append(span)

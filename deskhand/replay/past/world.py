@@ -11,6 +11,8 @@ from deskhand.context.shelf import Shelves
 from deskhand.domain.models import Encoder
 from deskhand.domain.policy import Policy
 from deskhand.domain.workspace import Workspace
+from deskhand.handlers.autonomy import Granter
+from deskhand.handlers.basis import Bases
 from deskhand.inference.encoder import OnnxEncoder
 from deskhand.inference.entailment import OnnxEntailment
 from deskhand.inference.llm.assistant import Assistant
@@ -87,7 +89,7 @@ class World:
             shelves,
             RecordFinder(PastCustomers(stand, self._archive, workspace), live),
             NoPastTickets(),
-            _UnknownPolicy(stand),
+            Granter(_UnknownPolicy(stand), Bases(workspace)),
         )
         return parts, models
 

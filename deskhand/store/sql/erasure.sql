@@ -77,10 +77,6 @@ select id, text from documents where tenant = %s and id = any(%s);
 update doc_origins set audience = '{internal}'
 where tenant = %(tenant)s and audience <@ %(audiences)s::text[];
 
--- name: buried
-select name from unnest(%(names)s::text[]) as given (name)
-where is_buried(%(tenant)s, %(kind)s, name);
-
 -- name: training_examples
 select dataset, position, text from training_examples where tenant = %s;
 

@@ -120,3 +120,7 @@ select origin, audience from doc_origins where tenant = %s;
 -- name: set_origin_audience
 insert into doc_origins (tenant, origin, audience) values (%s, %s, %s)
 on conflict (tenant, origin) do update set audience = excluded.audience;
+
+-- name: erased
+select name from unnest(%(names)s::text[]) as given (name)
+where is_buried(%(tenant)s, 'doc', name);

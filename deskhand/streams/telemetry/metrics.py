@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from typing import Protocol
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
@@ -15,17 +16,21 @@ from deskhand.domain.payloads import DeadLetter, Undelivered, Verdict
 from deskhand.domain.topics import STAGES
 from deskhand.store.database import Database
 from deskhand.store.vitals import read_vitals
-from deskhand.streams.broker import Broker
-from deskhand.streams.processor import Batch
+from deskhand.streams.telemetry.batches import Batch
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
+
+
+class BrokerStatus(Protocol):
+    def standings(self) -> dict[str, tuple[int, int]]:
+        """By stage, its workers and the messages that they have yet to acknowledge."""
 
 
 class Metrics:
     def __init__(
         self,
         database: Database,
-        broker: Broker | None,
+        broker: BrokerStatus | None,
         clock: Clock,
         is_workspace_refused: Callable[[], bool],
     ) -> None:
@@ -90,7 +95,7 @@ class Metrics:
 class _Standing(Collector):
     """Every process reports the same, so take the maximum and not the sum."""
 
-    def __init__(self, database: Database, broker: Broker | None, clock: Clock) -> None:
+    def __init__(self, database: Database, broker: BrokerStatus | None, clock: Clock) -> None:
         self._database, self._broker, self._clock = database, broker, clock
         self._gauges: list[GaugeMetricFamily] = []
 
@@ -126,7 +131,7 @@ class _Standing(Collector):
             yield GaugeMetricFamily(f"deskhand_{name}", about, value)
 
 
-def _of_kafka(broker: Broker) -> Iterator[GaugeMetricFamily]:
+def _of_kafka(broker: BrokerStatus) -> Iterator[GaugeMetricFamily]:
     lags = {stage: float(lag) for stage, (_, lag) in broker.standings().items()}
     yield _by_stage("kafka_lag", "Messages that its group has yet to acknowledge.", lags)
 

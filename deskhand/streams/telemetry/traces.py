@@ -24,10 +24,9 @@ from opentelemetry.trace import (
 )
 
 from deskhand.domain.base import digest
-from deskhand.domain.events import AnyEvent
+from deskhand.domain.events import AnyEvent, about
 from deskhand.domain.payloads import DeadLetter
-from deskhand.streams.processor import Batch
-from deskhand.streams.stepping import about
+from deskhand.streams.telemetry.batches import Batch
 
 
 class _GivenIds(IdGenerator, threading.local):

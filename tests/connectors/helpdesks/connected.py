@@ -63,7 +63,7 @@ class Connected:
     def work(self, seconds=0):
         """Until nothing is due."""
         self.shop.wait(seconds=seconds)
-        while self.vendor.announce() | turn(self.shop.app.switchboard):
+        while self.vendor.announce() | turn(self.shop.app):
             self.shop.runner.drain()
 
     def decide(self):
@@ -109,4 +109,4 @@ class Connected:
         return [each["cause"] for each in self.events(case, "actions.undelivered")]
 
     def conversation(self, case):
-        return self.shop.app.journal.conversation("default", f"desk:{case.id}")
+        return self.shop.app.stores.journal.conversation("default", f"desk:{case.id}")

@@ -181,7 +181,7 @@ def test_an_erased_thread_does_not_come_back(link, vendor):
     vendor.write(case, ANN, "Dear Odile, it is on our site.")
     link.work()
     app = link.shop.app
-    forgetter(app).forget("default", app.erasures.find("default", customer.email), "a test")
+    forgetter(app).forget("default", app.stores.erasures.find("default", customer.email), "a test")
 
     for note in ("Odile rang.", "Odile rang again."):
         vendor.write(case, ANN, note, private=True)

@@ -26,7 +26,7 @@ def rows_of(file):
 
 
 def audiences(link):
-    catalogue = link.shop.app.library.catalogue("default")
+    catalogue = link.shop.app.stores.library.catalogue("default")
     return {info.title: info.audience for info, *_ in catalogue if info.id.startswith("desk:")}
 
 
@@ -87,7 +87,9 @@ def test_solved_tickets_are_paged_resumed_and_labelled(link, vendor, tmp_path):
 @only("zendesk")
 def test_an_expired_cursor_starts_again_and_an_erased_ticket_stays_out(link, vendor, tmp_path):
     erased, app = link.ask(MEMBERSHIP, vendor.new_person("gone@example.com")), link.shop.app
-    forgetter(app).forget("default", app.erasures.find("default", "gone@example.com"), "a test")
+    forgetter(app).forget(
+        "default", app.stores.erasures.find("default", "gone@example.com"), "a test"
+    )
     erased.is_solved = True
     cases, file = solve(vendor, 6), tmp_path / "solved.jsonl"
     with pytest.raises(RefusedError):

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from deskhand.app.tasks import connection_tasks
 from deskhand.connectors.contract import Post
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.store.database import Database
@@ -222,7 +223,7 @@ def test_a_slow_ticket_does_not_hold_up_the_others(link, vendor):
         link.shop.runner.drain()
         return case.received
 
-    with doing(link.shop.app.switchboard.chores(), threading.Event()):
+    with doing(connection_tasks(link.shop.app), threading.Event()):
         try:
             assert has_begun.wait(60)
             other = vendor.open(CHARGED_TWICE, MARTA)

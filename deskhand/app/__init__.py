@@ -1,0 +1,1 @@
+"""Puts the parts together into a running process: settings, bootstrap, worker, periodic tasks."""

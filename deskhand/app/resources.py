@@ -1,0 +1,38 @@
+"""What is costly to load, and so is kept when the workspace changes."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from deskhand.app.stores import Stores
+from deskhand.cli.environment import Environment
+from deskhand.connectors.workspace import model_name
+from deskhand.context.shelf import Shelves
+from deskhand.domain.workspace import Workspace
+from deskhand.inference.encoder import OnnxEncoder
+from deskhand.inference.entailment import OnnxEntailment
+from deskhand.inference.reranker import OnnxReranker
+from deskhand.store.database import Database
+from deskhand.streams.telemetry.batches import Observer
+
+
+@dataclass(frozen=True)
+class Resources:
+    """The models load on first use."""
+
+    database: Database
+    stores: Stores
+    encoder: OnnxEncoder
+    reranker: OnnxReranker
+    entailment: OnnxEntailment
+    shelves: Shelves
+    observers: list[Observer] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, environment: Environment, workspace: Workspace, database: Database) -> Self:
+        folder, names = environment.workspace.resolve(), workspace.settings.models
+        encoder = OnnxEncoder(model_name(folder, names.encoder))
+        reranker = OnnxReranker(model_name(folder, names.reranker))
+        entailment = OnnxEntailment(model_name(folder, names.entailment))
+        stores = Stores(database, encoder.name, has_broker=environment.kafka is not None)
+        shelves = Shelves(stores.library, encoder, reranker)
+        return cls(database, stores, encoder, reranker, entailment, shelves)

@@ -1,0 +1,34 @@
+"""The repositories that a process works with, all on one database."""
+
+from deskhand.context.search.views import VIEWS_FORMAT
+from deskhand.store.controls import PostgresControls
+from deskhand.store.customers import PostgresCustomerData
+from deskhand.store.database import Database
+from deskhand.store.erasure import Erasures
+from deskhand.store.grades import PostgresGrades
+from deskhand.store.history import History
+from deskhand.store.journal import Journal
+from deskhand.store.library import PostgresLibrary
+from deskhand.store.message_keys import MessageKeys
+from deskhand.store.models import ModelStore
+from deskhand.store.past_tickets import PostgresPastTickets
+from deskhand.store.policies import PostgresPolicies
+from deskhand.store.reviewed_examples import PostgresReviewedExamples
+from deskhand.store.strikes import Strikes
+
+
+class Stores:
+    def __init__(self, database: Database, encoder_name: str, *, has_broker: bool) -> None:
+        self.journal = Journal(database, outbox=has_broker)
+        self.history = History(database)
+        self.strikes = Strikes(database)
+        self.controls = PostgresControls(database)
+        self.library = PostgresLibrary(database, encoder_name, VIEWS_FORMAT)
+        self.customers = PostgresCustomerData(database)
+        self.message_keys = MessageKeys(database)
+        self.past_tickets = PostgresPastTickets(database, encoder_name)
+        self.model_store = ModelStore(database)
+        self.reviewed_examples = PostgresReviewedExamples(database)
+        self.policies = PostgresPolicies(database)
+        self.grades = PostgresGrades(database)
+        self.erasures = Erasures(database)

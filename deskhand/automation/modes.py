@@ -1,0 +1,41 @@
+"""The settings that decide an action's mode: an admin's, a playbook's and the workspace's."""
+
+from typing import Literal
+
+from deskhand.domain.autonomy import Kind
+from deskhand.domain.errors import InputError
+from deskhand.domain.policy import Choice, Policy, type_of
+from deskhand.domain.workspace import Workspace
+
+SettingSource = Literal["admin", "playbook", "workspace"]
+LOWEST_TOLERANCE, HIGHEST_TOLERANCE = 0.001, 0.2
+
+
+def chosen_mode(
+    policy: Policy, workspace: Workspace, kind: Kind, intent: str
+) -> tuple[Choice, SettingSource | None]:
+    """The narrower setting wins, and of two as narrow, the admin's."""
+    type = type_of(kind)
+    chosen = {each.intent: each.choice for each in policy.forced if each.type == type}
+    settings: list[tuple[Choice | None, SettingSource]] = [
+        (chosen.get(intent), "admin"),
+        (getattr(workspace.playbook(intent).autonomy, type), "playbook"),
+        (chosen.get(None), "admin"),
+        (getattr(workspace.settings.autonomy, type), "workspace"),
+    ]
+    return next(((mode, source) for mode, source in settings if mode), ("earned", None))
+
+
+def read_tolerance(given: str) -> float | None:
+    """From a percentage as a person types it. Nothing, or "none", tolerates no automation."""
+    number = given.strip().removesuffix("%").strip().replace(",", ".")
+    if given.strip().casefold() in ("", "none"):
+        return None
+    try:
+        rate = round(float(number) / 100, 6)
+    except ValueError:
+        rate = 0
+    if not LOWEST_TOLERANCE <= rate <= HIGHEST_TOLERANCE:
+        limits = f"{LOWEST_TOLERANCE:.1%} to {HIGHEST_TOLERANCE:.0%}"
+        raise InputError(f"The tolerated error rate must be a percentage from {limits}, such as 3.")
+    return rate
