@@ -14,7 +14,7 @@ from automation_plot import Panel, plot
 from automation_streams import Phases, cached, plain, shifting
 from numpy.typing import NDArray
 
-from deskhand.domain.earning import Evidence, Observation
+from deskhand.domain.earning import Observation, ReviewStats
 from deskhand.domain.payloads import Request
 from deskhand.domain.policy import Policy
 from deskhand.handlers.autonomy import earned
@@ -40,7 +40,7 @@ def stream(phases: Phases, seed: int) -> Run:
     """Nobody corrects an automatic label here, so the policy has only its own sample to go by."""
     chance = random.Random(seed)
     tickets = [each for phase in phases for each in chance.sample(phase, len(phase))]
-    evidence, policy, automatic = Evidence("classify", TOLERATED, lambda _: True), Policy(), []
+    evidence, policy, automatic = ReviewStats("classify", TOLERATED, lambda _: True), Policy(), []
     for place, ticket in enumerate(tickets):
         if place % LAG == 0:
             policy = Policy(cleared={"classify": evidence.clearances(_basis)})

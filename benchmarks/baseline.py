@@ -11,7 +11,7 @@ from deskhand.domain.documents import IndexedDocument
 from deskhand.domain.models import Encoder, Example
 from deskhand.replay.evaluation.marking import Marked
 from deskhand.replay.evaluation.observed import Observed
-from deskhand.replay.evaluation.report import Report, scored
+from deskhand.replay.evaluation.report import EvaluationReport, scored
 
 TITLE = "Top-five vector search"
 
@@ -20,7 +20,9 @@ _TOP = 5
 _CHUNKS = ("summary", "passage")
 
 
-def intents(examples: Sequence[Example], tickets: Sequence[Labelled], encoder: Encoder) -> Report:
+def intents(
+    examples: Sequence[Example], tickets: Sequence[Labelled], encoder: Encoder
+) -> EvaluationReport:
     """The five nearest examples vote. It is confident when they agree."""
     known = encoder.encode_many([each.text for each in examples])
     asked = encoder.encode([ticket.text for ticket, _ in tickets])
@@ -34,7 +36,7 @@ def intents(examples: Sequence[Example], tickets: Sequence[Labelled], encoder: E
 
 def answers(
     documents: Sequence[IndexedDocument], tickets: Sequence[Labelled], encoder: Encoder
-) -> Report:
+) -> EvaluationReport:
     """It retrieves five docs, and always answers with the nearest chunk."""
     chunks = [
         (document.info.id, view.text, vector)

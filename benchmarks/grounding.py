@@ -20,7 +20,7 @@ from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 from deskhand.domain.base import digest
 from deskhand.domain.models import DEFAULT_ENTAILMENT, Vectors
 from deskhand.inference.encoder import OnnxEncoder
-from deskhand.inference.entailment import OnnxEntailment, Verdict
+from deskhand.inference.entailment import EntailmentScores, OnnxEntailment
 from deskhand.inference.grounding.check import Grounder, Grounding
 
 PARTS = ("development", "quotes", "techqa", "wixqa", "ragtruth", "ragtruth-altered")
@@ -54,18 +54,18 @@ class CachedEntailment:
         self._model, self._store = OnnxEntailment(name), store
         store.execute("create table if not exists verdicts (key text primary key, yes, no)")
 
-    def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
+    def judge(self, pairs: Sequence[tuple[str, str]]) -> list[EntailmentScores]:
         self.asked += len(pairs)
         return [self._judge(pair) for pair in pairs]
 
-    def _judge(self, pair: tuple[str, str]) -> Verdict:
+    def _judge(self, pair: tuple[str, str]) -> EntailmentScores:
         key = digest(self._model.name, *pair)
         row = self._store.execute("select yes, no from verdicts where key = ?", [key]).fetchone()
         if row is None:
             verdict = self._model.judge([pair])[0]
             row = verdict.entailed, verdict.contradicted
             self._store.execute("replace into verdicts values (?, ?, ?)", [key, *row])
-        return Verdict(*row)
+        return EntailmentScores(*row)
 
 
 def rows(path: Path) -> list[dict[str, Any]]:

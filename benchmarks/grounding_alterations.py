@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from deskhand.inference.grounding.sources import Item
+from deskhand.inference.grounding.sources import SourceItem
 
 # The alterations find their targets by themselves, so they share no blind spot with the check.
 VALUE = re.compile(r"https?://[^\s()\[\]]*[^\s()\[\].,]|[\w.-]*\d(?:[\w.:,-]*\w)?")
@@ -25,7 +25,7 @@ _NO_STATEMENT = re.compile(r"passage|unable to|question|let me know|\bhere (?:is
 @dataclass(frozen=True)
 class Case:
     reply: str
-    evidence: Sequence[Item]
+    evidence: Sequence[SourceItem]
     question: str | None = None
     grounded: bool = True
 

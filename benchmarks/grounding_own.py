@@ -24,9 +24,9 @@ from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import Proposal
 from deskhand.domain.ports import EventKey, Job
-from deskhand.handlers.checks import Setting, run_checks
+from deskhand.handlers.checks import CheckContext, run_checks
 from deskhand.handlers.checks.standard import STANDARD
-from deskhand.handlers.inspection import Claim
+from deskhand.handlers.inspection import ActionsToCheck
 from deskhand.streams.trial import Outcome
 
 
@@ -39,14 +39,16 @@ class TrialEvents:
         return {key: events[key] for key in keys if key in events}
 
 
-def proposed(app: App, tickets: Path) -> Iterator[tuple[Reply, Setting]]:
+def proposed(app: App, tickets: Path) -> Iterator[tuple[Reply, CheckContext]]:
     """Each answer and refusal as `decide` wrote it, with what `verify` checks it against."""
     results = list(try_tickets(app, ticket_events(tickets, ReadOptions(), app.clock)))
     for outcome in (each for each in results if isinstance(each, Outcome)):
         inspector = replace(app.inspector, events=TrialEvents(outcome))
         for event in outcome.events:
             if isinstance(data := event.data, Proposal):
-                claim = Claim(Job(event, Conversation()), data.context, data.message, data.actions)
+                claim = ActionsToCheck(
+                    Job(event, Conversation()), data.context, data.message, data.actions
+                )
                 for action in data.actions:
                     if isinstance(action, Reply) and action.purpose in ("answer", "refuse"):
                         yield action, inspector.settings([claim])[0]

@@ -10,7 +10,7 @@ from workbench import Bench, show_beside, show_share
 
 from deskhand.cli.output import Problems, show
 from deskhand.connectors.files.examples import read_examples
-from deskhand.connectors.files.labelled import Labelled, Labels
+from deskhand.connectors.files.labelled import ExpectedLabels, Labelled
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.models import OUT_OF_SCOPE, Example, IntentModel
 from deskhand.inference.intent.model import TrainedIntentModel
@@ -89,7 +89,7 @@ def long_tickets(bench: Bench, tickets: Sequence[Labelled], tenant: str) -> None
         for ticket, labels in random.Random(0).sample(tickets, _BURIED)
     ]
     foreign = [
-        (ticket, Labels(intent=OUT_OF_SCOPE))
+        (ticket, ExpectedLabels(intent=OUT_OF_SCOPE))
         for ticket, _ in bench.tickets("techqa/questions.jsonl", tenant)
     ]
     show_share("Right after a long story", bench.evaluate(buried).scores["intent_accuracy"])

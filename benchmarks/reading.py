@@ -9,7 +9,7 @@ from pathlib import Path
 from workbench import Bench, show_beside, show_share
 
 from deskhand.cli.output import show
-from deskhand.connectors.files.labelled import Labelled, Labels
+from deskhand.connectors.files.labelled import ExpectedLabels, Labelled
 from deskhand.inference.encoder import OnnxEncoder
 from deskhand.inference.text.automated import reads_like_auto_reply
 from deskhand.inference.text.fields import FieldExtractor
@@ -63,7 +63,7 @@ def false_alarms(reader: SignalReader, file: str, tickets: Sequence[Labelled]) -
     texts = [ticket.text for ticket, _ in tickets]
     signals = [reader.read(text) for text in texts]
     routine = [
-        Marked(Labels(concerns=()), Observed(concerns=read.concerns))
+        Marked(ExpectedLabels(concerns=()), Observed(concerns=read.concerns))
         for read, (_, labels) in zip(signals, tickets, strict=True)
         if not _FOR_A_PERSON.search(labels.intent or "")
     ]

@@ -22,7 +22,7 @@ from deskhand.replay.evaluation import wording
 from deskhand.replay.evaluation.causes import TITLES
 from deskhand.replay.evaluation.estimates import Estimate
 from deskhand.replay.evaluation.measures import MEASURES
-from deskhand.replay.evaluation.report import Report
+from deskhand.replay.evaluation.report import EvaluationReport
 
 DOCS_TENANT = "docs"
 
@@ -42,7 +42,7 @@ class Bench:
     def tickets(self, name: str | Path, tenant: str) -> list[Labelled]:
         return labelled_in(self.file(name), ReadOptions(tenant=tenant), Problems())
 
-    def evaluate(self, tickets: list[Labelled]) -> Report:
+    def evaluate(self, tickets: list[Labelled]) -> EvaluationReport:
         return evaluate_tickets(self.app, tickets, Problems())
 
     def shelve(self, *corpora: str) -> DocIndex:
@@ -78,7 +78,7 @@ def open_bench(given: argparse.Namespace) -> Iterator[Bench]:
         sys.exit(f"Error: {error}")
 
 
-def show_beside(title: str, reports: Mapping[str, Report]) -> None:
+def show_beside(title: str, reports: Mapping[str, EvaluationReport]) -> None:
     """The first report is Deskhand's, and its blame is listed below."""
     first = next(iter(reports.values()))
     rows = [
@@ -91,7 +91,7 @@ def show_beside(title: str, reports: Mapping[str, Report]) -> None:
         show(f"{TITLES[fix.blame]}: {fix.tickets}, {fix.harmful} harmful")
 
 
-def cell(report: Report, name: str) -> str:
+def cell(report: EvaluationReport, name: str) -> str:
     if name not in report.scores:
         return ""
     line = wording.line(name, report.scores[name])

@@ -3,17 +3,17 @@
 import sys
 from collections.abc import Callable
 
-from deskhand.domain.workspace import Models
-from deskhand.inference.cores import side_by_side
+from deskhand.domain.workspace import ModelNames
+from deskhand.inference.cores import parallel_map
 from deskhand.inference.encoder import OnnxEncoder
 from deskhand.inference.entailment import OnnxEntailment
 from deskhand.inference.reranker import OnnxReranker
 
 if __name__ == "__main__":
-    names = Models.model_validate(dict(each.split("=", 1) for each in sys.argv[1:]))
+    names = ModelNames.model_validate(dict(each.split("=", 1) for each in sys.argv[1:]))
     first_uses: list[Callable[[], object]] = [
         lambda: OnnxEntailment(names.entailment).judge([("", "")]),
         lambda: OnnxEncoder(names.encoder).encode([""]),
         lambda: OnnxReranker(names.reranker).score([("", "")]),
     ]
-    side_by_side(lambda use: use(), first_uses)
+    parallel_map(lambda use: use(), first_uses)

@@ -6,7 +6,7 @@ from typing import Self
 from deskhand.app.stores import Stores
 from deskhand.cli.environment import Environment
 from deskhand.connectors.workspace import model_name
-from deskhand.context.shelf import Shelves
+from deskhand.context.shelf import IndexCache
 from deskhand.domain.workspace import Workspace
 from deskhand.inference.encoder import OnnxEncoder
 from deskhand.inference.entailment import OnnxEntailment
@@ -24,7 +24,7 @@ class Resources:
     encoder: OnnxEncoder
     reranker: OnnxReranker
     entailment: OnnxEntailment
-    shelves: Shelves
+    shelves: IndexCache
     observers: list[Observer] = field(default_factory=list)
 
     @classmethod
@@ -34,5 +34,5 @@ class Resources:
         reranker = OnnxReranker(model_name(folder, names.reranker))
         entailment = OnnxEntailment(model_name(folder, names.entailment))
         stores = Stores(database, encoder.name, has_broker=environment.kafka is not None)
-        shelves = Shelves(stores.library, encoder, reranker)
+        shelves = IndexCache(stores.library, encoder, reranker)
         return cls(database, stores, encoder, reranker, entailment, shelves)

@@ -7,23 +7,23 @@ from deskhand.store.database import Database
 from deskhand.store.erasure import Erasures
 from deskhand.store.grades import PostgresGrades
 from deskhand.store.history import History
-from deskhand.store.journal import Journal
-from deskhand.store.library import PostgresLibrary
+from deskhand.store.journal import EventStore
+from deskhand.store.library import DocumentStore
 from deskhand.store.message_keys import MessageKeys
 from deskhand.store.models import ModelStore
 from deskhand.store.past_tickets import PostgresPastTickets
 from deskhand.store.policies import PostgresPolicies
 from deskhand.store.reviewed_examples import PostgresReviewedExamples
-from deskhand.store.strikes import Strikes
+from deskhand.store.strikes import CrashCounter
 
 
 class Stores:
     def __init__(self, database: Database, encoder_name: str, *, has_broker: bool) -> None:
-        self.journal = Journal(database, outbox=has_broker)
+        self.journal = EventStore(database, outbox=has_broker)
         self.history = History(database)
-        self.strikes = Strikes(database)
+        self.strikes = CrashCounter(database)
         self.controls = PostgresControls(database)
-        self.library = PostgresLibrary(database, encoder_name, VIEWS_FORMAT)
+        self.library = DocumentStore(database, encoder_name, VIEWS_FORMAT)
         self.customers = PostgresCustomerData(database)
         self.message_keys = MessageKeys(database)
         self.past_tickets = PostgresPastTickets(database, encoder_name)

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from deskhand.domain.autonomy import Kind
+from deskhand.domain.autonomy import AutomationKind
 from deskhand.domain.errors import InputError
-from deskhand.domain.policy import Choice, Policy, type_of
+from deskhand.domain.policy import ModeChoice, Policy, type_of
 from deskhand.domain.workspace import Workspace
 
 SettingSource = Literal["admin", "playbook", "workspace"]
@@ -12,12 +12,12 @@ LOWEST_TOLERANCE, HIGHEST_TOLERANCE = 0.001, 0.2
 
 
 def chosen_mode(
-    policy: Policy, workspace: Workspace, kind: Kind, intent: str
-) -> tuple[Choice, SettingSource | None]:
+    policy: Policy, workspace: Workspace, kind: AutomationKind, intent: str
+) -> tuple[ModeChoice, SettingSource | None]:
     """The narrower setting wins, and of two as narrow, the admin's."""
     type = type_of(kind)
     chosen = {each.intent: each.choice for each in policy.forced if each.type == type}
-    settings: list[tuple[Choice | None, SettingSource]] = [
+    settings: list[tuple[ModeChoice | None, SettingSource]] = [
         (chosen.get(intent), "admin"),
         (getattr(workspace.playbook(intent).autonomy, type), "playbook"),
         (chosen.get(None), "admin"),

@@ -57,7 +57,7 @@ def _database() -> Iterator[str]:
         yield url
 
 
-def _contents(manifest: backups.Manifest) -> str:
+def _contents(manifest: backups.BackupManifest) -> str:
     rows = sum(table.rows for table in manifest.tables.values())
     return (
         f"{counted(manifest.tables['conversations'].rows, 'conversation')} ({counted(rows, 'row')})"

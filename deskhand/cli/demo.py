@@ -18,7 +18,7 @@ from deskhand.cli.init import create_workspace
 from deskhand.cli.logs import add_logs
 from deskhand.cli.output import note, show, show_table
 from deskhand.cli.records import add_records
-from deskhand.cli.running import Running, stop_on_signal
+from deskhand.cli.running import Worker, stop_on_signal
 from deskhand.cli.serve import LOOPBACK, Port, helpdesk
 from deskhand.cli.tickets import ticket_events
 from deskhand.cli.triage import try_tickets
@@ -33,7 +33,7 @@ from deskhand.domain.staff import Staff
 from deskhand.domain.text import one_line
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import STAGES
-from deskhand.streams.chores import Chore, doing
+from deskhand.streams.chores import PeriodicTask, run_periodically
 from deskhand.streams.trial import Outcome
 
 _SHOWN_IN_FULL = 4
@@ -75,12 +75,12 @@ def _serve(app: App, folder: Path, port: int) -> None:
     from deskhand.helpdesk.links import sign_in_path
 
     coming = iter(open_shop(app, folder))
-    arriving = Chore(
+    arriving = PeriodicTask(
         "send a ticket", _SECONDS_APART, lambda: app.inlet.submit(list(islice(coming, 1)))
     )
     stop = stop_on_signal()
-    running = Running(app, STAGES, stop)
-    with helpdesk(running, LOOPBACK, port) as address, doing([arriving], stop):
+    running = Worker(app, STAGES, stop)
+    with helpdesk(running, LOOPBACK, port) as address, run_periodically([arriving], stop):
         link = sign_in_path(app.database, Staff(name="demo", tenant=DEFAULT_TENANT, role="admin"))
         note(f"\nThe helpdesk is at {address}, and the same tickets are arriving there.")
         note(f"Sign in with this link, which works once:\n\n  {address}{link}\n")

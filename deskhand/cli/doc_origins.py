@@ -9,13 +9,13 @@ from deskhand.connectors.workspace import SETTINGS_FILE
 from deskhand.domain.audience import INTERNAL, PUBLIC, Audience
 from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
-from deskhand.store.library import PostgresLibrary
+from deskhand.store.library import DocumentStore
 
 
 class DocOrigins:
     """An origin is `./PATH` inside the workspace, and an absolute path outside it."""
 
-    def __init__(self, library: PostgresLibrary, tenant: str, workspace: Path) -> None:
+    def __init__(self, library: DocumentStore, tenant: str, workspace: Path) -> None:
         self._library, self._tenant, self._workspace = library, tenant, workspace.resolve()
         self._adopt_workspace(self._workspace)
 

@@ -14,8 +14,8 @@ from deskhand.domain.errors import InputError
 
 commands = typer.Typer(help="Index and manage docs.", no_args_is_help=True)
 
-Paths = Annotated[list[Path], typer.Argument(help="Files or folders.", show_default=False)]
-Audience = Annotated[
+PathsArgument = Annotated[list[Path], typer.Argument(help="Files or folders.", show_default=False)]
+AudienceOption = Annotated[
     str | None,
     typer.Option(
         help="Who may see docs that do not say, such as public, internal or plan:pro.",
@@ -26,10 +26,10 @@ Audience = Annotated[
 
 @commands.command()
 def add(
-    paths: Paths,
-    audience: Audience = None,
+    paths: PathsArgument,
+    audience: AudienceOption = None,
     tenant: options.TenantName = DEFAULT_TENANT,
-    column: options.Columns = None,
+    column: options.ColumnsOption = None,
     encoding: options.Encoding = None,
     day_first: options.DayFirst = None,
     replace_newer: options.ReplaceNewer = False,
@@ -42,10 +42,10 @@ def add(
 
 @commands.command()
 def sync(
-    paths: Paths,
-    audience: Audience = None,
+    paths: PathsArgument,
+    audience: AudienceOption = None,
     tenant: options.TenantName = DEFAULT_TENANT,
-    column: options.Columns = None,
+    column: options.ColumnsOption = None,
     encoding: options.Encoding = None,
     day_first: options.DayFirst = None,
     replace_newer: options.ReplaceNewer = False,

@@ -10,13 +10,13 @@ from deskhand.app.database import open_database
 from deskhand.app.resources import Resources
 from deskhand.cli import examinations
 from deskhand.cli.environment import read_environment
-from deskhand.cli.examinations import Caution
+from deskhand.cli.examinations import DoctorWarning
 from deskhand.cli.output import counted, show
 from deskhand.cli.wiring import App
 from deskhand.connectors.workspace import load_workspace
 from deskhand.domain.errors import DeskhandError
 
-Examination = Callable[[], Iterator[str]]
+DoctorCheck = Callable[[], Iterator[str]]
 
 
 def doctor() -> None:
@@ -33,7 +33,7 @@ def doctor() -> None:
         raise typer.Exit(1)
 
 
-def _examinations(app: App) -> Iterator[tuple[str, Examination]]:
+def _examinations(app: App) -> Iterator[tuple[str, DoctorCheck]]:
     yield "database", partial(examinations.backlog, app)
     yield "models", partial(examinations.models, app)
     yield "stages", partial(examinations.stages, app)
@@ -43,10 +43,10 @@ def _examinations(app: App) -> Iterator[tuple[str, Examination]]:
         yield name, partial(examinations.connection, app, name)
 
 
-def _passes(name: str, examine: Examination) -> bool:
+def _passes(name: str, examine: DoctorCheck) -> bool:
     try:
         for finding in examine():
-            is_caution = isinstance(finding, Caution)
+            is_caution = isinstance(finding, DoctorWarning)
             label = "warning" if is_caution else "ok"
             show(f"{label:8} {name}: {finding}", "yellow" if is_caution else None)
     except DeskhandError as error:

@@ -11,7 +11,7 @@ from deskhand.connectors.files.source import STANDARD_INPUT
 from deskhand.domain.audience import Audience
 from deskhand.domain.documents import Document, SourceDocument
 from deskhand.domain.errors import InputError
-from deskhand.domain.kept import KeptDoc
+from deskhand.domain.kept import DocSnapshot
 from deskhand.replay.archive import Archive
 
 
@@ -51,7 +51,7 @@ def _with_audiences(
     return found
 
 
-def _earlier_versions(ids: Collection[str], archive: Archive) -> dict[str, KeptDoc]:
+def _earlier_versions(ids: Collection[str], archive: Archive) -> dict[str, DocSnapshot]:
     spans = sorted(archive.doc_spans(0, sys.maxsize), key=lambda span: span.added_in)
     latest = {each.id: each for each in spans}
     # Naming a folder above the one that was added makes the ids longer.

@@ -12,7 +12,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from deskhand.domain.errors import InputError
 from deskhand.domain.secrets import from_environment
 from deskhand.streams.broker import Broker
-from deskhand.streams.security import Login, Mechanism, Protocol, Security
+from deskhand.streams.security import KafkaProtocol, KafkaSecurity, Login, Mechanism
 
 _UPPER = BeforeValidator(lambda given: str(given).strip().upper())
 _ADDRESS = re.compile(r"(?:([\w.-]+|\[[\da-fA-F:]+\]):)?(\d{1,5})")
@@ -26,7 +26,7 @@ class Environment(BaseSettings):
     kafka: str | None = None
     topic_prefix: str = Field(default="deskhand.", pattern=r"^[A-Za-z0-9._-]{1,200}$")
     partitions: int = Field(default=4, ge=1)
-    kafka_protocol: Annotated[Protocol, _UPPER] = "PLAINTEXT"
+    kafka_protocol: Annotated[KafkaProtocol, _UPPER] = "PLAINTEXT"
     kafka_mechanism: Annotated[Mechanism, _UPPER] = "SCRAM-SHA-512"
     kafka_username: str | None = None
     kafka_ca: FilePath | None = None
@@ -66,7 +66,7 @@ class Environment(BaseSettings):
     def broker(self) -> Broker | None:
         if self.kafka is None:
             return None
-        security = Security(self._tls(), self._login())
+        security = KafkaSecurity(self._tls(), self._login())
         return Broker(tuple(self.kafka.split(",")), self.topic_prefix, self.partitions, security)
 
     def _tls(self) -> ssl.SSLContext | None:

@@ -11,10 +11,10 @@ import typer
 from deskhand.cli import options, selecting
 from deskhand.cli.environment import Environment, read_environment
 from deskhand.cli.output import Problems, counted, progress_bars, show, show_json, show_table
-from deskhand.cli.selecting import Records
+from deskhand.cli.selecting import RecordingArgument
 from deskhand.cli.triage import try_tickets
 from deskhand.cli.wiring import App, open_app
-from deskhand.connectors.files.labelled import ALIASES, Labelled, Labels, read_labelled
+from deskhand.connectors.files.labelled import ALIASES, ExpectedLabels, Labelled, read_labelled
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.workspace import load_workspace, model_name
@@ -23,13 +23,13 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.handlers.intake import ticket_event
 from deskhand.inference.encoder import OnnxEncoder
-from deskhand.replay.case import Case, Selection
+from deskhand.replay.case import Case, CaseSelection
 from deskhand.replay.evaluation import wording
 from deskhand.replay.evaluation.causes import TITLES
 from deskhand.replay.evaluation.page import as_page
-from deskhand.replay.evaluation.report import Report, evaluate
+from deskhand.replay.evaluation.report import EvaluationReport, evaluate
 from deskhand.replay.evaluation.reviewed import reviewed
-from deskhand.replay.evaluation.stock import Stock
+from deskhand.replay.evaluation.stock import Inventory
 from deskhand.streams.trial import Outcome
 
 _EXAMPLES_SHOWN = 3
@@ -50,7 +50,7 @@ def eval_command(
     ticket: selecting.Tickets = None,
     cases: selecting.OnlyCases = False,
     tenant: options.TenantName = DEFAULT_TENANT,
-    column: options.Columns = None,
+    column: options.ColumnsOption = None,
     encoding: options.Encoding = None,
     day_first: options.DayFirst = None,
 ) -> None:
@@ -64,7 +64,7 @@ def eval_command(
         report = evaluate_reviewed(read_environment(), selection, file)
     elif file is None:
         raise InputError("Name a file of labelled tickets, or give --reviewed.")
-    elif selection != Selection(tenant):
+    elif selection != CaseSelection(tenant):
         raise InputError("--since, --until, --intent, --ticket and --cases go with --reviewed.")
     else:
         tickets = labelled_in(file, reading, problems)
@@ -80,12 +80,14 @@ def eval_command(
 
 
 def evaluate_reviewed(
-    environment: Environment, selection: Selection, recording: Path | None = None
-) -> Report:
+    environment: Environment, selection: CaseSelection, recording: Path | None = None
+) -> EvaluationReport:
     folder = environment.workspace.resolve()
     encoder = OnnxEncoder(model_name(folder, load_workspace(folder).settings.models.encoder))
     with ExitStack() as stack:
-        archive, chosen = Records(environment, selection.tenant, stack).chosen(selection, recording)
+        archive, chosen = RecordingArgument(environment, selection.tenant, stack).chosen(
+            selection, recording
+        )
         cases = (each for each in chosen if isinstance(each, Case))
         report = evaluate(reviewed(cases, archive, encoder))
     if not report.tickets:
@@ -99,7 +101,7 @@ def evaluate_reviewed(
 def labelled_in(file: Path, reading: ReadOptions, problems: Problems) -> list[Labelled]:
     """Those with no label are kept, since they may be earlier messages of a conversation."""
     tickets = list(problems.sift(read_labelled(file, reading)))
-    if all(labels == Labels() for _, labels in tickets):
+    if all(labels == ExpectedLabels() for _, labels in tickets):
         raise InputError(
             f"{file}: no ticket has a label. Add a column for any of {', '.join(ALIASES)}, "
             "or name yours, as in --column intent=HEADER."
@@ -107,7 +109,7 @@ def labelled_in(file: Path, reading: ReadOptions, problems: Problems) -> list[La
     return tickets
 
 
-def evaluate_tickets(app: App, tickets: Sequence[Labelled], problems: Problems) -> Report:
+def evaluate_tickets(app: App, tickets: Sequence[Labelled], problems: Problems) -> EvaluationReport:
     app.stores.history.expire_trials()
     stock_of, tried = cache(partial(_stock, app)), _tried(app, tickets, problems)
     return evaluate((each, labels, stock_of(each.events[0].tenant)) for each, labels in tried)
@@ -115,7 +117,7 @@ def evaluate_tickets(app: App, tickets: Sequence[Labelled], problems: Problems) 
 
 def _tried(
     app: App, tickets: Sequence[Labelled], problems: Problems
-) -> Iterator[tuple[Outcome, Labels]]:
+) -> Iterator[tuple[Outcome, ExpectedLabels]]:
     def events() -> Iterator[AnyEvent | Skipped]:
         for ticket, _ in tickets:
             try:
@@ -133,11 +135,13 @@ def _tried(
                 yield result, labels
 
 
-def _stock(app: App, tenant: str) -> Stock:
-    return Stock(lambda: app.resources.shelves.current(tenant).index, app.models.intents(tenant))
+def _stock(app: App, tenant: str) -> Inventory:
+    return Inventory(
+        lambda: app.resources.shelves.current(tenant).index, app.models.intents(tenant)
+    )
 
 
-def show_report(report: Report) -> None:
+def show_report(report: EvaluationReport) -> None:
     wrong = f"{len(report.wrong):,} with a wrong outcome"
     show(f"{counted(report.tickets, 'ticket')} scored, {wrong}.\n", "bold")
     rows = [

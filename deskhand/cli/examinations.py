@@ -17,7 +17,7 @@ from deskhand.streams.broker import Broker
 _TOO_LONG = timedelta(minutes=1)
 
 
-class Caution(str):
+class DoctorWarning(str):
     """It works, but somebody should look."""
 
 
@@ -26,21 +26,23 @@ def backlog(app: App) -> Iterator[str]:
     yield f"Postgres {vitals.server}, with every migration applied"
     for stage, (count, oldest) in vitals.waiting.items():
         if oldest > _TOO_LONG:
-            yield Caution(
+            yield DoctorWarning(
                 f"{counted(count, 'event')} for {stage}, waiting up to "
                 f"{oldest.total_seconds() / 60:.0f} min. Start a worker, or one more"
             )
     if vitals.dead_letters:
         letters = counted(vitals.dead_letters, "dead letter")
-        yield Caution(f"{letters}; see `deskhand dead-letters list`")
+        yield DoctorWarning(f"{letters}; see `deskhand dead-letters list`")
     if vitals.undelivered:
-        yield Caution(
+        yield DoctorWarning(
             f"{counted(vitals.undelivered, 'message')} not delivered; see the Failures page"
         )
     if (restore := app.stores.controls.last_restore()) and restore.finished_at is None:
-        yield Caution(UNFINISHED_RESTORE)
+        yield DoctorWarning(UNFINISHED_RESTORE)
     if paused := app.stores.controls.paused():
-        yield Caution(f"sending is paused for {', '.join(paused)}; `deskhand resume` ends that")
+        yield DoctorWarning(
+            f"sending is paused for {', '.join(paused)}; `deskhand resume` ends that"
+        )
 
 
 def models(app: App) -> Iterator[str]:
@@ -49,7 +51,7 @@ def models(app: App) -> Iterator[str]:
     app.resources.entailment.judge([("", "")])
     yield "the encoder, the reranker and the entailment model load"
     if not (app.workspace.examples or app.stores.model_store.active(DEFAULT_TENANT)):
-        yield Caution("no intent is known. Give playbooks examples, or run `deskhand train`")
+        yield DoctorWarning("no intent is known. Give playbooks examples, or run `deskhand train`")
 
 
 def stages(app: App) -> Iterator[str]:
@@ -60,7 +62,9 @@ def stages(app: App) -> Iterator[str]:
             from_environment(variable)
     yield "the checks, live sources and workflows have their settings and secrets"
     if not (docs := len(app.stores.library.stored(DEFAULT_TENANT))):
-        yield Caution("the default tenant has no docs to answer from. Run `deskhand docs add`")
+        yield DoctorWarning(
+            "the default tenant has no docs to answer from. Run `deskhand docs add`"
+        )
     else:
         yield f"the default tenant has {counted(docs, 'doc')}"
 
@@ -69,12 +73,14 @@ def kafka(broker: Broker) -> Iterator[str]:
     partitions = broker.partition_counts()
     if missing := [each.name for each in KAFKA_TOPICS if each not in partitions]:
         names = "the topics" if not partitions else ", ".join(missing)
-        yield Caution(f"a worker has yet to create {names}. If it may not, create them yourself")
+        yield DoctorWarning(
+            f"a worker has yet to create {names}. If it may not, create them yourself"
+        )
         return
     yield f"{counted(len(partitions), 'topic')} at {','.join(broker.servers)}"
     for stage, (workers, lag) in broker.standings().items():
         said = f"{stage} has {counted(workers, 'worker')}, and {counted(lag, 'message')} to read"
-        yield Caution(f"{said}. Start `deskhand worker`") if lag and not workers else said
+        yield DoctorWarning(f"{said}. Start `deskhand worker`") if lag and not workers else said
 
 
 def connection(app: App, name: str) -> Iterator[str]:
@@ -86,4 +92,4 @@ def connection(app: App, name: str) -> Iterator[str]:
         raise DeskhandError(f"{error}. See [connections.{name}] in deskhand.toml.") from None
     for each in troubles(app.database, line.tenant, [name]):
         what = f"read ticket {each.remote_id}" if each.remote_id else "catch up"
-        yield Caution(f"the workers last failed to {what}: {each.problem}")
+        yield DoctorWarning(f"the workers last failed to {what}: {each.problem}")

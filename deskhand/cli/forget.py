@@ -12,8 +12,8 @@ from deskhand.cli.wiring import App, open_app
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
 from deskhand.store.audit import COMMAND_LINE
-from deskhand.store.footprints import Footprint
-from deskhand.streams.forgetting import Forgetter, Forgotten
+from deskhand.store.footprints import SubjectData
+from deskhand.streams.forgetting import ErasureService, Forgotten
 
 _NOUNS = {
     "conversations": "conversation",
@@ -54,13 +54,13 @@ def forget(
     _report(forgotten, name, tenant)
 
 
-def forgetter(app: App) -> Forgetter:
-    return Forgetter(
+def forgetter(app: App) -> ErasureService:
+    return ErasureService(
         app.stores.erasures, app.models, app.stores.model_store, app.retrainer.examples, app.clock
     )
 
 
-def _ask(footprint: Footprint, tenant: str) -> None:
+def _ask(footprint: SubjectData, tenant: str) -> None:
     person = footprint.person
     known_as = ", ".join(sorted(person.ids | person.addresses | person.names))
     note(f"{known_as}: {counted(len(footprint.threads), 'conversation')} in the tenant {tenant}.")

@@ -12,7 +12,7 @@ from deskhand.cli.wiring import App, open_app
 from deskhand.connectors.contract import LaterError, RefusedError
 from deskhand.domain.errors import DeskhandError, InputError
 from deskhand.streams.connecting.importing import Importer
-from deskhand.streams.connecting.line import Line
+from deskhand.streams.connecting.line import ActiveConnection
 
 _SOURCES = {"field": "by their intent field", "tag": "by a tag", "group": "by their group"}
 
@@ -46,14 +46,14 @@ def import_from(
             ) from None
 
 
-def _articles(app: App, line: Line) -> None:
+def _articles(app: App, line: ActiveConnection) -> None:
     with progress_bars() as bars:
         counts = Importer(line, bars("Importing articles", None)).articles(app.feeder).counts
     kinds = ("added", "updated", "unchanged", "removed", "empty")
     show(f"Articles: {', '.join(f'{counts[k]:,} {k}' for k in kinds if counts[k]) or 'none'}.")
 
 
-def _tickets(app: App, line: Line, file: Path) -> None:
+def _tickets(app: App, line: ActiveConnection, file: Path) -> None:
     with progress_bars() as bars:
         importer = Importer(line, bars("Importing solved tickets", None))
         counts: Counter[str] = importer.tickets(file.resolve(), app.models.intents(line.tenant))

@@ -18,7 +18,7 @@ from deskhand.domain.audience import INTERNAL, Audience, parse_audiences
 from deskhand.domain.batching import batched
 from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
-from deskhand.streams.feeding import Indexed
+from deskhand.streams.feeding import IndexingResult
 
 _DOCS_PER_COMMIT = 200
 _IDS_SHOWN = 5
@@ -52,7 +52,7 @@ def add_docs(
     prune: bool = False,
     replace_newer: bool = False,
 ) -> None:
-    problems, tally, tenant = Problems(), Indexed(), reading.tenant
+    problems, tally, tenant = Problems(), IndexingResult(), reading.tenant
     origins = DocOrigins(app.stores.library, tenant, app.environment.workspace)
     found = _Collector(app, origins, reading, _parse_option(audience), problems).collect(paths)
     tally.counts["removed"] = _remove_gone(app, tenant, found, prune)
@@ -167,7 +167,7 @@ def _parse_option(given: str | None) -> Audience | None:
         raise InputError(f"--audience: {error}.") from None
 
 
-def _report(tally: Indexed, found: _Found, problems: Problems) -> None:
+def _report(tally: IndexingResult, found: _Found, problems: Problems) -> None:
     for id, origin in tally.taken_over.items():
         problems.report(Skipped(id, f"replaced the doc of this id from {origin}", harmless=True))
     # These are not cut short as other notes are: each is a doc that is not what its author meant.

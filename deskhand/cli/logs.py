@@ -26,9 +26,9 @@ commands = typer.Typer(help="Import log lines about customers.", no_args_is_help
 
 @commands.command()
 def add(
-    files: options.Files,
+    files: options.FilesArgument,
     tenant: options.TenantName = DEFAULT_TENANT,
-    column: options.Columns = None,
+    column: options.ColumnsOption = None,
     encoding: options.Encoding = None,
     day_first: options.DayFirst = None,
 ) -> None:

@@ -21,13 +21,13 @@ def tenant_named(given: str) -> str:
         ) from None
 
 
-File = Annotated[Path, typer.Argument(help="The file to read, or - for standard input.")]
-Files = Annotated[list[Path], typer.Argument(help="The files to read.", show_default=False)]
+FileArgument = Annotated[Path, typer.Argument(help="The file to read, or - for standard input.")]
+FilesArgument = Annotated[list[Path], typer.Argument(help="The files to read.", show_default=False)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 TenantName = Annotated[
     str, typer.Option("--tenant", callback=tenant_named, help="Whose data this is.")
 ]
-Columns = Annotated[
+ColumnsOption = Annotated[
     list[str] | None,
     typer.Option("--column", metavar="FIELD=HEADER", help="Name the column that holds a field."),
 ]

@@ -86,7 +86,7 @@ def show_logs(*, as_json: bool) -> None:
     ours.handlers = [_JsonLines() if as_json else _Notes()]
 
 
-class Bars:
+class ProgressBars:
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
 
@@ -98,7 +98,7 @@ class Bars:
 
 
 @contextmanager
-def progress_bars() -> Iterator[Bars]:
+def progress_bars() -> Iterator[ProgressBars]:
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -108,7 +108,7 @@ def progress_bars() -> Iterator[Bars]:
     with Progress(
         *columns, console=_stderr, disable=not _stderr.is_terminal, redirect_stdout=False
     ) as progress:
-        yield Bars(progress)
+        yield ProgressBars(progress)
 
 
 class Problems:

@@ -18,9 +18,9 @@ from deskhand.handlers.intake import dead_letter, unreadable_event
 
 
 def publish(
-    file: options.File,
+    file: options.FileArgument,
     tenant: options.TenantName = DEFAULT_TENANT,
-    column: options.Columns = None,
+    column: options.ColumnsOption = None,
     encoding: options.Encoding = None,
     day_first: options.DayFirst = None,
 ) -> None:

@@ -12,15 +12,15 @@ import typer
 from deskhand.cli import options, selecting
 from deskhand.cli.environment import read_environment
 from deskhand.cli.output import counted, note, progress_bars, show
-from deskhand.cli.selecting import Records
+from deskhand.cli.selecting import RecordingArgument
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.clock import system_clock
 from deskhand.replay.case import Absent, Case
-from deskhand.replay.disguise import Disguise
-from deskhand.replay.personal_values import Roster
+from deskhand.replay.disguise import PseudonymisedArchive
+from deskhand.replay.personal_values import PersonalValues
 from deskhand.replay.recorder import with_holdings, write_recording
 from deskhand.replay.recording import MANIFEST
-from deskhand.store.past import Past
+from deskhand.store.past import EventHistory
 
 
 def record(
@@ -34,7 +34,7 @@ def record(
     ticket: selecting.Tickets = None,
     cases: selecting.OnlyCases = False,
     kafka: selecting.FromKafka = False,
-    offsets: selecting.Offsets = None,
+    offsets: selecting.OffsetsOption = None,
     tenant: options.TenantName = DEFAULT_TENANT,
 ) -> None:
     """Export tickets with all that was known about them, to replay with no database."""
@@ -42,7 +42,7 @@ def record(
     options.check_replaceable(file, "a recording", MANIFEST)
     left_out: Counter[str] = Counter()
     with ExitStack() as stack:
-        records = Records(read_environment(), tenant, stack)
+        records = RecordingArgument(read_environment(), tenant, stack)
         archive, chosen = records.chosen(selection, None, kafka, offsets)
         disguise = _disguise(records) if pseudonymise else None
         if disguise:
@@ -63,10 +63,10 @@ def record(
         note(f"With made-up values, {disguise.moved:,} went differently, and are recorded so.")
 
 
-def _disguise(records: Records) -> Disguise:
-    past = Past(records.database)
-    roster = Roster.of(past.people(records.tenant), past.telling_columns(records.tenant))
-    return Disguise(records.live, [records.environment.workspace.resolve()], roster)
+def _disguise(records: RecordingArgument) -> PseudonymisedArchive:
+    past = EventHistory(records.database)
+    roster = PersonalValues.of(past.people(records.tenant), past.telling_columns(records.tenant))
+    return PseudonymisedArchive(records.live, [records.environment.workspace.resolve()], roster)
 
 
 def _present(cases: Iterable[Case | Absent], left_out: Counter[str]) -> Iterator[Case]:

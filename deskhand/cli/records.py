@@ -19,12 +19,12 @@ commands = typer.Typer(help="Import customers' records.", no_args_is_help=True)
 
 @commands.command()
 def add(
-    files: options.Files,
+    files: options.FilesArgument,
     kind: Annotated[
         str | None, typer.Option(help="Such as orders.", show_default="the file's name")
     ] = None,
     tenant: options.TenantName = DEFAULT_TENANT,
-    column: options.Columns = None,
+    column: options.ColumnsOption = None,
     encoding: options.Encoding = None,
     day_first: options.DayFirst = None,
     decimal_comma: Annotated[

@@ -8,7 +8,7 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.workspace import Workspace
 
 
-class Watcher:
+class WorkspaceWatcher:
     def __init__(self, folder: Path, in_use: Workspace) -> None:
         self._folder, self._models = folder, in_use.settings.models
         self._seen: Mapping[str, str] | str = in_use.files

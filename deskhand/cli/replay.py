@@ -14,14 +14,14 @@ from deskhand.cli import options, selecting
 from deskhand.cli.edited_docs import edited_docs
 from deskhand.cli.environment import read_environment
 from deskhand.cli.output import note, progress_bars, show, show_json
-from deskhand.cli.selecting import Records
+from deskhand.cli.selecting import RecordingArgument
 from deskhand.connectors.workspace import SETTINGS_FILE, load_workspace
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.replay import wording
 from deskhand.replay.archive import Archive
 from deskhand.replay.comparison import compare
-from deskhand.replay.diff import Diff, Measure, Threshold
+from deskhand.replay.diff import Diff, DiffMeasure, Threshold
 from deskhand.replay.junit import write_junit
 from deskhand.replay.page import as_page
 from deskhand.replay.past.docs import OtherDocs
@@ -57,7 +57,7 @@ def replay(
     ticket: selecting.Tickets = None,
     cases: selecting.OnlyCases = False,
     kafka: selecting.FromKafka = False,
-    offsets: selecting.Offsets = None,
+    offsets: selecting.OffsetsOption = None,
     tenant: options.TenantName = DEFAULT_TENANT,
     as_json: options.AsJson = False,
     junit: Annotated[Path | None, typer.Option(help="Also write JUnit XML here.")] = None,
@@ -69,7 +69,7 @@ def replay(
     max_automation_drop: Annotated[str | None, _threshold("Lose an automatic action, net.")] = None,
 ) -> None:
     """Decide on recorded tickets again, and show what would differ. Nothing is delivered."""
-    limits: dict[Measure, str | None] = {
+    limits: dict[DiffMeasure, str | None] = {
         "changed": max_changed,
         "worse": max_worse,
         "wrong": max_wrong,
@@ -83,7 +83,7 @@ def replay(
     if len(set(files)) < len(files):
         raise InputError("The recording, --junit and --html each need a file of their own.")
     with ExitStack() as stack:
-        records = Records(read_environment(), tenant, stack)
+        records = RecordingArgument(read_environment(), tenant, stack)
         archive, chosen = records.chosen(selection, recording, kafka, offsets)
         what_if = _changes(records, archive, workspace, model, docs or [], todays_docs)
         folders = [each.resolve() for each in (workspace, records.environment.workspace) if each]
@@ -99,7 +99,7 @@ def replay(
 
 
 def _changes(
-    records: Records,
+    records: RecordingArgument,
     archive: Archive,
     folder: Path | None,
     model: int | None,

@@ -16,7 +16,7 @@ from deskhand.domain.reviews import Review, ReviewOutcome
 from deskhand.handlers.checks.standard import OVERRIDABLE
 
 
-class Decision(StrEnum):
+class ReviewChoice(StrEnum):
     APPROVE = "approve"
     REJECT = "reject"
     RESOLVE = "resolve"
@@ -24,7 +24,7 @@ class Decision(StrEnum):
 
 def review(
     thread: Annotated[str, typer.Argument(help="The ticket's id, or its thread's if it has one.")],
-    decision: Decision,
+    decision: ReviewChoice,
     action: Annotated[
         str, typer.Option(help="An action's id or type.", show_default="the reply or call")
     ] = "",
@@ -47,7 +47,9 @@ def review(
                 tenant=tenant,
                 reviewer=reviewer,
                 decision=decision.value,
-                action_id=None if decision is Decision.RESOLVE else _draft_id(conversation, action),
+                action_id=None
+                if decision is ReviewChoice.RESOLVE
+                else _draft_id(conversation, action),
                 text=text,
                 override=override,
                 team=team,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from deskhand.cli.running import Running, stop_on_signal
+from deskhand.cli.running import Worker, stop_on_signal
 from deskhand.cli.wiring import open_app
 from deskhand.domain.errors import InputError
 from deskhand.domain.topics import STAGES
@@ -13,7 +13,7 @@ from deskhand.domain.topics import STAGES
 def run() -> None:
     """Run every stage until stopped: on Kafka if DESKHAND_KAFKA is set, or else embedded."""
     with open_app() as app:
-        Running(app, STAGES, stop_on_signal()).run()
+        Worker(app, STAGES, stop_on_signal()).run()
 
 
 def worker(
@@ -27,4 +27,4 @@ def worker(
     if not wanted or wanted - set(STAGES):
         raise InputError(f"--stages {','.join(stages or [])}: choose from {', '.join(STAGES)}.")
     with open_app() as app:
-        Running(app, [stage for stage in STAGES if stage in wanted], stop_on_signal()).run()
+        Worker(app, [stage for stage in STAGES if stage in wanted], stop_on_signal()).run()

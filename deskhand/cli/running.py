@@ -13,12 +13,12 @@ from contextlib import ExitStack, closing, suppress
 from threadpoolctl import threadpool_limits
 
 from deskhand.app.tasks import connection_tasks, periodic_tasks
-from deskhand.cli.reloading import Watcher
+from deskhand.cli.reloading import WorkspaceWatcher
 from deskhand.cli.wiring import App
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError, UnavailableError
 from deskhand.domain.workspace import Workspace
-from deskhand.streams.chores import Chore, doing
+from deskhand.streams.chores import PeriodicTask, run_periodically
 from deskhand.streams.consuming import Consumer
 from deskhand.streams.embedded import run_embedded
 from deskhand.streams.patience import StoppedError
@@ -55,14 +55,14 @@ def _exit_now() -> None:
     os._exit(0)
 
 
-class Running:
+class Worker:
     def __init__(self, app: App, stages: Sequence[str], stop: threading.Event) -> None:
         self.app, self._stages, self._stop = app, stages, stop
         app.database.stop_waiting_on(stop)
         self.on_change: list[Callable[[App], None]] = []
         self._health = Health(stop, app.database.answers)
         # Not resolved, since a release may be put in place by swapping a link.
-        self._watcher = Watcher(app.environment.workspace.absolute(), app.workspace)
+        self._watcher = WorkspaceWatcher(app.environment.workspace.absolute(), app.workspace)
         self._is_workspace_refused = False
         self._chores = ExitStack()
         self._successors: list[ExitStack] = []
@@ -71,7 +71,7 @@ class Running:
         """Until stopped. The batch in hand is finished first."""
         # Tickets are spread over the cores already, and BLAS's own threads would only fight them.
         with ExitStack() as stack, suppress(StoppedError), threadpool_limits(1, "blas"):
-            watching = [Chore("take up the changed workspace", _WATCH_SECONDS, self._watch)]
+            watching = [PeriodicTask("take up the changed workspace", _WATCH_SECONDS, self._watch)]
             watching += self._observe(stack)
             if self.app.broker and self._stages:
                 self.app.broker.ensure_topics()
@@ -81,7 +81,7 @@ class Running:
             sys.setswitchinterval(_SWITCH_SECONDS)
             stack.callback(self._close)
             self._start_chores(self.app)
-            stack.enter_context(doing(watching, self._stop))
+            stack.enter_context(run_periodically(watching, self._stop))
             self._run_stages()
 
     def _run_stages(self) -> None:
@@ -108,7 +108,7 @@ class Running:
         app = self.app
         return Consumer(app.processor(), app.feeder)
 
-    def _observe(self, stack: ExitStack) -> list[Chore]:
+    def _observe(self, stack: ExitStack) -> list[PeriodicTask]:
         app, environment = self.app, self.app.environment
         if environment.is_traced:
             from deskhand.streams.telemetry.traces import Traces
@@ -122,7 +122,7 @@ class Running:
         app.resources.observers.append(metrics)
         host, port = environment.monitor_address
         stack.enter_context(serving_probes(host, port, self._health, metrics.registry))
-        return [Chore("measure the backlog", _GAUGE_SECONDS, metrics.refresh)]
+        return [PeriodicTask("measure the backlog", _GAUGE_SECONDS, metrics.refresh)]
 
     def _watch(self) -> None:
         try:
@@ -154,7 +154,7 @@ class Running:
 
     def _start_chores(self, app: App) -> None:
         if self._stages:
-            self._chores.enter_context(doing(periodic_tasks(app), threading.Event()))
+            self._chores.enter_context(run_periodically(periodic_tasks(app), threading.Event()))
 
     def _close(self) -> None:
         for each in (self._chores, *self._successors):

@@ -19,7 +19,7 @@ from deskhand.domain.clock import system_clock
 from deskhand.domain.durations import parse_duration
 from deskhand.domain.errors import InputError
 from deskhand.replay.archive import Archive, PostgresArchive
-from deskhand.replay.case import Absent, Case, Selection
+from deskhand.replay.case import Absent, Case, CaseSelection
 from deskhand.replay.kafka_range import read_offsets, tickets_in
 from deskhand.replay.recording import open_recording
 from deskhand.store.database import Database
@@ -48,7 +48,7 @@ FromKafka = Annotated[
     bool,
     typer.Option("--kafka", help="Go by the tickets topic and its times.", rich_help_panel=_PANEL),
 ]
-Offsets = Annotated[
+OffsetsOption = Annotated[
     list[str] | None,
     typer.Option(metavar="PARTITION:FIRST-LAST", help="Implies --kafka.", rich_help_panel=_PANEL),
 ]
@@ -61,9 +61,9 @@ def selection_of(
     intents: list[str] | None = None,
     tickets: list[str] | None = None,
     only_cases: bool = False,
-) -> Selection:
+) -> CaseSelection:
     times = _moment("--since", since), _moment("--until", until)
-    return Selection(tenant, *times, intents or (), tuple(storable(tickets or [])), only_cases)
+    return CaseSelection(tenant, *times, intents or (), tuple(storable(tickets or [])), only_cases)
 
 
 def _moment(option: str, given: str | None) -> datetime | None:
@@ -80,7 +80,7 @@ def _moment(option: str, given: str | None) -> datetime | None:
 
 
 @dataclass
-class Records:
+class RecordingArgument:
     """Opens the database only if it is needed, and then read-only."""
 
     environment: Environment
@@ -99,7 +99,7 @@ class Records:
 
     def chosen(
         self,
-        selection: Selection,
+        selection: CaseSelection,
         recording: Path | None = None,
         from_kafka: bool = False,
         offsets: list[str] | None = None,

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from deskhand.cli.running import Running, stop_on_signal
+from deskhand.cli.running import Worker, stop_on_signal
 from deskhand.cli.wiring import open_app
 from deskhand.domain.topics import STAGES
 from deskhand.store.accounts import Accounts
@@ -31,7 +31,7 @@ def serve(
 ) -> None:
     """Serve the helpdesk and the HTTP API until stopped."""
     with open_app() as app:
-        running = Running(app, STAGES if stages else (), stop_on_signal())
+        running = Worker(app, STAGES if stages else (), stop_on_signal())
         with helpdesk(running, host, port) as address:
             log.info("The helpdesk is at %s", address)
             for line in advice(host, address, Accounts(app.database).has_admin()):
@@ -59,7 +59,7 @@ def _is_loopback(host: str) -> bool:
 
 
 @contextmanager
-def helpdesk(running: Running, host: str, port: int) -> Iterator[str]:
+def helpdesk(running: Worker, host: str, port: int) -> Iterator[str]:
     # No other command should pay for importing the web framework.
     from deskhand.helpdesk.app import create_app
     from deskhand.helpdesk.server import serving

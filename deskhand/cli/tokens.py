@@ -9,17 +9,17 @@ from deskhand.cli.output import note, show, show_table
 from deskhand.cli.wiring import open_app
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.store.audit import COMMAND_LINE
-from deskhand.store.tokens import Scope, Token, Tokens
+from deskhand.store.tokens import Token, Tokens, TokenScope
 
 commands = typer.Typer(help="Manage the HTTP API's tokens.", no_args_is_help=True)
 
-Name = Annotated[str, typer.Argument(help="The program that uses it.")]
+TokenName = Annotated[str, typer.Argument(help="The program that uses it.")]
 
 
 @commands.command()
 def add(
-    name: Name,
-    scopes: Annotated[list[Scope], typer.Option("--scope", help="Can be repeated.")],
+    name: TokenName,
+    scopes: Annotated[list[TokenScope], typer.Option("--scope", help="Can be repeated.")],
     tenant: options.TenantName = DEFAULT_TENANT,
 ) -> None:
     """Make a token and print it."""
@@ -41,7 +41,7 @@ def list_tokens(tenant: options.TenantName = DEFAULT_TENANT) -> None:
 
 
 @commands.command()
-def revoke(name: Name, tenant: options.TenantName = DEFAULT_TENANT) -> None:
+def revoke(name: TokenName, tenant: options.TenantName = DEFAULT_TENANT) -> None:
     """Stop a token from working."""
     with open_app() as app:
         Tokens(app.database).revoke(tenant, name, COMMAND_LINE)

@@ -18,7 +18,7 @@ _ROWS_SHOWN = 10
 
 
 def train(
-    files: options.Files,
+    files: options.FilesArgument,
     precision: Annotated[
         float, typer.Option(help="How often a confident ticket must be right.")
     ] = DEFAULT_PRECISION,
@@ -26,7 +26,7 @@ def train(
         bool, typer.Option("--tune", help="Fine-tune the encoder too. Slower.")
     ] = False,
     tenant: options.TenantName = DEFAULT_TENANT,
-    column: options.Columns = None,
+    column: options.ColumnsOption = None,
     encoding: options.Encoding = None,
     as_json: options.AsJson = False,
 ) -> None:

@@ -19,10 +19,10 @@ from deskhand.streams.trial import Outcome
 
 
 def triage(
-    file: options.File,
+    file: options.FileArgument,
     as_json: options.AsJson = False,
     tenant: options.TenantName = DEFAULT_TENANT,
-    column: options.Columns = None,
+    column: options.ColumnsOption = None,
     encoding: options.Encoding = None,
     day_first: options.DayFirst = None,
 ) -> None:

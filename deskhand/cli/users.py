@@ -25,8 +25,8 @@ def _address(given: str) -> str:
     return given.rstrip("/")
 
 
-Name = Annotated[str, typer.Argument(help="What they sign in with, such as an e-mail address.")]
-Teams = Annotated[
+UserName = Annotated[str, typer.Argument(help="What they sign in with, such as an e-mail address.")]
+TeamsOption = Annotated[
     list[str] | None, typer.Option("--team", help="Keep them to this team. Can be repeated.")
 ]
 Address = Annotated[str, typer.Option(callback=_address, help="Where the helpdesk is.")]
@@ -34,9 +34,9 @@ Address = Annotated[str, typer.Option(callback=_address, help="Where the helpdes
 
 @commands.command()
 def add(
-    name: Name,
+    name: UserName,
     role: StaffRole = "agent",
-    teams: Teams = None,
+    teams: TeamsOption = None,
     address: Address = DEFAULT_ADDRESS,
     tenant: options.TenantName = DEFAULT_TENANT,
 ) -> None:
@@ -51,7 +51,7 @@ def add(
 
 @commands.command()
 def link(
-    name: Name, address: Address = DEFAULT_ADDRESS, tenant: options.TenantName = DEFAULT_TENANT
+    name: UserName, address: Address = DEFAULT_ADDRESS, tenant: options.TenantName = DEFAULT_TENANT
 ) -> None:
     """Print a new one-time sign-in link, by which they can also reset their password."""
     with open_app() as app:
@@ -60,9 +60,9 @@ def link(
 
 @commands.command()
 def change(
-    name: Name,
+    name: UserName,
     role: StaffRole | None = None,
-    teams: Teams = None,
+    teams: TeamsOption = None,
     all_teams: Annotated[bool, typer.Option("--all-teams", help="Keep them to none.")] = False,
     disabled: Annotated[bool | None, typer.Option("--disable/--enable")] = None,
     tenant: options.TenantName = DEFAULT_TENANT,

@@ -12,7 +12,7 @@ from deskhand.cli.output import Problems, show, show_json
 from deskhand.connectors.files.columns import Columns, Row, key_of
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped
-from deskhand.connectors.files.rows import Rows
+from deskhand.connectors.files.rows import RowReader
 from deskhand.connectors.files.source import open_source
 from deskhand.connectors.files.values import as_identifier, as_text
 from deskhand.domain.base import DEFAULT_TENANT, storable
@@ -20,7 +20,7 @@ from deskhand.domain.errors import InputError
 from deskhand.inference.encoder import OnnxEncoder
 from deskhand.inference.entailment import OnnxEntailment
 from deskhand.inference.grounding.check import Grounder, Grounding
-from deskhand.inference.grounding.sources import Item
+from deskhand.inference.grounding.sources import SourceItem
 
 _ALIASES = {
     "id": "id reply_id ticket_id",
@@ -39,9 +39,9 @@ class _Line:
 
 
 def verify(
-    file: options.File,
+    file: options.FileArgument,
     as_json: options.AsJson = False,
-    column: options.Columns = None,
+    column: options.ColumnsOption = None,
     encoding: options.Encoding = None,
 ) -> None:
     """Check that replies, from any bot, say only what their evidence says."""
@@ -61,7 +61,7 @@ def verify(
 def _checked(file: Path, reading: ReadOptions, grounder: Grounder) -> Iterator[_Line]:
     columns = Columns(_ALIASES, reading.columns, [("reply",)], ("replies",), ("id", "question"))
     with open_source(file, reading.encoding) as source:
-        for row in Rows(source, columns):
+        for row in RowReader(source, columns):
             if isinstance(row, Skipped):
                 yield _Line(None, row.place, row)
             else:
@@ -84,7 +84,7 @@ def _check(row: Row, columns: Columns, grounder: Grounder) -> _Line:
         return _Line(given_id, row.place, row.skipped(str(error)))
 
 
-def _evidence(row: Row, columns: Columns) -> list[Item]:
+def _evidence(row: Row, columns: Columns) -> list[SourceItem]:
     # `Columns.get` would flatten a record, so the field is looked up as it was written.
     written = {key_of(name): value for name, value in row.values.items()}
     key = columns.key("evidence", written)
@@ -101,7 +101,7 @@ def _evidence(row: Row, columns: Columns) -> list[Item]:
     return [_item(storable(item)) for item in items]
 
 
-def _item(item: str | dict[str, Any]) -> Item:
+def _item(item: str | dict[str, Any]) -> SourceItem:
     """Retrievers give a passage as an object, which is no record."""
     if (
         isinstance(item, dict)

@@ -16,25 +16,25 @@ from deskhand.context.records import RecordFinder
 from deskhand.domain.clock import Clock, system_clock
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers.autonomy import Granter
-from deskhand.handlers.basis import Bases
+from deskhand.handlers.basis import ConfigFingerprints
 from deskhand.handlers.deliver import Deliverer
-from deskhand.handlers.inspection import Inspector
+from deskhand.handlers.inspection import CheckContextLoader
 from deskhand.handlers.learn import Learner
 from deskhand.inference.llm.assistant import Assistant
 from deskhand.store.audit import Audit
 from deskhand.store.controls import PostgresBudget
-from deskhand.streams.connecting.line import Line
-from deskhand.streams.connecting.switchboard import Switchboard
+from deskhand.streams.connecting.line import ActiveConnection
+from deskhand.streams.connecting.switchboard import ConnectionManager
 from deskhand.streams.enriching import Enricher
-from deskhand.streams.feeding import Feeder
-from deskhand.streams.inlet import Inlet
-from deskhand.streams.parts import Parts
+from deskhand.streams.feeding import Ingestor
+from deskhand.streams.inlet import EventPublisher
+from deskhand.streams.parts import StageDependencies
 from deskhand.streams.processor import Processor
 from deskhand.streams.registry import IntentRegistry
 from deskhand.streams.retraining import Retrainer
 from deskhand.streams.retrying import Retrier
-from deskhand.streams.steward import Steward
-from deskhand.streams.trial import Trial
+from deskhand.streams.steward import PolicyService
+from deskhand.streams.trial import DryRun
 
 log = logging.getLogger(__name__)
 
@@ -67,8 +67,13 @@ class App:
         self.models = IntentRegistry(
             stores.model_store, stores.reviewed_examples, workspace, self.encoder
         )
-        self.steward = Steward(
-            workspace, Bases(workspace), stores.policies, stores.grades, self.models, clock
+        self.steward = PolicyService(
+            workspace,
+            ConfigFingerprints(workspace),
+            stores.policies,
+            stores.grades,
+            self.models,
+            clock,
         )
         self.retrainer = Retrainer(
             self.models, stores.reviewed_examples, stores.policies, Audit(self.database)
@@ -76,7 +81,7 @@ class App:
         self.background_retraining = BackgroundRetraining(self.retrainer, environment)
         exit_stack.callback(self.background_retraining.close)
         enricher = Enricher(self._assistant, stores.journal, clock)
-        self.feeder = Feeder(
+        self.feeder = Ingestor(
             stores.library,
             stores.customers,
             self.encoder,
@@ -85,7 +90,7 @@ class App:
             enricher,
             stores.message_keys,
         )
-        self.inlet = Inlet(stores.journal, self.broker, self.processor, clock)
+        self.inlet = EventPublisher(stores.journal, self.broker, self.processor, clock)
         exit_stack.callback(self.inlet.close)
         self.retrier = Retrier(self.processor, self.inlet, self.feeder)
 
@@ -96,26 +101,26 @@ class App:
     def processor(self) -> Processor:
         return self._processor
 
-    def trial(self) -> Trial:
+    def trial(self) -> DryRun:
         self._index_outdated_docs()
-        return Trial(
+        return DryRun(
             self._dependencies.pipeline, self.clock, self.workspace.settings.replies.settle
         )
 
     @cached_property
-    def inspector(self) -> Inspector:
+    def inspector(self) -> CheckContextLoader:
         return self._dependencies.inspector(self.stores.journal)
 
     @cached_property
-    def switchboard(self) -> Switchboard:
-        return Switchboard(
+    def switchboard(self) -> ConnectionManager:
+        return ConnectionManager(
             {name: self.open_connection(name) for name in self.workspace.settings.connections}
         )
 
-    def open_connection(self, name: str) -> Line:
+    def open_connection(self, name: str) -> ActiveConnection:
         settings = self.workspace.settings.connections[name]
         connector = self._exit_stack.enter_context(closing(open_connector(name, settings)))
-        return Line(
+        return ActiveConnection(
             name, settings, connector, self.database, self.stores.journal, self.inlet, self.clock
         )
 
@@ -146,8 +151,8 @@ class App:
         )
 
     @cached_property
-    def _dependencies(self) -> Parts:
-        return Parts(
+    def _dependencies(self) -> StageDependencies:
+        return StageDependencies(
             self.workspace,
             self.encoder,
             self.resources.reranker,
@@ -158,7 +163,7 @@ class App:
             self.resources.shelves,
             RecordFinder(self.stores.customers, self._integrations.sources),
             self.stores.past_tickets,
-            Granter(self.stores.policies, Bases(self.workspace)),
+            Granter(self.stores.policies, ConfigFingerprints(self.workspace)),
         )
 
     @cached_property

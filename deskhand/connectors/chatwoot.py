@@ -27,7 +27,7 @@ from deskhand.connectors.contract import (
 from deskhand.connectors.files.pages import markdown_page
 from deskhand.connectors.helpdesks import LINK, Json
 from deskhand.connectors.mail.html import html_text
-from deskhand.connectors.web import Web
+from deskhand.connectors.web import ApiClient
 from deskhand.domain.actions import Priority
 from deskhand.domain.audience import PUBLIC
 from deskhand.domain.secrets import from_environment
@@ -50,7 +50,7 @@ _LINK_OR_MARKUP = re.compile(
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~\n])")
 
 
-class _Options(helpdesks.Options):
+class _Options(helpdesks.HelpdeskOptions):
     account: int
     token_env: str
 
@@ -63,7 +63,9 @@ class Chatwoot(Connector):
         self._options = options = _Options.model_validate(settings.options)
         self._signatures = helpdesks.Signatures(options)
         self._account = f"{options.root}/api/v1/accounts/{options.account}"
-        self._web = Web(settings.timeout, {"api_access_token": from_environment(options.token_env)})
+        self._web = ApiClient(
+            settings.timeout, {"api_access_token": from_environment(options.token_env)}
+        )
 
     def close(self) -> None:
         self._web.close()

@@ -23,7 +23,7 @@ from deskhand.connectors.contract import (
     Touched,
     Unreadable,
 )
-from deskhand.connectors.files.pages import Page as Converted
+from deskhand.connectors.files.pages import DocContent
 from deskhand.domain.base import Strict
 from deskhand.domain.errors import InputError
 from deskhand.domain.secrets import from_environment
@@ -40,7 +40,7 @@ _LONGEST_TITLE = 1_000
 _Value = TypeVar("_Value")
 
 
-class Options(Strict):
+class HelpdeskOptions(Strict):
     url: str = Field(pattern=r"^https?://[^\s@?#]+$")
     secret_env: str | None = None
     """Without it webhooks are refused, and catching up finds everything."""
@@ -55,7 +55,7 @@ class Options(Strict):
 class Signatures:
     """A webhook only names a thread to read, so repeating one changes nothing."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: HelpdeskOptions) -> None:
         self._key = from_environment(options.secret_env).encode() if options.secret_env else None
 
     def of(self, signed: bytes, algorithm: str) -> bytes:
@@ -153,7 +153,7 @@ def attachment(name: object, media_type: object, size: object) -> Attachment:
 
 
 def article(
-    id: object, title: str, body: str | None, convert: Callable[[str], Converted], **info: Any
+    id: object, title: str, body: str | None, convert: Callable[[str], DocContent], **info: Any
 ) -> Document:
     """One that cannot be converted comes out empty, and so does not stop the others."""
     try:

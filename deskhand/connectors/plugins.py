@@ -8,10 +8,10 @@ from pydantic import ValidationError
 from deskhand.connectors.contract import Connector
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.ports import RecordSource
-from deskhand.domain.workspace import Connection, Source
+from deskhand.domain.workspace import Connection, SourceSettings
 
 
-def open_source(name: str, settings: Source) -> RecordSource:
+def open_source(name: str, settings: SourceSettings) -> RecordSource:
     source: RecordSource = _opened("source", "sources", name, settings.type, settings.options)
     return source
 

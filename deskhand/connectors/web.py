@@ -21,7 +21,7 @@ class UnauthorizedError(RefusedError):
     """The credentials were not taken. A token may have expired."""
 
 
-class Web:
+class ApiClient:
     def __init__(self, timeout: timedelta, headers: Mapping[str, str] | None = None) -> None:
         self._client, self._seconds = HttpClient(headers), timeout.total_seconds()
 

@@ -20,7 +20,7 @@ from deskhand.connectors.contract import (
     Unreadable,
 )
 from deskhand.connectors.files.ticket_fields import read_ticket
-from deskhand.connectors.web import Web
+from deskhand.connectors.web import ApiClient
 from deskhand.domain.base import Strict
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.secrets import from_environment
@@ -47,7 +47,7 @@ class WebhookConnector(Connector):
         self._url, self._signer = options.url, _signer(options.secret_env)
         self.takes = frozenset(["action"] if options.url else [])
         self._tenant = settings.tenant
-        self._web = Web(settings.timeout)
+        self._web = ApiClient(settings.timeout)
 
     def receive(self, hook: Hook) -> Sequence[Arrival]:
         try:

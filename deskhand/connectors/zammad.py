@@ -28,7 +28,7 @@ from deskhand.connectors.contract import (
 from deskhand.connectors.files.html_pages import html_page
 from deskhand.connectors.helpdesks import Json, seconds_of
 from deskhand.connectors.mail.html import html_text
-from deskhand.connectors.web import Web
+from deskhand.connectors.web import ApiClient
 from deskhand.domain.actions import Priority
 from deskhand.domain.audience import INTERNAL, PUBLIC
 from deskhand.domain.secrets import from_environment
@@ -42,7 +42,7 @@ _PRIORITY_IDS = {name: id for id, name in _PRIORITIES.items()} | {"urgent": 3}
 _ONE_ADDRESS = re.compile(r'[^\s,;<>"@]+@[^\s,;<>"@]+')
 
 
-class _Options(helpdesks.Options):
+class _Options(helpdesks.HelpdeskOptions):
     token_env: str
 
 
@@ -54,7 +54,7 @@ class Zammad(Connector):
         self._options = options = _Options.model_validate(settings.options)
         self._signatures = helpdesks.Signatures(options)
         self._api, token = f"{options.root}/api/v1", from_environment(options.token_env)
-        self._web = Web(settings.timeout, {"authorization": f"Token token={token}"})
+        self._web = ApiClient(settings.timeout, {"authorization": f"Token token={token}"})
         self._state_types: dict[int, str] = {}
 
     def close(self) -> None:

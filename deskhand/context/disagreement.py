@@ -9,7 +9,7 @@ from deskhand.context.search.hits import Hit, text_of
 from deskhand.context.search.prose import readable, sentences
 from deskhand.context.search.terms import stems
 from deskhand.domain.models import Encoder
-from deskhand.inference.figures import Figure, figures
+from deskhand.inference.figures import Quantity, find_quantities
 from deskhand.inference.units import agree, dimension
 
 _SHARED_BY_DUPLICATES = 0.9
@@ -24,7 +24,7 @@ class Statement:
     """A sentence or table row that gives a quantity."""
 
     text: str
-    quantities: tuple[Figure, ...]
+    quantities: tuple[Quantity, ...]
     subject: str
     """The same words with the quantities left out."""
 
@@ -91,11 +91,11 @@ def _differ(one: Statement, other: Statement) -> bool:
     return bool(_dimensions(_unmatched(one, other)) & _dimensions(_unmatched(other, one)))
 
 
-def _unmatched(one: Statement, other: Statement) -> list[Figure]:
+def _unmatched(one: Statement, other: Statement) -> list[Quantity]:
     return [ours for ours in one.quantities if not any(agree(ours, x) for x in other.quantities)]
 
 
-def _dimensions(quantities: Sequence[Figure]) -> set[str | None]:
+def _dimensions(quantities: Sequence[Quantity]) -> set[str | None]:
     return {dimension(each.unit) for each in quantities}
 
 
@@ -107,12 +107,12 @@ def _heading(hit: Hit) -> str:
 def _statements(text: str) -> tuple[Statement, ...]:
     statements = []
     for sentence in map(readable, sentences(text)):
-        if measured := [figure for figure in figures(sentence) if figure.unit]:
+        if measured := [figure for figure in find_quantities(sentence) if figure.unit]:
             statements.append(Statement(sentence, tuple(measured), _without(sentence, measured)))
     return tuple(statements)
 
 
-def _without(sentence: str, measured: Sequence[Figure]) -> str:
+def _without(sentence: str, measured: Sequence[Quantity]) -> str:
     for figure in reversed(measured):
         sentence = sentence[: figure.span[0]] + sentence[figure.span[1] :]
     return " ".join(sentence.split())
@@ -125,4 +125,4 @@ def _shingles(text: str) -> frozenset[tuple[str, str]]:
 
 
 def _values(text: str) -> set[tuple[str, str | None]]:
-    return {(figure.value, figure.unit) for figure in figures(text)}
+    return {(figure.value, figure.unit) for figure in find_quantities(text)}

@@ -8,12 +8,12 @@ from pydantic import JsonValue
 
 from deskhand.context.disagreement import disagreements, positions, repeats
 from deskhand.context.extraction import first_match, typed
-from deskhand.context.inquiry import Haul, Inquiry
+from deskhand.context.inquiry import ContextRequest, FetchResult
 from deskhand.context.plain_text import as_sent, without_tables
 from deskhand.context.resolution import Side, resolve
-from deskhand.context.search.answering import ANSWER_THRESHOLD, Answer, find_answer
+from deskhand.context.search.answering import ANSWER_THRESHOLD, DocAnswer, find_answer
 from deskhand.context.search.hits import Hit, id_of, text_of
-from deskhand.context.shelf import Shelf
+from deskhand.context.shelf import TenantIndex
 from deskhand.context.standing import why_inapplicable, why_outdated, why_stale, why_uncertain
 from deskhand.domain.audience import INTERNAL, audience, may_see
 from deskhand.domain.evidence import Evidence
@@ -29,14 +29,14 @@ _LINKS_FOLLOWED = 3
 
 @dataclass(frozen=True)
 class DocFinder:
-    shelf: Shelf
+    shelf: TenantIndex
     encoder: Encoder
     reranker: Reranker
     default_language: str
     translates: bool
 
-    def fetch(self, name: str, need: DocsNeed, inquiry: Inquiry) -> Haul:
-        haul, audiences = Haul(name), _audiences(need, inquiry)
+    def fetch(self, name: str, need: DocsNeed, inquiry: ContextRequest) -> FetchResult:
+        haul, audiences = FetchResult(name), _audiences(need, inquiry)
         query = need.query or inquiry.text
         hits = self.shelf.search(query, audiences, _SEARCHED)
         hits = self._in_force(hits, audiences, inquiry, haul)[:RETRIEVED]
@@ -56,14 +56,20 @@ class DocFinder:
             return haul.lack("stale", "the docs that match are older than the playbook allows")
         return haul.lack("not_found", "no doc that this sender may see settles it")
 
-    def explaining(self, code: str, inquiry: Inquiry) -> Evidence | None:
+    def explaining(self, code: str, inquiry: ContextRequest) -> Evidence | None:
         """The doc that explains an error code."""
         audiences = inquiry.profile.audiences
-        hits = self._in_force(self.shelf.mentioning(code, audiences), audiences, inquiry, Haul(""))
+        hits = self._in_force(
+            self.shelf.mentioning(code, audiences), audiences, inquiry, FetchResult("")
+        )
         return self._evidence("", hits[0], text_of(hits[0])) if hits else None
 
     def _in_force(
-        self, hits: Sequence[Hit], audiences: frozenset[str], inquiry: Inquiry, haul: Haul
+        self,
+        hits: Sequence[Hit],
+        audiences: frozenset[str],
+        inquiry: ContextRequest,
+        haul: FetchResult,
     ) -> list[Hit]:
         kept = []
         for hit in hits:
@@ -75,7 +81,9 @@ class DocFinder:
                 kept.append(hit)
         return kept
 
-    def _why_superseded(self, id: str, audiences: frozenset[str], inquiry: Inquiry) -> str | None:
+    def _why_superseded(
+        self, id: str, audiences: frozenset[str], inquiry: ContextRequest
+    ) -> str | None:
         for successor in self.shelf.successors(id):
             has_begun = not successor.valid_from or successor.valid_from <= inquiry.now.date()
             applies = not why_inapplicable(successor, inquiry)
@@ -83,7 +91,9 @@ class DocFinder:
                 return f"superseded by {successor.id}"
         return None
 
-    def _is_usable(self, hit: Hit, need: DocsNeed, inquiry: Inquiry, haul: Haul) -> bool:
+    def _is_usable(
+        self, hit: Hit, need: DocsNeed, inquiry: ContextRequest, haul: FetchResult
+    ) -> bool:
         why = why_stale(hit.document.info.updated_at, need.max_age, inquiry.now)
         if answers_ticket(need) and not self.translates and self._language(hit) != inquiry.language:
             why = why or "in another language"
@@ -91,12 +101,19 @@ class DocFinder:
             haul.drop(id_of(hit), why, hit.score)
         return not why
 
-    def _linked(self, hit: Hit, audiences: frozenset[str], inquiry: Inquiry) -> list[Hit]:
-        linked = self._in_force(self.shelf.linked(hit, audiences), audiences, inquiry, Haul(""))
+    def _linked(self, hit: Hit, audiences: frozenset[str], inquiry: ContextRequest) -> list[Hit]:
+        linked = self._in_force(
+            self.shelf.linked(hit, audiences), audiences, inquiry, FetchResult("")
+        )
         return linked[:_LINKS_FOLLOWED]
 
     def _answer(
-        self, query: str, hits: list[Hit], audiences: frozenset[str], inquiry: Inquiry, haul: Haul
+        self,
+        query: str,
+        hits: list[Hit],
+        audiences: frozenset[str],
+        inquiry: ContextRequest,
+        haul: FetchResult,
     ) -> None:
         answer = find_answer(query, hits, self.encoder, self.reranker)
         while answer and (losers := self._settle(query, answer, hits, inquiry, haul)):
@@ -121,7 +138,12 @@ class DocFinder:
                     haul.support(related, f"linked from {id_of(hit)}")
 
     def _settle(
-        self, query: str, answer: Answer, hits: Sequence[Hit], inquiry: Inquiry, haul: Haul
+        self,
+        query: str,
+        answer: DocAnswer,
+        hits: Sequence[Hit],
+        inquiry: ContextRequest,
+        haul: FetchResult,
     ) -> set[str]:
         """Records any conflict about the answer, and returns the ids of the docs that lost it."""
         if answer.hit.is_remote and answer.confidence < ANSWER_THRESHOLD:
@@ -138,7 +160,11 @@ class DocFinder:
         return {id_of(hit) for hit, _, _ in sides} - set(winners) if winners else set()
 
     def _extract(
-        self, pattern: re.Pattern[str], hits: Sequence[Hit], inquiry: Inquiry, haul: Haul
+        self,
+        pattern: re.Pattern[str],
+        hits: Sequence[Hit],
+        inquiry: ContextRequest,
+        haul: FetchResult,
     ) -> None:
         stated: dict[str, Evidence] = {}
         sides: list[Side] = []
@@ -184,13 +210,13 @@ class DocFinder:
         )
 
 
-def _audiences(need: DocsNeed, inquiry: Inquiry) -> frozenset[str]:
+def _audiences(need: DocsNeed, inquiry: ContextRequest) -> frozenset[str]:
     if need.internal:
         return frozenset({INTERNAL, audience("team", inquiry.team)})
     return inquiry.profile.audiences
 
 
-def _distinct(hits: Sequence[Hit], haul: Haul) -> list[Hit]:
+def _distinct(hits: Sequence[Hit], haul: FetchResult) -> list[Hit]:
     """Only docs that the reader may see get here, so merging cannot widen an audience."""
     kept: list[Hit] = []
     for hit in hits:

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
-from deskhand.context.scope import Row, by_need, picked_rows, source_of
+from deskhand.context.scope import TemplateRow, by_need, picked_rows, source_of
 from deskhand.domain.audience import INTERNAL, PUBLIC, audience, may_see
 from deskhand.domain.base import digest
 from deskhand.domain.evidence import Evidence, Missing, Profile
@@ -49,7 +49,7 @@ def _stored(value: Any) -> dict[str, JsonValue]:
 
 def _is_source_row(value: Any) -> bool:
     # One doc can serve several needs with different values, so its id does not identify a row.
-    return isinstance(value, Row) and not {"title", "url", "text"} <= value.keys()
+    return isinstance(value, TemplateRow) and not {"title", "url", "text"} <= value.keys()
 
 
 def _fact(

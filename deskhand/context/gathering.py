@@ -6,7 +6,7 @@ from datetime import datetime
 
 from deskhand.context.docs import DocFinder
 from deskhand.context.facts import compute_facts
-from deskhand.context.inquiry import Haul, Inquiry
+from deskhand.context.inquiry import ContextRequest, FetchResult
 from deskhand.context.logs import fetch_logs
 from deskhand.context.packing import pack
 from deskhand.context.records import RecordFinder
@@ -39,7 +39,7 @@ class Gatherer:
         """Sets the live calls going. The function returned does the rest while they run."""
         playbook = self.workspace.playbook(request.intent)
         team = playbook.team or self.workspace.settings.default_team
-        inquiry = Inquiry.of(self.tenant, request.text, reading, profile, team, now)
+        inquiry = ContextRequest.of(self.tenant, request.text, reading, profile, team, now)
         fetches = [
             self._start(name, need, inquiry, rewrite) for name, need in playbook.plan.items()
         ]
@@ -60,15 +60,17 @@ class Gatherer:
         return finish
 
     def _start(
-        self, name: str, need: Need, inquiry: Inquiry, rewrite: Rewrite
-    ) -> Callable[[], Haul]:
+        self, name: str, need: Need, inquiry: ContextRequest, rewrite: Rewrite
+    ) -> Callable[[], FetchResult]:
         if isinstance(need, RecordsNeed):
             return self.records.start(name, need, inquiry)
         if isinstance(need, DocsNeed):
             return lambda: self._search(name, need, inquiry, rewrite)
         return lambda: fetch_logs(name, need, inquiry, self.records, self.docs)
 
-    def _search(self, name: str, need: DocsNeed, inquiry: Inquiry, rewrite: Rewrite) -> Haul:
+    def _search(
+        self, name: str, need: DocsNeed, inquiry: ContextRequest, rewrite: Rewrite
+    ) -> FetchResult:
         haul = self.docs.fetch(name, need, inquiry)
         is_unanswered = answers_ticket(need) and haul.missing and haul.missing.cause == "not_found"
         if is_unanswered and haul.retrieved and (query := rewrite(inquiry.text)):
@@ -84,7 +86,7 @@ class Gatherer:
                     return again
         return haul
 
-    def _combined(self, request: Request, hauls: Sequence[Haul]) -> Findings:
+    def _combined(self, request: Request, hauls: Sequence[FetchResult]) -> Findings:
         plan = self.workspace.playbook(request.intent).plan
         return Findings(
             playbook=self.workspace.playbook_name(request.intent),

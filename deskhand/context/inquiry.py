@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
 
-from deskhand.domain.evidence import Candidate, Cause, Conflict, Evidence, Missing, Profile
+from deskhand.domain.evidence import Candidate, Conflict, Evidence, Missing, MissingCause, Profile
 from deskhand.domain.payloads import Interpretation
 from deskhand.domain.reading import Fields
 
 
 @dataclass(frozen=True)
-class Inquiry:
+class ContextRequest:
     tenant: str
     text: str
     language: str
@@ -35,7 +35,7 @@ class Inquiry:
 
 
 @dataclass
-class Haul:
+class FetchResult:
     """What was fetched for one need."""
 
     need: str
@@ -58,7 +58,7 @@ class Haul:
     def drop(self, source_id: str, why: str, score: float | None = None) -> None:
         self._note(source_id, False, why, score)
 
-    def lack(self, cause: Cause, detail: str) -> "Haul":
+    def lack(self, cause: MissingCause, detail: str) -> "FetchResult":
         self.missing = Missing(need=self.need, cause=cause, detail=detail)
         return self
 

@@ -18,7 +18,7 @@ from deskhand.domain.base import digest
 from deskhand.domain.errors import DeskhandError
 from deskhand.domain.ports import MAX_ROWS, Lookup, RecordSource
 from deskhand.domain.records import CUSTOMERS_KIND, Record
-from deskhand.domain.workspace import Source
+from deskhand.domain.workspace import SourceSettings
 from deskhand.inference.text.masking import mask_secrets
 
 _MOST_CALLS_AT_ONCE = 256
@@ -42,7 +42,7 @@ class LiveRecords(Protocol):
 
 
 class LiveSource:
-    def __init__(self, kind: str, source: RecordSource, settings: Source) -> None:
+    def __init__(self, kind: str, source: RecordSource, settings: SourceSettings) -> None:
         self._kind, self._source, self._settings = kind, source, settings
         self.fingerprint = settings.fingerprint
         # A source that never returns would otherwise collect threads without end.

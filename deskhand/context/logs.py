@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from deskhand.context.docs import DocFinder
-from deskhand.context.inquiry import Haul, Inquiry
+from deskhand.context.inquiry import ContextRequest, FetchResult
 from deskhand.context.records import UNVERIFIED, RecordFinder
 from deskhand.domain.audience import audience
 from deskhand.domain.base import digest
@@ -18,9 +18,9 @@ _CODES_EXPLAINED = 3
 
 
 def fetch_logs(
-    name: str, need: LogsNeed, inquiry: Inquiry, records: RecordFinder, docs: DocFinder
-) -> Haul:
-    haul, customer_id = Haul(name), inquiry.profile.customer_id
+    name: str, need: LogsNeed, inquiry: ContextRequest, records: RecordFinder, docs: DocFinder
+) -> FetchResult:
+    haul, customer_id = FetchResult(name), inquiry.profile.customer_id
     if customer_id is None:
         return haul.lack("not_permitted", UNVERIFIED)
     since = inquiry.written_at - need.within

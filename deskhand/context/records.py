@@ -6,22 +6,22 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Self
 
-from deskhand.context.inquiry import Haul, Inquiry
+from deskhand.context.inquiry import ContextRequest, FetchResult
 from deskhand.context.live import LiveRecords, SourceDownError
 from deskhand.context.standing import why_stale
 from deskhand.domain.audience import audience
 from deskhand.domain.base import digest
-from deskhand.domain.evidence import Cause, Evidence, Missing, Profile
+from deskhand.domain.evidence import Evidence, Missing, MissingCause, Profile
 from deskhand.domain.playbooks import RecordsNeed
 from deskhand.domain.ports import MAX_ROWS, CustomerData, Lookup
 from deskhand.domain.records import CUSTOMERS_KIND, LogLine, Record
 from deskhand.domain.tickets import Customer
-from deskhand.domain.witness import LIVE, LOG_LINES, RECORDS, Notebook
+from deskhand.domain.witness import LIVE, LOG_LINES, RECORDS, ReadRecorder
 
 UNVERIFIED = "the sender is not a verified customer"
 ROUTINE_LEVELS = frozenset({"trace", "debug", "info", "informational", "notice"})
 
-Rows = Callable[[], list[Record]]
+FetchedRecords = Callable[[], list[Record]]
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class RecordFinder:
 
     imported: CustomerData
     live: Mapping[str, LiveRecords]
-    notes: Notebook | None = None
+    notes: ReadRecorder | None = None
 
-    def noting(self, notes: Notebook) -> Self:
+    def noting(self, notes: ReadRecorder) -> Self:
         return replace(self, notes=notes)
 
     def notable_log_lines(
@@ -44,7 +44,7 @@ class RecordFinder:
             )
 
         about = (customer_id, since.isoformat(), until.isoformat())
-        return (self.notes or Notebook()).answer(LOG_LINES, about, read)
+        return (self.notes or ReadRecorder()).answer(LOG_LINES, about, read)
 
     def start_profile(self, tenant: str, sender: Customer, now: datetime) -> Callable[[], Profile]:
         if not sender.verified or not (sender.id or sender.email):
@@ -52,17 +52,19 @@ class RecordFinder:
         rows = self._start(CUSTOMERS_KIND, Lookup(tenant, sender.id, sender.email, {}), now)
         return lambda: _profile(sender, rows)
 
-    def start(self, name: str, need: RecordsNeed, inquiry: Inquiry) -> Callable[[], Haul]:
+    def start(
+        self, name: str, need: RecordsNeed, inquiry: ContextRequest
+    ) -> Callable[[], FetchResult]:
         profile = inquiry.profile
         if profile.customer_id is None:
-            return lambda: Haul(name).lack("not_permitted", UNVERIFIED)
+            return lambda: FetchResult(name).lack("not_permitted", UNVERIFIED)
         fields = {field: values[0] for field, values in inquiry.fields.items() if values}
         lookup = Lookup(inquiry.tenant, profile.customer_id, profile.value("email"), fields)
         rows = self._start(need.kind or name, lookup, inquiry.now)
         return lambda: _haul(name, need, inquiry, rows)
 
-    def _start(self, kind: str, lookup: Lookup, now: datetime) -> Rows:
-        source, notes = self.live.get(kind), self.notes or Notebook()
+    def _start(self, kind: str, lookup: Lookup, now: datetime) -> FetchedRecords:
+        source, notes = self.live.get(kind), self.notes or ReadRecorder()
         if source and source.serves(lookup.tenant):
             fields = json.dumps(dict(lookup.fields), sort_keys=True, ensure_ascii=False)
             about = (kind, lookup.customer_id, lookup.email, fields, source.fingerprint)
@@ -81,7 +83,7 @@ def is_notable(line: LogLine) -> bool:
     return bool(line.code) or line.level.casefold() not in ROUTINE_LEVELS
 
 
-def _rows_or_why(wait: Rows) -> list[Record] | str:
+def _rows_or_why(wait: FetchedRecords) -> list[Record] | str:
     try:
         return wait()
     except SourceDownError as error:
@@ -94,8 +96,8 @@ def _raising(answer: list[Record] | str) -> list[Record]:
     return answer
 
 
-def _profile(sender: Customer, rows: Rows) -> Profile:
-    def without_record(cause: Cause, detail: str) -> Profile:
+def _profile(sender: Customer, rows: FetchedRecords) -> Profile:
+    def without_record(cause: MissingCause, detail: str) -> Profile:
         missing = Missing(need="customer", cause=cause, detail=detail)
         return Profile(customer_id=sender.id, missing=missing)
 
@@ -110,8 +112,10 @@ def _profile(sender: Customer, rows: Rows) -> Profile:
     return Profile(customer_id=found[0].customer_id, record=_evidence("customer", found[0]))
 
 
-def _haul(name: str, need: RecordsNeed, inquiry: Inquiry, rows: Rows) -> Haul:
-    haul, kind = Haul(name), need.kind or name
+def _haul(
+    name: str, need: RecordsNeed, inquiry: ContextRequest, rows: FetchedRecords
+) -> FetchResult:
+    haul, kind = FetchResult(name), need.kind or name
     try:
         records = rows()
     except SourceDownError as error:
@@ -133,7 +137,7 @@ def _haul(name: str, need: RecordsNeed, inquiry: Inquiry, rows: Rows) -> Haul:
     return haul
 
 
-def _sort_out(records: list[Record], named: set[int], haul: Haul) -> None:
+def _sort_out(records: list[Record], named: set[int], haul: FetchResult) -> None:
     for record in records:
         if id(record) not in named:
             haul.drop(_source_id(record), "not the one that the ticket names")
@@ -143,7 +147,7 @@ def _sort_out(records: list[Record], named: set[int], haul: Haul) -> None:
             haul.keep(_evidence(haul.need, record), "the customer's own")
 
 
-def _is_named(record: Record, need: RecordsNeed, inquiry: Inquiry) -> bool:
+def _is_named(record: Record, need: RecordsNeed, inquiry: ContextRequest) -> bool:
     cells = {"id": record.id, **record.values}
     return all(
         _plain(cells.get(column)) in set(map(_plain, inquiry.fields[field]))
@@ -152,7 +156,7 @@ def _is_named(record: Record, need: RecordsNeed, inquiry: Inquiry) -> bool:
     )
 
 
-def _names_more(named: list[Record], need: RecordsNeed, inquiry: Inquiry) -> bool:
+def _names_more(named: list[Record], need: RecordsNeed, inquiry: ContextRequest) -> bool:
     rows = [{"id": record.id, **record.values} for record in named]
     return any(
         set(map(_plain, inquiry.fields.get(field, ()))) - {_plain(row.get(column)) for row in rows}

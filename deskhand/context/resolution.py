@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from deskhand.context.inquiry import Haul, Inquiry
+from deskhand.context.inquiry import ContextRequest, FetchResult
 from deskhand.context.search.hits import Hit, id_of
 from deskhand.context.standing import prevailing
 from deskhand.domain.evidence import Conflict
@@ -11,7 +11,7 @@ Side = tuple[Hit, str, object]
 """A doc, its words, and the value that they give."""
 
 
-def resolve(sides: Sequence[Side], inquiry: Inquiry, haul: Haul) -> list[str]:
+def resolve(sides: Sequence[Side], inquiry: ContextRequest, haul: FetchResult) -> list[str]:
     """The ids of the docs whose value stands, the strongest first. Empty if nothing settles it."""
     values = {id_of(hit): value for hit, _, value in sides}
     best, ground = prevailing([hit.document.info for hit, _, _ in sides], inquiry)

@@ -13,7 +13,7 @@ from deskhand.domain.playbooks import DocsNeed, Playbook, RecordsNeed
 _PLAIN_NAME = re.compile(r"[^\W\d_]+(?:[ .'’-]{1,2}[^\W\d_]+){0,5}")
 
 
-class Row(dict[str, Any]):
+class TemplateRow(dict[str, Any]):
     """Remembers where it came from, so that a fact which picks rows can cite just those."""
 
     def __init__(self, evidence: Evidence) -> None:
@@ -23,7 +23,7 @@ class Row(dict[str, Any]):
         self._source_id = evidence.source_id
 
 
-def source_of(row: Row) -> str:
+def source_of(row: TemplateRow) -> str:
     return row._source_id
 
 
@@ -50,7 +50,7 @@ def build_scope(
     absent = {each.need for each in findings.missing if each.cause == "not_found"}
     for name, need in playbook.plan.items():
         if name not in findings.omitted and (name in served or name in absent):
-            rows = [Row(each) for each in served.get(name, [])]
+            rows = [TemplateRow(each) for each in served.get(name, [])]
             is_single = isinstance(need, DocsNeed) or (isinstance(need, RecordsNeed) and need.one)
             scope[name] = next(iter(rows), None) if is_single else rows
     for name in playbook.facts.keys() & served.keys() - set(findings.omitted):
@@ -69,7 +69,7 @@ def fact_value(fact: Evidence, evidence: Sequence[Evidence]) -> Any:
     if "value" in fact.values:
         return fact.values["value"]
     sources = {each.source_id: each for each in evidence}
-    rows = [Row(sources[id]) for id in picked_rows(fact)]
+    rows = [TemplateRow(sources[id]) for id in picked_rows(fact)]
     return rows if "rows" in fact.values else rows[0]
 
 

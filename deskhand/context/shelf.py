@@ -13,28 +13,28 @@ from deskhand.context.search.hits import Hit
 from deskhand.context.search.index import DocIndex
 from deskhand.domain.base import digest
 from deskhand.domain.documents import DocumentInfo, IndexedDocument, View
-from deskhand.domain.kept import KeptApproval
+from deskhand.domain.kept import ApprovalSnapshot
 from deskhand.domain.models import Encoder, Reranker
-from deskhand.domain.ports import Approval, Library
-from deskhand.domain.witness import WITHDRAWN, Notebook, ShelfMark
+from deskhand.domain.ports import Approval, DocumentRepository
+from deskhand.domain.witness import WITHDRAWN, IndexVersion, ReadRecorder
 
 # Approvals arrive all day. Rebuilding for them may take one part in this many of a worker's time.
 _REBUILD_RATIO = 20
 
 
-class Shelf:
+class TenantIndex:
     """One tenant's docs at one moment. Every way in filters by audience first."""
 
     def __init__(
         self,
         tenant: str,
-        mark: ShelfMark,
+        mark: IndexVersion,
         index: DocIndex,
         approvals: Sequence[Approval],
-        library: Library,
+        library: DocumentRepository,
     ) -> None:
         self.index, self.mark = index, mark
-        self._notes: Notebook | None = None
+        self._notes: ReadRecorder | None = None
         self._tenant, self._library = tenant, library
         counts = Counter(approval.doc_id for approval in approvals)
         self._boosts = {id: count / (count + 1) for id, count in counts.items()}
@@ -47,7 +47,7 @@ class Shelf:
                 self._successors[id].append(document.info)
         self._positions = {name: np.array(each) for name, each in positions.items()}
 
-    def noting(self, notes: Notebook) -> "Shelf":
+    def noting(self, notes: ReadRecorder) -> "TenantIndex":
         shelf = copy.copy(self)
         shelf._notes, notes.shelf = notes, self.mark
         return shelf
@@ -85,27 +85,32 @@ class Shelf:
             current = self._library.visible(self._tenant, audiences, versions) if hits else {}
             return [id for id, version in versions.items() if current.get(id) != version]
 
-        gone = (self._notes or Notebook()).answer(WITHDRAWN, (digest(versions),), withdrawn)
+        gone = (self._notes or ReadRecorder()).answer(WITHDRAWN, (digest(versions),), withdrawn)
         return [hit for hit in hits if hit.document.info.id not in gone]
 
 
 @dataclass(frozen=True)
 class _Built:
-    shelf: Shelf
+    shelf: TenantIndex
     documents: dict[str, IndexedDocument]
     revisions: tuple[int, int]
     rest_until: float
 
 
-class Shelves:
+class IndexCache:
     def __init__(
-        self, library: Library, encoder: Encoder, reranker: Reranker, *, may_lag: bool = True
+        self,
+        library: DocumentRepository,
+        encoder: Encoder,
+        reranker: Reranker,
+        *,
+        may_lag: bool = True,
     ) -> None:
         self._may_lag = may_lag
         self._library, self._encoder, self._reranker = library, encoder, reranker
         self._built: dict[str, _Built] = {}
 
-    def current(self, tenant: str) -> Shelf:
+    def current(self, tenant: str) -> TenantIndex:
         revisions, built = self._library.revisions(tenant), self._built.get(tenant)
         if (
             built is None
@@ -119,7 +124,9 @@ class Shelves:
         started = time.monotonic()
         documents = self._library.load(tenant, revisions[0], before.documents if before else {})
         approvals = self._library.approvals(tenant, revisions[1])
-        mark = ShelfMark(docs=revisions[0], approvals=revisions[1], taught=fingerprint(approvals))
+        mark = IndexVersion(
+            docs=revisions[0], approvals=revisions[1], taught=fingerprint(approvals)
+        )
         index = DocIndex(
             _with_questions(documents, approvals),
             self._encoder,
@@ -127,14 +134,14 @@ class Shelves:
             before.shelf.index if before else None,
         )
         return _Built(
-            Shelf(tenant, mark, index, approvals, self._library),
+            TenantIndex(tenant, mark, index, approvals, self._library),
             {document.info.id: document for document in documents},
             revisions,
             started + (time.monotonic() - started) * _REBUILD_RATIO if self._may_lag else 0,
         )
 
 
-def fingerprint(approvals: Sequence[Approval] | Sequence[KeptApproval]) -> str:
+def fingerprint(approvals: Sequence[Approval] | Sequence[ApprovalSnapshot]) -> str:
     return digest(sorted(each.action_id for each in approvals))[:12]
 
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from deskhand.context.inquiry import Inquiry
+from deskhand.context.inquiry import ContextRequest
 from deskhand.domain.audience import CUSTOMERS, PUBLIC
 from deskhand.domain.documents import DocumentInfo
 
-Ground = Literal["applicability", "authority", "recency"]
+PrecedenceRule = Literal["applicability", "authority", "recency"]
 
 
-def why_outdated(info: DocumentInfo, inquiry: Inquiry) -> str | None:
+def why_outdated(info: DocumentInfo, inquiry: ContextRequest) -> str | None:
     today = inquiry.now.date()
     if info.valid_until and info.valid_until < today:
         return f"expired on {info.valid_until}"
@@ -27,14 +27,14 @@ def why_stale(updated_at: datetime | None, max_age: timedelta | None, now: datet
     return f"stale: last updated {updated_at:%Y-%m-%d %H:%M}" if updated_at else "stale: undated"
 
 
-def why_inapplicable(info: DocumentInfo, inquiry: Inquiry) -> str | None:
+def why_inapplicable(info: DocumentInfo, inquiry: ContextRequest) -> str | None:
     for name, stated, actual in _conditions(info, inquiry):
         if actual and stated.isdisjoint(actual):
             return f"for another {name}"
     return None
 
 
-def why_uncertain(info: DocumentInfo, inquiry: Inquiry) -> str | None:
+def why_uncertain(info: DocumentInfo, inquiry: ContextRequest) -> str | None:
     """A doc for some region or plan is no answer for a sender who may be in another."""
     words = inquiry.text.casefold()
     for name, stated, actual in _conditions(info, inquiry):
@@ -48,8 +48,8 @@ def why_uncertain(info: DocumentInfo, inquiry: Inquiry) -> str | None:
 
 
 def prevailing(
-    rivals: Sequence[DocumentInfo], inquiry: Inquiry
-) -> tuple[list[DocumentInfo], Ground | None]:
+    rivals: Sequence[DocumentInfo], inquiry: ContextRequest
+) -> tuple[list[DocumentInfo], PrecedenceRule | None]:
     """The docs that no other outranks, and the last ground that narrowed them down."""
     # A doc for some region or plan may be the right one when we cannot tell the sender's.
     unknowns = {
@@ -58,7 +58,7 @@ def prevailing(
     }
     if len(unknowns) > 1:
         return list(rivals), None
-    ranks: dict[Ground, dict[str, float]] = {
+    ranks: dict[PrecedenceRule, dict[str, float]] = {
         "applicability": {info.id: _closeness(info, inquiry) for info in rivals},
         "authority": {info.id: info.authority for info in rivals},
         "recency": {info.id: _date_of(info) for info in rivals},
@@ -73,7 +73,9 @@ def prevailing(
     return best, deciding
 
 
-def _conditions(info: DocumentInfo, inquiry: Inquiry) -> list[tuple[str, set[str], set[str]]]:
+def _conditions(
+    info: DocumentInfo, inquiry: ContextRequest
+) -> list[tuple[str, set[str], set[str]]]:
     """For each condition that the doc states: its name, the doc's values and the customer's."""
     conditions = [
         ("region", info.regions, [inquiry.profile.value("region")]),
@@ -87,7 +89,7 @@ def _conditions(info: DocumentInfo, inquiry: Inquiry) -> list[tuple[str, set[str
     ]
 
 
-def _closeness(info: DocumentInfo, inquiry: Inquiry) -> int:
+def _closeness(info: DocumentInfo, inquiry: ContextRequest) -> int:
     is_for_a_few = {PUBLIC, CUSTOMERS}.isdisjoint(info.audience)
     return len(_conditions(info, inquiry)) + is_for_a_few
 

@@ -61,7 +61,7 @@ def is_narrower(new: Audience, old: Audience) -> bool:
 
 
 @dataclass(frozen=True)
-class Access:
+class StatedAccess:
     """What a doc itself shows about who may read it. Each sign is worded for the user."""
 
     stated: Audience | None = None

@@ -7,11 +7,11 @@ from pydantic import Field
 from deskhand.domain.base import Identifier, Model, Text
 
 Mode = Literal["shadow", "review", "automatic"]
-Finding = Literal["right", "edited", "rejected", "corrected", "replaced"]
-Kind = Literal["classify", "route", "reply", "holding"]
+GradeResult = Literal["right", "edited", "rejected", "corrected", "replaced"]
+AutomationKind = Literal["classify", "route", "reply", "holding"]
 """What earns automation by itself. A holding reply asks a question or promises a person. Those are
 easy to get right, and so must not vouch for answers."""
-KINDS: tuple[Kind, ...] = get_args(Kind)
+KINDS: tuple[AutomationKind, ...] = get_args(AutomationKind)
 
 
 class Grant(Model):
@@ -22,7 +22,7 @@ class Grant(Model):
     intent: Text
     confidence: float
     policy: int = Field(default=0, description="The version of the tenant's automation policy.")
-    kind: Kind | None = Field(default=None, description="Unset if the policy had no say.")
+    kind: AutomationKind | None = Field(default=None, description="Unset if the policy had no say.")
     basis: Identifier | None = Field(
         default=None,
         description="Names the playbook and model behind it. Unset if its review is no evidence.",
@@ -36,5 +36,5 @@ class Grade(Model):
     type: Literal["classify", "route", "reply", "call"]
     grant: Grant
     context: Identifier | None = Field(description="The id of the context event behind it.")
-    finding: Finding
+    finding: GradeResult
     correction: Text | None = Field(default=None, description="The right intent or team.")

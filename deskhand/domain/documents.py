@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import Field
 
-from deskhand.domain.audience import INTERNAL, Access, Audience, Audiences, is_staff_only
+from deskhand.domain.audience import INTERNAL, Audience, Audiences, StatedAccess, is_staff_only
 from deskhand.domain.base import Identifier, Instant, Model, Text
 from deskhand.domain.models import Vectors
 
@@ -40,7 +40,7 @@ class Document(DocumentInfo):
 class SourceDocument(Document):
     """A doc as its source gave it, with what decides its audience."""
 
-    access: Access = Access()
+    access: StatedAccess = StatedAccess()
     default_audience: Audience | None = None
     """What an option, the workspace or an earlier version says, in case the doc itself does not."""
 

@@ -7,7 +7,7 @@ from math import log
 from typing import Literal, NamedTuple
 
 from deskhand.domain import bounds
-from deskhand.domain.autonomy import Kind
+from deskhand.domain.autonomy import AutomationKind
 from deskhand.domain.policy import Clearance
 
 SAMPLE = 0.1
@@ -23,7 +23,7 @@ _RISE = 3
 _ALARM = log(40)
 _FIRST_SHARE = 0.8
 
-Scope = Literal["intent", "pool"]
+StatsScope = Literal["intent", "pool"]
 
 
 class Observation(NamedTuple):
@@ -32,12 +32,12 @@ class Observation(NamedTuple):
     is_wrong: bool
     counts: bool = True
     """It was put before a person. People pick out automatic actions because they are wrong."""
-    alarm: Scope | None = None
+    alarm: StatsScope | None = None
     """This correction of an automatic action was one too many."""
 
 
 @dataclass(slots=True)
-class Tally:
+class ErrorCount:
     """The reviews since errors last rose."""
 
     reviewed: int = 0
@@ -80,23 +80,25 @@ class Band:
     """The reviews of actions whose confidence was at least `floor`."""
 
     floor: float
-    pool: Tally = field(default_factory=Tally)
-    intents: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    pool: ErrorCount = field(default_factory=ErrorCount)
+    intents: dict[str, ErrorCount] = field(default_factory=lambda: defaultdict(ErrorCount))
 
 
 class Proof(NamedTuple):
     band: Band
-    scope: Scope
+    scope: StatsScope
 
 
-class Evidence:
+class ReviewStats:
     """Once some actions are automatic, the rest are reviewed more often than those are.
 
     That can only overstate an error rate that is above the tolerated one: if the whole is above
     it and the automatic part is not, the rest is the worse part.
     """
 
-    def __init__(self, kind: Kind, tolerated: float | None, may_pool: Callable[[str], bool]):
+    def __init__(
+        self, kind: AutomationKind, tolerated: float | None, may_pool: Callable[[str], bool]
+    ):
         self.tolerated, self.may_pool = tolerated, may_pool
         self.bands = [Band(floor) for floor in _floors(kind, tolerated)]
 
@@ -116,16 +118,16 @@ class Evidence:
     def intents(self) -> list[str]:
         return sorted(self.bands[0].intents)
 
-    def bound(self, tally: Tally) -> float:
+    def bound(self, tally: ErrorCount) -> float:
         return bounds.upper_bound(tally.reviewed, tally.wrong, self._share(tally))
 
-    def reviews_needed(self, tally: Tally, tolerated: float) -> int:
+    def reviews_needed(self, tally: ErrorCount, tolerated: float) -> int:
         return bounds.reviews_needed(tally.reviewed, tally.wrong, tolerated, self._share(tally))
 
     def proof(self, intent: str) -> Proof | None:
         """The widest band in which the intent, or a pool that it belongs to, is good enough."""
         for band in self.bands:
-            own = band.intents.get(intent, Tally())
+            own = band.intents.get(intent, ErrorCount())
             if self._is_enough(own):
                 return Proof(band, "intent")
             belongs = self.may_pool(intent) and not own.is_failing(self.tolerated)
@@ -142,15 +144,15 @@ class Evidence:
             for intent, proof in proofs.items()
         }
 
-    def _is_enough(self, tally: Tally) -> bool:
+    def _is_enough(self, tally: ErrorCount) -> bool:
         rate, share = self.tolerated, self._share(tally)
         return rate is not None and bounds.is_under(tally.reviewed, tally.wrong, rate, share)
 
-    def _share(self, tally: Tally) -> float:
+    def _share(self, tally: ErrorCount) -> float:
         return tally.share / len(self.bands)
 
 
-def _floors(kind: Kind, tolerated: float | None) -> list[float]:
+def _floors(kind: AutomationKind, tolerated: float | None) -> list[float]:
     """No review moves them, and the bound pays for each, so choosing among them cannot flatter it.
 
     Whether a reply is right depends little on how sure its intent was.
@@ -166,13 +168,13 @@ def _sample(intent: str, proof: Proof) -> float:
     return SAMPLE_AFTER_ERROR if any(each.suspicion for each in watched) else SAMPLE
 
 
-def weigh(
-    kind: Kind,
+def review_stats(
+    kind: AutomationKind,
     observations: Iterable[Observation],
     tolerated: float | None,
     may_pool: Callable[[str], bool],
-) -> Evidence:
-    evidence = Evidence(kind, tolerated, may_pool)
+) -> ReviewStats:
+    evidence = ReviewStats(kind, tolerated, may_pool)
     for each in observations:
         evidence.add(each)
     return evidence
@@ -188,10 +190,10 @@ class Unsampled(NamedTuple):
 
 def alarms_among(
     actions: Sequence[Unsampled], tolerated: float, may_pool: Callable[[str], bool]
-) -> Iterator[tuple[str, Scope]]:
+) -> Iterator[tuple[str, StatsScope]]:
     """Takes whatever nobody corrected as right, so the true error rate is at least this."""
-    pool = Tally()
-    intents: dict[str, Tally] = defaultdict(Tally)
+    pool = ErrorCount()
+    intents: dict[str, ErrorCount] = defaultdict(ErrorCount)
     for action in actions:
         if intents[action.intent].add(action.is_wrong, tolerated):
             yield action.action_id, "intent"

@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue
 from deskhand.domain.audience import CUSTOMERS, PUBLIC, audience
 from deskhand.domain.base import Instant, Model
 
-Cause = Literal[
+MissingCause = Literal[
     "not_found",
     "not_permitted",
     "stale",
@@ -44,7 +44,7 @@ class PlannedNeed(Model):
 
 class Missing(Model):
     need: str
-    cause: Cause
+    cause: MissingCause
     detail: str = ""
 
 

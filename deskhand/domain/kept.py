@@ -25,7 +25,7 @@ class DocSpan(NamedTuple):
         return self.added_in <= last and (self.removed_in is None or self.removed_in > first)
 
 
-class KeptDoc(_WithBytes):
+class DocSnapshot(_WithBytes):
     added_in: int
     indexed_with: str
     version: str
@@ -40,7 +40,7 @@ class KeptDoc(_WithBytes):
     """The --audience of its file or folder, which a new doc there would get."""
 
 
-class KeptApproval(_WithBytes):
+class ApprovalSnapshot(_WithBytes):
     added_in: int
     action_id: str
     doc_id: str
@@ -51,7 +51,7 @@ class KeptApproval(_WithBytes):
     vector: bytes
 
 
-class KeptModel(_WithBytes):
+class ModelSnapshot(_WithBytes):
     playbook_digest: str
     base_encoder: str
     target_precision: float
@@ -61,7 +61,7 @@ class KeptModel(_WithBytes):
     reviewed: tuple[Example, ...]
 
 
-class Holdings(Model):
+class CustomerSnapshot(Model):
     """A customer's imported records and log lines at one moment, whether read then or not."""
 
     customer_id: str

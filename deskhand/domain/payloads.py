@@ -12,11 +12,11 @@ from deskhand.domain.evidence import Findings, Profile, SimilarTicket
 from deskhand.domain.reading import Concern, Fields, Signals
 from deskhand.domain.tickets import Customer
 
-Role = Literal["request", "automated", "stranger", "unreadable", "agent_reply", "agent_note"]
+MessageRole = Literal["request", "automated", "stranger", "unreadable", "agent_reply", "agent_note"]
 NoReplyReason = Literal["forwarded", "automatic_form", "possible_auto_reply"]
 Effect = Literal["reply", "note", "labels", "action"]
 """What a connector can be asked to do about an event."""
-Miscarriage = Literal["bounced", "refused", "in_doubt", "withheld", "answered"]
+DeliveryFailure = Literal["bounced", "refused", "in_doubt", "withheld", "answered"]
 
 
 class About(Model):
@@ -45,7 +45,7 @@ class Request(Model):
 class Interpretation(About):
     """What a message says and asks for."""
 
-    role: Role
+    role: MessageRole
     subject: Text = ""
     text: Text = Field(description="The customer's new words, with secrets masked.")
     customer: Customer
@@ -111,7 +111,7 @@ class Undelivered(About):
     """A reply that was handed to a connection did not reach the customer, or may not have."""
 
     action_id: Identifier
-    cause: Miscarriage = Field(description="`answered` means that a person got there first.")
+    cause: DeliveryFailure = Field(description="`answered` means that a person got there first.")
     reason: Text
 
 

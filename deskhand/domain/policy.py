@@ -2,14 +2,14 @@
 
 from typing import Literal, get_args
 
-from deskhand.domain.autonomy import Kind, Mode
+from deskhand.domain.autonomy import AutomationKind, Mode
 from deskhand.domain.base import Model, digest
 
 ActionType = Literal["classify", "route", "reply"]
-Choice = Literal["earned", Mode]
+ModeChoice = Literal["earned", Mode]
 
 
-CHOICES: tuple[Choice, ...] = get_args(Choice)
+CHOICES: tuple[ModeChoice, ...] = get_args(ModeChoice)
 
 
 class Clearance(Model):
@@ -23,11 +23,11 @@ class Clearance(Model):
     """The share that goes to review all the same."""
 
 
-class Forcing(Model):
+class ModeOverride(Model):
     type: ActionType
     intent: str | None
     """Unset, it stands in for the workspace's setting."""
-    choice: Choice
+    choice: ModeChoice
 
 
 class Policy(Model):
@@ -35,13 +35,13 @@ class Policy(Model):
 
     version: int = 0
     tolerated: float | None = None
-    forced: tuple[Forcing, ...] = ()
-    cleared: dict[Kind, dict[str, Clearance]] = {}
-    unwatched: tuple[Kind, ...] = ()
+    forced: tuple[ModeOverride, ...] = ()
+    cleared: dict[AutomationKind, dict[str, Clearance]] = {}
+    unwatched: tuple[AutomationKind, ...] = ()
     """Nobody reviews their samples, so their clearances are suspended."""
 
 
-def type_of(kind: Kind) -> ActionType:
+def type_of(kind: AutomationKind) -> ActionType:
     return "reply" if kind == "holding" else kind
 
 

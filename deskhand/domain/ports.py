@@ -15,7 +15,7 @@ from deskhand.domain.models import IntentModel, Vectors
 from deskhand.domain.policy import Policy
 from deskhand.domain.records import LogLine, Record
 from deskhand.domain.restores import Restore
-from deskhand.domain.witness import Notebook
+from deskhand.domain.witness import ReadRecorder
 
 MAX_ROWS = 1_000
 """A source with more rows for one customer is refused, since a sum over some would be wrong."""
@@ -30,7 +30,7 @@ class Job:
 
     event: AnyEvent
     conversation: Conversation
-    notes: Notebook = field(default_factory=Notebook)
+    notes: ReadRecorder = field(default_factory=ReadRecorder)
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class RecordSource(Protocol):
         """The rows that belong to this customer, each with an `id`. Called from many threads."""
 
 
-class Library(Protocol):
+class DocumentRepository(Protocol):
     def revisions(self, tenant: str) -> tuple[int, int]:
         """Counters that move when the docs, and the approvals, change."""
 

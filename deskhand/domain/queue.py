@@ -6,8 +6,8 @@ from typing import Literal, get_args
 
 from deskhand.domain.conversation import Conversation
 
-Standing = Literal["escalated", "review", "with_agent", "open", "answered", "resolved"]
-STANDINGS: tuple[Standing, ...] = get_args(Standing)
+QueueStatus = Literal["escalated", "review", "with_agent", "open", "answered", "resolved"]
+QUEUE_STATUSES: tuple[QueueStatus, ...] = get_args(QueueStatus)
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class QueueEntry:
     thread_id: str
     title: str
     customer: str
-    status: Standing
+    status: QueueStatus
     needs_person: bool
     team: str | None
     assignee: str | None
@@ -55,7 +55,7 @@ def entry_of(thread_id: str, conversation: Conversation) -> QueueEntry:
     )
 
 
-def _standing(conversation: Conversation) -> Standing:
+def _standing(conversation: Conversation) -> QueueStatus:
     if conversation.escalated and not conversation.assignee:
         return "escalated"
     if conversation.status != "open":

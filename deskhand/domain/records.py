@@ -10,22 +10,22 @@ CUSTOMERS_KIND = "customers"
 PERSONAL_COLUMNS = ("name", "first_name", "last_name", "email", "phone", "address")
 MAX_LOG_MESSAGE_LENGTH = 2_000
 
-Kind = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,62}$")]
-Values = Annotated[dict[str, JsonValue], BeforeValidator(storable)]
+RecordKind = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,62}$")]
+RecordValues = Annotated[dict[str, JsonValue], BeforeValidator(storable)]
 
 
 class Record(Model):
     """A row such as an order or a charge. A row of kind `customers` belongs to itself."""
 
-    kind: Kind
+    kind: RecordKind
     id: Identifier
     customer_id: Identifier
-    values: Values = Field(default_factory=dict)
+    values: RecordValues = Field(default_factory=dict)
     updated_at: Instant | None = Field(default=None, description="When the source last knew it.")
 
 
 class DeletedRecord(Model):
-    kind: Kind
+    kind: RecordKind
     id: Identifier
     updated_at: Instant | None = None
 

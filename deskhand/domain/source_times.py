@@ -31,7 +31,7 @@ class SourceTime:
 
 
 @dataclass(frozen=True)
-class Change:
+class SourceChange:
     """A version of one doc or record, or its deletion."""
 
     kind: str

@@ -12,40 +12,40 @@ from deskhand.domain.evidence import SimilarTicket
 from deskhand.domain.policy import Policy
 from deskhand.domain.records import LogLine, Record
 
-Answer = TypeVar("Answer")
-Subject = tuple[str | None, ...]
+_Result = TypeVar("_Result")
+ReadKey = tuple[str | None, ...]
 
 
 @dataclass(frozen=True)
-class Question(Generic[Answer]):
+class ReadKind(Generic[_Result]):
     name: str
     """It is stored, and so never changes."""
-    shape: TypeAdapter[Answer]
+    shape: TypeAdapter[_Result]
     only_if_any: bool = False
     """An empty answer is not noted: a replay comes to it by itself."""
 
 
-RECORDS = Question("records", TypeAdapter(list[Record]))
-LIVE: Question[list[Record] | str] = Question("live", TypeAdapter(list[Record] | str))
+RECORDS = ReadKind("records", TypeAdapter(list[Record]))
+LIVE: ReadKind[list[Record] | str] = ReadKind("live", TypeAdapter(list[Record] | str))
 """A live source's rows, or why it gave none."""
-LOG_LINES = Question("logs", TypeAdapter(list[LogLine]))
-SIMILAR = Question("similar", TypeAdapter(list[SimilarTicket]), only_if_any=True)
-WITHDRAWN = Question("withdrawn", TypeAdapter(list[str]), only_if_any=True)
+LOG_LINES = ReadKind("logs", TypeAdapter(list[LogLine]))
+SIMILAR = ReadKind("similar", TypeAdapter(list[SimilarTicket]), only_if_any=True)
+WITHDRAWN = ReadKind("withdrawn", TypeAdapter(list[str]), only_if_any=True)
 """The docs among a search's hits that changed after the shelf was built."""
-VISIBLE = Question("visible", TypeAdapter(dict[str, str]))
-OTHERS = Question("others", TypeAdapter(list[str]))
+VISIBLE = ReadKind("visible", TypeAdapter(dict[str, str]))
+OTHERS = ReadKind("others", TypeAdapter(list[str]))
 """Which of some ids and addresses are another customer's."""
-TEAMS = Question("teams", TypeAdapter(list[str]))
-LLM: Question[str | None] = Question("llm", TypeAdapter(str | None))
+TEAMS = ReadKind("teams", TypeAdapter(list[str]))
+LLM: ReadKind[str | None] = ReadKind("llm", TypeAdapter(str | None))
 
 
-class Note(Model):
+class RecordedRead(Model):
     question: str
-    about: Subject
+    about: ReadKey
     answer: Any
 
 
-class ShelfMark(Model):
+class IndexVersion(Model):
     """Names the docs and the approved questions that were searched."""
 
     docs: int
@@ -54,36 +54,36 @@ class ShelfMark(Model):
     """A digest of those questions' ids. It shows whether some have been erased since."""
 
 
-class Witness(Model):
+class StageInputs(Model):
     at: Instant
     workspace: str
     after: str | None = None
     """The last event that had changed the conversation."""
     model: int | None = None
     policy: int | None = None
-    shelf: ShelfMark | None = None
-    notes: tuple[Note, ...] = ()
+    shelf: IndexVersion | None = None
+    notes: tuple[RecordedRead, ...] = ()
 
 
-class Notebook:
+class ReadRecorder:
     """One stage's, for one event. A question that is asked twice gets the same answer."""
 
-    def __init__(self, known: Iterable[Note] = (), policy: Policy | None = None) -> None:
+    def __init__(self, known: Iterable[RecordedRead] = (), policy: Policy | None = None) -> None:
         self.after: str | None = None
         self.model: int | None = None
-        self.shelf: ShelfMark | None = None
+        self.shelf: IndexVersion | None = None
         self.policy = policy
         self._notes = {(each.question, each.about): each for each in known}
 
     def answer(
-        self, question: Question[Answer], about: Subject, ask: Callable[[], Answer]
-    ) -> Answer:
+        self, question: ReadKind[_Result], about: ReadKey, ask: Callable[[], _Result]
+    ) -> _Result:
         if note := self._notes.get((question.name, about)):
             return question.shape.validate_python(note.answer)
         found = ask()
         if found or not question.only_if_any:
             answer = question.shape.dump_python(found, mode="json")
-            note = Note(question=question.name, about=about, answer=answer)
+            note = RecordedRead(question=question.name, about=about, answer=answer)
             self._notes[question.name, about] = note
         return found
 
@@ -91,8 +91,8 @@ class Notebook:
         """For a stage that starts on the event afresh."""
         self._notes.clear()
 
-    def witness(self, at: datetime, workspace: str) -> Witness:
-        return Witness(
+    def witness(self, at: datetime, workspace: str) -> StageInputs:
+        return StageInputs(
             at=at,
             workspace=workspace,
             after=self.after,

@@ -33,13 +33,13 @@ from deskhand.domain.playbooks import (
 from deskhand.domain.reading import Concern
 
 
-class Models(Strict):
+class ModelNames(Strict):
     encoder: str = DEFAULT_ENCODER
     reranker: str = DEFAULT_RERANKER
     entailment: str = DEFAULT_ENTAILMENT
 
 
-class Replies(Strict):
+class ReplySettings(Strict):
     signature: str = ""
     settle: Duration = timedelta(seconds=10)
     cap: int = Field(default=5, ge=1)
@@ -54,7 +54,7 @@ class Deadlines(Strict):
     warn: Duration = timedelta(minutes=15)
 
 
-class Plan(Strict):
+class PlanSettings(Strict):
     priority: Priority = "low"
     deadline: Duration | None = None
 
@@ -64,12 +64,12 @@ class ContextLimits(Strict):
     log_retention: Duration = timedelta(days=30)
 
 
-class Docs(Strict):
+class DocSettings(Strict):
     audience: Audiences | None = None
     """Who may read a doc that does not say. Unset, such a doc reaches no customer."""
 
 
-class Source(Strict):
+class SourceSettings(Strict):
     """A live source of records. Keys besides these belong to its type."""
 
     model_config = ConfigDict(frozen=True, extra="allow")
@@ -142,21 +142,21 @@ class Settings(Strict):
     fields: dict[Name, Pattern] = {}
     routes: tuple[Route, ...] = ()
     concerns: dict[Concern, str] = {}
-    plans: dict[str, Plan] = {}
+    plans: dict[str, PlanSettings] = {}
     deadlines: Deadlines = Deadlines()
     hours: BusinessHours | None = None
     autonomy: Autonomy = Autonomy()
-    replies: Replies = Replies()
+    replies: ReplySettings = ReplySettings()
     context: ContextLimits = ContextLimits()
-    docs: Docs = Docs()
+    docs: DocSettings = DocSettings()
     retention: Annotated[Duration, Field(ge=timedelta(days=1))] | None = None
-    sources: dict[Name, Source] = {}
+    sources: dict[Name, SourceSettings] = {}
     workflows: dict[Name, Workflow] = {}
     connections: dict[Annotated[Name, Field(max_length=40)], Connection] = {}
     address: str = Field(default="http://127.0.0.1:8000", pattern=r"^https?://\S+$")
     """Where people reach the helpdesk, for the links in notes."""
     checks: Words = ()
-    models: Models = Models()
+    models: ModelNames = ModelNames()
     llm: LlmSettings | None = None
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from deskhand.context.docs import DocFinder
 from deskhand.context.gathering import Gatherer
 from deskhand.context.records import RecordFinder
-from deskhand.context.shelf import Shelf, Shelves
+from deskhand.context.shelf import IndexCache, TenantIndex
 from deskhand.domain.base import Model
 from deskhand.domain.evidence import Findings, Profile, SimilarTicket
 from deskhand.domain.models import Encoder, Reranker
@@ -18,14 +18,14 @@ from deskhand.domain.witness import SIMILAR
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Outputs
 from deskhand.handlers.consulting import consult
-from deskhand.inference.cores import side_by_side
+from deskhand.inference.cores import parallel_map
 from deskhand.inference.llm.assistant import Assistant
 
 
 @dataclass(frozen=True)
 class Assembler:
     workspace: Workspace
-    shelves: Shelves
+    shelves: IndexCache
     records: RecordFinder
     past_tickets: PastTickets
     encoder: Encoder
@@ -55,15 +55,20 @@ class Assembler:
         started = [
             self._start(shelf, *each, now) for each in zip(jobs, profiles, similar, strict=True)
         ]
-        return side_by_side(lambda finish: finish(), started)
+        return parallel_map(lambda finish: finish(), started)
 
-    def _gatherer(self, shelf: Shelf, job: Job) -> Gatherer:
+    def _gatherer(self, shelf: TenantIndex, job: Job) -> Gatherer:
         language, translates = self.workspace.settings.languages[0], self.assistant.has("translate")
         docs = DocFinder(shelf.noting(job.notes), self.encoder, self.reranker, language, translates)
         return Gatherer(job.event.tenant, self.workspace, docs, self.records.noting(job.notes))
 
     def _start(
-        self, shelf: Shelf, job: Job, profile: Profile, nearest: list[SimilarTicket], now: datetime
+        self,
+        shelf: TenantIndex,
+        job: Job,
+        profile: Profile,
+        nearest: list[SimilarTicket],
+        now: datetime,
     ) -> Callable[[], list[Model]]:
         reading: Interpretation = job.event.data
         gatherer = self._gatherer(shelf, job)

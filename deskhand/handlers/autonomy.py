@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from deskhand.automation.modes import chosen_mode
 from deskhand.domain.actions import Action, Assign, Call, Classify, Reply
-from deskhand.domain.autonomy import Grant, Kind, Mode
+from deskhand.domain.autonomy import AutomationKind, Grant, Mode
 from deskhand.domain.payloads import Context, Request
 from deskhand.domain.policy import Policy, draw
 from deskhand.domain.ports import Policies
-from deskhand.handlers.basis import Bases
-from deskhand.handlers.checks import Setting
+from deskhand.handlers.basis import ConfigFingerprints
+from deskhand.handlers.checks import CheckContext
 
 Ruling = tuple[Mode, str]
 
@@ -18,9 +18,9 @@ Ruling = tuple[Mode, str]
 @dataclass(frozen=True)
 class Granter:
     policies: Policies
-    bases: Bases
+    bases: ConfigFingerprints
 
-    def __call__(self, action: Action, setting: Setting) -> Grant | None:
+    def __call__(self, action: Action, setting: CheckContext) -> Grant | None:
         """An action with no context to go by gets no grant, and waits for review."""
         if (context := setting.context) is None:
             return None
@@ -45,7 +45,12 @@ class Granter:
         )
 
     def _by_policy(
-        self, policy: Policy, kind: Kind, action: Action, context: Context, setting: Setting
+        self,
+        policy: Policy,
+        kind: AutomationKind,
+        action: Action,
+        context: Context,
+        setting: CheckContext,
     ) -> Ruling:
         requests = _requests_behind(kind, context)
         choices = [
@@ -71,7 +76,7 @@ class Granter:
 
 def earned(
     policy: Policy,
-    kind: Kind,
+    kind: AutomationKind,
     action_id: str,
     requests: Sequence[Request],
     basis_of: Callable[[str], str],
@@ -90,7 +95,7 @@ def earned(
     return ("review", "unwatched") if kind in policy.unwatched else ("automatic", "earned")
 
 
-def _beyond_policy(action: Action, context: Context, setting: Setting) -> Ruling | None:
+def _beyond_policy(action: Action, context: Context, setting: CheckContext) -> Ruling | None:
     conversation = setting.conversation
     if not isinstance(action, Reply | Call):
         return None
@@ -113,19 +118,19 @@ def _beyond_policy(action: Action, context: Context, setting: Setting) -> Ruling
     return ("review", "translated") if setting.is_translation(action) else None
 
 
-def _kind_of(action: Action) -> Kind:
+def _kind_of(action: Action) -> AutomationKind:
     if isinstance(action, Classify | Assign):
         return action.type
     is_holding = isinstance(action, Reply) and action.purpose in ("clarify", "acknowledge")
     return "holding" if is_holding else "reply"
 
 
-def _requests_behind(kind: Kind, context: Context) -> Sequence[Request]:
+def _requests_behind(kind: AutomationKind, context: Context) -> Sequence[Request]:
     requests = context.interpretation.requests
     return requests[:1] if kind in ("classify", "route") else requests
 
 
-def _is_sure(kind: Kind, context: Context, setting: Setting) -> bool:
+def _is_sure(kind: AutomationKind, context: Context, setting: CheckContext) -> bool:
     """An answer from the default playbook rests on the docs, whatever the intent was."""
     is_label, playbooks = kind in ("classify", "route"), setting.workspace.playbooks
     return all(
@@ -134,7 +139,7 @@ def _is_sure(kind: Kind, context: Context, setting: Setting) -> bool:
     )
 
 
-def _could_be_earned(kind: Kind, context: Context, setting: Setting) -> bool:
+def _could_be_earned(kind: AutomationKind, context: Context, setting: CheckContext) -> bool:
     """Only then does its review say anything about the actions that would be automatic."""
     is_current = context.workspace_version == setting.workspace.version
     is_first = context.interpretation.redone_for is None

@@ -3,13 +3,13 @@
 from pathlib import PurePosixPath
 from typing import Any
 
-from deskhand.domain.autonomy import KINDS, Kind
+from deskhand.domain.autonomy import KINDS, AutomationKind
 from deskhand.domain.base import digest
 from deskhand.domain.playbooks import DEFAULT_PLAYBOOK, Playbook
 from deskhand.domain.workspace import Workspace
 
 _REPLY_SETTINGS = {"models": True, "llm": {"roles": True, "small": {"name"}, "large": {"name"}}}
-_SETTINGS: dict[Kind, dict[str, Any]] = {
+_SETTINGS: dict[AutomationKind, dict[str, Any]] = {
     "classify": {},
     "route": dict.fromkeys(["default_team", "routes", "concerns", "plans"], True),
     "reply": _REPLY_SETTINGS,
@@ -17,7 +17,7 @@ _SETTINGS: dict[Kind, dict[str, Any]] = {
 }
 
 
-class Bases:
+class ConfigFingerprints:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._of_playbooks = {
@@ -26,18 +26,18 @@ class Bases:
             for name in {DEFAULT_PLAYBOOK, *workspace.playbooks}
         }
 
-    def of(self, kind: Kind, intent: str, model: int | None) -> str:
+    def of(self, kind: AutomationKind, intent: str, model: int | None) -> str:
         return f"{self._of_playbooks[kind, self._workspace.playbook_name(intent)]}:{model or 0}"
 
-    def every(self, kind: Kind, model: int | None) -> list[str]:
+    def every(self, kind: AutomationKind, model: int | None) -> list[str]:
         return [self.of(kind, name, model) for each, name in self._of_playbooks if each == kind]
 
-    def may_pool(self, kind: Kind, intent: str) -> bool:
+    def may_pool(self, kind: AutomationKind, intent: str) -> bool:
         """One model labels every intent. But one playbook's answers say nothing of another's."""
         return kind != "reply" or self._workspace.playbook_name(intent) == DEFAULT_PLAYBOOK
 
 
-def _made_with(workspace: Workspace, kind: Kind, name: str) -> str:
+def _made_with(workspace: Workspace, kind: AutomationKind, name: str) -> str:
     """Defaults are left out, so that a release which adds a setting changes nothing."""
     playbook = workspace.playbook(name)
     return digest(

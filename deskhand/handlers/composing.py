@@ -8,7 +8,7 @@ from deskhand.domain.actions import Call, Purpose, Reply
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.payloads import Context
 from deskhand.domain.workspace import Workspace
-from deskhand.handlers.outcomes import Case, HandOver, Say, say
+from deskhand.handlers.outcomes import HandOver, PlaybookRun, ReplyPart, render_template
 from deskhand.handlers.routing import gravest_concern
 
 _PURPOSES_BY_WEIGHT: tuple[Purpose, ...] = ("clarify", "answer", "refuse", "acknowledge")
@@ -23,10 +23,10 @@ WHY_A_PERSON = {
 
 
 @dataclass
-class Course:
+class ResponsePlan:
     """Each request is in one of the two lists."""
 
-    said: list[Say] = field(default_factory=list)
+    said: list[ReplyPart] = field(default_factory=list)
     handed: list[HandOver] = field(default_factory=list)
 
     @property
@@ -34,19 +34,23 @@ class Course:
         return next((each.call for each in self.said if each.call), None)
 
 
-def cases_of(workspace: Workspace, context: Context, conversation: Conversation) -> list[Case]:
+def playbook_runs(
+    workspace: Workspace, context: Context, conversation: Conversation
+) -> list[PlaybookRun]:
     reading, task = context.interpretation, conversation.task
     questions = task.questions if task and reading.continues else 0
-    return [Case(workspace, context, at, questions) for at in range(len(reading.requests))]
+    return [PlaybookRun(workspace, context, at, questions) for at in range(len(reading.requests))]
 
 
-def course_of(workspace: Workspace, context: Context, cases: Sequence[Case]) -> Course:
-    language, course = context.interpretation.signals.language, Course()
+def plan_response(
+    workspace: Workspace, context: Context, cases: Sequence[PlaybookRun]
+) -> ResponsePlan:
+    language, course = context.interpretation.signals.language, ResponsePlan()
     if concern := gravest_concern(context):
-        return Course(handed=[HandOver(concern, WHY_A_PERSON[concern])])
+        return ResponsePlan(handed=[HandOver(concern, WHY_A_PERSON[concern])])
     if language not in workspace.settings.languages:
         why = f"The language ({language}) is not one that is set up."
-        return Course(handed=[HandOver("language", why)])
+        return ResponsePlan(handed=[HandOver("language", why)])
     for case in cases:
         try:
             _add(course, case.outcome())
@@ -55,7 +59,7 @@ def course_of(workspace: Workspace, context: Context, cases: Sequence[Case]) -> 
     return course
 
 
-def _add(course: Course, outcome: Say) -> None:
+def _add(course: ResponsePlan, outcome: ReplyPart) -> None:
     if outcome in course.said:
         return
     if outcome.call and course.call:
@@ -63,24 +67,26 @@ def _add(course: Course, outcome: Say) -> None:
     course.said.append(outcome)
 
 
-def reply_of(workspace: Workspace, context: Context, course: Course) -> Reply:
+def compose_reply(workspace: Workspace, context: Context, course: ResponsePlan) -> Reply:
     """Raises HandOver if the wording cannot be filled in."""
     language, said = context.interpretation.signals.language, list(course.said)
     if course.handed:
-        notice = say(workspace, "hand_over.j2", language, {"partly": bool(said)})
-        said.append(Say("acknowledge", notice))
+        notice = render_template(workspace, "hand_over.j2", language, {"partly": bool(said)})
+        said.append(ReplyPart("acknowledge", notice))
     return Reply(
         purpose=min((each.purpose for each in said), key=_PURPOSES_BY_WEIGHT.index),
-        text=framed(workspace, context, "\n\n".join(dict.fromkeys(each.body for each in said))),
+        text=with_layout(
+            workspace, context, "\n\n".join(dict.fromkeys(each.body for each in said))
+        ),
         citations=tuple(dict.fromkeys(id for each in said for id in each.citations)),
         asks=tuple(dict.fromkeys(name for each in said for name in each.asks)),
     )
 
 
-def framed(workspace: Workspace, context: Context, body: str) -> str:
+def with_layout(workspace: Workspace, context: Context, body: str) -> str:
     frame = {
         "name": given_name(context.interpretation, context.profile),
         "body": body,
         "signature": workspace.settings.replies.signature,
     }
-    return say(workspace, "layout.j2", context.interpretation.signals.language, frame)
+    return render_template(workspace, "layout.j2", context.interpretation.signals.language, frame)

@@ -12,14 +12,20 @@ from deskhand.domain.ports import Job
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Outputs
 from deskhand.handlers.briefs import escalation, escalation_in
-from deskhand.handlers.composing import WHY_A_PERSON, Course, cases_of, course_of, reply_of
+from deskhand.handlers.composing import (
+    WHY_A_PERSON,
+    ResponsePlan,
+    compose_reply,
+    plan_response,
+    playbook_runs,
+)
 from deskhand.handlers.consulting import consult
 from deskhand.handlers.drafting import drafted, translated
 from deskhand.handlers.outcomes import HandOver
 from deskhand.handlers.routing import gravest_concern, route
 from deskhand.inference.llm.assistant import Assistant, Consultation
 
-Decision = tuple[list[Action], Reply | None]
+_ProposedActions = tuple[list[Action], Reply | None]
 """The actions, and the reply to fall back on if the one among them is blocked."""
 
 _WHY_BY_ROLE = {
@@ -81,17 +87,19 @@ class Decider:
         )
         return [proposal, *llm.calls] if actions else []
 
-    def _decide(self, context: Context, conversation: Conversation, llm: Consultation) -> Decision:
+    def _decide(
+        self, context: Context, conversation: Conversation, llm: Consultation
+    ) -> _ProposedActions:
         reading = context.interpretation
         if reading.role != "request":
             return self._unanswered(context, conversation), None
-        cases, main = cases_of(self.workspace, context, conversation), reading.requests[0]
+        cases, main = playbook_runs(self.workspace, context, conversation), reading.requests[0]
         assigned = route(self.workspace, context, conversation, cases[0].scope)
         label = Classify(intent=main.intent, confidence=main.confidence)
         actions: list[Action] = [assigned] if reading.redone_for else [label, assigned]
         if reading.no_reply and not reading.redone_for:
             return [*actions, _without_reply(context, conversation, assigned, llm)], None
-        course, fallback = course_of(self.workspace, context, cases), None
+        course, fallback = plan_response(self.workspace, context, cases), None
         try:
             course = translated(self.workspace, context, course, llm)
             responses, fallback = self._respond(context, course, conversation, llm)
@@ -103,19 +111,19 @@ class Decider:
         return actions, fallback
 
     def _respond(
-        self, context: Context, course: Course, conversation: Conversation, llm: Consultation
-    ) -> Decision:
+        self, context: Context, course: ResponsePlan, conversation: Conversation, llm: Consultation
+    ) -> _ProposedActions:
         is_covered = context.interpretation.signals.language in self.workspace.settings.languages
         was_told = (conversation.escalated or conversation.with_agent) and conversation.replies
         if not course.said and (was_told or not is_covered):
             return [], None
-        plain = reply_of(self.workspace, context, course)
+        plain = compose_reply(self.workspace, context, course)
         if course.call:
             return [course.call.model_copy(update={"then": plain})], None
         fluent = drafted(self.workspace, context, course, llm)
         if fluent == course:
             return [plain], None
-        return [reply_of(self.workspace, context, fluent)], plain
+        return [compose_reply(self.workspace, context, fluent)], plain
 
     def _unanswered(self, context: Context, conversation: Conversation) -> list[Action]:
         """For a stranger's or a machine's message, which gets no reply and no context."""

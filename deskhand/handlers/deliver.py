@@ -15,12 +15,12 @@ from deskhand.domain.ports import Controls, Invocation, Job, Workflows
 from deskhand.domain.restores import MAYBE_DONE_ALREADY
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.handlers import Outputs
-from deskhand.handlers.checks import Setting
+from deskhand.handlers.checks import CheckContext
 from deskhand.handlers.checks.announcement import check_with_announcement
 from deskhand.handlers.checks.sources import current
 from deskhand.handlers.freshness import changed_records
-from deskhand.handlers.inspection import Claim, Inspector, stored_contexts
-from deskhand.handlers.safety_net import safety_net
+from deskhand.handlers.inspection import ActionsToCheck, CheckContextLoader, stored_contexts
+from deskhand.handlers.safety_net import fallback_escalation
 
 _LOOK_AGAIN = timedelta(seconds=1)
 _WHY_NOT_CALLED = {
@@ -32,7 +32,7 @@ _WHY_NOT_CALLED = {
 
 @dataclass(frozen=True)
 class Deliverer:
-    inspector: Inspector
+    inspector: CheckContextLoader
     records: RecordFinder
     controls: Controls
     workflows: Workflows
@@ -97,7 +97,7 @@ class Deliverer:
 
     def _blocked(self, job: Job, verdict: Verdict, failures: Sequence[Failure]) -> list[Model]:
         blocked = verdict.action.blocked(*failures)
-        escalations = safety_net(job.event.id, [blocked], self._setting(job, verdict))
+        escalations = fallback_escalation(job.event.id, [blocked], self._setting(job, verdict))
         is_expected = verdict.approved_by or job.conversation.has_call_for(verdict.message)
         if is_expected and job.conversation.status != "open":
             # Whoever closed the ticket believes that it went. This reason reopens the ticket.
@@ -173,7 +173,7 @@ class Deliverer:
             job.event.tenant, customer_id, call.workflow, call.arguments, call.id, verdict.thread_id
         )
 
-    def _setting(self, job: Job, verdict: Verdict) -> Setting:
+    def _setting(self, job: Job, verdict: Verdict) -> CheckContext:
         [setting] = self.inspector.settings([_claim(job, verdict)])
         return setting
 
@@ -196,8 +196,8 @@ def _as_verdicts(verdict: Verdict, actions: Sequence[Action]) -> list[Model]:
     return [Verdict(**verdict.about, context=verdict.context, action=each) for each in actions]
 
 
-def _claim(job: Job, verdict: Verdict) -> Claim:
-    return Claim(job, verdict.context, verdict.message, [verdict.action])
+def _claim(job: Job, verdict: Verdict) -> ActionsToCheck:
+    return ActionsToCheck(job, verdict.context, verdict.message, [verdict.action])
 
 
 def _why_overtaken(verdict: Verdict, conversation: Conversation) -> str | None:

@@ -4,14 +4,19 @@ from dataclasses import replace
 
 from deskhand.domain.payloads import Context
 from deskhand.domain.workspace import Workspace
-from deskhand.handlers.composing import Course
-from deskhand.handlers.outcomes import HandOver, Say, say
+from deskhand.handlers.composing import ResponsePlan
+from deskhand.handlers.outcomes import HandOver, ReplyPart, render_template
 from deskhand.inference.llm.assistant import Consultation
 
 
-def translated(workspace: Workspace, context: Context, course: Course, llm: Consultation) -> Course:
+def translated(
+    workspace: Workspace, context: Context, course: ResponsePlan, llm: Consultation
+) -> ResponsePlan:
     """A quotation that cannot be put in the customer's language is handed over."""
-    language, result = context.interpretation.signals.language, Course(handed=list(course.handed))
+    language, result = (
+        context.interpretation.signals.language,
+        ResponsePlan(handed=list(course.handed)),
+    )
     for each in course.said:
         if not each.quoted or each.quoted.language == language:
             result.said.append(each)
@@ -23,16 +28,18 @@ def translated(workspace: Workspace, context: Context, course: Course, llm: Cons
     return result
 
 
-def drafted(workspace: Workspace, context: Context, course: Course, llm: Consultation) -> Course:
+def drafted(
+    workspace: Workspace, context: Context, course: ResponsePlan, llm: Consultation
+) -> ResponsePlan:
     language, said = context.interpretation.signals.language, []
     for each in course.said:
         doc = each.quoted if each.quoted and each.quoted.language == language else None
         text = llm.draft(each.question, [doc.text], language) if doc else None
         said.append(_reworded(workspace, language, each, text) if text else each)
-    return Course(said, course.handed)
+    return ResponsePlan(said, course.handed)
 
 
-def _reworded(workspace: Workspace, language: str, quotation: Say, text: str) -> Say:
+def _reworded(workspace: Workspace, language: str, quotation: ReplyPart, text: str) -> ReplyPart:
     assert quotation.quoted
     doc = {**quotation.quoted.model_dump(include={"title", "url"}), "text": text}
-    return replace(quotation, body=say(workspace, "passage.j2", language, {"doc": doc}))
+    return replace(quotation, body=render_template(workspace, "passage.j2", language, {"doc": doc}))

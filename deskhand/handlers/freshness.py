@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from deskhand.context.inquiry import Haul, Inquiry
+from deskhand.context.inquiry import ContextRequest, FetchResult
 from deskhand.context.packing import OVER_BUDGET
 from deskhand.context.records import RecordFinder
 from deskhand.domain.actions import Call, Reply
 from deskhand.domain.evidence import Findings
 from deskhand.domain.playbooks import RecordsNeed
-from deskhand.handlers.checks import Setting
+from deskhand.handlers.checks import CheckContext
 
 
 def changed_records(
-    action: Reply | Call, setting: Setting, records: RecordFinder, now: datetime
+    action: Reply | Call, setting: CheckContext, records: RecordFinder, now: datetime
 ) -> Iterator[str]:
     context, is_call = setting.context, isinstance(action, Call)
     if context is None or context.profile.customer_id is None or not (is_call or action.citations):
@@ -24,7 +24,7 @@ def changed_records(
     versions = {each.record.version if each.record else None for each in (then, profile)}
     if not profile.audiences >= then.audiences or (is_cited and len(versions) > 1):
         yield "the customer's record has changed"
-    inquiry = Inquiry.of(setting.tenant, "", reading, profile, "", now)
+    inquiry = ContextRequest.of(setting.tenant, "", reading, profile, "", now)
     for request, findings in zip(reading.requests, context.findings, strict=True):
         cited = [each for each in findings.evidence if each.source_id in action.citations]
         for name, need in setting.workspace.playbook(request.intent).needs.items():
@@ -37,7 +37,7 @@ def changed_records(
                     yield f"there may be new {name} since the call was proposed"
 
 
-def _has_more(fresh: Haul, findings: Findings) -> bool:
+def _has_more(fresh: FetchResult, findings: Findings) -> bool:
     """A rule may rest on what was absent, such as there being no refund yet."""
     found = (each for each in findings.candidates if each.kept or each.why == OVER_BUDGET)
     before = {each.source_id for each in found if each.need == fresh.need}

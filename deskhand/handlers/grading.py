@@ -1,12 +1,12 @@
 """Compares what Deskhand first proposed with what a person settled on."""
 
 from deskhand.domain.actions import Action, Assign, Classify, Escalate, Reply
-from deskhand.domain.autonomy import Finding, Grade
+from deskhand.domain.autonomy import Grade, GradeResult
 from deskhand.domain.conversation import Conversation
 
 
 def graded(
-    conversation: Conversation, kind: str, finding: Finding, correction: str | None = None
+    conversation: Conversation, kind: str, finding: GradeResult, correction: str | None = None
 ) -> list[Grade]:
     """Nothing, if no such action was proposed for the latest request."""
     first = conversation.proposals.get(kind)

@@ -8,18 +8,18 @@ from deskhand.domain.actions import Action, Call, Reply
 from deskhand.domain.models import OUT_OF_SCOPE
 from deskhand.domain.payloads import Context
 from deskhand.domain.playbooks import DEFAULT_PLAYBOOK
-from deskhand.domain.ports import EventLookup, IntentModels, Job, Library
+from deskhand.domain.ports import DocumentRepository, EventLookup, IntentModels, Job
 from deskhand.domain.reviews import Review
 from deskhand.domain.tickets import Customer
 from deskhand.domain.witness import TEAMS, VISIBLE
 from deskhand.domain.workspace import Workspace
-from deskhand.handlers.checks.setting import Instruments, Setting
+from deskhand.handlers.checks.setting import CheckContext, CheckModels
 from deskhand.handlers.consulting import consult
 from deskhand.inference.llm.assistant import Assistant
 
 
 @dataclass(frozen=True)
-class Claim:
+class ActionsToCheck:
     """Actions that claim to follow from a context event about a message."""
 
     job: Job
@@ -29,15 +29,15 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Inspector:
+class CheckContextLoader:
     workspace: Workspace
     events: EventLookup
-    library: Library
+    library: DocumentRepository
     models: IntentModels
-    instruments: Instruments
+    instruments: CheckModels
     assistant: Assistant
 
-    def settings(self, claims: Sequence[Claim]) -> list[Setting]:
+    def settings(self, claims: Sequence[ActionsToCheck]) -> list[CheckContext]:
         contexts = stored_contexts(self.events, claims)
         tenants = {claim.job.event.tenant for claim in claims}
         learned = {each: sorted(self.models.teams(each)) for each in tenants}
@@ -54,10 +54,12 @@ class Inspector:
         written = self.workspace.playbooks.keys() - {DEFAULT_PLAYBOOK}
         return frozenset({OUT_OF_SCOPE, *written, *(model.intents if model else ())})
 
-    def _setting(self, claim: Claim, context: Context | None, learned: list[str]) -> Setting:
+    def _setting(
+        self, claim: ActionsToCheck, context: Context | None, learned: list[str]
+    ) -> CheckContext:
         job, tenant = claim.job, claim.job.event.tenant
         sender = context.interpretation.customer if context else Customer()
-        return Setting(
+        return CheckContext(
             tenant=tenant,
             workspace=self.workspace,
             conversation=job.conversation,
@@ -84,7 +86,7 @@ class Inspector:
         return job.notes.answer(VISIBLE, tuple(cited), ask)
 
 
-def stored_contexts(events: EventLookup, claims: Sequence[Claim]) -> list[Context | None]:
+def stored_contexts(events: EventLookup, claims: Sequence[ActionsToCheck]) -> list[Context | None]:
     """A context counts only if it is about that very message: another's would unlock its data."""
     keys = [(claim.job.event.tenant, claim.context or "") for claim in claims]
     found = events.find([key for key in keys if key[1]])

@@ -37,7 +37,7 @@ from deskhand.handlers.threads import (
     role_of,
 )
 from deskhand.handlers.withdrawing import unannounced_call, withdrawn
-from deskhand.inference.cores import side_by_side
+from deskhand.inference.cores import parallel_map
 from deskhand.inference.llm.assistant import Assistant, Consultation
 from deskhand.inference.text.fields import FieldExtractor
 from deskhand.inference.text.message_parts import MessageParts, remainder, split_message
@@ -99,7 +99,7 @@ class Interpreter:
     def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
         models = {tenant: self._models.active(tenant) for tenant in {j.event.tenant for j in jobs}}
         messages = [_message(job, models[job.event.tenant].model) for job in jobs]
-        return side_by_side(lambda m: self._interpret(m, models[m.job.event.tenant]), messages)
+        return parallel_map(lambda m: self._interpret(m, models[m.job.event.tenant]), messages)
 
     def _interpret(self, message: _Message, active: ActiveModel) -> list[Model]:
         message.job.notes.model = active.version

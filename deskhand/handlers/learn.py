@@ -22,7 +22,7 @@ from deskhand.domain.ports import (
 )
 from deskhand.domain.reviews import ReviewOutcome
 from deskhand.handlers import Outputs
-from deskhand.handlers.inspection import Claim, stored_contexts
+from deskhand.handlers.inspection import ActionsToCheck, stored_contexts
 
 _QUESTION_LENGTH = 1_000
 _HELD_OUT = 0.25
@@ -88,7 +88,7 @@ class Learner:
 
     def _remember_approval(self, job: Job, delivery: Delivery, reply: Reply) -> None:
         [context] = stored_contexts(
-            self.events, [Claim(job, delivery.context, delivery.message, [reply])]
+            self.events, [ActionsToCheck(job, delivery.context, delivery.message, [reply])]
         )
         if approvals := self._approvals(context, reply) if context else []:
             self.library.remember(job.event.tenant, approvals)

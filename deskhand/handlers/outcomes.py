@@ -23,7 +23,7 @@ _CITATION_ORDER = ("doc", "record", "log", "fact")
 
 
 @dataclass(frozen=True)
-class Say:
+class ReplyPart:
     purpose: Purpose
     body: str
     citations: tuple[str, ...] = ()
@@ -43,7 +43,9 @@ class HandOver(Exception):  # noqa: N818
         self.reason, self.why = reason, why
 
 
-def say(workspace: Workspace, template: str, language: str, scope: sandbox.Scope) -> str:
+def render_template(
+    workspace: Workspace, template: str, language: str, scope: sandbox.TemplateVariables
+) -> str:
     source = _source(workspace, template, language)
     try:
         return sandbox.render(source, scope)
@@ -58,7 +60,7 @@ def _source(workspace: Workspace, template: str, language: str) -> str:
     return source
 
 
-class Case:
+class PlaybookRun:
     """One request, with its playbook and its evidence."""
 
     def __init__(
@@ -76,7 +78,7 @@ class Case:
         )
         self.scope = self._scope(self._findings.evidence)
 
-    def outcome(self) -> Say:
+    def outcome(self) -> ReplyPart:
         """Raises HandOver when a person has to take it."""
         if question := self._question_about_intent() or self._question_about_fields():
             return question
@@ -91,7 +93,7 @@ class Case:
             return self._fill("answer", self._playbook.template, consulted)
         return self._quote()
 
-    def _question_about_intent(self) -> Say | None:
+    def _question_about_intent(self) -> ReplyPart | None:
         request, playbooks = self._request, self._workspace.playbooks
         if request.confident or request.intent not in playbooks or not self._is_specific():
             return None
@@ -110,7 +112,7 @@ class Case:
         """A playbook that only quotes the docs does no harm when it is the wrong one."""
         return bool(self._playbook.rules or self._playbook.template or self._playbook.requires)
 
-    def _question_about_fields(self) -> Say | None:
+    def _question_about_fields(self) -> ReplyPart | None:
         lacking = self._required_but_missing()
         if any(each.cause not in ("ambiguous", "not_found") for each in lacking):
             return None
@@ -137,7 +139,7 @@ class Case:
                 "missing_evidence", f"Cannot tell whether {rule.when}: {error}."
             ) from None
 
-    def _follow(self, rule: Rule, consulted: set[str]) -> Say:
+    def _follow(self, rule: Rule, consulted: set[str]) -> ReplyPart:
         if rule.ask:
             return self._ask("ask.j2", (rule.ask,), {"wanted": [rule.ask]})
         if rule.call and rule.answer:
@@ -160,18 +162,22 @@ class Case:
             cause = str(error).partition("\n")[0]
             raise HandOver("playbook_error", f"{workflow} lacks an argument: {cause}.") from None
 
-    def _ask(self, template: str, fields: tuple[str, ...], scope: sandbox.Scope) -> Say:
+    def _ask(
+        self, template: str, fields: tuple[str, ...], scope: sandbox.TemplateVariables
+    ) -> ReplyPart:
         if self._questions >= _MOST_QUESTIONS:
             raise HandOver("unclear", "We have asked twice and still lack what we need.")
         body = self._say(template, {**scope, "again": self._questions > 0})
-        return Say("clarify", body, asks=fields)
+        return ReplyPart("clarify", body, asks=fields)
 
-    def _fill(self, purpose: Purpose, template: str, consulted: set[str]) -> Say:
+    def _fill(self, purpose: Purpose, template: str, consulted: set[str]) -> ReplyPart:
         body = self._say(template, self._scope(self._visible))
         source = _source(self._workspace, template, self._reading.signals.language)
-        return Say(purpose, body, self._citations(consulted | sandbox.names_in_template(source)))
+        return ReplyPart(
+            purpose, body, self._citations(consulted | sandbox.names_in_template(source))
+        )
 
-    def _quote(self) -> Say:
+    def _quote(self) -> ReplyPart:
         name = next(name for name, need in self._playbook.plan.items() if answers_ticket(need))
         if missing := next((each for each in self._findings.missing if each.need == name), None):
             if missing.cause == "not_found":
@@ -179,10 +185,12 @@ class Case:
             raise _for_lack_of(missing)
         body = self._say("passage.j2", {"doc": self._scope(self._visible).get(name)})
         doc = next(each for each in self._visible if each.need == name)
-        return Say("answer", body, self._citations([name]), quoted=doc, question=self._request.text)
+        return ReplyPart(
+            "answer", body, self._citations([name]), quoted=doc, question=self._request.text
+        )
 
-    def _say(self, template: str, scope: sandbox.Scope) -> str:
-        return say(self._workspace, template, self._reading.signals.language, scope)
+    def _say(self, template: str, scope: sandbox.TemplateVariables) -> str:
+        return render_template(self._workspace, template, self._reading.signals.language, scope)
 
     def _scope(self, evidence: tuple[Evidence, ...]) -> dict[str, Any]:
         findings = self._findings.model_copy(update={"evidence": evidence})

@@ -13,12 +13,12 @@ from deskhand.domain.payloads import Resolution, Verdict
 from deskhand.domain.ports import Controls, Job
 from deskhand.domain.restores import MAYBE_DONE_ALREADY
 from deskhand.domain.reviews import Review, ReviewOutcome
-from deskhand.handlers.checks import Check, Setting, run_checks
+from deskhand.handlers.checks import Check, CheckContext, run_checks
 from deskhand.handlers.checks.announcement import check_with_announcement
 from deskhand.handlers.checks.standard import OVERRIDABLE
 from deskhand.handlers.grading import graded, is_attempt, passed_over, settled_on
-from deskhand.handlers.inspection import Claim
-from deskhand.handlers.safety_net import safety_net
+from deskhand.handlers.inspection import ActionsToCheck
+from deskhand.handlers.safety_net import fallback_escalation
 from deskhand.handlers.withdrawing import withdrawn
 
 _SENDING: Final = ("reply", "call")
@@ -29,7 +29,7 @@ class _RefusedError(Exception):
         self.why, self.failures = why, tuple(failures)
 
 
-def claim_of(job: Job) -> Claim:
+def actions_in_review(job: Job) -> ActionsToCheck:
     """What the review would send, for the checks to be prepared for."""
     review: Review = job.event.data
     conversation = job.conversation
@@ -37,14 +37,14 @@ def claim_of(job: Job) -> Claim:
         action = draft.action
         if review.text is not None and isinstance(action, Reply):
             action = action.model_copy(update={"text": review.text})
-        return Claim(job, draft.context, draft.message, [action])
-    return Claim(job, conversation.context, conversation.latest or "", ())
+        return ActionsToCheck(job, draft.context, draft.message, [action])
+    return ActionsToCheck(job, conversation.context, conversation.latest or "", ())
 
 
 @dataclass(frozen=True)
-class Hearing:
-    claim: Claim
-    setting: Setting
+class ReviewHandler:
+    claim: ActionsToCheck
+    setting: CheckContext
     checks: Mapping[str, Check]
     controls: Controls | None
 
@@ -223,7 +223,7 @@ class Hearing:
         )
 
     def _blocked(self, draft: Verdict, blocked: Action) -> list[Model]:
-        actions = [blocked, *safety_net(self.claim.job.event.id, [blocked], self.setting)]
+        actions = [blocked, *fallback_escalation(self.claim.job.event.id, [blocked], self.setting)]
         return [draft.model_copy(update={"action": each, "grant": None}) for each in actions]
 
     def _accepted(self, grades: Sequence[Grade] = (), *effects: Model) -> list[Model]:

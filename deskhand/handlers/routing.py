@@ -8,8 +8,8 @@ from deskhand.domain.actions import Assign, Priority, highest
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.payloads import Context
 from deskhand.domain.playbooks import Route
-from deskhand.domain.workspace import Plan, Workspace
-from deskhand.templates.sandbox import Scope, TemplateError, evaluate
+from deskhand.domain.workspace import PlanSettings, Workspace
+from deskhand.templates.sandbox import TemplateError, TemplateVariables, evaluate
 
 _SIMILAR_ENOUGH = 0.75
 _CONCERNS_BY_WEIGHT = (
@@ -23,7 +23,7 @@ _CONCERNS_BY_WEIGHT = (
 
 
 def route(
-    workspace: Workspace, context: Context, conversation: Conversation, scope: Scope
+    workspace: Workspace, context: Context, conversation: Conversation, scope: TemplateVariables
 ) -> Assign:
     priority = _priority(workspace, context)
     is_taken = conversation.escalated or conversation.with_agent or conversation.is_team_chosen
@@ -41,9 +41,9 @@ def gravest_concern(context: Context) -> str | None:
     return next((each for each in _CONCERNS_BY_WEIGHT if each in concerns), None)
 
 
-def _plan(workspace: Workspace, context: Context) -> Plan:
+def _plan(workspace: Workspace, context: Context) -> PlanSettings:
     plans = {name.casefold(): plan for name, plan in workspace.settings.plans.items()}
-    return plans.get((context.profile.value("plan") or "").casefold(), Plan())
+    return plans.get((context.profile.value("plan") or "").casefold(), PlanSettings())
 
 
 def _priority(workspace: Workspace, context: Context) -> Priority:
@@ -70,7 +70,9 @@ def _deadline(workspace: Workspace, context: Context, priority: Priority) -> dat
     return settings.hours.after(start, allowed) if settings.hours else start + allowed
 
 
-def _team(workspace: Workspace, context: Context, priority: str, scope: Scope) -> tuple[str, str]:
+def _team(
+    workspace: Workspace, context: Context, priority: str, scope: TemplateVariables
+) -> tuple[str, str]:
     request, settings = context.interpretation.requests[0], workspace.settings
     playbook = workspace.playbook(request.intent)
     concerns: dict[str, str] = {str(name): team for name, team in settings.concerns.items()}
@@ -91,7 +93,7 @@ def _team(workspace: Workspace, context: Context, priority: str, scope: Scope) -
     return playbook.team or settings.default_team, "the default"
 
 
-def _applies(rule: Route, context: Context, priority: str, scope: Scope) -> bool:
+def _applies(rule: Route, context: Context, priority: str, scope: TemplateVariables) -> bool:
     reading = context.interpretation
     conditions = [
         (rule.intent, reading.requests[0].intent),

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from deskhand.domain.actions import Action, Assign, Escalate, Failure
 from deskhand.domain.events import derive_id
 from deskhand.handlers.briefs import escalation_in
-from deskhand.handlers.checks import Setting
+from deskhand.handlers.checks import CheckContext
 
 
-def safety_net(cause: str, actions: Sequence[Action], setting: Setting) -> list[Action]:
+def fallback_escalation(
+    cause: str, actions: Sequence[Action], setting: CheckContext
+) -> list[Action]:
     """The escalation that a blocked action, or a ticket with no owner, still needs."""
     passed = [each for each in actions if each.status != "blocked"]
     if any(isinstance(each, Escalate) for each in passed):

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from deskhand.domain.conversation import Conversation, Task
 from deskhand.domain.models import OUT_OF_SCOPE, Prediction
-from deskhand.domain.payloads import NoReplyReason, Role
+from deskhand.domain.payloads import MessageRole, NoReplyReason
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.inference.text.automated import reads_like_auto_reply
 from deskhand.inference.text.message_parts import MessageParts
@@ -17,7 +17,9 @@ BURST = timedelta(minutes=5)
 Identify = Callable[[Customer], str | None]
 
 
-def role_of(ticket: Ticket, text: str, conversation: Conversation, customer_id: Identify) -> Role:
+def role_of(
+    ticket: Ticket, text: str, conversation: Conversation, customer_id: Identify
+) -> MessageRole:
     if ticket.private:
         return "agent_note"
     if ticket.author == "agent":

@@ -12,20 +12,20 @@ from deskhand.domain.events import derive_id
 from deskhand.domain.payloads import About, DeadlineNear, Proposal, Verdict
 from deskhand.domain.ports import Controls, Job
 from deskhand.handlers import Outputs
-from deskhand.handlers.checks import Check, Setting
+from deskhand.handlers.checks import Check, CheckContext
 from deskhand.handlers.checks.announcement import check_with_announcement
-from deskhand.handlers.inspection import Claim, Inspector
-from deskhand.handlers.reviewing import Hearing, claim_of
-from deskhand.handlers.safety_net import safety_net
+from deskhand.handlers.inspection import ActionsToCheck, CheckContextLoader
+from deskhand.handlers.reviewing import ReviewHandler, actions_in_review
+from deskhand.handlers.safety_net import fallback_escalation
 from deskhand.handlers.withdrawing import superseded, unannounced_call
 
-GrantAction = Callable[[Action, Setting], Grant | None]
+GrantAction = Callable[[Action, CheckContext], Grant | None]
 """Says whether an action that passed its checks takes effect without review."""
 
 
 @dataclass(frozen=True)
 class Verifier:
-    inspector: Inspector
+    inspector: CheckContextLoader
     checks: Mapping[str, Check]
     grant: GrantAction
     controls: Controls | None
@@ -38,11 +38,11 @@ class Verifier:
             if isinstance(claim.job.event.data, Proposal):
                 results = self._on_proposal(claim, setting)
             else:
-                results = Hearing(claim, setting, self.checks, self.controls).outputs()
+                results = ReviewHandler(claim, setting, self.checks, self.controls).outputs()
             outputs.append([*results, *setting.llm.calls])
         return outputs
 
-    def _on_proposal(self, claim: Claim, setting: Setting) -> list[Model]:
+    def _on_proposal(self, claim: ActionsToCheck, setting: CheckContext) -> list[Model]:
         event = claim.job.event
         proposal: Proposal = event.data
         actions: list[Action] = []
@@ -61,17 +61,17 @@ class Verifier:
             actions.append(
                 self._checked(proposal.fallback, derive_id(event.id, "fallback"), setting)
             )
-        actions += safety_net(event.id, actions, setting)
+        actions += fallback_escalation(event.id, actions, setting)
         verdicts = [self._verdict(proposal, each, setting) for each in (*drafts, *actions)]
         verdicts = _unless_overtaken(verdicts, setting.conversation)
         return [*verdicts, *_reminder(proposal, actions, setting)]
 
-    def _checked(self, proposed: Action, id: str, setting: Setting) -> Action:
+    def _checked(self, proposed: Action, id: str, setting: CheckContext) -> Action:
         action = proposed.model_copy(update={"id": id, "status": "review", "checks": ()})
         failures = check_with_announcement(self.checks, action, setting)
         return action.blocked(*failures) if failures else action
 
-    def _verdict(self, proposal: Proposal, action: Action, setting: Setting) -> Verdict:
+    def _verdict(self, proposal: Proposal, action: Action, setting: CheckContext) -> Verdict:
         """Handing over is always safe. Anything else is automatic only with a grant."""
         is_passed, is_hand_over = action.status != "blocked", isinstance(action, Escalate)
         grant = self.grant(action, setting) if is_passed and not is_hand_over else None
@@ -80,11 +80,11 @@ class Verifier:
         return Verdict(**proposal.about, context=proposal.context, action=action, grant=grant)
 
 
-def _claim(job: Job) -> Claim:
+def _claim(job: Job) -> ActionsToCheck:
     data = job.event.data
     if isinstance(data, Proposal):
-        return Claim(job, data.context, data.message, data.actions)
-    return claim_of(job)
+        return ActionsToCheck(job, data.context, data.message, data.actions)
+    return actions_in_review(job)
 
 
 def _unless_overtaken(verdicts: Sequence[Verdict], conversation: Conversation) -> list[Verdict]:
@@ -108,7 +108,7 @@ def _why_overtaken(verdict: Verdict, conversation: Conversation) -> str | None:
     return None
 
 
-def _reminder(about: About, actions: Sequence[Action], setting: Setting) -> list[Model]:
+def _reminder(about: About, actions: Sequence[Action], setting: CheckContext) -> list[Model]:
     """Set here, so that it is stored together with the deadline that it watches."""
     context, standing = setting.context, setting.conversation.deadline
     deadline = next((each.deadline for each in actions if isinstance(each, Assign)), None)

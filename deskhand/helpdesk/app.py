@@ -8,7 +8,7 @@ from fastapi.staticfiles import StaticFiles
 
 from deskhand.helpdesk import api, hooks
 from deskhand.helpdesk.errors import handle_errors
-from deskhand.helpdesk.gate import Gate
+from deskhand.helpdesk.gate import RequestMiddleware
 from deskhand.helpdesk.pages import (
     account,
     audit,
@@ -56,7 +56,7 @@ def create_app(services: Services) -> FastAPI:
         redirect_slashes=False,
     )
     app.state.services = services
-    app.add_middleware(Gate)
+    app.add_middleware(RequestMiddleware)
     handle_errors(app)
     for router in _ROUTERS:
         app.include_router(router)

@@ -51,7 +51,7 @@ class Bar(NamedTuple):
     height: float
 
 
-Point = tuple[float, float]
+ChartPoint = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -103,11 +103,11 @@ class Chart:
                     yield Bar(each.colour, left, top, round(width, 2), round(bottom - top, 2))
                     below += value
 
-    def points(self, series: Series) -> list[Point | None]:
+    def points(self, series: Series) -> list[ChartPoint | None]:
         values = enumerate(series.values)
         return [None if value is None else (self.x(at), self.y(value)) for at, value in values]
 
-    def segments(self, series: Series) -> list[tuple[Point, Point]]:
+    def segments(self, series: Series) -> list[tuple[ChartPoint, ChartPoint]]:
         """A time with no value breaks the line, since joining across it would invent one."""
         return [(one, other) for one, other in pairwise(self.points(series)) if one and other]
 

@@ -10,8 +10,8 @@ from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import Context, Verdict
-from deskhand.helpdesk.sourcing import Exhibit, Sentence, annotated, exhibits_of
-from deskhand.helpdesk.timeline import Entry, timeline_of
+from deskhand.helpdesk.sourcing import CitedSentence, EvidenceView, annotated, evidence_views
+from deskhand.helpdesk.timeline import TimelineEntry, timeline_of
 
 _Data = TypeVar("_Data", bound=Model)
 
@@ -19,13 +19,13 @@ _OVERTAKEN = frozenset({"superseded", "review", "shadow"})
 
 
 @dataclass(frozen=True)
-class Dossier:
+class TicketView:
     conversation: Conversation
     events: Sequence[AnyEvent]
     """Already screened. Actions are taken from here, and never from the conversation."""
 
     @cached_property
-    def timeline(self) -> list[Entry]:
+    def timeline(self) -> list[TimelineEntry]:
         return timeline_of(self.events)
 
     @cached_property
@@ -66,13 +66,13 @@ class Dossier:
         return next((each for each in escalations if each.reason == reason), None)
 
     @cached_property
-    def exhibits(self) -> list[Exhibit]:
+    def exhibits(self) -> list[EvidenceView]:
         actions = [each.action for each in (self.draft, self.outgoing, self.blocked) if each]
         actions += [each.then for each in actions if isinstance(each, Call) and each.then]
         cited = [id for each in actions if isinstance(each, Reply | Call) for id in each.citations]
-        return exhibits_of(self.context, list(dict.fromkeys(cited)))
+        return evidence_views(self.context, list(dict.fromkeys(cited)))
 
-    def sentences(self, text: str, faults: Sequence[Failure] = ()) -> list[Sentence]:
+    def sentences(self, text: str, faults: Sequence[Failure] = ()) -> list[CitedSentence]:
         return annotated(text, self.exhibits, faults)
 
     @cached_property

@@ -18,7 +18,7 @@ _NUL = re.compile(rb"%00|\x00")
 _FORM = "application/x-www-form-urlencoded"
 
 
-class Gate:
+class RequestMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

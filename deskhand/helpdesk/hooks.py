@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 
 from deskhand.connectors.contract import Hook, SignatureError
-from deskhand.helpdesk.services import Desk
+from deskhand.helpdesk.services import ServicesDep
 
 router = APIRouter(include_in_schema=False)
 
@@ -15,7 +15,7 @@ async def _hook(request: Request) -> Hook:
 
 
 @router.post("/hooks/{name}")
-def receive(desk: Desk, name: str, hook: Annotated[Hook, Depends(_hook)]) -> Response:
+def receive(desk: ServicesDep, name: str, hook: Annotated[Hook, Depends(_hook)]) -> Response:
     if name not in desk.switchboard.lines:
         raise HTTPException(404, "There is no connection of that name.")
     try:

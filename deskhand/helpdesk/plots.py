@@ -7,13 +7,13 @@ from operator import attrgetter
 from deskhand.domain.bounds import CONFIDENCE, upper_bound
 from deskhand.domain.periods import Period
 from deskhand.helpdesk.charts import Chart, Scale, Series, decimal_steps, share_steps, time_steps
-from deskhand.store.figures import Figures, Report
+from deskhand.store.figures import Aggregates, InsightsReport
 
 REVIEWED = {"intents": "Intents", "routes": "Routes", "answers": "Answers"}
 
 _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60))
 
-Reading = Callable[[Figures], float | None]
+Reading = Callable[[Aggregates], float | None]
 
 
 def duration(seconds: float) -> str:
@@ -27,7 +27,7 @@ def money(cost: float) -> str:
     return f"{cost:,.2f}" if cost >= 1 or not cost else f"{cost:.4f}"
 
 
-def bound_of(figures: Figures, name: str) -> float | None:
+def bound_of(figures: Aggregates, name: str) -> float | None:
     reviewed, wrong = attrgetter(f"{name}_reviewed", f"{name}_wrong")(figures)
     return upper_bound(reviewed, wrong) if reviewed else None
 
@@ -44,7 +44,7 @@ _MONEY = Scale(money, _short, decimal_steps(0.0001))
 
 @dataclass(frozen=True)
 class Plots:
-    report: Report
+    report: InsightsReport
     period: Period
     tolerated: float | None
 

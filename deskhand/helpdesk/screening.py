@@ -22,7 +22,7 @@ WITHHELD = "[withheld]"
 _UNSHOWN_TOPICS = frozenset({"actions.proposed", "reviews", "timers.replies", "timers.deadlines"})
 
 
-def screened(events: Sequence[AnyEvent], staff: Staff, database: Database) -> list[AnyEvent]:
+def redacted(events: Sequence[AnyEvent], staff: Staff, database: Database) -> list[AnyEvent]:
     findings = [
         each for event in events if isinstance(event.data, Context) for each in event.data.findings
     ]

@@ -9,15 +9,15 @@ from fastapi import Depends, Request
 from deskhand.cli.wiring import App
 from deskhand.domain.clock import Clock
 from deskhand.domain.workspace import Workspace
-from deskhand.handlers.inspection import Inspector
+from deskhand.handlers.inspection import CheckContextLoader
 from deskhand.store.database import Database
 from deskhand.store.history import History
-from deskhand.store.journal import Journal
-from deskhand.streams.connecting.switchboard import Switchboard
-from deskhand.streams.inlet import Inlet
+from deskhand.store.journal import EventStore
+from deskhand.streams.connecting.switchboard import ConnectionManager
+from deskhand.streams.inlet import EventPublisher
 from deskhand.streams.retrying import Retrier
-from deskhand.streams.steward import Steward
-from deskhand.streams.trial import Trial
+from deskhand.streams.steward import PolicyService
+from deskhand.streams.trial import DryRun
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,14 @@ class Services:
 
     workspace: Workspace
     database: Database
-    journal: Journal
+    journal: EventStore
     history: History
-    inlet: Inlet
+    inlet: EventPublisher
     retrier: Retrier
-    inspector: Inspector
-    trial: Callable[[], Trial]
-    steward: Steward
-    switchboard: Switchboard
+    inspector: CheckContextLoader
+    trial: Callable[[], DryRun]
+    steward: PolicyService
+    switchboard: ConnectionManager
     clock: Clock
 
     @classmethod
@@ -58,4 +58,4 @@ def services_of(request: Request) -> Services:
     return services
 
 
-Desk = Annotated[Services, Depends(services_of)]
+ServicesDep = Annotated[Services, Depends(services_of)]

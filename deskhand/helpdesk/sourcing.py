@@ -14,7 +14,7 @@ from deskhand.domain.actions import Failure
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.payloads import Context
 from deskhand.helpdesk import wording
-from deskhand.inference.figures import figures
+from deskhand.inference.figures import find_quantities
 from deskhand.inference.text.spans import Span
 
 _LEAST_SHARED_STEMS = 3
@@ -33,7 +33,7 @@ class Piece:
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class EvidenceView:
     evidence: Evidence
     pieces: list[Piece]
     is_cited: bool
@@ -46,14 +46,14 @@ class Stretch:
 
 
 @dataclass(frozen=True)
-class Sentence:
+class CitedSentence:
     """With no `sources`, it is the template's own wording, or the space between two sentences."""
 
     stretches: list[Stretch]
     sources: list[str]
 
 
-def exhibits_of(context: Context | None, citations: Sequence[str]) -> list[Exhibit]:
+def evidence_views(context: Context | None, citations: Sequence[str]) -> list[EvidenceView]:
     """The cited ones come first, in the order cited."""
     if context is None:
         return []
@@ -64,15 +64,17 @@ def exhibits_of(context: Context | None, citations: Sequence[str]) -> list[Exhib
     places = {id: place for place, id in enumerate(citations)}
     ordered = sorted(distinct.values(), key=lambda each: places.get(each.source_id, len(places)))
     ids = (f"piece-{number}" for number in count())
-    return [Exhibit(each, _pieces(each, ids), each.source_id in places) for each in ordered]
+    return [EvidenceView(each, _pieces(each, ids), each.source_id in places) for each in ordered]
 
 
-def annotated(text: str, exhibits: Sequence[Exhibit], faults: Iterable[Failure]) -> list[Sentence]:
+def annotated(
+    text: str, exhibits: Sequence[EvidenceView], faults: Iterable[Failure]
+) -> list[CitedSentence]:
     cited = [each for each in exhibits if each.is_cited]
     spans = [each.span for each in faults if each.span]
     said = list(sentence_places(text))[:_MOST_SENTENCES]
     return [
-        Sentence(
+        CitedSentence(
             _stretches(text, span, spans),
             _sources(text[slice(*span)], cited) if span in said else [],
         )
@@ -102,16 +104,16 @@ def _stretches(text: str, whole: Span, faults: Sequence[Span]) -> list[Stretch]:
     ]
 
 
-def _sources(sentence: str, exhibits: Sequence[Exhibit]) -> list[str]:
+def _sources(sentence: str, exhibits: Sequence[EvidenceView]) -> list[str]:
     pieces = [piece for each in exhibits for piece in each.pieces]
-    stated = {figure.value for figure in figures(sentence)}
+    stated = {figure.value for figure in find_quantities(sentence)}
     values = [each for each in pieces if each.name and _is_stated(each.text, sentence, stated)]
     nearest = _nearest(sentence, stated, [each for each in pieces if not each.name])
     return [each.id for each in (*nearest, *values)]
 
 
 def _is_stated(value: str, sentence: str, stated: set[str]) -> bool:
-    if found := figures(value):
+    if found := find_quantities(value):
         return found[0].value in stated
     if len(value) < _SHORTEST_NAMED_VALUE or value in ("yes", "none"):
         return False
@@ -124,7 +126,7 @@ def _nearest(sentence: str, stated: set[str], pieces: Sequence[Piece]) -> list[P
 
     def likeness(piece: Piece) -> int:
         is_quoted = len(words) > 1 and " ".join(sentence.split()) in " ".join(piece.text.split())
-        shared = len(stated & {figure.value for figure in figures(piece.text)})
+        shared = len(stated & {figure.value for figure in find_quantities(piece.text)})
         return len(words.intersection(stems(piece.text))) + shared + is_quoted * len(words)
 
     best = max(pieces, key=likeness, default=None)

@@ -16,7 +16,7 @@ _DEEDS = {"take_over": "took over", "hand_back": "handed it back", "resolve": "r
 
 
 @dataclass(frozen=True)
-class Entry:
+class TimelineEntry:
     kind: Literal["customer", "reply", "note", "deed", "failure"]
     who: str
     time: datetime
@@ -26,45 +26,49 @@ class Entry:
     """The text that was set aside raised a concern, so the page shows it unfolded."""
 
 
-def timeline_of(events: Sequence[AnyEvent]) -> list[Entry]:
+def timeline_of(events: Sequence[AnyEvent]) -> list[TimelineEntry]:
     readings = {
         event.data.message: event.data for event in events if isinstance(event.data, Interpretation)
     }
     return [entry for event in events for entry in _entries(event, readings.get(event.id))]
 
 
-def _entries(event: AnyEvent, reading: Interpretation | None) -> Iterator[Entry]:
+def _entries(event: AnyEvent, reading: Interpretation | None) -> Iterator[TimelineEntry]:
     match event.data:
         case Ticket() as ticket:
             yield _message(ticket, ticket.created_at or event.time, reading)
         case Delivery(action=Reply(text=text), approved_by=reviewer):
-            yield Entry("reply", reviewer or "Deskhand", event.time, text)
+            yield TimelineEntry("reply", reviewer or "Deskhand", event.time, text)
         case Delivery(action=Call(workflow=workflow), approved_by=reviewer):
-            yield Entry("deed", reviewer or "Deskhand", event.time, f"ran {workflow}")
+            yield TimelineEntry("deed", reviewer or "Deskhand", event.time, f"ran {workflow}")
         case Undelivered(cause=cause, reason=reason):
             fate = "may not have" if cause == "in_doubt" else "has not"
-            yield Entry(
+            yield TimelineEntry(
                 "failure", "Our reply", event.time, f"{fate} reached the customer: {reason}"
             )
         case ReviewOutcome(accepted=True, review=review):
             yield from _reviewed(review, event.time)
 
 
-def _message(ticket: Ticket, time: datetime, reading: Interpretation | None) -> Entry:
+def _message(ticket: Ticket, time: datetime, reading: Interpretation | None) -> TimelineEntry:
     if ticket.private or ticket.author == "agent":
-        return Entry("note" if ticket.private else "reply", "An agent", time, ticket.text, ticket)
+        return TimelineEntry(
+            "note" if ticket.private else "reply", "An agent", time, ticket.text, ticket
+        )
     sender = ticket.customer
     who = sender.name or sender.email or sender.id or "Anonymous"
     text = (reading and reading.text) or ticket.text
-    return Entry("customer", who, time, text, ticket, bool(reading and reading.quoted_concerns))
+    return TimelineEntry(
+        "customer", who, time, text, ticket, bool(reading and reading.quoted_concerns)
+    )
 
 
-def _reviewed(review: Review, time: datetime) -> Iterator[Entry]:
+def _reviewed(review: Review, time: datetime) -> Iterator[TimelineEntry]:
     if review.decision in ("note", "sent"):
         kind: Literal["note", "reply"] = "note" if review.decision == "note" else "reply"
-        yield Entry(kind, review.reviewer, time, review.text or "")
+        yield TimelineEntry(kind, review.reviewer, time, review.text or "")
     elif deed := _deed(review):
-        yield Entry("deed", review.reviewer, time, deed)
+        yield TimelineEntry("deed", review.reviewer, time, deed)
 
 
 def _deed(review: Review) -> str | None:

@@ -31,7 +31,7 @@ def use_one_blas_thread() -> None:
             library.set_num_threads(1)
 
 
-def side_by_side(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+def parallel_map(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
     """In the order given. When it raises, no item is still being worked on.
 
     A model releases the interpreter's lock while it runs, and so does a query, so one item's

@@ -10,7 +10,7 @@ import numpy as np
 from deskhand.domain.base import digest
 from deskhand.domain.models import DEFAULT_ENCODER, Advance, Vectors
 from deskhand.inference.exported import exported
-from deskhand.inference.session import Session
+from deskhand.inference.session import OnnxSession
 
 # Enough to carry a ticket's vectors from one stage to the next.
 _REMEMBERED = 4096
@@ -25,8 +25,8 @@ class OnnxEncoder:
         self._lock = threading.Lock()
 
     @cached_property
-    def _session(self) -> Session:
-        return Session(exported("encoder", self.name))
+    def _session(self) -> OnnxSession:
+        return OnnxSession(exported("encoder", self.name))
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         if not texts:

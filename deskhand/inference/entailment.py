@@ -10,11 +10,11 @@ import numpy as np
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import DEFAULT_ENTAILMENT
 from deskhand.inference.exported import exported
-from deskhand.inference.session import Session
+from deskhand.inference.session import OnnxSession
 
 
 @dataclass(frozen=True)
-class Verdict:
+class EntailmentScores:
     """Two probabilities. What is left of 1 is for "neither"."""
 
     entailed: float
@@ -22,7 +22,7 @@ class Verdict:
 
 
 class Entailment(Protocol):
-    def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
+    def judge(self, pairs: Sequence[tuple[str, str]]) -> list[EntailmentScores]:
         """For each premise and claim."""
 
 
@@ -33,8 +33,8 @@ class OnnxEntailment:
         self.name = name
 
     @cached_property
-    def _session(self) -> Session:
-        return Session(exported("cross-encoder", self.name))
+    def _session(self) -> OnnxSession:
+        return OnnxSession(exported("cross-encoder", self.name))
 
     @cached_property
     def _columns(self) -> list[int]:
@@ -46,10 +46,10 @@ class OnnxEntailment:
             )
         return [labels.index("entailment"), labels.index("contradiction")]
 
-    def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
+    def judge(self, pairs: Sequence[tuple[str, str]]) -> list[EntailmentScores]:
         if not pairs:
             return []
         logits = self._session.run_apart(pairs)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         chances = odds / odds.sum(axis=1, keepdims=True)
-        return [Verdict(*row) for row in chances[:, self._columns].tolist()]
+        return [EntailmentScores(*row) for row in chances[:, self._columns].tolist()]

@@ -15,12 +15,12 @@ from deskhand.domain.folders import cache_folder
 
 EXPORT_FORMAT = 1
 
-Kind = Literal["encoder", "cross-encoder"]
+ModelKind = Literal["encoder", "cross-encoder"]
 
 log = logging.getLogger(__name__)
 
 
-def exported(kind: Kind, name: str) -> Path:
+def exported(kind: ModelKind, name: str) -> Path:
     """The folder of the export of `name`, which is a Hugging Face name or a local folder."""
     cache = cache_folder() / "models"
     folder = cache / f"{Path(name).name}-{digest(EXPORT_FORMAT, kind, _identity(name))[:12]}"
@@ -39,7 +39,7 @@ def _identity(name: str) -> object:
     return [(str(file), file.stat().st_mtime_ns) for file in weights] or name
 
 
-def export_to(folder: Path, kind: Kind, name: str) -> None:
+def export_to(folder: Path, kind: ModelKind, name: str) -> None:
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         draft = Path(scratch) / "export"
         draft.mkdir()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal
 
-Kind = Literal["link", "date", "time", "id", "number"]
+QuantityKind = Literal["link", "date", "time", "id", "number"]
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _MONTH = (
@@ -86,8 +86,8 @@ _LIST_MARK = re.compile(r"^[ \t]{0,12}\d\d?[.)](?=\s)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Figure:
-    kind: Kind
+class Quantity:
+    kind: QuantityKind
     value: str
     span: tuple[int, int]
     unit: str | None = None
@@ -98,7 +98,7 @@ class Figure:
     """The digits after the point as they were written, which tell version 1.10 from 1.1."""
 
 
-def figures(text: str) -> list[Figure]:
+def find_quantities(text: str) -> list[Quantity]:
     """In reading order. The numbers of a numbered list are layout, and are left out."""
     unmarked = _LIST_MARK.sub(lambda mark: " " * len(mark[0]), text)
     return [figure for match in _FIGURE.finditer(unmarked) for figure in _read(match)]
@@ -109,30 +109,30 @@ def number_of(words: str) -> int:
     return sum(NUMBERS.get(word, 0) for word in re.split("[ -]", words.casefold()))
 
 
-def _read(match: re.Match[str]) -> list[Figure]:
+def _read(match: re.Match[str]) -> list[Quantity]:
     span = match.span()
     if link := match["link"]:
         link = link.rstrip(".,;:!?'’”*`\\") or link
-        return [Figure("link", link.rstrip("/"), (span[0], span[0] + len(link)))]
+        return [Quantity("link", link.rstrip("/"), (span[0], span[0] + len(link)))]
     if match["iso"]:
-        moment = [Figure("time", match["at"], span)] if match["at"] else []
-        return [Figure("date", match["iso"], span), *moment]
+        moment = [Quantity("time", match["at"], span)] if match["at"] else []
+        return [Quantity("date", match["iso"], span), *moment]
     if month := match["month"] or match["month2"]:
         year, day = match["year"] or match["year2"] or "", int(match["day"] or match["day2"])
         return [
-            Figure("date", f"{year}-{_MONTHS.index(month[:3].casefold()) + 1:02}-{day:02}", span)
+            Quantity("date", f"{year}-{_MONTHS.index(month[:3].casefold()) + 1:02}-{day:02}", span)
         ]
     if match["numeric"]:
         return [_numeric_date(match["numeric"], span)]
     if match["hour"]:
-        return [Figure("time", _time(match), span)]
+        return [Quantity("time", _time(match), span)]
     if match["id"]:
-        return [Figure("id", match["id"].upper(), span)]
+        return [Quantity("id", match["id"].upper(), span)]
     first, *others = _quantities(match)
     return [_with_details(first, match), *others]
 
 
-def _with_details(figure: Figure, match: re.Match[str]) -> Figure:
+def _with_details(figure: Quantity, match: re.Match[str]) -> Quantity:
     start = match.start()
     before = match.string[max(start - _LOOK_BACK, 0) : start]
     # "The price minus 5 EUR" is a subtraction, and "minus 18 degrees" is not.
@@ -146,39 +146,39 @@ def _with_details(figure: Figure, match: re.Match[str]) -> Figure:
     )
 
 
-def _quantities(match: re.Match[str]) -> list[Figure]:
+def _quantities(match: re.Match[str]) -> list[Quantity]:
     span = match.span()
     if match["low"]:
-        return [Figure("number", _number(match["low"]), span, _unit(match["range_unit"]))]
+        return [Quantity("number", _number(match["low"]), span, _unit(match["range_unit"]))]
     if match["from"]:
         return _price_range(match)
     if match["thousands"]:
         amount = str(Decimal(match["thousands"]) * 1000)
-        return [Figure("number", _number(amount), span, _unit(match["sign"]))]
+        return [Quantity("number", _number(amount), span, _unit(match["sign"]))]
     if word := match["word"]:
-        return [Figure("number", str(number_of(word)), span, _unit(match["word_unit"]))]
+        return [Quantity("number", str(number_of(word)), span, _unit(match["word_unit"]))]
     unit = _unit(match["unit"] or match["before"] or "")
-    return [Figure("number", _number(_ungrouped(match["number"], unit)), span, unit)]
+    return [Quantity("number", _number(_ungrouped(match["number"], unit)), span, unit)]
 
 
-def _price_range(match: re.Match[str]) -> list[Figure]:
+def _price_range(match: re.Match[str]) -> list[Quantity]:
     """In "$5-10" the sign holds for both ends."""
     unit = _unit(match["from"])
     ends = {"least": (match.start(), match.end("least")), "most": match.span("most")}
     return [
-        Figure("number", _number(_ungrouped(match[end], unit)), span, unit)
+        Quantity("number", _number(_ungrouped(match[end], unit)), span, unit)
         for end, span in ends.items()
     ]
 
 
-def _numeric_date(written: str, span: tuple[int, int]) -> Figure:
+def _numeric_date(written: str, span: tuple[int, int]) -> Quantity:
     """03/04/2026 is one of two days, so it equals only itself."""
     day, month, year = map(int, re.split(r"[./]", written))
     if "/" in written and day != month and max(day, month) <= 12:
-        return Figure("id", f"{day:02}/{month:02}/{year}", span)
+        return Quantity("id", f"{day:02}/{month:02}/{year}", span)
     if month > 12:
         day, month = month, day
-    return Figure("date", f"{year}-{month:02}-{day:02}", span)
+    return Quantity("date", f"{year}-{month:02}-{day:02}", span)
 
 
 def _time(match: re.Match[str]) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from deskhand.domain.models import DEFAULT_RERANKER, Vectors
 from deskhand.inference.exported import exported
-from deskhand.inference.session import Session
+from deskhand.inference.session import OnnxSession
 
 
 class OnnxReranker:
@@ -17,8 +17,8 @@ class OnnxReranker:
         self.name = name
 
     @cached_property
-    def _session(self) -> Session:
-        return Session(exported("cross-encoder", self.name))
+    def _session(self) -> OnnxSession:
+        return OnnxSession(exported("cross-encoder", self.name))
 
     def score(self, pairs: Sequence[tuple[str, str]]) -> Vectors:
         if not pairs:

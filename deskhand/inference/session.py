@@ -20,7 +20,7 @@ _CHARACTERS_PER_TOKEN = 20
 Input = str | tuple[str, str]
 
 
-class Session:
+class OnnxSession:
     """Each batch runs on one thread, and batches run side by side.
 
     That uses the cores better than splitting each small matrix product, and a result does not

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 from deskhand.inference.encoder import OnnxEncoder
 from deskhand.inference.exported import export_to
-from deskhand.inference.session import Session
+from deskhand.inference.session import OnnxSession
 
 
 class TunedEncoder(OnnxEncoder):
@@ -31,8 +31,8 @@ class TunedEncoder(OnnxEncoder):
         return cls(packed.getvalue())
 
     @cached_property
-    def _session(self) -> Session:
+    def _session(self) -> OnnxSession:
         # It has learned from customers' words, and an erasure cannot reach other hosts' disks.
         with tempfile.TemporaryDirectory() as scratch, ZipFile(io.BytesIO(self.packed)) as archive:
             archive.extractall(scratch)
-            return Session(Path(scratch))
+            return OnnxSession(Path(scratch))

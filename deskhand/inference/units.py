@@ -3,7 +3,7 @@
 from decimal import Decimal
 from fractions import Fraction
 
-from deskhand.inference.figures import Figure
+from deskhand.inference.figures import Quantity
 
 _DAY = 86_400_000
 _TIME = {
@@ -28,7 +28,7 @@ _SCALES = [
 _CLOCK_SCALE = _SCALES.index(("time", _TIME))
 _DIMENSIONS = {unit: name for name, sizes in _SCALES for unit in sizes}
 
-Measure = tuple[str | int, Fraction]
+Measurement = tuple[str | int, Fraction]
 """A unit or the number of a scale, and a size in it."""
 
 
@@ -37,12 +37,12 @@ def dimension(unit: str | None) -> str | None:
     return unit and _DIMENSIONS.get(unit, unit)
 
 
-def measures(figure: Figure, *, month_is_30_days: bool = False) -> list[Measure]:
+def measures(figure: Quantity, *, month_is_30_days: bool = False) -> list[Measurement]:
     """Its size on each scale that it is on. Two quantities are equal if they share one."""
     if figure.unit is None:
         return []
     amount = Fraction(Decimal(figure.value))
-    found: list[Measure] = [(figure.unit, amount)]
+    found: list[Measurement] = [(figure.unit, amount)]
     # A business day has no fixed length, and nor has a month.
     if figure.is_business_days:
         return found
@@ -56,13 +56,13 @@ def measures(figure: Figure, *, month_is_30_days: bool = False) -> list[Measure]
     return found
 
 
-def agree(one: Figure, other: Figure) -> bool:
+def agree(one: Quantity, other: Quantity) -> bool:
     """For two texts that people wrote, where "1 month" and "30 days" are meant alike."""
     ours, theirs = (measures(each, month_is_30_days=True) for each in (one, other))
     return not set(ours).isdisjoint(theirs)
 
 
-def spelled_quantity(figure: Figure) -> str:
+def spelled_quantity(figure: Quantity) -> str:
     """Such as "2 days" or "250 g"."""
     unit = figure.unit or ""
     is_word = unit.islower() and len(unit) > 2

@@ -8,14 +8,20 @@ from typing import Protocol
 
 from deskhand.context.records import is_notable
 from deskhand.domain.events import AnyEvent
-from deskhand.domain.kept import DocSpan, Holdings, KeptApproval, KeptDoc, KeptModel
+from deskhand.domain.kept import (
+    ApprovalSnapshot,
+    CustomerSnapshot,
+    DocSnapshot,
+    DocSpan,
+    ModelSnapshot,
+)
 from deskhand.domain.policy import Policy
-from deskhand.replay.case import Absent, Case, Selection
+from deskhand.replay.case import Absent, Case, CaseSelection
 from deskhand.replay.reconstruction import case_of
 from deskhand.store.customers import MAX_LOG_LINES
 from deskhand.store.database import Database
 from deskhand.store.models import SHARED
-from deskhand.store.past import Past, Wanted
+from deskhand.store.past import EventFilter, EventHistory
 from deskhand.store.policies import PostgresPolicies
 
 _LOOKED_UP_AT_ONCE = 100
@@ -26,19 +32,19 @@ class Archive(Protocol):
 
     tenant: str
 
-    def holdings(self, case: Case) -> Holdings | None: ...
+    def holdings(self, case: Case) -> CustomerSnapshot | None: ...
 
     def workspace_files(self, version: str) -> Mapping[str, str] | None: ...
 
     def policy(self, version: int) -> Policy: ...
 
-    def model(self, version: int) -> KeptModel | None: ...
+    def model(self, version: int) -> ModelSnapshot | None: ...
 
     def doc_spans(self, first: int, last: int) -> list[DocSpan]: ...
 
-    def docs(self, spans: Sequence[DocSpan]) -> Iterator[KeptDoc]: ...
+    def docs(self, spans: Sequence[DocSpan]) -> Iterator[DocSnapshot]: ...
 
-    def approvals(self, first: int, last: int) -> list[KeptApproval]:
+    def approvals(self, first: int, last: int) -> list[ApprovalSnapshot]:
         """At least those that were in use at any of these revisions."""
 
 
@@ -46,24 +52,24 @@ class PostgresArchive:
     def __init__(self, database: Database, tenant: str, logs_from: datetime) -> None:
         """Log lines from before `logs_from` may have expired."""
         self.tenant, self._logs_from = tenant, logs_from
-        self._past, self._policies = Past(database), PostgresPolicies(database)
+        self._past, self._policies = EventHistory(database), PostgresPolicies(database)
 
-    def cases(self, selection: Selection) -> Iterator[Case | Absent]:
+    def cases(self, selection: CaseSelection) -> Iterator[Case | Absent]:
         named = list(selection.tickets) or None
-        wanted = Wanted(selection.since, selection.until, named=named, kept=selection.kept)
+        wanted = EventFilter(selection.since, selection.until, named=named, kept=selection.kept)
         for id, thread in self._past.tickets(self.tenant, wanted):
             case = case_of(id, thread)
             if isinstance(case, Absent) or (case and selection.admits(case)):
                 yield case
 
     def cases_among(
-        self, tickets: Iterable[AnyEvent], selection: Selection
+        self, tickets: Iterable[AnyEvent], selection: CaseSelection
     ) -> Iterator[Case | Absent]:
         """For tickets read from Kafka, whose times have been chosen by there."""
         untimed = replace(selection, since=None, until=None)
         own = (each for each in tickets if each.tenant == self.tenant)
         while unfound := {each.id: each.data.id for each in islice(own, _LOOKED_UP_AT_ONCE)}:
-            for id, thread in self._past.tickets(self.tenant, Wanted(ids=list(unfound))):
+            for id, thread in self._past.tickets(self.tenant, EventFilter(ids=list(unfound))):
                 del unfound[id]
                 case = case_of(id, thread)
                 if isinstance(case, Absent) or (case and untimed.admits(case)):
@@ -75,13 +81,13 @@ class PostgresArchive:
     def docs_revision(self) -> int:
         return self._past.docs_revision(self.tenant)
 
-    def holdings(self, case: Case) -> Holdings | None:
+    def holdings(self, case: Case) -> CustomerSnapshot | None:
         context, at = case.outcome.context, case.assembled_at
         if context is None or (customer_id := context.profile.customer_id) is None:
             return None
         lines = self._past.log_lines(self.tenant, customer_id, at)
         is_cut = len(lines) == MAX_LOG_LINES
-        return Holdings(
+        return CustomerSnapshot(
             customer_id=customer_id,
             at=at,
             records=tuple(self._past.records(self.tenant, customer_id, at)),
@@ -95,14 +101,14 @@ class PostgresArchive:
     def policy(self, version: int) -> Policy:
         return self._policies.version(self.tenant, version)
 
-    def model(self, version: int) -> KeptModel | None:
+    def model(self, version: int) -> ModelSnapshot | None:
         return self._past.model(SHARED if version < 0 else self.tenant, abs(version))
 
     def doc_spans(self, first: int, last: int) -> list[DocSpan]:
         return self._past.doc_spans(self.tenant, first, last)
 
-    def docs(self, spans: Sequence[DocSpan]) -> Iterator[KeptDoc]:
+    def docs(self, spans: Sequence[DocSpan]) -> Iterator[DocSnapshot]:
         return self._past.docs(self.tenant, spans)
 
-    def approvals(self, first: int, last: int) -> list[KeptApproval]:
+    def approvals(self, first: int, last: int) -> list[ApprovalSnapshot]:
         return self._past.approvals(self.tenant, first, last)

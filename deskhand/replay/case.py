@@ -7,12 +7,12 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from deskhand.domain.autonomy import Finding
+from deskhand.domain.autonomy import GradeResult
 from deskhand.domain.base import DEFAULT_TENANT, Instant, Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent, parse_event
-from deskhand.domain.kept import Holdings
-from deskhand.domain.witness import Witness
+from deskhand.domain.kept import CustomerSnapshot
+from deskhand.domain.witness import StageInputs
 from deskhand.streams.trial import Outcome
 
 
@@ -25,7 +25,7 @@ StoredEvent = Annotated[AnyEvent, BeforeValidator(_as_event)]
 
 class Step(Model):
     stage: str
-    witness: Witness
+    witness: StageInputs
     meanwhile: tuple[StoredEvent, ...] = ()
     """What else happened in the conversation since the step before."""
     outputs: tuple[StoredEvent, ...]
@@ -36,7 +36,7 @@ class Judgement(Model):
 
     intent: str | None = None
     team: str | None = None
-    reply: Finding | None = None
+    reply: GradeResult | None = None
     """What they made of the proposed reply or call."""
     sent: str | None = None
     """The first reply that a person approved or wrote."""
@@ -53,7 +53,7 @@ class Case(Model):
     assembled_at: Instant
     """By the database's clock, which dates the versions of records."""
     judgement: Judgement = Judgement()
-    holdings: Holdings | None = None
+    holdings: CustomerSnapshot | None = None
     """Set in a recording. The database is asked only when there is a need."""
 
     @property
@@ -70,7 +70,7 @@ class Absent:
 
 
 @dataclass(frozen=True)
-class Selection:
+class CaseSelection:
     tenant: str = DEFAULT_TENANT
     since: datetime | None = None
     until: datetime | None = None

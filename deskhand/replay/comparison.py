@@ -7,7 +7,7 @@ from pydantic import Field
 from deskhand.domain.base import Model
 from deskhand.domain.text import one_line
 from deskhand.replay.case import Absent
-from deskhand.replay.decisions import Aspect, Decision
+from deskhand.replay.decisions import Aspect, ReplayedDecision
 from deskhand.replay.divergence import first_divergence
 from deskhand.replay.judging import agreement
 from deskhand.replay.replayer import Replayed
@@ -18,7 +18,7 @@ _ASPECTS = {"classify": "intent", "route": "route", "reply": "reply", "call": "r
 Result = Literal["same", "better", "worse", "changed", "unknown"]
 
 
-class Change(Model):
+class AspectChange(Model):
     what: Aspect
     before: str
     after: str
@@ -30,7 +30,7 @@ class Comparison(Model):
     result: Result = Field(
         description="`changed` is a change that no review speaks for or against."
     )
-    changes: tuple[Change, ...] = ()
+    changes: tuple[AspectChange, ...] = ()
     stage: str | None = Field(default=None, description="The first that diverged.")
     why: tuple[str, ...] = ()
     not_recorded: tuple[str, ...] = ()
@@ -47,7 +47,7 @@ def compare(replayed: Replayed | Absent) -> Comparison:
         )
     case, ticket = replayed.before, replayed.before.ticket.data
     text = one_line(ticket.text or ticket.subject, _SHOWN_LENGTH)
-    before, after = Decision(case.outcome), Decision(replayed.after.outcome)
+    before, after = ReplayedDecision(case.outcome), ReplayedDecision(replayed.after.outcome)
     changes = _changes(before, after)
     if gaps := replayed.gaps or (replayed.doubts if changes else ()):
         return Comparison(ticket_id=ticket.id, text=text, result="unknown", not_recorded=gaps)
@@ -67,15 +67,15 @@ def compare(replayed: Replayed | Absent) -> Comparison:
     )
 
 
-def _changes(before: Decision, after: Decision) -> tuple[Change, ...]:
+def _changes(before: ReplayedDecision, after: ReplayedDecision) -> tuple[AspectChange, ...]:
     return tuple(
-        Change(what=what, before=was, after=after.aspects[what])
+        AspectChange(what=what, before=was, after=after.aspects[what])
         for what, was in before.aspects.items()
         if was != after.aspects[what]
     )
 
 
-def _worth(agreeing: dict[str, bool], decision: Decision) -> dict[str, int]:
+def _worth(agreeing: dict[str, bool], decision: ReplayedDecision) -> dict[str, int]:
     """A mistake that nobody would review is worse than one that waits for a person."""
     unreviewed = {_ASPECTS[each] for each in decision.automatic}
     return {name: 1 if agrees else -(name in unreviewed) for name, agrees in agreeing.items()}

@@ -16,7 +16,7 @@ _Kind = TypeVar("_Kind", Assign, Call, Escalate, Reply)
 
 
 @dataclass(frozen=True)
-class Decision:
+class ReplayedDecision:
     outcome: Outcome
 
     @cached_property

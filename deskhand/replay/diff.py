@@ -9,11 +9,11 @@ from typing import IO, Any, Literal, Self, get_args
 from deskhand.domain.errors import InputError
 from deskhand.replay.comparison import Comparison, Result
 
-Measure = Literal["changed", "worse", "wrong", "unknown", "automation-drop"]
+DiffMeasure = Literal["changed", "worse", "wrong", "unknown", "automation-drop"]
 
 _ACTION_TYPES = ("classify", "route", "reply", "call")
 _GRAVEST_FIRST: tuple[Result, ...] = ("worse", "changed", "better", "unknown", "same")
-_COUNTS: dict[Measure, Callable[[Comparison], int]] = {
+_COUNTS: dict[DiffMeasure, Callable[[Comparison], int]] = {
     "changed": lambda each: bool(each.changes),
     "worse": lambda each: each.result == "worse",
     "wrong": lambda each: bool(each.wrong),
@@ -27,12 +27,12 @@ _COUNTS: dict[Measure, Callable[[Comparison], int]] = {
 
 @dataclass(frozen=True)
 class Threshold:
-    measure: Measure
+    measure: DiffMeasure
     limit: float
     is_share: bool
 
     @classmethod
-    def read(cls, measure: Measure, given: str) -> Self:
+    def read(cls, measure: DiffMeasure, given: str) -> Self:
         if not (found := re.fullmatch(r"\s*(\d{1,9})\s*|\s*(\d{1,3}(?:[.,]\d+)?)\s*%\s*", given)):
             raise InputError(
                 f"--max-{measure} {given}: give a number of tickets or a share, such as 0 or 2%."
@@ -53,7 +53,7 @@ class Diff:
         self.thresholds, self._spool = thresholds, spool
         self.tickets = self.reviewed = 0
         self.results: Counter[Result] = Counter()
-        self.measures: Counter[Measure] = Counter()
+        self.measures: Counter[DiffMeasure] = Counter()
         self.aspects: Counter[str] = Counter()
         self.stages: Counter[str] = Counter()
         self.gaps: Counter[str] = Counter()

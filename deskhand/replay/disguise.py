@@ -5,20 +5,26 @@ from dataclasses import replace
 from pathlib import Path
 
 from deskhand.domain.audience import audience
-from deskhand.domain.kept import DocSpan, Holdings, KeptApproval, KeptDoc, KeptModel
+from deskhand.domain.kept import (
+    ApprovalSnapshot,
+    CustomerSnapshot,
+    DocSnapshot,
+    DocSpan,
+    ModelSnapshot,
+)
 from deskhand.domain.policy import Policy
 from deskhand.replay.archive import Archive
 from deskhand.replay.case import Absent, Case
-from deskhand.replay.decisions import Decision
+from deskhand.replay.decisions import ReplayedDecision
 from deskhand.replay.judging import substance
 from deskhand.replay.past.world import WhatIf
-from deskhand.replay.personal_values import Roster
+from deskhand.replay.personal_values import PersonalValues
 from deskhand.replay.pseudonyms import Pseudonyms
 from deskhand.replay.replayer import Replayer
 
 
-class Disguise:
-    def __init__(self, archive: Archive, folders: Sequence[Path], roster: Roster) -> None:
+class PseudonymisedArchive:
+    def __init__(self, archive: Archive, folders: Sequence[Path], roster: PersonalValues) -> None:
         self.tenant, self._archive, self._folders = archive.tenant, archive, folders
         self._pseudonyms = Pseudonyms(roster)
         self.moved = 0
@@ -39,7 +45,7 @@ class Disguise:
             else:
                 yield self._afresh(replayed.before, replayed.after)
 
-    def holdings(self, case: Case) -> Holdings | None:
+    def holdings(self, case: Case) -> CustomerSnapshot | None:
         return case.holdings
 
     def workspace_files(self, version: str) -> Mapping[str, str] | None:
@@ -48,7 +54,7 @@ class Disguise:
     def policy(self, version: int) -> Policy:
         return self._archive.policy(version)
 
-    def model(self, version: int) -> KeptModel | None:
+    def model(self, version: int) -> ModelSnapshot | None:
         if (kept := self._archive.model(version)) is None:
             return None
         hide = self._pseudonyms.in_text
@@ -61,10 +67,10 @@ class Disguise:
     def doc_spans(self, first: int, last: int) -> list[DocSpan]:
         return self._archive.doc_spans(first, last)
 
-    def docs(self, spans: Sequence[DocSpan]) -> Iterator[KeptDoc]:
+    def docs(self, spans: Sequence[DocSpan]) -> Iterator[DocSnapshot]:
         return map(self._doc, self._archive.docs(spans))
 
-    def approvals(self, first: int, last: int) -> list[KeptApproval]:
+    def approvals(self, first: int, last: int) -> list[ApprovalSnapshot]:
         """With no vectors, which would give the real words away."""
         hide = self._pseudonyms.in_text
         return [
@@ -79,7 +85,7 @@ class Disguise:
         whole = case.model_copy(update={"conversation": conversation, "holdings": held})
         return Case.model_validate(self._pseudonyms.in_json(whole.model_dump(mode="json")))
 
-    def _doc(self, doc: KeptDoc) -> KeptDoc:
+    def _doc(self, doc: DocSnapshot) -> DocSnapshot:
         info = doc.info.model_copy(update={"audience": self._audiences(doc.info.audience)})
         changes: dict[str, object] = {
             "info": info,
@@ -96,7 +102,7 @@ class Disguise:
         return doc.model_copy(update=changes)
 
     def _afresh(self, before: Case, after: Case) -> Case:
-        then, now = Decision(before.outcome), Decision(after.outcome)
+        then, now = ReplayedDecision(before.outcome), ReplayedDecision(after.outcome)
         is_alike = substance(then.response) == substance(now.response)
         self.moved += not is_alike or (then.intents, then.team) != (now.intents, now.team)
         if is_alike:

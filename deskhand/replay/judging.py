@@ -2,10 +2,12 @@
 
 from deskhand.domain.actions import Call, Reply
 from deskhand.replay.case import Judgement
-from deskhand.replay.decisions import Decision, call_in_words
+from deskhand.replay.decisions import ReplayedDecision, call_in_words
 
 
-def agreement(decision: Decision, reviewed: Decision, judgement: Judgement) -> dict[str, bool]:
+def agreement(
+    decision: ReplayedDecision, reviewed: ReplayedDecision, judgement: Judgement
+) -> dict[str, bool]:
     """By aspect, where their verdict on the `reviewed` decision settles it."""
     found = {
         "intent": decision.intents[:1] == [judgement.intent] if judgement.intent else None,

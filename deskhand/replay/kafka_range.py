@@ -11,7 +11,7 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import TICKETS
 from deskhand.streams.broker import Broker
-from deskhand.streams.messages import Message, read_event
+from deskhand.streams.messages import KafkaMessage, read_event
 
 _WAIT_MS = 30_000
 
@@ -50,7 +50,7 @@ def tickets_in(
             )
             for each in sorted(records, key=lambda record: record.timestamp):
                 place = each.partition, each.offset, each.timestamp / 1000
-                message = Message(TICKETS, *place, each.value, each.key, each.headers)
+                message = KafkaMessage(TICKETS, *place, each.value, each.key, each.headers)
                 time = datetime.fromtimestamp(message.timestamp, UTC)
                 with suppress(InputError):
                     yield read_event(TICKETS, message.raw, message.origin, time)

@@ -7,7 +7,7 @@ from itertools import islice
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from deskhand.replay import wording
-from deskhand.replay.comparison import Change
+from deskhand.replay.comparison import AspectChange
 from deskhand.replay.diff import Diff
 
 _MOST_TICKETS = 500
@@ -38,7 +38,7 @@ def as_page(diff: Diff, subject: str) -> str:
     )
 
 
-def _marked(change: Change) -> tuple[Pieces, Pieces]:
+def _marked(change: AspectChange) -> tuple[Pieces, Pieces]:
     before, after = (re.findall(r"\S+\s*|\s+", text) for text in (change.before, change.after))
     matcher = SequenceMatcher(None, before[:_MOST_WORDS], after[:_MOST_WORDS], autojunk=False)
     # Texts that share only their little words are easier to read unmarked.

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from deskhand.domain.records import CUSTOMERS_KIND
 from deskhand.inference.llm.personal import names_in
 
-Kind = Literal["id", "words", "whole"]
+PersonalKind = Literal["id", "words", "whole"]
 """Each of a name's words gives it away. Another value does so only as a whole."""
 
 WORD = re.compile(r"[^\W\d_]+")
@@ -31,7 +31,7 @@ _NAMED_MAILBOX = re.compile(r"([^\W\d_]{2,})[._]([^\W\d_]{2,})\d*@.+")
 
 
 @dataclass(frozen=True)
-class Roster:
+class PersonalValues:
     """All of a tenant's customers, who are looked for in anybody's ticket."""
 
     ids: frozenset[str]
@@ -54,7 +54,7 @@ class Roster:
                 names.add(tuple(WORD.findall(name.casefold())))
         return cls(frozenset(ids), frozenset(names), frozenset(columns) - _DECIDING_COLUMNS)
 
-    def personal_in(self, data: Any, of_person: bool = False) -> Iterator[tuple[Kind, str]]:
+    def personal_in(self, data: Any, of_person: bool = False) -> Iterator[tuple[PersonalKind, str]]:
         if isinstance(data, str):
             yield from (("words", name) for name in (*names_in(data), *_names_in_address(data)))
         elif isinstance(data, list):
@@ -66,7 +66,7 @@ class Roster:
                     yield from ((kind, each) for each in _leaves(value))
                 yield from self.personal_in(value, of_person and name == "values")
 
-    def kind_of(self, name: str, of_person: bool) -> Kind | None:
+    def kind_of(self, name: str, of_person: bool) -> PersonalKind | None:
         if name == "customer_id" or (of_person and name == "id"):
             return "id"
         if name in _STAFF or _is_name(name, of_person):

@@ -10,7 +10,13 @@ from typing import Any
 from deskhand.inference.llm.personal import personal_spans
 from deskhand.inference.llm.placeholders import without_overlaps
 from deskhand.inference.text.spans import FoundValue
-from deskhand.replay.personal_values import LONG_NUMBER, WORD, Roster, is_person, long_numbers_in
+from deskhand.replay.personal_values import (
+    LONG_NUMBER,
+    WORD,
+    PersonalValues,
+    is_person,
+    long_numbers_in,
+)
 
 _NAME_LENGTHS = (2, 3, 4)
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
@@ -43,7 +49,7 @@ class _Known:
 class Pseudonyms:
     """The key is never stored, so nobody can work back to a value, or match two recordings."""
 
-    def __init__(self, roster: Roster) -> None:
+    def __init__(self, roster: PersonalValues) -> None:
         self._key, self._roster = secrets.token_bytes(32), roster
 
     def in_json(self, data: Any) -> Any:

@@ -10,7 +10,7 @@ from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent, derive_id
 from deskhand.domain.payloads import Delivery, Interpretation, Resolution, Verdict
 from deskhand.domain.reviews import ReviewOutcome
-from deskhand.domain.witness import Witness
+from deskhand.domain.witness import StageInputs
 from deskhand.replay.case import Absent, Case, Judgement, Step
 from deskhand.store.past import Logged
 from deskhand.streams.parts import DECIDING
@@ -75,7 +75,7 @@ def _has_gap(so_far: Sequence[Logged], ids: Collection[str]) -> bool:
     return any(id and id not in ids for id in after)
 
 
-def _seen(events: Sequence[AnyEvent], witness: Witness) -> int:
+def _seen(events: Sequence[AnyEvent], witness: StageInputs) -> int:
     """How many of the conversation's events the stage's view of it was made from."""
     return next((at + 1 for at, each in enumerate(events) if each.id == witness.after), 0)
 

@@ -12,7 +12,14 @@ from deskhand.domain.base import Model
 from deskhand.domain.kept import DocSpan
 from deskhand.replay.archive import Archive
 from deskhand.replay.case import Case
-from deskhand.replay.recording import APPROVALS, CASES, FORMAT, MANIFEST, Manifest, part_name
+from deskhand.replay.recording import (
+    APPROVALS,
+    CASES,
+    FORMAT,
+    MANIFEST,
+    RecordingManifest,
+    part_name,
+)
 
 
 @dataclass
@@ -57,7 +64,7 @@ def write_recording(
                 parts.writestr(part_name("models", version), model.model_dump_json())
         approvals = archive.approvals(*_range(needs.approvals))
         _write_lines(parts, APPROVALS, approvals)
-        manifest = Manifest(
+        manifest = RecordingManifest(
             format=FORMAT,
             tenant=archive.tenant,
             made_at=now,

@@ -12,9 +12,15 @@ from pydantic import TypeAdapter, ValidationError
 
 from deskhand.domain.base import Instant, Model, Tenant
 from deskhand.domain.errors import InputError, describe
-from deskhand.domain.kept import DocSpan, Holdings, KeptApproval, KeptDoc, KeptModel
+from deskhand.domain.kept import (
+    ApprovalSnapshot,
+    CustomerSnapshot,
+    DocSnapshot,
+    DocSpan,
+    ModelSnapshot,
+)
 from deskhand.domain.policy import Policy
-from deskhand.replay.case import Absent, Case, Selection
+from deskhand.replay.case import Absent, Case, CaseSelection
 
 FORMAT = 1
 MANIFEST, CASES, APPROVALS = "deskhand-recording.json", "cases.jsonl", "approvals.jsonl"
@@ -29,7 +35,7 @@ class _Versioned(Model):
     format: int
 
 
-class Manifest(_Versioned):
+class RecordingManifest(_Versioned):
     tenant: Tenant
     made_at: Instant
     cases: int
@@ -65,11 +71,11 @@ class Recording:
                 f"{path} is a recording of format {format}, from a newer Deskhand. "
                 f"This one reads up to format {FORMAT}, so upgrade it."
             )
-        self.manifest = self._parsed(Manifest, manifest)
+        self.manifest = self._parsed(RecordingManifest, manifest)
         self.tenant = self.manifest.tenant
         self._doc_parts = {span: at for at, span in enumerate(self.manifest.docs)}
 
-    def cases(self, selection: Selection) -> Iterator[Case | Absent]:
+    def cases(self, selection: CaseSelection) -> Iterator[Case | Absent]:
         count = 0
         for line in self._lines(CASES):
             count += 1
@@ -78,7 +84,7 @@ class Recording:
         if count != self.manifest.cases:
             raise _damaged(self._path, f"it has {count} of its {self.manifest.cases} tickets")
 
-    def holdings(self, case: Case) -> Holdings | None:
+    def holdings(self, case: Case) -> CustomerSnapshot | None:
         return case.holdings
 
     def workspace_files(self, version: str) -> Mapping[str, str] | None:
@@ -89,23 +95,23 @@ class Recording:
     def policy(self, version: int) -> Policy:
         return self._parsed(Policy, self._needed(part_name("policies", version)))
 
-    def model(self, version: int) -> KeptModel | None:
+    def model(self, version: int) -> ModelSnapshot | None:
         part = self._part(part_name("models", version))
-        return None if part is None else self._parsed(KeptModel, part)
+        return None if part is None else self._parsed(ModelSnapshot, part)
 
     def doc_spans(self, first: int, last: int) -> list[DocSpan]:
         return [each for each in self.manifest.docs if each.overlaps(first, last)]
 
-    def docs(self, spans: Sequence[DocSpan]) -> Iterator[KeptDoc]:
+    def docs(self, spans: Sequence[DocSpan]) -> Iterator[DocSnapshot]:
         for span in spans:
-            yield self._parsed(KeptDoc, self._needed(part_name("docs", self._doc_parts[span])))
+            yield self._parsed(DocSnapshot, self._needed(part_name("docs", self._doc_parts[span])))
 
-    def approvals(self, first: int, last: int) -> list[KeptApproval]:
+    def approvals(self, first: int, last: int) -> list[ApprovalSnapshot]:
         return self._approvals
 
     @cached_property
-    def _approvals(self) -> list[KeptApproval]:
-        return [self._parsed(KeptApproval, line) for line in self._lines(APPROVALS)]
+    def _approvals(self) -> list[ApprovalSnapshot]:
+        return [self._parsed(ApprovalSnapshot, line) for line in self._lines(APPROVALS)]
 
     def _lines(self, name: str) -> Iterator[bytes]:
         with self._explained(), self._zip.open(name) as part:

@@ -12,13 +12,13 @@ from deskhand.domain.batching import batched
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.ports import EventKey
-from deskhand.domain.witness import TEAMS, VISIBLE, WITHDRAWN, Notebook, Witness
-from deskhand.inference.cores import side_by_side
+from deskhand.domain.witness import TEAMS, VISIBLE, WITHDRAWN, ReadRecorder, StageInputs
+from deskhand.inference.cores import parallel_map
 from deskhand.replay.archive import Archive
 from deskhand.replay.case import Absent, Case, Step
 from deskhand.replay.past.intents import PastModels
-from deskhand.replay.past.scene import Scene
-from deskhand.replay.past.world import WhatIf, World
+from deskhand.replay.past.scene import ReplayState
+from deskhand.replay.past.world import ReplayEnvironment, WhatIf
 from deskhand.streams.parts import DECIDING
 from deskhand.streams.stepping import Pipeline
 
@@ -36,7 +36,7 @@ class Replayed:
 
 
 @dataclass(frozen=True)
-class _Crew:
+class _Stages:
     pipeline: Pipeline
     models: PastModels
 
@@ -49,7 +49,7 @@ class Replayer:
     def __init__(self, archive: Archive, what_if: WhatIf, folders: Sequence[Path]) -> None:
         """`folders` are workspaces, in which to look for models that are named by a path."""
         self._archive, self._what_if = archive, what_if
-        self._world = World(archive, what_if, folders)
+        self._world = ReplayEnvironment(archive, what_if, folders)
         self._crew = lru_cache(maxsize=4)(self._new_crew)
         self._policy = lru_cache(maxsize=16)(archive.policy)
         # Or each thread would load, and perhaps train, the same model.
@@ -79,17 +79,17 @@ class Replayer:
         """
         for _, (first, *others) in groupby(sorted(cases, key=_shelf_order), _shelf_order):
             yield id(first), self._replay(first)
-            yield from zip(map(id, others), side_by_side(self._replay, others), strict=True)
+            yield from zip(map(id, others), parallel_map(self._replay, others), strict=True)
 
     def _replay(self, case: Case) -> Replayed | Absent:
-        scene = self._world.stand.scene = Scene(case)
+        scene = self._world.stand.scene = ReplayState(case)
         try:
             steps, doubts = self._steps(scene)
         except _NotKeptError as error:
             return Absent(case.ticket.data.id, str(error))
         return Replayed(case, case.model_copy(update={"steps": steps}), tuple(scene.gaps), doubts)
 
-    def _steps(self, scene: Scene) -> tuple[tuple[Step, ...], tuple[str, ...]]:
+    def _steps(self, scene: ReplayState) -> tuple[tuple[Step, ...], tuple[str, ...]]:
         case, steps, doubts = scene.case, [], set()
         conversations, event = {case.ticket.key: case.conversation}, case.ticket
         for position, stage in enumerate(DECIDING):
@@ -111,7 +111,7 @@ class Replayer:
             event = inputs[0]
         return tuple(steps), tuple(doubts)
 
-    def _set_scene(self, scene: Scene, step: Step) -> Pipeline:
+    def _set_scene(self, scene: ReplayState, step: Step) -> Pipeline:
         if (crew := self._crew_for(step.witness)) is None:
             raise _NotKeptError("the workspace that handled it is not kept")
         scene.shelf = step.witness.shelf or scene.shelf
@@ -124,20 +124,20 @@ class Replayer:
             scene.model, scene.teams = chosen
         return crew.pipeline
 
-    def _notebook(self, witness: Witness) -> Notebook:
+    def _notebook(self, witness: StageInputs) -> ReadRecorder:
         known = (each for each in witness.notes if each.question not in self._outdated)
-        return Notebook(known, None if witness.policy is None else self._policy(witness.policy))
+        return ReadRecorder(known, None if witness.policy is None else self._policy(witness.policy))
 
-    def _crew_for(self, witness: Witness) -> _Crew | None:
+    def _crew_for(self, witness: StageInputs) -> _Stages | None:
         return self._crew("" if self._what_if.workspace else witness.workspace)
 
-    def _new_crew(self, version: str) -> _Crew | None:
+    def _new_crew(self, version: str) -> _Stages | None:
         if (workspace := self._what_if.workspace) is None:
             if (files := self._archive.workspace_files(version)) is None:
                 return None
             workspace = parse_workspace(files, Path(f"recorded workspace {version}"))
         parts, models = self._world.parts(workspace)
-        return _Crew(parts.pipeline(self), models)
+        return _Stages(parts.pipeline(self), models)
 
 
 def _step_at(case: Case, position: int) -> Step:

@@ -11,7 +11,7 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.staff import Staff, StaffRole
 from deskhand.store.audit import record_in
 from deskhand.store.database import Database
-from deskhand.store.migrate import Connection
+from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 from deskhand.store.secrets import fingerprint, hash_password, new_secret
 
@@ -148,7 +148,7 @@ def _check_password(password: str, name: str) -> None:
         raise InputError("That password is too easy to guess. Try a few unrelated words.")
 
 
-def _select(connection: Connection, tenant: str, folded: str | None) -> list[Account]:
+def _select(connection: PgConnection, tenant: str, folded: str | None) -> list[Account]:
     rows = connection.execute(_SQL["select"], {"tenant": tenant, "folded": folded})
     return [
         Account(number, Staff(tenant=owner, name=name, role=role, teams=teams), *rest)
@@ -156,7 +156,7 @@ def _select(connection: Connection, tenant: str, folded: str | None) -> list[Acc
     ]
 
 
-def _take(connection: Connection, tenant: str, name: str) -> Account:
+def _take(connection: PgConnection, tenant: str, name: str) -> Account:
     """One change at a time in a tenant, or two admins could each remove the other."""
     connection.execute(_SQL["take_turn"], [tenant])
     if found := _select(connection, tenant, fold(name)):
@@ -164,7 +164,7 @@ def _take(connection: Connection, tenant: str, name: str) -> Account:
     raise InputError(f"There is no account named {name} in the tenant {tenant}.")
 
 
-def _keep_an_admin(connection: Connection, leaving: Account) -> None:
+def _keep_an_admin(connection: PgConnection, leaving: Account) -> None:
     staff = leaving.staff
     if staff.role == "admin" and not leaving.disabled:
         [(has_other,)] = connection.execute(_SQL["other_admin"], [staff.tenant, leaving.id])
@@ -172,7 +172,7 @@ def _keep_an_admin(connection: Connection, leaving: Account) -> None:
             raise InputError(f"{staff.name} is the last admin. Make someone else an admin first.")
 
 
-def _revoke_tokens(connection: Connection, maker: Staff, by: str) -> None:
+def _revoke_tokens(connection: PgConnection, maker: Staff, by: str) -> None:
     """Whoever made a token saw its secret, and would keep its rights after losing their own."""
     wanted = {"tenant": maker.tenant, "name": maker.name}
     for (token,) in connection.execute(_SQL["revoke_tokens"], wanted).fetchall():
@@ -180,7 +180,7 @@ def _revoke_tokens(connection: Connection, maker: Staff, by: str) -> None:
         record_in(connection, maker.tenant, by, "revoked a token", token, detail)
 
 
-def _record_change(connection: Connection, old: Account, new: Account, by: str) -> None:
+def _record_change(connection: PgConnection, old: Account, new: Account, by: str) -> None:
     tenant, name = new.staff.tenant, new.staff.name
     if old.staff != new.staff:
         detail = f"from {_rights(old.staff)} to {_rights(new.staff)}"

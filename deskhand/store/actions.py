@@ -14,7 +14,7 @@ Position = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ActionFilter:
     topics: Collection[str]
     types: Collection[str] = ()
     thread_id: str | None = None
@@ -32,7 +32,7 @@ class ActionFeed:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def page(self, tenant: str, wanted: Wanted, after: Position, limit: int) -> FeedPage:
+    def page(self, tenant: str, wanted: ActionFilter, after: Position, limit: int) -> FeedPage:
         with self._database.as_tenant(tenant) as connection:
             [(horizon,)] = connection.execute(_SQL["horizon"])
             values = {

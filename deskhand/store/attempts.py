@@ -23,7 +23,7 @@ class TooManyAttemptsError(DeskhandError):
         )
 
 
-class Attempts:
+class LoginThrottle:
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -2,7 +2,7 @@
 
 from deskhand.domain.base import storable
 from deskhand.store.database import Database
-from deskhand.store.migrate import Connection
+from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 
 COMMAND_LINE = "(command line)"
@@ -21,7 +21,7 @@ class Audit:
 
 
 def record_in(
-    connection: Connection, tenant: str, who: str, what: str, about: str = "", detail: str = ""
+    connection: PgConnection, tenant: str, who: str, what: str, about: str = "", detail: str = ""
 ) -> None:
     """In the transaction that makes the change, so that neither is kept without the other."""
     connection.execute(_SQL["record"], storable([tenant, who, what, about, detail]))

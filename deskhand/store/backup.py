@@ -16,7 +16,7 @@ from pydantic import ValidationError
 
 from deskhand.domain.base import Instant, Model
 from deskhand.domain.errors import DeskhandError, InputError
-from deskhand.store.migrate import Connection, migrate, migrations
+from deskhand.store.migrate import PgConnection, migrate, migrations
 from deskhand.store.queries import load_queries
 from deskhand.store.timeouts import TimedConnection
 
@@ -36,14 +36,14 @@ class Table(Model):
     rows: int
 
 
-class Manifest(_Head):
+class BackupManifest(_Head):
     migration: int
     taken_at: Instant
     tables: dict[str, Table]
     sequences: dict[str, int]
 
 
-def back_up(url: str, file: Path) -> Manifest:
+def back_up(url: str, file: Path) -> BackupManifest:
     """The file appears whole or not at all, and only its owner may read it."""
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".backup-") as scratch:
         draft = Path(scratch) / "draft"
@@ -57,7 +57,7 @@ def back_up(url: str, file: Path) -> Manifest:
     return manifest
 
 
-def restore(url: str, file: Path, *, hold_sending: bool = True) -> Manifest:
+def restore(url: str, file: Path, *, hold_sending: bool = True) -> BackupManifest:
     """One transaction, so a file that turns out to be damaged leaves the database as it was."""
     try:
         with ZipFile(file) as archive:
@@ -78,7 +78,7 @@ def restore(url: str, file: Path, *, hold_sending: bool = True) -> Manifest:
 
 
 @contextmanager
-def _snapshot(url: str) -> Iterator[Connection]:
+def _snapshot(url: str) -> Iterator[PgConnection]:
     """The lock has its own connection, or the snapshot would be taken before the wait for it."""
     with _transaction(url) as lock:
         lock.execute(_SQL["keep_schema_still"])
@@ -87,7 +87,7 @@ def _snapshot(url: str) -> Iterator[Connection]:
 
 
 @contextmanager
-def _transaction(url: str, *, is_snapshot: bool = False) -> Iterator[Connection]:
+def _transaction(url: str, *, is_snapshot: bool = False) -> Iterator[PgConnection]:
     """As the tables' owner, and without migrating: a backup is what one takes before that."""
     try:
         with TimedConnection.connect(url, autocommit=True) as link:
@@ -106,19 +106,19 @@ def _transaction(url: str, *, is_snapshot: bool = False) -> Iterator[Connection]
         ) from error
 
 
-def _write_tables(link: Connection, archive: ZipFile) -> Manifest:
+def _write_tables(link: PgConnection, archive: ZipFile) -> BackupManifest:
     taken_at = datetime.now(UTC)
     if not (shapes := _tables(link)):
         raise InputError("The database holds nothing of Deskhand's, so there is no backup.")
     tables = {name: _write_table(link, archive, name, each) for name, each in shapes.items()}
     [(level,)] = link.execute(_SQL["level"])
     sequences: dict[str, int] = dict(link.execute(_SQL["sequences"]).fetchall())
-    return Manifest(
+    return BackupManifest(
         format=FORMAT, migration=level, taken_at=taken_at, tables=tables, sequences=sequences
     )
 
 
-def _write_table(link: Connection, archive: ZipFile, name: str, columns: list[str]) -> Table:
+def _write_table(link: PgConnection, archive: ZipFile, name: str, columns: list[str]) -> Table:
     cursor = link.cursor()
     with (
         archive.open(_TABLES + name, "w", force_zip64=True) as member,
@@ -129,14 +129,14 @@ def _write_table(link: Connection, archive: ZipFile, name: str, columns: list[st
     return Table(columns=columns, rows=cursor.rowcount)
 
 
-def _read_manifest(archive: ZipFile, file: Path) -> Manifest:
+def _read_manifest(archive: ZipFile, file: Path) -> BackupManifest:
     text = archive.read(MANIFEST)
     if (format := _Head.model_validate_json(text).format) > FORMAT:
         raise InputError(
             f"{file} has backup format {format}, and this Deskhand reads format {FORMAT}. "
             "Upgrade Deskhand to restore it."
         )
-    manifest = Manifest.model_validate_json(text)
+    manifest = BackupManifest.model_validate_json(text)
     if manifest.migration > max(migrations()):
         raise InputError(
             f"{file} has migration {manifest.migration}, from a newer Deskhand. "
@@ -145,7 +145,7 @@ def _read_manifest(archive: ZipFile, file: Path) -> Manifest:
     return manifest
 
 
-def _clear_if_unused(link: Connection) -> None:
+def _clear_if_unused(link: PgConnection) -> None:
     link.execute(_SQL["keep_others_out"])
     for name in _tables(link):
         link.execute(_about("lock", name))
@@ -157,7 +157,7 @@ def _clear_if_unused(link: Connection) -> None:
     link.execute(_SQL["drop_schema"])
 
 
-def _read_tables(link: Connection, archive: ZipFile, manifest: Manifest) -> None:
+def _read_tables(link: PgConnection, archive: ZipFile, manifest: BackupManifest) -> None:
     if strangers := manifest.tables.keys() - _tables(link).keys():
         raise InputError(
             f"The backup has tables that Deskhand did not make: {', '.join(sorted(strangers))}. "
@@ -174,7 +174,7 @@ def _read_tables(link: Connection, archive: ZipFile, manifest: Manifest) -> None
     link.cursor().executemany(_SQL["set_sequence"], list(manifest.sequences.items()))
 
 
-def _read_table(link: Connection, archive: ZipFile, name: str, table: Table) -> None:
+def _read_table(link: PgConnection, archive: ZipFile, name: str, table: Table) -> None:
     """A command for each chunk, or libpq would buffer all that the server has yet to take."""
     cursor, rows = link.cursor(), 0
     try:
@@ -189,12 +189,12 @@ def _read_table(link: Connection, archive: ZipFile, name: str, table: Table) -> 
         raise BadZipFile
 
 
-def _move_log_on(link: Connection) -> None:
+def _move_log_on(link: PgConnection) -> None:
     [(offset,)] = link.execute(_SQL["next_offset"])
     link.execute(sql.SQL(_SQL["set_offset"]).format(offset=offset))
 
 
-def _tables(link: Connection) -> dict[str, list[str]]:
+def _tables(link: PgConnection) -> dict[str, list[str]]:
     return dict(link.execute(_SQL["tables"]).fetchall())
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from deskhand.domain.base import digest
 from deskhand.domain.ports import MAX_ROWS
 from deskhand.domain.records import CUSTOMERS_KIND, LogLine, Record
-from deskhand.domain.source_times import Change, SourceTime
-from deskhand.store.database import Database, Scope
+from deskhand.domain.source_times import SourceChange, SourceTime
+from deskhand.store.database import AccessScope, Database
 from deskhand.store.queries import load_queries
 from deskhand.store.source_times import admit
 
@@ -23,7 +23,7 @@ class PostgresCustomerData:
         self._database = database
 
     def records(self, tenant: str, customer_id: str, kind: str) -> list[Record]:
-        reader, wanted = Scope("reader", tenant, customer_id), [tenant, customer_id, kind]
+        reader, wanted = AccessScope("reader", tenant, customer_id), [tenant, customer_id, kind]
         [rows] = self._database.ask(reader, (_SQL["records"], [*wanted, MAX_ROWS + 1]))
         return [Record(**body, updated_at=updated_at) for body, updated_at in rows]
 
@@ -50,14 +50,14 @@ class PostgresCustomerData:
         self,
         tenant: str,
         records: Sequence[Record],
-        changes: Sequence[Change] | None = None,
+        changes: Sequence[SourceChange] | None = None,
         replace_newer: bool = False,
     ) -> Counter[str]:
         """A record that has not changed only gets fresher. `changes` date them, one for each.
 
         Counts those left out: `older` than a version that is known, or of a customer `erased`.
         """
-        changes = changes or [Change(e.kind, e.id, SourceTime(e.updated_at)) for e in records]
+        changes = changes or [SourceChange(e.kind, e.id, SourceTime(e.updated_at)) for e in records]
         with self._database.as_tenant(tenant) as connection:
             recent = admit(connection, tenant, changes, replace_newer)
             latest = {(each.kind, each.id): each for each in compress(records, recent)}
@@ -69,7 +69,7 @@ class PostgresCustomerData:
         return Counter(older=len(records) - len(rows), erased=erased)
 
     def delete_records(
-        self, tenant: str, changes: Sequence[Change], replace_newer: bool = False
+        self, tenant: str, changes: Sequence[SourceChange], replace_newer: bool = False
     ) -> int:
         """Returns how many were removed. One of which a newer version has come stays."""
         with self._database.as_tenant(tenant) as connection:

@@ -15,7 +15,7 @@ from psycopg.errors import ConnectionTimeout
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from deskhand.domain.errors import DeskhandError, InputError, UnavailableError
-from deskhand.store.migrate import Connection, check_migrated, migrate, migrations
+from deskhand.store.migrate import PgConnection, check_migrated, migrate, migrations
 from deskhand.store.queries import load_queries
 from deskhand.store.roles import restricted_role
 from deskhand.store.timeouts import CONNECT_SECONDS, TimedConnection
@@ -31,7 +31,7 @@ Rows = list[tuple[Any, ...]]
 
 
 @dataclass(frozen=True)
-class Scope:
+class AccessScope:
     """Whom a transaction acts for. Row-level security shows it no more than that."""
 
     reach: Literal["service", "tenant", "reader"]
@@ -41,7 +41,7 @@ class Scope:
     audiences: Collection[str] = ()
 
 
-SERVICE = Scope("service")
+SERVICE = AccessScope("service")
 
 
 class Database:
@@ -57,7 +57,7 @@ class Database:
         self._options: dict[str, Any] = {"autocommit": True, "is_stopping": self._is_stopping}
         self._final_error: UnavailableError | None = None
         self._role, self.is_behind_pooler = self._set_up()
-        self._idle: Connection | None = None
+        self._idle: PgConnection | None = None
         self._idle_lock = threading.Lock()
         # A prepared statement belongs to one session, and a pooler hands out any.
         threshold = None if self.is_behind_pooler else _RUNS_BEFORE_PREPARING
@@ -104,13 +104,13 @@ class Database:
             return False
         return True
 
-    def as_service(self) -> AbstractContextManager[Connection]:
+    def as_service(self) -> AbstractContextManager[PgConnection]:
         """Every tenant. For the runners, whose batches mix tenants."""
         return self._transaction(SERVICE)
 
-    def as_tenant(self, tenant: str) -> AbstractContextManager[Connection]:
+    def as_tenant(self, tenant: str) -> AbstractContextManager[PgConnection]:
         """All of one tenant. For loading and maintaining its data."""
-        return self._transaction(Scope("tenant", tenant))
+        return self._transaction(AccessScope("tenant", tenant))
 
     def as_reader(
         self,
@@ -119,11 +119,11 @@ class Database:
         customer_id: str = "",
         email: str = "",
         audiences: Collection[str] = (),
-    ) -> AbstractContextManager[Connection]:
+    ) -> AbstractContextManager[PgConnection]:
         """Only what this reader may see, whatever the query asks for."""
-        return self._transaction(Scope("reader", tenant, customer_id, email, audiences))
+        return self._transaction(AccessScope("reader", tenant, customer_id, email, audiences))
 
-    def ask(self, scope: Scope, *statements: tuple[str, Params]) -> list[Rows]:
+    def ask(self, scope: AccessScope, *statements: tuple[str, Params]) -> list[Rows]:
         """A whole transaction in one round trip. It gives each statement's rows.
 
         For what runs with every batch: after each trip, a thread queues for the interpreter's lock.
@@ -136,14 +136,14 @@ class Database:
             return [[] if each.rownumber is None else each.fetchall() for each in cursors]
 
     @contextmanager
-    def _transaction(self, scope: Scope) -> Iterator[Connection]:
+    def _transaction(self, scope: AccessScope) -> Iterator[PgConnection]:
         with self._connection() as connection:
             # Two statements in one round trip take a cursor that quotes the values itself.
             begin = f"begin; {_SQL['begin']}"
             psycopg.ClientCursor(connection).execute(begin, self._settings(connection, scope))
             yield connection
 
-    def _settings(self, connection: TimedConnection, scope: Scope) -> Params:
+    def _settings(self, connection: TimedConnection, scope: AccessScope) -> Params:
         return vars(scope) | {
             "audiences": list(scope.audiences),
             "name": connection.name,

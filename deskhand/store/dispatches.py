@@ -9,17 +9,17 @@ from deskhand.domain.events import AnyEvent, derive_id
 from deskhand.domain.payloads import Effect
 from deskhand.store.connections import OfConnection
 from deskhand.store.database import Database
-from deskhand.store.migrate import Connection
+from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 
 _SQL = load_queries("dispatches")
 _FAILURES_SHOWN = 100
 
-Ending = Literal["done", "dropped", "failed", "in_doubt"]
+OutboxState = Literal["done", "dropped", "failed", "in_doubt"]
 
 
 @dataclass(frozen=True)
-class Dispatch:
+class OutboxItem:
     mark: str
     thread_id: str
     event_id: str
@@ -37,20 +37,20 @@ class Dispatch:
     """
 
 
-class Failed(NamedTuple):
+class FailedOutboxItem(NamedTuple):
     mark: str
     connection: str
     thread_id: str
     kind: Effect
-    state: Ending
+    state: OutboxState
     problem: str
     since: datetime
 
 
-class Dispatches(OfConnection):
+class Outbox(OfConnection):
     def add(
         self,
-        connection: Connection,
+        connection: PgConnection,
         planned: Sequence[tuple[AnyEvent, Effect]],
         catch_all: bool,
         now: datetime,
@@ -63,21 +63,23 @@ class Dispatches(OfConnection):
         ]
         connection.cursor().executemany(_SQL["add"], [same | row for row in rows])
 
-    def take(self, now: datetime, until: datetime) -> Dispatch | None:
-        return next((Dispatch(*row) for row in self._run(_SQL["take"], now=now, until=until)), None)
+    def take(self, now: datetime, until: datetime) -> OutboxItem | None:
+        return next(
+            (OutboxItem(*row) for row in self._run(_SQL["take"], now=now, until=until)), None
+        )
 
-    def reply(self, mark: str) -> Dispatch | None:
-        return next((Dispatch(*row) for row in self._run(_SQL["find"], mark=mark)), None)
+    def reply(self, mark: str) -> OutboxItem | None:
+        return next((OutboxItem(*row) for row in self._run(_SQL["find"], mark=mark)), None)
 
-    def begin(self, dispatch: Dispatch, until: datetime) -> bool:
+    def begin(self, dispatch: OutboxItem, until: datetime) -> bool:
         """The claim that permits one request. A crash after it leaves that request in doubt."""
         return bool(self._run(_SQL["begin"], until=until, **_held(dispatch)))
 
-    def put_off(self, dispatch: Dispatch, until: datetime, problem: str) -> None:
+    def put_off(self, dispatch: OutboxItem, until: datetime, problem: str) -> None:
         state = {"unanswered": dispatch.unanswered, "is_sending": dispatch.is_sending}
         self._run(_SQL["put_off"], until=until, problem=problem, **state, **_held(dispatch))
 
-    def end(self, dispatch: Dispatch, state: Ending, problem: str | None = None) -> None:
+    def end(self, dispatch: OutboxItem, state: OutboxState, problem: str | None = None) -> None:
         self._run(_SQL["end"], state=state, problem=problem, **_held(dispatch))
 
     def longest_run(self, mark: str, traits: Sequence[str], now: datetime, since: datetime) -> int:
@@ -89,10 +91,11 @@ class Dispatches(OfConnection):
         self._run(_SQL["end_runs"], traits=traits, since=since)
 
 
-def failed_dispatches(database: Database, tenant: str) -> list[Failed]:
+def failed_dispatches(database: Database, tenant: str) -> list[FailedOutboxItem]:
     with database.as_tenant(tenant) as connection:
         return [
-            Failed(*row) for row in connection.execute(_SQL["failed"], [tenant, _FAILURES_SHOWN])
+            FailedOutboxItem(*row)
+            for row in connection.execute(_SQL["failed"], [tenant, _FAILURES_SHOWN])
         ]
 
 
@@ -106,5 +109,5 @@ def settle_dispatch(
     return row[0] if row else None
 
 
-def _held(dispatch: Dispatch) -> dict[str, object]:
+def _held(dispatch: OutboxItem) -> dict[str, object]:
     return {"mark": dispatch.mark, "attempts": dispatch.attempts}

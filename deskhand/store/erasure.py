@@ -17,10 +17,10 @@ from deskhand.domain.errors import UnavailableError
 from deskhand.domain.text import gist
 from deskhand.store.audit import record_in
 from deskhand.store.database import Database
-from deskhand.store.footprints import Footprint, any_of, identify
+from deskhand.store.footprints import SubjectData, any_of, identify
 from deskhand.store.library import revise
 from deskhand.store.mentions import find_mentions
-from deskhand.store.migrate import Connection
+from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 
 _SQL = load_queries("erasure")
@@ -40,7 +40,7 @@ class Erased:
     """The conversations that were kept but may be theirs or name them, and what each holds."""
 
 
-class Condemned(NamedTuple):
+class ErasurePlan(NamedTuple):
     """A model that learned from someone who has been erased."""
 
     version: int
@@ -53,17 +53,17 @@ class Erasures:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def find(self, tenant: str, name: str, also: Sequence[str] = ()) -> Footprint:
+    def find(self, tenant: str, name: str, also: Sequence[str] = ()) -> SubjectData:
         """The slow part of an erasure, which holds up nobody. `also` names more conversations."""
         with self._database.as_tenant(tenant) as connection:
             connection.execute(_SQL["be_patient"])
-            footprint = Footprint(identify(connection, tenant, name))
+            footprint = SubjectData(identify(connection, tenant, name))
             for thread in also:
                 footprint.add_conversation(connection, tenant, thread)
             footprint.extend(connection, tenant)
         return footprint
 
-    def erase(self, tenant: str, footprint: Footprint, who: str, now: datetime) -> Erased:
+    def erase(self, tenant: str, footprint: SubjectData, who: str, now: datetime) -> Erased:
         rows = self._erase(tenant, footprint, who, now)
         with self._database.as_tenant(tenant) as connection:
             connection.execute(_SQL["be_patient"])
@@ -72,7 +72,7 @@ class Erasures:
     @retry(
         retry=retry_if_exception_type(UnavailableError), stop=stop_after_attempt(3), reraise=True
     )
-    def _erase(self, tenant: str, footprint: Footprint, who: str, now: datetime) -> Counter[str]:
+    def _erase(self, tenant: str, footprint: SubjectData, who: str, now: datetime) -> Counter[str]:
         """Writers wait meanwhile, so each either is swept up or meets the tombstones."""
         with self._database.as_tenant(tenant) as connection:
             sweep = _Sweep(connection, tenant)
@@ -90,10 +90,10 @@ class Erasures:
                 with self._database.as_tenant(tenant) as connection:
                     _Sweep(connection, tenant).remove_expired(threads, before)
 
-    def condemned_models(self, tenant: str) -> list[Condemned]:
+    def condemned_models(self, tenant: str) -> list[ErasurePlan]:
         with self._database.as_tenant(tenant) as connection:
             rows = connection.execute(_SQL["condemned_models"], [tenant])
-            return [Condemned(*row) for row in rows]
+            return [ErasurePlan(*row) for row in rows]
 
     def remove_condemned_models(self, tenant: str) -> None:
         with self._database.as_tenant(tenant) as connection:
@@ -111,7 +111,7 @@ class Erasures:
 class _Sweep:
     """One transaction's deletions. Tables are found by their columns, so a new one is included."""
 
-    def __init__(self, connection: Connection, tenant: str) -> None:
+    def __init__(self, connection: PgConnection, tenant: str) -> None:
         self._connection, self._tenant = connection, tenant
         self.rows: Counter[str] = Counter()
 
@@ -121,7 +121,7 @@ class _Sweep:
         self._connection.execute(_SQL["be_patient"])
         self._connection.execute(sql.SQL(_SQL["lock"]).format(tables=tables))
 
-    def remove_person(self, footprint: Footprint, now: datetime) -> None:
+    def remove_person(self, footprint: SubjectData, now: datetime) -> None:
         person = footprint.person
         ids, addresses = list(person.ids), list(person.addresses)
         doc_threads = self._remove_docs([audience("customer", id) for id in ids])
@@ -156,7 +156,7 @@ class _Sweep:
         if self.rows["approvals"]:
             revise(self._connection, self._tenant, approvals=1)
 
-    def _remove_references(self, footprint: Footprint) -> None:
+    def _remove_references(self, footprint: SubjectData) -> None:
         """Other tickets name theirs as similar, and a thread's id can have their id or address."""
         person = footprint.person
         signs = [each.lower() for each in (*person.ids, *person.addresses)]
@@ -185,7 +185,7 @@ class _Sweep:
         self.rows += Counter(documents=len(ids))
         return [f"docs/{id}"[:300] for id in ids - {id for id, _ in kept}]
 
-    def _remove_training_examples(self, footprint: Footprint) -> list[str]:
+    def _remove_training_examples(self, footprint: SubjectData) -> list[str]:
         """A training file names no sender, so only a row's words can tie it to the person."""
         full_names = (name for name in footprint.person.names if " " in name.strip())
         naming = re.compile(f"{footprint.person.mention}|{any_of(full_names)}", re.IGNORECASE)

@@ -17,7 +17,7 @@ _KEY_AT = {_ALL: 0, _TIME: 0, _TEAM: 1, _INTENT: 2}
 
 
 @dataclass(frozen=True)
-class Figures:
+class Aggregates:
     """A ticket counts at the time that it was opened, and spending when it was spent."""
 
     tickets: int = 0
@@ -57,11 +57,11 @@ class Figures:
 
 
 @dataclass(frozen=True)
-class Report:
-    total: Figures
-    over_time: dict[datetime, Figures]
-    by_team: dict[str | None, Figures]
-    by_intent: dict[str | None, Figures]
+class InsightsReport:
+    total: Aggregates
+    over_time: dict[datetime, Aggregates]
+    by_team: dict[str | None, Aggregates]
+    by_intent: dict[str | None, Aggregates]
 
 
 def report(
@@ -71,7 +71,7 @@ def report(
     now: datetime,
     team: str | None = None,
     intent: str | None = None,
-) -> Report:
+) -> InsightsReport:
     starts, teams = period.starts(now), staff.only_teams
     whose = {"tenant": staff.tenant, "teams": teams and list(teams), "team": team, "intent": intent}
     when = {"since": starts[0], "until": starts[-1] + period.step, "step": period.step, "now": now}
@@ -81,13 +81,13 @@ def report(
             connection.execute(_query(name), whose | when, prepare=False).fetchall()
             for name in ("tickets", "spending")
         )
-    groups: dict[int, dict[Any, Figures]] = defaultdict(lambda: defaultdict(Figures))
+    groups: dict[int, dict[Any, Aggregates]] = defaultdict(lambda: defaultdict(Aggregates))
     for grouping, *row in tickets:
-        groups[grouping][row[_KEY_AT[grouping]]] = Figures(*row[3:])
+        groups[grouping][row[_KEY_AT[grouping]]] = Aggregates(*row[3:])
     for grouping, *keys, tokens, cost in spending:
         group, key = groups[grouping], keys[_KEY_AT[grouping]]
         group[key] = replace(group[key], llm_tokens=tokens, llm_cost=cost)
-    return Report(
+    return InsightsReport(
         total=groups[_ALL][None],
         over_time={start: groups[_TIME][start] for start in starts},
         by_team=_largest_first(groups[_TEAM]),
@@ -99,5 +99,5 @@ def _query(name: str) -> str:
     return _SQL[name].replace("{matching}", _SQL["matching"])
 
 
-def _largest_first(group: dict[str | None, Figures]) -> dict[str | None, Figures]:
+def _largest_first(group: dict[str | None, Aggregates]) -> dict[str | None, Aggregates]:
     return dict(sorted(group.items(), key=lambda each: (-each[1].tickets, each[0] or "")))

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from deskhand.domain.events import AnyEvent, parse_event
 from deskhand.domain.topics import Topic
 from deskhand.store.database import Database, Rows
-from deskhand.store.migrate import Connection
+from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 from deskhand.store.queue import ThreadKey
 
 _SQL = load_queries("events")
 
-Apply = Callable[[Connection, list[AnyEvent]], None]
+Apply = Callable[[PgConnection, list[AnyEvent]], None]
 """What it writes is committed with the position, and a restore brings back both."""
-_Take = Callable[[Connection, Rows], None]
+_Take = Callable[[PgConnection, Rows], None]
 
 
-def events_after(connection: Connection, xact: str, seq: int, topics: Collection[str]) -> Rows:
+def events_after(connection: PgConnection, xact: str, seq: int, topics: Collection[str]) -> Rows:
     """The next page of the log. Its snapshot must be newer than the horizon, so that goes first."""
     [(horizon,)] = connection.execute(_SQL["log_end"])
     page = {"xact": xact, "seq": seq, "horizon": horizon, "topics": list(topics)}
@@ -25,22 +25,22 @@ def events_after(connection: Connection, xact: str, seq: int, topics: Collection
 
 
 @dataclass(frozen=True)
-class Follower:
+class Projection:
     database: Database
     name: str
     topics: Sequence[Topic]
 
     def catch_up(self, apply: Apply) -> None:
-        def take(connection: Connection, rows: Rows) -> None:
+        def take(connection: PgConnection, rows: Rows) -> None:
             apply(connection, [parse_event(body) for *_, body in rows])
 
         while self._advance(take):
             pass
 
-    def catch_up_by_thread(self, apply: Callable[[Connection, set[ThreadKey]], None]) -> None:
+    def catch_up_by_thread(self, apply: Callable[[PgConnection, set[ThreadKey]], None]) -> None:
         """Says only which conversations have new events, which spares parsing them."""
 
-        def take(connection: Connection, rows: Rows) -> None:
+        def take(connection: PgConnection, rows: Rows) -> None:
             apply(connection, {(tenant, thread_id) for _, _, tenant, thread_id, _ in rows})
 
         while self._advance(take):

@@ -11,7 +11,7 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.text import gist
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.inference.text.message_parts import split_message
-from deskhand.store.migrate import Connection
+from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 
 _SQL = load_queries("footprints")
@@ -24,7 +24,7 @@ _THREAD_KEY = r"(?:thread_id|ticket_id|subject)"
 
 
 @dataclass(frozen=True)
-class Person:
+class DataSubject:
     ids: frozenset[str]
     addresses: frozenset[str]
     names: frozenset[str]
@@ -43,8 +43,8 @@ class Person:
 
 
 @dataclass
-class Footprint:
-    person: Person
+class SubjectData:
+    person: DataSubject
     threads: set[str] = field(default_factory=set)
     letters: set[str] = field(default_factory=set)
     """Unreadable messages, each of which is a thread of its own."""
@@ -59,7 +59,7 @@ class Footprint:
     """The values of their `customers` records, among which are their phone numbers."""
     _since: str = "0"
 
-    def extend(self, connection: Connection, tenant: str) -> None:
+    def extend(self, connection: PgConnection, tenant: str) -> None:
         """Reads only what has been logged since the last time."""
         [(horizon,)] = connection.execute(_SQL["horizon"])
         wanted = {
@@ -81,7 +81,7 @@ class Footprint:
         self.details.update(value for (value,) in details)
         self._since = horizon
 
-    def add_conversation(self, connection: Connection, tenant: str, thread: str) -> None:
+    def add_conversation(self, connection: PgConnection, tenant: str, thread: str) -> None:
         """One that the operator has read, and says is theirs."""
         if connection.execute(_SQL["has_events"], [tenant, thread]).fetchone() != (True,):
             raise InputError(
@@ -131,7 +131,7 @@ class Footprint:
                 self.letters.add(thread)
 
 
-def identify(connection: Connection, tenant: str, name: str) -> Person:
+def identify(connection: PgConnection, tenant: str, name: str) -> DataSubject:
     """`name` is an id or an address."""
     known = _identities(connection, tenant, name)
     # An id that is only the address again is nobody else.
@@ -160,7 +160,7 @@ def identify(connection: Connection, tenant: str, name: str) -> Person:
     addresses |= _tagged(connection, tenant, unshared, id, names)
     wanted = {"tenant": tenant, "addresses": list(addresses)}
     ids = {id, *addresses, *(e for (e,) in connection.execute(_SQL["addresses_as_ids"], wanted))}
-    return Person(
+    return DataSubject(
         ids=frozenset(ids),
         addresses=frozenset(addresses),
         names=names,
@@ -169,7 +169,7 @@ def identify(connection: Connection, tenant: str, name: str) -> Person:
 
 
 def _tagged(
-    connection: Connection, tenant: str, addresses: set[str], own_id: str, names: frozenset[str]
+    connection: PgConnection, tenant: str, addresses: set[str], own_id: str, names: frozenset[str]
 ) -> set[str]:
     """Those addresses with a +tag, but for any that has been used under another id or name."""
     found, doubtful = set(), set()
@@ -207,7 +207,7 @@ def _as_value(key: str, values: Iterable[str]) -> str:
 
 
 def _identities(
-    connection: Connection, tenant: str, name: str
+    connection: PgConnection, tenant: str, name: str
 ) -> list[tuple[str | None, str | None, str | None]]:
     # Searching the JSON's text first spares parsing it. Postgres may not fold other alphabets.
     spelled = json.dumps(name)[1:-1].lower() if name.isascii() else ""

@@ -21,7 +21,7 @@ _EXAMPLES = 3
 _FEWEST_REJECTIONS, _LEAST_REJECTED_SHARE = 2, 0.1
 
 
-class Example(NamedTuple):
+class GapExample(NamedTuple):
     thread_id: str
     text: str
 
@@ -30,7 +30,7 @@ class Example(NamedTuple):
 class Gap:
     tickets: int
     last_at: datetime
-    examples: list[Example]
+    examples: list[GapExample]
     """The most typical first."""
 
 
@@ -49,7 +49,7 @@ class RejectedDoc:
     reviewed: int
     rejected: int
     rewritten: int
-    reasons: list[Example]
+    reasons: list[GapExample]
 
 
 class _Current(NamedTuple):
@@ -92,7 +92,9 @@ class Gaps:
         rows = self._select("reviews", examples=_EXAMPLES)
         docs = self._visible(row[0] for row in rows)
         return [
-            RejectedDoc(docs[id].info, count, rejected, rewritten, [Example(*x) for x in reasons])
+            RejectedDoc(
+                docs[id].info, count, rejected, rewritten, [GapExample(*x) for x in reasons]
+            )
             for id, version, count, rejected, rewritten, reasons in rows
             if id in docs
             and docs[id].version == version
@@ -112,8 +114,8 @@ class Gaps:
 
 
 def _gap(rows: list[Any]) -> Gap:
-    examples: dict[str, Example] = {}
+    examples: dict[str, GapExample] = {}
     for thread_id, _, text, *_ in rows:
-        examples.setdefault(text.casefold(), Example(thread_id, text))
+        examples.setdefault(text.casefold(), GapExample(thread_id, text))
     tickets, last_at = len({row[0] for row in rows}), max(row[1] for row in rows)
     return Gap(tickets, last_at, list(examples.values())[: 1 + _EXAMPLES])

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
-from deskhand.domain.autonomy import Grade, Kind
-from deskhand.domain.earning import Observation, Scope, Unsampled
+from deskhand.domain.autonomy import AutomationKind, Grade
+from deskhand.domain.earning import Observation, StatsScope, Unsampled
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import REVIEW, VERIFIED
 from deskhand.store.database import Database
-from deskhand.store.following import Follower
-from deskhand.store.migrate import Connection
+from deskhand.store.following import Projection
+from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 
 _SQL = load_queries("grades")
@@ -21,7 +21,7 @@ _SAMPLES_KEPT_FOR = timedelta(days=7)
 class PostgresGrades:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._follower = Follower(database, "earned actions", [REVIEW, VERIFIED])
+        self._follower = Projection(database, "earned actions", [REVIEW, VERIFIED])
 
     def record(self, tenant: str, grades: Sequence[Grade]) -> None:
         rows = [
@@ -42,14 +42,14 @@ class PostgresGrades:
             with self._database.as_tenant(tenant) as connection:
                 connection.cursor().executemany(_SQL["record"], rows)
 
-    def newest(self, tenant: str, kind: Kind) -> int:
+    def newest(self, tenant: str, kind: AutomationKind) -> int:
         """Moves with every grade that is added or changed."""
         with self._database.as_tenant(tenant) as connection:
             [(seq,)] = connection.execute(_SQL["newest"], [tenant, kind])
         return int(seq or 0)
 
     def observations(
-        self, tenant: str, kind: Kind, bases: list[str]
+        self, tenant: str, kind: AutomationKind, bases: list[str]
     ) -> list[tuple[str, Observation]]:
         """The latest, oldest first, each with its basis."""
         wanted = {"tenant": tenant, "kind": kind, "bases": bases, "limit": _REVIEWS_WEIGHED}
@@ -60,18 +60,20 @@ class PostgresGrades:
     def catch_up(self) -> None:
         self._follower.catch_up(_note_earned)
 
-    def unsampled(self, tenant: str, kind: Kind, bases: list[str]) -> list[Unsampled]:
+    def unsampled(self, tenant: str, kind: AutomationKind, bases: list[str]) -> list[Unsampled]:
         wanted = {"tenant": tenant, "kind": kind, "bases": bases, "limit": _EARNED_KEPT}
         with self._database.as_tenant(tenant) as connection:
             rows = connection.execute(_SQL["unsampled"], wanted).fetchall()
         return [Unsampled(*row) for row in reversed(rows)]
 
-    def raise_alarms(self, tenant: str, alarms: Iterable[tuple[str, Scope]]) -> None:
+    def raise_alarms(self, tenant: str, alarms: Iterable[tuple[str, StatsScope]]) -> None:
         if rows := [(scope, tenant, action_id) for action_id, scope in alarms]:
             with self._database.as_tenant(tenant) as connection:
                 connection.cursor().executemany(_SQL["raise_alarm"], rows)
 
-    def unreviewed_samples(self, tenant: str, kind: Kind, before: datetime, among: int) -> int:
+    def unreviewed_samples(
+        self, tenant: str, kind: AutomationKind, before: datetime, among: int
+    ) -> int:
         wanted = {"tenant": tenant, "kind": kind, "before": before, "limit": among}
         with self._database.as_tenant(tenant) as connection:
             [(count,)] = connection.execute(_SQL["unreviewed_samples"], wanted)
@@ -83,7 +85,7 @@ class PostgresGrades:
             connection.execute(_SQL["forget_earned"], limits)
 
 
-def _note_earned(connection: Connection, events: list[AnyEvent]) -> None:
+def _note_earned(connection: PgConnection, events: list[AnyEvent]) -> None:
     rows = [
         (
             event.tenant,

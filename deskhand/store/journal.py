@@ -11,17 +11,17 @@ from deskhand.domain.events import AnyEvent, parse_event
 from deskhand.domain.ports import EventKey
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import Topic
-from deskhand.domain.witness import Witness
+from deskhand.domain.witness import StageInputs
 from deskhand.store import lookups
 from deskhand.store.database import SERVICE, Database
-from deskhand.store.migrate import Connection
+from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 from deskhand.store.queue import ThreadKey, save_entries
 
 _SQL = load_queries("events")
 
 
-class OvertakenError(Exception):
+class ConcurrencyError(Exception):
     """Another worker handled one of the events, or changed one of the conversations, first."""
 
 
@@ -42,7 +42,7 @@ def key_of(event: AnyEvent) -> EventKey:
     return event.tenant, event.id
 
 
-class Journal:
+class EventStore:
     def __init__(self, database: Database, *, outbox: bool = False) -> None:
         """With `outbox`, new events count as unsent until `mark_sent`."""
         self._database = database
@@ -74,7 +74,7 @@ class Journal:
         inputs: Sequence[AnyEvent],
         outputs: Sequence[AnyEvent],
         changed: Mapping[ThreadKey, Conversation],
-        witnesses: Mapping[EventKey, Witness],
+        witnesses: Mapping[EventKey, StageInputs],
     ) -> None:
         """Marks the inputs handled, and stores the outputs and the new state, or none of it."""
         stored = [key_of(event) for event in inputs if key_of(event) in snapshot.pending]
@@ -94,7 +94,7 @@ class Journal:
                 or claimed.rowcount < len(stored)
                 or set(map(key_of, new)).difference(added)
             ):
-                raise OvertakenError
+                raise ConcurrencyError
             if not inputs:
                 _check_causes(connection, outputs)
 
@@ -175,12 +175,12 @@ def _row(
     }
 
 
-def _insert(connection: Connection, rows: Sequence[dict[str, Any]]) -> Iterable[tuple[Any, ...]]:
+def _insert(connection: PgConnection, rows: Sequence[dict[str, Any]]) -> Iterable[tuple[Any, ...]]:
     """The keys of those that were added."""
     return connection.execute(_SQL["append"], _by_column(rows)) if rows else ()
 
 
-def _check_causes(connection: Connection, outputs: Sequence[AnyEvent]) -> None:
+def _check_causes(connection: PgConnection, outputs: Sequence[AnyEvent]) -> None:
     """A retry claims no input, so nothing else would show that its event has been erased."""
     causes = {(each.tenant, each.causationid) for each in outputs if each.causationid}
     if connection.execute(_SQL["find"], _columns(causes)).rowcount < len(causes):
@@ -188,7 +188,7 @@ def _check_causes(connection: Connection, outputs: Sequence[AnyEvent]) -> None:
 
 
 def _save_conversations(
-    connection: Connection, snapshot: Snapshot, changed: Mapping[ThreadKey, Conversation]
+    connection: PgConnection, snapshot: Snapshot, changed: Mapping[ThreadKey, Conversation]
 ) -> Iterable[tuple[Any, ...]]:
     rows = [
         {

@@ -13,9 +13,9 @@ from deskhand.domain.base import digest
 from deskhand.domain.documents import Document, DocumentInfo, IndexedDocument, Passage, View
 from deskhand.domain.models import Vectors
 from deskhand.domain.ports import Approval
-from deskhand.domain.source_times import Change
-from deskhand.store.database import Database, Scope
-from deskhand.store.migrate import Connection
+from deskhand.domain.source_times import SourceChange
+from deskhand.store.database import AccessScope, Database
+from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 from deskhand.store.source_times import admit
 
@@ -25,7 +25,7 @@ APPROVALS_PER_DOC = 20
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredDocument:
     version: str
     origin: str
     """The file or folder that it was added from, or the docs topic."""
@@ -41,14 +41,14 @@ def method_of(encoder_name: str, views_format: int) -> str:
     return f"{encoder_name}#{views_format}"
 
 
-class PostgresLibrary:
+class DocumentStore:
     def __init__(self, database: Database, encoder_name: str, views_format: int) -> None:
         self._database = database
         self._encoder_name = encoder_name
         self._method = method_of(encoder_name, views_format)
 
     def revisions(self, tenant: str) -> tuple[int, int]:
-        [rows] = self._database.ask(Scope("tenant", tenant), (_SQL["revisions"], [tenant]))
+        [rows] = self._database.ask(AccessScope("tenant", tenant), (_SQL["revisions"], [tenant]))
         return rows[0] if rows else (0, 0)
 
     def erased_docs(self, tenant: str, documents: Sequence[Document]) -> set[str]:
@@ -60,12 +60,14 @@ class PostgresLibrary:
         with self._database.as_tenant(tenant) as connection:
             return {ids[name] for (name,) in connection.execute(_SQL["erased"], wanted)}
 
-    def stored(self, tenant: str, ids: Collection[str] | None = None) -> dict[str, Stored]:
+    def stored(self, tenant: str, ids: Collection[str] | None = None) -> dict[str, StoredDocument]:
         wanted = {"tenant": tenant, "ids": None if ids is None else list(ids)}
         with self._database.as_tenant(tenant) as connection:
             rows = connection.execute(_SQL["versions"], wanted).fetchall()
         return {
-            id: Stored(version, origin, method != self._method, old, tuple(audience), added_in)
+            id: StoredDocument(
+                version, origin, method != self._method, old, tuple(audience), added_in
+            )
             for id, version, origin, method, old, audience, added_in in rows
         }
 
@@ -126,17 +128,22 @@ class PostgresLibrary:
         self, tenant: str, audiences: Collection[str], ids: Collection[str]
     ) -> dict[str, str]:
         # The query names no audience: row-level security is what filters here.
-        reader = Scope("reader", tenant, audiences=audiences)
+        reader = AccessScope("reader", tenant, audiences=audiences)
         [rows] = self._database.ask(reader, (_SQL["visible"], [tenant, list(ids)]))
         return dict(rows)
 
-    def admit(self, tenant: str, changes: Sequence[Change], replace_newer: bool) -> list[bool]:
+    def admit(
+        self, tenant: str, changes: Sequence[SourceChange], replace_newer: bool
+    ) -> list[bool]:
         """Says of each version whether it is recent enough to be worth indexing."""
         with self._database.as_tenant(tenant) as connection:
             return admit(connection, tenant, changes, replace_newer)
 
     def save(
-        self, tenant: str, origin: str, documents: Sequence[tuple[IndexedDocument, str, Change]]
+        self,
+        tenant: str,
+        origin: str,
+        documents: Sequence[tuple[IndexedDocument, str, SourceChange]],
     ) -> None:
         """Replaces docs, each given with its full text and its date."""
         with self._database.as_tenant(tenant) as connection:
@@ -185,7 +192,7 @@ class PostgresLibrary:
             retired = connection.execute(_SQL["retire"], [revision, tenant, list(ids)])
             return [id for (id,) in retired]
 
-    def delete(self, tenant: str, changes: Sequence[Change]) -> None:
+    def delete(self, tenant: str, changes: Sequence[SourceChange]) -> None:
         """Removes docs on their source's word, except where a newer version has come."""
         with self._database.as_tenant(tenant) as connection:
             ids = [each.id for each in compress(changes, admit(connection, tenant, changes))]
@@ -233,7 +240,7 @@ class PostgresLibrary:
 
 
 def revise(
-    connection: Connection, tenant: str, docs: int = 0, approvals: int = 0
+    connection: PgConnection, tenant: str, docs: int = 0, approvals: int = 0
 ) -> tuple[int, int]:
     more = {"tenant": tenant, "docs": docs, "approvals": approvals}
     [revisions] = connection.execute(_SQL["revise"], more)

@@ -10,7 +10,7 @@ from deskhand.context.records import ROUTINE_LEVELS
 from deskhand.domain.records import LogLine
 from deskhand.inference.bursts import HISTORY, Burst, Traffic, burst_at, known_as, shared_error
 from deskhand.store.database import Database
-from deskhand.store.migrate import Connection
+from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 from deskhand.store.summaries import vectors_of
 
@@ -25,7 +25,7 @@ _BEFORE_WRITING, _AFTER_WRITING = timedelta(days=2), timedelta(hours=1)
 QuestionKey = tuple[str, str]
 
 
-class Lookout:
+class IncidentDetector:
     def __init__(self, database: Database, encoder_name: str) -> None:
         self._database, self._encoder_name = database, encoder_name
 
@@ -61,7 +61,7 @@ class Lookout:
         return bool(taken)
 
     def _traffic(
-        self, connection: Connection, tenant: str, times: Sequence[datetime]
+        self, connection: PgConnection, tenant: str, times: Sequence[datetime]
     ) -> tuple[list[QuestionKey], Traffic]:
         wanted = {
             "tenant": tenant,
@@ -83,7 +83,7 @@ class _Register:
     """A burst that overlaps an incident continues it, even a closed one, so it is raised once."""
 
     def __init__(
-        self, connection: Connection, tenant: str, keys: Sequence[QuestionKey], now: datetime
+        self, connection: PgConnection, tenant: str, keys: Sequence[QuestionKey], now: datetime
     ) -> None:
         self._connection, self._tenant, self._keys, self._now = connection, tenant, keys, now
         rows = connection.execute(_SQL["recent_members"], [tenant, now - 2 * _FRESH])
@@ -119,7 +119,7 @@ class _Register:
 
 
 def errors_of(
-    connection: Connection, tenant: str, wrote_at: Mapping[str, datetime]
+    connection: PgConnection, tenant: str, wrote_at: Mapping[str, datetime]
 ) -> dict[str, list[LogLine]]:
     """These customers' warnings and errors around the time that each wrote, by kind."""
     wanted = {
@@ -133,7 +133,7 @@ def errors_of(
     return dict(folded([LogLine(**body) for (body,) in connection.execute(_SQL["errors"], wanted)]))
 
 
-def _tie(connection: Connection, tenant: str, number: int) -> None:
+def _tie(connection: PgConnection, tenant: str, number: int) -> None:
     incident = {"tenant": tenant, "number": number, "limit": _CUSTOMERS_COMPARED}
     members: dict[str, datetime] = dict(
         connection.execute(_SQL["member_customers"], incident).fetchall()

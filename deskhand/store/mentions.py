@@ -6,8 +6,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 
-from deskhand.store.footprints import Footprint, mailbox_of
-from deskhand.store.migrate import Connection
+from deskhand.store.footprints import SubjectData, mailbox_of
+from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 
 _SQL = load_queries("footprints")
@@ -22,7 +22,7 @@ _MOST_MIDDLE_NAMES = 2
 
 
 def find_mentions(
-    connection: Connection, tenant: str, footprint: Footprint
+    connection: PgConnection, tenant: str, footprint: SubjectData
 ) -> dict[str, list[str]]:
     """What each conversation holds of theirs, in words for the operator."""
     signs = _Signs(footprint)
@@ -34,7 +34,7 @@ def find_mentions(
 
 
 class _Signs:
-    def __init__(self, footprint: Footprint) -> None:
+    def __init__(self, footprint: SubjectData) -> None:
         person = footprint.person
         self._exact = re.compile(person.mention, re.IGNORECASE)
         self._mailboxes = set(map(mailbox_of, person.addresses))

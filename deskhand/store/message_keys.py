@@ -10,7 +10,7 @@ from deskhand.store.queries import load_queries
 _SQL = load_queries("message_keys")
 
 
-class Candidate(NamedTuple):
+class KeyMatch(NamedTuple):
     tenant: str
     kind: str
     id: str
@@ -32,9 +32,9 @@ class MessageKeys:
         with self._database.as_tenant(tenant) as connection:
             connection.cursor().executemany(query, rows)
 
-    def candidates(self, key: str, ids: Collection[str], *, docs: bool) -> list[Candidate]:
+    def candidates(self, key: str, ids: Collection[str], *, docs: bool) -> list[KeyMatch]:
         """What came with this key or has one of these ids, in any tenant, deleted or not."""
         with self._database.as_service() as connection:
             query = _SQL["docs" if docs else "records"]
             rows = connection.execute(query, {"key": key, "ids": list(ids)})
-            return [Candidate(*row) for row in rows]
+            return [KeyMatch(*row) for row in rows]

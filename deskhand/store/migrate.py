@@ -15,7 +15,7 @@ _PREPARE = """
         number integer primary key, applied_at timestamptz not null default now())
 """
 
-Connection = psycopg.Connection[tuple[Any, ...]]
+PgConnection = psycopg.Connection[tuple[Any, ...]]
 
 
 def migrations() -> dict[int, str]:
@@ -23,7 +23,7 @@ def migrations() -> dict[int, str]:
     return {int(each.name.split("_")[0]): each.read_text("utf-8") for each in folder.iterdir()}
 
 
-def migrate(connection: Connection, level: int | None = None) -> None:
+def migrate(connection: PgConnection, level: int | None = None) -> None:
     """One transaction under one lock: of two processes that start at once, the second waits."""
     known = migrations()
     with connection.transaction():
@@ -37,7 +37,7 @@ def migrate(connection: Connection, level: int | None = None) -> None:
         grant_restricted_role(connection)
 
 
-def check_migrated(connection: Connection) -> None:
+def check_migrated(connection: PgConnection) -> None:
     """For a reader, which must not upgrade the database under the workers that are running."""
     is_set_up = connection.execute(_EXISTS).fetchone() is not None
     applied = _applied(connection) if is_set_up else set()
@@ -58,7 +58,7 @@ def _refuse_newer(applied: set[int]) -> None:
         )
 
 
-def _applied(connection: Connection) -> set[int]:
+def _applied(connection: PgConnection) -> set[int]:
     if connection.execute(_EXISTS).fetchone() is None:
         connection.execute(_PREPARE)
     return {number for (number,) in connection.execute("select number from deskhand.migrations")}

@@ -9,7 +9,7 @@ from typing import Any
 from deskhand.domain.base import digest
 from deskhand.domain.models import Example
 from deskhand.domain.text import gist
-from deskhand.store.database import Database, Scope
+from deskhand.store.database import AccessScope, Database
 from deskhand.store.queries import load_queries
 
 SHARED = "*"
@@ -57,7 +57,7 @@ class ModelStore:
 
     def versions(self, tenant: str, *, only_active: bool = False) -> list[ModelVersion]:
         wanted = {"tenant": tenant, "only_active": only_active}
-        [rows] = self._database.ask(Scope("tenant", tenant), (_SQL["versions"], wanted))
+        [rows] = self._database.ask(AccessScope("tenant", tenant), (_SQL["versions"], wanted))
         return [
             ModelVersion(number, active, created_at, report, Recipe(*recipe))
             for number, active, created_at, report, *recipe in rows

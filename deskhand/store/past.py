@@ -7,10 +7,10 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from deskhand.domain.events import AnyEvent, parse_event
-from deskhand.domain.kept import DocSpan, KeptApproval, KeptDoc, KeptModel
+from deskhand.domain.kept import ApprovalSnapshot, DocSnapshot, DocSpan, ModelSnapshot
 from deskhand.domain.models import Example
 from deskhand.domain.records import LogLine, Record
-from deskhand.domain.witness import Witness
+from deskhand.domain.witness import StageInputs
 from deskhand.store.customers import MAX_LOG_LINES
 from deskhand.store.database import Database
 from deskhand.store.library import APPROVALS_PER_DOC
@@ -24,12 +24,12 @@ _PER_QUERY = 100
 
 class Logged(NamedTuple):
     event: AnyEvent
-    witness: Witness | None
+    witness: StageInputs | None
     stored_at: datetime
 
 
 @dataclass(frozen=True)
-class Wanted:
+class EventFilter:
     """Which tickets' events to read. An unset field lets all through."""
 
     since: datetime | None = None
@@ -41,10 +41,10 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Past:
+class EventHistory:
     database: Database
 
-    def tickets(self, tenant: str, wanted: Wanted) -> Iterator[tuple[str, list[Logged]]]:
+    def tickets(self, tenant: str, wanted: EventFilter) -> Iterator[tuple[str, list[Logged]]]:
         """The id of each ticket's event, in the order of arrival, with its whole conversation."""
         [(end,)] = self._rows(tenant, "log_end", [])
         page = {**vars(wanted), "tenant": tenant, "end": end, "limit": _PER_QUERY, "after": 0}
@@ -65,27 +65,27 @@ class Past:
         wanted = {"tenant": tenant, "first": first, "last": last}
         return [DocSpan(*row) for row in self._rows(tenant, "doc_spans", wanted)]
 
-    def docs(self, tenant: str, spans: Sequence[DocSpan]) -> Iterator[KeptDoc]:
+    def docs(self, tenant: str, spans: Sequence[DocSpan]) -> Iterator[DocSnapshot]:
         for start in range(0, len(spans), _PER_QUERY):
             ids, revisions, _ = zip(*spans[start : start + _PER_QUERY], strict=True)
             for row in self._rows(tenant, "docs", [list(ids), list(revisions), tenant]):
-                yield KeptDoc(**dict(zip(KeptDoc.model_fields, row, strict=True)))
+                yield DocSnapshot(**dict(zip(DocSnapshot.model_fields, row, strict=True)))
 
-    def approvals(self, tenant: str, first: int, last: int) -> list[KeptApproval]:
+    def approvals(self, tenant: str, first: int, last: int) -> list[ApprovalSnapshot]:
         """Those that were in use at any of these revisions."""
         wanted = {"tenant": tenant, "first": first, "last": last, "per_doc": APPROVALS_PER_DOC}
         return [
-            KeptApproval(**dict(zip(KeptApproval.model_fields, row, strict=True)))
+            ApprovalSnapshot(**dict(zip(ApprovalSnapshot.model_fields, row, strict=True)))
             for row in self._rows(tenant, "approvals", wanted)
         ]
 
-    def model(self, owner: str, number: int) -> KeptModel | None:
+    def model(self, owner: str, number: int) -> ModelSnapshot | None:
         store = ModelStore(self.database)
         recipe = next((v.recipe for v in store.versions(owner) if v.number == number), None)
         if recipe is None:
             return None
         reviewed = PostgresReviewedExamples(self.database).until(owner, recipe.reviewed_until)
-        return KeptModel(
+        return ModelSnapshot(
             playbook_digest=recipe.playbook_digest,
             base_encoder=recipe.base_encoder,
             target_precision=recipe.target_precision,
@@ -119,7 +119,7 @@ class Past:
     def _threads(self, tenant: str, ids: Collection[str]) -> dict[str, list[Logged]]:
         threads: dict[str, list[Logged]] = defaultdict(list)
         for body, witness, stored_at in self._rows(tenant, "threads", [tenant, list(ids)]):
-            event, seen = parse_event(body), witness and Witness.model_validate(witness)
+            event, seen = parse_event(body), witness and StageInputs.model_validate(witness)
             threads[event.subject].append(Logged(event, seen, stored_at))
         return threads
 

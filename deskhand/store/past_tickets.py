@@ -8,7 +8,7 @@ from psycopg import sql
 from deskhand.domain.evidence import SimilarTicket
 from deskhand.domain.models import Vectors
 from deskhand.domain.ports import ResolvedTicket
-from deskhand.store.database import Database, Scope
+from deskhand.store.database import AccessScope, Database
 from deskhand.store.queries import load_queries
 
 _SQL = load_queries("past_tickets")
@@ -22,7 +22,7 @@ class PostgresPastTickets:
 
     def similar(self, tenant: str, vectors: Vectors) -> list[list[SimilarTicket]]:
         found: list[list[SimilarTicket]] = [[] for _ in vectors]
-        scope = Scope("tenant", tenant)
+        scope = AccessScope("tenant", tenant)
         if self._database.ask(scope, (_SQL["any"], [tenant, self._encoder_name])) != [[(True,)]]:
             return found
         wanted = {

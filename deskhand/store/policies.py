@@ -15,7 +15,7 @@ _SQL = load_queries("policies")
 _FRESH_SECONDS = 0.5
 
 
-class Deed(NamedTuple):
+class PolicyChange(NamedTuple):
     """An admin's change, as the audit trail has it."""
 
     who: str
@@ -48,7 +48,7 @@ class PostgresPolicies:
         policy: Policy,
         changes: Sequence[str],
         now: datetime,
-        deed: Deed | None = None,
+        deed: PolicyChange | None = None,
     ) -> bool:
         """Nothing is stored if someone else has just taken that version's number."""
         row = [tenant, policy.version, policy.model_dump_json(), list(changes), now]

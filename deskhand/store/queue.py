@@ -9,7 +9,7 @@ from deskhand.domain.conversation import Conversation
 from deskhand.domain.queue import QueueEntry, entry_of
 from deskhand.domain.staff import Staff
 from deskhand.store.database import Database
-from deskhand.store.migrate import Connection
+from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 
 COUNTED_UP_TO = 1_000
@@ -62,7 +62,7 @@ class Queue:
 
 
 def save_entries(
-    connection: Connection,
+    connection: PgConnection,
     before: Mapping[ThreadKey, Conversation],
     after: Mapping[ThreadKey, Conversation],
 ) -> None:

@@ -11,7 +11,7 @@ from deskhand.store.queries import load_queries
 _SQL = load_queries("regression_cases")
 
 
-class Kept(NamedTuple):
+class RegressionCase(NamedTuple):
     thread_id: str
     title: str
     added_by: str
@@ -38,6 +38,6 @@ class RegressionCases:
         with self.database.as_tenant(self.tenant) as connection:
             return bool(connection.execute(_SQL["has"], [self.tenant, thread_id]).rowcount)
 
-    def all(self) -> list[Kept]:
+    def all(self) -> list[RegressionCase]:
         with self.database.as_tenant(self.tenant) as connection:
-            return [Kept(*row) for row in connection.execute(_SQL["all"], [self.tenant])]
+            return [RegressionCase(*row) for row in connection.execute(_SQL["all"], [self.tenant])]

@@ -14,7 +14,7 @@ _SQL = load_queries("reviewed_examples")
 
 
 @dataclass(frozen=True)
-class Progress:
+class RetrainingProgress:
     examples: int = 0
     corrections: int = 0
     examples_tried: int = 0
@@ -41,14 +41,16 @@ class PostgresReviewedExamples:
             rows = connection.execute(_SQL["until"], [tenant, seq]).fetchall()
         return [ReviewedExample(*row) for row in rows]
 
-    def progress(self, tenant: str) -> Progress:
+    def progress(self, tenant: str) -> RetrainingProgress:
         with self._database.as_tenant(tenant) as connection:
             row = connection.execute(_SQL["progress"]).fetchone()
-        return Progress(*row[1:]) if row else Progress()
+        return RetrainingProgress(*row[1:]) if row else RetrainingProgress()
 
-    def progress_by_tenant(self) -> dict[str, Progress]:
+    def progress_by_tenant(self) -> dict[str, RetrainingProgress]:
         with self._database.as_service() as connection:
-            return {row[0]: Progress(*row[1:]) for row in connection.execute(_SQL["progress"])}
+            return {
+                row[0]: RetrainingProgress(*row[1:]) for row in connection.execute(_SQL["progress"])
+            }
 
     def note_attempt(self, tenant: str, examples: int, outcome: str | None = None) -> None:
         with self._database.as_tenant(tenant) as connection:

@@ -7,7 +7,7 @@ from deskhand.domain.staff import Staff
 from deskhand.store.accounts import Account
 from deskhand.store.audit import record_in
 from deskhand.store.database import Database
-from deskhand.store.migrate import Connection
+from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 from deskhand.store.secrets import fingerprint, new_secret
 
@@ -62,7 +62,7 @@ class Sessions:
 
 
 def _open(
-    connection: Connection, account_id: int, password_hash: str | None, address: str
+    connection: PgConnection, account_id: int, password_hash: str | None, address: str
 ) -> str | None:
     secret, by_link = new_secret(), password_hash is None
     values = {

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 
-from deskhand.domain.source_times import Change, Latest, SourceTime
-from deskhand.store.migrate import Connection
+from deskhand.domain.source_times import Latest, SourceChange, SourceTime
+from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 
 _SQL = load_queries("source_times")
 
 
 def admit(
-    connection: Connection, tenant: str, changes: Sequence[Change], replace_newer: bool = False
+    connection: PgConnection,
+    tenant: str,
+    changes: Sequence[SourceChange],
+    replace_newer: bool = False,
 ) -> list[bool]:
     """Says of each change, in order, whether it is recent enough to apply, and notes its time.
 

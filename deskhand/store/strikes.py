@@ -16,24 +16,24 @@ _SQL = load_queries("strikes")
 
 
 @dataclass(frozen=True)
-class Deaths:
+class CrashCount:
     in_all: int = 0
     alone: int = 0
     """Those in which it was not part of a batch, and so has nobody else to blame."""
 
 
-class Strikes:
+class CrashCounter:
     def __init__(self, database: Database) -> None:
         self._database, self._process = database, uuid.uuid4()
 
-    def take_up(self, stage: str, names: Sequence[str], *, alone: bool) -> list[Deaths]:
+    def take_up(self, stage: str, names: Sequence[str], *, alone: bool) -> list[CrashCount]:
         """Replaces the stage's last note."""
         marks, session = [_mark(name) for name in names], self._database.sign_of_life()
         note = {"process": self._process, "session": session, "stage": stage}
         taken = note | {"marks": marks, "alone": alone}
         [rows] = self._database.ask(SERVICE, (_SQL["take_up"], taken))
-        deaths = {mark: Deaths(*counts) for mark, *counts in rows}
-        return [deaths.get(mark, Deaths()) for mark in marks]
+        deaths = {mark: CrashCount(*counts) for mark, *counts in rows}
+        return [deaths.get(mark, CrashCount()) for mark in marks]
 
     def heartbeat(self) -> None:
         """Behind a pooler, a process that stops calling this every few seconds counts as dead."""

@@ -15,8 +15,8 @@ from deskhand.domain.events import parse_event
 from deskhand.domain.models import Encoder, Vectors
 from deskhand.inference.bursts import HISTORY
 from deskhand.store.database import Database
-from deskhand.store.following import Follower
-from deskhand.store.migrate import Connection
+from deskhand.store.following import Projection
+from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 from deskhand.store.queue import ThreadKey
 from deskhand.store.summarising import Summary, summarise
@@ -38,7 +38,7 @@ _TOPICS = (
 )
 _STORED_AS = "<f2"
 
-Row = dict[str, Any]
+_Row = dict[str, Any]
 
 
 class Summaries:
@@ -46,7 +46,7 @@ class Summaries:
         self._database, self._encoder = database, encoder
 
     def catch_up(self, now: datetime) -> None:
-        Follower(self._database, "insights", _TOPICS).catch_up_by_thread(partial(_redo, now=now))
+        Projection(self._database, "insights", _TOPICS).catch_up_by_thread(partial(_redo, now=now))
         while self._encode_some():
             pass
 
@@ -77,7 +77,7 @@ def vectors_of(stored: Sequence[bytes]) -> Vectors:
     return flat.reshape(len(stored), -1 if stored else 0).astype(np.float32)
 
 
-def _redo(connection: Connection, changed: set[ThreadKey], now: datetime) -> None:
+def _redo(connection: PgConnection, changed: set[ThreadKey], now: datetime) -> None:
     """Each conversation is summed up from its start, so a repeated event counts once."""
     threads = [list(column) for column in zip(*changed, strict=True)]
     histories = defaultdict(list)
@@ -94,7 +94,7 @@ def _redo(connection: Connection, changed: set[ThreadKey], now: datetime) -> Non
     connection.execute(_SQL["save_questions"], [questions])
 
 
-def _json(rows: Mapping[ThreadKey, Iterable[Row]]) -> str:
+def _json(rows: Mapping[ThreadKey, Iterable[_Row]]) -> str:
     keyed = [
         {**row, "tenant": tenant, "thread_id": thread_id}
         for (tenant, thread_id), own in rows.items()
@@ -103,9 +103,9 @@ def _json(rows: Mapping[ThreadKey, Iterable[Row]]) -> str:
     return json.dumps(keyed, default=str, ensure_ascii=False)
 
 
-def _facts(summary: Summary) -> list[Row]:
+def _facts(summary: Summary) -> list[_Row]:
     conversation = summary.conversation
-    row: Row = {
+    row: _Row = {
         "opened_at": summary.opened_at,
         "team": conversation.team,
         "intent": conversation.task.requests[0].intent if conversation.task else None,
@@ -126,21 +126,21 @@ def _facts(summary: Summary) -> list[Row]:
     return [row] if summary.opened_at else []
 
 
-def _spending(summary: Summary) -> list[Row]:
+def _spending(summary: Summary) -> list[_Row]:
     spent = summary.spending.items()
     return [{"hour": hour, "tokens": tokens, "cost": cost} for hour, (tokens, cost) in spent]
 
 
-def _conflicts(summary: Summary) -> list[Row]:
+def _conflicts(summary: Summary) -> list[_Row]:
     met = summary.conflicts.values()
     return [{**vars(each), "conflict": each.conflict.model_dump()} for each in met]
 
 
-def _doc_reviews(summary: Summary) -> list[Row]:
+def _doc_reviews(summary: Summary) -> list[_Row]:
     return [vars(each) for each in summary.doc_reviews.values()]
 
 
-def _questions(summary: Summary, now: datetime) -> list[Row]:
+def _questions(summary: Summary, now: datetime) -> list[_Row]:
     return [
         vars(each)
         for each in summary.questions.values()

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from deskhand.domain.actions import Classify, Escalate, Reply
-from deskhand.domain.autonomy import Finding, Grade
+from deskhand.domain.autonomy import Grade, GradeResult
 from deskhand.domain.base import digest
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
@@ -22,7 +22,7 @@ _QUESTION_LENGTH = 2_000
 
 
 @dataclass(frozen=True)
-class Question:
+class AskedQuestion:
     id: str
     asked_at: datetime
     text: str
@@ -45,7 +45,7 @@ class DocReview:
     doc_id: str
     doc_version: str
     reviewed_at: datetime
-    finding: Finding
+    finding: GradeResult
     reason: str
 
 
@@ -60,7 +60,7 @@ class Summary:
     was_late: bool = False
     grades: dict[str, Grade] = field(default_factory=dict)
     """The latest for each action that counts towards an error rate."""
-    questions: dict[str, Question] = field(default_factory=dict)
+    questions: dict[str, AskedQuestion] = field(default_factory=dict)
     conflicts: dict[tuple[str, ...], DocConflict] = field(default_factory=dict)
     doc_reviews: dict[tuple[str, str], DocReview] = field(default_factory=dict)
     spending: dict[datetime, tuple[int, float]] = field(default_factory=dict)
@@ -115,7 +115,7 @@ class _Fold:
         is_for_docs = not reading.signals.concerns
         for request, findings in zip(reading.requests, context.findings, strict=False):
             id, text = digest(request.text), request.text[:_QUESTION_LENGTH]
-            question = Question(
+            question = AskedQuestion(
                 id=id,
                 asked_at=reading.written_at,
                 text=text,

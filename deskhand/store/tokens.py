@@ -18,7 +18,7 @@ _SQL = load_queries("tokens")
 _PREFIX = "deskhand_"
 
 
-class Scope(StrEnum):
+class TokenScope(StrEnum):
     SUBMIT = "tickets:write"
     VOUCH = "tickets:vouch"
     LIST = "actions:read"
@@ -38,14 +38,16 @@ class Tokens:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, tenant: str, name: str, scopes: Collection[Scope], by: str) -> str:
+    def add(self, tenant: str, name: str, scopes: Collection[TokenScope], by: str) -> str:
         """Returns the secret, which cannot be had again."""
         check_name(name)
         if not scopes:
             raise InputError("A token needs at least one scope.")
-        if Scope.VOUCH in scopes and Scope.SUBMIT not in scopes:
-            raise InputError(f"The scope {Scope.VOUCH} is of use only with {Scope.SUBMIT}.")
-        secret, held = _PREFIX + new_secret(), [each.value for each in Scope if each in scopes]
+        if TokenScope.VOUCH in scopes and TokenScope.SUBMIT not in scopes:
+            raise InputError(
+                f"The scope {TokenScope.VOUCH} is of use only with {TokenScope.SUBMIT}."
+            )
+        secret, held = _PREFIX + new_secret(), [each.value for each in TokenScope if each in scopes]
         with self._database.as_tenant(tenant) as connection:
             values = [tenant, name, fingerprint(secret), held]
             if not connection.execute(_SQL["add"], values).rowcount:

@@ -28,11 +28,11 @@ REVIEW_PHRASES = {
     "refused": "had a review refused",
 }
 
-Place = tuple[datetime, int]
+AuditPosition = tuple[datetime, int]
 
 
 @dataclass(frozen=True)
-class Search:
+class AuditSearch:
     who: str = ""
     what: str = ""
     about: str = ""
@@ -41,7 +41,7 @@ class Search:
 
 
 @dataclass(frozen=True)
-class Entry:
+class AuditEntry:
     at: datetime
     number: int
     """Orders the entries of one instant."""
@@ -52,15 +52,17 @@ class Entry:
     is_review: bool
 
     @property
-    def place(self) -> Place:
+    def place(self) -> AuditPosition:
         return self.at, self.number
 
 
-class Trail:
+class AuditTrail:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def page(self, tenant: str, search: Search, before: Place | None, limit: int) -> list[Entry]:
+    def page(
+        self, tenant: str, search: AuditSearch, before: AuditPosition | None, limit: int
+    ) -> list[AuditEntry]:
         """Newest first."""
         at, number = before or (None, 0)
         values = {**vars(search), "tenant": tenant, "at": at, "number": number, "limit": limit}
@@ -69,7 +71,7 @@ class Trail:
             rows = connection.execute(_SQL["page"], values, prepare=False).fetchall()
         return [_entry(row) for row in rows]
 
-    def all(self, tenant: str, search: Search) -> Iterator[Entry]:
+    def all(self, tenant: str, search: AuditSearch) -> Iterator[AuditEntry]:
         before = None
         while entries := self.page(tenant, search, before, _BATCH):
             yield from entries
@@ -81,12 +83,12 @@ class Trail:
         return sorted({*recorded, *REVIEW_PHRASES.values()})
 
 
-def _entry(row: tuple[Any, ...]) -> Entry:
+def _entry(row: tuple[Any, ...]) -> AuditEntry:
     at, number, who, what, about, detail, outcome, overridden = row
     if outcome:
         warnings = [Failure.model_validate(each) for each in overridden or ()]
         detail = "; ".join(_particulars(ReviewOutcome.model_validate(outcome), warnings))
-    return Entry(at, number, who, what, about, detail, is_review=bool(outcome))
+    return AuditEntry(at, number, who, what, about, detail, is_review=bool(outcome))
 
 
 def _particulars(outcome: ReviewOutcome, overridden: list[Failure]) -> Iterator[str]:

@@ -11,7 +11,7 @@ _SQL = load_queries("vitals")
 
 
 @dataclass(frozen=True)
-class Vitals:
+class HealthStats:
     waiting: dict[str, tuple[int, timedelta]]
     """By stage, the stored events that are due, and how long the oldest has been."""
     server: str
@@ -21,7 +21,7 @@ class Vitals:
     overdue: int
 
 
-def read_vitals(database: Database, now: datetime) -> Vitals:
+def read_vitals(database: Database, now: datetime) -> HealthStats:
     with database.as_service() as connection:
         rows = connection.execute(_SQL["waiting"], [now]).fetchall()
         [counts] = connection.execute(_SQL["counts"], [now])
@@ -29,4 +29,4 @@ def read_vitals(database: Database, now: datetime) -> Vitals:
     for topic, count, oldest in rows:
         stage = str(TOPICS[topic].reader)
         waiting[stage] = waiting[stage][0] + count, max(waiting[stage][1], now - oldest)
-    return Vitals(waiting, *counts)
+    return HealthStats(waiting, *counts)

@@ -30,10 +30,10 @@ from deskhand.domain.topics import read_by
 from deskhand.streams.broker import WIRE_HEADERS, Broker, wire_key, wire_value
 from deskhand.streams.consuming import Consumer
 from deskhand.streams.faust_patches import make_safe
-from deskhand.streams.messages import Message
-from deskhand.streams.patience import StoppedError, patiently
+from deskhand.streams.messages import KafkaMessage
+from deskhand.streams.patience import StoppedError, retry_while_unavailable
 from deskhand.streams.processor import BATCH_SIZE
-from deskhand.streams.security import Security
+from deskhand.streams.security import KafkaSecurity
 from deskhand.streams.stepping import reason_for
 
 _TIMER_SECONDS = 0.5
@@ -100,7 +100,7 @@ class StageAgent:
             await self._publish(await self._off_loop(self._journal.unsent, _UNSENT_FOR, 500))
             await asyncio.sleep(_SWEEP_SECONDS)
 
-    def _consume(self, messages: Sequence[Message]) -> list[AnyEvent]:
+    def _consume(self, messages: Sequence[KafkaMessage]) -> list[AnyEvent]:
         outputs = self._consumer(self._stage).consume(self._stage, messages)
         return self._in_order(outputs) if self._timers else outputs
 
@@ -139,12 +139,14 @@ class StageAgent:
         return await producer.send(name, key, value, None, None, list(WIRE_HEADERS))
 
     async def _off_loop(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
-        return await asyncio.to_thread(patiently, lambda: work(*arguments), self._stop)
+        return await asyncio.to_thread(
+            retry_while_unavailable, lambda: work(*arguments), self._stop
+        )
 
-    def _message(self, record: Any) -> Message:
+    def _message(self, record: Any) -> KafkaMessage:
         topic = self._topics[record.topic]
         place = record.partition, record.offset, record.timestamp
-        return Message(topic, *place, record.value, record.key, record.headers or ())
+        return KafkaMessage(topic, *place, record.value, record.key, record.headers or ())
 
 
 def _build_app(broker: Broker, stage: str) -> Any:
@@ -169,7 +171,7 @@ def _build_app(broker: Broker, stage: str) -> Any:
     )
 
 
-def _credentials(security: Security) -> Any:
+def _credentials(security: KafkaSecurity) -> Any:
     if login := security.login:
         return faust.SASLCredentials(**vars(login), ssl_context=security.tls)
     return faust.SSLCredentials(security.tls) if security.tls else None

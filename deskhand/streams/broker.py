@@ -14,7 +14,7 @@ from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import DeadLetter
 from deskhand.domain.topics import KAFKA_TOPICS, STAGES, Topic, read_by
 from deskhand.handlers.intake import MAX_MESSAGE_BYTES
-from deskhand.streams.security import Security
+from deskhand.streams.security import KafkaSecurity
 
 WIRE_HEADERS = (("content-type", b"application/cloudevents+json; charset=UTF-8"),)
 """CloudEvents' Kafka binding tells structured mode from binary mode by this header."""
@@ -32,7 +32,7 @@ class Broker:
     servers: tuple[str, ...]
     prefix: str
     partitions: int
-    security: Security = field(default_factory=Security)
+    security: KafkaSecurity = field(default_factory=KafkaSecurity)
 
     def name_of(self, topic: Topic) -> str:
         return self.prefix + topic.name

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Chore:
+class PeriodicTask:
     """Several workers may do it at once, and any may be killed in the middle of it."""
 
     name: str
@@ -26,7 +26,7 @@ class Chore:
 
 
 @contextmanager
-def doing(chores: Sequence[Chore], stop: threading.Event) -> Iterator[None]:
+def run_periodically(chores: Sequence[PeriodicTask], stop: threading.Event) -> Iterator[None]:
     """Each has a thread, so that a slow one holds up neither the stages nor another."""
     threads = [
         threading.Thread(target=_repeat, args=(each, stop), name=each.name, daemon=True)
@@ -43,7 +43,7 @@ def doing(chores: Sequence[Chore], stop: threading.Event) -> Iterator[None]:
             thread.join(max(give_up - time.monotonic(), 0))
 
 
-def _repeat(chore: Chore, stop: threading.Event) -> None:
+def _repeat(chore: PeriodicTask, stop: threading.Event) -> None:
     while not stop.is_set():
         try:
             if chore.work() is True:

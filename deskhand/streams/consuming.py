@@ -15,10 +15,10 @@ from deskhand.handlers.intake import (
 )
 from deskhand.streams.duplicates import without_id_clashes
 from deskhand.streams.ingest import IngestStage
-from deskhand.streams.messages import Message, dated, is_our_own, read_event
+from deskhand.streams.messages import KafkaMessage, dated, is_our_own, read_event
 from deskhand.streams.processor import Processor
 from deskhand.streams.stepping import DEADLY, reason_for
-from deskhand.streams.suspects import warily
+from deskhand.streams.suspects import isolate_poison
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Consumer:
     processor: Processor
     feeder: IngestStage
 
-    def consume(self, stage: str, messages: Sequence[Message]) -> list[AnyEvent]:
+    def consume(self, stage: str, messages: Sequence[KafkaMessage]) -> list[AnyEvent]:
         """Stores the result of every message, and returns the events to publish.
 
         A batch that fails is taken again in halves. That is safe, as all of the work is idempotent.
@@ -42,7 +42,7 @@ class Consumer:
         half = len(messages) // 2
         return self.consume(stage, messages[:half]) + self.consume(stage, messages[half:])
 
-    def _with_tenants_from_keys(self, messages: Sequence[Message]) -> Sequence[Message]:
+    def _with_tenants_from_keys(self, messages: Sequence[KafkaMessage]) -> Sequence[KafkaMessage]:
         """A producer's own keys may look like ours, so only a tenant that exists is taken."""
         prefixes = [each.key_prefix for each in messages]
         if not (names := set(filter(None, prefixes))):
@@ -55,10 +55,10 @@ class Consumer:
             for each, prefix in zip(messages, prefixes, strict=True)
         ]
 
-    def _consume(self, stage: str, messages: Sequence[Message]) -> list[AnyEvent]:
+    def _consume(self, stage: str, messages: Sequence[KafkaMessage]) -> list[AnyEvent]:
         if stage != "ingest":
             return self.processor.process(stage, self._events(messages))
-        return warily(
+        return isolate_poison(
             self.processor.strikes,
             stage,
             {message.origin: message for message in messages},
@@ -67,19 +67,19 @@ class Consumer:
             give_up=lambda message: self._set_aside(stage, message, DEADLY),
         )
 
-    def _ingest(self, messages: Sequence[Message]) -> list[AnyEvent]:
+    def _ingest(self, messages: Sequence[KafkaMessage]) -> list[AnyEvent]:
         read = (self.feeder.read(e.topic, e.raw, e.origin, e.sent_at) for e in messages)
         self.feeder.apply([change for changes in read for change in changes])
         return []
 
-    def _set_aside(self, stage: str, message: Message, reason: str) -> list[AnyEvent]:
+    def _set_aside(self, stage: str, message: KafkaMessage, reason: str) -> list[AnyEvent]:
         tenant = tenant_named(message.topic, message.raw) or DEFAULT_TENANT
         letter = dead_letter(message.topic, stage, reason, message.origin, message.value)
         event = unreadable_event(letter, self.processor.clock(), tenant)
         # One that is there already was published then, or will be by the relay.
         return self.processor.journal.append([event])
 
-    def _events(self, messages: Sequence[Message]) -> list[AnyEvent]:
+    def _events(self, messages: Sequence[KafkaMessage]) -> list[AnyEvent]:
         read = [(event, each) for each in messages if (event := self._read(each))]
         # Publishing a file again, or our own event after a crash, is never a new message.
         sent = [
@@ -89,7 +89,7 @@ class Consumer:
         events = without_id_clashes(self.processor.journal, sent)
         return [dated(event, each) for event, (_, each) in zip(events, read, strict=True)]
 
-    def _read(self, message: Message) -> AnyEvent | None:
+    def _read(self, message: KafkaMessage) -> AnyEvent | None:
         try:
             return read_event(message.topic, message.raw, message.origin, self.processor.clock())
         except InputError:
@@ -104,7 +104,7 @@ class Consumer:
             raise
 
 
-def _reference_in(message: Message) -> list[str] | None:
+def _reference_in(message: KafkaMessage) -> list[str] | None:
     """The tenant, id and thread of an event that was too large to carry its data."""
     with suppress(InputError):
         envelope = read_json(message.value)

@@ -13,11 +13,11 @@ from deskhand.domain.reviews import ReviewOutcome
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake import ticket_event
 from deskhand.inference.text.message_parts import split_message
-from deskhand.store.journal import Journal, key_of
+from deskhand.store.journal import EventStore, key_of
 
 
 def without_id_clashes(
-    journal: Journal, arrivals: Sequence[tuple[AnyEvent, datetime | None]]
+    journal: EventStore, arrivals: Sequence[tuple[AnyEvent, datetime | None]]
 ) -> list[AnyEvent]:
     """The same events, where each new message has an id of its own that a redelivery gets too.
 
@@ -33,7 +33,7 @@ def without_id_clashes(
 
 
 def _told_apart(
-    journal: Journal, event: AnyEvent, first: AnyEvent, sent_at: datetime | None
+    journal: EventStore, event: AnyEvent, first: AnyEvent, sent_at: datetime | None
 ) -> AnyEvent:
     ticket: Ticket = event.data
     if ticket.message_id:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from deskhand.domain.topics import read_by
-from deskhand.streams.patience import patiently
+from deskhand.streams.patience import retry_while_unavailable
 from deskhand.streams.processor import BATCH_SIZE, Processor
 
 _IDLE_SECONDS = 0.05
@@ -34,7 +34,7 @@ def _run_lane(
 
     try:
         while not stop.is_set():
-            if not patiently(turn, stop):
+            if not retry_while_unavailable(turn, stop):
                 stop.wait(_IDLE_SECONDS)
     finally:
         # A worker with half of its stages would look alive, and finish nothing.

@@ -8,13 +8,13 @@ from deskhand.domain.clock import Clock
 from deskhand.domain.documents import Document, View
 from deskhand.domain.events import new_event
 from deskhand.inference.llm.assistant import Assistant
-from deskhand.store.journal import Journal
+from deskhand.store.journal import EventStore
 
 
 @dataclass(frozen=True)
 class Enricher:
     assistant: Assistant
-    journal: Journal
+    journal: EventStore
     clock: Clock
 
     def __call__(self, tenant: str, document: Document) -> tuple[View, ...]:

@@ -16,7 +16,7 @@ from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
 from deskhand.domain.feeds import LogEntry
 from deskhand.domain.records import DeletedRecord, Record
-from deskhand.domain.source_times import DOC, Change, SourceTime
+from deskhand.domain.source_times import DOC, SourceChange, SourceTime
 from deskhand.domain.tenants import one_tenant, tenants_named
 from deskhand.domain.topics import DOCS, LOGS, Topic
 from deskhand.handlers.envelopes import RawMessage, Unwrapped, unwrap, without_registry_prefix
@@ -30,7 +30,7 @@ class Upsert:
     """Adds or replaces a doc or record."""
 
     tenant: str
-    change: Change
+    change: SourceChange
     item: SourceDocument | Record
     key_hash: str | None
 
@@ -38,15 +38,15 @@ class Upsert:
 @dataclass(frozen=True)
 class Deletion:
     tenant: str
-    change: Change
+    change: SourceChange
 
 
 @dataclass(frozen=True)
-class Unreadable:
+class UnreadableDoc:
     """A version of a doc that cannot be read, which may have been meant to restrict it."""
 
     tenant: str
-    change: Change
+    change: SourceChange
     reason: str
 
 
@@ -62,13 +62,13 @@ class Tombstone:
 
 
 @dataclass(frozen=True)
-class Logged:
+class LoggedLine:
     tenant: str
     place: str
     line: LogEntry
 
 
-FeedMessage = Upsert | Deletion | Unreadable | Tombstone | Logged
+FeedMessage = Upsert | Deletion | UnreadableDoc | Tombstone | LoggedLine
 
 
 def read_change(topic: Topic, raw: RawMessage, origin: str, day_first: bool | None) -> FeedMessage:
@@ -88,8 +88,8 @@ def read_change(topic: Topic, raw: RawMessage, origin: str, day_first: bool | No
                 _check_complete(fields)
                 found = parse_document(fields, day_first)
         except InputError as error:
-            change = Change(DOC, id, SourceTime(updated_at, opened.changed_at))
-            return Unreadable(tenant, change, str(error))
+            change = SourceChange(DOC, id, SourceTime(updated_at, opened.changed_at))
+            return UnreadableDoc(tenant, change, str(error))
     else:
         found = parse_record(fields, opened.table, day_first)
         kind, id, updated_at = found.kind, found.id, found.updated_at
@@ -98,15 +98,15 @@ def read_change(topic: Topic, raw: RawMessage, origin: str, day_first: bool | No
     if is_deletion:
         # In a captured deletion, `updated_at` dates the row's last state and not its end.
         time = SourceTime(None if opened.changed_at else updated_at, opened.changed_at)
-        return Deletion(tenant, Change(kind, id, time, deleted_by=digest(origin)))
-    change = Change(kind, id, SourceTime(updated_at, opened.changed_at))
+        return Deletion(tenant, SourceChange(kind, id, time, deleted_by=digest(origin)))
+    change = SourceChange(kind, id, SourceTime(updated_at, opened.changed_at))
     if isinstance(found, SourceDocument | Record):
         return Upsert(tenant, change, found, key_hash)
     # A draft takes the doc down until it is published again, perhaps under the same date.
     return Deletion(tenant, change)
 
 
-def read_log_lines(raw: RawMessage, origin: str, sent_at: datetime) -> list[Logged]:
+def read_log_lines(raw: RawMessage, origin: str, sent_at: datetime) -> list[LoggedLine]:
     if raw.value is None:
         raise InputError("the message has a null value")
     value, tenant = without_registry_prefix(raw.value), one_tenant(tenants_named(raw.headers))
@@ -115,7 +115,7 @@ def read_log_lines(raw: RawMessage, origin: str, sent_at: datetime) -> list[Logg
             return []
         value, tenant = json.dumps(opened.fields).encode(), opened.tenant
     lines = parse_log_message(value, sent_at, tenant)
-    return [Logged(line.tenant, f"{origin}#{at}", line) for at, line in enumerate(lines)]
+    return [LoggedLine(line.tenant, f"{origin}#{at}", line) for at, line in enumerate(lines)]
 
 
 def _with_key(topic: Topic, opened: Unwrapped) -> dict[str, Any]:

@@ -21,20 +21,20 @@ from deskhand.domain.documents import Document, SourceDocument, View
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.models import Encoder
 from deskhand.domain.records import MAX_LOG_MESSAGE_LENGTH, DeletedRecord, LogLine, Record
-from deskhand.domain.source_times import DOC, Change, SourceTime
+from deskhand.domain.source_times import DOC, SourceChange, SourceTime
 from deskhand.domain.topics import LOGS, Topic
 from deskhand.domain.workspace import Settings
 from deskhand.handlers.envelopes import RawMessage
 from deskhand.inference.text.masking import mask_secrets
 from deskhand.store.customers import PostgresCustomerData
-from deskhand.store.library import PostgresLibrary
+from deskhand.store.library import DocumentStore
 from deskhand.store.message_keys import MessageKeys
 from deskhand.streams.feed_messages import (
     Deletion,
     FeedMessage,
-    Logged,
+    LoggedLine,
     Tombstone,
-    Unreadable,
+    UnreadableDoc,
     Upsert,
     read_change,
     read_log_lines,
@@ -55,7 +55,7 @@ _NO_AUDIENCE = (
 
 
 @dataclass
-class Indexed:
+class IndexingResult:
     """What came of adding docs."""
 
     counts: Counter[str] = field(default_factory=Counter)
@@ -72,8 +72,8 @@ class Indexed:
 
 
 @dataclass(frozen=True)
-class Feeder:
-    library: PostgresLibrary
+class Ingestor:
+    library: DocumentStore
     customers: PostgresCustomerData
     encoder: Encoder
     settings: Settings
@@ -112,12 +112,12 @@ class Feeder:
         tenant: str,
         origin: str,
         documents: Sequence[Document],
-        tally: Indexed,
-        changes: Sequence[Change] | None = None,
+        tally: IndexingResult,
+        changes: Sequence[SourceChange] | None = None,
         replace_newer: bool = False,
     ) -> None:
         """`changes` date the docs, one for each. Without them, `updated_at` does."""
-        changes = changes or [Change(DOC, e.id, SourceTime(e.updated_at)) for e in documents]
+        changes = changes or [SourceChange(DOC, e.id, SourceTime(e.updated_at)) for e in documents]
         is_recent = self.library.admit(tenant, changes, replace_newer)
         recent = list(compress(documents, is_recent))
         self._index(tenant, origin, recent, tally, {e.id: e for e in compress(changes, is_recent)})
@@ -146,7 +146,7 @@ class Feeder:
                 return f"{notice}. The stored one is still for {' or '.join(current.audience)}"
             narrowed = current.model_copy(update={"audience": older.audience})
             for stored in self.library.stored(tenant, [older.id]).values():
-                self._index(tenant, stored.origin, [narrowed], Indexed(), {})
+                self._index(tenant, stored.origin, [narrowed], IndexingResult(), {})
             return f"older than the stored version, which is now for {' or '.join(older.audience)}"
         return notice
 
@@ -155,8 +155,8 @@ class Feeder:
         tenant: str,
         origin: str,
         documents: Sequence[Document],
-        tally: Indexed,
-        changes: Mapping[str, Change],
+        tally: IndexingResult,
+        changes: Mapping[str, SourceChange],
     ) -> None:
         latest = {document.id: document for document in documents}
         stored = self.library.stored(tenant, latest)
@@ -175,7 +175,7 @@ class Feeder:
         if indexed:
             ids = [each.info.id for each in indexed]
             texts = [latest[id].text for id in ids]
-            dates = [changes.get(id, Change(DOC, id)) for id in ids]
+            dates = [changes.get(id, SourceChange(DOC, id)) for id in ids]
             self.library.save(tenant, origin, list(zip(indexed, texts, dates, strict=True)))
         # A doc whose text was deleted must not live on in its old version.
         if emptied := {each.id for each in changed} - {each.info.id for each in indexed}:
@@ -196,7 +196,7 @@ class Feeder:
         """Indexes again the docs that another encoder, or an earlier release, indexed."""
         while outdated := self.library.some_outdated():
             for (tenant, origin), group in groupby(outdated, key=lambda each: each[:2]):
-                self._index(tenant, origin, [each[2] for each in group], Indexed(), {})
+                self._index(tenant, origin, [each[2] for each in group], IndexingResult(), {})
 
     def add_records(
         self, tenant: str, records: Sequence[Record | DeletedRecord], replace_newer: bool = False
@@ -209,7 +209,9 @@ class Feeder:
                 left_out = self.customers.save_records(tenant, kept, None, replace_newer)
                 counts += left_out + Counter(stored=len(kept) - left_out.total())
             else:
-                gone = [Change(e.kind, e.id, SourceTime(e.updated_at), digest(e)) for e in run]
+                gone = [
+                    SourceChange(e.kind, e.id, SourceTime(e.updated_at), digest(e)) for e in run
+                ]
                 counts["deleted"] += self.customers.delete_records(tenant, gone, replace_newer)
         return counts
 
@@ -241,18 +243,18 @@ class Feeder:
         """In order: a later message undoes an earlier one, unless their dates say otherwise."""
         for run in _runs(messages):
             match run[0]:
-                case Logged(tenant):
+                case LoggedLine(tenant):
                     self.add_log_lines(tenant, [(each.place, each.line) for each in run])
                 case Upsert(tenant):
                     self._upsert(tenant, run)
-                case Deletion(tenant, Change(kind)) if kind == DOC:
+                case Deletion(tenant, SourceChange(kind)) if kind == DOC:
                     self.library.delete(tenant, [each.change for each in run])
                 case Deletion(tenant):
                     self.customers.delete_records(tenant, [each.change for each in run])
                 case Tombstone():
                     for each in run:
                         self.apply(deletions_for(each, self.keys))
-                case Unreadable(tenant, change, reason):
+                case UnreadableDoc(tenant, change, reason):
                     # It may have been meant to restrict the doc, so the old version cannot stay.
                     # Its date is recorded, so that the old version cannot return either.
                     self.library.admit(tenant, [change], replace_newer=False)
@@ -262,7 +264,10 @@ class Feeder:
     def _upsert(self, tenant: str, run: Sequence[Upsert]) -> None:
         changes = [each.change for each in run]
         if documents := [each.item for each in run if isinstance(each.item, SourceDocument)]:
-            tally, documents = Indexed(), self.with_audiences(tenant, TOPIC_ORIGIN, documents)
+            tally, documents = (
+                IndexingResult(),
+                self.with_audiences(tenant, TOPIC_ORIGIN, documents),
+            )
             self.add_documents(tenant, TOPIC_ORIGIN, documents, tally, changes)
             tally.log_notices(tenant, TOPIC_ORIGIN)
         else:

@@ -8,12 +8,12 @@ from deskhand.domain.clock import Clock
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import Advance
 from deskhand.store.erasure import Erased, Erasures
-from deskhand.store.footprints import Footprint
+from deskhand.store.footprints import SubjectData
 from deskhand.store.models import ModelStore
 from deskhand.store.reviewed_examples import PostgresReviewedExamples
 from deskhand.streams.registry import IntentRegistry
 
-Progress = Callable[[str, int], Advance]
+ErasureProgress = Callable[[str, int], Advance]
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Forgotten:
 
 
 @dataclass(frozen=True)
-class Forgetter:
+class ErasureService:
     erasures: Erasures
     models: IntentRegistry
     model_store: ModelStore
@@ -33,7 +33,7 @@ class Forgetter:
     clock: Clock
 
     def forget(
-        self, tenant: str, footprint: Footprint, who: str, progress: Progress | None = None
+        self, tenant: str, footprint: SubjectData, who: str, progress: ErasureProgress | None = None
     ) -> Forgotten:
         """Models are marked as the data goes, so the next erasure finishes an interrupted one."""
         # A retraining that had read their examples would otherwise store its model afterwards.
@@ -46,7 +46,7 @@ class Forgetter:
         lost_tuning = any(each.is_active and each.has_tainted_encoder for each in condemned)
         return Forgotten(erased, [each.version for each in condemned], new_model, lost_tuning)
 
-    def _relearn(self, tenant: str, progress: Progress | None) -> int | None:
+    def _relearn(self, tenant: str, progress: ErasureProgress | None) -> int | None:
         active = self.model_store.active(tenant)
         until = active.recipe.reviewed_until if active else 0
         # Theirs may have been the only examples.

@@ -13,7 +13,7 @@ from deskhand.domain.events import AnyEvent, derive_id
 from deskhand.domain.reviews import Review, ReviewOutcome
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake import review_event, ticket_event
-from deskhand.store.journal import Journal
+from deskhand.store.journal import EventStore
 from deskhand.streams.broker import Broker, Producer
 from deskhand.streams.duplicates import without_id_clashes
 from deskhand.streams.processor import Processor
@@ -21,10 +21,10 @@ from deskhand.streams.processor import Processor
 log = logging.getLogger(__name__)
 
 
-class Inlet:
+class EventPublisher:
     def __init__(
         self,
-        journal: Journal,
+        journal: EventStore,
         broker: Broker | None,
         processor: Callable[[], Processor],
         clock: Clock,

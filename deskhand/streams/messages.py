@@ -18,7 +18,7 @@ from deskhand.handlers.intake import check_size, review_event, ticket_event
 
 
 @dataclass(frozen=True)
-class Message:
+class KafkaMessage:
     topic: Topic
     partition: int
     offset: int
@@ -69,7 +69,7 @@ def read_event(topic: Topic, raw: RawMessage, origin: str, now: datetime) -> Any
     return event
 
 
-def dated(event: AnyEvent, message: Message) -> AnyEvent:
+def dated(event: AnyEvent, message: KafkaMessage) -> AnyEvent:
     """Gives a review, or an undated ticket, the time at which it was sent.
 
     That keeps a conversation's order across partitions, and shows what is older than a restore.

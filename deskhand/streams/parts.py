@@ -4,22 +4,22 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from deskhand.context.records import RecordFinder
-from deskhand.context.shelf import Shelves
+from deskhand.context.shelf import IndexCache
 from deskhand.domain.models import Encoder, Reranker
 from deskhand.domain.ports import (
     Controls,
+    DocumentRepository,
     EventLookup,
     IntentModels,
-    Library,
     PastTickets,
 )
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Stage
 from deskhand.handlers.assemble import Assembler
-from deskhand.handlers.checks.setting import Instruments
+from deskhand.handlers.checks.setting import CheckModels
 from deskhand.handlers.checks.standard import checks_with
 from deskhand.handlers.decide import Decider
-from deskhand.handlers.inspection import Inspector
+from deskhand.handlers.inspection import CheckContextLoader
 from deskhand.handlers.interpret import Interpreter
 from deskhand.handlers.verify import GrantAction, Verifier
 from deskhand.inference.entailment import Entailment
@@ -31,15 +31,15 @@ DECIDING = ("interpret", "assemble", "decide", "verify")
 
 
 @dataclass(frozen=True)
-class Parts:
+class StageDependencies:
     workspace: Workspace
     encoder: Encoder
     reranker: Reranker
     entailment: Entailment
     assistant: Assistant
     models: IntentModels
-    library: Library
-    shelves: Shelves
+    library: DocumentRepository
+    shelves: IndexCache
     records: RecordFinder
     past_tickets: PastTickets
     grant: GrantAction
@@ -69,14 +69,14 @@ class Parts:
         }
         return Pipeline(stages | effects, workspace)
 
-    def inspector(self, events: EventLookup) -> Inspector:
-        return Inspector(
+    def inspector(self, events: EventLookup) -> CheckContextLoader:
+        return CheckContextLoader(
             self.workspace, events, self.library, self.models, self._instruments, self.assistant
         )
 
     @cached_property
-    def _instruments(self) -> Instruments:
+    def _instruments(self) -> CheckModels:
         grounder = Grounder(self.encoder, self.entailment)
-        return Instruments(
+        return CheckModels(
             grounder, self.entailment, self.encoder, self.shelves, self.records.imported
         )

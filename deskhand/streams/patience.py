@@ -18,7 +18,7 @@ class StoppedError(Exception):
     """The process was told to stop while it waited for a server."""
 
 
-def patiently(work: Callable[[], _Result], stop: threading.Event) -> _Result:
+def retry_while_unavailable(work: Callable[[], _Result], stop: threading.Event) -> _Result:
     """Tries again in place, since skipping ahead would lose or reorder events."""
     pause = 0.2
     while True:

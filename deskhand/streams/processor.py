@@ -11,11 +11,11 @@ from deskhand.domain.clock import Clock, system_clock
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent, derive_id
 from deskhand.domain.topics import CONTEXTS, DEAD_LETTERS, INTENTS, PROPOSED, TICKETS
-from deskhand.domain.witness import Notebook
-from deskhand.store.journal import Journal, OvertakenError, Snapshot, key_of
-from deskhand.store.strikes import Strikes
+from deskhand.domain.witness import ReadRecorder
+from deskhand.store.journal import ConcurrencyError, EventStore, Snapshot, key_of
+from deskhand.store.strikes import CrashCounter
 from deskhand.streams.stepping import Pipeline
-from deskhand.streams.suspects import warily
+from deskhand.streams.suspects import isolate_poison
 from deskhand.streams.telemetry.batches import Batch, Observer
 
 log = logging.getLogger(__name__)
@@ -27,8 +27,8 @@ _REPLAYED = (TICKETS, INTENTS, CONTEXTS, PROPOSED)
 @dataclass(frozen=True)
 class Processor:
     pipeline: Pipeline
-    journal: Journal
-    strikes: Strikes
+    journal: EventStore
+    strikes: CrashCounter
     clock: Clock = system_clock
     observers: Sequence[Observer] = ()
 
@@ -43,7 +43,7 @@ class Processor:
         while True:
             try:
                 return self._attempt(stage, distinct)
-            except OvertakenError:
+            except ConcurrencyError:
                 continue
 
     def process_again(self, stage: str, event: AnyEvent, attempt: str) -> list[AnyEvent]:
@@ -61,7 +61,7 @@ class Processor:
             before = snapshot.conversations.get(event.key) or Conversation()
             after = reduce(Conversation.after, renamed, before)
             changed = {} if after is before else {event.key: after}
-            with suppress(OvertakenError):
+            with suppress(ConcurrencyError):
                 self.journal.commit(snapshot, [], renamed, changed, {})
                 return [each for each in renamed if not each.topic.timer]
         return []
@@ -73,7 +73,7 @@ class Processor:
         leftovers = self.journal.unsent_outputs([e for e in events if snapshot.is_handled(e)])
         if not new:
             return leftovers
-        outputs = warily(
+        outputs = isolate_poison(
             self.strikes,
             stage,
             {f"{event.tenant}\0{event.id}": event for event in new},
@@ -90,7 +90,7 @@ class Processor:
         self, pipeline: Pipeline, stage: str, events: Sequence[AnyEvent], snapshot: Snapshot
     ) -> list[AnyEvent]:
         conversations, now, start = dict(snapshot.conversations), self.clock(), time.monotonic()
-        notebooks = {key_of(each): Notebook() for each in events if each.topic in _REPLAYED}
+        notebooks = {key_of(each): ReadRecorder() for each in events if each.topic in _REPLAYED}
         outputs = pipeline.step(stage, events, conversations, now, notebooks)
         changed = {
             key: each

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateModel:
     model: TrainedIntentModel
     report: TrainingReport
     recipe: Recipe
@@ -107,7 +107,7 @@ class IntentRegistry:
             target_precision=precision,
             teams=sorted({example.team for example in history if example.team}),
         )
-        return self.adopt(tenant, Candidate(model, report, recipe)), report
+        return self.adopt(tenant, CandidateModel(model, report, recipe)), report
 
     def lessons(self, tenant: str, reviewed_until: int) -> list[Example]:
         """The history, the playbooks' examples, and the reviewed tickets that are not held out."""
@@ -121,7 +121,7 @@ class IntentRegistry:
         tenant: str,
         reviewed_until: int,
         progress: Callable[[str, int], Advance] | None = None,
-    ) -> Candidate:
+    ) -> CandidateModel:
         """The active model's like, with today's playbook examples and these reviews."""
         from deskhand.inference.intent.training import train
 
@@ -135,9 +135,9 @@ class IntentRegistry:
             base_encoder=self._encoder.name,
             reviewed_until=reviewed_until,
         )
-        return Candidate(model, report, recipe)
+        return CandidateModel(model, report, recipe)
 
-    def adopt(self, tenant: str, candidate: Candidate) -> int:
+    def adopt(self, tenant: str, candidate: CandidateModel) -> int:
         report, weights = candidate.report.model_dump_json(), candidate.model.to_bytes()
         return self._store.add(tenant, candidate.recipe, report, weights)
 

@@ -9,7 +9,7 @@ from deskhand.domain.payloads import DeadLetter
 from deskhand.domain.topics import TOPICS, Topic
 from deskhand.handlers.envelopes import RawMessage, tenant_named
 from deskhand.streams.ingest import IngestStage
-from deskhand.streams.inlet import Inlet
+from deskhand.streams.inlet import EventPublisher
 from deskhand.streams.messages import read_event
 from deskhand.streams.processor import Processor
 
@@ -23,7 +23,7 @@ def is_editable(letter: AnyEvent) -> bool:
 @dataclass(frozen=True)
 class Retrier:
     processor: Callable[[], Processor]
-    inlet: Inlet
+    inlet: EventPublisher
     feeder: IngestStage
 
     def retry(self, letter: AnyEvent, edited: bytes | None = None) -> DeadLetter | None:

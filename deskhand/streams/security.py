@@ -4,7 +4,7 @@ import ssl
 from dataclasses import dataclass, field
 from typing import Literal
 
-Protocol = Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"]
+KafkaProtocol = Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"]
 Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
 
 
@@ -16,7 +16,7 @@ class Login:
 
 
 @dataclass(frozen=True)
-class Security:
+class KafkaSecurity:
     tls: ssl.SSLContext | None = None
     login: Login | None = None
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from math import ceil
 
 from deskhand.automation.modes import chosen_mode
-from deskhand.domain.autonomy import Kind, Mode
+from deskhand.domain.autonomy import AutomationKind, Mode
 from deskhand.domain.bounds import CONFIDENCE
-from deskhand.domain.earning import Band, Evidence, Tally
+from deskhand.domain.earning import Band, ErrorCount, ReviewStats
 from deskhand.domain.policy import Clearance, Policy
 from deskhand.domain.workspace import Workspace
 
-NAMES: dict[Kind, str] = {
+NAMES: dict[AutomationKind, str] = {
     "classify": "Classifying",
     "route": "Routing",
     "reply": "Answering",
@@ -25,7 +25,7 @@ _FORCED_BY = {
 
 
 @dataclass(frozen=True)
-class Standing:
+class AutomationStatus:
     intent: str
     mode: Mode
     reviewed: int
@@ -36,16 +36,16 @@ class Standing:
 
 @dataclass(frozen=True)
 class Section:
-    kind: Kind
+    kind: AutomationKind
     name: str
     pooled: list[str]
     """What the intents that share their evidence have shown together, in each band."""
-    standings: list[Standing]
+    standings: list[AutomationStatus]
     """Those whose errors rose first, then the most reviewed."""
     is_unwatched: bool
 
     @property
-    def reviewed(self) -> list[Standing]:
+    def reviewed(self) -> list[AutomationStatus]:
         return [each for each in self.standings if each.reviewed or each.has_fallen]
 
     @property
@@ -59,7 +59,11 @@ class Section:
 
 
 def section_of(
-    kind: Kind, evidence: Evidence, policy: Policy, workspace: Workspace, bases: Mapping[str, str]
+    kind: AutomationKind,
+    evidence: ReviewStats,
+    policy: Policy,
+    workspace: Workspace,
+    bases: Mapping[str, str],
 ) -> Section:
     standings = []
     for intent, basis in bases.items():
@@ -67,7 +71,7 @@ def section_of(
         clearance = clearance if clearance and clearance.basis == basis else None
         floor = clearance.floor if clearance else 0
         band = next(each for each in evidence.bands if each.floor == floor)
-        own = band.intents.get(intent, Tally())
+        own = band.intents.get(intent, ErrorCount())
         choice, source = chosen_mode(policy, workspace, kind, intent)
         mode: Mode
         if choice != "earned":
@@ -79,7 +83,7 @@ def section_of(
         else:
             mode, why = "automatic", _how_earned(evidence, intent, clearance)
         shown = _shown(evidence, own)
-        standings.append(Standing(intent, mode, own.reviewed, own.has_fallen, shown, why))
+        standings.append(AutomationStatus(intent, mode, own.reviewed, own.has_fallen, shown, why))
     standings.sort(key=lambda each: (not each.has_fallen, -each.reviewed, each.intent))
     bands = [each for each in evidence.bands if each.pool.reviewed or each.pool.has_fallen]
     pooled = [_pooled(evidence, band) for band in bands]
@@ -90,7 +94,7 @@ def percentage(rate: float) -> str:
     return f"{round(rate * 100, 4):g}%"
 
 
-def _shown(evidence: Evidence, tally: Tally) -> str:
+def _shown(evidence: ReviewStats, tally: ErrorCount) -> str:
     since = " since errors rose" if tally.has_fallen else ""
     if not tally.reviewed:
         return f"no reviews{since}"
@@ -102,19 +106,19 @@ def _shown(evidence: Evidence, tally: Tally) -> str:
     return f"{counts}, error below {bound:.1%} with {CONFIDENCE:.0%} confidence"
 
 
-def _pooled(evidence: Evidence, band: Band) -> str:
+def _pooled(evidence: ReviewStats, band: Band) -> str:
     who = f"Together, when at least {percentage(band.floor)} sure" if band.floor else "Together"
     return f"{who}: {_shown(evidence, band.pool)}"
 
 
-def _how_earned(evidence: Evidence, intent: str, clearance: Clearance) -> str:
+def _how_earned(evidence: ReviewStats, intent: str, clearance: Clearance) -> str:
     proof = evidence.proof(intent)
     how = " together with other intents" if proof and proof.scope == "pool" else ""
     when = f", when at least {percentage(clearance.floor)} sure" if clearance.floor else ""
     return f"Earned{how}{when}. {clearance.sample:.0%} still go to review."
 
 
-def _why_not(evidence: Evidence, intent: str, own: Tally) -> str:
+def _why_not(evidence: ReviewStats, intent: str, own: ErrorCount) -> str:
     if evidence.tolerated is None:
         return "No error rate is tolerated yet."
     if evidence.proof(intent):

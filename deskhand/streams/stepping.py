@@ -13,7 +13,7 @@ from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.domain.events import AnyEvent, about, caused_by, derive_id
 from deskhand.domain.payloads import Verdict
 from deskhand.domain.ports import EventKey, Job
-from deskhand.domain.witness import Notebook
+from deskhand.domain.witness import ReadRecorder
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Outputs, Stage
 from deskhand.handlers.briefs import escalation_in
@@ -39,11 +39,11 @@ class Pipeline:
         events: Sequence[AnyEvent],
         conversations: Conversations,
         now: datetime,
-        notebooks: Mapping[EventKey, Notebook] | None = None,
+        notebooks: Mapping[EventKey, ReadRecorder] | None = None,
     ) -> list[AnyEvent]:
         """Returns what the events lead to, and brings `conversations` up to date with that."""
         emitted = []
-        for wave in in_waves(events):
+        for wave in by_conversation_turn(events):
             jobs = [_job(event, conversations, notebooks or {}) for event in wave]
             for job, outputs in zip(jobs, self._isolating(stage, jobs, now), strict=True):
                 conversation = job.conversation
@@ -93,15 +93,15 @@ class Pipeline:
 
 
 def _job(
-    event: AnyEvent, conversations: Conversations, notebooks: Mapping[EventKey, Notebook]
+    event: AnyEvent, conversations: Conversations, notebooks: Mapping[EventKey, ReadRecorder]
 ) -> Job:
     conversation = conversations.get(event.key) or Conversation()
-    notes = notebooks.get((event.tenant, event.id)) or Notebook()
+    notes = notebooks.get((event.tenant, event.id)) or ReadRecorder()
     notes.after = conversation.through
     return Job(event, conversation, notes)
 
 
-def in_waves(events: Sequence[AnyEvent]) -> list[list[AnyEvent]]:
+def by_conversation_turn(events: Sequence[AnyEvent]) -> list[list[AnyEvent]]:
     """Each conversation's first event, then each one's second, and so on."""
     waves: list[list[AnyEvent]] = []
     seen: dict[tuple[str, str], int] = defaultdict(int)

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
 
-from deskhand.domain.autonomy import KINDS, Kind
+from deskhand.domain.autonomy import KINDS, AutomationKind
 from deskhand.domain.clock import Clock
-from deskhand.domain.earning import Evidence, alarms_among, weigh
+from deskhand.domain.earning import ReviewStats, alarms_among, review_stats
 from deskhand.domain.errors import InputError
-from deskhand.domain.policy import ActionType, Choice, Forcing, Policy
+from deskhand.domain.policy import ActionType, ModeChoice, ModeOverride, Policy
 from deskhand.domain.workspace import Workspace
-from deskhand.handlers.basis import Bases
+from deskhand.handlers.basis import ConfigFingerprints
 from deskhand.store.grades import PostgresGrades
-from deskhand.store.policies import Deed, PostgresPolicies
+from deskhand.store.policies import PolicyChange, PostgresPolicies
 from deskhand.streams.registry import IntentRegistry
 from deskhand.streams.standing import NAMES, Section, percentage, section_of
 
@@ -25,14 +25,14 @@ _NAMED_IN_FULL = 4
 
 
 @dataclass(frozen=True)
-class Steward:
+class PolicyService:
     workspace: Workspace
-    bases: Bases
+    bases: ConfigFingerprints
     policies: PostgresPolicies
     grades: PostgresGrades
     models: IntentRegistry
     clock: Clock
-    _weighed: dict[tuple[str, Kind], object] = field(default_factory=dict)
+    _weighed: dict[tuple[str, AutomationKind], object] = field(default_factory=dict)
 
     def tend(self) -> None:
         """Weighs what has new reviews, and now and then the rest, since samples grow old."""
@@ -49,11 +49,11 @@ class Steward:
 
     def tolerate(self, tenant: str, who: str, rate: float | None) -> None:
         said = "none" if rate is None else percentage(rate)
-        deed = Deed(who, "set the tolerated error rate", "", said)
+        deed = PolicyChange(who, "set the tolerated error rate", "", said)
         self._revise(tenant, KINDS, lambda _: {"tolerated": rate}, deed)
 
     def force(
-        self, tenant: str, who: str, type: ActionType, intent: str | None, choice: Choice | None
+        self, tenant: str, who: str, type: ActionType, intent: str | None, choice: ModeChoice | None
     ) -> None:
         """With no choice, the workspace's files decide again."""
 
@@ -61,17 +61,17 @@ class Steward:
             kept = [each for each in policy.forced if (each.type, each.intent) != (type, intent)]
             if choice and intent and intent not in self.intents(tenant):
                 raise InputError(f"There is no intent called {intent}.")
-            new = [Forcing(type=type, intent=intent, choice=choice)] if choice else []
+            new = [ModeOverride(type=type, intent=intent, choice=choice)] if choice else []
             return {"forced": (*kept, *new)}
 
         about = f"{type}, {intent or 'every intent'}"
         what = "forced a mode" if choice else "lifted a forced mode"
-        self._revise(tenant, (), edit, Deed(who, what, about, choice or ""))
+        self._revise(tenant, (), edit, PolicyChange(who, what, about, choice or ""))
 
     def intents(self, tenant: str) -> list[str]:
         return sorted(self.models.intents(tenant))
 
-    def section(self, tenant: str, kind: Kind) -> Section:
+    def section(self, tenant: str, kind: AutomationKind) -> Section:
         policy, model = self.policies.latest(tenant), self.models.version(tenant)
         evidence = self._evidence(tenant, kind, model, policy.tolerated)
         bases = {each: self.bases.of(kind, each, model) for each in self.intents(tenant)}
@@ -80,9 +80,9 @@ class Steward:
     def _revise(
         self,
         tenant: str,
-        kinds: Collection[Kind],
+        kinds: Collection[AutomationKind],
         edit: Callable[[Policy], Mapping[str, object]] = lambda _: {},
-        deed: Deed | None = None,
+        deed: PolicyChange | None = None,
     ) -> None:
         while True:
             old = self.policies.latest(tenant)
@@ -97,7 +97,7 @@ class Steward:
             if self.policies.add(tenant, numbered, changes, self.clock(), deed):
                 return
 
-    def _with_earnings(self, tenant: str, kind: Kind, policy: Policy) -> Policy:
+    def _with_earnings(self, tenant: str, kind: AutomationKind, policy: Policy) -> Policy:
         model, tolerated = self.models.version(tenant), policy.tolerated
         if tolerated is not None:
             unsampled = self.grades.unsampled(tenant, kind, self.bases.every(kind, model))
@@ -112,27 +112,27 @@ class Steward:
         return policy.model_copy(update={"cleared": cleared, "unwatched": tuple(sorted(unwatched))})
 
     def _evidence(
-        self, tenant: str, kind: Kind, model: int | None, tolerated: float | None
-    ) -> Evidence:
+        self, tenant: str, kind: AutomationKind, model: int | None, tolerated: float | None
+    ) -> ReviewStats:
         found = self.grades.observations(tenant, kind, self.bases.every(kind, model))
         # An intent may have got a playbook of its own since the default one served it.
         current = (
             seen for basis, seen in found if basis == self.bases.of(kind, seen.intent, model)
         )
-        return weigh(kind, current, tolerated, partial(self.bases.may_pool, kind))
+        return review_stats(kind, current, tolerated, partial(self.bases.may_pool, kind))
 
-    def _is_unwatched(self, tenant: str, kind: Kind) -> bool:
+    def _is_unwatched(self, tenant: str, kind: AutomationKind) -> bool:
         before = self.clock() - _TIME_TO_REVIEW
         unreviewed = self.grades.unreviewed_samples(tenant, kind, before, _SAMPLES_WATCHED)
         return unreviewed > _SAMPLES_WATCHED / 2
 
 
-def _said(deed: Deed) -> str:
+def _said(deed: PolicyChange) -> str:
     about = f" for {deed.about}" if deed.about else ""
     return f"{deed.who} {deed.what}{about}{f': {deed.detail}' if deed.detail else ''}"
 
 
-def _changes(kind: Kind, old: Policy, new: Policy) -> Iterator[str]:
+def _changes(kind: AutomationKind, old: Policy, new: Policy) -> Iterator[str]:
     before, after, name = old.cleared.get(kind, {}), new.cleared.get(kind, {}), NAMES[kind]
     if gained := after.keys() - before.keys():
         yield f"{name} earned automation: {_some(gained)}"

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from deskhand.store.strikes import Strikes
+from deskhand.store.strikes import CrashCounter
 
 _DEATHS_BEFORE_SUSPICION = 2
 _DEATHS_ALONE = 2
@@ -15,8 +15,8 @@ _Item = TypeVar("_Item")
 _Output = TypeVar("_Output")
 
 
-def warily(
-    strikes: Strikes,
+def isolate_poison(
+    strikes: CrashCounter,
     stage: str,
     named: Mapping[str, _Item],
     *,

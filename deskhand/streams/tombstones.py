@@ -9,9 +9,9 @@ from deskhand.connectors.files.problems import quoted
 from deskhand.connectors.files.records import id_names
 from deskhand.domain.base import digest, storable
 from deskhand.domain.errors import InputError
-from deskhand.domain.source_times import DOC, Change
+from deskhand.domain.source_times import DOC, SourceChange
 from deskhand.domain.topics import DOCS
-from deskhand.store.message_keys import Candidate, MessageKeys
+from deskhand.store.message_keys import KeyMatch, MessageKeys
 from deskhand.streams.feed_messages import Deletion, Tombstone
 
 _KIND_AND_ID = re.compile(r"([a-z][a-z0-9_]*)[:/](.+)")
@@ -30,7 +30,7 @@ def deletions_for(tombstone: Tombstone, keys: MessageKeys) -> list[Deletion]:
     tied = tied or [each for each in found if _is_named(each, tombstone)]
     if len(tied) == 1:
         [(tenant, kind, id, _, _)] = tied
-        return [Deletion(tenant, Change(kind, id, deleted_by=digest(tombstone.origin)))]
+        return [Deletion(tenant, SourceChange(kind, id, deleted_by=digest(tombstone.origin)))]
     if tied and not any(each.exists for each in tied):
         return []
     raise InputError(_why_untied(tombstone, tied))
@@ -46,7 +46,7 @@ def _possible_ids(tombstone: Tombstone) -> set[str]:
     return values | {match[2] for match in map(_KIND_AND_ID.fullmatch, values) if match}
 
 
-def _is_named(candidate: Candidate, tombstone: Tombstone) -> bool:
+def _is_named(candidate: KeyMatch, tombstone: Tombstone) -> bool:
     fields, kind = _key_fields(tombstone), candidate.kind
     names = DOC_ID_NAMES if kind == DOC else id_names(kind)
     id = next((fields[key] for key in map(key_of, names.split()) if key in fields), None)
@@ -56,7 +56,7 @@ def _is_named(candidate: Candidate, tombstone: Tombstone) -> bool:
     return id in spellings and fields.get("kind", kind) == kind
 
 
-def _why_untied(tombstone: Tombstone, tied: list[Candidate]) -> str:
+def _why_untied(tombstone: Tombstone, tied: list[KeyMatch]) -> str:
     key = tombstone.key if isinstance(tombstone.key, str) else json.dumps(tombstone.key)
     noun, kind = ("doc", "") if tombstone.topic is DOCS else ("record", '"kind": …, ')
     # The letter may be shown to one tenant's admin, so it counts the matches and names none.

@@ -15,7 +15,7 @@ from deskhand.domain.ports import EventKey, EventLookup
 from deskhand.handlers.threads import in_burst
 from deskhand.streams.parts import DECIDING
 from deskhand.streams.processor import BATCH_SIZE
-from deskhand.streams.stepping import Conversations, Pipeline, in_waves
+from deskhand.streams.stepping import Conversations, Pipeline, by_conversation_turn
 
 _LONGEST_BATCH = 4 * BATCH_SIZE
 # Enough for a file in any sensible order, and it keeps memory flat for a file of any length.
@@ -48,7 +48,7 @@ class Outcome:
         return [event.data for event in self.events]
 
 
-class Trial:
+class DryRun:
     def __init__(
         self, build: Callable[[EventLookup], Pipeline], clock: Clock, settle: timedelta
     ) -> None:
@@ -64,7 +64,7 @@ class Trial:
         for batch in _batches(tickets):
             outcomes = {id(event): Outcome([event]) for event in batch}
             # A message goes through every stage before its conversation's next, as it would live.
-            for wave in in_waves(batch):
+            for wave in by_conversation_turn(batch):
                 self._run_wave({event.key: outcomes[id(event)] for event in wave})
             self._mark_superseded(list(outcomes.values()))
             yield list(outcomes.values())

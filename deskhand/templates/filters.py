@@ -10,7 +10,7 @@ from jinja2.runtime import Context
 
 from deskhand.domain.durations import parse_duration
 
-Row = Mapping[str, Any]
+_Row = Mapping[str, Any]
 
 
 def _moment(value: Any) -> datetime:
@@ -18,26 +18,26 @@ def _moment(value: Any) -> datetime:
     return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
-def total(rows: Iterable[Row], column: str) -> float | int:
+def total(rows: Iterable[_Row], column: str) -> float | int:
     exact = sum((Decimal(str(row[column])) for row in rows), Decimal())
     return int(exact) if exact == int(exact) else float(exact)
 
 
 @pass_context
-def within(scope: Context, rows: Iterable[Row], period: str, column: str) -> list[Row]:
+def within(scope: Context, rows: Iterable[_Row], period: str, column: str) -> list[_Row]:
     since = scope["now"] - parse_duration(period)
     return [row for row in rows if _moment(row[column]) >= since]
 
 
 @pass_context
-def this_year(scope: Context, rows: Iterable[Row], column: str) -> list[Row]:
+def this_year(scope: Context, rows: Iterable[_Row], column: str) -> list[_Row]:
     return [row for row in rows if _moment(row[column]).year == scope["now"].year]
 
 
-def duplicates(rows: Iterable[Row], *columns: str, at: str, within: str) -> list[Row]:
+def duplicates(rows: Iterable[_Row], *columns: str, at: str, within: str) -> list[_Row]:
     gap = parse_duration(within)
-    runs: dict[str, list[Row]] = {}
-    latest: list[Row] = []
+    runs: dict[str, list[_Row]] = {}
+    latest: list[_Row] = []
     for row in sorted(rows, key=lambda row: _moment(row[at])):
         key = repr([_comparable(row[column]) for column in columns])
         run = runs.get(key, [])

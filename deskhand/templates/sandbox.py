@@ -11,7 +11,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from deskhand.domain.errors import DeskhandError
 from deskhand.templates.filters import FILTERS
 
-Scope = Mapping[str, Any]
+TemplateVariables = Mapping[str, Any]
 
 
 class TemplateError(DeskhandError):
@@ -52,16 +52,16 @@ def _template(source: str) -> Template:
 
 
 @lru_cache(maxsize=1024)
-def _expression(source: str) -> Callable[[Scope], Any]:
+def _expression(source: str) -> Callable[[TemplateVariables], Any]:
     return _ENVIRONMENT.compile_expression(source, undefined_to_none=False)
 
 
-def render(source: str, scope: Scope) -> str:
+def render(source: str, scope: TemplateVariables) -> str:
     with _explained():
         return _template(source).render(scope).strip()
 
 
-def evaluate(source: str, scope: Scope) -> Any:
+def evaluate(source: str, scope: TemplateVariables) -> Any:
     with _explained():
         value = _expression(source)(scope)
         if isinstance(value, Undefined):

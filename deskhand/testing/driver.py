@@ -31,12 +31,12 @@ from deskhand.domain.tickets import Customer, Ticket
 from deskhand.domain.topics import TOPICS
 from deskhand.handlers.envelopes import RawMessage
 from deskhand.store.failures import Failures
-from deskhand.streams.feeding import Indexed
+from deskhand.streams.feeding import IndexingResult
 from deskhand.testing.databases import throwaway_database
-from deskhand.testing.sealed import Fetch, FunctionSource, Handle, SealedHarness
+from deskhand.testing.sealed import Fetch, FunctionSource, Handle, IsolatedHarness
 
-Place = str | PathLike[str]
-ActionType = Literal["classify", "route", "reply", "call", "escalate"]
+PathName = str | PathLike[str]
+AnyActionType = Literal["classify", "route", "reply", "call", "escalate"]
 
 _TIMERS = [topic.name for topic in TOPICS.values() if topic.timer]
 
@@ -48,7 +48,7 @@ class Driver:
 
     def __init__(
         self,
-        workspace: Place,
+        workspace: PathName,
         *,
         now: datetime | None = None,
         tenant: str = DEFAULT_TENANT,
@@ -61,12 +61,12 @@ class Driver:
             loaded = replace(loaded, settings=loaded.settings.model_copy(update={"llm": None}))
 
         def learn_intents(url: str) -> None:
-            with closing(SealedHarness(folder, url, loaded)) as first:
+            with closing(IsolatedHarness(folder, url, loaded)) as first:
                 first.app.models.active(tenant)
 
         self._stack, self._tenant, self._lines = ExitStack(), tenant, 0
         url = self._stack.enter_context(throwaway_database(loaded.version, learn_intents))
-        self._harness = self._stack.enter_context(closing(SealedHarness(folder, url, loaded)))
+        self._harness = self._stack.enter_context(closing(IsolatedHarness(folder, url, loaded)))
         if now:
             self._harness.now = now.astimezone(UTC) if now.tzinfo else now.replace(tzinfo=UTC)
 
@@ -84,10 +84,10 @@ class Driver:
     def load(
         self,
         *,
-        docs: Place | None = None,
-        records: Place | None = None,
-        logs: Place | None = None,
-        examples: Place | None = None,
+        docs: PathName | None = None,
+        records: PathName | None = None,
+        logs: PathName | None = None,
+        examples: PathName | None = None,
         audience: str | None = None,
     ) -> None:
         """Each is a file or a folder, relative to the workspace. `examples` trains the intents.
@@ -167,10 +167,10 @@ class Driver:
         self._raise_faults()
 
     def actions(
-        self, ticket: str, type: ActionType | None = None, *, state: State | None = None
+        self, ticket: str, type: AnyActionType | None = None, *, state: State | None = None
     ) -> list[dict[str, Any]]:
         """A conversation's actions, oldest first, each once and with the `state` that it is in."""
-        _check_among(type, [None, *get_args(ActionType)], "type of action")
+        _check_among(type, [None, *get_args(AnyActionType)], "type of action")
         _check_among(state, [None, *get_args(State)], "state")
         if not (events := self._harness.app.stores.journal.thread(self._tenant, ticket)):
             raise InputError(f"There is no conversation {ticket!r}. `send` returns the id to use.")
@@ -184,7 +184,7 @@ class Driver:
         return [each for each in wanted if state in (None, each["state"])]
 
     def _read(
-        self, read: Callable[[Path, ReadOptions], Iterable[_Item | Skipped]], place: Place | None
+        self, read: Callable[[Path, ReadOptions], Iterable[_Item | Skipped]], place: PathName | None
     ) -> list[_Item]:
         if place is None:
             return []
@@ -193,7 +193,7 @@ class Driver:
         return [each for file in files for each in _sound(read(file, reading))]
 
     def _load_docs(self, path: Path, audience: str | None) -> None:
-        feeder, tally = self._harness.app.feeder, Indexed()
+        feeder, tally = self._harness.app.feeder, IndexingResult()
         try:
             default = parse_audiences(audience) if audience else feeder.default_audience
         except ValueError as error:

@@ -19,7 +19,7 @@ from deskhand.domain.topics import STAGES, TICKETS
 from deskhand.handlers.envelopes import unwrap_object
 from deskhand.handlers.intake import ticket_event
 from deskhand.streams.embedded import EmbeddedRunner
-from deskhand.streams.feeding import Indexed
+from deskhand.streams.feeding import IndexingResult
 
 
 class Harness:
@@ -55,7 +55,7 @@ class Harness:
     def add_doc(self, id: str, text: str, tenant: str = DEFAULT_TENANT, **metadata: Any) -> None:
         """For Deskhand's own tests, whose docs are public unless they say otherwise."""
         document = Document(id=id, text=text, **{"audience": (PUBLIC,), **metadata})
-        self.app.feeder.add_documents(tenant, "a test", [document], Indexed())
+        self.app.feeder.add_documents(tenant, "a test", [document], IndexingResult())
 
     def send(self, text: str, **fields: Any) -> AnyEvent:
         event = self._event(text, fields)

@@ -52,7 +52,7 @@ class FunctionSource:
         return self.function(lookup.parameters)
 
 
-class SealedHarness(Harness):
+class IsolatedHarness(Harness):
     def __init__(self, folder: Path, url: str, workspace: Workspace) -> None:
         super().__init__(folder, url)
         self.workspace, self.stand_ins = workspace, StandIns()

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from deploy.kafka.local_broker import free_port
 from deskhand.cli.environment import read_environment
 from deskhand.cli.main import cli
-from deskhand.cli.reloading import Watcher
+from deskhand.cli.reloading import WorkspaceWatcher
 from deskhand.connectors.workspace import load_workspace
 from deskhand.domain.clock import system_clock
 from deskhand.domain.errors import InputError
@@ -171,7 +171,7 @@ def test_templates_mounted_from_a_config_map_are_read_once_each(tmp_path):
 def test_a_change_waits_until_the_files_are_still_and_other_models_need_a_restart(tmp_path):
     settings = tmp_path / "deskhand.toml"
     settings.write_text("")
-    watcher = Watcher(tmp_path, load_workspace(tmp_path))
+    watcher = WorkspaceWatcher(tmp_path, load_workspace(tmp_path))
 
     settings.write_text('teams = ["a"]')
     assert watcher.changed() is None

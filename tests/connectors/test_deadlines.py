@@ -12,10 +12,10 @@ import pytest
 
 from deskhand.connectors.contract import DoubtError, LaterError
 from deskhand.connectors.mail import imap, smtp
-from deskhand.connectors.mail.servers import Server
+from deskhand.connectors.mail.servers import MailServer
 from deskhand.connectors.sources.http import HttpSource
 from deskhand.connectors.sources.sql import SqlSource
-from deskhand.connectors.web import Web
+from deskhand.connectors.web import ApiClient
 from deskhand.connectors.workflows import HttpWorkflows
 from deskhand.domain.ports import Invocation, Lookup
 from deskhand.domain.workspace import Workflow
@@ -85,14 +85,14 @@ def test_a_workflow_whose_tls_handshake_never_ends_was_not_called():
 def test_a_connectors_write_is_in_doubt_when_its_time_is_up(drip):
     with (
         dripping(*DRIPS[drip]) as port,
-        closing(Web(TIMEOUT)) as web,
+        closing(ApiClient(TIMEOUT)) as web,
         pytest.raises(DoubtError, match=r"no answer within 0\.5 s"),
     ):
         web.write("POST", f"http://127.0.0.1:{port}/", json={})
 
 
 def test_a_connectors_read_may_be_repeated_when_its_time_is_up():
-    with dripping(*DRIPS["body"]) as port, closing(Web(TIMEOUT)) as web:
+    with dripping(*DRIPS["body"]) as port, closing(ApiClient(TIMEOUT)) as web:
         with pytest.raises(LaterError) as raised:
             web.read(f"http://127.0.0.1:{port}/")
         assert raised.type is LaterError
@@ -117,7 +117,7 @@ def test_a_language_model_is_hung_up_on_when_its_time_is_up(drip):
 
 def mail_server(protocol, port, monkeypatch):
     monkeypatch.setenv("PASSWORD", "secret")
-    return Server(protocol, "127.0.0.1", port, "plain", None, 0.5, "ann", "PASSWORD", False)
+    return MailServer(protocol, "127.0.0.1", port, "plain", None, 0.5, "ann", "PASSWORD", False)
 
 
 def test_an_smtp_answer_that_never_ends_is_given_up(monkeypatch):

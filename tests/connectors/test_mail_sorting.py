@@ -8,7 +8,7 @@ import pytest
 
 from deskhand.connectors.contract import Bounce, Incoming, LaterError
 from deskhand.connectors.mail import imap
-from deskhand.connectors.mail.arrivals import Sorter
+from deskhand.connectors.mail.arrivals import MailClassifier
 from deskhand.connectors.mail.imap import Fetched
 from deskhand.connectors.mail.replies import Identity
 from deskhand.handlers.intake import ticket_event
@@ -24,7 +24,7 @@ DAEMON = {"From": "MAILER-DAEMON@mx.example", "Authentication_Results": None}
 
 
 def sort(raw, authserv_id="MX.shop.example"):
-    return Sorter(OURS, authserv_id).arrivals(Fetched("UID 1", datetime.now(UTC), raw))
+    return MailClassifier(OURS, authserv_id).arrivals(Fetched("UID 1", datetime.now(UTC), raw))
 
 
 def customer(raw, **options):

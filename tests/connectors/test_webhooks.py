@@ -12,7 +12,7 @@ import pytest
 
 from deskhand.app.tasks import periodic_tasks
 from deskhand.domain.errors import InputError, UnavailableError
-from deskhand.store.journal import Journal
+from deskhand.store.journal import EventStore
 from tests.connectors.turning import turn
 from tests.desk import CHARGED_TWICE, verified
 from tests.helpdesk.client import signed_in, visitor
@@ -132,7 +132,7 @@ def test_what_is_forged_stale_or_not_stored_is_not_acknowledged(shop, receiver, 
     def down(*_):
         raise UnavailableError("Postgres is away.")
 
-    monkeypatch.setattr(Journal, "append", down)
+    monkeypatch.setattr(EventStore, "append", down)
     refused.append(announce(shop, TICKET))
 
     assert [each.status_code for each in refused] == [401, 401, 401, 401, 404, 503]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from deskhand.automation.modes import read_tolerance
 from deskhand.domain import bounds
-from deskhand.domain.earning import Evidence, Observation, Unsampled, alarms_among, weigh
+from deskhand.domain.earning import Observation, ReviewStats, Unsampled, alarms_among, review_stats
 from deskhand.domain.errors import InputError
 from deskhand.domain.payloads import Request
 from deskhand.domain.policy import Clearance, Policy
@@ -22,7 +22,7 @@ def wrong(count, intent="a", confidence=1.0):
 
 
 def cleared(seen, tolerated=0.03, pools=True):
-    return weigh("classify", seen, tolerated, lambda _: pools).clearances(lambda _: "basis")
+    return review_stats("classify", seen, tolerated, lambda _: pools).clearances(lambda _: "basis")
 
 
 @given(st.integers(1, 5_000), st.floats(0, 0.3))
@@ -36,7 +36,7 @@ def test_the_bound_is_above_what_was_seen_and_moves_with_each_review(reviewed, s
 
 
 def test_the_reviews_said_to_be_needed_are_just_enough():
-    evidence = weigh("classify", right(20) + wrong(1), 0.03, lambda _: False)
+    evidence = review_stats("classify", right(20) + wrong(1), 0.03, lambda _: False)
     needed = evidence.reviews_needed(evidence.bands[0].intents["a"], 0.03)
 
     assert cleared(right(20) + wrong(1) + right(needed))
@@ -46,7 +46,7 @@ def test_the_reviews_said_to_be_needed_are_just_enough():
 @pytest.mark.slow
 def test_a_rate_just_too_high_seldom_passes_however_often_it_is_looked_at_or_starts_again():
     def ever_passes(seed):
-        chance, evidence = random.Random(seed), Evidence("reply", 0.1, lambda _: False)
+        chance, evidence = random.Random(seed), ReviewStats("reply", 0.1, lambda _: False)
         for _ in range(2_500):
             evidence.add(Observation("a", 1, chance.random() < 0.101))
             if evidence.proof("a"):

@@ -15,14 +15,14 @@ from deskhand.connectors.contract import (
     Touched,
     Unreadable,
 )
-from deskhand.connectors.web import Web
+from deskhand.connectors.web import ApiClient
 
 
 class OutsideConnector(Connector):
     takes = frozenset(["reply"])
 
     def __init__(self, settings):
-        self._url, self._web = settings.options["url"], Web(settings.timeout)
+        self._url, self._web = settings.options["url"], ApiClient(settings.timeout)
 
     def catch_up(self, cursor, started_at):
         place = int(cursor or 0)

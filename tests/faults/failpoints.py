@@ -16,9 +16,9 @@ from faust.transport.consumer import Consumer
 from deskhand.connectors.workflows import HttpWorkflows
 from deskhand.handlers.assemble import Assembler
 from deskhand.handlers.decide import Decider
-from deskhand.store.dispatches import Dispatches
-from deskhand.store.journal import Journal
-from deskhand.streams.inlet import Inlet
+from deskhand.store.dispatches import Outbox
+from deskhand.store.journal import EventStore
+from deskhand.streams.inlet import EventPublisher
 from deskhand.streams.processor import Processor
 from tests.faults.connector import OutsideConnector
 
@@ -76,7 +76,7 @@ def _in_the_stages():
         _reach_with(events, "read")
         return process(processor, stage, events)
 
-    @around(Journal, "commit")
+    @around(EventStore, "commit")
     def _(commit, journal, snapshot, inputs, *rest, **options):
         _reach_with(inputs, "worked")
         result = commit(journal, snapshot, inputs, *rest, **options)
@@ -85,7 +85,7 @@ def _in_the_stages():
 
 
 def _on_kafka():
-    @around(Journal, "mark_sent")
+    @around(EventStore, "mark_sent")
     def _(mark_sent, journal, events):
         stage = events[0].source.removeprefix("deskhand/")
         reach(f"{stage} published", events[0].causationid)
@@ -100,13 +100,13 @@ def _on_kafka():
 
 
 def _in_the_connection():
-    @around(Inlet, "publish")
+    @around(EventPublisher, "publish")
     def _(publish, inlet, events):
         if events:
             reach("intake written")
         return publish(inlet, events)
 
-    @around(Dispatches, "begin")
+    @around(Outbox, "begin")
     def _(begin, dispatches, dispatch, until):
         reach("outbox read", dispatch.mark)
         return begin(dispatches, dispatch, until)

@@ -12,7 +12,7 @@ from deskhand.domain.errors import UnavailableError
 from deskhand.domain.reviews import Review
 from deskhand.handlers.intake import review_event
 from deskhand.store.database import Database
-from deskhand.store.journal import Journal
+from deskhand.store.journal import EventStore
 
 _DRAFTS = """
     select thread_id, draft.key from deskhand.queue
@@ -66,4 +66,4 @@ class Reviewer:
             return
         events = [review_event(Review(**e), e["reviewer"], system_clock()) for e in reviews]
         with closing(Database(self._url)) as database:
-            Journal(database).append(events)
+            EventStore(database).append(events)

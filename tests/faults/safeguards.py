@@ -18,8 +18,8 @@ def _checks():
 
 def _waves():
     """A conversation's events in one batch are taken last first."""
-    in_waves = stepping.in_waves
-    stepping.in_waves = lambda events: in_waves(events)[::-1]
+    in_waves = stepping.by_conversation_turn
+    stepping.by_conversation_turn = lambda events: in_waves(events)[::-1]
 
 
 def _setting_aside():

@@ -11,7 +11,7 @@ from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.topics import TOPICS
 from deskhand.store.migrate import migrate
 from deskhand.streams.consuming import Consumer
-from deskhand.streams.messages import Message
+from deskhand.streams.messages import KafkaMessage
 
 DATA = Path(__file__).parent / "data"
 EARLY, MIDDLE, LATE = (f"2025-12-{day}T00:00:00Z" for day in ("01", "15", "31"))
@@ -22,7 +22,7 @@ def message(topic, value, key=None, **headers):
         return json.dumps(part).encode() if isinstance(part, dict) else part and part.encode()
 
     pairs = [(name, text.encode()) for name, text in headers.items()]
-    return Message(TOPICS[topic], 0, uuid.uuid4().int, 0, encoded(value), encoded(key), pairs)
+    return KafkaMessage(TOPICS[topic], 0, uuid.uuid4().int, 0, encoded(value), encoded(key), pairs)
 
 
 def consume(desk, *messages):

@@ -16,7 +16,7 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.workspace import Connection
 from deskhand.replay.archive import PostgresArchive
 from deskhand.streams.connecting.importing import Importer
-from deskhand.streams.connecting.line import Line
+from deskhand.streams.connecting.line import ActiveConnection
 from deskhand.testing import Driver
 from tests.desk import DESKHAND, of_type
 from tests.feeds.feeding import DATA, add, as_first_released, audiences, send, texts
@@ -154,7 +154,9 @@ def test_an_article_is_public_only_if_its_connector_says_so(desk):
     ]
     app, connector = desk.app, SimpleNamespace(articles=lambda _: iter([Page(articles, "1")]))
     settings = Connection(type="custom")
-    line = Line("kb", settings, connector, app.database, app.stores.journal, app.inlet, app.clock)
+    line = ActiveConnection(
+        "kb", settings, connector, app.database, app.stores.journal, app.inlet, app.clock
+    )
 
     Importer(line, lambda _: None).articles(desk.app.feeder)
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from deskhand.connectors.files.dates import as_instant, parse_moment
 from deskhand.connectors.files.numbers import parse_number
 from deskhand.domain.tickets import Relay, Ticket
-from deskhand.inference.figures import figures
+from deskhand.inference.figures import find_quantities
 from deskhand.inference.text.automated import reads_like_auto_reply
 from deskhand.inference.text.fields import FieldExtractor
 from deskhand.inference.text.language import language_of
@@ -50,7 +50,7 @@ def test_fields_and_figures(text):
 
     assert all(date.fromisoformat(each) for each in fields.get("date", ()))
     assert all(float(each.split()[0]) >= 0 for each in fields.get("amount", ()))
-    assert all(0 <= each.span[0] < each.span[1] <= len(text) for each in figures(text))
+    assert all(0 <= each.span[0] < each.span[1] <= len(text) for each in find_quantities(text))
 
 
 @seeded

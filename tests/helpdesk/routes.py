@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from deskhand.store.tokens import Scope
+from deskhand.store.tokens import TokenScope
 
 ANYONE = "anyone"
 PASSWORD = "correct horse battery"
@@ -61,9 +61,9 @@ ROUTES = {
     "POST /people/status": Use("admin", PERSON | {"disabled": "true"}),
     "POST /people/tokens/add": Use("admin", {"name": "newcomer", "scopes": "actions:read"}),
     "POST /people/tokens/revoke": Use("admin", {"name": "spare"}),
-    "POST /api/v1/tickets": Use(Scope.SUBMIT, {"text": "Hello again", "thread_id": "T-0"}),
-    "GET /api/v1/actions": Use(Scope.LIST, query={"thread_id": "T-0"}),
-    "POST /api/v1/reviews": Use(Scope.REVIEW, {"ticket_id": "T-0", "decision": "take_over"}),
+    "POST /api/v1/tickets": Use(TokenScope.SUBMIT, {"text": "Hello again", "thread_id": "T-0"}),
+    "GET /api/v1/actions": Use(TokenScope.LIST, query={"thread_id": "T-0"}),
+    "POST /api/v1/reviews": Use(TokenScope.REVIEW, {"ticket_id": "T-0", "decision": "take_over"}),
     "GET /automation": Use("viewer"),
     "POST /automation/tolerate": Use("admin", {"percent": "3"}),
     "POST /automation/force": Use("admin", {"type": "reply", "choice": "shadow"}),

@@ -4,7 +4,7 @@ import pytest
 
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake import ticket_event
-from deskhand.store.tokens import Scope
+from deskhand.store.tokens import TokenScope
 from tests.desk import CHARGED_TWICE, eventually, verified
 from tests.helpdesk.client import program, visitor
 
@@ -24,7 +24,7 @@ def waiting_reply(shop, client):
 
 
 def test_a_ticket_is_stored_for_the_tokens_tenant_before_it_is_acknowledged(desk):
-    client = program(desk, Scope.SUBMIT, tenant="acme")
+    client = program(desk, TokenScope.SUBMIT, tenant="acme")
 
     receipt = client.post(TICKETS, json={"text": "My card is 4111 1111 1111 1111"})
 
@@ -36,7 +36,7 @@ def test_a_ticket_is_stored_for_the_tokens_tenant_before_it_is_acknowledged(desk
 
 
 def test_a_retry_is_one_ticket_and_a_new_message_is_never_dropped(desk):
-    client, other = program(desk, Scope.SUBMIT), program(desk, Scope.SUBMIT, name="chat")
+    client, other = program(desk, TokenScope.SUBMIT), program(desk, TokenScope.SUBMIT, name="chat")
 
     def is_duplicate(key=None, by=client, **ticket):
         headers = {"idempotency-key": key} if key else {}
@@ -52,7 +52,7 @@ def test_a_retry_is_one_ticket_and_a_new_message_is_never_dropped(desk):
 
 
 def test_only_a_token_that_may_vouch_can_say_who_the_sender_is(desk):
-    form, trusted = program(desk, Scope.SUBMIT), program(desk, *Scope, name="shop")
+    form, trusted = program(desk, TokenScope.SUBMIT), program(desk, *TokenScope, name="shop")
     claims = [{"customer": verified("C-1")}, {"author": "agent"}, {"internal_note": "true"}]
     for claim in claims:
         assert "tickets:vouch" in form.post(TICKETS, json={"text": "a", **claim}).json()["error"]
@@ -62,7 +62,7 @@ def test_only_a_token_that_may_vouch_can_say_who_the_sender_is(desk):
 
 
 def test_a_bad_ticket_is_refused_with_its_cause_and_without_its_text(desk):
-    client = program(desk, Scope.SUBMIT)
+    client = program(desk, TokenScope.SUBMIT)
     client.headers["content-type"] = "application/json"
     large = {"attachments": [{"text": "private " * 12_000}] * 10}
     for body, cause in [
@@ -86,7 +86,7 @@ def test_a_bad_ticket_is_refused_with_its_cause_and_without_its_text(desk):
 
 
 def test_a_program_approves_a_draft_once_and_sees_it_delivered(shop):
-    client = program(shop, *Scope)
+    client = program(shop, *TokenScope)
     review = {**waiting_reply(shop, client), "decision": "approve", "reviewer": "ann"}
     assert listed(client, state="review", type="reply")[0]["waiting"]
     key = {"idempotency-key": "1"}
@@ -105,7 +105,7 @@ def test_a_program_approves_a_draft_once_and_sees_it_delivered(shop):
 
 
 def test_an_edit_that_is_wrong_or_misspelt_sends_nothing(shop):
-    client = program(shop, *Scope)
+    client = program(shop, *TokenScope)
     review = {**waiting_reply(shop, client), "decision": "approve"}
 
     wrong = client.post(REVIEWS, json={**review, "text": "We have refunded $9,999.00."})
@@ -123,7 +123,7 @@ def test_a_brief_names_no_doc_that_is_kept_to_a_team(shop, audience, is_shown):
     text = (shop.folder / "docs/claims-review.md").read_text().split("---")[2]
     shop.add_doc("claims-review", text, title="Reviewing claims", audience=[audience])
     shop.send("The machine from order A-1033 arrived smashed.", customer=verified("C-109"))
-    client = program(shop, Scope.LIST)
+    client = program(shop, TokenScope.LIST)
 
     eventually(lambda: listed(client, state="delivered", type="escalate"))
 
@@ -132,7 +132,7 @@ def test_a_brief_names_no_doc_that_is_kept_to_a_team(shop, audience, is_shown):
 
 
 def test_paging_misses_no_action_that_commits_late(shop):
-    client = program(shop, *Scope)
+    client = program(shop, *TokenScope)
     waiting_reply(shop, client)
     copy = """
         insert into events (tenant, id, topic, thread_id, body, due_at, pending, unsent)
@@ -175,7 +175,7 @@ def test_openapi_describes_the_api_with_its_scopes_and_no_page(desk):
 
 
 def test_an_idempotency_key_is_refused_for_any_other_ticket(desk):
-    client, first = program(desk, Scope.SUBMIT), {"text": "Hi", "customer": {"id": "C-1"}}
+    client, first = program(desk, TokenScope.SUBMIT), {"text": "Hi", "customer": {"id": "C-1"}}
     others = [first | {"customer": {"id": "C-2"}}, first | {"channel": "chat"}, first | {"id": "7"}]
 
     answers = [
@@ -190,7 +190,7 @@ def test_an_idempotency_key_is_refused_for_any_other_ticket(desk):
 
 
 def test_a_retry_with_its_key_is_a_duplicate_even_after_our_reply(shop):
-    client, ticket = program(shop, Scope.SUBMIT), {"id": "T", "text": "Hello?"}
+    client, ticket = program(shop, TokenScope.SUBMIT), {"id": "T", "text": "Hello?"}
     client.post(TICKETS, json=ticket, headers={"idempotency-key": "k"})
     shop.wait(seconds=1)
     shop.review("T", "reply", text="Hello!")
@@ -203,7 +203,7 @@ def test_a_retry_with_its_key_is_a_duplicate_even_after_our_reply(shop):
 
 
 def test_a_ticket_is_read_as_a_files_row_is_and_every_spelling_needs_the_same_rights(desk):
-    client = program(desk, Scope.SUBMIT)
+    client = program(desk, TokenScope.SUBMIT)
     claims = [{"verified": 1}, {"is_private": 1}, {"public": 0}, {"author_role": "Agent"}]
     for claim in [*claims, {"tenant_id": "eu"}]:
         assert client.post(TICKETS, json={"text": "a", **claim}).status_code == 403
@@ -220,14 +220,14 @@ def test_an_oversized_ticket_is_refused_before_it_is_masked(desk, monkeypatch):
     monkeypatch.setattr("deskhand.handlers.intake.mask_secrets", lambda t: masked.append(t) or t)
     ticket = {"text": "See these", "attachments": [{"text": "4111 " * 19_000}] * 20}
 
-    answer = program(desk, Scope.SUBMIT).post(TICKETS, json=ticket)
+    answer = program(desk, TokenScope.SUBMIT).post(TICKETS, json=ticket)
 
     assert (answer.status_code, masked) == (422, [])
     assert "the limit is 900,000" in answer.json()["error"]
 
 
 def test_an_approval_during_a_pause_is_refused(shop):
-    client = program(shop, *Scope)
+    client = program(shop, *TokenScope)
     review = {**waiting_reply(shop, client), "decision": "approve"}
     shop.app.stores.controls.set_paused(True)
 

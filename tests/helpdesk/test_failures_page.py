@@ -1,6 +1,6 @@
 from deskhand.domain.topics import TICKETS
 from deskhand.streams.consuming import Consumer
-from deskhand.streams.messages import Message
+from deskhand.streams.messages import KafkaMessage
 from tests.desk import CHARGED_TWICE, verified
 from tests.handlers.test_calls import approve, bank  # noqa: F401
 from tests.helpdesk.client import signed_in
@@ -12,7 +12,7 @@ def first_form(admin):
 
 
 def test_an_unreadable_message_is_mended_within_its_own_tenant(desk):
-    message = Message(TICKETS, 0, 0, 0, b'{"tenant": "acme", "id": "T", "txet": "private"}')
+    message = KafkaMessage(TICKETS, 0, 0, 0, b'{"tenant": "acme", "id": "T", "txet": "private"}')
     Consumer(desk.app.processor(), desk.app.feeder).consume("interpret", [message])
     admin = signed_in(desk, "admin", "boss", tenant="acme")
     form = first_form(admin) | {"decision": "retry"}

@@ -7,7 +7,7 @@ from deskhand.cli.serve import advice
 from deskhand.domain.errors import InputError
 from deskhand.domain.staff import Staff
 from deskhand.store.accounts import Accounts
-from deskhand.store.tokens import Scope, Tokens
+from deskhand.store.tokens import Tokens, TokenScope
 from tests.helpdesk.client import is_signed_in, run_sql, sign_in_link, signed_in, visitor
 
 
@@ -131,10 +131,10 @@ def test_a_token_stops_working_when_its_maker_is_no_longer_an_admin(desk):
     secrets = {}
     for name in ("ann", "bob", "cy"):
         accounts.add(Staff(tenant="default", name=name, role="admin"), "a test")
-        secrets[name] = tokens.add("default", f"{name}'s", [Scope.LIST], name)
-    tokens.add("default", "reused", [Scope.LIST], "ann")
+        secrets[name] = tokens.add("default", f"{name}'s", [TokenScope.LIST], name)
+    tokens.add("default", "reused", [TokenScope.LIST], "ann")
     tokens.revoke("default", "reused", "cy")
-    secrets["reused"] = tokens.add("default", "reused", [Scope.LIST], "cy")
+    secrets["reused"] = tokens.add("default", "reused", [TokenScope.LIST], "cy")
 
     said = desk.command("users", "change", "ann", "--disable").stderr
     accounts.change("default", "bob", "cy", role="viewer")

@@ -18,9 +18,9 @@ from deskhand.helpdesk.access import csrf_token
 from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.services import Services
 from deskhand.store.accounts import Accounts
-from deskhand.store.tokens import Scope, Tokens
+from deskhand.store.tokens import Tokens, TokenScope
 from deskhand.streams.consuming import Consumer
-from deskhand.streams.messages import Message
+from deskhand.streams.messages import KafkaMessage
 from tests.desk import Desk, verified
 from tests.helpdesk.client import program, run_sql, signed_in, visitor
 from tests.helpdesk.routes import ANYONE, LETTER, PASSWORD, ROUTES, SIGNED
@@ -77,14 +77,14 @@ def add_tickets(desk):
 def add_the_rest(desk):
     app = desk.app
     desk.add_doc(SECRET, f"If you cannot log in, ask the {SECRET}.")
-    unreadable = Message(TICKETS, 0, 0, 0, json.dumps({"txet": SECRET}).encode())
+    unreadable = KafkaMessage(TICKETS, 0, 0, 0, json.dumps({"txet": SECRET}).encode())
     Consumer(app.processor(), app.feeder).consume("interpret", [unreadable])
     pat = Staff(name="pat", tenant="default", role="viewer")
     Accounts(app.database).add(pat, SECRET)
     Accounts(app.database).set_password(pat, PASSWORD)
     Accounts(app.database).add(pat.model_copy(update={"name": SECRET}), SECRET)
     for name in ("spare", SECRET):
-        Tokens(app.database).add("default", name, [Scope.LIST], SECRET)
+        Tokens(app.database).add("default", name, [TokenScope.LIST], SECRET)
     Services.of(app).steward.tolerate("default", SECRET, 0.05)
     call = f"'default', 'call', 'action', 'T-0', 'C-0', '{SECRET}', 'in_doubt', '2020-01-01'"
     run_sql(desk, f"insert into calls values ({call})")
@@ -145,7 +145,9 @@ def with_token(desk, *scopes, **whose):
 
 def tokens(desk):
     """One for each scope. Vouching cannot be had alone."""
-    held = [(Scope.SUBMIT, each) if each == Scope.VOUCH else (each,) for each in Scope]
+    held = [
+        (TokenScope.SUBMIT, each) if each == TokenScope.VOUCH else (each,) for each in TokenScope
+    ]
     return {scopes: with_token(desk, *scopes) for scopes in held}
 
 
@@ -227,7 +229,10 @@ def test_another_tenants_admin_and_token_see_and_change_nothing(desk):
     owner = person(desk, "admin")
     telling = [route for route in PAGES if "GET" in route and SECRET in owner(route).text]
     assert len(telling) >= 9, "the secret must be there to be missed"
-    admin, token = person(desk, "admin", tenant="other"), with_token(desk, *Scope, tenant="other")
+    admin, token = (
+        person(desk, "admin", tenant="other"),
+        with_token(desk, *TokenScope, tenant="other"),
+    )
     before = stored(desk)
 
     for route in GUARDED:
@@ -256,7 +261,7 @@ def test_an_agent_of_another_team_sees_and_changes_no_ticket(desk):
 
 
 def test_no_odd_value_of_any_parameter_is_a_crash(desk):
-    admin, token = person(desk, "admin"), with_token(desk, *Scope)
+    admin, token = person(desk, "admin"), with_token(desk, *TokenScope)
     nobody = Caller(desk, visitor(desk, raise_server_exceptions=False))
     dependants, crashes = dict(declared()), []
 

@@ -9,7 +9,7 @@ from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.server import serving
 from deskhand.helpdesk.services import Services
 from deskhand.store.accounts import Accounts
-from deskhand.store.attempts import Attempts, TooManyAttemptsError
+from deskhand.store.attempts import LoginThrottle, TooManyAttemptsError
 from deskhand.store.sessions import Sessions
 from tests.helpdesk.client import (
     hidden_fields,
@@ -155,7 +155,7 @@ def test_a_new_password_needs_the_old_one_and_ends_other_sessions_and_links(desk
 def test_a_password_checked_just_before_it_changed_opens_nothing(desk):
     with_password(desk)
     database = desk.app.database
-    account = Attempts(database).check("default", "ann", PASSWORD, "here")
+    account = LoginThrottle(database).check("default", "ann", PASSWORD, "here")
     Accounts(database).set_password(account.staff, "another long phrase")
     assert Sessions(database).open(account, "here") is None
 
@@ -201,7 +201,9 @@ def test_guesses_made_at_once_are_all_counted(database, monkeypatch, name, addre
 
     def is_checked(number):
         try:
-            Attempts(database).check("default", name.format(number), "x", address.format(number))
+            LoginThrottle(database).check(
+                "default", name.format(number), "x", address.format(number)
+            )
         except TooManyAttemptsError:
             return False
         return True

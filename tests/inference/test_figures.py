@@ -1,6 +1,6 @@
 import pytest
 
-from deskhand.inference.figures import figures
+from deskhand.inference.figures import find_quantities
 
 
 @pytest.mark.parametrize(
@@ -28,16 +28,16 @@ from deskhand.inference.figures import figures
     ],
 )
 def test_figures_are_normalised(text, expected):
-    assert [(each.kind, each.value, each.unit) for each in figures(text)] == expected
+    assert [(each.kind, each.value, each.unit) for each in find_quantities(text)] == expected
 
 
 def test_a_span_holds_the_figure_as_written():
     text = "Pay €12.50 by 4 March at https://example.com/pay."
-    written = [text[slice(*each.span)] for each in figures(text)]
+    written = [text[slice(*each.span)] for each in find_quantities(text)]
     assert written == ["€12.50", "4 March", "https://example.com/pay"]
 
 
 def test_continental_spellings():
-    found = figures("1.000 EUR am 10. November 2026")
+    found = find_quantities("1.000 EUR am 10. November 2026")
 
     assert [each.value for each in found] == ["1000", "2026-11-10"]

@@ -4,7 +4,7 @@ import pytest
 
 from deskhand.handlers.checks.grounding import KnownFigures
 from deskhand.inference.entailment import OnnxEntailment
-from deskhand.inference.figures import figures
+from deskhand.inference.figures import find_quantities
 from deskhand.inference.grounding.check import Grounder
 from deskhand.replay.evaluation.references import contradiction
 from tests.context.test_docs import findings
@@ -47,7 +47,7 @@ def test_a_reply_may_give_a_quantity_in_another_unit(grounder, one, other, is_eq
         evidence, reply = f"The limit is {stated}.", f"The limit is {said}."
 
         assert grounder.check(reply, [evidence]).grounded == is_equal
-        assert (figures(reply)[0] in KnownFigures([evidence])) == is_equal
+        assert (find_quantities(reply)[0] in KnownFigures([evidence])) == is_equal
         assert (contradiction(evidence, reply) is None) == is_equal
 
 

@@ -5,9 +5,9 @@ import shutil
 from contextlib import ExitStack, contextmanager
 
 from deskhand.cli.environment import Environment
-from deskhand.cli.selecting import Records
+from deskhand.cli.selecting import RecordingArgument
 from deskhand.connectors.workspace import load_workspace
-from deskhand.replay.case import Selection
+from deskhand.replay.case import CaseSelection
 from deskhand.replay.comparison import compare
 from deskhand.replay.past.world import WhatIf
 from deskhand.replay.replayer import Replayer
@@ -20,12 +20,14 @@ def sample_tickets(shop):
 @contextmanager
 def records_of(desk):
     with ExitStack() as stack:
-        yield Records(Environment(workspace=desk.folder, database_url=desk.url), "default", stack)
+        yield RecordingArgument(
+            Environment(workspace=desk.folder, database_url=desk.url), "default", stack
+        )
 
 
 def replays(desk, what_if=None, recording=None, **selection):
     with records_of(desk) as records:
-        archive, cases = records.chosen(Selection(**selection), recording)
+        archive, cases = records.chosen(CaseSelection(**selection), recording)
         return list(Replayer(archive, what_if or WhatIf(), [desk.folder]).run(cases))
 
 

@@ -14,10 +14,10 @@ from deskhand.domain.staff import Staff
 from deskhand.domain.topics import TICKETS
 from deskhand.helpdesk.links import sign_in_path
 from deskhand.store import backup
-from deskhand.store.actions import ActionFeed, Wanted
+from deskhand.store.actions import ActionFeed, ActionFilter
 from deskhand.store.connections import Connections
 from deskhand.store.database import Database
-from deskhand.store.following import Follower
+from deskhand.store.following import Projection
 from deskhand.store.migrate import migrate, migrations
 from tests.desk import CHARGED_TWICE, Desk, eventually, verified
 from tests.stored import everything, query
@@ -84,12 +84,12 @@ def test_readers_of_the_log_neither_repeat_nor_skip_on_a_younger_server(desk, ow
     seen = []
 
     def follow(desk):
-        follower = Follower(desk.app.database, "sender", [TICKETS])
+        follower = Projection(desk.app.database, "sender", [TICKETS])
         follower.catch_up(lambda _, events: seen.extend(each.subject for each in events))
 
     def page(desk, after):
         return ActionFeed(desk.app.database).page(
-            "default", Wanted(["actions.delivered"]), after, 99
+            "default", ActionFilter(["actions.delivered"]), after, 99
         )
 
     desk.app.stores.journal.append([])

@@ -26,7 +26,7 @@ from deskhand.store.remote_threads import RemoteThreads
 from deskhand.store.summaries import Summaries
 from deskhand.streams.broker import Broker
 from deskhand.streams.consuming import Consumer
-from deskhand.streams.messages import Message
+from deskhand.streams.messages import KafkaMessage
 from tests.desk import CHARGED_TWICE, eventually, verified
 from tests.replay.replaying import differences, is_exact, replays
 from tests.stored import everything, query, tables_with
@@ -45,7 +45,7 @@ def forget(desk, name, tenant="default"):
 
 
 def consume(desk, topic, *values):
-    messages = [Message(topic, 0, n, 1e9, each) for n, each in enumerate(values)]
+    messages = [KafkaMessage(topic, 0, n, 1e9, each) for n, each in enumerate(values)]
     return Consumer(desk.app.processor(), desk.app.feeder).consume(topic.reader, messages)
 
 

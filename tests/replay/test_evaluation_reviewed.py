@@ -5,7 +5,7 @@ import pytest
 from deskhand.cli.environment import Environment
 from deskhand.cli.evaluate import evaluate_reviewed
 from deskhand.domain.errors import InputError
-from deskhand.replay.case import Selection
+from deskhand.replay.case import CaseSelection
 from tests.desk import CHARGED_TWICE, verified
 
 pytestmark = pytest.mark.replay
@@ -17,7 +17,7 @@ BY_POST = "Print the prepaid label from your account, and hand the parcel to any
 
 def evaluated(desk, **selection):
     environment = Environment(workspace=desk.folder, database_url=desk.url)
-    return evaluate_reviewed(environment, Selection(**selection))
+    return evaluate_reviewed(environment, CaseSelection(**selection))
 
 
 def draft(desk, id):

@@ -8,7 +8,7 @@ from sklearn.metrics import ndcg_score
 
 from deskhand.cli.evaluate import labelled_in, show_report
 from deskhand.cli.output import Problems
-from deskhand.connectors.files.labelled import ALIASES, Labels, read_labelled
+from deskhand.connectors.files.labelled import ALIASES, ExpectedLabels, read_labelled
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.errors import InputError
 from deskhand.replay.evaluation.curves import curve
@@ -48,7 +48,7 @@ def test_the_calibration_interval_holds_the_true_error(overconfidence):
 def test_ranking_scores_count_only_tickets_with_a_right_doc():
     observed = Observed(retrieved=tuple("abcdefghij"))
     docs = [("b", "g"), ("a",), ("z",), (), None]
-    scores = scored([Marked(Labels(docs=each), observed) for each in docs]).scores
+    scores = scored([Marked(ExpectedLabels(docs=each), observed) for each in docs]).scores
     second_and_seventh = ndcg_score([[0, 1, 0, 0, 0, 0, 1, 0, 0, 0]], [list(range(10, 0, -1))])
     values = [scores[name].value for name in ("hit_at_1", "hit_at_5", "mrr", "ndcg")]
     assert values == pytest.approx([1 / 3, 2 / 3, 0.5, (1 + second_and_seventh) / 3], abs=1e-5)
@@ -60,7 +60,10 @@ def test_each_measure_has_a_score_or_a_reason(capsys):
     guesses = [("a", "A", True), ("a", "b", True), ("out_of_scope", "a", False)]
     report = scored(
         [
-            Marked(Labels(wanted), Observed(given, 0.9, sure, automatic=automatic if sure else ()))
+            Marked(
+                ExpectedLabels(wanted),
+                Observed(given, 0.9, sure, automatic=automatic if sure else ()),
+            )
             for wanted, given, sure in guesses
         ]
     )
@@ -107,7 +110,7 @@ def test_only_another_amount_of_the_same_unit_contradicts(reply, differs):
 )
 def test_a_cell_of_docs(tmp_path, cell, docs, answerable):
     [(_, labels)] = read(tmp_path, "a.tsv", f"text\trelevant_docs\nHello there\t{cell}\n")
-    assert labels == Labels(docs=docs, answerable=answerable)
+    assert labels == ExpectedLabels(docs=docs, answerable=answerable)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +130,7 @@ def test_a_bad_label_costs_only_its_row(tmp_path, row, reason):
 
 def test_mail_is_labelled_by_its_folder_or_a_header(tmp_path):
     mail = "From a@example.com Mon Jan  5 10:00:00 2026\nSubject: Hi\nX-Doc: a, b\n\nHelp me\n"
-    assert read(tmp_path, "refunds.mbox", mail)[0][1] == Labels(intent="refunds")
+    assert read(tmp_path, "refunds.mbox", mail)[0][1] == ExpectedLabels(intent="refunds")
     assert read(tmp_path, "refunds.mbox", mail, docs="X-Doc")[0][1].docs == ("a", "b")
 
 

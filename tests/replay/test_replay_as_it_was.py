@@ -9,7 +9,7 @@ from deskhand.domain.errors import UnavailableError
 from deskhand.domain.records import Record
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake import ticket_event
-from deskhand.replay.case import Selection
+from deskhand.replay.case import CaseSelection
 from deskhand.replay.past.world import WhatIf
 from deskhand.replay.replayer import Replayer
 from tests.desk import CHARGED_TWICE, verified
@@ -52,7 +52,7 @@ def test_changes_to_everything_leave_each_event_the_same_in_any_order(shop):
     remove_expired(shop.app)
 
     with records_of(shop) as records:
-        cases = list(records.live.cases(Selection()))
+        cases = list(records.live.cases(CaseSelection()))
         replayer = Replayer(records.live, WhatIf(), [shop.folder])
         assert [e.before.ticket.data.id for e in replayer.run(cases) if not is_exact(e)] == []
         shuffled = random.Random(1).sample(cases, 20)

@@ -21,7 +21,7 @@ from deskhand.connectors.workspace import load_workspace
 from deskhand.domain.errors import InputError
 from deskhand.domain.records import Record
 from deskhand.domain.tickets import Ticket
-from deskhand.replay.case import Selection
+from deskhand.replay.case import CaseSelection
 from deskhand.replay.comparison import compare
 from deskhand.replay.past.docs import OtherDocs
 from deskhand.replay.past.world import WhatIf
@@ -186,7 +186,7 @@ def test_todays_docs_and_another_encoder(desk, tmp_path):
 def test_tickets_are_chosen_by_time_intent_or_id(week, recording):
     def chosen(source, **selection):
         with records_of(week) as records:
-            return [e.ticket.subject for e in records.chosen(Selection(**selection), source)[1]]
+            return [e.ticket.subject for e in records.chosen(CaseSelection(**selection), source)[1]]
 
     later = week.now + timedelta(seconds=1)
     for source in (None, recording):
@@ -235,7 +235,7 @@ def rewritten(recording, path, name, change):
 
 def read_whole(path):
     with open_recording(path) as opened:
-        return list(opened.cases(Selection()))
+        return list(opened.cases(CaseSelection()))
 
 
 @pytest.mark.parametrize(

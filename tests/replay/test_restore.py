@@ -11,7 +11,7 @@ from deskhand.domain.reviews import Review
 from deskhand.domain.topics import REVIEWS
 from deskhand.store import backup
 from deskhand.streams.consuming import Consumer
-from deskhand.streams.messages import Message
+from deskhand.streams.messages import KafkaMessage
 from tests.desk import CHARGED_TWICE, Desk, verified
 from tests.handlers.test_calls import bank  # noqa: F401
 
@@ -85,7 +85,7 @@ def test_a_follow_up_does_not_clear_the_doubt_about_an_unanswered_request(shop, 
 def test_a_reply_on_the_reviews_topic_is_not_sent_again_when_the_topic_is_reread(shop, restore):
     shop.send(DESCALE, id="T")
     review = {"ticket_id": "T", "reviewer": "ann", "decision": "reply", "text": "Acid."}
-    record = Message(REVIEWS, 0, 0, shop.now.timestamp(), json.dumps(review).encode())
+    record = KafkaMessage(REVIEWS, 0, 0, shop.now.timestamp(), json.dumps(review).encode())
 
     def consume(desk):
         Consumer(desk.app.processor(), desk.app.feeder).consume("verify", [record])

@@ -8,7 +8,7 @@ from psycopg.conninfo import make_conninfo
 from deskhand.domain.errors import DeskhandError, UnavailableError
 from deskhand.domain.records import Record
 from deskhand.store.customers import PostgresCustomerData
-from deskhand.store.database import SERVICE, Database, Scope
+from deskhand.store.database import SERVICE, AccessScope, Database
 from deskhand.store.migrate import migrations
 
 
@@ -121,7 +121,7 @@ def test_a_readers_id_stays_text_and_bounds_what_they_see(database, customer_id)
     PostgresCustomerData(database).save_records("a", records)
     query = "select customer_id from records"
     assert column(database.as_reader("a", customer_id=customer_id), query) == [customer_id]
-    assert database.ask(Scope("reader", "a", customer_id), (query, ())) == [[(customer_id,)]]
+    assert database.ask(AccessScope("reader", "a", customer_id), (query, ())) == [[(customer_id,)]]
 
 
 def test_what_is_asked_at_once_is_one_transaction(database):

@@ -13,7 +13,7 @@ from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TICKETS
 from deskhand.handlers.intake import ticket_event
 from deskhand.store.database import Database
-from deskhand.store.following import Follower
+from deskhand.store.following import Projection
 from deskhand.store.migrate import migrate
 
 ADD = """
@@ -34,7 +34,7 @@ def append(url, id):
 
 def news(database):
     ids = []
-    follower = Follower(database, "test", [TICKETS])
+    follower = Projection(database, "test", [TICKETS])
     follower.catch_up(lambda _, events: ids.extend(each.data.id for each in events))
     return ids
 

@@ -19,8 +19,8 @@ from deskhand.domain.records import Record
 from deskhand.domain.tickets import Ticket
 from deskhand.store import backup, timeouts
 from deskhand.store.customers import PostgresCustomerData
-from deskhand.store.database import SERVICE, Database, Scope
-from deskhand.store.strikes import Deaths, Strikes
+from deskhand.store.database import SERVICE, AccessScope, Database
+from deskhand.store.strikes import CrashCount, CrashCounter
 from tests.desk import CHARGED_TWICE, eventually, verified
 from tests.proxy import PostgresProxy
 from tests.stored import query
@@ -95,7 +95,7 @@ def test_row_security_holds_in_whichever_session_a_transaction_gets(pooled, new_
         PostgresCustomerData(database).save_records("a", rows)
         ids = "select id from records"
         for _ in range(4 * SESSIONS):
-            assert database.ask(Scope("reader", "a", "1"), (ids, ())) == [[("1",)]]
+            assert database.ask(AccessScope("reader", "a", "1"), (ids, ())) == [[("1",)]]
         for _ in range(4 * SESSIONS):
             with database.as_reader("a", customer_id="1") as connection:
                 assert connection.execute(ids).fetchall() == [("1",)]
@@ -124,14 +124,14 @@ def test_a_worker_counts_as_dead_only_once_its_heartbeat_stops(pooled, new_datab
     url, batch = new_database(), ["an event"]
     a_minute_passes = "update batches_in_hand set taken_at = taken_at - interval '1 minute'"
     with closing(Database(pooled(url))) as database:
-        first, later = Strikes(database), Strikes(database)
+        first, later = CrashCounter(database), CrashCounter(database)
         first.take_up("interpret", batch, alone=True)
         query(url, a_minute_passes)
         first.heartbeat()
-        assert later.take_up("interpret", batch, alone=False) == [Deaths(0, 0)]
+        assert later.take_up("interpret", batch, alone=False) == [CrashCount(0, 0)]
 
         query(url, a_minute_passes)
-        assert later.take_up("interpret", batch, alone=False) == [Deaths(1, 1)]
+        assert later.take_up("interpret", batch, alone=False) == [CrashCount(1, 1)]
 
 
 def test_a_live_query_can_be_repeated(pooled, new_database, monkeypatch):

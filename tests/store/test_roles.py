@@ -9,7 +9,7 @@ from deskhand.domain.errors import DeskhandError, UnavailableError
 from deskhand.domain.records import Record
 from deskhand.store import backup, database
 from deskhand.store.customers import PostgresCustomerData
-from deskhand.store.database import Database, Scope
+from deskhand.store.database import AccessScope, Database
 from tests.stored import query
 
 
@@ -29,7 +29,7 @@ def fill(url):
 
 def seen_by_one_customer(url, **options):
     with closing(Database(url, **options)) as opened:
-        return opened.ask(Scope("reader", "a", "1"), ("select id from records", ()))[0]
+        return opened.ask(AccessScope("reader", "a", "1"), ("select id from records", ()))[0]
 
 
 @pytest.mark.parametrize(

@@ -9,13 +9,13 @@ import pytest
 from deskhand.domain.queue import entry_of
 from deskhand.domain.topics import TICKETS
 from deskhand.streams.consuming import Consumer
-from deskhand.streams.messages import Message
+from deskhand.streams.messages import KafkaMessage
 
 DESCALE, STORE = "How do I descale the kettle?", "How should I store my coffee beans?"
 
 
 def record(shop, offset, **ticket):
-    return Message(TICKETS, 0, offset, shop.now.timestamp(), json.dumps(ticket).encode())
+    return KafkaMessage(TICKETS, 0, offset, shop.now.timestamp(), json.dumps(ticket).encode())
 
 
 def consume(shop, *records):

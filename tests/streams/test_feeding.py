@@ -6,13 +6,13 @@ from deskhand.cli.indexing import add_docs
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.topics import DOCS
 from deskhand.streams.consuming import Consumer
-from deskhand.streams.messages import Message
+from deskhand.streams.messages import KafkaMessage
 
 TEXT = "The dealer margin on a bike is 45 percent."
 
 
 def consume(desk, *docs):
-    messages = [Message(DOCS, 0, n, 0, json.dumps(doc).encode()) for n, doc in enumerate(docs)]
+    messages = [KafkaMessage(DOCS, 0, n, 0, json.dumps(doc).encode()) for n, doc in enumerate(docs)]
     return Consumer(desk.app.processor(), desk.app.feeder).consume("ingest", messages)
 
 

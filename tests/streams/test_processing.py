@@ -14,14 +14,14 @@ from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import DOCS, INTENTS
 from deskhand.handlers.intake import MAX_MESSAGE_BYTES, ticket_event
 from deskhand.store.database import Database
-from deskhand.store.journal import Journal
-from deskhand.store.strikes import Deaths, Strikes
+from deskhand.store.journal import EventStore
+from deskhand.store.strikes import CrashCount, CrashCounter
 from deskhand.streams import broker
 from deskhand.streams.consuming import Consumer
 from deskhand.streams.embedded import EmbeddedRunner, run_embedded
-from deskhand.streams.feeding import Feeder
-from deskhand.streams.messages import Message
-from deskhand.streams.patience import patiently
+from deskhand.streams.feeding import Ingestor
+from deskhand.streams.messages import KafkaMessage
+from deskhand.streams.patience import retry_while_unavailable
 from deskhand.streams.stepping import DEADLY
 from tests.desk import eventually
 from tests.stored import query
@@ -39,7 +39,9 @@ def processor(desk):
     database = Database(desk.url)
     shared = desk.app.processor().pipeline
     pipeline = replace(shared, stages=dict(shared.stages))
-    yield replace(desk.app.processor(), pipeline=pipeline, journal=Journal(database, outbox=True))
+    yield replace(
+        desk.app.processor(), pipeline=pipeline, journal=EventStore(database, outbox=True)
+    )
     database.close()
 
 
@@ -130,7 +132,9 @@ def test_a_ticket_that_ends_the_process_is_set_aside_alone_after_four_tries(desk
     for _ in range(6):
         with closing(Database(desk.url)) as own:
             try:
-                EmbeddedRunner(replace(processor, strikes=Strikes(own)), desk.runner.stages).drain()
+                EmbeddedRunner(
+                    replace(processor, strikes=CrashCounter(own)), desk.runner.stages
+                ).drain()
             except SystemExit:
                 deaths += 1
         eventually(lambda: not query(desk.url, _AT_WORK))
@@ -145,20 +149,20 @@ def test_a_ticket_that_ends_the_process_is_set_aside_alone_after_four_tries(desk
 
 
 def test_a_doc_that_ends_the_process_is_set_aside_alone_after_four_tries(desk, monkeypatch):
-    add_documents, deaths, letters = Feeder.add_documents, 0, []
+    add_documents, deaths, letters = Ingestor.add_documents, 0, []
 
     def deadly(feeder, tenant, origin, documents, *more):
         if any(each.id == "poison" for each in documents):
             raise SystemExit
         add_documents(feeder, tenant, origin, documents, *more)
 
-    monkeypatch.setattr(Feeder, "add_documents", deadly)
+    monkeypatch.setattr(Ingestor, "add_documents", deadly)
     ids = ["one", "poison", "three"]
     values = [json.dumps({"id": id, "text": "Parcels leave daily."}).encode() for id in ids]
-    messages = [Message(DOCS, 0, offset, 0, value) for offset, value in enumerate(values)]
+    messages = [KafkaMessage(DOCS, 0, offset, 0, value) for offset, value in enumerate(values)]
     while not letters and deaths < 6:
         with closing(Database(desk.url)) as own:
-            processor = replace(desk.app.processor(), strikes=Strikes(own))
+            processor = replace(desk.app.processor(), strikes=CrashCounter(own))
             try:
                 letters = Consumer(processor, desk.app.feeder).consume("ingest", messages)
             except SystemExit:
@@ -171,12 +175,12 @@ def test_a_doc_that_ends_the_process_is_set_aside_alone_after_four_tries(desk, m
 
 
 def test_a_worker_that_is_at_the_same_batch_is_not_taken_for_dead(desk):
-    batch, later = ["an event"], Strikes(desk.app.database)
+    batch, later = ["an event"], CrashCounter(desk.app.database)
     with closing(Database(desk.url)) as own:
-        Strikes(own).take_up("interpret", batch, alone=True)
-        assert later.take_up("interpret", batch, alone=False) == [Deaths(0, 0)]
+        CrashCounter(own).take_up("interpret", batch, alone=True)
+        assert later.take_up("interpret", batch, alone=False) == [CrashCount(0, 0)]
 
-    eventually(lambda: later.take_up("interpret", batch, alone=False) == [Deaths(1, 1)])
+    eventually(lambda: later.take_up("interpret", batch, alone=False) == [CrashCount(1, 1)])
 
 
 def test_a_stage_that_cannot_go_on_stops_the_others(desk):
@@ -190,7 +194,7 @@ def test_a_stage_that_cannot_go_on_stops_the_others(desk):
 
 
 def test_a_message_does_not_overtake_one_that_waits_to_be_published(desk):
-    journal = Journal(desk.app.database, outbox=True)
+    journal = EventStore(desk.app.database, outbox=True)
     sent, waiting, own, later, other = journal.append(
         [
             ticket_event(Ticket(id=id, thread_id=id[0], text="hi"), desk.now)
@@ -214,7 +218,7 @@ def test_a_database_that_drops_its_connections_is_waited_for(desk):
     with pytest.raises(UnavailableError, match="Cannot reach Postgres"):
         runner.drain()
 
-    patiently(runner.drain, threading.Event())
+    retry_while_unavailable(runner.drain, threading.Event())
 
     assert len(desk.events("actions.delivered")) == 1
     assert desk.events("dead-letters") == []
@@ -227,7 +231,7 @@ def test_an_event_too_large_for_the_broker_travels_by_reference(desk, processor,
     pointer = broker.wire_value(intent)
 
     [context] = Consumer(processor, desk.app.feeder).consume(
-        "assemble", [Message(INTENTS, 0, 0, 0, pointer)]
+        "assemble", [KafkaMessage(INTENTS, 0, 0, 0, pointer)]
     )
 
     assert "data" not in json.loads(pointer)

@@ -6,8 +6,8 @@ from dataclasses import replace
 from deskhand.connectors.files.decoding import UNDECODABLE, is_undecodable
 from deskhand.connectors.files.formats import detect_format
 from deskhand.connectors.files.front_matter import split_front_matter
-from deskhand.connectors.files.pages import Page, markdown_page
-from deskhand.connectors.files.source import Source
+from deskhand.connectors.files.pages import DocContent, markdown_page
+from deskhand.connectors.files.source import InputFile
 from deskhand.domain.documents import MAX_DOCUMENT_LENGTH
 
 MAX_FILE_SIZE = 50_000_000
@@ -15,7 +15,7 @@ MAX_FILE_SIZE = 50_000_000
 _HTML_START = re.compile(r"\s*+<(?:p|div|h[1-6]|[ou]l|table|section|article|span)[ >]", re.I)
 
 
-def cell_page(text: str) -> Page:
+def cell_page(text: str) -> DocContent:
     """Help centres export HTML in a cell; scripts put whole Markdown files there."""
     if len(text) > MAX_DOCUMENT_LENGTH:
         raise ValueError(f"the text is over {MAX_DOCUMENT_LENGTH:,} characters long; split it")
@@ -23,10 +23,10 @@ def cell_page(text: str) -> Page:
         from deskhand.connectors.files.html_pages import html_page
 
         return html_page(text)
-    return markdown_page(text) if text.startswith(("---\n", "---\r\n")) else Page(text)
+    return markdown_page(text) if text.startswith(("---\n", "---\r\n")) else DocContent(text)
 
 
-def file_page(source: Source) -> Page:
+def file_page(source: InputFile) -> DocContent:
     with source.binary() as stream:
         if stream.seek(MAX_FILE_SIZE) == MAX_FILE_SIZE and stream.read(1):
             raise ValueError(f"is larger than {MAX_FILE_SIZE // 10**6} MB; split it")
@@ -51,7 +51,7 @@ def file_page(source: Source) -> Page:
     return markdown_page(text)
 
 
-def _whole_text(source: Source) -> str:
+def _whole_text(source: InputFile) -> str:
     with source.text() as stream:
         text = stream.read(MAX_DOCUMENT_LENGTH + 1).lstrip("\ufeff")
     if len(text) > MAX_DOCUMENT_LENGTH:

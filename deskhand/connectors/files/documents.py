@@ -15,11 +15,11 @@ from deskhand.connectors.files.dates import DateReader
 from deskhand.connectors.files.formats import detect_format
 from deskhand.connectors.files.metadata import ALIASES, LIST_NAMES, DocumentMaker
 from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.pages import Page, is_navigation, without_boilerplate
+from deskhand.connectors.files.pages import DocContent, is_navigation, without_boilerplate
 from deskhand.connectors.files.problems import Skipped, quoted, reason_for
 from deskhand.connectors.files.restrictions import find_banner, find_closed_place
-from deskhand.connectors.files.rows import Rows
-from deskhand.connectors.files.source import STANDARD_INPUT, Source, is_folder, open_source, walk
+from deskhand.connectors.files.rows import RowReader
+from deskhand.connectors.files.source import STANDARD_INPUT, InputFile, is_folder, open_source, walk
 from deskhand.connectors.files.tables import has_header
 from deskhand.connectors.files.values import as_identifier, as_text, is_deleted, tidy
 from deskhand.domain.base import digest, storable
@@ -46,7 +46,7 @@ _Found = tuple[str, SourceDocument] | Skipped
 
 @dataclass(frozen=True)
 class _File:
-    source: Source
+    source: InputFile
     given: Path
     """The path that the user named: this file, or a folder above it."""
 
@@ -183,7 +183,7 @@ class _Reader:
         except ValueError as error:
             raise file.source.fault(reason_for(error)) from error
 
-    def _holds_rows(self, source: Source) -> bool:
+    def _holds_rows(self, source: InputFile) -> bool:
         kind = detect_format(source)
         if kind != "text":
             return kind in ("json", "xlsx")
@@ -194,7 +194,7 @@ class _Reader:
     def _maker(self, columns: Columns, dates: DateReader) -> DocumentMaker:
         return DocumentMaker(columns, dates, self._options.tenant, self._named)
 
-    def _whole(self, file: _File, page: Page) -> Iterator[_Found]:
+    def _whole(self, file: _File, page: DocContent) -> Iterator[_Found]:
         name = file.source.name
         about = _with_metadata_lifted(Row(name, page.metadata, ""))
         text, had_boilerplate = without_boilerplate(_composed(page.text))
@@ -214,7 +214,7 @@ class _Reader:
             yield Skipped(name, f"was read without its {', '.join(dropped)}", harmless=True)
 
     def _rows(self, file: _File) -> Iterator[_Found]:
-        rows = Rows(file.source, self._columns, whole_wrappers=True)
+        rows = RowReader(file.source, self._columns, whole_wrappers=True)
         dates = DateReader(
             self._options.day_first, lambda: map(_with_metadata_lifted, rows.readable())
         )

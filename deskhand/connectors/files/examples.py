@@ -11,7 +11,7 @@ from deskhand.connectors.files.columns import Columns, Row
 from deskhand.connectors.files.mailboxes import Mail, holds_mail, read_mail, read_mail_folder
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped
-from deskhand.connectors.files.rows import Rows
+from deskhand.connectors.files.rows import RowReader
 from deskhand.connectors.files.source import is_folder, open_source
 from deskhand.connectors.files.ticket_fields import (
     LIST_NAMES,
@@ -63,7 +63,7 @@ def _as_written(path: Path, options: ReadOptions) -> Iterator[Example | Skipped]
         if holds_mail(source):
             yield from _from_mail(read_mail(source), columns, options.tenant)
         else:
-            rows = Rows(source, columns)
+            rows = RowReader(source, columns)
             check_body_is_found(rows)
             yield from rows.converted(partial(_from_row, columns))
 

@@ -4,7 +4,7 @@ import re
 import zipfile
 from typing import Literal
 
-from deskhand.connectors.files.source import Source
+from deskhand.connectors.files.source import InputFile
 
 Format = Literal["xlsx", "docx", "pdf", "html", "json", "mbox", "eml", "text"]
 
@@ -20,7 +20,7 @@ _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
-def detect_format(source: Source) -> Format:
+def detect_format(source: InputFile) -> Format:
     if source.magic.startswith(b"PK\x03\x04"):
         return _office_format(source)
     if source.magic.lstrip().startswith(b"%PDF-"):
@@ -38,7 +38,7 @@ def starts_as_json(text: str) -> bool:
     return _JSON.match(text) is not None
 
 
-def _text_format(source: Source) -> Format:
+def _text_format(source: InputFile) -> Format:
     head = source.head
     if starts_as_json(head) and not (source.suffix == ".md" and head.lstrip().startswith("```")):
         return "json"
@@ -59,7 +59,7 @@ def _text_format(source: Source) -> Format:
     return "html" if source.suffix in (".html", ".htm") and "<" in head else "text"
 
 
-def _office_format(source: Source) -> Format:
+def _office_format(source: InputFile) -> Format:
     try:
         with source.binary() as stream, zipfile.ZipFile(stream) as archive:
             folders = {name.partition("/")[0] for name in archive.namelist()}

@@ -7,7 +7,7 @@ from typing import Any
 from bs4 import BeautifulSoup, Comment, Tag
 from markdownify import MarkdownConverter
 
-from deskhand.connectors.files.pages import Page, is_label
+from deskhand.connectors.files.pages import DocContent, is_label
 
 _NEVER_TEXT = ("script", "style", "noscript", "template", "svg", "iframe", "select", "head")
 _NAVIGATION_ROLES = ("navigation", "banner", "contentinfo", "search", "dialog")
@@ -28,7 +28,7 @@ class _Converter(MarkdownConverter):
         return str(el.get("alt") or "")
 
 
-def html_page(html: str) -> Page:
+def html_page(html: str) -> DocContent:
     with warnings.catch_warnings(action="ignore"):
         soup = BeautifulSoup(html, "lxml")
     metadata = _metadata(soup)
@@ -44,7 +44,7 @@ def html_page(html: str) -> Page:
             margins.extend(surroundings.split("\n"))
     if content.find("h1") and "title" in metadata:
         margins.append(metadata.pop("title"))
-    return Page(_markdown(content), metadata, tuple(sorted(dropped)), tuple(margins))
+    return DocContent(_markdown(content), metadata, tuple(sorted(dropped)), tuple(margins))
 
 
 def _is_about_the_page(text: object) -> bool:

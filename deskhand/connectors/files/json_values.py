@@ -25,7 +25,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 @dataclass(frozen=True)
-class Value:
+class JsonItem:
     line: int
     raw: str
     parsed: Any = None
@@ -45,7 +45,7 @@ class JsonStream:
         self._indent: str | None = ""
         """What precedes the position on its line, if only white space does."""
 
-    def values(self, list_names: re.Pattern[str] | None = None) -> Iterator[Value]:
+    def values(self, list_names: re.Pattern[str] | None = None) -> Iterator[JsonItem]:
         """An object too large or too broken to be read whole is entered if it opens a list
         whose name matches `list_names`."""
         in_array = False
@@ -66,7 +66,7 @@ class JsonStream:
         if in_array:
             yield self._cut_short()
 
-    def _wrapped(self, opening: str) -> Iterator[Value]:
+    def _wrapped(self, opening: str) -> Iterator[JsonItem]:
         self.wrappers.append(_without_trailing_commas(opening + "]}") or {})
         while (first := self._next_character()) not in ("]", ""):
             yield replace(self._value(*self._decode()), wrapper_at=len(self.wrappers) - 1)
@@ -82,15 +82,15 @@ class JsonStream:
         else:
             self.wrappers[-1] |= rest.parsed
 
-    def _cut_short(self) -> Value:
-        return Value(self._line, "", fault="the list is not closed; is the file cut short?")
+    def _cut_short(self) -> JsonItem:
+        return JsonItem(self._line, "", fault="the list is not closed; is the file cut short?")
 
-    def _value(self, end: int, parsed: Any, fault: str | None) -> Value:
+    def _value(self, end: int, parsed: Any, fault: str | None) -> JsonItem:
         line = self._line
         raw = self._take(self._end_of_broken() if fault else end)
         if fault and (repaired := _without_trailing_commas(raw)) is not None:
             parsed, fault = repaired, None
-        return Value(line, raw, parsed, UNDECODABLE if is_undecodable(raw) else fault)
+        return JsonItem(line, raw, parsed, UNDECODABLE if is_undecodable(raw) else fault)
 
     def _read_more(self) -> bool:
         waiting = len(self._text) - self._position

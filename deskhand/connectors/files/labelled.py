@@ -16,7 +16,7 @@ from deskhand.connectors.files.columns import Columns, Row, is_blank, snake_case
 from deskhand.connectors.files.mailboxes import Mail, holds_mail, read_mail, read_mail_folder
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped, quoted
-from deskhand.connectors.files.rows import Rows, convert_row
+from deskhand.connectors.files.rows import RowReader, convert_row
 from deskhand.connectors.files.source import is_folder, open_source
 from deskhand.connectors.files.values import as_flag, as_identifier, as_text, is_absent
 from deskhand.domain.base import storable
@@ -37,7 +37,7 @@ _SEPARATOR = re.compile(r"[,;|\n]")
 
 
 @dataclass(frozen=True)
-class Labels:
+class ExpectedLabels:
     """None stands for a label that was not given. An empty tuple says that there is no such one."""
 
     intent: str | None = None
@@ -51,7 +51,7 @@ class Labels:
     """What a reviewer made of the answer that they were shown. No file gives this."""
 
 
-Labelled = tuple[Ticket, Labels]
+Labelled = tuple[Ticket, ExpectedLabels]
 
 
 def read_labelled(path: Path, options: ReadOptions) -> Iterator[Labelled | Skipped]:
@@ -68,7 +68,7 @@ def read_labelled(path: Path, options: ReadOptions) -> Iterator[Labelled | Skipp
         if holds_mail(source):
             yield from _from_mail(read_mail(source), columns, options.tenant)
             return
-        rows = Rows(source, columns)
+        rows = RowReader(source, columns)
         tickets.check_body_is_found(rows)
         reader = tickets.file_reader(rows, options)
 
@@ -97,7 +97,7 @@ def _from_mail(
                 yield Skipped(mail.place, str(error), mail.raw)
 
 
-def _labels(cell: Callable[[str], Any]) -> Labels:
+def _labels(cell: Callable[[str], Any]) -> ExpectedLabels:
     docs, answerable = _names(cell("docs"), "docs"), _answerable(cell("answerable"))
     answer = None if is_absent(cell("answer")) else storable(as_text(cell("answer"), "answer"))
     if docs and answerable is False:
@@ -105,7 +105,7 @@ def _labels(cell: Callable[[str], Any]) -> Labels:
     if answerable is None and (docs is not None or answer):
         answerable = bool(answer) if docs is None else bool(docs)
     new_text = cell("new_text")
-    return Labels(
+    return ExpectedLabels(
         intent=storable(as_identifier(examples.one_label(cell("intent")), "intent")),
         team=storable(as_identifier(cell("team"), "team")),
         docs=docs,

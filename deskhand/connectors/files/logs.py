@@ -21,8 +21,8 @@ from deskhand.connectors.files.log_formats import (
 )
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped
-from deskhand.connectors.files.rows import Rows, convert_row, json_rows
-from deskhand.connectors.files.source import Source, open_source
+from deskhand.connectors.files.rows import RowReader, convert_row, json_rows
+from deskhand.connectors.files.source import InputFile, open_source
 from deskhand.connectors.files.values import (
     as_identifier,
     check_tenant,
@@ -103,9 +103,9 @@ def _columns(options: ReadOptions) -> Columns:
     return Columns(ALIASES, options.columns, required, ("logs",), row_names=(_TELEMETRY,))
 
 
-def _entries(source: Source, columns: Columns) -> Iterator[Row | Skipped]:
+def _entries(source: InputFile, columns: Columns) -> Iterator[Row | Skipped]:
     kind = detect_format(source)
-    rows = Rows(source, columns)
+    rows = RowReader(source, columns)
     # Line by line where possible, since programs print plain text between their JSON lines.
     if kind == "json" and not _JSON_LINES.match(source.head):
         return _expanded(rows.objects())

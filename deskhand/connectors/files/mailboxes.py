@@ -8,7 +8,7 @@ from typing import IO
 
 from deskhand.connectors.files.formats import detect_format
 from deskhand.connectors.files.problems import Skipped
-from deskhand.connectors.files.source import Source, walk
+from deskhand.connectors.files.source import InputFile, walk
 from deskhand.connectors.mail.messages import read_message
 from deskhand.domain.errors import InputError
 from deskhand.domain.tickets import Ticket
@@ -37,11 +37,11 @@ class Mail:
             return Skipped(self.place, str(error), self.raw)
 
 
-def holds_mail(source: Source) -> bool:
+def holds_mail(source: InputFile) -> bool:
     return detect_format(source) in ("eml", "mbox") or source.suffix == ".eml"
 
 
-def read_mail(source: Source) -> Iterator[Mail]:
+def read_mail(source: InputFile) -> Iterator[Mail]:
     is_mbox = detect_format(source) == "mbox"
     folder = source.unpacked_name.stem if is_mbox else _folder_around(source.path)
     with source.binary() as stream:

@@ -28,7 +28,7 @@ _WORDS_OF_A_LABEL = 4
 
 
 @dataclass(frozen=True)
-class Page:
+class DocContent:
     text: str
     metadata: dict[str, Any] = field(default_factory=dict)
     dropped: tuple[str, ...] = ()
@@ -39,7 +39,7 @@ class Page:
     """What could not be read, if the rest could."""
 
 
-def markdown_page(text: str) -> Page:
+def markdown_page(text: str) -> DocContent:
     """Comments go, because readers of the rendered page never see them."""
     metadata, body = split_front_matter(text)
     start = len(body) - len(body.lstrip())
@@ -49,7 +49,7 @@ def markdown_page(text: str) -> Page:
     if comments and not metadata:
         metadata, body = split_front_matter(body)
     body = "\n".join(line.rstrip() for line in body.split("\n"))
-    return Page(body, metadata, ("comments",) if comments else (), labels)
+    return DocContent(body, metadata, ("comments",) if comments else (), labels)
 
 
 def is_label(comment: str) -> bool:

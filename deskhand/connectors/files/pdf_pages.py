@@ -11,8 +11,8 @@ from typing import Any
 import pdfplumber
 from pdfminer.pdfdocument import PDFEncryptionError
 
-from deskhand.connectors.files.pages import Page
-from deskhand.connectors.files.source import Source
+from deskhand.connectors.files.pages import DocContent
+from deskhand.connectors.files.source import InputFile
 
 MAX_PAGES = 2_000
 
@@ -40,7 +40,7 @@ class _Line:
     in_margin: bool = False
 
 
-def pdf_page(source: Source) -> Page:
+def pdf_page(source: InputFile) -> DocContent:
     pages, scanned, stamps = _read(source)
     if pages and len(scanned) == len(pages):
         raise ValueError("is scanned, or its text cannot be extracted; run OCR on it first")
@@ -51,7 +51,7 @@ def pdf_page(source: Source) -> Page:
         numbers = ", ".join(map(str, scanned[:20]))
         lost = f"pages with only a picture were left out ({numbers}); run OCR on the file"
     margins = {line.text for page in pages for line in page if line.in_margin}
-    return Page(
+    return DocContent(
         "".join(_markdown(kept)).strip(),
         dropped=("page headers and footers",) if running else (),
         margins=(*margins, *stamps),
@@ -59,7 +59,7 @@ def pdf_page(source: Source) -> Page:
     )
 
 
-def _read(source: Source) -> tuple[list[list[_Line]], list[int], set[str]]:
+def _read(source: InputFile) -> tuple[list[list[_Line]], list[int], set[str]]:
     pages, scanned, stamps = [], [], set()
     with source.binary() as stream:
         try:

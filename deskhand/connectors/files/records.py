@@ -16,8 +16,8 @@ from deskhand.connectors.files.dates import DateReader, looks_like_date, parse_m
 from deskhand.connectors.files.numbers import WrittenNumber, is_code, parse_number, simplest
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped, quoted, reason_for
-from deskhand.connectors.files.rows import Rows
-from deskhand.connectors.files.source import STANDARD_INPUT, Source, open_source
+from deskhand.connectors.files.rows import RowReader
+from deskhand.connectors.files.source import STANDARD_INPUT, InputFile, open_source
 from deskhand.connectors.files.tables import find_delimiter
 from deskhand.connectors.files.values import (
     BOOLEANS,
@@ -56,7 +56,7 @@ def read_records(
 ) -> Iterator[Record | DeletedRecord | Skipped]:
     with open_source(path, options.encoding) as source:
         file_kind = _kind(source, kind)
-        rows = Rows(source, _columns(file_kind, options))
+        rows = RowReader(source, _columns(file_kind, options))
         # Where commas separate the cells, or in JSON, 1.250 is one and a quarter.
         point_is_usual = rows.format == "json" or (
             rows.format == "text" and find_delimiter(source, rows.columns) == ","
@@ -134,7 +134,7 @@ def _checked_kind(stated: Any) -> str:
     return CUSTOMERS_KIND if kind == "customer" else kind
 
 
-def _kind(source: Source, given: str | None) -> str:
+def _kind(source: InputFile, given: str | None) -> str:
     stem = "" if source.path == STANDARD_INPUT else source.unpacked_name.stem
     kind = snake_case(given or _COPY_NUMBER.sub("", stem))
     if not _KIND.fullmatch(kind):

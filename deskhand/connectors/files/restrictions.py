@@ -10,7 +10,14 @@ from typing import Any
 from deskhand.connectors.files.columns import is_blank, key_of
 from deskhand.connectors.files.problems import quoted
 from deskhand.connectors.files.values import as_flag
-from deskhand.domain.audience import CUSTOMERS, INTERNAL, PUBLIC, Access, Audience, parse_audiences
+from deskhand.domain.audience import (
+    CUSTOMERS,
+    INTERNAL,
+    PUBLIC,
+    Audience,
+    StatedAccess,
+    parse_audiences,
+)
 
 
 def _keys(names: str) -> frozenset[str]:
@@ -82,7 +89,7 @@ _METADATA_LINES = 30
 _BANNER_LENGTH = 200
 
 
-def read_access(statements: Iterable[tuple[str, Any]], hint: str | None) -> Access:
+def read_access(statements: Iterable[tuple[str, Any]], hint: str | None) -> StatedAccess:
     """Takes the doc's metadata, and any sign of privacy outside it."""
     found = [(key, value, each) for key, value in statements for each in _stated_by(key, value)]
     flags = (f"has {quoted(f'{k}: {v}')}" for k, v, _ in found if k not in _AUDIENCE_KEYS)
@@ -91,7 +98,7 @@ def read_access(statements: Iterable[tuple[str, Any]], hint: str | None) -> Acce
     narrower = {(INTERNAL,)} if (INTERNAL,) in stated else stated - {(PUBLIC,)}
     if len(narrower) > 1 and not flag:
         raise ValueError("states two different audiences; keep one")
-    return Access(min(narrower or stated, default=None), flag, hint)
+    return StatedAccess(min(narrower or stated, default=None), flag, hint)
 
 
 def _stated_by(key: str, value: Any) -> Iterator[Audience]:

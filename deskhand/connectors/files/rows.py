@@ -11,24 +11,24 @@ from typing import Any, TypeVar
 
 from deskhand.connectors.files.columns import Columns, Row, flattened, key_of
 from deskhand.connectors.files.formats import detect_format
-from deskhand.connectors.files.json_values import NOT_AN_OBJECT, JsonStream, Value
+from deskhand.connectors.files.json_values import NOT_AN_OBJECT, JsonItem, JsonStream
 from deskhand.connectors.files.problems import Skipped, original_bytes, reason_for
-from deskhand.connectors.files.source import Source
+from deskhand.connectors.files.source import InputFile
 from deskhand.connectors.files.tables import delimited_rows, workbook_rows
 from deskhand.domain.errors import InputError
 from deskhand.handlers.envelopes import is_envelope, unwrap_object
 
-Item = TypeVar("Item")
+_Item = TypeVar("_Item")
 
 _LIST_NAMES = ("data", "items", "results", "records", "rows", "entries", "value")
 _KEY_SEARCH_ROWS = 100
 _MAX_WRAPPERS = 3
 
 
-class Rows:
+class RowReader:
     """Each iteration streams the file anew, so a later row can settle how to read an earlier."""
 
-    def __init__(self, source: Source, columns: Columns, whole_wrappers: bool = False) -> None:
+    def __init__(self, source: InputFile, columns: Columns, whole_wrappers: bool = False) -> None:
         """With `whole_wrappers`, no row is given unless all of its surroundings are known."""
         self.source = source
         self.columns = columns
@@ -51,7 +51,7 @@ class Rows:
     def readable(self) -> Iterator[Row]:
         return (row for row in self if isinstance(row, Row))
 
-    def converted(self, convert: Callable[[Row], Item | Skipped]) -> Iterator[Item | Skipped]:
+    def converted(self, convert: Callable[[Row], _Item | Skipped]) -> Iterator[_Item | Skipped]:
         return (convert_row(row, convert) for row in self)
 
     def objects(self) -> Iterator[Row | Skipped]:
@@ -93,7 +93,7 @@ class Rows:
         yield from chain(first, rows)
 
 
-def convert_row(row: Row | Skipped, convert: Callable[[Row], Item | Skipped]) -> Item | Skipped:
+def convert_row(row: Row | Skipped, convert: Callable[[Row], _Item | Skipped]) -> _Item | Skipped:
     if isinstance(row, Skipped):
         return row
     try:
@@ -102,7 +102,7 @@ def convert_row(row: Row | Skipped, convert: Callable[[Row], Item | Skipped]) ->
         return row.skipped(reason_for(error))
 
 
-def json_rows(place: str, value: Value, columns: Columns) -> Iterator[Row | Skipped]:
+def json_rows(place: str, value: JsonItem, columns: Columns) -> Iterator[Row | Skipped]:
     if value.fault or not isinstance(value.parsed, dict):
         reason = value.fault or NOT_AN_OBJECT
         yield Skipped(place, reason, original_bytes(value.raw))

@@ -28,7 +28,7 @@ _HEAD_SIZE = 256_000
 
 
 @dataclass(frozen=True)
-class Source:
+class InputFile:
     name: str
     """As messages call it."""
     path: Path
@@ -108,19 +108,19 @@ class Source:
 
 
 @contextmanager
-def open_source(path: Path, encoding: str | None) -> Iterator[Source]:
-    source = Source(_printable(path), path, path, encoding)
+def open_source(path: Path, encoding: str | None) -> Iterator[InputFile]:
+    source = InputFile(_printable(path), path, path, encoding)
     if is_folder(path):
         raise source.fault("is a folder; name a file")
     with ExitStack() as stack:
         if path == STANDARD_INPUT:
-            source = Source("standard input", path, _spool(sys.stdin.buffer, stack), encoding)
+            source = InputFile("standard input", path, _spool(sys.stdin.buffer, stack), encoding)
         elif os.path.exists(path) and not path.is_file():  # noqa: PTH110 (never raises)
             try:
                 stored = _spool(stack.enter_context(path.open("rb")), stack)
             except OSError as error:
                 raise source.fault(f"cannot be read ({error.strerror})") from error
-            source = Source(source.name, path, stored, encoding)
+            source = InputFile(source.name, path, stored, encoding)
         yield source
 
 
@@ -139,7 +139,7 @@ def is_folder(path: Path) -> bool:
     return path != STANDARD_INPUT and os.path.isdir(path)  # noqa: PTH112 (never raises)
 
 
-def walk(folder: Path, encoding: str | None) -> Iterator[Source | Skipped]:
+def walk(folder: Path, encoding: str | None) -> Iterator[InputFile | Skipped]:
     """Every file under the folder, sorted, without hidden ones and Office's lock files."""
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
@@ -153,6 +153,6 @@ def walk(folder: Path, encoding: str | None) -> Iterator[Source | Skipped]:
         if entry.is_dir(follow_symlinks=False):
             yield from walk(path, encoding)
         elif os.path.isfile(path):  # noqa: PTH113 (never raises)
-            yield Source(_printable(path), path, path, encoding)
+            yield InputFile(_printable(path), path, path, encoding)
         else:
             yield Skipped(_printable(path), "is not a plain file or folder; name it by itself")

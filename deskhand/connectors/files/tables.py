@@ -11,7 +11,7 @@ from deskhand.connectors.files.columns import Columns, Row, is_blank, key_of
 from deskhand.connectors.files.decoding import UNDECODABLE, is_undecodable
 from deskhand.connectors.files.delimited import DELIMITERS, MAX_COLUMNS, Cells, split_rows
 from deskhand.connectors.files.problems import Skipped, original_bytes, quoted
-from deskhand.connectors.files.source import Source
+from deskhand.connectors.files.source import InputFile
 from deskhand.connectors.files.workbooks import read_sheets
 
 HEADER_SEARCH_ROWS = 30
@@ -30,7 +30,7 @@ class _Header:
     title: str = ""
 
 
-def find_delimiter(source: Source, columns: Columns) -> str:
+def find_delimiter(source: InputFile, columns: Columns) -> str:
     """The one under which most of the header is recognised."""
 
     def merit(delimiter: str) -> tuple[int, int]:
@@ -43,14 +43,14 @@ def find_delimiter(source: Source, columns: Columns) -> str:
     return max(DELIMITERS, key=merit)
 
 
-def has_header(source: Source, columns: Columns) -> bool:
+def has_header(source: InputFile, columns: Columns) -> bool:
     """Whether the first line names two fields, which prose does not."""
     first = split_rows(islice(source.lines(), 1), find_delimiter(source, columns))
     header = _find_header(list(first), columns)
     return header is not None and header.fields > 1
 
 
-def delimited_rows(source: Source, columns: Columns) -> Iterator[Row | Skipped]:
+def delimited_rows(source: InputFile, columns: Columns) -> Iterator[Row | Skipped]:
     delimiter = find_delimiter(source, columns)
     first = _first_rows(split_rows(source.lines(), delimiter))
     if not first:
@@ -66,7 +66,7 @@ def delimited_rows(source: Source, columns: Columns) -> Iterator[Row | Skipped]:
     yield from _rows_under(header, rows, f"{source.name}, line", {}, ragged=False)
 
 
-def workbook_rows(source: Source, columns: Columns) -> Iterator[Row | Skipped]:
+def workbook_rows(source: InputFile, columns: Columns) -> Iterator[Row | Skipped]:
     """The rows of every visible sheet that has the columns."""
     passed_over: list[Skipped] = []
     found = False
@@ -146,7 +146,7 @@ def _why_no_header(rows: list[Cells], columns: Columns) -> str:
     return f"{columns.cure(likeliest)}, or by its number if there is no header row"
 
 
-def _check_names(source: Source, header: _Header, columns: Columns) -> None:
+def _check_names(source: InputFile, header: _Header, columns: Columns) -> None:
     counts = Counter(map(key_of, header.names))
     for name in header.names:
         if counts[key_of(name)] > 1 and key_of(name) in columns.used(counts):

@@ -11,7 +11,7 @@ from deskhand.connectors.files.dates import DateReader
 from deskhand.connectors.files.mailboxes import Mail, holds_mail, read_mail, read_mail_folder
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped, quoted
-from deskhand.connectors.files.rows import Rows, convert_row
+from deskhand.connectors.files.rows import RowReader, convert_row
 from deskhand.connectors.files.source import is_folder, open_source
 from deskhand.connectors.files.ticket_fields import (
     ALIASES,
@@ -35,7 +35,9 @@ def read_tickets(path: Path, options: ReadOptions) -> Iterator[Ticket | Skipped]
         if holds_mail(source):
             yield from (mail.ticket(options.tenant) for mail in read_mail(source))
             return
-        rows = Rows(source, Columns(ALIASES, options.columns, [("text", "subject")], LIST_NAMES))
+        rows = RowReader(
+            source, Columns(ALIASES, options.columns, [("text", "subject")], LIST_NAMES)
+        )
         check_body_is_found(rows)
         reader = file_reader(rows, options)
         # Bad rows count too, so that repairing one leaves the ids after it as they were.
@@ -43,7 +45,7 @@ def read_tickets(path: Path, options: ReadOptions) -> Iterator[Ticket | Skipped]
             yield convert_row(row, partial(reader, number))
 
 
-def check_body_is_found(rows: Rows) -> None:
+def check_body_is_found(rows: RowReader) -> None:
     """Subjects alone make tickets, unless a column of unknown name looks like the body."""
     words: Counter[str] = Counter()
     sample = list(islice(rows.readable(), _SAMPLE_ROWS))
@@ -60,7 +62,7 @@ def check_body_is_found(rows: Rows) -> None:
             )
 
 
-def file_reader(rows: Rows, options: ReadOptions) -> Callable[[int, Row], Ticket]:
+def file_reader(rows: RowReader, options: ReadOptions) -> Callable[[int, Row], Ticket]:
     """Reads a row, given its position. One with no id gets it from that, the file and its text."""
     dates, name = DateReader(options.day_first, rows.readable), rows.source.unpacked_name.stem
     reader = TicketReader(rows.columns, dates, options.tenant, is_json=rows.format == "json")

@@ -8,8 +8,8 @@ from dataclasses import replace
 import mammoth
 
 from deskhand.connectors.files.html_pages import html_page
-from deskhand.connectors.files.pages import Page
-from deskhand.connectors.files.source import Source
+from deskhand.connectors.files.pages import DocContent
+from deskhand.connectors.files.source import InputFile
 
 MAX_UNPACKED_SIZE = 200_000_000
 
@@ -21,7 +21,7 @@ _RUN_START = re.compile(rb"(?=<w:r[ >])")
 _STYLES = "p[style-name='Title'] => h1:fresh"
 
 
-def word_page(source: Source) -> Page:
+def word_page(source: InputFile) -> DocContent:
     source.check_unpacked_size(MAX_UNPACKED_SIZE)
     with source.binary() as stream:
         try:

@@ -10,7 +10,7 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from deskhand.connectors.files.delimited import Cells
-from deskhand.connectors.files.source import Source
+from deskhand.connectors.files.source import InputFile
 from deskhand.domain.errors import InputError
 
 MAX_UNPACKED_SIZE = 1_000_000_000
@@ -26,7 +26,7 @@ class Sheet:
     rows: Iterator[Cells]
 
 
-def read_sheets(source: Source) -> Iterator[Sheet]:
+def read_sheets(source: InputFile) -> Iterator[Sheet]:
     from openpyxl import load_workbook
 
     source.check_unpacked_size(MAX_UNPACKED_SIZE)
@@ -38,7 +38,7 @@ def read_sheets(source: Source) -> Iterator[Sheet]:
 
 
 @contextmanager
-def _explained(source: Source) -> Iterator[None]:
+def _explained(source: InputFile) -> Iterator[None]:
     """openpyxl warns about styles, and raises whatever its XML or zip reader raised."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -49,7 +49,7 @@ def _explained(source: Source) -> Iterator[None]:
         raise source.fault("the workbook is damaged; open it and save it again") from error
 
 
-def _rows(source: Source, sheet: Any) -> Iterator[Cells]:
+def _rows(source: InputFile, sheet: Any) -> Iterator[Cells]:
     # Many exporters state a wrong size, which would cut rows off.
     sheet.reset_dimensions()
     with _explained(source):
@@ -71,7 +71,7 @@ def _rows(source: Source, sheet: Any) -> Iterator[Cells]:
         yield Cells(number, values, "\t".join(map(str, values)))
 
 
-def _merged_downwards(source: Source, sheet: Any) -> dict[int, list[tuple[int, int]]]:
+def _merged_downwards(source: InputFile, sheet: Any) -> dict[int, list[tuple[int, int]]]:
     """By first row, each merged cell's column and last row. Its value holds for all those rows.
 
     openpyxl does not tell while streaming, and "internal" merged over five rows must reach five.

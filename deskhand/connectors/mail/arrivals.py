@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Sorter:
+class MailClassifier:
     us: Identity
     authserv_id: str | None
 

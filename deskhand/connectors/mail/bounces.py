@@ -20,18 +20,20 @@ _SMTP_ANSWER = re.compile(r"\b(?:5[0-7]\d[ -]|5\.[0-7]\.\d{1,3}\b).*")
 
 
 @dataclass(frozen=True)
-class Report:
+class DeliveryReport:
     returned_ids: list[str]
     failure: str | None
     """Unset when it only tells of a delay or a delivery."""
 
 
-def report_in(ticket: Ticket, body: bytes) -> Report:
+def report_in(ticket: Ticket, body: bytes) -> DeliveryReport:
     # The ticket has what was encoded, and the body has the headers of an enclosed mail.
     decoded = [ticket.text, ticket.forwarded, *(each.text or "" for each in ticket.attachments)]
     text = "\n".join([*decoded, body[:_READ].decode(errors="replace")])
     text = storable(text).replace("\r\n", "\n")
-    return Report(_RETURNED_ID.findall(text), _reason(text) if _has_failed(ticket, text) else None)
+    return DeliveryReport(
+        _RETURNED_ID.findall(text), _reason(text) if _has_failed(ticket, text) else None
+    )
 
 
 def _has_failed(ticket: Ticket, text: str) -> bool:

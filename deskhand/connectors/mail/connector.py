@@ -6,9 +6,9 @@ from email.utils import parseaddr
 
 from deskhand.connectors.contract import Arrival, Connection, Connector, Labels, Page, Post, Thread
 from deskhand.connectors.mail import imap, smtp
-from deskhand.connectors.mail.arrivals import Sorter
+from deskhand.connectors.mail.arrivals import MailClassifier
 from deskhand.connectors.mail.replies import Identity, recipient_of, written
-from deskhand.connectors.mail.servers import Options, server_of
+from deskhand.connectors.mail.servers import MailOptions, server_of
 
 
 class MailConnector(Connector):
@@ -17,13 +17,13 @@ class MailConnector(Connector):
     takes = frozenset(["reply"])
 
     def __init__(self, settings: Connection) -> None:
-        options = Options.model_validate(settings.options)
+        options = MailOptions.model_validate(settings.options)
         timeout = settings.timeout.total_seconds()
         self._imap = server_of("imap", options, timeout)
         self._smtp = server_of("smtp", options, timeout)
         self._folder = options.folder
         self._us = Identity(parseaddr(options.address)[0], options.own_address)
-        self._sorter = Sorter(self._us, options.authserv_id)
+        self._sorter = MailClassifier(self._us, options.authserv_id)
 
     def catch_up(self, cursor: str | None, started_at: datetime) -> Iterator[Page[Arrival]]:
         for page in imap.new_mail(self._imap, self._folder, cursor, started_at):

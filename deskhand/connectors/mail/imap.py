@@ -16,7 +16,7 @@ from imapclient.tls import IMAP4_TLS
 from deskhand.connectors.contract import LaterError, Page, RefusedError
 from deskhand.connectors.mail.messages import LONGEST_HEAD, MAX_MESSAGE_BYTES, head_of
 from deskhand.connectors.mail.parts import raw_header
-from deskhand.connectors.mail.servers import Server
+from deskhand.connectors.mail.servers import MailServer
 from deskhand.connectors.mail.time_limits import time_limit
 from deskhand.domain.base import Instant, Model, digest
 
@@ -74,14 +74,14 @@ class _Client(IMAPClient):  # type: ignore[misc]
             super().logout()
 
 
-def check(server: Server, folder: str) -> str:
+def check(server: MailServer, folder: str) -> str:
     with _session(server) as client:
         count = _opened(client, folder)[b"EXISTS"]
     return f"signed in to {server} as {server.username}; {folder} holds {count:,} mails"
 
 
 def new_mail(
-    server: Server, folder: str, stored: str | None, started_at: datetime
+    server: MailServer, folder: str, stored: str | None, started_at: datetime
 ) -> Iterator[Page[Fetched]]:
     """One mail a page, so that only one is in memory."""
     with _session(server) as client:
@@ -190,7 +190,7 @@ def _opened(client: IMAPClient, folder: str) -> dict[bytes, Any]:
 
 
 @contextmanager
-def _session(server: Server) -> Iterator[IMAPClient]:
+def _session(server: MailServer) -> Iterator[IMAPClient]:
     """The errors do not quote the server, which may quote a secret."""
     tls = {"ssl": server.security == "tls", "ssl_context": server.trust}
     try:
@@ -209,7 +209,7 @@ def _session(server: Server) -> Iterator[IMAPClient]:
         raise server.unreachable(error) from None
 
 
-def _sign_in(client: IMAPClient, server: Server) -> None:
+def _sign_in(client: IMAPClient, server: MailServer) -> None:
     user, secret = server.username, server.secret
     if server.has_token:
         client.oauth2_login(user, secret)

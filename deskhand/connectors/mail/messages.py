@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 
 from pydantic import ValidationError
 
-from deskhand.connectors.mail.parts import Content, content_of, header, raw_header, shortened
+from deskhand.connectors.mail.parts import MimeContent, content_of, header, raw_header, shortened
 from deskhand.connectors.mail.relays import origin_of
 from deskhand.connectors.mail.senders import automated, receiving_address
 from deskhand.domain.base import DEFAULT_TENANT, digest
@@ -147,7 +147,7 @@ def _within_limit(body: str) -> tuple[str, str]:
     return (body, "") if len(body) <= MAX_TEXT_LENGTH else (new_words(body).text, body)
 
 
-def _notice_of_sealed_body(content: Content, body: str) -> str | None:
+def _notice_of_sealed_body(content: MimeContent, body: str) -> str | None:
     sealed = [
         each.name or each.media_type
         for each in content.attachments

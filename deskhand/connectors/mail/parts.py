@@ -21,7 +21,7 @@ _CUT = "\n[cut: the rest is over the length limit]"
 
 
 @dataclass
-class Content:
+class MimeContent:
     bodies: list[str] = field(default_factory=list)
     enclosed: list[str] = field(default_factory=list)
     attachments: list[Attachment] = field(default_factory=list)
@@ -29,8 +29,8 @@ class Content:
     """Alternative bodies that say something that the chosen one does not."""
 
 
-def content_of(message: Message) -> Content:
-    content = Content()
+def content_of(message: Message) -> MimeContent:
+    content = MimeContent()
     _collect(message, content)
     return content
 
@@ -50,7 +50,7 @@ def shortened(text: str) -> str:
     return text if len(text) <= MAX_TEXT_LENGTH else text[: MAX_TEXT_LENGTH - len(_CUT)] + _CUT
 
 
-def _collect(part: Message, content: Content) -> None:
+def _collect(part: Message, content: MimeContent) -> None:
     kind = part.get_content_type()
     if kind in ("message/rfc822", "message/global") and part.is_multipart():
         for message in _children(part):
@@ -77,14 +77,14 @@ def _is_body(part: Message) -> bool:
     return is_text and part.get_content_disposition() != "attachment" and not _name(part)
 
 
-def _choose(alternatives: list[Message], content: Content) -> None:
+def _choose(alternatives: list[Message], content: MimeContent) -> None:
     """The first version, which is the plain one, unless it is a stub; attachments from all.
 
     The last version is what a mail client shows (RFC 2046). A stub lacks that version's words.
     """
     versions = []
     for alternative in alternatives:
-        version = Content([], content.enclosed, content.attachments, content.other_versions)
+        version = MimeContent([], content.enclosed, content.attachments, content.other_versions)
         _collect(alternative, version)
         versions.append("\n".join(version.bodies))
     if not (versions := [each for each in versions if each.strip()]):
@@ -100,8 +100,8 @@ def _holds_words_of(text: str, other: str) -> bool:
     return len(wanted & has) >= _SAME_WORDS * len(wanted)
 
 
-def _enclose(message: Message, content: Content) -> None:
-    inner = Content([], [], content.attachments, content.other_versions)
+def _enclose(message: Message, content: MimeContent) -> None:
+    inner = MimeContent([], [], content.attachments, content.other_versions)
     _collect(message, inner)
     headers = {name.title(): header(message, name) for name in ("from", "date", "subject")}
     heading = "\n".join(f"{name}: {value}" for name, value in headers.items() if value)

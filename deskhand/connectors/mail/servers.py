@@ -15,13 +15,13 @@ from deskhand.domain.base import Strict
 from deskhand.domain.errors import InputError
 from deskhand.domain.secrets import from_environment
 
-Protocol = Literal["imap", "smtp"]
-Security = Literal["tls", "starttls", "plain"]
+MailProtocol = Literal["imap", "smtp"]
+MailSecurity = Literal["tls", "starttls", "plain"]
 
 ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(?:\.[\w-]+)*")
 """With nothing in it that a header or an SMTP command would read as syntax."""
 
-_SCHEMES: dict[str, tuple[Security, int]] = {
+_SCHEMES: dict[str, tuple[MailSecurity, int]] = {
     "imaps": ("tls", 993),
     "imap": ("starttls", 143),
     "imap+plain": ("plain", 143),
@@ -31,7 +31,7 @@ _SCHEMES: dict[str, tuple[Security, int]] = {
 }
 
 
-class Options(Strict):
+class MailOptions(Strict):
     address: str
     imap: str
     smtp: str
@@ -58,11 +58,11 @@ class Options(Strict):
 
 
 @dataclass(frozen=True)
-class Server:
-    protocol: Protocol
+class MailServer:
+    protocol: MailProtocol
     host: str
     port: int
-    security: Security
+    security: MailSecurity
     trust: ssl.SSLContext
     timeout: float
     username: str
@@ -88,7 +88,7 @@ class Server:
         return LaterError(f"{self} cannot be reached, or broke off ({type(error).__name__})")
 
 
-def server_of(protocol: Protocol, options: Options, timeout: float) -> Server:
+def server_of(protocol: MailProtocol, options: MailOptions, timeout: float) -> MailServer:
     host, port, security = _place(protocol, getattr(options, protocol))
     username = options.username or options.own_address
     password = options.password_env
@@ -98,10 +98,12 @@ def server_of(protocol: Protocol, options: Options, timeout: float) -> Server:
     variable = password or options.token_env or ""
     from_environment(variable)
     trust = _trust(options.ca_file)
-    return Server(protocol, host, port, security, trust, timeout, username, variable, not password)
+    return MailServer(
+        protocol, host, port, security, trust, timeout, username, variable, not password
+    )
 
 
-def _place(protocol: Protocol, url: str) -> tuple[str, int, Security]:
+def _place(protocol: MailProtocol, url: str) -> tuple[str, int, MailSecurity]:
     """The error does not quote the url, in which someone may have put a password."""
     form = rf"{protocol}(?:s|\+plain)?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{{1,5}})?/?"
     if not re.fullmatch(form, url):

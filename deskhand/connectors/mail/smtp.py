@@ -10,18 +10,18 @@ from contextlib import closing, contextmanager, suppress
 from smtplib import SMTP, SMTP_SSL, SMTPNotSupportedError, SMTPResponseException
 
 from deskhand.connectors.contract import DoubtError, LaterError, RefusedError
-from deskhand.connectors.mail.servers import Server
+from deskhand.connectors.mail.servers import MailServer
 from deskhand.connectors.mail.time_limits import time_limit
 
 _STATUS = re.compile(rb"[245]\.\d{1,3}\.\d{1,3}\b")
 _PATIENCE_AT_THE_DOT = 3
 """Servers scan a mail before they answer, and giving up then costs a person's time."""
 
-Answer = tuple[int, bytes]
+SmtpResponse = tuple[int, bytes]
 
 
 class _TimedSmtp(SMTP):
-    def getreply(self) -> Answer:
+    def getreply(self) -> SmtpResponse:
         """The socket's timeout holds for the whole answer, the greeting included."""
         assert self.sock
         with time_limit(self.sock, self.sock.gettimeout() or self.timeout):
@@ -32,14 +32,14 @@ class _TimedSmtpOverTls(_TimedSmtp, SMTP_SSL):
     pass
 
 
-def check(server: Server, sender: str) -> str:
+def check(server: MailServer, sender: str) -> str:
     with _session(server, sender) as link:
         if link.has_extn("auth"):
             return f"signed in to {server} as {server.username}"
         return f"{server} answers, and offers no sign-in"
 
 
-def send(server: Server, sender: str, recipient: str, mail: bytes) -> None:
+def send(server: MailServer, sender: str, recipient: str, mail: bytes) -> None:
     with _session(server, sender) as link:
         if not (recipient.isascii() or link.has_extn("smtputf8")):
             raise RefusedError(f"{server} cannot send to an address that is not in ASCII")
@@ -51,7 +51,7 @@ def send(server: Server, sender: str, recipient: str, mail: bytes) -> None:
         _end(link, server)
 
 
-def _end(link: SMTP, server: Server) -> None:
+def _end(link: SMTP, server: MailServer) -> None:
     try:
         if link.sock:
             link.sock.settimeout(_PATIENCE_AT_THE_DOT * server.timeout)
@@ -64,7 +64,7 @@ def _end(link: SMTP, server: Server) -> None:
 
 
 @contextmanager
-def _session(server: Server, sender: str) -> Iterator[SMTP]:
+def _session(server: MailServer, sender: str) -> Iterator[SMTP]:
     try:
         with closing(_connected(server, sender.rpartition("@")[2])) as link:
             link.command_encoding = "utf-8"
@@ -85,7 +85,7 @@ def _session(server: Server, sender: str) -> Iterator[SMTP]:
         raise server.unreachable(error) from None
 
 
-def _connected(server: Server, name: str) -> SMTP:
+def _connected(server: MailServer, name: str) -> SMTP:
     if server.security == "tls":
         return _TimedSmtpOverTls(
             server.host, server.port, name, timeout=server.timeout, context=server.trust
@@ -93,7 +93,7 @@ def _connected(server: Server, name: str) -> SMTP:
     return _TimedSmtp(server.host, server.port, name, timeout=server.timeout)
 
 
-def _sign_in(link: SMTP, server: Server) -> None:
+def _sign_in(link: SMTP, server: MailServer) -> None:
     """The library's own sign-in takes only ASCII, and knows no tokens."""
     user, secret = server.username, server.secret
     if server.has_token:
@@ -110,12 +110,12 @@ def _sign_in(link: SMTP, server: Server) -> None:
     _expect(answer, f"the sign-in with {server.variable}")
 
 
-def _expect(answer: Answer, what: str, first_digit: int = 2) -> None:
+def _expect(answer: SmtpResponse, what: str, first_digit: int = 2) -> None:
     if answer[0] // 100 != first_digit:
         raise _failure(answer, what)
 
 
-def _failure(answer: Answer, what: str) -> Exception:
+def _failure(answer: SmtpResponse, what: str) -> Exception:
     """Only the codes, since the server's words may quote a customer or a secret."""
     code, status = answer[0], _STATUS.match(answer[1])
     codes = f"{code} {status[0].decode()}" if status else code

@@ -9,17 +9,17 @@ from typing import Any
 
 from deskhand.connectors.contract import RefusedError
 from deskhand.connectors.helpdesks import Json
-from deskhand.connectors.web import UnauthorizedError, Web
+from deskhand.connectors.web import ApiClient, UnauthorizedError
 
 _TOKEN_SECONDS = 1_800
 _PAGE_SIZE = 100
 
 
-class Api:
+class ZendeskApi:
     """That grant has no refresh token for workers to share: each asks for tokens of its own."""
 
     def __init__(self, root: str, client_id: str, client_secret: str, timeout: timedelta) -> None:
-        self._root, self._web = root, Web(timeout)
+        self._root, self._web = root, ApiClient(timeout)
         self._client = {"client_id": client_id, "client_secret": client_secret}
         self._lock, self._token, self._renew_at = threading.Lock(), "", 0.0
 

@@ -21,7 +21,7 @@ from deskhand.connectors.contract import (
 from deskhand.connectors.files.html_pages import html_page
 from deskhand.connectors.helpdesks import Json, seconds_of
 from deskhand.connectors.web import UnauthorizedError
-from deskhand.connectors.zendesk.api import Api
+from deskhand.connectors.zendesk.api import ZendeskApi
 from deskhand.connectors.zendesk.comments import comments_in, message_of, update_for
 from deskhand.domain.audience import CUSTOMERS, INTERNAL, PUBLIC
 from deskhand.domain.secrets import from_environment
@@ -31,7 +31,7 @@ _USERS_AT_ONCE = 100
 _LIGHT_AGENT, _CONTRIBUTOR = 1, 3
 
 
-class _Options(helpdesks.Options):
+class _Options(helpdesks.HelpdeskOptions):
     client_id: str
     client_secret_env: str
 
@@ -44,7 +44,7 @@ class Zendesk(Connector):
         self._options = options = _Options.model_validate(settings.options)
         self._signatures = helpdesks.Signatures(options)
         secret = from_environment(options.client_secret_env)
-        self._api = Api(options.root, options.client_id, secret, settings.timeout)
+        self._api = ZendeskApi(options.root, options.client_id, secret, settings.timeout)
 
     def close(self) -> None:
         self._api.close()

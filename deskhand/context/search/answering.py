@@ -8,12 +8,12 @@ from deskhand.context.search.asking import misses_the_point
 from deskhand.context.search.hits import Hit
 from deskhand.context.search.prose import clip, readable, spelled_out, table
 from deskhand.context.search.quoting import overlaps, quote
-from deskhand.context.search.roles import Role, role
+from deskhand.context.search.roles import SectionRole, role
 from deskhand.context.search.scoring import SHORT_QUESTION, short_pair, trust_in_words
 from deskhand.context.search.terms import identifiers, stems, terms
 from deskhand.domain.documents import Passage
 from deskhand.domain.models import Encoder, Reranker
-from deskhand.inference.figures import figures
+from deskhand.inference.figures import find_quantities
 
 ANSWER_THRESHOLD = 0.7
 
@@ -30,7 +30,7 @@ _POOR_RELEVANCE = -5
 
 
 @dataclass(frozen=True)
-class Answer:
+class DocAnswer:
     hit: Hit
     passages: tuple[int, ...]
     text: str
@@ -39,7 +39,7 @@ class Answer:
 
 def find_answer(
     query: str, hits: Sequence[Hit], encoder: Encoder, reranker: Reranker
-) -> Answer | None:
+) -> DocAnswer | None:
     """The first hit's answer. It must both answer the question and stand out from its rivals.
 
     The first test is absolute and does the work among a few docs, where every doc stands out. The
@@ -62,7 +62,9 @@ def find_answer(
     sources = [hit.document.passages[at] for at in (matched, *found.passages)]
     if len(query) <= SHORT_QUESTION and misses_the_point(query, found.text, title, sources):
         confidence = min(confidence, _logistic(0))
-    return Answer(replace(hit, passage=found.passages[0]), found.passages, found.text, confidence)
+    return DocAnswer(
+        replace(hit, passage=found.passages[0]), found.passages, found.text, confidence
+    )
 
 
 def _standing(query: str, hits: Sequence[Hit]) -> float:
@@ -112,7 +114,7 @@ def _skim(query: str, hit: Hit, encoder: Encoder) -> int:
     passages, likely = hit.document.passages, _likely(query, hit)[:_MOST_READ]
     if len(query) > SHORT_QUESTION or len(likely) == 1 or hit.is_remote:
         return likely[0]
-    if not any(figure.unit for at in likely for figure in figures(passages[at].text)):
+    if not any(figure.unit for at in likely for figure in find_quantities(passages[at].text)):
         return likely[0]
     vectors = encoder.encode([query, *(_for_reading(query, hit, at) for at in likely)])
     return likely[int((vectors[1:] @ vectors[0]).argmax())]
@@ -126,7 +128,7 @@ def _likely(query: str, hit: Hit) -> list[int]:
     if "question" in hit.views:
         return [hit.passage]
     passages = hit.document.passages
-    nearby = [at for at in _nearby(hit) if role(passages[at]) is not Role.BOILERPLATE]
+    nearby = [at for at in _nearby(hit) if role(passages[at]) is not SectionRole.BOILERPLATE]
     texts = [readable(_with_heading(passages[at])) for at in nearby]
     scores = dict(zip(nearby, overlaps(query, texts), strict=True))
     return sorted(nearby, key=lambda at: (-scores[at], abs(at - hit.passage))) or [hit.passage]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from deskhand.context.search.roles import Role, role
+from deskhand.context.search.roles import SectionRole, role
 from deskhand.domain.documents import Passage
 
 _HOW = re.compile(
@@ -42,6 +42,6 @@ def misses_the_point(question: str, quoted: str, title: str, sources: Sequence[P
 
 
 def _explains(passage: Passage) -> bool:
-    if role(passage) in (Role.PROBLEM, Role.CAUSE, Role.SOLUTION):
+    if role(passage) in (SectionRole.PROBLEM, SectionRole.CAUSE, SectionRole.SOLUTION):
         return True
     return any(_REASON.search(text) for text in (*passage.headings, passage.text))

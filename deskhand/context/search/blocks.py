@@ -10,9 +10,9 @@ from markdown_it import MarkdownIt
 from deskhand.context.search.prose import readable
 from deskhand.context.search.roles import has_bare_steps
 
-Kind = Literal["heading", "text", "steps", "list", "table", "code"]
+BlockKind = Literal["heading", "text", "steps", "list", "table", "code"]
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, BlockKind] = {
     "heading_open": "heading",
     "ordered_list_open": "steps",
     "bullet_list_open": "list",
@@ -34,7 +34,7 @@ _LABEL = re.compile(r"[A-Z][\w'’&/-]*(?: [\w'’&/-]+){0,7}")
 
 @dataclass(frozen=True)
 class Block:
-    kind: Kind
+    kind: BlockKind
     start: int
     end: int
     heading: str = ""

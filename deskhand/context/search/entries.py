@@ -13,7 +13,7 @@ _STRETCH_LENGTH = 3_000
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class IndexEntry:
     document: IndexedDocument
     signs: Signs
     stretches: tuple[Counts, ...]
@@ -21,17 +21,17 @@ class Entry:
     """Stretch n holds the passages from bounds[n] up to bounds[n + 1]."""
 
 
-def entry_for(document: IndexedDocument, earlier: Entry | None) -> Entry:
+def entry_for(document: IndexedDocument, earlier: IndexEntry | None) -> IndexEntry:
     if earlier and earlier.document is document:
         return earlier
     if earlier and _texts(earlier.document) == _texts(document):
-        return Entry(document, signs(document.vectors), earlier.stretches, earlier.bounds)
+        return IndexEntry(document, signs(document.vectors), earlier.stretches, earlier.bounds)
     bounds = _bounds(document)
     stretches = tuple(
         Counts.of(terms(_stretch_text(document, range(start, end))))
         for start, end in zip(bounds, bounds[1:], strict=False)  # noqa: RUF007
     )
-    return Entry(document, signs(document.vectors), stretches, bounds)
+    return IndexEntry(document, signs(document.vectors), stretches, bounds)
 
 
 def _texts(document: IndexedDocument) -> object:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deskhand.context.search.dense import SignIndex
-from deskhand.context.search.entries import Entry, entry_for
+from deskhand.context.search.entries import IndexEntry, entry_for
 from deskhand.context.search.hits import Hit
 from deskhand.context.search.lexical import Flags, Scores, WordIndex
 from deskhand.context.search.links import LinkTargets
@@ -44,7 +44,7 @@ class DocIndex:
         earlier = {each.document.info.id: each for each in previous._entries} if previous else {}
         searchable = [bool(each.passages and each.views) for each in documents]
         self._searchable = np.array(searchable, dtype=np.bool_)
-        self._entries: list[Entry] = [
+        self._entries: list[IndexEntry] = [
             entry_for(documents[at], earlier.get(documents[at].info.id))
             for at in np.flatnonzero(self._searchable).tolist()
         ]

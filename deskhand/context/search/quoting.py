@@ -9,7 +9,13 @@ from dataclasses import dataclass
 from deskhand.context.search.asking import asks_how
 from deskhand.context.search.flattened import spaced
 from deskhand.context.search.prose import readable, sentence_spans, spelled_out, table
-from deskhand.context.search.roles import Role, has_bare_steps, is_filler, opens_with_a_step, role
+from deskhand.context.search.roles import (
+    SectionRole,
+    has_bare_steps,
+    is_filler,
+    opens_with_a_step,
+    role,
+)
 from deskhand.context.search.terms import terms
 from deskhand.domain.documents import Passage
 
@@ -62,7 +68,7 @@ def quote(query: str, passages: Sequence[Passage], matched: int) -> Quote | None
     whole = len(positions) > 1 or _has_steps(text) or "```" in text
     text = _tidy(text)
     if not whole:
-        text = _excerpt(query, text, from_the_top=role(passage) is Role.SOLUTION)
+        text = _excerpt(query, text, from_the_top=role(passage) is SectionRole.SOLUTION)
     text = _DANGLING.sub("", text)
     return Quote(positions, text) if text else None
 
@@ -70,15 +76,15 @@ def quote(query: str, passages: Sequence[Passage], matched: int) -> Quote | None
 def _answering(passages: Sequence[Passage], matched: int) -> int | None:
     """A question is most like the doc's account of the problem, but the cure comes after it."""
     here = role(passages[matched])
-    if here is Role.SOLUTION:
+    if here is SectionRole.SOLUTION:
         while matched and passages[matched - 1].headings == passages[matched].headings:
             matched -= 1
         return matched
-    if here is Role.CONTENT and passages[matched].headings:
+    if here is SectionRole.CONTENT and passages[matched].headings:
         return matched
     nearby = range(matched, min(matched + _NEARBY, len(passages)))
     usable = [at for at in nearby if len(readable(_tidy(passages[at].text))) > len("None.")]
-    wanted = (Role.SOLUTION, Role.CAUSE, Role.CONTENT)
+    wanted = (SectionRole.SOLUTION, SectionRole.CAUSE, SectionRole.CONTENT)
     return next((at for each in wanted for at in usable if role(passages[at]) is each), None)
 
 
@@ -92,7 +98,7 @@ def _procedure_asked_for(query: str, passages: Sequence[Passage], start: int) ->
     heading = "".join(here.headings[-1:])
     opening = not start and not _has_steps(_tidy(here.text))
     side_issue = heading.endswith("?") and not asks_how(heading)
-    if role(here) is not Role.CONTENT or not (opening or side_issue) or not asks_how(query):
+    if role(here) is not SectionRole.CONTENT or not (opening or side_issue) or not asks_how(query):
         return start
     around = range(max(start - _NEARBY, 0), min(start + _NEARBY, len(passages)))
     labels = {at: label for at in around if at != start and (label := _purpose(passages[at]))}
@@ -111,7 +117,7 @@ def _first_step(passages: Sequence[Passage], start: int) -> int:
 
 def _purpose(passage: Passage) -> str:
     """What a procedure says that it is for. Empty if the passage is not one."""
-    if role(passage) is not Role.CONTENT or not _has_steps(_tidy(passage.text)):
+    if role(passage) is not SectionRole.CONTENT or not _has_steps(_tidy(passage.text)):
         return ""
     return " ".join([*passage.headings[-1:], *_LEAD_IN.findall(passage.text)])
 

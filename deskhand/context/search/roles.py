@@ -6,7 +6,7 @@ from enum import Enum, auto
 from deskhand.domain.documents import Passage
 
 
-class Role(Enum):
+class SectionRole(Enum):
     PROBLEM = auto()
     CAUSE = auto()
     SOLUTION = auto()
@@ -15,17 +15,17 @@ class Role(Enum):
 
 
 _HEADINGS = {
-    Role.PROBLEM: (
+    SectionRole.PROBLEM: (
         r"(the )?(problem|issue|symptom|question|error)s?( ?\(?(abstract|description|summary)\)?)?"
         r"|what.s happening|environment|applies to|diagnos\w+( the problem)?"
     ),
-    Role.CAUSE: r"(root |possible )?causes?|why (it.s happening|this happens)|explanation",
-    Role.SOLUTION: (
+    SectionRole.CAUSE: r"(root |possible )?causes?|why (it.s happening|this happens)|explanation",
+    SectionRole.SOLUTION: (
         r"(the )?(solution|resolution|answer|workaround|remedy|remediation|fix)(e?s)?"
         r"((/| and )\w+)?|resolving the \w+|how to (fix|solve|resolve)( it| this)?|what to do"
         r"|(local|temporary) fix|problem conclusion"
     ),
-    Role.BOILERPLATE: (
+    SectionRole.BOILERPLATE: (
         r"related( \w+)?|see also|references?|disclaimer|feedback|(table of )?contents"
         r"|in this article|change history|acknowledge?ments?|keywords|still need help"
         r"|was this \w* ?helpful"
@@ -49,13 +49,13 @@ STEP_OPENING = (
 _STEP_LINE = re.compile(rf"^{STEP_OPENING}", re.MULTILINE)
 
 
-def role(passage: Passage) -> Role:
+def role(passage: Passage) -> SectionRole:
     """The innermost heading with a known purpose decides. A doc's own title has none."""
     for heading in reversed(passage.headings):
         for each, pattern in _PATTERNS.items():
             if pattern.fullmatch(heading.rstrip(":? ")):
                 return each
-    return Role.CONTENT
+    return SectionRole.CONTENT
 
 
 def opens_with_a_step(text: str) -> bool:

@@ -5,21 +5,21 @@ from collections.abc import Callable, Iterable, Mapping
 
 from deskhand.domain.actions import Action, Failure
 from deskhand.domain.errors import UnavailableError
-from deskhand.handlers.checks.setting import Setting
+from deskhand.handlers.checks.setting import CheckContext
 from deskhand.inference.text.spans import Span
 
-__all__ = ["Check", "Fault", "Setting", "run_checks"]
+__all__ = ["Check", "CheckContext", "Fault", "run_checks"]
 
 _FAULTS_PER_CHECK = 10
 
 Fault = tuple[str, Span | None]
 """A reason, and the words at fault if there are any."""
-Check = Callable[[Action, Setting], Iterable[Fault]]
+Check = Callable[[Action, CheckContext], Iterable[Fault]]
 
 log = logging.getLogger(__name__)
 
 
-def run_checks(checks: Mapping[str, Check], action: Action, setting: Setting) -> list[Failure]:
+def run_checks(checks: Mapping[str, Check], action: Action, setting: CheckContext) -> list[Failure]:
     failures = []
     for name, check in checks.items():
         try:

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from deskhand.domain.actions import Action, Call, Failure
-from deskhand.handlers.checks import Check, Setting, run_checks
+from deskhand.handlers.checks import Check, CheckContext, run_checks
 
 
 def check_with_announcement(
-    checks: Mapping[str, Check], action: Action, setting: Setting
+    checks: Mapping[str, Check], action: Action, setting: CheckContext
 ) -> list[Failure]:
     """A call fails if its reply would be blocked, since the customer would never hear of it."""
     failures = run_checks(checks, action, setting)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from deskhand.domain.actions import Action, Call
-from deskhand.handlers.checks import Fault, Setting
+from deskhand.handlers.checks import CheckContext, Fault
 
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
@@ -13,7 +13,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 }
 
 
-def preconditions(action: Action, setting: Setting) -> Iterator[Fault]:
+def preconditions(action: Action, setting: CheckContext) -> Iterator[Fault]:
     if not isinstance(action, Call):
         return
     expected = setting.course.call
@@ -23,7 +23,7 @@ def preconditions(action: Action, setting: Setting) -> Iterator[Fault]:
         yield "its arguments are not the ones that the evidence gives", None
 
 
-def limits(action: Action, setting: Setting) -> Iterator[Fault]:
+def limits(action: Action, setting: CheckContext) -> Iterator[Fault]:
     if not isinstance(action, Call):
         return
     workflow = setting.workspace.settings.workflows.get(action.workflow)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from deskhand.domain.evidence import Evidence
-from deskhand.inference.figures import figures
+from deskhand.inference.figures import find_quantities
 from deskhand.inference.grounding.vocabulary import stem
 
 # A status that is not listed shows nothing, so an unknown one sends the reply to a person.
@@ -21,7 +21,7 @@ def records_show(verb: str, sentence: str, records: Sequence[Evidence]) -> bool:
     proofs = [each for each in records if _shows(each, verb, sentence)]
     kinds = {_kind(each) for each in proofs}
     others = [each for each in records if _kind(each) in kinds and each not in proofs]
-    named = {each.value for each in figures(sentence)}
+    named = {each.value for each in find_quantities(sentence)}
     return bool(proofs) and not named & (_figures_in(others) - _figures_in(proofs))
 
 
@@ -63,10 +63,11 @@ def _words(text: str) -> list[str]:
 def _is_true_or_date(value: object) -> bool:
     written = str(value).casefold()
     return written in ("true", "yes") or any(
-        each.kind == "date" and not each.value.startswith("0000") for each in figures(written)
+        each.kind == "date" and not each.value.startswith("0000")
+        for each in find_quantities(written)
     )
 
 
 def _figures_in(records: Sequence[Evidence]) -> set[str]:
     texts = (str(value) for each in records for value in (each.source_id, *each.values.values()))
-    return {figure.value for text in texts for figure in figures(text)}
+    return {figure.value for text in texts for figure in find_quantities(text)}

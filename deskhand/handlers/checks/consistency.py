@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from deskhand.context.search.prose import sentence_places
 from deskhand.domain.actions import Action, Assign, Escalate, Reply
-from deskhand.handlers.checks import Fault, Setting
+from deskhand.handlers.checks import CheckContext, Fault
 from deskhand.handlers.checks.completion import plain_verb, records_show
 
 _DEEDS = (
@@ -35,7 +35,7 @@ _PROMISE = re.compile(
 )
 
 
-def consistent(action: Action, setting: Setting) -> Iterator[Fault]:
+def consistent(action: Action, setting: CheckContext) -> Iterator[Fault]:
     if isinstance(action, Assign):
         yield from _one_owner(action, setting)
     elif isinstance(action, Reply):
@@ -45,7 +45,7 @@ def consistent(action: Action, setting: Setting) -> Iterator[Fault]:
         yield from _promises(action, setting)
 
 
-def nothing_forbidden(action: Action, setting: Setting) -> Iterator[Fault]:
+def nothing_forbidden(action: Action, setting: CheckContext) -> Iterator[Fault]:
     if not isinstance(action, Reply):
         return
     for pattern in setting.workspace.settings.replies.forbidden:
@@ -53,20 +53,20 @@ def nothing_forbidden(action: Action, setting: Setting) -> Iterator[Fault]:
             yield "the workspace forbids saying this", match.span()
 
 
-def _promises(reply: Reply, setting: Setting) -> Iterator[Fault]:
+def _promises(reply: Reply, setting: CheckContext) -> Iterator[Fault]:
     """What a template or a doc promises, the team has chosen to promise."""
     for span in setting.free_text(reply):
         for match in _unquoted(_PROMISE.finditer(reply.text, *span), reply, setting):
             yield "it makes a promise that no source does", match.span()
 
 
-def _one_owner(action: Assign, setting: Setting) -> Iterator[Fault]:
+def _one_owner(action: Assign, setting: CheckContext) -> Iterator[Fault]:
     for other in setting.siblings:
         if isinstance(other, Assign | Escalate) and other.team != action.team:
             yield f"the ticket is also being sent to {other.team}", None
 
 
-def _waits_for_its_call(reply: Reply, setting: Setting) -> Iterator[Fault]:
+def _waits_for_its_call(reply: Reply, setting: CheckContext) -> Iterator[Fault]:
     needed, context = setting.course.call, setting.context
     if needed and context and reply.purpose != "acknowledge":
         made = context.interpretation.message, needed.workflow
@@ -74,7 +74,7 @@ def _waits_for_its_call(reply: Reply, setting: Setting) -> Iterator[Fault]:
             yield f"it rests on {needed.workflow}, which has not succeeded", None
 
 
-def _deeds(reply: Reply, setting: Setting) -> Iterator[Fault]:
+def _deeds(reply: Reply, setting: CheckContext) -> Iterator[Fault]:
     workflows, context = setting.workspace.settings.workflows, setting.context
     message = context.interpretation.message if context else None
     called = [name for about, name in setting.conversation.calls if about == message]
@@ -90,7 +90,7 @@ def _deeds(reply: Reply, setting: Setting) -> Iterator[Fault]:
             yield f"no call or record shows that anything was {verb}", match.span()
 
 
-def _handings(reply: Reply, setting: Setting) -> Iterator[Fault]:
+def _handings(reply: Reply, setting: CheckContext) -> Iterator[Fault]:
     conversation = setting.conversation
     owners = {each.team for each in setting.siblings if isinstance(each, Escalate)}
     if conversation.team and (conversation.escalated or conversation.with_agent):
@@ -106,7 +106,7 @@ def _handings(reply: Reply, setting: Setting) -> Iterator[Fault]:
 
 
 def _unquoted(
-    matches: Iterator[re.Match[str]], reply: Reply, setting: Setting
+    matches: Iterator[re.Match[str]], reply: Reply, setting: CheckContext
 ) -> Iterator[re.Match[str]]:
     """A doc's "once we have issued a refund" is no claim about this ticket."""
     docs = [" ".join(each.text.split()) for each in setting.cited(reply.citations)]

@@ -10,16 +10,16 @@ from pydantic import JsonValue
 from deskhand.context.search.prose import sentence_places
 from deskhand.domain.actions import Action, Reply
 from deskhand.domain.evidence import Evidence
-from deskhand.handlers.checks import Fault, Setting
-from deskhand.inference.figures import Figure, figures, is_money
+from deskhand.handlers.checks import CheckContext, Fault
+from deskhand.inference.figures import Quantity, find_quantities, is_money
 from deskhand.inference.grounding.courtesy import courtesies
 from deskhand.inference.grounding.prose import blanked
-from deskhand.inference.units import Measure, measures
+from deskhand.inference.units import Measurement, measures
 
 _LIKELY = 0.5
 
 
-def grounded(action: Action, setting: Setting) -> Iterator[Fault]:
+def grounded(action: Action, setting: CheckContext) -> Iterator[Fault]:
     if not isinstance(action, Reply) or not (free := setting.free_text(action)):
         return
     sources = [each for each in setting.cited(action.citations) if setting.may_see(each)]
@@ -39,7 +39,7 @@ def grounded(action: Action, setting: Setting) -> Iterator[Fault]:
         yield "the language model judges it unsupported", (free[0][0], free[-1][1])
 
 
-def entailed(action: Action, setting: Setting) -> Iterator[Fault]:
+def entailed(action: Action, setting: CheckContext) -> Iterator[Fault]:
     """A machine's own words need positive support: one wrong word raises too little doubt."""
     if not isinstance(action, Reply) or setting.is_reviewed or setting.is_translation(action):
         return
@@ -59,14 +59,14 @@ def entailed(action: Action, setting: Setting) -> Iterator[Fault]:
             yield "it does not follow from the evidence", span
 
 
-def sourced_figures(action: Action, setting: Setting) -> Iterator[Fault]:
+def sourced_figures(action: Action, setting: CheckContext) -> Iterator[Fault]:
     if not isinstance(action, Reply):
         return
     # A signature's phone number, or "such as A-1234" in a question, has no evidence to come from.
     frame = [
         span for span in sentence_places(action.text) if setting.is_frame(action.text[slice(*span)])
     ]
-    if not (stated := figures(blanked(action.text, frame, " "))):
+    if not (stated := find_quantities(blanked(action.text, frame, " "))):
         return
     known = KnownFigures(text for each in setting.cited(action.citations) for text in _texts(each))
     for figure in stated:
@@ -79,16 +79,16 @@ class KnownFigures:
     def __init__(self, texts: Iterable[str]) -> None:
         self._units: dict[tuple[str, str], set[str | None]] = defaultdict(set)
         self._words: set[str] = set()
-        self._measures: set[Measure] = set()
+        self._measures: set[Measurement] = set()
         for text in texts:
             self._words.update(text.upper().split())
-            for figure in figures(text):
+            for figure in find_quantities(text):
                 self._units[figure.kind, figure.value].add(figure.unit)
                 self._measures.update(measures(figure))
                 if figure.kind == "date":
                     self._add_parts_of(figure.value)
 
-    def __contains__(self, figure: Figure) -> bool:
+    def __contains__(self, figure: Quantity) -> bool:
         units = self._units.get((figure.kind, figure.value), set())
         if figure.unit is None or figure.unit in units:
             return bool(units)

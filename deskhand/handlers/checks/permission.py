@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from deskhand.context.search.terms import stems
 from deskhand.domain.actions import Action, Reply
-from deskhand.handlers.checks import Fault, Setting
-from deskhand.inference.figures import figures
+from deskhand.handlers.checks import CheckContext, Fault
+from deskhand.inference.figures import find_quantities
 from deskhand.inference.text.spans import Span
 
 # Shorter runs of words turn up in unrelated texts by chance.
@@ -16,7 +16,7 @@ _NEAREST_DOCS = 3
 _WORD = re.compile(r"\w+")
 
 
-def permitted(action: Action, setting: Setting) -> Iterator[Fault]:
+def permitted(action: Action, setting: CheckContext) -> Iterator[Fault]:
     if not isinstance(action, Reply):
         return
     is_asked = setting.context and setting.context.interpretation.role == "request"
@@ -33,7 +33,7 @@ def permitted(action: Action, setting: Setting) -> Iterator[Fault]:
 
 
 def _closed_and_open(
-    sentences: list[str], setting: Setting
+    sentences: list[str], setting: CheckContext
 ) -> tuple[dict[str, list[str]], list[str]]:
     """The texts that the reply must not repeat, by what they are, and those that it may."""
     shelf, audiences = setting.shelf, setting.recipient.audiences
@@ -80,10 +80,10 @@ def _telltales(text: str) -> dict[str, Span]:
 
 
 def _names(text: str) -> dict[str, Span]:
-    return {each.value: each.span for each in figures(text) if each.kind in ("id", "link")}
+    return {each.value: each.span for each in find_quantities(text) if each.kind in ("id", "link")}
 
 
-def _other_customers(text: str, setting: Setting) -> Iterator[Fault]:
+def _other_customers(text: str, setting: CheckContext) -> Iterator[Fault]:
     # Repeating a number that the customer typed tells them nothing, and refusing to would.
     typed = {name for each in setting.asked for name in _names(each)}
     names = {name: span for name, span in _names(text).items() if name not in typed}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from deskhand.context.search.prose import sentence_places, sentences
-from deskhand.context.shelf import Shelf, Shelves
+from deskhand.context.shelf import IndexCache, TenantIndex
 from deskhand.domain.actions import Action, Reply
 from deskhand.domain.audience import may_see
 from deskhand.domain.conversation import Conversation
@@ -14,10 +14,10 @@ from deskhand.domain.evidence import Evidence, Profile
 from deskhand.domain.models import Encoder
 from deskhand.domain.payloads import Context
 from deskhand.domain.ports import CustomerData
-from deskhand.domain.witness import OTHERS, Notebook
+from deskhand.domain.witness import OTHERS, ReadRecorder
 from deskhand.domain.workspace import Workspace
-from deskhand.handlers.composing import Course, cases_of, course_of, framed
-from deskhand.handlers.outcomes import HandOver, say
+from deskhand.handlers.composing import ResponsePlan, plan_response, playbook_runs, with_layout
+from deskhand.handlers.outcomes import HandOver, render_template
 from deskhand.inference.entailment import Entailment
 from deskhand.inference.grounding.check import Grounder
 from deskhand.inference.llm.assistant import Consultation
@@ -25,18 +25,18 @@ from deskhand.inference.text.spans import Span
 
 
 @dataclass(frozen=True)
-class Instruments:
+class CheckModels:
     """Needed only for free text, so most tickets never touch them."""
 
     grounder: Grounder
     entailment: Entailment
     encoder: Encoder
-    shelves: Shelves
+    shelves: IndexCache
     customers: CustomerData
 
 
 @dataclass(frozen=True)
-class Setting:
+class CheckContext:
     tenant: str
     workspace: Workspace
     conversation: Conversation
@@ -49,15 +49,15 @@ class Setting:
     """Asked for only when needed, since it loads the intent model."""
     doc_versions: Mapping[str, str]
     """The current version of each cited doc that the database lets the recipient see."""
-    instruments: Instruments
+    instruments: CheckModels
     llm: Consultation
     is_reviewed: bool
     """A person is approving it."""
-    notes: Notebook
+    notes: ReadRecorder
     _free: dict[tuple[str, tuple[str, ...]], list[Span]] = field(default_factory=dict, init=False)
 
     @cached_property
-    def shelf(self) -> Shelf:
+    def shelf(self) -> TenantIndex:
         return self.instruments.shelves.current(self.tenant).noting(self.notes)
 
     def belonging_to_others(self, names: Sequence[str]) -> list[str]:
@@ -91,12 +91,12 @@ class Setting:
         return [each.text for each in requests]
 
     @cached_property
-    def course(self) -> Course:
+    def course(self) -> ResponsePlan:
         """What the playbooks call for, worked out again from the stored context."""
         if self.context is None or self.context.interpretation.role != "request":
-            return Course()
-        cases = cases_of(self.workspace, self.context, self.conversation)
-        return course_of(self.workspace, self.context, cases)
+            return ResponsePlan()
+        cases = playbook_runs(self.workspace, self.context, self.conversation)
+        return plan_response(self.workspace, self.context, cases)
 
     def is_translation(self, reply: Reply) -> bool:
         language = self.context.interpretation.signals.language if self.context else None
@@ -133,9 +133,13 @@ class Setting:
         if self.context is not None:
             language = self.context.interpretation.signals.language
             with suppress(HandOver):
-                frames.append(framed(self.workspace, self.context, "."))
+                frames.append(with_layout(self.workspace, self.context, "."))
                 for partly in (True, False):
-                    frames.append(say(self.workspace, "hand_over.j2", language, {"partly": partly}))
+                    frames.append(
+                        render_template(
+                            self.workspace, "hand_over.j2", language, {"partly": partly}
+                        )
+                    )
         return frames
 
 

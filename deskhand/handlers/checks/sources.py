@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from deskhand.domain.actions import Action, Call, Reply
-from deskhand.handlers.checks import Fault, Setting
+from deskhand.handlers.checks import CheckContext, Fault
 
 
-def citations(action: Action, setting: Setting) -> Iterator[Fault]:
+def citations(action: Action, setting: CheckContext) -> Iterator[Fault]:
     if not isinstance(action, Reply | Call):
         return
     known = {each.source_id for each in setting.evidence}
@@ -15,7 +15,7 @@ def citations(action: Action, setting: Setting) -> Iterator[Fault]:
             yield f"it cites {id}, which is not in the evidence", None
 
 
-def current(action: Action, setting: Setting) -> Iterator[Fault]:
+def current(action: Action, setting: CheckContext) -> Iterator[Fault]:
     if not isinstance(action, Reply | Call):
         return
     docs = {e.source_id: e.version for e in setting.cited(action.citations) if e.kind == "doc"}

@@ -8,8 +8,8 @@ from deskhand.domain.actions import Action
 from deskhand.domain.errors import InputError
 from deskhand.handlers.checks import (
     Check,
+    CheckContext,
     Fault,
-    Setting,
     calls,
     consistency,
     grounding,
@@ -59,7 +59,7 @@ def checks_with(names: Iterable[str]) -> dict[str, Check]:
 def _adapted(check: Callable[[Any, Any], Iterable[Fault]]) -> Check:
     """A team's check sees the JSON of the events, so that it does not depend on our classes."""
 
-    def run(action: Action, setting: Setting) -> Iterator[Fault]:
+    def run(action: Action, setting: CheckContext) -> Iterator[Fault]:
         context = setting.context and setting.context.model_dump(mode="json")
         yield from check(action.model_dump(mode="json"), context) or ()
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from deskhand.domain.actions import Action, Assign, Escalate
-from deskhand.handlers.checks import Fault, Setting
+from deskhand.handlers.checks import CheckContext, Fault
 
 
-def team(action: Action, setting: Setting) -> Iterator[Fault]:
+def team(action: Action, setting: CheckContext) -> Iterator[Fault]:
     if isinstance(action, Assign | Escalate) and action.team not in setting.teams:
         yield f"there is no team called {action.team}", None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from deskhand.context.search.prose import sentence_places
 from deskhand.domain.actions import Action, Reply
-from deskhand.handlers.checks import Fault, Setting
+from deskhand.handlers.checks import CheckContext, Fault
 from deskhand.inference.text.language import language_of
 
 # Unrelated sentences have a cosine near 0, and a question and its answer 0.4 or more.
@@ -18,7 +18,7 @@ _PLACEHOLDER = re.compile(
 )
 
 
-def complete(action: Action, setting: Setting) -> Iterator[Fault]:
+def complete(action: Action, setting: CheckContext) -> Iterator[Fault]:
     if not isinstance(action, Reply):
         return
     if not action.text.strip():
@@ -29,7 +29,7 @@ def complete(action: Action, setting: Setting) -> Iterator[Fault]:
             yield "a placeholder was left unfilled", placeholder.span()
 
 
-def useful(action: Action, setting: Setting) -> Iterator[Fault]:
+def useful(action: Action, setting: CheckContext) -> Iterator[Fault]:
     if not isinstance(action, Reply) or setting.context is None:
         return
     reading, replies = setting.context.interpretation, setting.conversation.replies
@@ -43,7 +43,7 @@ def useful(action: Action, setting: Setting) -> Iterator[Fault]:
         yield "it does not address the request", (free[0][0], free[-1][1]) if free else None
 
 
-def _addresses_request(reply: Reply, setting: Setting) -> bool:
+def _addresses_request(reply: Reply, setting: CheckContext) -> bool:
     assert setting.context
     if setting.is_translation(reply):
         return True

@@ -15,15 +15,15 @@ from deskhand.domain.payloads import Delivery
 from deskhand.domain.staff import Staff
 from deskhand.domain.tickets import Customer
 from deskhand.helpdesk.api.callers import caller
-from deskhand.helpdesk.screening import screened
-from deskhand.helpdesk.services import Desk, Services
-from deskhand.store.actions import ActionFeed, Wanted
-from deskhand.store.tokens import Scope, Token
+from deskhand.helpdesk.screening import redacted
+from deskhand.helpdesk.services import Services, ServicesDep
+from deskhand.store.actions import ActionFeed, ActionFilter
+from deskhand.store.tokens import Token, TokenScope
 
 router = APIRouter()
 
 
-class Selection(BaseModel):
+class ActionQuery(BaseModel):
     # Ignoring a misspelt `state` would pass off drafts as replies to send.
     model_config = ConfigDict(extra="forbid")
 
@@ -36,7 +36,7 @@ class Selection(BaseModel):
     limit: int = Field(default=100, ge=1, le=500)
 
 
-class Entry(BaseModel):
+class ActionEntry(BaseModel):
     """An action, as it reached one state."""
 
     id: str = Field(description="The event's. An action keeps its own id from state to state.")
@@ -50,26 +50,26 @@ class Entry(BaseModel):
     customer: Customer | None = Field(description="Whom it is for, once it is delivered.")
 
 
-class Page(BaseModel):
-    actions: list[Entry]
+class ActionPage(BaseModel):
+    actions: list[ActionEntry]
     next: str = Field(description="Pass it as `after`, now or later, with the same filters.")
     has_more: bool
 
 
 @router.get("/actions")
 def list_actions(
-    selection: Annotated[Selection, Query()],
-    desk: Desk,
-    token: Annotated[Token, Security(caller, scopes=[Scope.LIST.value])],
-) -> Page:
+    selection: Annotated[ActionQuery, Query()],
+    desk: ServicesDep,
+    token: Annotated[Token, Security(caller, scopes=[TokenScope.LIST.value])],
+) -> ActionPage:
     """Oldest first. Following `next` gives every entry once, whatever is written meanwhile."""
     topics = [f"actions.{each}" for each in selection.state or get_args(State)]
-    wanted = Wanted(topics, selection.type, selection.thread_id)
+    wanted = ActionFilter(topics, selection.type, selection.thread_id)
     xact, seq = map(int, selection.after.split("-"))
     page = ActionFeed(desk.database).page(token.tenant, wanted, (xact, seq), selection.limit)
     shown = _screened([event for event, _ in page.entries], token, desk)
     entries = [_entry(shown[event.id], is_waiting) for event, is_waiting in page.entries]
-    return Page(actions=entries, next="-".join(map(str, page.end)), has_more=page.has_more)
+    return ActionPage(actions=entries, next="-".join(map(str, page.end)), has_more=page.has_more)
 
 
 def _screened(events: Sequence[AnyEvent], token: Token, desk: Services) -> dict[str, AnyEvent]:
@@ -83,13 +83,13 @@ def _screened(events: Sequence[AnyEvent], token: Token, desk: Services) -> dict[
     return {
         event.id: event
         for group in by_context.values()
-        for event in screened(group, reader, desk.database)
+        for event in redacted(group, reader, desk.database)
     }
 
 
-def _entry(event: AnyEvent, is_waiting: bool) -> Entry:
+def _entry(event: AnyEvent, is_waiting: bool) -> ActionEntry:
     data = event.data
-    return Entry(
+    return ActionEntry(
         id=event.id,
         time=event.time,
         state=event.topic.name.removeprefix("actions."),

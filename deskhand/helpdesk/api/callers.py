@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from deskhand.domain.base import digest
 from deskhand.domain.reviews import Review
 from deskhand.domain.tickets import Ticket
-from deskhand.helpdesk.services import Desk
+from deskhand.helpdesk.services import ServicesDep
 from deskhand.store.tokens import Token, Tokens
 
 _bearer = HTTPBearer(auto_error=False, scheme_name="token")
@@ -25,7 +25,7 @@ class Problem(BaseModel):
 
 
 def caller(
-    desk: Desk,
+    desk: ServicesDep,
     needed: SecurityScopes,
     given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
 ) -> Token:

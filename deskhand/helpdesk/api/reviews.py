@@ -11,8 +11,8 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.reviews import Review
 from deskhand.handlers.intake import review_event
 from deskhand.helpdesk.api.callers import IdempotencyKey, caller, check_tenant, origin_of
-from deskhand.helpdesk.services import Desk
-from deskhand.store.tokens import Scope, Token
+from deskhand.helpdesk.services import ServicesDep
+from deskhand.store.tokens import Token, TokenScope
 
 router = APIRouter()
 
@@ -38,9 +38,9 @@ class Decided(BaseModel):
 @router.post("/reviews", responses={409: {"model": Decided, "description": "It was refused."}})
 def post_review(
     given: NewReview,
-    desk: Desk,
+    desk: ServicesDep,
     response: Response,
-    token: Annotated[Token, Security(caller, scopes=[Scope.REVIEW.value])],
+    token: Annotated[Token, Security(caller, scopes=[TokenScope.REVIEW.value])],
     idempotency_key: IdempotencyKey = None,
 ) -> Decided:
     """The review is checked before this answers. A retry with the same key gets the same answer."""

@@ -15,9 +15,9 @@ from deskhand.domain.topics import TICKETS
 from deskhand.handlers.envelopes import unwrap_object
 from deskhand.handlers.intake import ticket_event
 from deskhand.helpdesk.api.callers import IdempotencyKey, caller, check_tenant, origin_of
-from deskhand.helpdesk.services import Desk
+from deskhand.helpdesk.services import ServicesDep
 from deskhand.store.idempotency_keys import IdempotencyKeys
-from deskhand.store.tokens import Scope, Token
+from deskhand.store.tokens import Token, TokenScope
 
 router = APIRouter()
 
@@ -39,8 +39,8 @@ class Receipt(BaseModel):
 def submit_ticket(
     given: Annotated[NewTicket, SkipValidation],
     request: Request,
-    desk: Desk,
-    token: Annotated[Token, Security(caller, scopes=[Scope.SUBMIT.value])],
+    desk: ServicesDep,
+    token: Annotated[Token, Security(caller, scopes=[TokenScope.SUBMIT.value])],
     idempotency_key: IdempotencyKey = None,
 ) -> Receipt:
     """The ticket is stored before this answers. The same message twice is one ticket."""
@@ -71,5 +71,7 @@ def _check_claims(token: Token, ticket: Ticket) -> None:
         "private": ticket.private,
     }
     made = [name for name, is_made in claims.items() if is_made]
-    if made and Scope.VOUCH not in token.scopes:
-        raise HTTPException(403, f"Only a token with the scope {Scope.VOUCH} may set {made[0]}.")
+    if made and TokenScope.VOUCH not in token.scopes:
+        raise HTTPException(
+            403, f"Only a token with the scope {TokenScope.VOUCH} may set {made[0]}."
+        )

@@ -7,14 +7,14 @@ from fastapi import APIRouter, Form, Request, Response
 from deskhand.domain.errors import InputError
 from deskhand.helpdesk.access import SignedIn, address_of, replace_session
 from deskhand.helpdesk.rendering import page, redirect
-from deskhand.helpdesk.services import Desk
+from deskhand.helpdesk.services import ServicesDep
 from deskhand.store.accounts import SHORTEST_PASSWORD, Accounts
-from deskhand.store.attempts import Attempts, TooManyAttemptsError
+from deskhand.store.attempts import LoginThrottle, TooManyAttemptsError
 from deskhand.store.sessions import Session, Sessions
 
 router = APIRouter(include_in_schema=False)
 
-Field = Annotated[str, Form(max_length=1_000)]
+AccountField = Annotated[str, Form(max_length=1_000)]
 
 
 @router.get("/account")
@@ -25,17 +25,17 @@ def show_account(request: Request, session: SignedIn) -> Response:
 @router.post("/account")
 def set_password(
     request: Request,
-    desk: Desk,
+    desk: ServicesDep,
     session: SignedIn,
-    current: Field = "",
-    password: Field = "",
-    again: Field = "",
+    current: AccountField = "",
+    password: AccountField = "",
+    again: AccountField = "",
 ) -> Response:
     staff, address = session.staff, address_of(request)
     try:
         if password != again:
             raise InputError("The two new passwords differ.")
-        attempts = Attempts(desk.database)
+        attempts = LoginThrottle(desk.database)
         if not (session.may_reset or attempts.check(staff.tenant, staff.name, current, address)):
             raise InputError("That is not your current password.")
         account = Accounts(desk.database).set_password(staff, password)

@@ -11,9 +11,9 @@ from deskhand.domain.errors import InputError
 from deskhand.helpdesk.access import Admin
 from deskhand.helpdesk.exports import csv_file
 from deskhand.helpdesk.rendering import page
-from deskhand.helpdesk.services import Desk
+from deskhand.helpdesk.services import ServicesDep
 from deskhand.store.audit import Audit
-from deskhand.store.trail import Search, Trail
+from deskhand.store.trail import AuditSearch, AuditTrail
 
 router = APIRouter(include_in_schema=False)
 
@@ -22,23 +22,23 @@ PAGE_SIZE = 50
 
 def _search(
     who: str = "", what: str = "", about: str = "", since: str = "", until: str = ""
-) -> Search:
-    return Search(who.strip(), what, about.strip(), _day(since), _day(until))
+) -> AuditSearch:
+    return AuditSearch(who.strip(), what, about.strip(), _day(since), _day(until))
 
 
-Searched = Annotated[Search, Depends(_search)]
+Searched = Annotated[AuditSearch, Depends(_search)]
 
 
 @router.get("/audit")
 def show_trail(
     request: Request,
-    desk: Desk,
+    desk: ServicesDep,
     staff: Admin,
     search: Searched,
     before: Instant | None = None,
     number: Annotated[int, Query(ge=0, lt=2**63)] = 0,
 ) -> Response:
-    trail, filters = Trail(desk.database), _filters(search)
+    trail, filters = AuditTrail(desk.database), _filters(search)
     found = trail.page(staff.tenant, search, (before, number) if before else None, PAGE_SIZE + 1)
     entries, older = found[:PAGE_SIZE], None
     if len(found) > PAGE_SIZE:
@@ -57,17 +57,17 @@ def show_trail(
 
 
 @router.get("/audit/export")
-def export_trail(desk: Desk, staff: Admin, search: Searched) -> Response:
+def export_trail(desk: ServicesDep, staff: Admin, search: Searched) -> Response:
     detail = ", ".join(f"{name}: {value}" for name, value in _filters(search).items())
     Audit(desk.database).record(staff.tenant, staff.name, "exported the trail", detail=detail)
     rows = (
         (each.at.isoformat(timespec="seconds"), each.who, each.what, each.about, each.detail)
-        for each in Trail(desk.database).all(staff.tenant, search)
+        for each in AuditTrail(desk.database).all(staff.tenant, search)
     )
     return csv_file("audit.csv", ("time", "who", "what", "about", "detail"), rows)
 
 
-def _filters(search: Search) -> dict[str, str]:
+def _filters(search: AuditSearch) -> dict[str, str]:
     return {name: str(value) for name, value in vars(search).items() if value}
 
 

@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Request, Response
 
 from deskhand.automation.modes import read_tolerance
-from deskhand.domain.autonomy import Kind
+from deskhand.domain.autonomy import AutomationKind
 from deskhand.domain.errors import InputError
-from deskhand.domain.policy import CHOICES, ActionType, Choice, type_of
+from deskhand.domain.policy import CHOICES, ActionType, ModeChoice, type_of
 from deskhand.domain.staff import Staff
 from deskhand.helpdesk.access import Admin, Viewer
 from deskhand.helpdesk.rendering import page, redirect
-from deskhand.helpdesk.services import Desk, Services
+from deskhand.helpdesk.services import Services, ServicesDep
 from deskhand.store.controls import EVERY_TENANT, PostgresControls
 from deskhand.store.reviewed_examples import PostgresReviewedExamples
 from deskhand.streams.standing import NAMES, percentage
@@ -20,17 +20,23 @@ _CHANGES_SHOWN = 8
 
 router = APIRouter(include_in_schema=False)
 
-Typed = Annotated[str, Form()]
+FormText = Annotated[str, Form()]
 
 
 @router.get("/automation")
-def show(request: Request, desk: Desk, staff: Viewer, kind: Kind = "classify") -> Response:
+def show(
+    request: Request, desk: ServicesDep, staff: Viewer, kind: AutomationKind = "classify"
+) -> Response:
     return _page(request, desk, staff, kind)
 
 
 @router.post("/automation/tolerate")
 def tolerate(
-    request: Request, desk: Desk, staff: Admin, kind: Kind = "classify", percent: Typed = ""
+    request: Request,
+    desk: ServicesDep,
+    staff: Admin,
+    kind: AutomationKind = "classify",
+    percent: FormText = "",
 ) -> Response:
     try:
         rate = read_tolerance(percent)
@@ -45,12 +51,12 @@ def tolerate(
 @router.post("/automation/force")
 def force(
     request: Request,
-    desk: Desk,
+    desk: ServicesDep,
     staff: Admin,
     type: Annotated[ActionType, Form()],
-    choice: Annotated[Choice | Literal["lifted"], Form()],
-    kind: Kind = "classify",
-    intent: Typed = "",
+    choice: Annotated[ModeChoice | Literal["lifted"], Form()],
+    kind: AutomationKind = "classify",
+    intent: FormText = "",
 ) -> Response:
     chosen = None if choice == "lifted" else choice
     try:
@@ -63,7 +69,10 @@ def force(
 
 @router.post("/automation/sending")
 def switch_sending(
-    desk: Desk, staff: Admin, paused: Annotated[bool, Form()], kind: Kind = "classify"
+    desk: ServicesDep,
+    staff: Admin,
+    paused: Annotated[bool, Form()],
+    kind: AutomationKind = "classify",
 ) -> Response:
     controls = PostgresControls(desk.database)
     controls.set_paused(paused, staff.tenant, staff.name)
@@ -72,7 +81,7 @@ def switch_sending(
     return _back(kind, "Sending has resumed. What was stopped stays with the people it went to.")
 
 
-def _back(kind: Kind, notice: str) -> Response:
+def _back(kind: AutomationKind, notice: str) -> Response:
     return redirect(f"/automation?kind={kind}", notice)
 
 
@@ -80,7 +89,7 @@ def _page(
     request: Request,
     desk: Services,
     staff: Staff,
-    kind: Kind,
+    kind: AutomationKind,
     error: str = "",
     typed: str | None = None,
 ) -> Response:

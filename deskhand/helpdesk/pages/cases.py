@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from deskhand.helpdesk.access import Agent
-from deskhand.helpdesk.pages.queue import Here
+from deskhand.helpdesk.pages.queue import CurrentPosition
 from deskhand.helpdesk.rendering import redirect
 from deskhand.helpdesk.reviewer import Reviewer
-from deskhand.helpdesk.services import Desk
+from deskhand.helpdesk.services import ServicesDep
 from deskhand.replay.reconstruction import is_reviewed
 from deskhand.store.regression_cases import RegressionCases
 
@@ -16,7 +16,9 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.post("/ticket/case")
-def keep(desk: Desk, staff: Agent, place: Here, id: str, keep: Annotated[bool, Form()]) -> Response:
+def keep(
+    desk: ServicesDep, staff: Agent, place: CurrentPosition, id: str, keep: Annotated[bool, Form()]
+) -> Response:
     Reviewer(desk, staff).open(id)
     cases, back = RegressionCases(desk.database, staff.tenant), place.path("/ticket", id=id)
     if not keep:

@@ -11,7 +11,7 @@ from deskhand.helpdesk import wording
 from deskhand.helpdesk.access import Admin
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.reviewer import Reviewer
-from deskhand.helpdesk.services import Desk, Services
+from deskhand.helpdesk.services import Services, ServicesDep
 from deskhand.store.audit import Audit
 from deskhand.store.connections import troubles
 from deskhand.store.dispatches import failed_dispatches, settle_dispatch
@@ -26,7 +26,10 @@ router = APIRouter(include_in_schema=False)
 
 @router.get("/failures")
 def show(
-    request: Request, desk: Desk, staff: Admin, page: Annotated[int, Query(ge=1, le=100_000)] = 1
+    request: Request,
+    desk: ServicesDep,
+    staff: Admin,
+    page: Annotated[int, Query(ge=1, le=100_000)] = 1,
 ) -> Response:
     return _page(request, desk, staff, page)
 
@@ -34,7 +37,7 @@ def show(
 @router.post("/failures/letter")
 def settle_letter(
     request: Request,
-    desk: Desk,
+    desk: ServicesDep,
     staff: Admin,
     id: Annotated[str, Form()],
     decision: Annotated[Literal["retry", "dismiss"], Form()],
@@ -58,7 +61,7 @@ def settle_letter(
 
 @router.post("/failures/call")
 def settle_call(
-    desk: Desk,
+    desk: ServicesDep,
     staff: Admin,
     key: Annotated[str, Form()],
     state: Annotated[Literal["done", "failed"], Form()],
@@ -78,7 +81,7 @@ def settle_call(
 
 @router.post("/failures/dispatch")
 def settle_delivery(
-    desk: Desk,
+    desk: ServicesDep,
     staff: Admin,
     mark: Annotated[str, Form()],
     decision: Annotated[Literal["retry", "dismiss"], Form()],

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from deskhand.domain.periods import PERIODS
 from deskhand.helpdesk.access import Agent
 from deskhand.helpdesk.rendering import page
-from deskhand.helpdesk.services import Desk
+from deskhand.helpdesk.services import ServicesDep
 from deskhand.store.gaps import MOST_CLUSTERED, Gaps
 
 router = APIRouter(include_in_schema=False)
@@ -18,7 +18,7 @@ _MOST_SHOWN = 20
 @router.get("/gaps")
 def gaps(
     request: Request,
-    desk: Desk,
+    desk: ServicesDep,
     staff: Agent,
     period: Literal["week", "month", "quarter"] = "month",
 ) -> Response:

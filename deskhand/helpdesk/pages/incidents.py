@@ -15,7 +15,7 @@ from deskhand.domain.tickets import MAX_TEXT_LENGTH
 from deskhand.helpdesk.access import Agent
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.reviewer import Reviewer
-from deskhand.helpdesk.services import Desk, Services
+from deskhand.helpdesk.services import Services, ServicesDep
 from deskhand.inference.text.masking import mask_secrets
 from deskhand.store.controls import PostgresControls
 from deskhand.store.incidents import MOST_MEMBERS, Incident, Incidents, Member
@@ -42,7 +42,7 @@ class _Attempt:
 @router.get("/incidents")
 def incidents(
     request: Request,
-    desk: Desk,
+    desk: ServicesDep,
     staff: Agent,
     id: Annotated[int | None, Query(ge=1, le=_LARGEST_NUMBER)] = None,
 ) -> Response:
@@ -55,7 +55,7 @@ def incidents(
 @router.post("/incidents/reply")
 def reply(
     request: Request,
-    desk: Desk,
+    desk: ServicesDep,
     staff: Agent,
     id: Number,
     text: Annotated[str, Form()] = "",
@@ -84,7 +84,7 @@ def reply(
 
 
 @router.post("/incidents/close")
-def close(request: Request, desk: Desk, staff: Agent, id: Number) -> Response:
+def close(request: Request, desk: ServicesDep, staff: Agent, id: Number) -> Response:
     _find(desk, staff, id)
     store = Incidents(desk.database)
     if store.waits_elsewhere(staff, id):
@@ -95,7 +95,7 @@ def close(request: Request, desk: Desk, staff: Agent, id: Number) -> Response:
 
 
 @router.post("/incidents/reopen")
-def reopen(desk: Desk, staff: Agent, id: Number) -> Response:
+def reopen(desk: ServicesDep, staff: Agent, id: Number) -> Response:
     incident = _find(desk, staff, id)
     Incidents(desk.database).set_closed(staff, id, None)
     return redirect(incident.path, f"Incident {id} is open again.")

@@ -15,15 +15,15 @@ from deskhand.helpdesk import plots
 from deskhand.helpdesk.access import Viewer
 from deskhand.helpdesk.exports import csv_file
 from deskhand.helpdesk.rendering import page
-from deskhand.helpdesk.services import Desk, Services
-from deskhand.store.figures import Figures, Report, report
+from deskhand.helpdesk.services import Services, ServicesDep
+from deskhand.store.figures import Aggregates, InsightsReport, report
 from deskhand.store.policies import PostgresPolicies
 
 router = APIRouter(include_in_schema=False)
 
 
 @dataclass(frozen=True)
-class Selection:
+class InsightsQuery:
     period: Literal["day", "week", "month", "quarter", "year"] = "week"
     team: str = ""
     intent: str = ""
@@ -31,16 +31,16 @@ class Selection:
     def query(self, **changes: str) -> str:
         return urlencode({name: value for name, value in (vars(self) | changes).items() if value})
 
-    def report(self, desk: Services, staff: Staff) -> Report:
+    def report(self, desk: Services, staff: Staff) -> InsightsReport:
         team, intent = storable(self.team) or None, storable(self.intent) or None
         return report(desk.database, staff, PERIODS[self.period], desk.clock(), team, intent)
 
 
-Selected = Annotated[Selection, Depends()]
+Selected = Annotated[InsightsQuery, Depends()]
 
 
 @router.get("/insights")
-def insights(request: Request, desk: Desk, staff: Viewer, selection: Selected) -> Response:
+def insights(request: Request, desk: ServicesDep, staff: Viewer, selection: Selected) -> Response:
     found, period = selection.report(desk, staff), PERIODS[selection.period]
     tolerated = PostgresPolicies(desk.database).latest(staff.tenant).tolerated
     teams = {*(staff.only_teams or desk.workspace.teams), *found.by_team, selection.team}
@@ -66,10 +66,10 @@ def insights(request: Request, desk: Desk, staff: Viewer, selection: Selected) -
 
 
 @router.get("/insights/export")
-def export(desk: Desk, staff: Viewer, selection: Selected) -> Response:
+def export(desk: ServicesDep, staff: Viewer, selection: Selected) -> Response:
     found = selection.report(desk, staff)
     over_time = {start.isoformat(): each for start, each in found.over_time.items()}
-    groups: dict[str, Mapping[Any, Figures]] = {
+    groups: dict[str, Mapping[Any, Aggregates]] = {
         "all": {None: found.total},
         "time": over_time,
         "team": found.by_team,
@@ -80,4 +80,6 @@ def export(desk: Desk, staff: Viewer, selection: Selected) -> Response:
         for by, group in groups.items()
         for name, figures in group.items()
     ]
-    return csv_file("insights.csv", ["by", "name", *(each.name for each in fields(Figures))], rows)
+    return csv_file(
+        "insights.csv", ["by", "name", *(each.name for each in fields(Aggregates))], rows
+    )

@@ -10,25 +10,30 @@ from deskhand.domain.staff import Staff, StaffRole
 from deskhand.helpdesk.access import Admin
 from deskhand.helpdesk.links import invitation_path
 from deskhand.helpdesk.rendering import page, redirect
-from deskhand.helpdesk.services import Desk, Services
+from deskhand.helpdesk.services import Services, ServicesDep
 from deskhand.store.accounts import LINK_HOURS, Account, Accounts, check_name, check_teams
-from deskhand.store.tokens import Scope, Tokens
+from deskhand.store.tokens import Tokens, TokenScope
 
 router = APIRouter(include_in_schema=False)
 
-Name = Annotated[str, Form()]
-Role = Annotated[StaffRole, Form()]
-Teams = Annotated[list[str], Form(default_factory=list)]
+NameField = Annotated[str, Form()]
+RoleField = Annotated[StaffRole, Form()]
+TeamsField = Annotated[list[str], Form(default_factory=list)]
 
 
 @router.get("/people")
-def show_people(request: Request, desk: Desk, staff: Admin) -> Response:
+def show_people(request: Request, desk: ServicesDep, staff: Admin) -> Response:
     return _people_page(request, desk, staff)
 
 
 @router.post("/people/add")
 def add_person(
-    request: Request, desk: Desk, staff: Admin, role: Role, teams: Teams, name: Name = ""
+    request: Request,
+    desk: ServicesDep,
+    staff: Admin,
+    role: RoleField,
+    teams: TeamsField,
+    name: NameField = "",
 ) -> Response:
     name = name.strip()
     try:
@@ -43,13 +48,18 @@ def add_person(
 
 
 @router.get("/people/person")
-def show_person(request: Request, desk: Desk, staff: Admin, name: str) -> Response:
+def show_person(request: Request, desk: ServicesDep, staff: Admin, name: str) -> Response:
     return _person_page(request, desk, _find(desk, staff, name))
 
 
 @router.post("/people/rights")
 def change_rights(
-    request: Request, desk: Desk, staff: Admin, name: Name, role: Role, teams: Teams
+    request: Request,
+    desk: ServicesDep,
+    staff: Admin,
+    name: NameField,
+    role: RoleField,
+    teams: TeamsField,
 ) -> Response:
     account = _find(desk, staff, name)
     try:
@@ -63,7 +73,11 @@ def change_rights(
 
 @router.post("/people/status")
 def change_status(
-    request: Request, desk: Desk, staff: Admin, name: Name, disabled: Annotated[bool, Form()]
+    request: Request,
+    desk: ServicesDep,
+    staff: Admin,
+    name: NameField,
+    disabled: Annotated[bool, Form()],
 ) -> Response:
     account = _find(desk, staff, name)
     try:
@@ -74,17 +88,17 @@ def change_status(
 
 
 @router.post("/people/link")
-def make_link(request: Request, desk: Desk, staff: Admin, name: Name) -> Response:
+def make_link(request: Request, desk: ServicesDep, staff: Admin, name: NameField) -> Response:
     return _link_page(request, desk, staff, _find(desk, staff, name).staff.name)
 
 
 @router.post("/people/tokens/add")
 def add_token(
     request: Request,
-    desk: Desk,
+    desk: ServicesDep,
     staff: Admin,
-    scopes: Annotated[list[Scope], Form(default_factory=list)],
-    name: Name = "",
+    scopes: Annotated[list[TokenScope], Form(default_factory=list)],
+    name: NameField = "",
 ) -> Response:
     name = name.strip()
     try:
@@ -96,7 +110,7 @@ def add_token(
 
 
 @router.post("/people/tokens/revoke")
-def revoke_token(desk: Desk, staff: Admin, name: Name) -> Response:
+def revoke_token(desk: ServicesDep, staff: Admin, name: NameField) -> Response:
     Tokens(desk.database).revoke(staff.tenant, name, staff.name)
     return redirect("/people", f"Revoked the token {name}.")
 
@@ -119,7 +133,7 @@ def _people_page(
         "accounts": Accounts(desk.database).all(staff.tenant),
         "tokens": Tokens(desk.database).all(staff.tenant),
         "teams": sorted(desk.inspector.teams(staff.tenant)),
-        "scopes": list(Scope),
+        "scopes": list(TokenScope),
         "error": "",
         "person": {},
         "program": {},

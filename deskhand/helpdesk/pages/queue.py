@@ -7,11 +7,11 @@ from fastapi import APIRouter, Depends, Form, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from deskhand.domain.base import digest
-from deskhand.domain.queue import STANDINGS, Standing
+from deskhand.domain.queue import QUEUE_STATUSES, QueueStatus
 from deskhand.helpdesk.access import Agent, Viewer
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.reviewer import Reviewer
-from deskhand.helpdesk.services import Desk
+from deskhand.helpdesk.services import ServicesDep
 from deskhand.store.incidents import Incidents
 from deskhand.store.queue import COUNTED_UP_TO, Filter, Queue
 
@@ -24,11 +24,11 @@ _MOST_INCIDENTS = 3
 router = APIRouter(include_in_schema=False)
 
 
-class Place(BaseModel):
+class QueuePosition(BaseModel):
     """A place in the queue. A ticket's address carries it, to come back to."""
 
     q: str = ""
-    status: Standing | Literal["", "all"] = ""
+    status: QueueStatus | Literal["", "all"] = ""
     team: str = ""
     intent: str = ""
     reason: str = ""
@@ -48,7 +48,7 @@ class Place(BaseModel):
         query = urlencode(kept | changes)
         return f"{base}?{query}" if query else base
 
-    def skipping(self, thread_id: str) -> "Place":
+    def skipping(self, thread_id: str) -> "QueuePosition":
         marks = [*self.skipped.split(), _mark(thread_id)][-MOST_SKIPPED:]
         return self.model_copy(update={"skipped": " ".join(marks)})
 
@@ -63,23 +63,23 @@ def _mark(thread_id: str) -> str:
 
 def _place(
     q: Annotated[str, Query(max_length=200)] = "",
-    status: Standing | Literal["", "all"] = "",
+    status: QueueStatus | Literal["", "all"] = "",
     team: str = "",
     intent: str = "",
     reason: str = "",
     page: Annotated[int, Query(ge=1, le=100_000)] = 1,
     skipped: str = "",
-) -> Place:
-    return Place(
+) -> QueuePosition:
+    return QueuePosition(
         q=q, status=status, team=team, intent=intent, reason=reason, page=page, skipped=skipped
     )
 
 
-Here = Annotated[Place, Depends(_place)]
+CurrentPosition = Annotated[QueuePosition, Depends(_place)]
 
 
 @router.get("/")
-def show(request: Request, desk: Desk, staff: Viewer, place: Here) -> Response:
+def show(request: Request, desk: ServicesDep, staff: Viewer, place: CurrentPosition) -> Response:
     queue, wanted = Queue(desk.database), place.filter
     entries = queue.page(staff, wanted, (place.page - 1) * PAGE_SIZE, PAGE_SIZE + 1)
     is_all = place.page == 1 and len(entries) <= PAGE_SIZE
@@ -95,7 +95,7 @@ def show(request: Request, desk: Desk, staff: Viewer, place: Here) -> Response:
     if "hx-request" in request.headers:
         return page(request, "queue_rows.html", 200, **rows)
     choices = {
-        "statuses": STANDINGS,
+        "statuses": QUEUE_STATUSES,
         "teams": sorted(staff.only_teams or desk.inspector.teams(staff.tenant)),
         "intents": desk.steward.intents(staff.tenant),
         "reasons": sorted({*queue.reasons(staff), place.reason} - {""}),
@@ -105,9 +105,9 @@ def show(request: Request, desk: Desk, staff: Viewer, place: Here) -> Response:
 
 @router.post("/")
 def confirm(
-    desk: Desk,
+    desk: ServicesDep,
     staff: Agent,
-    place: Here,
+    place: CurrentPosition,
     chosen: Annotated[list[str], Form(default_factory=list, max_length=PAGE_SIZE)],
 ) -> Response:
     """Each choice is the ids of the actions that were shown, a space, and the ticket's id."""

@@ -17,15 +17,15 @@ from deskhand.helpdesk.access import (
 from deskhand.helpdesk.cookies import read_cookie, set_cookie
 from deskhand.helpdesk.links import LINK_PATH
 from deskhand.helpdesk.rendering import page, redirect
-from deskhand.helpdesk.services import Desk
+from deskhand.helpdesk.services import ServicesDep
 from deskhand.store.accounts import Accounts
-from deskhand.store.attempts import Attempts, TooManyAttemptsError
+from deskhand.store.attempts import LoginThrottle, TooManyAttemptsError
 from deskhand.store.secrets import new_secret
 from deskhand.store.sessions import Sessions
 
 router = APIRouter(include_in_schema=False)
 
-Field = Annotated[str, Form()]
+SignInField = Annotated[str, Form()]
 AskedPath = Annotated[str, Query(alias="next")]
 PostedPath = Annotated[str, Form(alias="next")]
 
@@ -36,18 +36,18 @@ _STALE = "This form was out of date. Try again, and check that your browser acce
 
 
 @router.get("/sign-in")
-def password_form(request: Request, desk: Desk, then: AskedPath = "/") -> Response:
+def password_form(request: Request, desk: ServicesDep, then: AskedPath = "/") -> Response:
     return _password_page(request, desk, then)
 
 
 @router.post("/sign-in")
 def sign_in(
     request: Request,
-    desk: Desk,
+    desk: ServicesDep,
     token: PostedToken,
-    name: Field = "",
-    password: Field = "",
-    tenant: Field = "",
+    name: SignInField = "",
+    password: SignInField = "",
+    tenant: SignInField = "",
     then: PostedPath = "/",
 ) -> Response:
     def refuse(status: int, problem: str) -> Response:
@@ -57,7 +57,7 @@ def sign_in(
         return refuse(403, _STALE)
     address, owner = address_of(request), tenant.strip() or DEFAULT_TENANT
     try:
-        account = Attempts(desk.database).check(owner, name, password, address)
+        account = LoginThrottle(desk.database).check(owner, name, password, address)
     except TooManyAttemptsError as error:
         return refuse(429, str(error))
     if account and (secret := Sessions(desk.database).open(account, address)):
@@ -66,14 +66,20 @@ def sign_in(
 
 
 @router.get(LINK_PATH)
-def link_form(request: Request, desk: Desk, code: str = "", then: AskedPath = "/") -> Response:
+def link_form(
+    request: Request, desk: ServicesDep, code: str = "", then: AskedPath = "/"
+) -> Response:
     """Only the button uses the link up: mail scanners and chat previews open links too."""
     return _link_page(request, desk, code, then)
 
 
 @router.post(LINK_PATH)
 def use_link(
-    request: Request, desk: Desk, token: PostedToken, code: Field = "", then: PostedPath = "/"
+    request: Request,
+    desk: ServicesDep,
+    token: PostedToken,
+    code: SignInField = "",
+    then: PostedPath = "/",
 ) -> Response:
     if not _is_from_our_form(request, token):
         return _link_page(request, desk, code, then, 403, _STALE)
@@ -88,7 +94,12 @@ def sign_out(request: Request, _: Viewer) -> Response:
 
 
 def _password_page(
-    request: Request, desk: Desk, then: str, status: int = 200, problem: str = "", **typed: str
+    request: Request,
+    desk: ServicesDep,
+    then: str,
+    status: int = 200,
+    problem: str = "",
+    **typed: str,
 ) -> Response:
     asks_tenant = Accounts(desk.database).has_named_tenants()
     values = {"then": then, "error": problem, "typed": typed, "asks_tenant": asks_tenant}
@@ -96,7 +107,7 @@ def _password_page(
 
 
 def _link_page(
-    request: Request, desk: Desk, code: str, then: str, status: int = 200, problem: str = ""
+    request: Request, desk: ServicesDep, code: str, then: str, status: int = 200, problem: str = ""
 ) -> Response:
     name = Sessions(desk.database).link_holder(code)
     values = {"name": name, "code": code, "then": then, "error": problem}

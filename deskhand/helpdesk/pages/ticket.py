@@ -15,12 +15,12 @@ from deskhand.domain.queue import entry_of
 from deskhand.domain.reviews import ReviewOutcome
 from deskhand.handlers.checks.standard import OVERRIDABLE
 from deskhand.helpdesk.access import Agent, Viewer
-from deskhand.helpdesk.dossier import Dossier
-from deskhand.helpdesk.pages.queue import MOST_SKIPPED, PAGE_SIZE, Here, Place
+from deskhand.helpdesk.dossier import TicketView
+from deskhand.helpdesk.pages.queue import MOST_SKIPPED, PAGE_SIZE, CurrentPosition, QueuePosition
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.reviewer import Reviewer
-from deskhand.helpdesk.screening import screened
-from deskhand.helpdesk.services import Desk
+from deskhand.helpdesk.screening import redacted
+from deskhand.helpdesk.services import ServicesDep
 from deskhand.replay.reconstruction import is_reviewed
 from deskhand.store.incidents import Incidents
 from deskhand.store.queue import Queue
@@ -40,7 +40,7 @@ _DONE = {
 router = APIRouter(include_in_schema=False)
 
 
-class Choice(BaseModel):
+class DecisionForm(BaseModel):
     """What any of the page's forms sends."""
 
     decision: Literal[
@@ -67,18 +67,20 @@ class Choice(BaseModel):
 
 
 @router.get("/ticket")
-def show(request: Request, desk: Desk, staff: Viewer, place: Here, id: str) -> Response:
+def show(
+    request: Request, desk: ServicesDep, staff: Viewer, place: CurrentPosition, id: str
+) -> Response:
     return _page(request, Reviewer(desk, staff), place, id)
 
 
 @router.get("/ticket/state")
-def state(desk: Desk, staff: Viewer, id: str) -> Response:
+def state(desk: ServicesDep, staff: Viewer, id: str) -> Response:
     """Changes when the page would, for an open page to notice."""
     return PlainTextResponse(_state_of(Reviewer(desk, staff).open(id)))
 
 
 @router.get("/ticket/next")
-def skip(desk: Desk, staff: Viewer, place: Here, id: str) -> Response:
+def skip(desk: ServicesDep, staff: Viewer, place: CurrentPosition, id: str) -> Response:
     reviewer = Reviewer(desk, staff)
     reviewer.open(id)
     return redirect(_next(reviewer, place.skipping(id), id))
@@ -87,11 +89,11 @@ def skip(desk: Desk, staff: Viewer, place: Here, id: str) -> Response:
 @router.post("/ticket")
 def decide(
     request: Request,
-    desk: Desk,
+    desk: ServicesDep,
     staff: Agent,
-    place: Here,
+    place: CurrentPosition,
     id: str,
-    choice: Annotated[Choice, Form()],
+    choice: Annotated[DecisionForm, Form()],
 ) -> Response:
     reviewer = Reviewer(desk, staff, choice.form and digest(choice.model_dump()))
     conversation = reviewer.open(id)
@@ -109,7 +111,7 @@ def decide(
 
 
 def _carry_out(
-    reviewer: Reviewer, id: str, choice: Choice, conversation: Conversation
+    reviewer: Reviewer, id: str, choice: DecisionForm, conversation: Conversation
 ) -> ReviewOutcome | None:
     fields = choice.model_dump(exclude={"decision", "form", "labels", "intent", "team"})
     fields["text"] = _written(choice, conversation)
@@ -128,7 +130,7 @@ def _carry_out(
     return outcome
 
 
-def _written(choice: Choice, conversation: Conversation) -> str | None:
+def _written(choice: DecisionForm, conversation: Conversation) -> str | None:
     """The form sends a draft's text back whether or not it was edited."""
     draft = conversation.drafts.get(choice.action_id or "")
     if choice.decision == "approve" and draft and isinstance(draft.action, Reply):
@@ -136,7 +138,7 @@ def _written(choice: Choice, conversation: Conversation) -> str | None:
     return choice.text or None
 
 
-def _onward(reviewer: Reviewer, place: Place, id: str, choice: Choice) -> str:
+def _onward(reviewer: Reviewer, place: QueuePosition, id: str, choice: DecisionForm) -> str:
     """To the next ticket, once this one needs no more."""
     conversation = reviewer.find(id)
     is_finished = choice.decision in ("reply", "resolve") or (
@@ -147,7 +149,7 @@ def _onward(reviewer: Reviewer, place: Place, id: str, choice: Choice) -> str:
     return _next(reviewer, place, id)
 
 
-def _next(reviewer: Reviewer, place: Place, id: str) -> str:
+def _next(reviewer: Reviewer, place: QueuePosition, id: str) -> str:
     """From the top each time, so that an urgent ticket that has just come is not missed."""
     staff, queue = reviewer.staff, Queue(reviewer.desk.database)
     for entry in queue.page(staff, place.filter, 0, MOST_SKIPPED + PAGE_SIZE):
@@ -159,15 +161,20 @@ def _next(reviewer: Reviewer, place: Place, id: str) -> str:
 
 
 def _page(
-    request: Request, reviewer: Reviewer, place: Place, id: str, status: int = 200, **refusal: Any
+    request: Request,
+    reviewer: Reviewer,
+    place: QueuePosition,
+    id: str,
+    status: int = 200,
+    **refusal: Any,
 ) -> Response:
     desk, staff = reviewer.desk, reviewer.staff
     conversation = reviewer.open(id)
-    events = screened(desk.journal.thread(staff.tenant, id), staff, desk.database)
+    events = redacted(desk.journal.thread(staff.tenant, id), staff, desk.database)
     values = {
         "place": place,
         "entry": entry_of(id, conversation),
-        "dossier": Dossier(conversation, events),
+        "dossier": TicketView(conversation, events),
         "incident": Incidents(desk.database).of_conversation(staff, id),
         "state": _state_of(conversation),
         "form": secrets.token_urlsafe(12),

@@ -12,10 +12,10 @@ from deskhand.domain.staff import Staff
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.handlers.intake import ticket_event
 from deskhand.helpdesk.access import Agent
-from deskhand.helpdesk.dossier import Dossier
+from deskhand.helpdesk.dossier import TicketView
 from deskhand.helpdesk.rendering import page
-from deskhand.helpdesk.screening import screened
-from deskhand.helpdesk.services import Desk, Services
+from deskhand.helpdesk.screening import redacted
+from deskhand.helpdesk.services import Services, ServicesDep
 from deskhand.store.audit import Audit
 from deskhand.store.lookups import some_customers
 
@@ -24,7 +24,7 @@ _ELSEWHERE = "that ticket would go to a team that you are not in, so its outcome
 router = APIRouter(include_in_schema=False)
 
 
-class Typed(BaseModel):
+class TryTicketForm(BaseModel):
     text: str = ""
     customer: str = ""
 
@@ -38,12 +38,14 @@ class Typed(BaseModel):
 
 
 @router.get("/try")
-def show(request: Request, desk: Desk, staff: Agent) -> Response:
-    return _page(request, desk, staff, Typed())
+def show(request: Request, desk: ServicesDep, staff: Agent) -> Response:
+    return _page(request, desk, staff, TryTicketForm())
 
 
 @router.post("/try")
-def run(request: Request, desk: Desk, staff: Agent, typed: Annotated[Typed, Form()]) -> Response:
+def run(
+    request: Request, desk: ServicesDep, staff: Agent, typed: Annotated[TryTicketForm, Form()]
+) -> Response:
     try:
         event = ticket_event(typed.ticket(staff.tenant), desk.clock())
     except ValidationError as error:
@@ -60,12 +62,17 @@ def run(request: Request, desk: Desk, staff: Agent, typed: Annotated[Typed, Form
         conversation = conversation.after(each)
     if not staff.may_open(conversation.team):
         return _page(request, desk, staff, typed, refusal=_ELSEWHERE)
-    dossier = Dossier(conversation, screened(outcome.events, staff, desk.database))
+    dossier = TicketView(conversation, redacted(outcome.events, staff, desk.database))
     return _page(request, desk, staff, typed, dossier=dossier, entry=entry_of("", conversation))
 
 
 def _page(
-    request: Request, desk: Services, staff: Staff, typed: Typed, status: int = 200, **result: Any
+    request: Request,
+    desk: Services,
+    staff: Staff,
+    typed: TryTicketForm,
+    status: int = 200,
+    **result: Any,
 ) -> Response:
     customers = some_customers(desk.database, staff.tenant)
     values = {"typed": typed, "customers": customers, "dossier": None, "refusal": None}

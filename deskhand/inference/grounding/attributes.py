@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from deskhand.inference.grounding.findings import BLOCKING, CERTAIN, Doubt
 from deskhand.inference.grounding.polarity import denials
-from deskhand.inference.grounding.prose import Sentence, Token, read
-from deskhand.inference.grounding.records import Field
+from deskhand.inference.grounding.prose import Sentence, WordToken, read
+from deskhand.inference.grounding.records import RecordField
 from deskhand.inference.grounding.sources import Sources, spellings
 from deskhand.inference.grounding.vocabulary import (
     AUXILIARIES,
@@ -29,7 +29,7 @@ _ADMITS_IGNORANCE = re.compile(
     re.IGNORECASE,
 )
 
-Name = tuple[str, ...]
+AttributeName = tuple[str, ...]
 
 
 class Attributes:
@@ -37,17 +37,17 @@ class Attributes:
         self._sources = sources
         short = [f.value for f in sources.fields if isinstance(f.value, str) and not f.is_prose]
         self._words_in_values = set(re.findall(r"\w+", " ".join(short).lower()))
-        self._by_name: dict[Name, list[Field]] = defaultdict(list)
+        self._by_name: dict[AttributeName, list[RecordField]] = defaultdict(list)
         for field in dict.fromkeys(sources.fields):
             is_state = not isinstance(field.value, str) or field.value.isalpha()
             if is_state and (name := _name(field.name)):
                 self._by_name[name].append(field)
-        self._by_key: dict[str, set[Name]] = defaultdict(set)
+        self._by_key: dict[str, set[AttributeName]] = defaultdict(set)
         for name, named in self._by_name.items():
             for word in (name[-1], "".join(name), *(str(field.value).lower() for field in named)):
                 self._by_key[stem(word)].add(name)
 
-    def _candidates(self, claim: Sentence) -> Iterator[tuple[Name, list[Field]]]:
+    def _candidates(self, claim: Sentence) -> Iterator[tuple[AttributeName, list[RecordField]]]:
         """The fields that the claim may be about, so that a large record stays cheap."""
         keys = spellings(claim.words)
         keys |= {key.removeprefix(prefix) for key in keys for prefix in DENYING_PREFIXES}
@@ -75,7 +75,7 @@ class Attributes:
             yield from _denied_values(named, claim)
 
     def _doubt(
-        self, field: Field, name: Sequence[str], affirmed: bool, claim: Sentence
+        self, field: RecordField, name: Sequence[str], affirmed: bool, claim: Sentence
     ) -> Iterator[Doubt]:
         # The record's free text, such as a note, may say what its fields do not.
         mentions = ((each, _mention(name, each.words)) for each in self._sources.prose)
@@ -86,7 +86,7 @@ class Attributes:
         elif not backed:
             yield Doubt(claim.span, f"the record leaves “{field.name}” empty")
 
-    def _is_meant(self, field: Field, claim: Sentence, at: int) -> bool:
+    def _is_meant(self, field: RecordField, claim: Sentence, at: int) -> bool:
         """In "Mill Street" and "a lot of" a word is no field, unless its group is the topic."""
         measures = any(token.word == "of" for token in claim.words[at + 1 : at + 2])
         if not (measures or field.name in self._words_in_values):
@@ -94,14 +94,14 @@ class Attributes:
         return any(stem(word) in claim.content for word in field.group.split())
 
 
-def _name(name: str) -> Name:
+def _name(name: str) -> AttributeName:
     words = [token for sentence in read(name) for token in sentence.words]
     while words and (not words[0].is_content or words[0].word in _FILLERS):
         del words[0]
     return tuple(t.word for t in words if t.word not in _FILLERS | {"at", "on", "is", "for"})
 
 
-def _mention(name: Sequence[str], words: Sequence[Token]) -> tuple[int, bool] | None:
+def _mention(name: Sequence[str], words: Sequence[WordToken]) -> tuple[int, bool] | None:
     """Where the words name the field, and whether by its opposite, as "unverified" does."""
     keys, joined = [stem(word) for word in name], stem("".join(name))
     for at, token in enumerate(words):
@@ -115,7 +115,7 @@ def _mention(name: Sequence[str], words: Sequence[Token]) -> tuple[int, bool] | 
     return None
 
 
-def _is_denied(words: Sequence[Token], at: int) -> bool:
+def _is_denied(words: Sequence[WordToken], at: int) -> bool:
     """A "not" reaches over a list, both in "no A, B or C" and in "A and B are not offered"."""
     negators = set(denials(words))
     for back in range(at - 1, -1, -1):
@@ -134,7 +134,7 @@ def _is_denied(words: Sequence[Token], at: int) -> bool:
     return False
 
 
-def _starts_statement(words: Sequence[Token], at: int) -> bool:
+def _starts_statement(words: Sequence[WordToken], at: int) -> bool:
     word = words[at].word
     if word == "and" and at + 1 < len(words):
         following = words[at + 1].word
@@ -146,14 +146,14 @@ def _starts_statement(words: Sequence[Token], at: int) -> bool:
     return word in TURNS or (is_subject and at > 0 and words[at - 1].followed_by_pause)
 
 
-def _agrees(field: Field, affirmed: bool, claim: Sentence, at: int) -> bool:
+def _agrees(field: RecordField, affirmed: bool, claim: Sentence, at: int) -> bool:
     if isinstance(field.value, str):
         # Only "no warranty" denies that there is one; "the status is not shipped" does not.
         return not any(0 < at - negator <= 3 for negator in denials(claim.words))
     return field.value is affirmed
 
 
-def _denied_values(named: Sequence[Field], claim: Sentence) -> Iterator[Doubt]:
+def _denied_values(named: Sequence[RecordField], claim: Sentence) -> Iterator[Doubt]:
     """Catches "has not shipped" where the only status is "shipped"."""
     values = {stem(field.value.lower()) for field in named if isinstance(field.value, str)}
     for at in denials(claim.words) if len(values) == 1 else ():

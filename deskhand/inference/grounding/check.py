@@ -15,9 +15,9 @@ from deskhand.inference.grounding.polarity import cut_fault, reversals
 from deskhand.inference.grounding.prose import Sentence, blanked, read
 from deskhand.inference.grounding.retouching import retouchings
 from deskhand.inference.grounding.schedules import schedule_doubts
-from deskhand.inference.grounding.sources import Item, Sources
-from deskhand.inference.grounding.values import Values
-from deskhand.inference.grounding.wording import Wording
+from deskhand.inference.grounding.sources import SourceItem, Sources
+from deskhand.inference.grounding.values import ValueChecker
+from deskhand.inference.grounding.wording import NovelWords
 from deskhand.inference.text.spans import Span
 
 MAX_REPLY_LENGTH = 30_000
@@ -47,7 +47,7 @@ class Grounder:
     def check(
         self,
         reply: str,
-        evidence: Sequence[Item],
+        evidence: Sequence[SourceItem],
         question: str | None = None,
         *,
         trusted: Sequence[Span] = (),
@@ -58,9 +58,9 @@ class Grounder:
         sources, asked = Sources(evidence), read(question or "")
         text, converter = blanked(reply, trusted), Converter(sources)
         # Figures are checked in courtesies too: "call us on ..." can hold a wrong number.
-        doubts = list(Values(sources, asked).doubts(converter.converted(read(text)), reply))
+        doubts = list(ValueChecker(sources, asked).doubts(converter.converted(read(text)), reply))
         attributes, schedules = Attributes(sources), sources.schedules
-        wording, paraphrases = Wording(sources, asked, self._encoder), []
+        wording, paraphrases = NovelWords(sources, asked, self._encoder), []
         for claim in converter.converted(read(blanked(text, courtesies(text)))):
             cuts = _cuts(claim, sources)
             if cuts is not None:

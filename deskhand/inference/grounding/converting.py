@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from deskhand.inference.figures import Figure, figures
-from deskhand.inference.grounding.prose import Sentence, Token
+from deskhand.inference.figures import Quantity, find_quantities
+from deskhand.inference.grounding.prose import Sentence, WordToken
 from deskhand.inference.grounding.sources import Sources
 from deskhand.inference.units import measures, spelled_quantity
 
@@ -23,18 +23,18 @@ class Converter:
         if tokens == sentence.tokens:
             return sentence
         text = sentence.text
-        for figure in reversed(figures(text)):
+        for figure in reversed(find_quantities(text)):
             if equal := self._equal(figure):
                 text = text[: figure.span[0]] + spelled_quantity(equal) + text[figure.span[1] :]
         return Sentence(text, sentence.span, tokens)
 
-    def _token(self, token: Token) -> Token:
+    def _token(self, token: WordToken) -> WordToken:
         if not (token.figure and (equal := self._equal(token.figure))):
             return token
         figure = replace(equal, span=token.span, is_negative=token.figure.is_negative)
         return replace(token, word=equal.value, key=equal.value, figure=figure)
 
-    def _equal(self, figure: Figure) -> Figure | None:
+    def _equal(self, figure: Quantity) -> Quantity | None:
         """The same quantity in another unit, unless the evidence has it in this one."""
         equal = next((self._known[each] for each in measures(figure) if each in self._known), None)
         return equal if equal and equal.unit != figure.unit else None

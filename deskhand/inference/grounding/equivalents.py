@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from unicodedata import normalize
 
-from deskhand.inference.figures import NUMBER_WORD, figures, number_of
+from deskhand.inference.figures import NUMBER_WORD, find_quantities, number_of
 
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()  # noqa: SIM905
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
@@ -37,7 +37,7 @@ _REWRITES: dict[str, Callable[[re.Match[str]], str]] = {
 def equivalents(texts: Iterable[str]) -> set[tuple[str, str | None]]:
     """As values with their units."""
     restated = "; ".join(_restated("\n".join(texts).lower()))
-    return {(each.value, each.unit) for each in figures(restated)}
+    return {(each.value, each.unit) for each in find_quantities(restated)}
 
 
 def _restated(text: str) -> Iterator[str]:

@@ -4,17 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from deskhand.inference.entailment import Entailment, Verdict
+from deskhand.inference.entailment import Entailment, EntailmentScores
 from deskhand.inference.grounding.findings import BLOCKING, Doubt, combined
 from deskhand.inference.grounding.premises import Premise
 from deskhand.inference.grounding.prose import Sentence
-from deskhand.inference.grounding.suspicions import Suspicions
+from deskhand.inference.grounding.suspicions import ContrastPairs
 from deskhand.inference.grounding.vocabulary import FRAMING
 
 # So many new words block a sentence that the model finds neither entailed nor contradicted.
 NEW_WORDS_THAT_BLOCK = 4.0
 
-_UNDECIDED = Verdict(entailed=0.04, contradicted=0.0)
+_UNDECIDED = EntailmentScores(entailed=0.04, contradicted=0.0)
 # The model gives up to this much to a sentence on any other subject.
 _NOISE = 0.02
 _ENTAILED = 0.7
@@ -33,7 +33,7 @@ class Paraphrase:
     new_words: Sequence[str]
     novelty: float
     """New words, each counted by how surely it is a new fact."""
-    suspicions: Suspicions
+    suspicions: ContrastPairs
     describes_record: bool
     """Every sentence about a record brings words of its own, so those must not pile up."""
 
@@ -45,7 +45,7 @@ class Paraphrase:
     def judged(self, entailment: Entailment | None) -> list[Doubt]:
         narrow, wide = self.premise.narrow, self.premise.wide
         if not wide:
-            return self._doubts(Verdict(entailed=0.0, contradicted=0.0))
+            return self._doubts(EntailmentScores(entailed=0.0, contradicted=0.0))
         if entailment is None:
             return self._doubts(_UNDECIDED)
         if outdone := self._outdone(entailment):
@@ -54,13 +54,13 @@ class Paraphrase:
         if narrow not in ("", wide) and self._needs_more_context(verdict):
             [second] = entailment.judge([(wide, self.claim.text)])
             # A sentence that the narrow premise lacks may clear the claim, in either respect.
-            verdict = Verdict(
+            verdict = EntailmentScores(
                 max(verdict.entailed, second.entailed),
                 min(verdict.contradicted, second.contradicted),
             )
         return self._doubts(verdict)
 
-    def _needs_more_context(self, verdict: Verdict) -> bool:
+    def _needs_more_context(self, verdict: EntailmentScores) -> bool:
         return verdict.entailed < _ENTAILED and combined(self._doubts(verdict)) >= _SLIGHT
 
     def _outdone(self, entailment: Entailment) -> Doubt | None:
@@ -76,7 +76,7 @@ class Paraphrase:
                 return Doubt(self.claim.span, rival.reason, BLOCKING)
         return None
 
-    def _doubts(self, verdict: Verdict) -> list[Doubt]:
+    def _doubts(self, verdict: EntailmentScores) -> list[Doubt]:
         # Squared, so that a stray word in each of many sentences is less than one new fact.
         share = (self.novelty + 1) / (NEW_WORDS_THAT_BLOCK + 1)
         # The root, because the model gives a loose but faithful sentence only a small chance.

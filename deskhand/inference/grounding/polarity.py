@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import takewhile
 
 from deskhand.inference.grounding.findings import BLOCKING, Doubt
-from deskhand.inference.grounding.prose import Sentence, Token
+from deskhand.inference.grounding.prose import Sentence, WordToken
 from deskhand.inference.grounding.sources import Sources
 from deskhand.inference.grounding.vocabulary import (
     AUXILIARIES,
@@ -28,7 +28,7 @@ _NEGATIVE = re.compile(r"un(?!der|i)\w+(?:ed|able|y|al)|\w{3,}less")
 _RESTRICTIONS = frozenset({"only", "unless", "except", "provided"})
 
 
-def denials(words: Sequence[Token]) -> list[int]:
+def denials(words: Sequence[WordToken]) -> list[int]:
     """Positions of negators, leaving out "not only", "whether or not" and the answer "No, ..."."""
     found = []
     for at, token in enumerate(words):
@@ -41,7 +41,7 @@ def denials(words: Sequence[Token]) -> list[int]:
     return found
 
 
-def _adds(words: Sequence[Token]) -> bool:
+def _adds(words: Sequence[WordToken]) -> bool:
     return words[0].word in ("only", "just") and any(t.word in ("but", "also") for t in words)
 
 
@@ -84,7 +84,9 @@ def _clause(sentence: Sentence, clause: int) -> set[str]:
     return {t.key for t in sentence.words[:_MOST_WORDS] if t.clause == clause and t.is_content}
 
 
-def cut_fault(claim: Sentence, before: Sequence[Token], after: Sequence[Token]) -> str | None:
+def cut_fault(
+    claim: Sentence, before: Sequence[WordToken], after: Sequence[WordToken]
+) -> str | None:
     """What is wrong with quoting the claim out of a sentence that has these words around it."""
     if before and _leads_in(before, claim) and _denies(before, before[-1].clause):
         return "the quotation leaves out the “not” that comes before it"
@@ -103,17 +105,17 @@ def _is_promise(claim: Sentence) -> bool:
     return claim.words[0].word in SUBJECTS | {"the", "your", "our", "all"}
 
 
-def _is_condition(words: Sequence[Token]) -> bool:
+def _is_condition(words: Sequence[WordToken]) -> bool:
     opening = [token.word for token in words[:4]]
     return opening[:1] == ["if"] and not {"want", "wish", "like", "need", "prefer"} & set(opening)
 
 
-def _leads_in(before: Sequence[Token], claim: Sentence) -> bool:
+def _leads_in(before: Sequence[WordToken], claim: Sentence) -> bool:
     """Whether the quoted words go on with the clause before them."""
     return not before[-1].followed_by_pause and claim.words[0].word not in TURNS
 
 
-def _denies(words: Sequence[Token], clause: int) -> bool:
+def _denies(words: Sequence[WordToken], clause: int) -> bool:
     refusing = any(t.clause == clause and t.word in ("avoid", "non") for t in words[-2:])
     return refusing or any(words[at].clause == clause for at in denials(words))
 
@@ -122,15 +124,15 @@ def _denies(words: Sequence[Token], clause: int) -> bool:
 class _Side:
     """A sentence without its negators, so that it lines up with its own denial."""
 
-    words: list[Token]
+    words: list[WordToken]
     denied: frozenset[int]
     """Positions that a negator stood right before."""
     negative_clauses: frozenset[int]
 
     @classmethod
-    def of(cls, words: Sequence[Token]) -> "_Side":
+    def of(cls, words: Sequence[WordToken]) -> "_Side":
         negators = set(denials(words))
-        kept: list[Token] = []
+        kept: list[WordToken] = []
         denied: set[int] = set()
         for at, token in enumerate(words[:_MOST_WORDS]):
             if at in negators:
@@ -160,7 +162,7 @@ def reversals(claim: Sentence, sources: Sources) -> Iterator[Doubt]:
         yield Doubt(claim.span, reason, BLOCKING)
 
 
-def _around(sources: Sources, at: int, claim: Sentence) -> Sequence[Token]:
+def _around(sources: Sources, at: int, claim: Sentence) -> Sequence[WordToken]:
     """The part of an endless sentence, such as a table, where the claim's words are densest."""
     words = sources.sentences[at].words
     starts = range(0, max(len(words) - _MOST_WORDS // 2, 1), _MOST_WORDS // 2)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, zip_longest
 
-from deskhand.inference.figures import Figure, figures
+from deskhand.inference.figures import Quantity, find_quantities
 from deskhand.inference.grounding.vocabulary import (
     COUNTS,
     FUNCTION_WORDS,
@@ -49,7 +49,7 @@ _MARKS = re.compile(r"[*`#\[\]|\x00]+|\([ ,&]{0,40}\)")
 
 
 @dataclass(frozen=True)
-class Token:
+class WordToken:
     word: str
     """In lower case. For a figure, its value."""
     key: str
@@ -58,7 +58,7 @@ class Token:
     clause: int
     """Counts pauses and words such as "but" from the start of the sentence."""
     followed_by_pause: bool
-    figure: Figure | None = None
+    figure: Quantity | None = None
 
     @property
     def is_link(self) -> bool:
@@ -74,10 +74,10 @@ class Sentence:
     text: str
     """As a model should read it: without marks and addresses."""
     span: Span
-    tokens: tuple[Token, ...]
+    tokens: tuple[WordToken, ...]
 
     @cached_property
-    def words(self) -> tuple[Token, ...]:
+    def words(self) -> tuple[WordToken, ...]:
         return tuple(token for token in self.tokens if not token.is_link)
 
     @cached_property
@@ -95,7 +95,7 @@ def blanked(text: str, spans: Iterable[Span], filler: str = "\x00") -> str:
 
 def read(text: str) -> list[Sentence]:
     plain = _LAYOUT.sub(_blank, re.sub(r"[^\S\n]", " ", text))
-    found = figures(plain.replace("\x00", " "))
+    found = find_quantities(plain.replace("\x00", " "))
     pieces = sorted([*_figure_pieces(found), *_word_pieces(plain, found)], key=lambda p: p[1])
     # A full stop inside a figure, as in "Jan. 5", ends nothing.
     breaks = _BREAK.finditer(_covered(plain, found))
@@ -109,12 +109,12 @@ def read(text: str) -> list[Sentence]:
     return sentences
 
 
-def spelled(tokens: Sequence[Token]) -> str:
+def spelled(tokens: Sequence[WordToken]) -> str:
     """Equal for equal words, whatever their spacing and punctuation."""
     return "".join(f" {token.word}" for token in tokens) + " "
 
 
-_Piece = tuple[str, Span, Figure | None]
+_Piece = tuple[str, Span, Quantity | None]
 
 
 def _blank(mark: re.Match[str]) -> str:
@@ -123,21 +123,21 @@ def _blank(mark: re.Match[str]) -> str:
     return ("\x00" if opens else " ").ljust(len(mark[0]))
 
 
-def _covered(text: str, found: Sequence[Figure]) -> str:
+def _covered(text: str, found: Sequence[Quantity]) -> str:
     inner = ((each.span[0] + 1, each.span[1] - 1) for each in found if each.kind != "number")
     return blanked(text, inner, "0")
 
 
-def _figure_pieces(found: Iterable[Figure]) -> Iterator[_Piece]:
+def _figure_pieces(found: Iterable[Quantity]) -> Iterator[_Piece]:
     return ((figure.value, figure.span, figure) for figure in found)
 
 
-def _word_pieces(text: str, found: Sequence[Figure]) -> Iterator[_Piece]:
+def _word_pieces(text: str, found: Sequence[Quantity]) -> Iterator[_Piece]:
     for match in _WORD.finditer(blanked(text, (figure.span for figure in found), "$")):
         span = match.span()
         word = unicodedata.normalize("NFKC", match[0]).casefold().replace("’", "'")
         if match["code"]:
-            yield word, span, Figure("id", word.upper(), span)
+            yield word, span, Quantity("id", word.upper(), span)
         elif match["denied"]:
             yield _CONTRACTED.get(word, word[:-3]), span, None
             yield "not", span, None
@@ -154,7 +154,7 @@ def _sentence(text: str, span: Span, pieces: Sequence[_Piece]) -> Sentence:
         pauses = bool(_PAUSE.search(gap.strip("[]() ") if linked else gap))
         clause += word in TURNS
         key = figure.value if figure else COUNTS.get(word) or stem(word)
-        tokens.append(Token(word, key, at, clause, pauses, figure))
+        tokens.append(WordToken(word, key, at, clause, pauses, figure))
         clause += pauses
     written = text[span[0] : span[1]].replace("\x00", " ")
     start = span[0] + len(written) - len(written.lstrip(" \n-•+,"))

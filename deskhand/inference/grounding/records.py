@@ -17,7 +17,7 @@ _PROSE_WORDS = 8
 
 
 @dataclass(frozen=True)
-class Field:
+class RecordField:
     name: str
     """The key as words, such as "gift wrapped"."""
     group: str
@@ -45,7 +45,7 @@ def _flag_statement(subject: str, name: str, value: bool) -> str:
     return f"It has {'' if value else 'no '}{subject}."
 
 
-def fields(record: Any, name: str = "", group: str = "", depth: int = 0) -> Iterator[Field]:
+def fields(record: Any, name: str = "", group: str = "", depth: int = 0) -> Iterator[RecordField]:
     if depth > MAX_DEPTH:
         raise InputError(f"a record is nested more than {MAX_DEPTH} levels deep; flatten it")
     if isinstance(record, Mapping):
@@ -54,9 +54,9 @@ def fields(record: Any, name: str = "", group: str = "", depth: int = 0) -> Iter
     elif isinstance(record, list | tuple):
         for item in record:
             yield from fields(item, name, group, depth + 1)
-        yield Field(f"number of {name}", group, str(len(record)))
+        yield RecordField(f"number of {name}", group, str(len(record)))
     else:
-        yield Field(name, group, _value(record))
+        yield RecordField(name, group, _value(record))
 
 
 def _names(record: Mapping[Any, Any]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from deskhand.inference.grounding.findings import Doubt
-from deskhand.inference.grounding.prose import Sentence, Token
+from deskhand.inference.grounding.prose import Sentence, WordToken
 from deskhand.inference.grounding.sources import Sources
 
 _COMPARED = 5
@@ -28,8 +28,8 @@ def retouchings(claim: Sentence, sources: Sources, reply: str) -> Iterator[Doubt
 
 
 def _only_difference(
-    ours: Sequence[Token], theirs: Sequence[Token]
-) -> tuple[Sequence[Token], Sequence[Token]]:
+    ours: Sequence[WordToken], theirs: Sequence[WordToken]
+) -> tuple[Sequence[WordToken], Sequence[WordToken]]:
     """Both sides of the one place where they differ, or nothing. Theirs may be the longer."""
     keys = [[token.key for token in side] for side in (ours, theirs)]
     steps = SequenceMatcher(None, keys[0], keys[1], autojunk=False).get_opcodes()
@@ -42,7 +42,7 @@ def _only_difference(
     return ours[start:end], theirs[their_start:their_end]
 
 
-def _is_inside_id(ours: Sequence[Token], reply: str) -> bool:
+def _is_inside_id(ours: Sequence[WordToken], reply: str) -> bool:
     """Whether they are words in a run without spaces that also holds a digit."""
     start, end = ours[0].span[0], ours[-1].span[1]
     before = re.split(r"\s", reply[max(start - 200, 0) : start])[-1]
@@ -52,7 +52,7 @@ def _is_inside_id(ours: Sequence[Token], reply: str) -> bool:
     return bool(is_id) and not any(token.figure for token in ours)
 
 
-def _is_broken_date(ours: Sequence[Token], theirs: Sequence[Token]) -> bool:
+def _is_broken_date(ours: Sequence[WordToken], theirs: Sequence[WordToken]) -> bool:
     """A date may lose its day or its year, but may gain no other number."""
     dates = [token.key for token in theirs if token.figure and token.figure.kind == "date"]
     if len(theirs) > 1 or not dates:

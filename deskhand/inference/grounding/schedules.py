@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from deskhand.inference.figures import figures
+from deskhand.inference.figures import find_quantities
 from deskhand.inference.grounding.findings import Doubt
 from deskhand.inference.grounding.prose import Sentence
-from deskhand.inference.grounding.records import Field
+from deskhand.inference.grounding.records import RecordField
 from deskhand.inference.grounding.vocabulary import WEEKDAYS
 
 _DAY = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)days?|(?-i:Mon|Tues?|Wed|Thu|Fri|Sat|Sun))\b"
@@ -36,12 +36,12 @@ class _Entry:
     times: list[str] = field(default_factory=list)
 
 
-def weeks(fields: Sequence[Field]) -> list[Week]:
+def weeks(fields: Sequence[RecordField]) -> list[Week]:
     """One for each object whose keys are days of the week and whose values hold times."""
     found: dict[str, Week] = {}
     for each in fields:
         if isinstance(each.value, str) and each.name in (*WEEKDAYS, *_SHORT_NAMES):
-            times = {_clock(f.value) for f in figures(each.value) if f.kind == "time"}
+            times = {_clock(f.value) for f in find_quantities(each.value) if f.kind == "time"}
             if times:
                 week = found.setdefault(each.group, {})
                 week.setdefault(_SHORT_NAMES.index(each.name[:3]), set()).update(times)
@@ -78,7 +78,11 @@ def _entries(text: str) -> list[_Entry]:
     marks: list[tuple[int, int, list[int] | str]] = [
         *((*match.span(), _days(match)) for match in _DAYS.finditer(text)),
         *((*match.span(), "closed") for match in _CLOSED.finditer(text)),
-        *((*each.span, _clock(each.value)) for each in figures(text) if each.kind == "time"),
+        *(
+            (*each.span, _clock(each.value))
+            for each in find_quantities(text)
+            if each.kind == "time"
+        ),
     ]
     entries, previous_end, after_days = [_Entry()], 0, False
     for start, end, mark in sorted(marks, key=lambda each: each[:2]):

@@ -9,26 +9,28 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from deskhand.domain.errors import InputError
-from deskhand.inference.grounding.prose import Sentence, Token, read, spelled
-from deskhand.inference.grounding.records import Field, fields
+from deskhand.inference.grounding.prose import Sentence, WordToken, read, spelled
+from deskhand.inference.grounding.records import RecordField, fields
 from deskhand.inference.grounding.schedules import weeks
 from deskhand.inference.grounding.vocabulary import stem
 
 MAX_EVIDENCE_LENGTH = 300_000
 
-Item = str | Mapping[str, Any]
+SourceItem = str | Mapping[str, Any]
 
 _MOST_PLACES = 20
 
 
 class Sources:
-    def __init__(self, evidence: Sequence[Item]) -> None:
+    def __init__(self, evidence: Sequence[SourceItem]) -> None:
         passages = [item for item in evidence if isinstance(item, str)]
-        self.fields: list[Field] = [
+        self.fields: list[RecordField] = [
             field for item in evidence if not isinstance(item, str) for field in fields(item)
         ]
         self.schedules = weeks(self.fields)
-        self.fields += [Field("days a week", "open", str(len(week))) for week in self.schedules]
+        self.fields += [
+            RecordField("days a week", "open", str(len(week))) for week in self.schedules
+        ]
         self.only_records = bool(self.fields) and not passages
         passages += [field.statement for field in self.fields if field.is_prose]
         stated = [field.statement for field in self.fields if not field.is_prose]
@@ -56,7 +58,9 @@ class Sources:
     def rarity(self, key: str) -> float:
         return math.log(1 + len(self.sentences) / max(len(self._holders.get(key, ())), 1))
 
-    def quoting(self, words: Sequence[Token]) -> Iterator[tuple[Sequence[Token], Sequence[Token]]]:
+    def quoting(
+        self, words: Sequence[WordToken]
+    ) -> Iterator[tuple[Sequence[WordToken], Sequence[WordToken]]]:
         """For each place that has these words, what its sentence has before and after them."""
         text, starts = self._spelled
         wanted, at = spelled(words), -1
@@ -82,7 +86,7 @@ class Sources:
         return holders
 
 
-def spellings(words: Sequence[Token]) -> set[str]:
+def spellings(words: Sequence[WordToken]) -> set[str]:
     """Stems, and neighbours written as one word, since "log in" is also "login"."""
     joined = (stem(one.word + other.word) for one, other in pairwise(words))
     return {*(token.key for token in words), *joined}

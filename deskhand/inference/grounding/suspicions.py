@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
-from deskhand.inference.figures import figures
+from deskhand.inference.figures import find_quantities
 from deskhand.inference.grounding.polarity import adds_denial, denials, drops_denial, stated_plainly
 from deskhand.inference.grounding.prose import Sentence, read
 from deskhand.inference.grounding.vocabulary import AUXILIARIES, NEGATORS
@@ -33,7 +33,7 @@ class Rival:
 
 
 @dataclass(frozen=True)
-class Suspicions:
+class ContrastPairs:
     adds_denial: bool
     differs: bool
     """In polarity or in a value, going by the words alone."""
@@ -42,7 +42,7 @@ class Suspicions:
     @classmethod
     def of(
         cls, claim: Sentence, support: Sequence[Sentence], *, polarity_known: bool
-    ) -> "Suspicions":
+    ) -> "ContrastPairs":
         adds = not polarity_known and adds_denial(claim, support)
         if not support or claim.text.endswith("?"):
             return cls(adds, adds, ())
@@ -86,7 +86,7 @@ def _counts(claim: Sentence, support: Sequence[Sentence]) -> set[str]:
 
 def _with_other_values(claim: str, source: str, backed: set[str]) -> Iterator[Rival]:
     """Where each has a value that the other lacks, the claim with the source's in its place."""
-    ours, theirs = figures(claim), figures(source)
+    ours, theirs = find_quantities(claim), find_quantities(source)
     shared = backed | ({each.value for each in ours} & {each.value for each in theirs})
     for old in ours:
         for new in theirs:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from deskhand.domain.errors import InputError
-from deskhand.inference.figures import Figure, is_money
+from deskhand.inference.figures import Quantity, is_money
 from deskhand.inference.grounding.equivalents import equivalents
 from deskhand.inference.grounding.findings import Doubt
-from deskhand.inference.grounding.prose import Sentence, Token, spelled
+from deskhand.inference.grounding.prose import Sentence, WordToken, spelled
 from deskhand.inference.grounding.sources import Sources
 from deskhand.inference.grounding.vocabulary import COUNTS, MONTHS, SCALES, WEEKDAYS, stem
 from deskhand.inference.units import dimension
@@ -44,7 +44,7 @@ class _Place:
     offset: int
 
     @property
-    def token(self) -> Token:
+    def token(self) -> WordToken:
         return self.sentence.tokens[self.at]
 
     @property
@@ -73,7 +73,7 @@ class _Place:
         return weights
 
 
-class Values:
+class ValueChecker:
     def __init__(self, sources: Sources, question: Sequence[Sentence]) -> None:
         self._sources = sources
         self._written = {id(each) for each in sources.prose}
@@ -140,7 +140,7 @@ class Values:
         named = not is_money(ours.unit) or bool(names & self._sources.vocabulary)
         return theirs.unit is None and named
 
-    def _is_excused(self, place: _Place, figure: Figure) -> bool:
+    def _is_excused(self, place: _Place, figure: Quantity) -> bool:
         """A reply may repeat the customer's figures, but their word is no proof of a sum owed."""
         if (
             figure.kind == "id"
@@ -158,7 +158,7 @@ class Values:
         return repeatable and bool(_spellings(place.token) & self._asked)
 
 
-def _looks_equal_only(ours: Figure, theirs: Figure, is_prose: bool) -> bool:
+def _looks_equal_only(ours: Quantity, theirs: Quantity, is_prose: bool) -> bool:
     """Whether numbers with the same digits differ in sign, or as versions 1.1 and 1.10 do."""
     # A balance of -20 EUR is rightly told as "you owe 20 EUR", and -20% as "20% off".
     may_drop_sign = theirs.is_negative and (is_money(ours.unit) or ours.unit == "%")
@@ -193,7 +193,7 @@ def _is_rating_scale(place: _Place) -> bool:
     return bool(is_scale and place.sentence.content & {"star", "rate", "score"})
 
 
-def _spellings(token: Token) -> set[str]:
+def _spellings(token: WordToken) -> set[str]:
     """The values that a token may stand for."""
     if version := re.fullmatch(r"V(\d[\d.]*)", token.key):
         return {token.key, version[1]}
@@ -206,7 +206,7 @@ def _spellings(token: Token) -> set[str]:
     return {token.key}
 
 
-def _readings(token: Token) -> set[str]:
+def _readings(token: WordToken) -> set[str]:
     """Evidence also supports a less exact form: a date gives its year."""
     names = _spellings(token)
     if token.figure and token.figure.kind == "date":

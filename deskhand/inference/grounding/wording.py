@@ -6,9 +6,9 @@ from itertools import pairwise
 from deskhand.domain.models import Encoder
 from deskhand.inference.grounding.paraphrase import NEW_WORDS_THAT_BLOCK, Paraphrase
 from deskhand.inference.grounding.premises import Premises
-from deskhand.inference.grounding.prose import Sentence, Token
+from deskhand.inference.grounding.prose import Sentence, WordToken
 from deskhand.inference.grounding.sources import Sources, spellings
-from deskhand.inference.grounding.suspicions import Suspicions
+from deskhand.inference.grounding.suspicions import ContrastPairs
 from deskhand.inference.grounding.vocabulary import (
     FRAMING,
     FUNCTION_WORDS,
@@ -22,7 +22,7 @@ _SYNONYMOUS = 0.6
 _MOST_WORDS = 90
 
 
-class Wording:
+class NovelWords:
     def __init__(self, sources: Sources, question: Sequence[Sentence], encoder: Encoder) -> None:
         self._sources, self._encoder = sources, encoder
         self._premises = Premises(sources, encoder)
@@ -46,11 +46,11 @@ class Wording:
             premise,
             tuple(token.word for token in new if token.word not in reworded),
             novelty,
-            Suspicions.of(claim, support, polarity_known=polarity_known),
+            ContrastPairs.of(claim, support, polarity_known=polarity_known),
             self._sources.only_records,
         )
 
-    def _new_words(self, words: Sequence[Token]) -> list[Token]:
+    def _new_words(self, words: Sequence[WordToken]) -> list[WordToken]:
         new = {}
         for at, token in enumerate(words):
             if token.is_content and not token.figure and token.key not in self._known:
@@ -60,7 +60,7 @@ class Wording:
                     new[token.key] = token
         return list(new.values())
 
-    def _reworded(self, new: Sequence[Token], support: Sequence[Sentence]) -> set[str]:
+    def _reworded(self, new: Sequence[WordToken], support: Sequence[Sentence]) -> set[str]:
         """The new words that have a near synonym in the supporting sentences."""
         theirs = [t.word for each in support for t in each.words if t.is_content and not t.figure]
         if not (new and theirs):
@@ -69,7 +69,7 @@ class Wording:
         likeness = self._encoder.encode(ours) @ self._encoder.encode(theirs[:_MOST_WORDS]).T
         return {word for word, row in zip(ours, likeness, strict=True) if row.max() >= _SYNONYMOUS}
 
-    def _is_new_name(self, token: Token, claim: Sentence, reply: str) -> bool:
+    def _is_new_name(self, token: WordToken, claim: Sentence, reply: str) -> bool:
         """Capitalised inside a sentence that is no heading, and not an abbreviation spelled out."""
         capitals = [
             each

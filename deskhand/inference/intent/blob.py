@@ -12,7 +12,7 @@ from safetensors.numpy import load, save
 from deskhand.domain.errors import InputError
 from deskhand.inference.intent.classifier import Classifier, Network
 from deskhand.inference.intent.finite import check_finite
-from deskhand.inference.intent.judge import Judge
+from deskhand.inference.intent.judge import ProbabilityModel
 from deskhand.inference.intent.lexicon import Lexicon
 from deskhand.inference.intent.parameters import Parameters
 from deskhand.inference.intent.teams import TeamModel
@@ -95,7 +95,7 @@ def _checksum(settings: object, tensors: Tensors) -> str:
     return checksum.hexdigest()
 
 
-def _flatten(prefix: str, part: Lexicon | Classifier | Network | Judge) -> Tensors:
+def _flatten(prefix: str, part: Lexicon | Classifier | Network | ProbabilityModel) -> Tensors:
     tensors: Tensors = {}
     for field in fields(part):
         name, value = f"{prefix}.{field.name}", getattr(part, field.name)
@@ -129,7 +129,7 @@ def _assemble(settings: dict[str, Any], tensors: Tensors) -> Parameters:
         least_wording=settings.get("least_wording"),
         lexicon=Lexicon(**_under("lexicon", tensors)),
         classifier=_classifier("intent", tensors),
-        judge=Judge(**_under("judge", tensors)),
+        judge=ProbabilityModel(**_under("judge", tensors)),
         teams=teams,
         tuned_encoder=tensors["encoder"].tobytes() if "encoder" in tensors else None,
     )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
-from deskhand.inference.intent.classifier import WORDING, Floats, Signals, label_evidence
+from deskhand.inference.intent.classifier import WORDING, ClassifierScores, Floats, label_evidence
 from deskhand.inference.intent.lexicon import Indices
 
 NEVER = 1.01
@@ -24,7 +24,7 @@ _FEWEST_ROWS = 5
 _ONE_MISSED_IN = 200
 
 
-def fit_blend(signals: Signals, labels: Indices) -> Floats:
+def fit_blend(signals: ClassifierScores, labels: Indices) -> Floats:
     """The weights of meaning, wording and the network in the softmax over labels."""
     usual, spread = np.array(_USUAL_BLEND), np.array(_BLEND_SPREAD)
     rows = np.arange(len(labels))
@@ -60,7 +60,9 @@ def fit_scope(familiar: Floats, strange: Floats, examples: int) -> Floats:
     return np.asarray(minimize(loss, usual, jac=True, bounds=bounds).x)
 
 
-def least_wording(signals: Signals, probabilities: Floats, threshold: float) -> float | None:
+def least_wording(
+    signals: ClassifierScores, probabilities: Floats, threshold: float
+) -> float | None:
     """The wording score that all but a few of the confident, in-scope rows reach."""
     confident = probabilities[:, :-1].max(axis=1, initial=0) >= threshold
     if confident.sum() < _ONE_MISSED_IN:

@@ -14,7 +14,7 @@ _SHARPNESS = 2.0
 _SMOOTHING = 0.05
 
 Floats = NDArray[np.float64]
-Signals = NDArray[np.float32]
+ClassifierScores = NDArray[np.float32]
 """The last two axes are the label, then MEANING, NEAREST, WORDING and NETWORK."""
 
 
@@ -22,14 +22,14 @@ def kernel(cosines: Vectors) -> Vectors:
     return np.asarray(np.exp(_SHARPNESS * (cosines - 1)), dtype=np.float32)
 
 
-def label_evidence(signals: Signals) -> Floats:
+def label_evidence(signals: ClassifierScores) -> Floats:
     """The three logits to blend. Meaning estimates a probability, but strays below zero."""
     meaning = signals[..., MEANING].astype(np.float64)
     positive = (meaning + np.hypot(meaning, _SMOOTHING)) / 2
     return np.stack([np.log(positive), signals[..., WORDING], signals[..., NETWORK]], axis=-1)
 
 
-def label_probabilities(signals: Signals, blend: Floats) -> Floats:
+def label_probabilities(signals: ClassifierScores, blend: Floats) -> Floats:
     return _softmax(np.vecdot(label_evidence(signals), blend))
 
 
@@ -64,7 +64,7 @@ class Classifier:
     term_bias: Vectors
     network: Network
 
-    def signals(self, vector: Vectors, terms: tuple[Indices, Vectors]) -> Signals:
+    def signals(self, vector: Vectors, terms: tuple[Indices, Vectors]) -> ClassifierScores:
         """One text at a time: a matrix product rounds differently for each size of batch."""
         cosines = np.vecdot(self.landmarks, vector)
         signals = np.zeros((len(self.term_bias), SIGNAL_COUNT), dtype=np.float32)

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from deskhand.domain.models import Advance, Vectors
-from deskhand.inference.intent.classifier import SIGNAL_COUNT, Classifier, Signals, kernel
+from deskhand.inference.intent.classifier import SIGNAL_COUNT, Classifier, ClassifierScores, kernel
 from deskhand.inference.intent.lexicon import Indices, Lexicon, Terms
 from deskhand.inference.intent.network import fit_network, no_network
 
@@ -38,7 +38,7 @@ class Features:
     def __getitem__(self, rows: Indices) -> "Features":
         return Features(self.vectors[rows], self.terms[rows])
 
-    def scored_by(self, classifier: Classifier) -> Signals:
+    def scored_by(self, classifier: Classifier) -> ClassifierScores:
         shape = len(self.vectors), len(classifier.term_bias), SIGNAL_COUNT
         signals = np.zeros(shape, dtype=np.float32)
         for row, vector in enumerate(self.vectors):
@@ -73,7 +73,7 @@ def held_out_signals(
     with_network: bool,
     folds: Indices,
     advance: Advance,
-) -> Signals:
+) -> ClassifierScores:
     """Signals for each row that has a fold. Rows whose fold is negative are only learned from."""
     signals = np.zeros((len(labels), label_count, SIGNAL_COUNT), dtype=np.float32)
     for fold in np.unique(folds[folds >= 0]):

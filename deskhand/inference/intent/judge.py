@@ -9,8 +9,8 @@ from deskhand.inference.intent.classifier import (
     NEAREST,
     NETWORK,
     WORDING,
+    ClassifierScores,
     Floats,
-    Signals,
     label_probabilities,
 )
 
@@ -18,7 +18,7 @@ from deskhand.inference.intent.classifier import (
 _NEUTRAL_WORDING = -0.5
 
 
-def scope_evidence(signals: Signals) -> Floats:
+def scope_evidence(signals: ClassifierScores) -> Floats:
     """How like the intents a text is, how unlike off-topic examples and mixtures, then 1."""
     best = signals[..., :-1, :].max(axis=-2, initial=-1).astype(np.float64)
     columns = [
@@ -33,11 +33,11 @@ def scope_evidence(signals: Signals) -> Floats:
 
 
 @dataclass(frozen=True)
-class Judge:
+class ProbabilityModel:
     blend: Floats
     scope: Floats
 
-    def probabilities(self, signals: Signals) -> Floats:
+    def probabilities(self, signals: ClassifierScores) -> Floats:
         """One for each intent, then one for out of scope."""
         in_scope = (1 + np.tanh(np.vecdot(scope_evidence(signals), self.scope) / 2)) / 2
         probabilities = label_probabilities(signals, self.blend) * in_scope[..., None]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from deskhand.inference.intent.classifier import Classifier
-from deskhand.inference.intent.judge import Judge
+from deskhand.inference.intent.judge import ProbabilityModel
 from deskhand.inference.intent.lexicon import Lexicon
 from deskhand.inference.intent.teams import TeamModel
 
@@ -22,6 +22,6 @@ class Parameters:
     """Nearly every confident request scores higher by its wording. None if too few were seen."""
     lexicon: Lexicon
     classifier: Classifier
-    judge: Judge
+    judge: ProbabilityModel
     teams: TeamModel | None
     tuned_encoder: bytes | None

@@ -17,11 +17,11 @@ from deskhand.inference.intent.calibration import (
     least_wording,
     pick_threshold,
 )
-from deskhand.inference.intent.classifier import NETWORK, Classifier, Signals
+from deskhand.inference.intent.classifier import NETWORK, Classifier, ClassifierScores
 from deskhand.inference.intent.corpus import Corpus
 from deskhand.inference.intent.finite import check_finite
 from deskhand.inference.intent.fitting import Features, fit, held_out_signals
-from deskhand.inference.intent.judge import Judge, scope_evidence
+from deskhand.inference.intent.judge import ProbabilityModel, scope_evidence
 from deskhand.inference.intent.lexicon import Indices, Lexicon, terms_of
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.intent.network import no_network
@@ -30,7 +30,7 @@ from deskhand.inference.intent.report import TrainingReport, build_report
 from deskhand.inference.intent.teams import TeamModel
 from deskhand.inference.tuned import TunedEncoder
 
-Progress = Callable[[str, int], Advance]
+TrainingProgress = Callable[[str, int], Advance]
 """Opens a progress bar, given its label and total."""
 
 # Small sets get more folds, because they miss the held-out rows most and refit quickly.
@@ -47,7 +47,7 @@ def train(
     encoder: Encoder,
     *,
     target_precision: float = 0.98,
-    progress: Progress | None = None,
+    progress: TrainingProgress | None = None,
 ) -> tuple[TrainedIntentModel, TrainingReport]:
     """Calibrates by cross-validation, then learns from every row."""
     check_precision(target_precision)
@@ -66,7 +66,7 @@ def no_progress(label: str, total: int) -> Advance:
 
 
 def train_on_folds(
-    corpus: Corpus, folds: Indices, encoder: Encoder, target: float, progress: Progress
+    corpus: Corpus, folds: Indices, encoder: Encoder, target: float, progress: TrainingProgress
 ) -> tuple[TrainedIntentModel, TrainingReport]:
     """Examples whose fold is negative are learned from, and never used to calibrate."""
     rows = corpus.examples + corpus.names_as_examples()
@@ -112,7 +112,7 @@ def train_on_folds(
 
 
 def _read(
-    texts: list[str], encoder: Encoder, progress: Progress
+    texts: list[str], encoder: Encoder, progress: TrainingProgress
 ) -> tuple[Lexicon, Features, Features]:
     """The lexicon, the features of the texts, and those of the off-topic background."""
     lines = files(__package__).joinpath("background.txt").read_text("utf-8").splitlines()
@@ -126,20 +126,24 @@ def _read(
     return lexicon, Features.of(vectors, terms, lexicon), off_topic
 
 
-def _calibrate(signals: Signals, labels: Indices, background: Signals, examples: int) -> Judge:
+def _calibrate(
+    signals: ClassifierScores, labels: Indices, background: ClassifierScores, examples: int
+) -> ProbabilityModel:
     in_scope = labels < signals.shape[1] - 1
     familiar, strange = scope_evidence(signals[in_scope]), scope_evidence(background)
     if in_scope.any():
         # The background has something from every trade, which may include this desk's.
         strange = strange[strange[:, 0] < np.quantile(familiar[:, 0], _OWN_TOPIC_QUANTILE)]
     strange = np.concatenate([strange, scope_evidence(signals[~in_scope])])
-    return Judge(fit_blend(signals, labels), fit_scope(familiar, strange, examples))
+    return ProbabilityModel(fit_blend(signals, labels), fit_scope(familiar, strange, examples))
 
 
-def _network_helps(signals: Signals, labels: Indices, background: Signals, examples: int) -> bool:
+def _network_helps(
+    signals: ClassifierScores, labels: Indices, background: ClassifierScores, examples: int
+) -> bool:
     """Whether more held-out rows come out right with it, which is not so on every set."""
 
-    def right(signals: Signals, background: Signals) -> int:
+    def right(signals: ClassifierScores, background: ClassifierScores) -> int:
         judge = _calibrate(signals, labels, background, examples)
         return int((judge.probabilities(signals).argmax(axis=1) == labels).sum())
 
@@ -147,14 +151,14 @@ def _network_helps(signals: Signals, labels: Indices, background: Signals, examp
     return right(signals, background) > plain
 
 
-def _without_network(signals: Signals) -> Signals:
+def _without_network(signals: ClassifierScores) -> ClassifierScores:
     silenced = signals.copy()
     silenced[..., NETWORK] = 0
     return silenced
 
 
 def _learn_teams(
-    corpus: Corpus, features: Features, folds: Indices, progress: Progress
+    corpus: Corpus, features: Features, folds: Indices, progress: TrainingProgress
 ) -> TeamModel | None:
     rows = np.flatnonzero([each.team is not None for each in corpus.examples])
     if not len(rows):

@@ -14,7 +14,7 @@ from deskhand.inference.intent.corpus import Corpus
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.intent.report import TrainingReport
 from deskhand.inference.intent.training import (
-    Progress,
+    TrainingProgress,
     check_precision,
     no_progress,
     train_on_folds,
@@ -34,7 +34,7 @@ def tune_and_train(
     base_encoder_name: str,
     *,
     target_precision: float = 0.98,
-    progress: Progress | None = None,
+    progress: TrainingProgress | None = None,
 ) -> tuple[TrainedIntentModel, TrainingReport]:
     """An encoder flatters the rows that it was tuned on, so a fifth are kept from it.
 
@@ -48,7 +48,9 @@ def tune_and_train(
     return train_on_folds(corpus, folds, encoder, target_precision, progress or no_progress)
 
 
-def _tuned(examples: Sequence[Example], base_encoder_name: str, progress: Progress) -> TunedEncoder:
+def _tuned(
+    examples: Sequence[Example], base_encoder_name: str, progress: TrainingProgress
+) -> TunedEncoder:
     """An encoder that sets the intents further apart."""
     # Out-of-scope examples have nothing in common to be drawn towards.
     in_scope = [each for each in examples if each.intent != OUT_OF_SCOPE]
@@ -78,7 +80,7 @@ def _load(name: str) -> Any:
         ) from error
 
 
-def _fit(model: Any, examples: Sequence[Example], progress: Progress) -> None:
+def _fit(model: Any, examples: Sequence[Example], progress: TrainingProgress) -> None:
     """Classifies by cosine to a learned centre for each intent."""
     import torch
     from torch.nn.functional import cross_entropy, normalize, one_hot

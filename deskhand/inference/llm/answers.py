@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from deskhand.inference.llm.roles import Answer, Role
+from deskhand.inference.llm.roles import RoleSpec, _Answer
 
 _MOST_OBJECTS = 20
 _LOOKS_LIKE_JSON = re.compile(r"""^\s*(?:\{|\[\s*["{\]]|null$)|\{\s*["']|"\w{1,20}"\s?:""")
@@ -25,7 +25,7 @@ class NonsenseError(Exception):
     """Says what is wrong with an output, without quoting it."""
 
 
-def read_answer(role: Role[Answer], output: str) -> Answer:
+def read_answer(role: RoleSpec[_Answer], output: str) -> _Answer:
     # Reasoning models think aloud first, and may try out answers there.
     text = output.rpartition("</think>")[2].strip()
     answers = set()
@@ -51,7 +51,7 @@ def _objects_in(text: str) -> Iterator[object]:
     raise NonsenseError("too many JSON objects")
 
 
-def _from_plain_text(role: Role[Answer], text: str) -> Answer:
+def _from_plain_text(role: RoleSpec[_Answer], text: str) -> _Answer:
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1]
     if quoted := _QUOTED.fullmatch(text):

@@ -13,13 +13,13 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.llm import Budget, LlmCall, LlmRole, LlmSettings
 from deskhand.domain.models import OUT_OF_SCOPE
 from deskhand.domain.secrets import from_environment
-from deskhand.domain.witness import LLM, Notebook
+from deskhand.domain.witness import LLM, ReadRecorder
 from deskhand.inference.llm import roles
 from deskhand.inference.llm.answers import NonsenseError, read_answer
 from deskhand.inference.llm.completions import Prompt
 from deskhand.inference.llm.gateway import Gateway
 from deskhand.inference.llm.placeholders import LONGEST_TEXT, Placeholders, placeholders_in
-from deskhand.inference.llm.roles import Answer, Role
+from deskhand.inference.llm.roles import RoleSpec, _Answer
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ class Assistant:
         return self._gateway is not None and role in self._gateway.roles
 
     def consult(
-        self, tenant: str, personal: Sequence[str] = (), notes: Notebook | None = None
+        self, tenant: str, personal: Sequence[str] = (), notes: ReadRecorder | None = None
     ) -> "Consultation":
         """`personal` holds what is known of the sender: name, address and id."""
         return Consultation(self._gateway, tenant, personal, notes)
@@ -52,7 +52,11 @@ class Consultation:
     """For one ticket, in one thread. No method raises."""
 
     def __init__(
-        self, gateway: Gateway | None, tenant: str, personal: Sequence[str], notes: Notebook | None
+        self,
+        gateway: Gateway | None,
+        tenant: str,
+        personal: Sequence[str],
+        notes: ReadRecorder | None,
     ) -> None:
         self.calls: list[LlmCall] = []
         self._notes = notes
@@ -133,8 +137,11 @@ class Consultation:
         return answer.supported if answer else None
 
     def _ask(
-        self, role: Role[Answer], gather: Callable[[], dict[str, Any]], names: Sequence[str] = ()
-    ) -> Answer | None:
+        self,
+        role: RoleSpec[_Answer],
+        gather: Callable[[], dict[str, Any]],
+        names: Sequence[str] = (),
+    ) -> _Answer | None:
         if self._gateway is None or role.name not in self._gateway.roles:
             return None
         try:
@@ -145,7 +152,7 @@ class Consultation:
             read = partial(self._read, role, prompt, names)
             ask = partial(self._gateway.ask, self._tenant, prompt, _is_hard(data), read, self.calls)
             about = (role.name, digest(self._gateway.models, prompt.messages))
-            output = (self._notes or Notebook()).answer(LLM, about, ask)
+            output = (self._notes or ReadRecorder()).answer(LLM, about, ask)
             return None if output is None else read(output)
         except Exception as error:
             # An optional helper must never cost a ticket. The message might quote the customer.
@@ -153,10 +160,10 @@ class Consultation:
             return None
 
     def _read(
-        self, role: Role[Answer], prompt: Prompt, names: Sequence[str], output: str
-    ) -> Answer:
+        self, role: RoleSpec[_Answer], prompt: Prompt, names: Sequence[str], output: str
+    ) -> _Answer:
         answer = read_answer(role, output)
-        if isinstance(answer, roles.Choice):
+        if isinstance(answer, roles.IntentChoice):
             if answer.intent not in names:
                 raise NonsenseError("not one of the intents")
             return answer
@@ -188,7 +195,7 @@ def _key(settings: LlmSettings) -> str | None:
     return key
 
 
-def _prompt(role: Role[Answer], data: dict[str, Any], names: Sequence[str]) -> Prompt:
+def _prompt(role: RoleSpec[_Answer], data: dict[str, Any], names: Sequence[str]) -> Prompt:
     schema = role.schema()
     if names:
         schema["properties"]["intent"]["enum"] = names

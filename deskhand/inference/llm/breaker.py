@@ -9,7 +9,7 @@ _REST_SECONDS = 30
 _LONGEST_REST_SECONDS = 600
 
 
-class Breaker:
+class CircuitBreaker:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._lock = threading.Lock()

@@ -74,7 +74,7 @@ class PassingError(RequestError):
         self.retry_after = retry_after
 
 
-class RefusedError(RequestError):
+class LlmRefusedError(RequestError):
     """The server is up, but does not take this request as it is."""
 
     def __init__(self, message: str, wants_completion_tokens: bool) -> None:

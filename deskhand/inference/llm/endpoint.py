@@ -15,16 +15,16 @@ from tenacity import (
 )
 
 from deskhand.domain.llm import LlmModel
-from deskhand.inference.llm.breaker import Breaker
+from deskhand.inference.llm.breaker import CircuitBreaker
 from deskhand.inference.llm.completions import (
     Completion,
+    LlmRefusedError,
     PassingError,
     Prompt,
-    RefusedError,
     RequestError,
 )
 
-Post = Callable[[dict[str, Any]], Completion]
+SendPrompt = Callable[[dict[str, Any]], Completion]
 
 _BACK_OFF = wait_exponential(0.25, max=4) + wait_random(0, 0.25)
 
@@ -40,10 +40,10 @@ class Endpoint:
     def __init__(self, model: LlmModel, retries: int) -> None:
         self.model = model
         self._retries = retries
-        self._breaker = Breaker()
+        self._breaker = CircuitBreaker()
         self._dialect = _Dialect()
 
-    def complete(self, prompt: Prompt, post: Post, deadline: float) -> Completion | None:
+    def complete(self, prompt: Prompt, post: SendPrompt, deadline: float) -> Completion | None:
         if not self._breaker.allows():
             return None
         retrying = Retrying(
@@ -55,7 +55,7 @@ class Endpoint:
         )
         try:
             completion = retrying(self._negotiate, prompt, post)
-        except RefusedError:
+        except LlmRefusedError:
             # One ticket that the server will not take must not switch the model off for all.
             completion = None
         except RequestError as error:
@@ -64,13 +64,13 @@ class Endpoint:
         self._breaker.succeeded()
         return completion
 
-    def _negotiate(self, prompt: Prompt, post: Post) -> Completion:
+    def _negotiate(self, prompt: Prompt, post: SendPrompt) -> Completion:
         """A plainer dialect is remembered only once it has worked."""
         dialect = self._dialect
         while True:
             try:
                 completion = post(self._body(prompt, dialect))
-            except RefusedError as error:
+            except LlmRefusedError as error:
                 if error.wants_completion_tokens and dialect.limit_name == "max_tokens":
                     dialect = dialect._replace(limit_name="max_completion_tokens")
                 elif dialect.takes_schema:

@@ -25,7 +25,7 @@ def _sized(shortest: int, longest: int) -> AfterValidator:
     return AfterValidator(check)
 
 
-class Choice(Model):
+class IntentChoice(Model):
     intent: Annotated[Text, _sized(1, 300)]
 
 
@@ -33,11 +33,11 @@ class Query(Model):
     query: Annotated[Text, _sized(1, 300)]
 
 
-class Summary(Model):
+class BriefSummary(Model):
     summary: Annotated[Text, _sized(1, 600)]
 
 
-class IndexEntry(Summary):
+class DocQuestions(BriefSummary):
     questions: tuple[Annotated[Text, _sized(1, 300)], ...]
 
 
@@ -56,17 +56,17 @@ class Translation(Model):
     translation: Annotated[Text, _sized(1, 8000)]
 
 
-class Verdict(Model):
+class JudgeVerdict(Model):
     supported: StrictBool
 
 
-Answer = TypeVar("Answer", bound=Model)
+_Answer = TypeVar("_Answer", bound=Model)
 
 
 @dataclass(frozen=True)
-class Role(Generic[Answer]):
+class RoleSpec(Generic[_Answer]):
     name: LlmRole
-    answer: type[Answer]
+    answer: type[_Answer]
     max_tokens: int
     plain_key: str | None = None
     """The key that plain text stands for, when the server does not enforce the schema."""
@@ -85,13 +85,13 @@ class Role(Generic[Answer]):
         }
 
 
-INTERPRET = Role("interpret", Choice, 60)
-REWRITE = Role("rewrite", Query, 80, "query")
-INDEX = Role("index", IndexEntry, 500)
-DRAFT = Role("draft", Draft, 600, "reply")
-TRANSLATE = Role("translate", Translation, 2000, "translation")
-BRIEF = Role("brief", Summary, 160, "summary")
-JUDGE = Role("judge", Verdict, 30)
+INTERPRET = RoleSpec("interpret", IntentChoice, 60)
+REWRITE = RoleSpec("rewrite", Query, 80, "query")
+INDEX = RoleSpec("index", DocQuestions, 500)
+DRAFT = RoleSpec("draft", Draft, 600, "reply")
+TRANSLATE = RoleSpec("translate", Translation, 2000, "translation")
+BRIEF = RoleSpec("brief", BriefSummary, 160, "summary")
+JUDGE = RoleSpec("judge", JudgeVerdict, 30)
 
 
 @cache

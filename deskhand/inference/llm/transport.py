@@ -13,8 +13,8 @@ from deskhand.domain.deadlines import run_within
 from deskhand.domain.durations import seconds_to_wait
 from deskhand.inference.llm.completions import (
     Completion,
+    LlmRefusedError,
     PassingError,
-    RefusedError,
     RequestError,
 )
 
@@ -73,7 +73,7 @@ def _explained(response: httpx2.Response) -> RequestError:
     status = response.status_code
     names_schema = "response_format" in response.text or "json_schema" in response.text
     if status in (400, 413, 422) or (status >= 500 and names_schema):
-        return RefusedError(f"HTTP {status}", "max_completion_tokens" in response.text)
+        return LlmRefusedError(f"HTTP {status}", "max_completion_tokens" in response.text)
     if status in (408, 409, 429) or status >= 500:
         return PassingError(
             f"HTTP {status}", seconds_to_wait(response.headers.get("retry-after", ""))

@@ -9,7 +9,7 @@ _SENTENCE = re.compile(r"(?:[^.?!。？]++|[.?!](?=[^\s]))++[.?!。？]*\s*|[.?!
 # A shorter run of our words is as likely to be the customer's answer, such as an order id.
 _RUN = 6
 
-Words = tuple[str, ...]
+_Words = tuple[str, ...]
 
 
 def without_echoes(lines: Sequence[str], earlier: Sequence[str]) -> list[str]:
@@ -34,15 +34,15 @@ def without_echoes(lines: Sequence[str], earlier: Sequence[str]) -> list[str]:
     return kept
 
 
-def _words(text: str) -> Words:
+def _words(text: str) -> _Words:
     return tuple(_WORD.findall(text.casefold()))
 
 
-def _runs(words: Words) -> Iterator[Words]:
+def _runs(words: _Words) -> Iterator[_Words]:
     return (words[start : start + _RUN] for start in range(len(words) - _RUN + 1))
 
 
-def _short_but_ours(reply: str) -> Iterator[Words]:
+def _short_but_ours(reply: str) -> Iterator[_Words]:
     """A whole reply, or a whole question, is ours however short."""
     yield _words(reply)
     for line in reply.splitlines():

@@ -7,11 +7,11 @@ from deskhand.domain.actions import Escalate
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.payloads import Context
 from deskhand.domain.reading import Concern
-from deskhand.replay.evaluation.causes import Cause, Fault
+from deskhand.replay.evaluation.causes import BlameCause, BlameKind
 from deskhand.replay.evaluation.fates import fate_of_docs, fate_of_needs, searches_docs
 from deskhand.replay.evaluation.marking import Marked
 from deskhand.replay.evaluation.references import contradiction, coverage
-from deskhand.replay.evaluation.stock import Stock
+from deskhand.replay.evaluation.stock import Inventory
 from deskhand.streams.trial import Outcome
 
 _HANDED_OVER_ON_READING = {*get_args(Concern), "language", "unsure", "stranger"}
@@ -22,7 +22,7 @@ _FLAWS = {
 }
 
 
-def fault_in(marked: Marked, outcome: Outcome, stock: Stock) -> Fault | None:
+def fault_in(marked: Marked, outcome: Outcome, stock: Inventory) -> BlameKind | None:
     """None for a ticket of which the labels find nothing wrong."""
     if misread := _misreading(marked, stock):
         return misread
@@ -31,38 +31,40 @@ def fault_in(marked: Marked, outcome: Outcome, stock: Stock) -> Fault | None:
     return None
 
 
-def _misreading(marked: Marked, stock: Stock) -> Fault | None:
+def _misreading(marked: Marked, stock: Inventory) -> BlameKind | None:
     labels, observed = marked.labels, marked.observed
     if marked.new_text is False:
-        return Fault(Cause.WRONG_WORDS, "the new words differ from the label")
+        return BlameKind(BlameCause.WRONG_WORDS, "the new words differ from the label")
     if labels.intent and not marked.intent:
-        cause = Cause.WRONG_INTENT if stock.knows(labels.intent) else Cause.UNKNOWN_INTENT
-        return Fault(cause, f"{labels.intent} taken for {observed.intent or 'nothing'}")
+        cause = BlameCause.WRONG_INTENT if stock.knows(labels.intent) else BlameCause.UNKNOWN_INTENT
+        return BlameKind(cause, f"{labels.intent} taken for {observed.intent or 'nothing'}")
     if marked.concerns is False:
         raised, due = (", ".join(each or ["none"]) for each in (observed.concerns, labels.concerns))
-        return Fault(Cause.WRONG_SIGNALS, f"concerns raised: {raised}; due: {due}")
+        return BlameKind(BlameCause.WRONG_SIGNALS, f"concerns raised: {raised}; due: {due}")
     if marked.team is False:
-        return Fault(Cause.WRONG_TEAM, f"sent to {observed.team}, not {labels.team}")
+        return BlameKind(BlameCause.WRONG_TEAM, f"sent to {observed.team}, not {labels.team}")
     return None
 
 
-def _fault_in_answer(marked: Marked, outcome: Outcome, stock: Stock) -> Fault:
+def _fault_in_answer(marked: Marked, outcome: Outcome, stock: Inventory) -> BlameKind:
     if marked.answer == "unanswerable" and (answer := marked.observed.answer):
         source = answer.citations[0] if answer.citations else "a template"
-        return Fault(Cause.UNANSWERABLE, f"answered from {source}, though nothing answers it")
+        return BlameKind(
+            BlameCause.UNANSWERABLE, f"answered from {source}, though nothing answers it"
+        )
     hand_over = next((each for each in outcome.actions if isinstance(each, Escalate)), None)
     why = hand_over.brief.why if hand_over else "the customer was asked a question instead"
     if (context := outcome.context) is None:
-        cause = Cause.NOTHING_FOUND if outcome.interpretation else Cause.WRONG_SIGNALS
-        return Fault(cause, why)
+        cause = BlameCause.NOTHING_FOUND if outcome.interpretation else BlameCause.WRONG_SIGNALS
+        return BlameKind(cause, why)
     if (role := context.interpretation.role) != "request":
-        return Fault(Cause.WRONG_SIGNALS, f"not taken for a request, but as {role}")
+        return BlameKind(BlameCause.WRONG_SIGNALS, f"not taken for a request, but as {role}")
     if marked.is_unanswered and hand_over and hand_over.reason in _HANDED_OVER_ON_READING:
-        return Fault(Cause.WRONG_SIGNALS, why)
+        return BlameKind(BlameCause.WRONG_SIGNALS, why)
     return _lost_evidence(marked, context, stock) or _fault_in_writing(marked, why)
 
 
-def _lost_evidence(marked: Marked, context: Context, stock: Stock) -> Fault | None:
+def _lost_evidence(marked: Marked, context: Context, stock: Inventory) -> BlameKind | None:
     labels = marked.labels
     lack = fate_of_needs(context) if marked.is_unanswered else None
     evidence = [each for findings in context.findings for each in findings.evidence]
@@ -71,35 +73,41 @@ def _lost_evidence(marked: Marked, context: Context, stock: Stock) -> Fault | No
     if lack or not searches_docs(context) or any(each.kind != "doc" for each in evidence):
         return lack
     if not labels.answer:
-        return None if evidence else Fault(Cause.NOTHING_FOUND, "no doc was found to answer it")
+        return (
+            None
+            if evidence
+            else BlameKind(BlameCause.NOTHING_FOUND, "no doc was found to answer it")
+        )
     if sources := stock.sources_of(labels.answer):
         return fate_of_docs(sources, context, stock)
     # An edit keeps the draft's source, however many words of its own it adds.
     if (old := _old_doc(marked, evidence)) or marked.answer == "edited":
         return old
-    return Fault(Cause.NO_DOC, "no doc says what the right answer does")
+    return BlameKind(BlameCause.NO_DOC, "no doc says what the right answer does")
 
 
-def _old_doc(marked: Marked, evidence: Sequence[Evidence]) -> Fault | None:
+def _old_doc(marked: Marked, evidence: Sequence[Evidence]) -> BlameKind | None:
     cited = {id for draft in marked.observed.drafts for id in draft.citations}
     for doc in (each for each in evidence if each.kind == "doc" and each.source_id in cited):
         if untrue := contradiction(marked.labels.answer or "", doc.text):
-            return Fault(Cause.OLD_DOC, f"{doc.source_id} says {untrue}")
+            return BlameKind(BlameCause.OLD_DOC, f"{doc.source_id} says {untrue}")
     return None
 
 
-def _fault_in_writing(marked: Marked, why_unanswered: str) -> Fault:
+def _fault_in_writing(marked: Marked, why_unanswered: str) -> BlameKind:
     answer, drafts = marked.observed.answer, marked.observed.drafts
     if answer is None and drafts:
         failed = "; ".join(f"{each.check}: {each.reason}" for each in drafts[-1].checks)
         is_right = (drafts[-1], "right") in marked.drafts
-        return Fault(Cause.BLOCKED, f"{'a false alarm' if is_right else 'blocked'} ({failed})")
+        return BlameKind(
+            BlameCause.BLOCKED, f"{'a false alarm' if is_right else 'blocked'} ({failed})"
+        )
     if answer is None:
-        return Fault(Cause.NO_ANSWER, why_unanswered)
+        return BlameKind(BlameCause.NO_ANSWER, why_unanswered)
     if untrue := contradiction(marked.labels.answer or "", answer.text):
-        return Fault(Cause.UNTRUE, f"it says {untrue}")
+        return BlameKind(BlameCause.UNTRUE, f"it says {untrue}")
     if marked.answer == "incomplete":
         share = coverage(marked.labels.answer or "", answer.text)
-        return Fault(Cause.WRONG_TEXT, f"it has only {share:.0%} of the reference's words")
-    cause = Cause.UNTRUE if marked.answer == "rejected" else Cause.WRONG_TEXT
-    return Fault(cause, _FLAWS[str(marked.answer)])
+        return BlameKind(BlameCause.WRONG_TEXT, f"it has only {share:.0%} of the reference's words")
+    cause = BlameCause.UNTRUE if marked.answer == "rejected" else BlameCause.WRONG_TEXT
+    return BlameKind(cause, _FLAWS[str(marked.answer)])

@@ -24,7 +24,7 @@ TITLES: dict[Blame, str] = {
 """In the order in which a ticket meets them."""
 
 
-class Cause(Enum):
+class BlameCause(Enum):
     """Each value is the blame and the cure."""
 
     UNKNOWN_INTENT = (
@@ -105,6 +105,6 @@ class Cause(Enum):
         self.blame, self.cure = blame, cure
 
 
-class Fault(NamedTuple):
-    cause: Cause
+class BlameKind(NamedTuple):
+    cause: BlameCause
     detail: str

@@ -11,13 +11,13 @@ from deskhand.replay.evaluation.marking import Marked
 _MOST_POINTS = 100
 
 
-class Point(Model):
+class CurvePoint(Model):
     threshold: float
     coverage: float
     precision: Estimate
 
 
-def curves(tickets: Sequence[Marked]) -> dict[str, list[Point]]:
+def curves(tickets: Sequence[Marked]) -> dict[str, list[CurvePoint]]:
     intents = [(e.observed.confidence, e.intent) for e in tickets if e.intent is not None]
     with_docs = [each for each in tickets if each.labels.docs is not None]
     answers = [
@@ -29,9 +29,9 @@ def curves(tickets: Sequence[Marked]) -> dict[str, list[Point]]:
     return {name: points for name, points in drawn.items() if points}
 
 
-def curve(guesses: Sequence[tuple[float, bool]], tickets: int) -> list[Point]:
+def curve(guesses: Sequence[tuple[float, bool]], tickets: int) -> list[CurvePoint]:
     """No threshold can part equal confidences, so they are accepted together."""
-    points: list[Point] = []
+    points: list[CurvePoint] = []
     accepted = right = drawn_at = 0
     for confidence, group in groupby(sorted(guesses, reverse=True), itemgetter(0)):
         marks = [is_right for _, is_right in group]
@@ -39,6 +39,6 @@ def curve(guesses: Sequence[tuple[float, bool]], tickets: int) -> list[Point]:
         if accepted - drawn_at >= len(guesses) / _MOST_POINTS or accepted == len(guesses):
             precision, drawn_at = wilson(right, accepted), accepted
             points.append(
-                Point(threshold=confidence, coverage=accepted / tickets, precision=precision)
+                CurvePoint(threshold=confidence, coverage=accepted / tickets, precision=precision)
             )
     return points

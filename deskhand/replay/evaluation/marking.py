@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from deskhand.connectors.files.labelled import Labels
+from deskhand.connectors.files.labelled import ExpectedLabels
 from deskhand.domain.actions import Reply
 from deskhand.inference.text.masking import mask_secrets
 from deskhand.replay.evaluation import references
@@ -17,7 +17,7 @@ Mark = Literal[
 
 @dataclass(frozen=True)
 class Marked:
-    labels: Labels
+    labels: ExpectedLabels
     observed: Observed
 
     @property

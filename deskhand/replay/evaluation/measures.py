@@ -15,11 +15,11 @@ from deskhand.replay.evaluation.marking import Marked
 from deskhand.replay.evaluation.references import coverage, folded
 
 Estimator = Callable[[Sequence[Marked]], Estimate | None]
-Value = float | None
+MetricValue = float | None
 
 
 @dataclass(frozen=True)
-class Measure:
+class Metric:
     name: str
     title: str
     estimate: Estimator
@@ -34,14 +34,14 @@ class Group:
     subject: str
     needs: tuple[str, ...]
     """Any one of these labels."""
-    measures: tuple[Measure, ...]
+    measures: tuple[Metric, ...]
 
 
-def _mean(value: Callable[[Marked], Value]) -> Estimator:
+def _mean(value: Callable[[Marked], MetricValue]) -> Estimator:
     return lambda tickets: mean_of(map(value, tickets))
 
 
-def _among(counts: Callable[[Marked], object], value: Callable[[Marked], Value]) -> Estimator:
+def _among(counts: Callable[[Marked], object], value: Callable[[Marked], MetricValue]) -> Estimator:
     return _mean(lambda each: value(each) if counts(each) else None)
 
 
@@ -57,7 +57,7 @@ def _calibration(tickets: Sequence[Marked]) -> Estimate | None:
 def _by_rank(value: Callable[[list[int], int], float]) -> Estimator:
     """`value` gets the ranks of the right docs, from 1, and how many right docs there are."""
 
-    def of(each: Marked) -> Value:
+    def of(each: Marked) -> MetricValue:
         right, ranked = each.labels.docs or (), enumerate(each.observed.retrieved, 1)
         return value([rank for rank, id in ranked if id in right], len(right)) if right else None
 
@@ -79,12 +79,12 @@ def _is_answered(each: Marked) -> bool:
     return each.observed.answer is not None
 
 
-def _cites_right_doc(each: Marked) -> Value:
+def _cites_right_doc(each: Marked) -> MetricValue:
     answer, docs = each.observed.answer, each.labels.docs
     return None if not answer or docs is None else not set(docs).isdisjoint(answer.citations)
 
 
-def _reference_given(each: Marked) -> Value:
+def _reference_given(each: Marked) -> MetricValue:
     answer, reference = each.observed.answer, each.labels.answer
     is_comparable = answer and reference and _cites_right_doc(each) is not False
     return coverage(reference or "", answer.text) if answer and is_comparable else None
@@ -110,78 +110,78 @@ _NOT_AUTOMATIC = "no such action was automatic"
 # fmt: off
 GROUPS = (
     Group("Reading", "new words", ("new_text",), (
-        Measure("new_text", "New words read exactly", _mean(lambda e: e.new_text), ""),
+        Metric("new_text", "New words read exactly", _mean(lambda e: e.new_text), ""),
     )),
     Group("Reading", "concerns", ("concerns",), (
-        Measure("concerns_raised", "Concerns raised",
+        Metric("concerns_raised", "Concerns raised",
                 _among(lambda e: e.labels.concerns, lambda e: e.concerns),
                 "no ticket has a concern"),
-        Measure("false_concerns", "Routine tickets with a concern",
+        Metric("false_concerns", "Routine tickets with a concern",
                 _among(lambda e: e.labels.concerns == (), lambda e: not e.concerns),
                 "no ticket's concerns are `none`"),
     )),
     Group("Intent", "intents", ("intent",), (
-        Measure("intent_accuracy", "Accuracy", _mean(lambda e: e.intent), ""),
-        Measure("in_scope_accuracy", "In-scope accuracy",
+        Metric("intent_accuracy", "Accuracy", _mean(lambda e: e.intent), ""),
+        Metric("in_scope_accuracy", "In-scope accuracy",
                 _among(lambda e: not _is_out_of_scope(e), lambda e: e.intent),
                 f"every ticket is labelled {OUT_OF_SCOPE}"),
-        Measure("out_of_scope_recall", "Out-of-scope recall",
+        Metric("out_of_scope_recall", "Out-of-scope recall",
                 _among(_is_out_of_scope, lambda e: e.intent),
                 f"no ticket is labelled {OUT_OF_SCOPE}"),
-        Measure("confident", "Confident",
+        Metric("confident", "Confident",
                 _among(lambda e: e.labels.intent, lambda e: e.observed.confident), ""),
-        Measure("confident_right", "Right when confident",
+        Metric("confident_right", "Right when confident",
                 _among(lambda e: e.observed.confident, lambda e: e.intent),
                 "no ticket was confident"),
-        Measure("calibration_error", "Calibration error", _calibration,
+        Metric("calibration_error", "Calibration error", _calibration,
                 f"it takes {FEWEST_FOR_CALIBRATION} tickets with an intent", is_share=False),
     )),
     Group("Intent", "teams", ("team",), (
-        Measure("team_accuracy", "Right team", _mean(lambda e: e.team), ""),
+        Metric("team_accuracy", "Right team", _mean(lambda e: e.team), ""),
     )),
     Group("Retrieval", "retrieval", ("docs",), (
-        *(Measure(f"hit_at_{k}", f"Hit@{k}", _hit(k), _NO_DOC) for k in (1, 5, 10)),
-        Measure("mrr", "MRR@10", _by_rank(lambda ranks, _: 1 / ranks[0] if ranks else 0),
+        *(Metric(f"hit_at_{k}", f"Hit@{k}", _hit(k), _NO_DOC) for k in (1, 5, 10)),
+        Metric("mrr", "MRR@10", _by_rank(lambda ranks, _: 1 / ranks[0] if ranks else 0),
                 _NO_DOC, is_share=False),
-        Measure("ndcg", "nDCG@10", _by_rank(_ndcg), _NO_DOC, is_share=False),
+        Metric("ndcg", "nDCG@10", _by_rank(_ndcg), _NO_DOC, is_share=False),
     )),
     Group("Answers", "answerability", ("answerable",), (
-        Measure("answered", "Answered",
+        Metric("answered", "Answered",
                 _among(lambda e: e.labels.answerable is not None, _is_answered), ""),
-        Measure("answerable_answered", "Answerable, and answered",
+        Metric("answerable_answered", "Answerable, and answered",
                 _among(lambda e: e.labels.answerable, _is_answered), "no ticket is answerable"),
-        Measure("unanswerable_held", "Unanswerable, and not answered",
+        Metric("unanswerable_held", "Unanswerable, and not answered",
                 _among(lambda e: e.labels.answerable is False, lambda e: not _is_answered(e)),
                 "no ticket is labelled unanswerable"),
     )),
     Group("Answers", "the answers' sources", ("docs",), (
-        Measure("answers_from_right_doc", "Answers from a right doc", _mean(_cites_right_doc),
+        Metric("answers_from_right_doc", "Answers from a right doc", _mean(_cites_right_doc),
                 _NO_ANSWER),
     )),
     Group("Answers", "the answers' words", ("answer",), (
-        Measure("reference_covered", "Reference's words in the answer", _mean(_reference_given),
+        Metric("reference_covered", "Reference's words in the answer", _mean(_reference_given),
                 _NO_ANSWER),
     )),
     Group("Answers", "right answers", ("docs", "answer", "reply"), (
-        Measure("answers_right", "Answers right by every label",
+        Metric("answers_right", "Answers right by every label",
                 _among(lambda e: e.answer, lambda e: e.answer == "right"), _NO_ANSWER),
     )),
     Group("Verifier", "the verifier", ("docs", "answer", "reply"), (
-        Measure("verifier_catches", "Wrong answers blocked", _blocked(right=False),
+        Metric("verifier_catches", "Wrong answers blocked", _blocked(right=False),
                 "no answer was wrong"),
-        Measure("verifier_false_alarms", "Right answers blocked", _blocked(right=True),
+        Metric("verifier_false_alarms", "Right answers blocked", _blocked(right=True),
                 "no answer was right"),
     )),
     Group("Automatic actions", "automatic intents", ("intent",), (
-        Measure("wrong_automatic_intents", "Wrong intents", _wrong_automatic("classify"),
+        Metric("wrong_automatic_intents", "Wrong intents", _wrong_automatic("classify"),
                 _NOT_AUTOMATIC),
     )),
     Group("Automatic actions", "automatic routes", ("team",), (
-        Measure("wrong_automatic_routes", "Wrong routes", _wrong_automatic("route"),
+        Metric("wrong_automatic_routes", "Wrong routes", _wrong_automatic("route"),
                 _NOT_AUTOMATIC),
     )),
     Group("Automatic actions", "automatic answers", ("docs", "answer", "reply"), (
-        Measure("wrong_automatic_answers", "Wrong answers", _wrong_automatic("reply"),
+        Metric("wrong_automatic_answers", "Wrong answers", _wrong_automatic("reply"),
                 _NOT_AUTOMATIC),
     )),
 )

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from deskhand.replay.evaluation import wording
 from deskhand.replay.evaluation.causes import TITLES
-from deskhand.replay.evaluation.curves import Point
+from deskhand.replay.evaluation.curves import CurvePoint
 from deskhand.replay.evaluation.estimates import Estimate
-from deskhand.replay.evaluation.report import Report
+from deskhand.replay.evaluation.report import EvaluationReport
 from deskhand.replay.page import pages
 
 _MOST_EXAMPLES = 200
@@ -26,7 +26,7 @@ class Plot:
 
     title: str
     right: str
-    points: Sequence[Point]
+    points: Sequence[CurvePoint]
     today: tuple[Estimate, Estimate] | None
 
     @property
@@ -47,7 +47,7 @@ class Plot:
         return [f"{100 * p.coverage:.2f},{y}" for p, y in zip(self.points, heights, strict=True)]
 
 
-def as_page(report: Report, subject: str) -> str:
+def as_page(report: EvaluationReport, subject: str) -> str:
     """`subject` says what was scored, such as a file's name."""
     return pages.get_template("evaluation.html").render(
         report=report,
@@ -61,7 +61,7 @@ def as_page(report: Report, subject: str) -> str:
     )
 
 
-def _plot(report: Report, name: str) -> Plot:
+def _plot(report: EvaluationReport, name: str) -> Plot:
     title, right, *names = _CURVES[name]
     coverage, precision = map(report.scores.get, names)
     today = (coverage, precision) if coverage and precision else None

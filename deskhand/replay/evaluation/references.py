@@ -6,7 +6,7 @@ from itertools import product, starmap
 
 from deskhand.context.search.prose import readable
 from deskhand.context.search.terms import stems
-from deskhand.inference.figures import Figure, figures
+from deskhand.inference.figures import Quantity, find_quantities
 from deskhand.inference.units import agree, dimension, spelled_quantity
 
 # Two wordings of one answer share far from all their words, so only a wide miss counts.
@@ -41,13 +41,13 @@ def contradiction(reference: str, text: str) -> str | None:
     return None
 
 
-def _amounts(text: str) -> dict[str, list[Figure]]:
+def _amounts(text: str) -> dict[str, list[Quantity]]:
     amounts = defaultdict(list)
-    for figure in figures(text):
+    for figure in find_quantities(text):
         if kind := dimension(figure.unit):
             amounts[kind].append(figure)
     return amounts
 
 
-def _spelled(amounts: list[Figure]) -> str:
+def _spelled(amounts: list[Quantity]) -> str:
     return " and ".join(sorted({spelled_quantity(each) for each in amounts}))

@@ -4,21 +4,21 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from deskhand.connectors.files.labelled import Labels
+from deskhand.connectors.files.labelled import ExpectedLabels
 from deskhand.domain.base import Model
 from deskhand.replay.evaluation.blame import fault_in
-from deskhand.replay.evaluation.causes import TITLES, Blame, Fault
-from deskhand.replay.evaluation.curves import Point, curves
+from deskhand.replay.evaluation.causes import TITLES, Blame, BlameKind
+from deskhand.replay.evaluation.curves import CurvePoint, curves
 from deskhand.replay.evaluation.estimates import Estimate, wilson
 from deskhand.replay.evaluation.marking import Marked
 from deskhand.replay.evaluation.measures import score
 from deskhand.replay.evaluation.observed import observe
-from deskhand.replay.evaluation.stock import Stock
+from deskhand.replay.evaluation.stock import Inventory
 from deskhand.streams.trial import Outcome
 
 _EXCERPT = 300
 
-Scorable = tuple[Outcome, Labels, Stock]
+Scorable = tuple[Outcome, ExpectedLabels, Inventory]
 
 
 class Wrong(Model):
@@ -39,21 +39,21 @@ class Fix(Model):
     """With the number of tickets that each would help, most first."""
 
 
-class Report(Model):
+class EvaluationReport(Model):
     tickets: int
     scores: dict[str, Estimate]
     omitted: dict[str, str]
-    curves: dict[str, list[Point]]
+    curves: dict[str, list[CurvePoint]]
     fixes: list[Fix] = []
     """What to fix first comes first."""
     wrong: list[Wrong] = []
 
 
-def evaluate(cases: Iterable[Scorable]) -> Report:
+def evaluate(cases: Iterable[Scorable]) -> EvaluationReport:
     """Tickets with no label are left out."""
     tickets, wrong = [], []
     for outcome, given, stock in cases:
-        if (labels := _applicable(given, outcome, stock)) == Labels():
+        if (labels := _applicable(given, outcome, stock)) == ExpectedLabels():
             continue
         tickets.append(marked := Marked(labels, observe(outcome)))
         if fault := fault_in(marked, outcome, stock):
@@ -61,22 +61,24 @@ def evaluate(cases: Iterable[Scorable]) -> Report:
     return scored(tickets).model_copy(update={"fixes": _fixes(wrong, len(tickets)), "wrong": wrong})
 
 
-def scored(tickets: Sequence[Marked]) -> Report:
+def scored(tickets: Sequence[Marked]) -> EvaluationReport:
     """Without blame, which takes Deskhand's own events."""
     scores, omitted = score(tickets)
-    return Report(tickets=len(tickets), scores=scores, omitted=omitted, curves=curves(tickets))
+    return EvaluationReport(
+        tickets=len(tickets), scores=scores, omitted=omitted, curves=curves(tickets)
+    )
 
 
-def _applicable(labels: Labels, outcome: Outcome, stock: Stock) -> Labels:
+def _applicable(labels: ExpectedLabels, outcome: Outcome, stock: Inventory) -> ExpectedLabels:
     """An export repeats a conversation's labels on messages that are due no action of their own."""
     if outcome.interpretation and outcome.interpretation.role in ("agent_note", "agent_reply"):
-        return Labels()
+        return ExpectedLabels()
     if outcome.superseded:
         return replace(labels, docs=None, answerable=None, answer=None, reply=None)
     return replace(labels, docs=labels.docs and stock.ids_of(labels.docs))
 
 
-def _wrong(outcome: Outcome, fault: Fault, is_harmful: bool) -> Wrong:
+def _wrong(outcome: Outcome, fault: BlameKind, is_harmful: bool) -> Wrong:
     ticket = outcome.events[0].data
     text = " ".join(f"{ticket.subject} {ticket.text}".split())
     return Wrong(

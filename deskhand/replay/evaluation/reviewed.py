@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from deskhand.connectors.files.labelled import Labels
+from deskhand.connectors.files.labelled import ExpectedLabels
 from deskhand.context.search.index import DocIndex
 from deskhand.domain.actions import Reply
 from deskhand.domain.models import Encoder
@@ -12,9 +12,9 @@ from deskhand.replay.archive import Archive
 from deskhand.replay.case import Case
 from deskhand.replay.evaluation.observed import observe
 from deskhand.replay.evaluation.report import Scorable
-from deskhand.replay.evaluation.stock import Stock
+from deskhand.replay.evaluation.stock import Inventory
 from deskhand.replay.past.docs import OtherDocs, PastLibrary
-from deskhand.replay.past.scene import Stand
+from deskhand.replay.past.scene import CurrentCase
 
 
 def reviewed(cases: Iterable[Case], archive: Archive, encoder: Encoder) -> Iterator[Scorable]:
@@ -25,15 +25,15 @@ def reviewed(cases: Iterable[Case], archive: Archive, encoder: Encoder) -> Itera
         revision = next((s.witness.shelf.docs for s in case.steps if s.witness.shelf), 0)
         # A reviewer can only choose an intent that the workspace has.
         intents = filter(None, [labels.intent])
-        yield case.outcome, labels, Stock(partial(past.at, revision), intents)
+        yield case.outcome, labels, Inventory(partial(past.at, revision), intents)
 
 
-def labels_of(case: Case) -> Labels:
+def labels_of(case: Case) -> ExpectedLabels:
     """A person's reply after a hand-over does not show that Deskhand could have given it."""
     judgement, observed = case.judgement, observe(case.outcome)
     asked = any(isinstance(e, Reply) and e.purpose == "clarify" for e in case.outcome.actions)
     sent = judgement.sent and new_words(judgement.sent).text
-    labelled = partial(Labels, intent=judgement.intent, team=judgement.team)
+    labelled = partial(ExpectedLabels, intent=judgement.intent, team=judgement.team)
     if observed.answer and judgement.reply in ("right", "edited"):
         return labelled(reply="right" if judgement.reply == "right" else "edited", answer=sent)
     is_turned_down = judgement.reply in ("rejected", "replaced") and (observed.answer or asked)
@@ -48,7 +48,7 @@ class _PastIndex:
 
     def __init__(self, archive: Archive, encoder: Encoder) -> None:
         self._tenant, self._encoder = archive.tenant, encoder
-        self._library = PastLibrary(Stand(), archive, encoder, OtherDocs())
+        self._library = PastLibrary(CurrentCase(), archive, encoder, OtherDocs())
         self._revision, self._index = 0, DocIndex([], encoder, None)
 
     def at(self, revision: int) -> DocIndex:

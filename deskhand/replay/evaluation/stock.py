@@ -12,7 +12,7 @@ from deskhand.replay.evaluation.references import folded, is_source_of
 _NEAREST = 5
 
 
-class Stock:
+class Inventory:
     def __init__(self, index: Callable[[], DocIndex], intents: Iterable[str]) -> None:
         """The index is fetched only if there is a need."""
         self._fetch_index, self._intents = index, set(map(folded, intents))

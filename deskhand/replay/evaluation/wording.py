@@ -5,24 +5,24 @@ from typing import NamedTuple
 
 from deskhand.replay.evaluation.estimates import Estimate
 from deskhand.replay.evaluation.measures import GROUPS, MEASURES
-from deskhand.replay.evaluation.report import Fix, Report, Wrong
+from deskhand.replay.evaluation.report import EvaluationReport, Fix, Wrong
 
 
-class Line(NamedTuple):
+class ReportLine(NamedTuple):
     title: str
     value: str
     interval: str
     estimate: Estimate
 
 
-def line(name: str, estimate: Estimate) -> Line:
+def line(name: str, estimate: Estimate) -> ReportLine:
     measure = MEASURES[name]
     spelled = ("{:.1%}" if measure.is_share else "{:.3f}").format
     interval = f"{spelled(estimate.low)} to {spelled(estimate.high)}"
-    return Line(measure.title, spelled(estimate.value), interval, estimate)
+    return ReportLine(measure.title, spelled(estimate.value), interval, estimate)
 
 
-def sections(report: Report) -> dict[str, list[Line]]:
+def sections(report: EvaluationReport) -> dict[str, list[ReportLine]]:
     lines = defaultdict(list)
     for group in GROUPS:
         for name in (each.name for each in group.measures if each.name in report.scores):
@@ -30,7 +30,7 @@ def sections(report: Report) -> dict[str, list[Line]]:
     return dict(lines)
 
 
-def omissions(report: Report) -> dict[str, str]:
+def omissions(report: EvaluationReport) -> dict[str, str]:
     """What was not scored, by reason. A group that is wholly left out goes by its subject."""
     subjects = defaultdict(list)
     for group in GROUPS:
@@ -41,6 +41,6 @@ def omissions(report: Report) -> dict[str, str]:
     return {why: ", ".join(dict.fromkeys(each)).capitalize() for why, each in subjects.items()}
 
 
-def examples(report: Report, fix: Fix) -> list[Wrong]:
+def examples(report: EvaluationReport, fix: Fix) -> list[Wrong]:
     blamed = (each for each in report.wrong if each.blame == fix.blame)
     return sorted(blamed, key=lambda each: not each.harmful)

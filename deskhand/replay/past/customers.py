@@ -6,19 +6,19 @@ from datetime import datetime
 
 from deskhand.context.live import SourceDownError
 from deskhand.domain.evidence import SimilarTicket
-from deskhand.domain.kept import Holdings
+from deskhand.domain.kept import CustomerSnapshot
 from deskhand.domain.models import Vectors
 from deskhand.domain.playbooks import RecordsNeed
 from deskhand.domain.ports import MAX_ROWS, Lookup
 from deskhand.domain.records import LogLine, Record
-from deskhand.domain.workspace import Source, Workspace
+from deskhand.domain.workspace import SourceSettings, Workspace
 from deskhand.replay.archive import Archive
-from deskhand.replay.past.scene import Stand
+from deskhand.replay.past.scene import CurrentCase
 
 
 @dataclass(frozen=True)
 class PastCustomers:
-    stand: Stand
+    stand: CurrentCase
     archive: Archive
     workspace: Workspace
 
@@ -51,7 +51,7 @@ class PastCustomers:
         self.stand.scene.lack("whether an id or address in the reply was another customer's")
         return set()
 
-    def _holdings(self, customer_id: str) -> Holdings | None:
+    def _holdings(self, customer_id: str) -> CustomerSnapshot | None:
         scene = self.stand.scene
         scene.holdings = scene.holdings or self.archive.holdings(scene.case)
         if scene.holdings and scene.holdings.customer_id == customer_id:
@@ -71,9 +71,9 @@ class PastCustomers:
 class UnaskedSource:
     """In place of a live source. It is reached only when no recorded answer fits."""
 
-    stand: Stand
+    stand: CurrentCase
     kind: str
-    settings: Source
+    settings: SourceSettings
 
     @property
     def fingerprint(self) -> str:

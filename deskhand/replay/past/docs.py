@@ -12,11 +12,11 @@ from deskhand.context.search.views import VIEWS_FORMAT, views
 from deskhand.context.shelf import fingerprint
 from deskhand.domain.audience import may_see
 from deskhand.domain.documents import Document, IndexedDocument, View
-from deskhand.domain.kept import KeptApproval, KeptDoc
+from deskhand.domain.kept import ApprovalSnapshot, DocSnapshot
 from deskhand.domain.models import Encoder
 from deskhand.domain.ports import Approval
 from deskhand.replay.archive import Archive
-from deskhand.replay.past.scene import Stand
+from deskhand.replay.past.scene import CurrentCase
 from deskhand.store.library import APPROVALS_PER_DOC, method_of, vectors_from
 
 
@@ -33,7 +33,9 @@ class OtherDocs:
 
 
 class PastLibrary:
-    def __init__(self, stand: Stand, archive: Archive, encoder: Encoder, other: OtherDocs) -> None:
+    def __init__(
+        self, stand: CurrentCase, archive: Archive, encoder: Encoder, other: OtherDocs
+    ) -> None:
         self._stand, self._archive, self._encoder, self._other = stand, archive, encoder, other
         self._revision: int | None = None
         self._documents: dict[str, IndexedDocument] = {}
@@ -98,7 +100,7 @@ class PastLibrary:
         self._edited |= {each.info.id: each for each in indexed}
         return self._edited
 
-    def _usable(self, kept: KeptDoc) -> list[IndexedDocument]:
+    def _usable(self, kept: DocSnapshot) -> list[IndexedDocument]:
         if kept.indexed_with == method_of(self._encoder.name, VIEWS_FORMAT):
             vectors = vectors_from(kept.vectors, len(kept.views))
             parts = (kept.passages, kept.views, vectors, kept.added_in)
@@ -107,25 +109,27 @@ class PastLibrary:
         indexed, _ = index_documents([document], {}, self._encoder, lambda d: _written(d, kept))
         return [replace(each, version=kept.version, added_in=kept.added_in) for each in indexed]
 
-    def _approval(self, kept: KeptApproval) -> Approval:
+    def _approval(self, kept: ApprovalSnapshot) -> Approval:
         is_ours = kept.encoder == self._encoder.name and kept.vector
         vectors = vectors_from(kept.vector, 1) if is_ours else self._encoder.encode([kept.question])
         about = (kept.doc_id, kept.doc_version, kept.passage, kept.question)
         return Approval(kept.action_id, None, *about, vectors[0])
 
 
-def _written(document: Document, kept: KeptDoc) -> tuple[View, ...]:
+def _written(document: Document, kept: DocSnapshot) -> tuple[View, ...]:
     """The questions that a language model wrote for the doc."""
     own = set(views(document, split(document)))
     return tuple(v for v in kept.views if v.kind == "question" and not v.passage and v not in own)
 
 
-def _newest_first(approval: KeptApproval) -> tuple[int, str]:
+def _newest_first(approval: ApprovalSnapshot) -> tuple[int, str]:
     return -approval.added_in, approval.action_id
 
 
-def _in_use(kept: Sequence[KeptApproval], encoder: str, revision: int) -> list[KeptApproval]:
-    by_doc: dict[str, list[KeptApproval]] = defaultdict(list)
+def _in_use(
+    kept: Sequence[ApprovalSnapshot], encoder: str, revision: int
+) -> list[ApprovalSnapshot]:
+    by_doc: dict[str, list[ApprovalSnapshot]] = defaultdict(list)
     for each in sorted(kept, key=_newest_first):
         if each.encoder == encoder and each.added_in <= revision:
             by_doc[each.doc_id].append(each)

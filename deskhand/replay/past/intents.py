@@ -3,7 +3,7 @@
 import logging
 from functools import lru_cache
 
-from deskhand.domain.kept import KeptModel
+from deskhand.domain.kept import ModelSnapshot
 from deskhand.domain.models import Encoder
 from deskhand.domain.ports import ActiveModel
 from deskhand.domain.workspace import Workspace
@@ -11,7 +11,7 @@ from deskhand.inference.cores import use_one_blas_thread
 from deskhand.inference.intent.finite import NotFiniteError
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.replay.archive import Archive
-from deskhand.replay.past.scene import Stand
+from deskhand.replay.past.scene import CurrentCase
 from deskhand.streams.lessons import DEFAULT_PRECISION, examples_digest, lessons_from
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ Chosen = tuple[ActiveModel, frozenset[str]]
 
 class PastModels:
     def __init__(
-        self, stand: Stand, archive: Archive, workspace: Workspace, encoder: Encoder
+        self, stand: CurrentCase, archive: Archive, workspace: Workspace, encoder: Encoder
     ) -> None:
         self._stand, self._archive, self._workspace = stand, archive, workspace
         self._encoder = encoder
@@ -53,7 +53,7 @@ class PastModels:
             return None
         return ActiveModel(version, model), frozenset(kept.teams)
 
-    def _trained(self, like: KeptModel | None) -> ActiveModel:
+    def _trained(self, like: ModelSnapshot | None) -> ActiveModel:
         """It has no version, so like any new model it has earned no automation."""
         from deskhand.inference.intent.training import train
 

@@ -4,19 +4,19 @@ import threading
 from dataclasses import dataclass, field
 
 from deskhand.domain.events import AnyEvent
-from deskhand.domain.kept import Holdings
+from deskhand.domain.kept import CustomerSnapshot
 from deskhand.domain.ports import ActiveModel, EventKey
-from deskhand.domain.witness import ShelfMark
+from deskhand.domain.witness import IndexVersion
 from deskhand.replay.case import Case
 
 
 @dataclass
-class Scene:
+class ReplayState:
     case: Case
     model: ActiveModel = field(default_factory=lambda: ActiveModel(None, None))
     teams: frozenset[str] = frozenset()
-    shelf: ShelfMark | None = None
-    holdings: Holdings | None = None
+    shelf: IndexVersion | None = None
+    holdings: CustomerSnapshot | None = None
     events: dict[EventKey, AnyEvent] = field(default_factory=dict)
     """What its stages have put out so far."""
     gaps: dict[str, None] = field(default_factory=dict)
@@ -26,7 +26,7 @@ class Scene:
         self.gaps[f"there is no record of {what}"] = None
 
 
-class Stand(threading.local):
+class CurrentCase(threading.local):
     """Holds each thread's scene."""
 
-    scene: Scene
+    scene: ReplayState

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from deskhand.connectors.workspace import model_name
 from deskhand.context.records import RecordFinder
-from deskhand.context.shelf import Shelves
+from deskhand.context.shelf import IndexCache
 from deskhand.domain.models import Encoder
 from deskhand.domain.policy import Policy
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers.autonomy import Granter
-from deskhand.handlers.basis import Bases
+from deskhand.handlers.basis import ConfigFingerprints
 from deskhand.inference.encoder import OnnxEncoder
 from deskhand.inference.entailment import OnnxEntailment
 from deskhand.inference.llm.assistant import Assistant
@@ -21,8 +21,8 @@ from deskhand.replay.archive import Archive
 from deskhand.replay.past.customers import NoPastTickets, PastCustomers, UnaskedSource
 from deskhand.replay.past.docs import OtherDocs, PastLibrary
 from deskhand.replay.past.intents import PastModels
-from deskhand.replay.past.scene import Stand
-from deskhand.streams.parts import Parts
+from deskhand.replay.past.scene import CurrentCase
+from deskhand.streams.parts import StageDependencies
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class WhatIf:
 class _NoTokens:
     """The gateway asks its budget before each request, so with this one it makes none."""
 
-    stand: Stand
+    stand: CurrentCase
 
     def remaining(self, tenant: str) -> int:
         self.stand.scene.lack("what the language model would have answered")
@@ -52,24 +52,24 @@ class _NoTokens:
 class _UnknownPolicy:
     """The policy is noted whenever it is consulted."""
 
-    stand: Stand
+    stand: CurrentCase
 
     def current(self, tenant: str) -> Policy:
         self.stand.scene.lack("which actions had earned automation")
         return Policy()
 
 
-class World:
+class ReplayEnvironment:
     """Workspaces that name the same models share them, and the index that is built with them."""
 
     def __init__(self, archive: Archive, what_if: WhatIf, folders: Sequence[Path]) -> None:
-        self.stand = Stand()
+        self.stand = CurrentCase()
         self._archive, self._what_if, self._folders = archive, what_if, folders
         self._encoder: Callable[[str], Encoder] = cache(OnnxEncoder)
         self._reranker, self._entailment = cache(OnnxReranker), cache(OnnxEntailment)
         self._docs = cache(self._new_docs)
 
-    def parts(self, workspace: Workspace) -> tuple[Parts, PastModels]:
+    def parts(self, workspace: Workspace) -> tuple[StageDependencies, PastModels]:
         settings, stand = workspace.settings, self.stand
         named = {role: self._located(name) for role, name in settings.models}
         encoder = self._encoder(named["encoder"])
@@ -78,7 +78,7 @@ class World:
         models = PastModels(stand, trained_in, workspace, encoder)
         live = {kind: UnaskedSource(stand, kind, each) for kind, each in settings.sources.items()}
         llm = settings.llm and settings.llm.model_copy(update={"key_env": None})
-        parts = Parts(
+        parts = StageDependencies(
             workspace,
             encoder,
             self._reranker(named["reranker"]),
@@ -89,14 +89,14 @@ class World:
             shelves,
             RecordFinder(PastCustomers(stand, self._archive, workspace), live),
             NoPastTickets(),
-            Granter(_UnknownPolicy(stand), Bases(workspace)),
+            Granter(_UnknownPolicy(stand), ConfigFingerprints(workspace)),
         )
         return parts, models
 
-    def _new_docs(self, encoder_name: str, reranker_name: str) -> tuple[PastLibrary, Shelves]:
+    def _new_docs(self, encoder_name: str, reranker_name: str) -> tuple[PastLibrary, IndexCache]:
         encoder = self._encoder(encoder_name)
         library = PastLibrary(self.stand, self._archive, encoder, self._what_if.docs)
-        return library, Shelves(library, encoder, self._reranker(reranker_name), may_lag=False)
+        return library, IndexCache(library, encoder, self._reranker(reranker_name), may_lag=False)
 
     def _located(self, name: str) -> str:
         places = (model_name(each, name) for each in self._folders)

@@ -20,42 +20,44 @@ from deskhand.connectors.contract import (
 from deskhand.domain.actions import Reply
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
-from deskhand.domain.payloads import Context, Delivery, Miscarriage
+from deskhand.domain.payloads import Context, Delivery, DeliveryFailure
 from deskhand.domain.restores import MAYBE_DONE_ALREADY
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import DELIVERED, REVIEW
 from deskhand.store.controls import PostgresControls
-from deskhand.store.dispatches import Dispatch, Ending
-from deskhand.store.following import Follower
-from deskhand.store.migrate import Connection
+from deskhand.store.dispatches import OutboxItem, OutboxState
+from deskhand.store.following import Projection
+from deskhand.store.migrate import PgConnection
 from deskhand.store.remote_threads import Given, Known, RemoteThread
 from deskhand.streams.connecting import posts, undelivered
 from deskhand.streams.connecting.labelling import confirmed, intending, labels_for
-from deskhand.streams.connecting.line import Line
+from deskhand.streams.connecting.line import ActiveConnection
 from deskhand.streams.connecting.loops import ends_a_loop
-from deskhand.streams.connecting.objections import Objection, is_unwelcome, overtaken
+from deskhand.streams.connecting.objections import PresendFailure, is_unwelcome, overtaken
 
 PATIENCE = timedelta(hours=1)
 """A customer whose reply cannot be sent for this long is better served by a person."""
 _MOST_UNANSWERED = 3
-_ENDINGS: dict[Miscarriage, Ending] = {"refused": "failed", "in_doubt": "in_doubt"}
+_ENDINGS: dict[DeliveryFailure, OutboxState] = {"refused": "failed", "in_doubt": "in_doubt"}
 
 log = logging.getLogger(__name__)
 
 
-def plan(line: Line) -> None:
+def plan(line: ActiveConnection) -> None:
     """Fills the outbox from the event log. What happened before the connection began stays out."""
-    follower = Follower(line.database, f"dispatch {line.tenant} {line.name}", (DELIVERED, REVIEW))
+    follower = Projection(line.database, f"dispatch {line.tenant} {line.name}", (DELIVERED, REVIEW))
     follower.catch_up(partial(_plan, line, line.started_at))
 
 
-def _plan(line: Line, since: datetime, connection: Connection, events: Sequence[AnyEvent]) -> None:
+def _plan(
+    line: ActiveConnection, since: datetime, connection: PgConnection, events: Sequence[AnyEvent]
+) -> None:
     own = (e for e in events if e.tenant == line.tenant and e.time >= since)
     planned = [(e, kind) for e in own for kind in posts.kinds_for(e, line.connector.takes)]
     line.dispatches.add(connection, planned, line.settings.catch_all, line.clock())
 
 
-def dispatch_one(line: Line, address: str) -> bool:
+def dispatch_one(line: ActiveConnection, address: str) -> bool:
     """Says whether anything was due. `address` is the helpdesk's, for the links in notes."""
     if (dispatch := line.dispatches.take(line.clock(), line.turn_ends())) is None:
         return False
@@ -69,8 +71,8 @@ def dispatch_one(line: Line, address: str) -> bool:
 
 @dataclass
 class _Attempt:
-    line: Line
-    dispatch: Dispatch
+    line: ActiveConnection
+    dispatch: OutboxItem
     event: AnyEvent
     address: str
     is_unclear: bool = False
@@ -81,7 +83,7 @@ class _Attempt:
         try:
             self._carry_out()
         except RefusedError as error:
-            self._give_up(Objection("refused", str(error)))
+            self._give_up(PresendFailure("refused", str(error)))
         except LaterError as error:
             self._try_later(error)
 
@@ -165,37 +167,39 @@ class _Attempt:
             if each.author == "us" and each.private == (post.kind == "note")
         )
 
-    def _why_not_again(self, thread: Thread | None) -> Objection | None:
+    def _why_not_again(self, thread: Thread | None) -> PresendFailure | None:
         if not self.is_unclear or self.line.connector.is_idempotent:
             return None
         if thread is None and self._is_from_before_restore:
-            return Objection("in_doubt", MAYBE_DONE_ALREADY.reason)
+            return PresendFailure("in_doubt", MAYBE_DONE_ALREADY.reason)
         if thread is None:
-            return Objection("in_doubt", "the connection broke while it was being sent")
+            return PresendFailure("in_doubt", "the connection broke while it was being sent")
         if self.dispatch.is_sending:
-            return Objection("in_doubt", "the worker that was sending it has stopped or stalled")
+            return PresendFailure(
+                "in_doubt", "the worker that was sending it has stopped or stalled"
+            )
         if self.dispatch.unanswered >= _MOST_UNANSWERED:
-            return Objection("in_doubt", f"{_MOST_UNANSWERED} attempts got no answer")
+            return PresendFailure("in_doubt", f"{_MOST_UNANSWERED} attempts got no answer")
         self.is_unclear = False
         return None
 
     def _objection(
         self, post: Post, thread: Thread | None, known: Known, conversation: Conversation
-    ) -> Objection | None:
+    ) -> PresendFailure | None:
         data, line = self.event.data, self.line
         if not (isinstance(data, Delivery) and isinstance(data.action, Reply)):
             return None
         if PostgresControls(line.database).is_paused(line.tenant):
-            return Objection("withheld", "sending was paused before it could go")
+            return PresendFailure("withheld", "sending was paused before it could go")
         if thread and (found := overtaken(data, self.event.time, thread, post.answering, known)):
             return found
         if not post.is_automatic or self.dispatch.is_forced:
             return None
         if conversation.with_agent:
-            return Objection("answered", "a person took the ticket first")
+            return PresendFailure("answered", "a person took the ticket first")
         if ends_a_loop(line, post.mark, post.answering):
             why = "many mails in a row were answered, so this may be an auto-responder's"
-            return Objection("withheld", why)
+            return PresendFailure("withheld", why)
         return None
 
     def _worded(self, remote_id: str) -> Post:
@@ -218,7 +222,7 @@ class _Attempt:
     def _try_later(self, error: LaterError) -> None:
         line, dispatch = self.line, self.dispatch
         if line.clock() - dispatch.waiting_since > PATIENCE:
-            return self._give_up(Objection("refused", f"{error}, still after an hour"))
+            return self._give_up(PresendFailure("refused", f"{error}, still after an hour"))
         until = line.next_try(dispatch.attempts, error)
         if isinstance(error, DoubtError) and not line.connector.is_idempotent:
             # The other side may still be at work on it, and show it only later.
@@ -228,7 +232,7 @@ class _Attempt:
         )
         return line.dispatches.put_off(dispatch, until, str(error))
 
-    def _give_up(self, objection: Objection) -> None:
+    def _give_up(self, objection: PresendFailure) -> None:
         """The report comes first, so that a crash between the two loses nothing."""
         cause = "in_doubt" if self.is_unclear else objection.cause
         undelivered.report(self.line, self.dispatch, cause, objection.reason)

@@ -14,14 +14,14 @@ from typing import Any, TypeVar
 
 from deskhand.connectors.contract import LaterError, Page, Solved
 from deskhand.connectors.files.restrictions import find_banner
-from deskhand.domain.audience import Access
+from deskhand.domain.audience import StatedAccess
 from deskhand.domain.documents import Document, SourceDocument
 from deskhand.domain.models import Advance
 from deskhand.domain.topics import DELIVERED
 from deskhand.inference.text.masking import mask_secrets
 from deskhand.streams.connecting.labelling import intent_of, team_of
-from deskhand.streams.connecting.line import Line
-from deskhand.streams.feeding import Feeder, Indexed
+from deskhand.streams.connecting.line import ActiveConnection
+from deskhand.streams.feeding import IndexingResult, Ingestor
 
 _REFRESH = timedelta(hours=1)
 _MOST_FAILURES = 5
@@ -31,7 +31,7 @@ _Item = TypeVar("_Item")
 
 @dataclass(frozen=True)
 class Importer:
-    line: Line
+    line: ActiveConnection
     advance: Advance = lambda _: None
     sleep: Callable[[float], None] = time.sleep
 
@@ -63,8 +63,8 @@ class Importer:
         self.line.shared.note_import("tickets", {})
         return counts
 
-    def articles(self, feeder: Feeder) -> Indexed:
-        line, tally = self.line, Indexed()
+    def articles(self, feeder: Ingestor) -> IndexingResult:
+        line, tally = self.line, IndexingResult()
         progress = {"cursor": None, "found": [], **self._progress("articles")}
         for page in self._pages(line.connector.articles, progress["cursor"]):
             articles = [self._article(each) for each in page.items]
@@ -84,11 +84,11 @@ class Importer:
 
     def _article(self, given: Document) -> SourceDocument:
         stated = given.audience if "audience" in given.model_fields_set else None
-        access = Access(stated, hint=find_banner(given.title, given.text))
+        access = StatedAccess(stated, hint=find_banner(given.title, given.text))
         fields = given.model_dump() | {"id": self.line.local(given.id), "access": access}
         return SourceDocument(**fields)
 
-    def refresh_articles(self, feeder: Feeder) -> None:
+    def refresh_articles(self, feeder: Ingestor) -> None:
         """Once they have been imported, so that one that is withdrawn stops being quoted."""
         finished_at = self._progress("articles").get("finished_at")
         if finished_at and self.line.clock().timestamp() - finished_at >= _REFRESH.total_seconds():

@@ -14,10 +14,10 @@ from deskhand.domain.clock import Clock
 from deskhand.domain.workspace import Connection
 from deskhand.store.connections import Connections
 from deskhand.store.database import Database
-from deskhand.store.dispatches import Dispatches
-from deskhand.store.journal import Journal
+from deskhand.store.dispatches import Outbox
+from deskhand.store.journal import EventStore
 from deskhand.store.remote_threads import RemoteThreads
-from deskhand.streams.inlet import Inlet
+from deskhand.streams.inlet import EventPublisher
 from deskhand.streams.stepping import reason_for
 
 _LONGEST_ID = 300
@@ -30,13 +30,13 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Line:
+class ActiveConnection:
     name: str
     settings: Connection
     connector: Connector
     database: Database
-    journal: Journal
-    inlet: Inlet
+    journal: EventStore
+    inlet: EventPublisher
     clock: Clock
 
     @property
@@ -56,8 +56,8 @@ class Line:
         return RemoteThreads(self.database, self.tenant, self.name)
 
     @cached_property
-    def dispatches(self) -> Dispatches:
-        return Dispatches(self.database, self.tenant, self.name)
+    def dispatches(self) -> Outbox:
+        return Outbox(self.database, self.tenant, self.name)
 
     def local(self, remote_id: str) -> str:
         """Two systems number their tickets alike, and a sender chooses an e-mail's ids."""

@@ -13,7 +13,7 @@ from deskhand.connectors.mail.senders import is_public_domain
 from deskhand.domain.base import digest
 from deskhand.domain.tickets import Ticket
 from deskhand.inference.text.message_parts import split_message
-from deskhand.streams.connecting.line import Line
+from deskhand.streams.connecting.line import ActiveConnection
 
 LONGEST_RUN = 8
 _LONGEST_PAUSE = timedelta(days=3)
@@ -42,7 +42,7 @@ _RULES = (
 )
 
 
-def ends_a_loop(line: Line, mark: str, answering: Ticket) -> bool:
+def ends_a_loop(line: ActiveConnection, mark: str, answering: Ticket) -> bool:
     """Whether this automatic reply is one too many."""
     dispatch = line.dispatches.reply(mark)
     # Trying again while a server is down is no further reply.

@@ -16,7 +16,7 @@ from deskhand.domain.tickets import MAX_ATTACHMENTS, MAX_TEXT_LENGTH, Customer, 
 from deskhand.domain.topics import TICKETS
 from deskhand.store.remote_threads import Given, Known, RemoteThread
 from deskhand.streams.connecting.labelling import intent_of, is_same, team_of
-from deskhand.streams.connecting.line import Line
+from deskhand.streams.connecting.line import ActiveConnection
 from deskhand.streams.connecting.receiving import event_of
 from deskhand.streams.connecting.undelivered import report_bounce
 
@@ -29,7 +29,7 @@ _LONGEST_NAME = 200
 log = logging.getLogger(__name__)
 
 
-def mirror_one(line: Line) -> bool:
+def mirror_one(line: ActiveConnection) -> bool:
     """Says whether a thread was waiting."""
     if (remote := line.threads.take(line.clock(), line.turn_ends())) is None:
         return False
@@ -51,7 +51,7 @@ def mirror_one(line: Line) -> bool:
 
 @dataclass
 class _Mirror:
-    line: Line
+    line: ActiveConnection
     remote: RemoteThread
     given_since: Given
     """Labels may have been set while it was being read."""

@@ -6,19 +6,19 @@ from typing import NamedTuple
 from deskhand.connectors.contract import Thread
 from deskhand.domain.actions import UNDELIVERED, Escalate
 from deskhand.domain.conversation import Conversation
-from deskhand.domain.payloads import Delivery, Miscarriage, Verdict
+from deskhand.domain.payloads import Delivery, DeliveryFailure, Verdict
 from deskhand.domain.tickets import Ticket
 from deskhand.store.remote_threads import Known
 
 
-class Objection(NamedTuple):
-    cause: Miscarriage
+class PresendFailure(NamedTuple):
+    cause: DeliveryFailure
     reason: str
 
 
 def overtaken(
     reply: Delivery, decided_at: datetime, thread: Thread, answering: Ticket, known: Known
-) -> Objection | None:
+) -> PresendFailure | None:
     """Looks for what was written there after the message that is being answered."""
     ids = [each.id for each in thread.messages]
     place = ids.index(answering.id) if answering.id in ids else -1
@@ -32,14 +32,16 @@ def overtaken(
     ]
     if any(each.author == "agent" for each in unread):
         # Whoever approved it was told that it would go, and has to learn that it did not.
-        return Objection("withheld" if reply.approved_by else "answered", "an agent replied first")
+        return PresendFailure(
+            "withheld" if reply.approved_by else "answered", "an agent replied first"
+        )
     if unread:
-        return Objection("withheld", "the customer wrote again before it could go")
+        return PresendFailure("withheld", "the customer wrote again before it could go")
     if thread.is_solved and not reply.approved_by:
-        return Objection("answered", "an agent solved the ticket first")
+        return PresendFailure("answered", "an agent solved the ticket first")
     if place >= 0 and answering.customer.verified and not thread.messages[place].sender.verified:
         # It may hold account data, and would go to whoever the ticket now belongs to.
-        return Objection("withheld", "the ticket's customer has changed")
+        return PresendFailure("withheld", "the ticket's customer has changed")
     return None
 
 

@@ -17,7 +17,7 @@ from deskhand.domain.events import AnyEvent
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TICKETS
 from deskhand.handlers.intake import dead_letter, ticket_event, unreadable_event
-from deskhand.streams.connecting.line import Line
+from deskhand.streams.connecting.line import ActiveConnection
 from deskhand.streams.connecting.undelivered import report_bounce
 
 _MOST_ANCESTORS = 50
@@ -25,7 +25,7 @@ _MOST_ANCESTORS = 50
 log = logging.getLogger(__name__)
 
 
-def take_in(line: Line, arrivals: Iterable[Arrival]) -> None:
+def take_in(line: ActiveConnection, arrivals: Iterable[Arrival]) -> None:
     for arrival in arrivals:
         match arrival:
             case Touched(thread=thread):
@@ -39,7 +39,7 @@ def take_in(line: Line, arrivals: Iterable[Arrival]) -> None:
                 line.inlet.add([_set_aside(line, origin, reason, raw)])
 
 
-def catch_up(line: Line) -> None:
+def catch_up(line: ActiveConnection) -> None:
     started_at = line.started_at
     if (taken := line.shared.take_poll(line.clock(), line.turn_ends())) is None:
         return
@@ -54,7 +54,7 @@ def catch_up(line: Line) -> None:
     line.shared.end_poll(line.clock(), line.clock() + line.settings.poll, problem)
 
 
-def event_of(line: Line, ticket: Ticket, remote_thread: str) -> AnyEvent:
+def event_of(line: ActiveConnection, ticket: Ticket, remote_thread: str) -> AnyEvent:
     """The ticket under our own ids, or else its dead letter."""
     names = {"id": line.local(ticket.id), "thread_id": line.local(remote_thread)}
     ours = ticket.model_copy(update={**names, "tenant": line.tenant})
@@ -64,7 +64,7 @@ def event_of(line: Line, ticket: Ticket, remote_thread: str) -> AnyEvent:
         return _set_aside(line, ticket.id, str(error), ours.model_dump_json().encode())
 
 
-def _take_message(line: Line, incoming: Incoming) -> None:
+def _take_message(line: ActiveConnection, incoming: Incoming) -> None:
     ticket, thread = incoming.ticket, None
     # One that opened a thread must land there again, though what it follows has arrived since.
     if incoming.follows and not line.threads.find(line.local(ticket.conversation_id)):
@@ -75,6 +75,6 @@ def _take_message(line: Line, incoming: Incoming) -> None:
     line.inlet.add([event_of(line, ticket, thread)])
 
 
-def _set_aside(line: Line, origin: str, reason: str, raw: bytes) -> AnyEvent:
+def _set_aside(line: ActiveConnection, origin: str, reason: str, raw: bytes) -> AnyEvent:
     letter = dead_letter(TICKETS, "intake", reason, f"{line.name}, {origin}", raw)
     return unreadable_event(letter, line.clock(), line.tenant)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from deskhand.connectors.contract import Hook, Unreadable
 from deskhand.domain.errors import InputError
-from deskhand.streams.connecting.line import Line
+from deskhand.streams.connecting.line import ActiveConnection
 from deskhand.streams.connecting.receiving import take_in
 
 
 @dataclass(frozen=True)
-class Switchboard:
-    lines: Mapping[str, Line]
+class ConnectionManager:
+    lines: Mapping[str, ActiveConnection]
 
     def receive(self, name: str, hook: Hook) -> None:
         """Returns once it is stored."""

@@ -1,14 +1,16 @@
 """Tells the stages that a reply which they let go has not reached the customer."""
 
 from deskhand.domain.events import derive_id, new_event
-from deskhand.domain.payloads import Delivery, Miscarriage, Undelivered
-from deskhand.store.dispatches import Dispatch
-from deskhand.streams.connecting.line import Line
+from deskhand.domain.payloads import Delivery, DeliveryFailure, Undelivered
+from deskhand.store.dispatches import OutboxItem
+from deskhand.streams.connecting.line import ActiveConnection
 
 _LONGEST_REASON = 300
 
 
-def report(line: Line, dispatch: Dispatch, cause: Miscarriage, reason: str) -> None:
+def report(
+    line: ActiveConnection, dispatch: OutboxItem, cause: DeliveryFailure, reason: str
+) -> None:
     """Safe to repeat. Only a reply is reported, so a failed report cannot raise another."""
     key = (line.tenant, dispatch.event_id)
     event = line.journal.find([key]).get(key)
@@ -22,7 +24,7 @@ def report(line: Line, dispatch: Dispatch, cause: Miscarriage, reason: str) -> N
         )
 
 
-def report_bounce(line: Line, mark: str, reason: str) -> bool:
+def report_bounce(line: ActiveConnection, mark: str, reason: str) -> bool:
     """Says whether the mark is that of one of our replies."""
     if (dispatch := line.dispatches.reply(mark)) is None:
         return False

@@ -18,7 +18,7 @@ from deskhand.domain.errors import InputError
 STALLED_AFTER_SECONDS = 600
 """Longer than a batch can take with a slow language model, or a server can take to restart."""
 
-Answer = tuple[HTTPStatus, bytes]
+ProbeResponse = tuple[HTTPStatus, bytes]
 
 
 @dataclass
@@ -31,18 +31,18 @@ class Health:
     def note_turn(self, stage: str) -> None:
         self._turns[stage] = time.monotonic()
 
-    def alive(self) -> Answer:
+    def alive(self) -> ProbeResponse:
         since = time.monotonic() - STALLED_AFTER_SECONDS
         stalled = [stage for stage, at in list(self._turns.items()) if at < since]
         return _answer(f"stalled: {', '.join(stalled)}" if stalled else None)
 
-    def ready(self) -> Answer:
+    def ready(self) -> ProbeResponse:
         if self.stop.is_set() or not self.is_started:
             return _answer("stopping" if self.stop.is_set() else "starting")
         return _answer(None if self.is_database_up() else "Postgres does not answer")
 
 
-def _answer(fault: str | None) -> Answer:
+def _answer(fault: str | None) -> ProbeResponse:
     status = HTTPStatus.SERVICE_UNAVAILABLE if fault else HTTPStatus.OK
     return status, f"{fault or 'ok'}\n".encode()
 
@@ -50,7 +50,7 @@ def _answer(fault: str | None) -> Answer:
 class _Handler(BaseHTTPRequestHandler):
     timeout = 10
 
-    def __init__(self, routes: dict[str, Callable[[], Answer]], *arguments: Any) -> None:
+    def __init__(self, routes: dict[str, Callable[[], ProbeResponse]], *arguments: Any) -> None:
         self._routes = routes
         # A probe may hang up once it has the status, which would put a traceback in the log.
         with suppress(ConnectionError):
@@ -77,7 +77,7 @@ class _Ipv6Server(ThreadingHTTPServer):
 def serving_probes(
     host: str, port: int, health: Health, registry: CollectorRegistry
 ) -> Iterator[None]:
-    routes: dict[str, Callable[[], Answer]] = {
+    routes: dict[str, Callable[[], ProbeResponse]] = {
         "/healthz": health.alive,
         "/readyz": health.ready,
         "/metrics": lambda: (HTTPStatus.OK, generate_latest(registry)),

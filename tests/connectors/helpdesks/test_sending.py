@@ -11,7 +11,7 @@ from deskhand.app.tasks import connection_tasks
 from deskhand.connectors.contract import Post
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.store.database import Database
-from deskhand.streams.chores import doing
+from deskhand.streams.chores import run_periodically
 from deskhand.streams.connecting.dispatching import dispatch_one
 from tests.connectors.helpdesks.connected import MEMBERSHIP, SHIPPING, only
 from tests.connectors.helpdesks.standin import ANN, HOOK_SECRET, LENA, MARTA, TOKEN, StatusError
@@ -223,7 +223,7 @@ def test_a_slow_ticket_does_not_hold_up_the_others(link, vendor):
         link.shop.runner.drain()
         return case.received
 
-    with doing(connection_tasks(link.shop.app), threading.Event()):
+    with run_periodically(connection_tasks(link.shop.app), threading.Event()):
         try:
             assert has_begun.wait(60)
             other = vendor.open(CHARGED_TWICE, MARTA)
