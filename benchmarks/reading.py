@@ -11,16 +11,16 @@ from workbench import Bench, show_beside, show_share
 from deskhand.cli.output import show
 from deskhand.connectors.files.labelled import ExpectedLabels, Labelled
 from deskhand.inference.encoder import OnnxEncoder
-from deskhand.inference.text.automated import reads_like_auto_reply
-from deskhand.inference.text.fields import FieldExtractor
-from deskhand.inference.text.masking import mask_secrets
-from deskhand.inference.text.quoting import new_words
 from deskhand.inference.text.signals import SignalReader
-from deskhand.inference.text.undecoded import is_undecoded
 from deskhand.replay.evaluation.estimates import mean_of
 from deskhand.replay.evaluation.marking import Marked
 from deskhand.replay.evaluation.observed import Observed
 from deskhand.replay.evaluation.report import scored
+from deskhand.text.email.auto_replies import reads_like_auto_reply
+from deskhand.text.email.quoted_history import new_words
+from deskhand.text.email.undecoded import is_undecoded
+from deskhand.text.fields.extractor import FieldExtractor
+from deskhand.text.redaction.masking import mask_secrets
 
 _TENANT = "reading"
 _HELD_OUT = Path(__file__).resolve().with_name("signals_held_out.csv")

@@ -13,7 +13,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from deskhand.inference.text.quoting import new_words
+from deskhand.text.email.quoted_history import new_words
 
 Reader = Callable[[str], str]
 _HELD_OUT = Path(__file__).with_name("mail_held_out.txt")

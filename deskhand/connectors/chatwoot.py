@@ -24,13 +24,13 @@ from deskhand.connectors.contract import (
     Solved,
     Thread,
 )
-from deskhand.connectors.files.pages import markdown_page
 from deskhand.connectors.helpdesks import LINK, Json
-from deskhand.connectors.mail.html import html_text
 from deskhand.connectors.web import ApiClient
 from deskhand.domain.actions import Priority
 from deskhand.domain.audience import PUBLIC
 from deskhand.domain.secrets import from_environment
+from deskhand.text.email.html import html_text
+from deskhand.text.markup.content import markdown_page
 
 _MARK = "deskhand"
 _INCOMING, _OUTGOING = 0, 1

@@ -23,11 +23,11 @@ from deskhand.connectors.contract import (
     Touched,
     Unreadable,
 )
-from deskhand.connectors.files.pages import DocContent
 from deskhand.domain.base import Strict
 from deskhand.domain.errors import InputError
 from deskhand.domain.secrets import from_environment
 from deskhand.handlers.envelopes import read_json
+from deskhand.text.markup.content import DocContent
 
 Json = dict[str, Any]
 

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ValidationError
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.playbooks import RESERVED_NAMES, LogsNeed, Playbook, Route, Rule
 from deskhand.domain.workspace import Settings, Workspace
-from deskhand.inference.text.fields import BUILT_IN_FIELDS
 from deskhand.templates.sandbox import TemplateError, names_in_expression, names_in_template
+from deskhand.text.fields.extractor import BUILT_IN_FIELDS
 
 SETTINGS_FILE = "deskhand.toml"
 STATE_FOLDER = ".deskhand"

@@ -25,13 +25,13 @@ from deskhand.connectors.contract import (
     Solved,
     Thread,
 )
-from deskhand.connectors.files.html_pages import html_page
 from deskhand.connectors.helpdesks import Json, seconds_of
-from deskhand.connectors.mail.html import html_text
 from deskhand.connectors.web import ApiClient
 from deskhand.domain.actions import Priority
 from deskhand.domain.audience import INTERNAL, PUBLIC
 from deskhand.domain.secrets import from_environment
+from deskhand.text.email.html import html_text
+from deskhand.text.markup.html import html_page
 
 _MARK = "deskhand"
 _NOBODY = 1

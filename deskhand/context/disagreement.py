@@ -6,11 +6,11 @@ from functools import lru_cache
 from itertools import pairwise
 
 from deskhand.context.search.hits import Hit, text_of
-from deskhand.context.search.prose import readable, sentences
 from deskhand.context.search.terms import stems
 from deskhand.domain.models import Encoder
-from deskhand.inference.figures import Quantity, find_quantities
-from deskhand.inference.units import agree, dimension
+from deskhand.text.markup.markdown import readable, sentences
+from deskhand.text.quantities import Quantity, find_quantities
+from deskhand.text.units import agree, dimension
 
 _SHARED_BY_DUPLICATES = 0.9
 _SAME_SUBJECT = 0.7

@@ -19,7 +19,7 @@ from deskhand.domain.errors import DeskhandError
 from deskhand.domain.ports import MAX_ROWS, Lookup, RecordSource
 from deskhand.domain.records import CUSTOMERS_KIND, Record
 from deskhand.domain.workspace import SourceSettings
-from deskhand.inference.text.masking import mask_secrets
+from deskhand.text.redaction.masking import mask_secrets
 
 _MOST_CALLS_AT_ONCE = 256
 

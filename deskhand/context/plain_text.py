@@ -2,7 +2,7 @@
 
 import re
 
-from deskhand.context.search.prose import spelled_out, table
+from deskhand.text.markup.markdown import spelled_out, table
 
 _MARKDOWN_LINK = re.compile(r"!?\[([^\[\]\n]{0,300})\]\(<?([^\s()<>]{1,2000})>?[^()\n]{0,200}\)")
 _TABLE = re.compile(r"^\|.*(?:\n\|.*){2,}", re.MULTILINE)

@@ -10,7 +10,7 @@ from deskhand.domain.payloads import DeadLetter
 from deskhand.domain.reviews import Review
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import Topic
-from deskhand.inference.text.masking import mask_secrets
+from deskhand.text.redaction.masking import mask_secrets
 
 MAX_MESSAGE_BYTES = 900_000
 """Under the 1 MB that a broker takes by default."""

@@ -39,10 +39,10 @@ from deskhand.handlers.threads import (
 from deskhand.handlers.withdrawing import unannounced_call, withdrawn
 from deskhand.inference.cores import parallel_map
 from deskhand.inference.llm.assistant import Assistant, Consultation
-from deskhand.inference.text.fields import FieldExtractor
-from deskhand.inference.text.message_parts import MessageParts, remainder, split_message
 from deskhand.inference.text.signals import SignalReader
-from deskhand.inference.text.signatures import is_only_signature
+from deskhand.text.email.message_parts import MessageParts, remainder, split_message
+from deskhand.text.email.signatures import is_only_signature
+from deskhand.text.fields.extractor import FieldExtractor
 
 _MOST_VALUES = 50
 # A title may be a subject that was cut short.

@@ -7,8 +7,8 @@ from deskhand.domain.conversation import Task
 from deskhand.domain.models import OUT_OF_SCOPE, IntentModel, Prediction
 from deskhand.domain.payloads import Request
 from deskhand.inference.intent.requests import further_requests
-from deskhand.inference.text.message_parts import MessageParts
-from deskhand.inference.text.signatures import speaks_for_writer
+from deskhand.text.email.message_parts import MessageParts
+from deskhand.text.email.signatures import speaks_for_writer
 
 UNKNOWN = Prediction(OUT_OF_SCOPE, 0.0, False)
 SHORT_MESSAGE = 40

@@ -7,9 +7,9 @@ from deskhand.domain.conversation import Conversation, Task
 from deskhand.domain.models import OUT_OF_SCOPE, Prediction
 from deskhand.domain.payloads import MessageRole, NoReplyReason
 from deskhand.domain.tickets import Customer, Ticket
-from deskhand.inference.text.automated import reads_like_auto_reply
-from deskhand.inference.text.message_parts import MessageParts
-from deskhand.inference.text.undecoded import is_undecoded
+from deskhand.text.email.auto_replies import reads_like_auto_reply
+from deskhand.text.email.message_parts import MessageParts
+from deskhand.text.email.undecoded import is_undecoded
 
 BURST = timedelta(minutes=5)
 """Messages this close, with no answer between them, are one request."""

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, pairwise
 
-from deskhand.context.search.prose import sentence_places
 from deskhand.context.search.terms import stems
 from deskhand.domain.actions import Failure
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.payloads import Context
 from deskhand.helpdesk import wording
-from deskhand.inference.figures import find_quantities
-from deskhand.inference.text.spans import Span
+from deskhand.text.markup.markdown import sentence_places
+from deskhand.text.quantities import find_quantities
+from deskhand.text.spans import Span
 
 _LEAST_SHARED_STEMS = 3
 _SHORTEST_NAMED_VALUE = 3

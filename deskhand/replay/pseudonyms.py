@@ -9,7 +9,6 @@ from typing import Any
 
 from deskhand.inference.llm.personal import personal_spans
 from deskhand.inference.llm.placeholders import without_overlaps
-from deskhand.inference.text.spans import FoundValue
 from deskhand.replay.personal_values import (
     LONG_NUMBER,
     WORD,
@@ -17,6 +16,7 @@ from deskhand.replay.personal_values import (
     is_person,
     long_numbers_in,
 )
+from deskhand.text.spans import FoundValue
 
 _NAME_LENGTHS = (2, 3, 4)
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]

@@ -18,7 +18,7 @@ from deskhand.store.secrets import fingerprint, hash_password, new_secret
 LINK_HOURS = 24
 SHORTEST_PASSWORD = 12
 
-_SQL = load_queries("accounts")
+_SQL = load_queries(__package__, "accounts")
 # With no colon or bracket, a person cannot pass for a token or the command line in the trail.
 _NAME = re.compile(r"\w[\w.@+' -]{0,79}")
 

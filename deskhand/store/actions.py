@@ -7,7 +7,7 @@ from deskhand.domain.events import AnyEvent, parse_event
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("actions")
+_SQL = load_queries(__package__, "action_feed")
 
 Position = tuple[int, int]
 """A transaction, and a sequence number within it."""

@@ -13,7 +13,7 @@ _MINUTES = 15
 # The first is the lowest, so that a stranger at one address cannot lock a person out.
 _PER_NAME_AND_ADDRESS, _PER_NAME, _PER_ADDRESS = 5, 20, 50
 
-_SQL = load_queries("attempts")
+_SQL = load_queries(__package__, "login_throttle")
 
 
 class TooManyAttemptsError(DeskhandError):

@@ -7,7 +7,7 @@ from deskhand.store.queries import load_queries
 
 COMMAND_LINE = "(command line)"
 
-_SQL = load_queries("audit")
+_SQL = load_queries(__package__, "audit")
 
 
 class Audit:

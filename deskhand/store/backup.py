@@ -22,7 +22,7 @@ from deskhand.store.timeouts import TimedConnection
 
 FORMAT = 1
 
-_SQL = load_queries("backup")
+_SQL = load_queries(__package__, "backup")
 MANIFEST, _TABLES = "deskhand-backup.json", "tables/"
 _CHUNK_BYTES = 1 << 22
 

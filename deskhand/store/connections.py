@@ -10,7 +10,7 @@ from deskhand.domain.base import storable
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("connections")
+_SQL = load_queries(__package__, "connection_state")
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from deskhand.store.queries import load_queries
 
 EVERY_TENANT = "*"
 
-_SQL = load_queries("controls")
+_SQL = load_queries(__package__, "controls")
 
 
 class PostgresControls:

@@ -14,7 +14,7 @@ from deskhand.store.database import AccessScope, Database
 from deskhand.store.queries import load_queries
 from deskhand.store.source_times import admit
 
-_SQL = load_queries("customers")
+_SQL = load_queries(__package__, "customer_data")
 MAX_LOG_LINES = 10_000
 
 

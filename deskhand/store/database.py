@@ -20,7 +20,7 @@ from deskhand.store.queries import load_queries
 from deskhand.store.roles import restricted_role
 from deskhand.store.timeouts import CONNECT_SECONDS, TimedConnection
 
-_SQL = load_queries("database")
+_SQL = load_queries(__package__, "database")
 _POOL_SIZE = 8
 _POOL_SECONDS = 2 * CONNECT_SECONDS
 _PROBE_SECONDS = 2

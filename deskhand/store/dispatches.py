@@ -12,7 +12,7 @@ from deskhand.store.database import Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("dispatches")
+_SQL = load_queries(__package__, "outbox")
 _FAILURES_SHOWN = 100
 
 OutboxState = Literal["done", "dropped", "failed", "in_doubt"]

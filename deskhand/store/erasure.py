@@ -23,7 +23,7 @@ from deskhand.store.mentions import find_mentions
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("erasure")
+_SQL = load_queries(__package__, "erasure")
 # In the order in which workers take them, so that the two seldom deadlock.
 _LOCKED_FIRST = ("followers", "conversations", "events", "tenants", "documents")
 # A trial's thread is not the live one of that name. A call's claim stops it being made twice.

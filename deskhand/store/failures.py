@@ -9,7 +9,7 @@ from deskhand.store.audit import record_in
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("failures")
+_SQL = load_queries(__package__, "failures")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from deskhand.domain.staff import Staff
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("figures")
+_SQL = load_queries(__package__, "aggregates")
 # What SQL's grouping(start, team, intent) gives, and where that grouping's key is among the three.
 _ALL, _TIME, _TEAM, _INTENT = 0b111, 0b011, 0b101, 0b110
 _KEY_AT = {_ALL: 0, _TIME: 0, _TEAM: 1, _INTENT: 2}

@@ -10,7 +10,7 @@ from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 from deskhand.store.queue import ThreadKey
 
-_SQL = load_queries("events")
+_SQL = load_queries(__package__, "events")
 
 Apply = Callable[[PgConnection, list[AnyEvent]], None]
 """What it writes is committed with the position, and a restore brings back both."""

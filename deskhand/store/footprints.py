@@ -10,11 +10,11 @@ from functools import cached_property
 from deskhand.domain.errors import InputError
 from deskhand.domain.text import gist
 from deskhand.domain.tickets import Customer, Ticket
-from deskhand.inference.text.message_parts import split_message
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
+from deskhand.text.email.message_parts import split_message
 
-_SQL = load_queries("footprints")
+_SQL = load_queries(__package__, "subject_data")
 _NOTHING = r"(?!x)x"
 _OWNER_KEY = (
     r"(?:(?:cust(?:omer)?|client|user|account)[ _.-]?(?:id|no|number)?"

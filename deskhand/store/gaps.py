@@ -15,7 +15,7 @@ from deskhand.store.summaries import vectors_of
 
 MOST_CLUSTERED = 2_000
 
-_SQL = load_queries("gaps")
+_SQL = load_queries(__package__, "gaps")
 _EXAMPLES = 3
 # One rejection may be the reviewer's taste, and a much used doc gathers a few in any case.
 _FEWEST_REJECTIONS, _LEAST_REJECTED_SHARE = 2, 0.1

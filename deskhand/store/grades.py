@@ -12,7 +12,7 @@ from deskhand.store.following import Projection
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("grades")
+_SQL = load_queries(__package__, "grades")
 _REVIEWS_WEIGHED = 10_000
 _EARNED_KEPT = 2_000
 _SAMPLES_KEPT_FOR = timedelta(days=7)

@@ -11,7 +11,7 @@ from deskhand.store.database import Database
 from deskhand.store.following import events_after
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("events")
+_SQL = load_queries(__package__, "events")
 _POLL_SECONDS = 0.2
 
 

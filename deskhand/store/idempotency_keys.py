@@ -8,7 +8,7 @@ from deskhand.domain.events import AnyEvent
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("idempotency_keys")
+_SQL = load_queries(__package__, "idempotency_keys")
 
 
 class IdempotencyKeys:

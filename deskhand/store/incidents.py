@@ -16,7 +16,7 @@ from deskhand.store.queries import load_queries
 MOST_MEMBERS = 200
 """As many as are shown, and answered, at a time. Those that wait come first."""
 
-_SQL = load_queries("incidents")
+_SQL = load_queries(__package__, "incidents")
 _MOST_LISTED = 50
 
 

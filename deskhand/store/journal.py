@@ -18,7 +18,7 @@ from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 from deskhand.store.queue import ThreadKey, save_entries
 
-_SQL = load_queries("events")
+_SQL = load_queries(__package__, "events")
 
 
 class ConcurrencyError(Exception):

@@ -19,7 +19,7 @@ from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 from deskhand.store.source_times import admit
 
-_SQL = load_queries("library")
+_SQL = load_queries(__package__, "documents")
 _DOCS_PER_QUERY = 500
 APPROVALS_PER_DOC = 20
 

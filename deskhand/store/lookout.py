@@ -14,7 +14,7 @@ from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 from deskhand.store.summaries import vectors_of
 
-_SQL = load_queries("incidents")
+_SQL = load_queries(__package__, "incidents")
 # Older tickets are history that has just been imported, and too late to raise anything about.
 _FRESH = timedelta(days=1)
 _MOST_COMPARED = 10_000

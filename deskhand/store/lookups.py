@@ -6,7 +6,7 @@ from deskhand.domain.records import CUSTOMERS_KIND
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("lookups")
+_SQL = load_queries(__package__, "lookups")
 _CUSTOMERS_SUGGESTED = 200
 
 

@@ -10,7 +10,7 @@ from deskhand.store.footprints import SubjectData, mailbox_of
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("footprints")
+_SQL = load_queries(__package__, "subject_data")
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]{1,100}@[\w-]{1,63}(?:\.[\w-]{1,63})+")
 _NUMBER = re.compile(r"\d(?:[\s()./_‐-―−-]{0,3}\d){6,}")
 _PHONE = re.compile(r"(?:tel:)?([\s()./+‐-―−\d-]+?)(?:\s*(?:x|ext\.?|#)\s*\d+)?", re.IGNORECASE)

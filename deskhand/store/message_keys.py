@@ -7,7 +7,7 @@ from deskhand.domain.source_times import DOC
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("message_keys")
+_SQL = load_queries(__package__, "message_keys")
 
 
 class KeyMatch(NamedTuple):

@@ -15,7 +15,7 @@ from deskhand.store.queries import load_queries
 SHARED = "*"
 """Owns the model of the playbooks' examples alone, for tenants that have trained nothing."""
 
-_SQL = load_queries("models")
+_SQL = load_queries(__package__, "models")
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from deskhand.store.models import ModelStore
 from deskhand.store.queries import load_queries
 from deskhand.store.reviewed_examples import PostgresReviewedExamples
 
-_SQL = load_queries("past")
+_SQL = load_queries(__package__, "event_history")
 _PER_QUERY = 100
 
 

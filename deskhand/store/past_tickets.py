@@ -11,7 +11,7 @@ from deskhand.domain.ports import ResolvedTicket
 from deskhand.store.database import AccessScope, Database
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("past_tickets")
+_SQL = load_queries(__package__, "resolved_tickets")
 _NEIGHBOURS = 5
 
 

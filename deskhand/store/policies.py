@@ -10,7 +10,7 @@ from deskhand.store.audit import record_in
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("policies")
+_SQL = load_queries(__package__, "policies")
 # `verify` asks for every action. Another process's change reaches it within this time.
 _FRESH_SECONDS = 0.5
 

@@ -15,7 +15,7 @@ from deskhand.store.queries import load_queries
 COUNTED_UP_TO = 1_000
 """Counting every match would cost more than finding a page of them."""
 
-_SQL = load_queries("queue")
+_SQL = load_queries(__package__, "queue")
 _SEARCHED_LENGTH = 1_000
 
 ThreadKey = tuple[str, str]

@@ -8,7 +8,7 @@ from deskhand.store.audit import record_in
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("regression_cases")
+_SQL = load_queries(__package__, "regression_cases")
 
 
 class RegressionCase(NamedTuple):

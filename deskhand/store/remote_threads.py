@@ -10,7 +10,7 @@ from deskhand.domain.base import Instant, Model
 from deskhand.store.connections import OfConnection
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("remote_threads")
+_SQL = load_queries(__package__, "remote_threads")
 
 
 class Known(Model):

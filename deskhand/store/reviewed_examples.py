@@ -10,7 +10,7 @@ from deskhand.domain.ports import ReviewedExample
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("reviewed_examples")
+_SQL = load_queries(__package__, "reviewed_examples")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from psycopg import sql
 from deskhand.domain.errors import DeskhandError
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("roles")
+_SQL = load_queries(__package__, "roles")
 
 _Connection = psycopg.Connection[tuple[Any, ...]]
 

@@ -15,7 +15,7 @@ from deskhand.store.secrets import fingerprint, new_secret
 SESSION_LIFETIME = timedelta(hours=12)
 _RESET_TIME = timedelta(minutes=30)
 
-_SQL = load_queries("sessions")
+_SQL = load_queries(__package__, "sessions")
 
 
 @dataclass(frozen=True)

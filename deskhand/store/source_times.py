@@ -6,7 +6,7 @@ from deskhand.domain.source_times import Latest, SourceChange, SourceTime
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("source_times")
+_SQL = load_queries(__package__, "source_times")
 
 
 def admit(

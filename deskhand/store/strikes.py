@@ -12,7 +12,7 @@ from hashlib import blake2b
 from deskhand.store.database import SERVICE, Database
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("strikes")
+_SQL = load_queries(__package__, "crash_counts")
 
 
 @dataclass(frozen=True)

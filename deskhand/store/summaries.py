@@ -24,7 +24,7 @@ from deskhand.store.summarising import Summary, summarise
 UNANSWERED_KEPT = timedelta(days=91)
 ANSWERED_KEPT = HISTORY + timedelta(days=1)
 
-_SQL = load_queries("summaries")
+_SQL = load_queries(__package__, "projections")
 _TOPICS = (
     topics.INTENTS,
     topics.CONTEXTS,

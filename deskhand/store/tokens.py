@@ -13,7 +13,7 @@ from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 from deskhand.store.secrets import fingerprint, new_secret
 
-_SQL = load_queries("tokens")
+_SQL = load_queries(__package__, "tokens")
 # Lets a scanner of secrets recognise one.
 _PREFIX = "deskhand_"
 

@@ -11,7 +11,7 @@ from deskhand.domain.reviews import ReviewOutcome
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("trail")
+_SQL = load_queries(__package__, "audit_queries")
 _BATCH = 2_000
 
 REVIEW_PHRASES = {

@@ -7,7 +7,7 @@ from deskhand.domain.topics import STAGES, TOPICS
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 
-_SQL = load_queries("vitals")
+_SQL = load_queries(__package__, "health_stats")
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from deskhand.domain.payloads import Delivery
 from deskhand.domain.reviews import ReviewOutcome
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake import ticket_event
-from deskhand.inference.text.message_parts import split_message
 from deskhand.store.journal import EventStore, key_of
+from deskhand.text.email.message_parts import split_message
 
 
 def without_id_clashes(

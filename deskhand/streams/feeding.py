@@ -25,7 +25,6 @@ from deskhand.domain.source_times import DOC, SourceChange, SourceTime
 from deskhand.domain.topics import LOGS, Topic
 from deskhand.domain.workspace import Settings
 from deskhand.handlers.envelopes import RawMessage
-from deskhand.inference.text.masking import mask_secrets
 from deskhand.store.customers import PostgresCustomerData
 from deskhand.store.library import DocumentStore
 from deskhand.store.message_keys import MessageKeys
@@ -40,6 +39,7 @@ from deskhand.streams.feed_messages import (
     read_log_lines,
 )
 from deskhand.streams.tombstones import deletions_for
+from deskhand.text.redaction.masking import mask_secrets
 
 log = logging.getLogger(__name__)
 

@@ -13,10 +13,10 @@ from deskhand.inference.cores import use_one_blas_thread
 from deskhand.inference.intent.finite import NotFiniteError
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.intent.report import TrainingReport
-from deskhand.inference.text.masking import mask_secrets
 from deskhand.store.models import SHARED, ModelStore, ModelVersion, Recipe
 from deskhand.store.reviewed_examples import PostgresReviewedExamples
 from deskhand.streams.lessons import DEFAULT_PRECISION, examples_digest, lessons_from
+from deskhand.text.redaction.masking import mask_secrets
 
 log = logging.getLogger(__name__)
 

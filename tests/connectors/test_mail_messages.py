@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from deskhand.connectors.mail.messages import MAX_MESSAGE_BYTES, read_message
 from deskhand.domain.errors import InputError
 from deskhand.domain.tickets import MAX_TEXT_LENGTH, Customer
-from deskhand.inference.text.message_parts import split_message
+from deskhand.text.email.message_parts import split_message
 
 CHINESE = "你好，我的订单还没有到，请帮我查一下物流信息。谢谢！"
 JAPANESE = "注文した商品がまだ届いていません。確認をお願いします。"

@@ -8,7 +8,7 @@ import pytest
 from deskhand.connectors.files.examples import read_examples
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.mail.messages import read_message
-from deskhand.inference.text.message_parts import split_message
+from deskhand.text.email.message_parts import split_message
 from tests.connectors.mail_servers import MARTA, US, mail
 from tests.connectors.test_mail_desk import (
     HER_CHARGE,

@@ -8,15 +8,15 @@ from hypothesis import strategies as st
 from deskhand.connectors.files.dates import as_instant, parse_moment
 from deskhand.connectors.files.numbers import parse_number
 from deskhand.domain.tickets import Relay, Ticket
-from deskhand.inference.figures import find_quantities
-from deskhand.inference.text.automated import reads_like_auto_reply
-from deskhand.inference.text.fields import FieldExtractor
-from deskhand.inference.text.language import language_of
-from deskhand.inference.text.masking import mask_secrets
-from deskhand.inference.text.message_parts import remainder, split_message
-from deskhand.inference.text.quoting import new_words
-from deskhand.inference.text.tone import is_urgent, sentiment_of
-from deskhand.inference.text.undecoded import is_undecoded
+from deskhand.text.email.auto_replies import reads_like_auto_reply
+from deskhand.text.email.message_parts import remainder, split_message
+from deskhand.text.email.quoted_history import new_words
+from deskhand.text.email.undecoded import is_undecoded
+from deskhand.text.fields.extractor import FieldExtractor
+from deskhand.text.language import language_of
+from deskhand.text.quantities import find_quantities
+from deskhand.text.redaction.masking import mask_secrets
+from deskhand.text.tone import is_urgent, sentiment_of
 from tests.fuzz.damage import damaged, seeded
 
 DATES = [

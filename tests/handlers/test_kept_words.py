@@ -5,7 +5,7 @@ import quopri
 
 import pytest
 
-from deskhand.inference.text.undecoded import is_undecoded
+from deskhand.text.email.undecoded import is_undecoded
 from tests.desk import escalation_of, of_type, reply_of, verified
 from tests.helpdesk import forms
 from tests.helpdesk.client import signed_in

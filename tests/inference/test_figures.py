@@ -1,6 +1,6 @@
 import pytest
 
-from deskhand.inference.figures import find_quantities
+from deskhand.text.quantities import find_quantities
 
 
 @pytest.mark.parametrize(

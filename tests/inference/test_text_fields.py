@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from deskhand.inference.text.fields import FieldExtractor
+from deskhand.text.fields.extractor import FieldExtractor
 
 TODAY = date(2026, 6, 17)  # A Wednesday.
 PRODUCTS = ["Aero Kettle", "Aero Kettle Pro", "X-200"]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deskhand.inference.text.masking import mask_secrets
+from deskhand.text.redaction.masking import mask_secrets
 
 # Joined here so that secret scanners do not take the test data for a leak.
 STRIPE = "sk_" + "live_" + "a1B2c3D4e5F6g7H8i9J0"

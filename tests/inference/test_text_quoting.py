@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deskhand.inference.text.automated import reads_like_auto_reply
-from deskhand.inference.text.quoting import NewWords, new_words
+from deskhand.text.email.auto_replies import reads_like_auto_reply
+from deskhand.text.email.quoted_history import NewWords, new_words
 
 OURS = "Thanks for writing to us about the kettle. Which order is it? We can refund it in full."
 HEADERS = [

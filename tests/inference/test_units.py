@@ -4,9 +4,9 @@ import pytest
 
 from deskhand.handlers.checks.grounding import KnownFigures
 from deskhand.inference.entailment import OnnxEntailment
-from deskhand.inference.figures import find_quantities
 from deskhand.inference.grounding.check import Grounder
 from deskhand.replay.evaluation.references import contradiction
+from deskhand.text.quantities import find_quantities
 from tests.context.test_docs import findings
 
 EQUAL = [

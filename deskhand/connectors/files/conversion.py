@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from deskhand.connectors.files.decoding import UNDECODABLE, is_undecodable
 from deskhand.connectors.files.formats import detect_format
-from deskhand.connectors.files.front_matter import split_front_matter
-from deskhand.connectors.files.pages import DocContent, markdown_page
 from deskhand.connectors.files.source import InputFile
 from deskhand.domain.documents import MAX_DOCUMENT_LENGTH
+from deskhand.text.markup.content import DocContent, markdown_page
+from deskhand.text.markup.front_matter import split_front_matter
 
 MAX_FILE_SIZE = 50_000_000
 
@@ -20,7 +20,7 @@ def cell_page(text: str) -> DocContent:
     if len(text) > MAX_DOCUMENT_LENGTH:
         raise ValueError(f"the text is over {MAX_DOCUMENT_LENGTH:,} characters long; split it")
     if _HTML_START.match(text):
-        from deskhand.connectors.files.html_pages import html_page
+        from deskhand.text.markup.html import html_page
 
         return html_page(text)
     return markdown_page(text) if text.startswith(("---\n", "---\r\n")) else DocContent(text)
@@ -43,7 +43,7 @@ def file_page(source: InputFile) -> DocContent:
         raise ValueError(f"is not a {source.suffix} file; save it again, or rename it")
     text = _whole_text(source)
     if kind == "html":
-        from deskhand.connectors.files.html_pages import html_page
+        from deskhand.text.markup.html import html_page
 
         metadata, body = split_front_matter(text)
         page = html_page(body)

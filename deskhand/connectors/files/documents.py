@@ -15,7 +15,6 @@ from deskhand.connectors.files.dates import DateReader
 from deskhand.connectors.files.formats import detect_format
 from deskhand.connectors.files.metadata import ALIASES, LIST_NAMES, DocumentMaker
 from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.pages import DocContent, is_navigation, without_boilerplate
 from deskhand.connectors.files.problems import Skipped, quoted, reason_for
 from deskhand.connectors.files.restrictions import find_banner, find_closed_place
 from deskhand.connectors.files.rows import RowReader
@@ -25,6 +24,7 @@ from deskhand.connectors.files.values import as_identifier, as_text, is_deleted,
 from deskhand.domain.base import digest, storable
 from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
+from deskhand.text.markup.content import DocContent, is_navigation, without_boilerplate
 
 DOC_ID_NAMES = ALIASES["id"]
 

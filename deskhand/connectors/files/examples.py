@@ -25,7 +25,7 @@ from deskhand.connectors.files.values import as_identifier, as_text
 from deskhand.domain.base import storable
 from deskhand.domain.models import Example
 from deskhand.domain.tickets import MAX_TEXT_LENGTH
-from deskhand.inference.text.message_parts import split_message
+from deskhand.text.email.message_parts import split_message
 
 MAX_LABEL_LENGTH = 300
 

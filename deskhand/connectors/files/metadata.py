@@ -9,7 +9,6 @@ from typing import Any
 from deskhand.connectors.files.columns import Columns, Row, key_of, snake_case
 from deskhand.connectors.files.dates import DateReader
 from deskhand.connectors.files.numbers import parse_number
-from deskhand.connectors.files.pages import opening_heading, why_worthless
 from deskhand.connectors.files.problems import Skipped, quoted
 from deskhand.connectors.files.restrictions import find_banner, read_access, statements_in
 from deskhand.connectors.files.values import (
@@ -22,6 +21,7 @@ from deskhand.connectors.files.values import (
     tidy,
 )
 from deskhand.domain.documents import SourceDocument
+from deskhand.text.markup.content import opening_heading, why_worthless
 
 ALIASES = {
     "id": "id doc_id document_id article_id faq_id",

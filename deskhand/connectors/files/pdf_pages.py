@@ -11,8 +11,8 @@ from typing import Any
 import pdfplumber
 from pdfminer.pdfdocument import PDFEncryptionError
 
-from deskhand.connectors.files.pages import DocContent
 from deskhand.connectors.files.source import InputFile
+from deskhand.text.markup.content import DocContent
 
 MAX_PAGES = 2_000
 

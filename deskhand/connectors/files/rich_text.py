@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from deskhand.connectors.mail.html import html_text
 from deskhand.domain.base import MAX_NESTING
+from deskhand.text.email.html import html_text
 
 _HTML = re.compile(r"\s*+<(?:!doctype|html|body|p|div|span|h[1-6]|[ou]l|table|br)[\s/>]", re.I)
 _LINE_NODES = ("paragraph", "heading", "codeBlock", "taskItem", "decisionItem", "hardBreak")

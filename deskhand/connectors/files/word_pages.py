@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import mammoth
 
-from deskhand.connectors.files.html_pages import html_page
-from deskhand.connectors.files.pages import DocContent
 from deskhand.connectors.files.source import InputFile
+from deskhand.text.markup.content import DocContent
+from deskhand.text.markup.html import html_page
 
 MAX_UNPACKED_SIZE = 200_000_000
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from deskhand.domain.base import storable
 from deskhand.domain.tickets import Ticket
-from deskhand.inference.text.quoting import new_words
+from deskhand.text.email.quoted_history import new_words
 
 _READ = 200_000
 _RETURNED_ID = re.compile(r"^[> \t]*message-id:\s{0,20}<([^<>\s]{1,300})>", re.I | re.M)

@@ -16,8 +16,8 @@ from deskhand.connectors.mail.senders import automated, receiving_address
 from deskhand.domain.base import DEFAULT_TENANT, digest
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.tickets import MAX_ATTACHMENTS, MAX_TEXT_LENGTH, Ticket
-from deskhand.inference.text.quoting import new_words
-from deskhand.inference.text.signatures import is_only_signature
+from deskhand.text.email.quoted_history import new_words
+from deskhand.text.email.signatures import is_only_signature
 
 MAX_MESSAGE_BYTES = 25 * 2**20
 LONGEST_HEAD = 2**18

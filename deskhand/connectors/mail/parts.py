@@ -6,8 +6,8 @@ from email.message import Message
 from email.utils import collapse_rfc2231_value
 
 from deskhand.connectors.mail.charsets import decode, header_text
-from deskhand.connectors.mail.html import html_text
 from deskhand.domain.tickets import MAX_TEXT_LENGTH, Attachment
+from deskhand.text.email.html import html_text
 
 _MAX_HEADER = 8_000
 _MAX_NAME = 300

@@ -14,9 +14,9 @@ from deskhand.connectors.mail.senders import (
     sender,
 )
 from deskhand.domain.tickets import Customer, Relay
-from deskhand.inference.text.forms import form_in
-from deskhand.inference.text.forwards import has_forward_mark, is_forward_subject, read_forward
-from deskhand.inference.text.quoting import new_words
+from deskhand.text.email.contact_forms import form_in
+from deskhand.text.email.forwards import has_forward_mark, is_forward_subject, read_forward
+from deskhand.text.email.quoted_history import new_words
 
 _NO_REPLY = re.compile(r"(?:no|do[-_.]?not)[-_.]?reply", re.I)
 _REPLY_SUBJECT = re.compile(r"(?:\[[^\]]{0,40}\] ?)?(?:re|aw|sv|antw|r|res|odp) ?[:：]", re.I)

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from deskhand.connectors.contract import Customer, Message, Post, RefusedError
 from deskhand.connectors.helpdesks import LINK, Json, attachment, sender
-from deskhand.connectors.mail.html import html_text
+from deskhand.text.email.html import html_text
 
 _MARK = "deskhand"
 _WORD_JOINER = "\u2060"

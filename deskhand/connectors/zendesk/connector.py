@@ -18,13 +18,13 @@ from deskhand.connectors.contract import (
     Solved,
     Thread,
 )
-from deskhand.connectors.files.html_pages import html_page
 from deskhand.connectors.helpdesks import Json, seconds_of
 from deskhand.connectors.web import UnauthorizedError
 from deskhand.connectors.zendesk.api import ZendeskApi
 from deskhand.connectors.zendesk.comments import comments_in, message_of, update_for
 from deskhand.domain.audience import CUSTOMERS, INTERNAL, PUBLIC
 from deskhand.domain.secrets import from_environment
+from deskhand.text.markup.html import html_page
 
 _ARTICLES = "help_center/articles"
 _USERS_AT_ONCE = 100

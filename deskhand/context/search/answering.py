@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 from deskhand.context.search.asking import misses_the_point
 from deskhand.context.search.hits import Hit
-from deskhand.context.search.prose import clip, readable, spelled_out, table
 from deskhand.context.search.quoting import overlaps, quote
 from deskhand.context.search.roles import SectionRole, role
 from deskhand.context.search.scoring import SHORT_QUESTION, short_pair, trust_in_words
 from deskhand.context.search.terms import identifiers, stems, terms
 from deskhand.domain.documents import Passage
 from deskhand.domain.models import Encoder, Reranker
-from deskhand.inference.figures import find_quantities
+from deskhand.text.markup.markdown import clip, readable, spelled_out, table
+from deskhand.text.quantities import find_quantities
 
 ANSWER_THRESHOLD = 0.7
 

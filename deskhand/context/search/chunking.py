@@ -7,9 +7,9 @@ from itertools import groupby
 
 from deskhand.context.search.blocks import Block, blocks
 from deskhand.context.search.flattened import restored
-from deskhand.context.search.prose import links, sentence_spans, spans_between, table
 from deskhand.domain.documents import Document, Passage
-from deskhand.inference.text.spans import Span
+from deskhand.text.markup.markdown import links, sentence_spans, spans_between, table
+from deskhand.text.spans import Span
 
 PASSAGE_LENGTH = 1_000
 PROCEDURE_LENGTH = 4_000

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from deskhand.context.search.dense import Signs, signs
 from deskhand.context.search.lexical import Counts
-from deskhand.context.search.prose import readable
 from deskhand.context.search.terms import terms
 from deskhand.domain.documents import IndexedDocument
+from deskhand.text.markup.markdown import readable
 
 # Words are counted by the page, so that a manual does not match by sheer size.
 _STRETCH_LENGTH = 3_000

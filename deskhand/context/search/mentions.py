@@ -3,8 +3,8 @@
 import re
 
 from deskhand.context.search.hits import Hit
-from deskhand.context.search.prose import readable
 from deskhand.domain.documents import IndexedDocument
+from deskhand.text.markup.markdown import readable
 
 _IN_HEADING, _LEADS_LINE, _IN_TITLE, _IN_TEXT = 1.0, 0.75, 0.5, 0.25
 _LEAD_IN = re.compile(r"(?:[-+] |\d+[.)] )?(?:(?:error|code|status|sku):? ){0,2}", re.IGNORECASE)

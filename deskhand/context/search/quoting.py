@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from deskhand.context.search.asking import asks_how
 from deskhand.context.search.flattened import spaced
-from deskhand.context.search.prose import readable, sentence_spans, spelled_out, table
 from deskhand.context.search.roles import (
     SectionRole,
     has_bare_steps,
@@ -18,6 +17,7 @@ from deskhand.context.search.roles import (
 )
 from deskhand.context.search.terms import terms
 from deskhand.domain.documents import Passage
+from deskhand.text.markup.markdown import readable, sentence_spans, spelled_out, table
 
 _QUOTE_LENGTH = 700
 _MOST_STEP_SECTIONS = 12

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from deskhand.context.search.hits import Hit
-from deskhand.context.search.prose import clip, readable
 from deskhand.domain.documents import IndexedDocument, View
 from deskhand.domain.models import Reranker, Vectors
+from deskhand.text.markup.markdown import clip, readable
 
 SHORT_QUESTION = 200
 

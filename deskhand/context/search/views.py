@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from textwrap import wrap
 
-from deskhand.context.search.prose import clip, readable, sentences, spelled_out, table
 from deskhand.domain.documents import DocumentInfo, Passage, View
+from deskhand.text.markup.markdown import clip, readable, sentences, spelled_out, table
 
 VIEWS_FORMAT = 3
 """Raised whenever passages or views change, so that stored docs are split again."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from deskhand.domain.actions import Action, Failure
 from deskhand.domain.errors import UnavailableError
 from deskhand.handlers.checks.setting import CheckContext
-from deskhand.inference.text.spans import Span
+from deskhand.text.spans import Span
 
 __all__ = ["Check", "CheckContext", "Fault", "run_checks"]
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from deskhand.domain.evidence import Evidence
-from deskhand.inference.figures import find_quantities
 from deskhand.inference.grounding.vocabulary import stem
+from deskhand.text.quantities import find_quantities
 
 # A status that is not listed shows nothing, so an unknown one sends the reply to a person.
 _COMPLETED = frozenset(

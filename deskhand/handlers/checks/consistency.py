@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from deskhand.context.search.prose import sentence_places
 from deskhand.domain.actions import Action, Assign, Escalate, Reply
 from deskhand.handlers.checks import CheckContext, Fault
 from deskhand.handlers.checks.completion import plain_verb, records_show
+from deskhand.text.markup.markdown import sentence_places
 
 _DEEDS = (
     "refunded|credited|reimbursed|cancell?ed|updated|changed|reset|unlocked|deleted|removed|closed"

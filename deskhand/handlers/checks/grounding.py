@@ -7,14 +7,14 @@ from decimal import Decimal
 
 from pydantic import JsonValue
 
-from deskhand.context.search.prose import sentence_places
 from deskhand.domain.actions import Action, Reply
 from deskhand.domain.evidence import Evidence
 from deskhand.handlers.checks import CheckContext, Fault
-from deskhand.inference.figures import Quantity, find_quantities, is_money
 from deskhand.inference.grounding.courtesy import courtesies
 from deskhand.inference.grounding.prose import blanked
-from deskhand.inference.units import Measurement, measures
+from deskhand.text.markup.markdown import sentence_places
+from deskhand.text.quantities import Quantity, find_quantities, is_money
+from deskhand.text.units import Measurement, measures
 
 _LIKELY = 0.5
 

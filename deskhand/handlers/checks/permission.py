@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from deskhand.context.search.terms import stems
 from deskhand.domain.actions import Action, Reply
 from deskhand.handlers.checks import CheckContext, Fault
-from deskhand.inference.figures import find_quantities
-from deskhand.inference.text.spans import Span
+from deskhand.text.quantities import find_quantities
+from deskhand.text.spans import Span
 
 # Shorter runs of words turn up in unrelated texts by chance.
 _TELLING_RUN = 6

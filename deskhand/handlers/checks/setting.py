@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from deskhand.context.search.prose import sentence_places, sentences
 from deskhand.context.shelf import IndexCache, TenantIndex
 from deskhand.domain.actions import Action, Reply
 from deskhand.domain.audience import may_see
@@ -21,7 +20,8 @@ from deskhand.handlers.outcomes import HandOver, render_template
 from deskhand.inference.entailment import Entailment
 from deskhand.inference.grounding.check import Grounder
 from deskhand.inference.llm.assistant import Consultation
-from deskhand.inference.text.spans import Span
+from deskhand.text.markup.markdown import sentence_places, sentences
+from deskhand.text.spans import Span
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from deskhand.context.search.prose import sentence_places
 from deskhand.domain.actions import Action, Reply
 from deskhand.handlers.checks import CheckContext, Fault
-from deskhand.inference.text.language import language_of
+from deskhand.text.language import language_of
+from deskhand.text.markup.markdown import sentence_places
 
 # Unrelated sentences have a cosine near 0, and a question and its answer 0.4 or more.
 _ON_TOPIC = 0.2

@@ -18,7 +18,7 @@ from deskhand.inference.grounding.schedules import schedule_doubts
 from deskhand.inference.grounding.sources import SourceItem, Sources
 from deskhand.inference.grounding.values import ValueChecker
 from deskhand.inference.grounding.wording import NovelWords
-from deskhand.inference.text.spans import Span
+from deskhand.text.spans import Span
 
 MAX_REPLY_LENGTH = 30_000
 MAX_QUESTION_LENGTH = 100_000

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from deskhand.inference.figures import Quantity, find_quantities
 from deskhand.inference.grounding.prose import Sentence, WordToken
 from deskhand.inference.grounding.sources import Sources
-from deskhand.inference.units import measures, spelled_quantity
+from deskhand.text.quantities import Quantity, find_quantities
+from deskhand.text.units import measures, spelled_quantity
 
 
 class Converter:

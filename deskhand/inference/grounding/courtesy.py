@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from deskhand.inference.text.spans import Span
+from deskhand.text.spans import Span
 
 _START = r"(?:^|(?<=[.!?,;\x00])|(?<=\.\)))[ \t*_]{0,8}"
 # The rest of the clause. A new subject may start a claim, as in "thanks and we have refunded you".

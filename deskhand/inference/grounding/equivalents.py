@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from unicodedata import normalize
 
-from deskhand.inference.figures import NUMBER_WORD, find_quantities, number_of
+from deskhand.text.quantities import NUMBER_WORD, find_quantities, number_of
 
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()  # noqa: SIM905
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}

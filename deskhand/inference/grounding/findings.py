@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from deskhand.inference.text.spans import Span
+from deskhand.text.spans import Span
 
 # So much doubt blocks a reply.
 BLOCKING = 1.0

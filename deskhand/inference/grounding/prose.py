@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, zip_longest
 
-from deskhand.inference.figures import Quantity, find_quantities
 from deskhand.inference.grounding.vocabulary import (
     COUNTS,
     FUNCTION_WORDS,
@@ -15,7 +14,8 @@ from deskhand.inference.grounding.vocabulary import (
     TURNS,
     stem,
 )
-from deskhand.inference.text.spans import Span
+from deskhand.text.quantities import Quantity, find_quantities
+from deskhand.text.spans import Span
 
 _LAYOUT = re.compile(
     r"^[ \t]{0,12}(?:>[ \t]?){1,5}"

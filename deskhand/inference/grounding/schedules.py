@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from deskhand.inference.figures import find_quantities
 from deskhand.inference.grounding.findings import Doubt
 from deskhand.inference.grounding.prose import Sentence
 from deskhand.inference.grounding.records import RecordField
 from deskhand.inference.grounding.vocabulary import WEEKDAYS
+from deskhand.text.quantities import find_quantities
 
 _DAY = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)days?|(?-i:Mon|Tues?|Wed|Thu|Fri|Sat|Sun))\b"
 _DAYS = re.compile(

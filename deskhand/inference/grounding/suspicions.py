@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
-from deskhand.inference.figures import find_quantities
 from deskhand.inference.grounding.polarity import adds_denial, denials, drops_denial, stated_plainly
 from deskhand.inference.grounding.prose import Sentence, read
 from deskhand.inference.grounding.vocabulary import AUXILIARIES, NEGATORS
+from deskhand.text.quantities import find_quantities
 
 _MOST_OF_A_KIND = 2
 _REVERSE = "the evidence says the reverse"

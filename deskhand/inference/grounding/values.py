@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from deskhand.domain.errors import InputError
-from deskhand.inference.figures import Quantity, is_money
 from deskhand.inference.grounding.equivalents import equivalents
 from deskhand.inference.grounding.findings import Doubt
 from deskhand.inference.grounding.prose import Sentence, WordToken, spelled
 from deskhand.inference.grounding.sources import Sources
 from deskhand.inference.grounding.vocabulary import COUNTS, MONTHS, SCALES, WEEKDAYS, stem
-from deskhand.inference.units import dimension
+from deskhand.text.quantities import Quantity, is_money
+from deskhand.text.units import dimension
 
 MAX_FIGURES = 1000
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from deskhand.inference.text.spans import FoundValue
+from deskhand.text.spans import FoundValue
 
 # Not \w: Chinese and Japanese put no space around a name or a number.
 _ALPHANUMERIC = "0-9A-Za-zÀ-ԯḀ-ỿ"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from deskhand.inference.llm.personal import names_in, personal_spans
-from deskhand.inference.text.spans import FoundValue
+from deskhand.text.spans import FoundValue
 
 LONGEST_TEXT = 4000
 _MOST_NAMES = 50

@@ -9,8 +9,8 @@ from typing import get_args
 from deskhand.domain.models import Encoder, Vectors
 from deskhand.domain.reading import Concern
 from deskhand.inference.text.concern_examples import EXAMPLES, LOOK_ALIKES
-from deskhand.inference.text.concern_phrases import DENIABLE, UNDENIABLE
-from deskhand.inference.text.negation import is_affirmed, is_denied
+from deskhand.text.concern_patterns import DENIABLE, UNDENIABLE
+from deskhand.text.negation import is_affirmed, is_denied
 
 _LEAST_SIMILARITY = 0.5
 _LEAST_LEAD = 0.08

@@ -5,9 +5,9 @@ import re
 from deskhand.domain.models import Encoder
 from deskhand.domain.reading import Concern, Signals
 from deskhand.inference.text.concerns import ConcernFinder
-from deskhand.inference.text.language import language_of
-from deskhand.inference.text.signatures import without_boilerplate
-from deskhand.inference.text.tone import is_urgent, sentiment_of
+from deskhand.text.email.signatures import without_boilerplate
+from deskhand.text.language import language_of
+from deskhand.text.tone import is_urgent, sentiment_of
 
 # A line break inside a sentence is only wrapping.
 _SPACE = re.compile(r"[^\S\n]+(?:\n(?=[a-z]))?|(?<=[a-z,])\r?\n(?=[a-z])")

@@ -6,9 +6,9 @@ from typing import Literal
 
 from deskhand.connectors.files.labelled import ExpectedLabels
 from deskhand.domain.actions import Reply
-from deskhand.inference.text.masking import mask_secrets
 from deskhand.replay.evaluation import references
 from deskhand.replay.evaluation.observed import Observed
+from deskhand.text.redaction.masking import mask_secrets
 
 Mark = Literal[
     "right", "unanswerable", "wrong_source", "contradicts", "incomplete", "edited", "rejected"

@@ -4,10 +4,10 @@ import unicodedata
 from collections import defaultdict
 from itertools import product, starmap
 
-from deskhand.context.search.prose import readable
 from deskhand.context.search.terms import stems
-from deskhand.inference.figures import Quantity, find_quantities
-from deskhand.inference.units import agree, dimension, spelled_quantity
+from deskhand.text.markup.markdown import readable
+from deskhand.text.quantities import Quantity, find_quantities
+from deskhand.text.units import agree, dimension, spelled_quantity
 
 # Two wordings of one answer share far from all their words, so only a wide miss counts.
 _LEAST_OF_AN_ANSWER = 1 / 3

@@ -7,7 +7,6 @@ from deskhand.connectors.files.labelled import ExpectedLabels
 from deskhand.context.search.index import DocIndex
 from deskhand.domain.actions import Reply
 from deskhand.domain.models import Encoder
-from deskhand.inference.text.quoting import new_words
 from deskhand.replay.archive import Archive
 from deskhand.replay.case import Case
 from deskhand.replay.evaluation.observed import observe
@@ -15,6 +14,7 @@ from deskhand.replay.evaluation.report import Scorable
 from deskhand.replay.evaluation.stock import Inventory
 from deskhand.replay.past.docs import OtherDocs, PastLibrary
 from deskhand.replay.past.scene import CurrentCase
+from deskhand.text.email.quoted_history import new_words
 
 
 def reviewed(cases: Iterable[Case], archive: Archive, encoder: Encoder) -> Iterator[Scorable]:

@@ -18,10 +18,10 @@ from deskhand.domain.audience import StatedAccess
 from deskhand.domain.documents import Document, SourceDocument
 from deskhand.domain.models import Advance
 from deskhand.domain.topics import DELIVERED
-from deskhand.inference.text.masking import mask_secrets
 from deskhand.streams.connecting.labelling import intent_of, team_of
 from deskhand.streams.connecting.line import ActiveConnection
 from deskhand.streams.feeding import IndexingResult, Ingestor
+from deskhand.text.redaction.masking import mask_secrets
 
 _REFRESH = timedelta(hours=1)
 _MOST_FAILURES = 5

@@ -12,8 +12,8 @@ from datetime import timedelta
 from deskhand.connectors.mail.senders import is_public_domain
 from deskhand.domain.base import digest
 from deskhand.domain.tickets import Ticket
-from deskhand.inference.text.message_parts import split_message
 from deskhand.streams.connecting.line import ActiveConnection
+from deskhand.text.email.message_parts import split_message
 
 LONGEST_RUN = 8
 _LONGEST_PAUSE = timedelta(days=3)

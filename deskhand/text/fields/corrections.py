@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from deskhand.inference.text.spans import FoundValue, before
+from deskhand.text.spans import FoundValue, before
 
 _REACH = 200
 _LABEL = r"order|transaction|error|code|number|no|id|the|on"

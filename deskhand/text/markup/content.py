@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from deskhand.connectors.files.front_matter import split_front_matter
+from deskhand.text.markup.front_matter import split_front_matter
 
 _CODE = r"^(?:```|~~~)(?s:.*?)(?:^(?:```|~~~)|\Z)|`[^`\n]{1,200}+`"
 _CODE_OR_COMMENT = re.compile(rf"({_CODE})|<!--(?s:(.*?))(?:-->|\Z)", re.MULTILINE)

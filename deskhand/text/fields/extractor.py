@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
 from deskhand.domain.reading import Fields
-from deskhand.inference.text.amounts import amounts
-from deskhand.inference.text.corrections import standing
-from deskhand.inference.text.dates import dates
-from deskhand.inference.text.identifiers import ID_FIELDS, as_id, identifiers
-from deskhand.inference.text.spans import FoundValue, before, without_overlaps
+from deskhand.text.fields.amounts import amounts
+from deskhand.text.fields.corrections import standing
+from deskhand.text.fields.dates import dates
+from deskhand.text.fields.identifiers import ID_FIELDS, as_id, identifiers
+from deskhand.text.spans import FoundValue, before, without_overlaps
 
 BUILT_IN_FIELDS = (*ID_FIELDS, "amount", "date", "product")
 

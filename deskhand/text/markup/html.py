@@ -7,7 +7,7 @@ from typing import Any
 from bs4 import BeautifulSoup, Comment, Tag
 from markdownify import MarkdownConverter
 
-from deskhand.connectors.files.pages import DocContent, is_label
+from deskhand.text.markup.content import DocContent, is_label
 
 _NEVER_TEXT = ("script", "style", "noscript", "template", "svg", "iframe", "select", "head")
 _NAVIGATION_ROLES = ("navigation", "banner", "contentinfo", "search", "dialog")

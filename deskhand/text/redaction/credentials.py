@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from deskhand.inference.text.spans import FoundValue, before
+from deskhand.text.spans import FoundValue, before
 
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"

@@ -2,7 +2,7 @@
 
 import re
 
-from deskhand.inference.text.spans import before
+from deskhand.text.spans import before
 
 _NOT = (
     r"no|not|never|nobody|no one|nothing|without|neither|nor|\w+n't|dont|wont|isnt|wasnt|avoid"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from deskhand.inference.figures import NUMBERS
-from deskhand.inference.text.spans import FoundValue
+from deskhand.text.quantities import NUMBERS
+from deskhand.text.spans import FoundValue
 
 _NAMES = {
     "EUR": "€ euro euros",

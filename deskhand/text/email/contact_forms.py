@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from email.utils import parseaddr
 from itertools import pairwise
 
-from deskhand.inference.text.signatures import is_rule, speaks_for_writer, without_signature
+from deskhand.text.email.signatures import is_rule, speaks_for_writer, without_signature
 
 _MOST_LINES = 2_000
 _LONGEST_LABEL = 60

@@ -3,7 +3,7 @@
 import re
 
 from deskhand.domain.reading import Sentiment
-from deskhand.inference.text.negation import is_affirmed, is_denied
+from deskhand.text.negation import is_affirmed, is_denied
 
 _NEGATIVE = re.compile(
     r"\b(?:angry|furious|livid|upset|annoy\w+|frustrat\w+|disappoint\w+|disgust\w+|unhappy"

@@ -5,15 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from deskhand.domain.tickets import MAX_TEXT_LENGTH, Ticket
-from deskhand.inference.text.echoes import without_echoes
-from deskhand.inference.text.forms import Form, form_in
-from deskhand.inference.text.forwards import (
-    is_forward_subject,
-    read_forward,
-    without_forward_prefix,
-)
-from deskhand.inference.text.quoting import new_words
-from deskhand.inference.text.signatures import is_only_signature, speaks_for_writer
+from deskhand.text.email.contact_forms import Form, form_in
+from deskhand.text.email.forwards import is_forward_subject, read_forward, without_forward_prefix
+from deskhand.text.email.quoted_history import new_words
+from deskhand.text.email.signatures import is_only_signature, speaks_for_writer
+from deskhand.text.email.unmarked_quotes import without_echoes
 
 _QUOTE_MARKS = re.compile(r"^(?:\s*>)+\s?")
 _FEWEST_WORDS = 4

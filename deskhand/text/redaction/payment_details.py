@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from deskhand.inference.text.spans import FoundValue, before
+from deskhand.text.spans import FoundValue, before
 
 _DIGIT_RUN = re.compile(r"(?<!\d)\d++(?:(?:[^\S\n]?[-–.][^\S\n]?|\s{1,3})\d++)*+")
 _DIGITS = re.compile(r"\d+")

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from deskhand.inference.text.quote_headers import header_fields, is_forward_mark
-from deskhand.inference.text.quoting import new_words
+from deskhand.text.email.quote_headers import header_fields, is_forward_mark
+from deskhand.text.email.quoted_history import new_words
 
 _FORWARD_SUBJECT = re.compile(
     r"(?:\[[^\]]{0,40}\] ?)?(?:fwd?|wg|tr|rv|enc|i|vb|vl|pd|doorst|转发|轉寄|転送|전달) ?[:：]\s*",

@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from deskhand.inference.text.echoes import without_echoes
-from deskhand.inference.text.quote_headers import (
+from deskhand.text.email.quote_headers import (
     is_forward_mark,
     is_quoted,
     quote_header_length,
     with_headers_apart,
 )
-from deskhand.inference.text.signatures import without_signature
+from deskhand.text.email.signatures import without_signature
+from deskhand.text.email.unmarked_quotes import without_echoes
 
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u202a-\u202e]")
 _LINE_BREAK = re.compile(r"\r\n|[\r\n\u2028]")

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from fractions import Fraction
 
-from deskhand.inference.figures import Quantity
+from deskhand.text.quantities import Quantity
 
 _DAY = 86_400_000
 _TIME = {

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from deskhand.inference.text.spans import Span
+from deskhand.text.spans import Span
 
 # Text scraped from HTML often loses the space between two sentences.
 _SENTENCE_END = re.compile(

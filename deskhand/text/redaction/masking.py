@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterator
 
-from deskhand.inference.text.credentials import credentials, label_for_key
-from deskhand.inference.text.payment_details import payment_details
-from deskhand.inference.text.spans import FoundValue, without_overlaps
+from deskhand.text.redaction.credentials import credentials, label_for_key
+from deskhand.text.redaction.payment_details import payment_details
+from deskhand.text.spans import FoundValue, without_overlaps
 
 _JSON_STRING = r'"(?:[^"\\]++|\\.)*+"'
 _JSON_SCALAR = re.compile(rf"(?:({_JSON_STRING})\s*+:\s*+)?({_JSON_STRING}|-?\d[\d.eE+-]*+)", re.S)

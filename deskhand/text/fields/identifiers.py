@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from deskhand.inference.text.corrections import continues
-from deskhand.inference.text.spans import FoundValue, before
+from deskhand.text.fields.corrections import continues
+from deskhand.text.spans import FoundValue, before
 
 ID_FIELDS = ("order_id", "transaction_id", "error_code")
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from deskhand.inference.figures import NUMBERS
-from deskhand.inference.text.spans import FoundValue, before
+from deskhand.text.quantities import NUMBERS
+from deskhand.text.spans import FoundValue, before
 
 _MONTH_NAMES = (
     "january jan januar janvier enero gennaio janeiro januari",

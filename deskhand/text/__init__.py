@@ -1,0 +1,1 @@
+"""Reading text without a model: sentences, quantities, dates, redaction and e-mail replies."""

@@ -1,0 +1,1 @@
+"""Splits a mail's body into new words, quoted history, signature, forward and form."""

@@ -1,0 +1,1 @@
+"""Masks card numbers, bank accounts and credentials."""
