@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from deskhand.domain.models import Example
 from deskhand.handlers.requests import predict, requests_in
-from deskhand.inference.encoder import OnnxEncoder
 from deskhand.inference.intent.training import train
+from deskhand.inference.onnx.encoder import OnnxEncoder
 
 UNKNOWN_INTENTS = 20
 AFTER_THE_SHIFT = 1_500

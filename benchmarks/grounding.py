@@ -19,9 +19,9 @@ from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
 from deskhand.domain.base import digest
 from deskhand.domain.models import DEFAULT_ENTAILMENT, Vectors
-from deskhand.inference.encoder import OnnxEncoder
-from deskhand.inference.entailment import EntailmentScores, OnnxEntailment
 from deskhand.inference.grounding.check import Grounder, Grounding
+from deskhand.inference.onnx.encoder import OnnxEncoder
+from deskhand.inference.onnx.entailment import EntailmentScores, OnnxEntailment
 
 PARTS = ("development", "quotes", "techqa", "wixqa", "ragtruth", "ragtruth-altered")
 DEVELOPMENT = Path(__file__).with_name("grounding_development.jsonl")

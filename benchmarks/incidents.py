@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from deskhand.domain.models import OUT_OF_SCOPE, Vectors
 from deskhand.inference.bursts import Traffic, burst_at, known_as
 from deskhand.inference.clustering import topics_of
-from deskhand.inference.encoder import OnnxEncoder
+from deskhand.inference.onnx.encoder import OnnxEncoder
 
 HOUR, DAY = 3_600, 86_400
 HISTORY_DAYS, QUIET_DAYS, PLANTINGS = 7, 30, 50

@@ -11,7 +11,7 @@ import numpy as np
 
 from deskhand.domain.base import digest
 from deskhand.domain.models import DEFAULT_ENCODER, DEFAULT_RERANKER, Vectors
-from deskhand.inference.encoder import OnnxEncoder
+from deskhand.inference.onnx.encoder import OnnxEncoder
 
 Peer = Callable[[str], str]
 

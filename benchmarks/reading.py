@@ -10,8 +10,8 @@ from workbench import Bench, show_beside, show_share
 
 from deskhand.cli.output import show
 from deskhand.connectors.files.labelled import ExpectedLabels, Labelled
-from deskhand.inference.encoder import OnnxEncoder
-from deskhand.inference.text.signals import SignalReader
+from deskhand.inference.onnx.encoder import OnnxEncoder
+from deskhand.inference.signals import SignalReader
 from deskhand.replay.evaluation.estimates import mean_of
 from deskhand.replay.evaluation.marking import Marked
 from deskhand.replay.evaluation.observed import Observed

@@ -14,7 +14,7 @@ from deskhand.context.search.index import DocIndex
 from deskhand.context.search.scoring import Weights
 from deskhand.domain.documents import IndexedDocument
 from deskhand.domain.models import Reranker
-from deskhand.inference.encoder import OnnxEncoder
+from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.replay.evaluation.marking import Marked
 from deskhand.replay.evaluation.observed import Observed
 from deskhand.replay.evaluation.report import scored

@@ -15,7 +15,7 @@ from workbench import arguments, open_bench
 
 from deskhand.context.search.index import DocIndex
 from deskhand.domain.documents import IndexedDocument
-from deskhand.inference.encoder import OnnxEncoder
+from deskhand.inference.onnx.encoder import OnnxEncoder
 
 
 def repeated(documents: Sequence[IndexedDocument], passages: int) -> list[IndexedDocument]:

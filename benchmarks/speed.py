@@ -18,7 +18,7 @@ from speed_scale import indexing, long_life, tenfold
 from deskhand.connectors.files.labelled import Labelled
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.payloads import Context
-from deskhand.inference.encoder import OnnxEncoder
+from deskhand.inference.onnx.encoder import OnnxEncoder
 
 _KEPT = Path(__file__).parents[1] / ".deskhand" / "speed"
 # Reranking fifty takes seconds a question, so it gets one question in this many.

@@ -15,8 +15,8 @@ from deskhand.cli.environment import Environment
 from deskhand.cli.init import create_workspace
 from deskhand.cli.wiring import open_app
 from deskhand.domain.base import DEFAULT_TENANT
-from deskhand.inference.encoder import OnnxEncoder
-from deskhand.inference.reranker import OnnxReranker
+from deskhand.inference.onnx.encoder import OnnxEncoder
+from deskhand.inference.onnx.reranker import OnnxReranker
 from deskhand.store.database import Database
 from deskhand.store.private_server import PrivateServer
 from tests.desk import Desk

@@ -4,10 +4,10 @@ import sys
 from collections.abc import Callable
 
 from deskhand.domain.workspace import ModelNames
-from deskhand.inference.cores import parallel_map
-from deskhand.inference.encoder import OnnxEncoder
-from deskhand.inference.entailment import OnnxEntailment
-from deskhand.inference.reranker import OnnxReranker
+from deskhand.inference.onnx.encoder import OnnxEncoder
+from deskhand.inference.onnx.entailment import OnnxEntailment
+from deskhand.inference.onnx.reranker import OnnxReranker
+from deskhand.inference.parallel import parallel_map
 
 if __name__ == "__main__":
     names = ModelNames.model_validate(dict(each.split("=", 1) for each in sys.argv[1:]))

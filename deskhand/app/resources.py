@@ -8,9 +8,9 @@ from deskhand.cli.environment import Environment
 from deskhand.connectors.workspace import model_name
 from deskhand.context.shelf import IndexCache
 from deskhand.domain.workspace import Workspace
-from deskhand.inference.encoder import OnnxEncoder
-from deskhand.inference.entailment import OnnxEntailment
-from deskhand.inference.reranker import OnnxReranker
+from deskhand.inference.onnx.encoder import OnnxEncoder
+from deskhand.inference.onnx.entailment import OnnxEntailment
+from deskhand.inference.onnx.reranker import OnnxReranker
 from deskhand.store.database import Database
 from deskhand.streams.telemetry.batches import Observer
 

@@ -22,7 +22,7 @@ from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.handlers.intake import ticket_event
-from deskhand.inference.encoder import OnnxEncoder
+from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.replay.case import Case, CaseSelection
 from deskhand.replay.evaluation import wording
 from deskhand.replay.evaluation.causes import TITLES

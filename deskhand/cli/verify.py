@@ -17,10 +17,10 @@ from deskhand.connectors.files.source import open_source
 from deskhand.connectors.files.values import as_identifier, as_text
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
-from deskhand.inference.encoder import OnnxEncoder
-from deskhand.inference.entailment import OnnxEntailment
 from deskhand.inference.grounding.check import Grounder, Grounding
 from deskhand.inference.grounding.sources import SourceItem
+from deskhand.inference.onnx.encoder import OnnxEncoder
+from deskhand.inference.onnx.entailment import OnnxEntailment
 
 _ALIASES = {
     "id": "id reply_id ticket_id",

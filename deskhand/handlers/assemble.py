@@ -18,8 +18,8 @@ from deskhand.domain.witness import SIMILAR
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Outputs
 from deskhand.handlers.consulting import consult
-from deskhand.inference.cores import parallel_map
 from deskhand.inference.llm.assistant import Assistant
+from deskhand.inference.parallel import parallel_map
 
 
 @dataclass(frozen=True)

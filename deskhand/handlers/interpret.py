@@ -37,9 +37,9 @@ from deskhand.handlers.threads import (
     role_of,
 )
 from deskhand.handlers.withdrawing import unannounced_call, withdrawn
-from deskhand.inference.cores import parallel_map
 from deskhand.inference.llm.assistant import Assistant, Consultation
-from deskhand.inference.text.signals import SignalReader
+from deskhand.inference.parallel import parallel_map
+from deskhand.inference.signals import SignalReader
 from deskhand.text.email.message_parts import MessageParts, remainder, split_message
 from deskhand.text.email.signatures import is_only_signature
 from deskhand.text.fields.extractor import FieldExtractor

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from deskhand.domain.records import CUSTOMERS_KIND
-from deskhand.inference.llm.personal import names_in
+from deskhand.inference.llm.personal_data import names_in
 
 PersonalKind = Literal["id", "words", "whole"]
 """Each of a name's words gives it away. Another value does so only as a whole."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from deskhand.inference.llm.personal import personal_spans
+from deskhand.inference.llm.personal_data import personal_spans
 from deskhand.inference.llm.placeholders import without_overlaps
 from deskhand.replay.personal_values import (
     LONG_NUMBER,

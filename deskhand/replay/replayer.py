@@ -13,7 +13,7 @@ from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.ports import EventKey
 from deskhand.domain.witness import TEAMS, VISIBLE, WITHDRAWN, ReadRecorder, StageInputs
-from deskhand.inference.cores import parallel_map
+from deskhand.inference.parallel import parallel_map
 from deskhand.replay.archive import Archive
 from deskhand.replay.case import Absent, Case, Step
 from deskhand.replay.past.intents import PastModels

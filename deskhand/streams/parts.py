@@ -22,9 +22,9 @@ from deskhand.handlers.decide import Decider
 from deskhand.handlers.inspection import CheckContextLoader
 from deskhand.handlers.interpret import Interpreter
 from deskhand.handlers.verify import GrantAction, Verifier
-from deskhand.inference.entailment import Entailment
 from deskhand.inference.grounding.check import Grounder
 from deskhand.inference.llm.assistant import Assistant
+from deskhand.inference.onnx.entailment import Entailment
 from deskhand.streams.stepping import Pipeline
 
 DECIDING = ("interpret", "assemble", "decide", "verify")

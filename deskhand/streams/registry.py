@@ -9,10 +9,10 @@ from deskhand.domain.models import OUT_OF_SCOPE, Advance, Encoder, Example
 from deskhand.domain.playbooks import DEFAULT_PLAYBOOK
 from deskhand.domain.ports import ActiveModel
 from deskhand.domain.workspace import Workspace
-from deskhand.inference.cores import use_one_blas_thread
 from deskhand.inference.intent.finite import NotFiniteError
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.intent.report import TrainingReport
+from deskhand.inference.parallel import use_one_blas_thread
 from deskhand.store.models import SHARED, ModelStore, ModelVersion, Recipe
 from deskhand.store.reviewed_examples import PostgresReviewedExamples
 from deskhand.streams.lessons import DEFAULT_PRECISION, examples_digest, lessons_from

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deskhand.domain.errors import InputError
-from deskhand.inference.entailment import OnnxEntailment
 from deskhand.inference.grounding.check import Grounder
+from deskhand.inference.onnx.entailment import OnnxEntailment
 
 POLICY = """# Returns
 

@@ -1,8 +1,8 @@
 import pytest
 
 from deskhand.domain.errors import InputError
-from deskhand.inference.entailment import OnnxEntailment
 from deskhand.inference.grounding.check import Grounder
+from deskhand.inference.onnx.entailment import OnnxEntailment
 
 ORDER = {
     "order_id": "A-10482",

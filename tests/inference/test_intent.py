@@ -14,15 +14,15 @@ from deskhand.cli.init import create_workspace
 from deskhand.cli.wiring import open_app
 from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.domain.models import OUT_OF_SCOPE, Example, Prediction
-from deskhand.inference.encoder import OnnxEncoder
 from deskhand.inference.intent import fitting, training, tuning
-from deskhand.inference.intent.blob import FORMAT
 from deskhand.inference.intent.calibration import NEVER, pick_threshold
 from deskhand.inference.intent.corpus import MAX_INTENTS, Corpus
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.intent.network import fit_network
 from deskhand.inference.intent.requests import further_requests
+from deskhand.inference.intent.serialization import FORMAT
 from deskhand.inference.intent.training import train
+from deskhand.inference.onnx.encoder import OnnxEncoder
 
 pytestmark = pytest.mark.slow
 
@@ -373,7 +373,7 @@ class TestStorage:
     def test_serving_imports_no_training_library(self, model):
         script = (
             "import sys\n"
-            "from deskhand.inference.encoder import OnnxEncoder\n"
+            "from deskhand.inference.onnx.encoder import OnnxEncoder\n"
             "from deskhand.inference.intent import model, requests\n"
             "served = model.TrainedIntentModel.from_bytes(sys.stdin.buffer.read(), OnnxEncoder())\n"
             "print(served.predict(['I want a refund'])[0].intent,"

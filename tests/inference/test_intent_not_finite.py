@@ -8,7 +8,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from deskhand.domain.errors import InputError
-from deskhand.inference.intent import blob, training
+from deskhand.inference.intent import serialization, training
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.intent.training import train
 from tests.inference.test_intent import EXAMPLES
@@ -24,7 +24,7 @@ def spoiled(model, value=np.nan):
 
 def as_an_older_release_stored_it(model):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(blob, "check_model", lambda model: None, raising=False)
+        patch.setattr(serialization, "check_model", lambda model: None, raising=False)
         return spoiled(model).to_bytes()
 
 

@@ -1,4 +1,4 @@
-from deskhand.inference.llm.breaker import CircuitBreaker
+from deskhand.inference.llm.circuit_breaker import CircuitBreaker
 
 
 def test_after_a_rest_one_caller_tries_and_its_success_lets_the_others_in():

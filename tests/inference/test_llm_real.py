@@ -1,9 +1,9 @@
 import pytest
 
 from deskhand.domain.llm import LlmSettings
-from deskhand.inference.entailment import OnnxEntailment
 from deskhand.inference.grounding.check import Grounder
 from deskhand.inference.llm.assistant import Assistant
+from deskhand.inference.onnx.entailment import OnnxEntailment
 from tests.llm_servers import Ledger, real_server
 
 pytestmark = pytest.mark.slow

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from deskhand.domain.errors import UnavailableError
-from deskhand.inference.encoder import OnnxEncoder
-from deskhand.inference.exported import exported
-from deskhand.inference.session import length_sorted_batches
+from deskhand.inference.onnx.cache import exported
+from deskhand.inference.onnx.encoder import OnnxEncoder
+from deskhand.inference.onnx.session import length_sorted_batches
 
 TEXTS = [
     "I was charged twice",
@@ -52,7 +52,7 @@ def test_batches_are_sorted_by_length_and_bounded():
 def test_a_worker_never_imports_torch(encoder):
     program = (
         "import sys, deskhand.cli.main, deskhand.streams.agents;"
-        "from deskhand.inference.encoder import OnnxEncoder; OnnxEncoder().encode(['a']);"
+        "from deskhand.inference.onnx.encoder import OnnxEncoder; OnnxEncoder().encode(['a']);"
         "sys.exit('torch' in sys.modules or 'sklearn' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -1,6 +1,6 @@
 import pytest
 
-from deskhand.inference.text.signals import SignalReader
+from deskhand.inference.signals import SignalReader
 
 RAISED = {
     "wants_person": [

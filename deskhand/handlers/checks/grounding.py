@@ -11,7 +11,7 @@ from deskhand.domain.actions import Action, Reply
 from deskhand.domain.evidence import Evidence
 from deskhand.handlers.checks import CheckContext, Fault
 from deskhand.inference.grounding.courtesy import courtesies
-from deskhand.inference.grounding.prose import blanked
+from deskhand.inference.grounding.tokens import blanked
 from deskhand.text.markup.markdown import sentence_places
 from deskhand.text.quantities import Quantity, find_quantities, is_money
 from deskhand.text.units import Measurement, measures

@@ -17,9 +17,9 @@ from deskhand.domain.witness import OTHERS, ReadRecorder
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers.composing import ResponsePlan, plan_response, playbook_runs, with_layout
 from deskhand.handlers.outcomes import HandOver, render_template
-from deskhand.inference.entailment import Entailment
 from deskhand.inference.grounding.check import Grounder
 from deskhand.inference.llm.assistant import Consultation
+from deskhand.inference.onnx.entailment import Entailment
 from deskhand.text.markup.markdown import sentence_places, sentences
 from deskhand.text.spans import Span
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from deskhand.inference.grounding.findings import BLOCKING, CERTAIN, Doubt
 from deskhand.inference.grounding.polarity import denials
-from deskhand.inference.grounding.prose import Sentence, WordToken, read
 from deskhand.inference.grounding.records import RecordField
 from deskhand.inference.grounding.sources import Sources, spellings
+from deskhand.inference.grounding.tokens import Sentence, WordToken, read
 from deskhand.inference.grounding.vocabulary import (
     AUXILIARIES,
     DENYING_PREFIXES,

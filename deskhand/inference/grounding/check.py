@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import Encoder
-from deskhand.inference.entailment import Entailment
+from deskhand.inference.grounding.altered_quotes import retouchings
 from deskhand.inference.grounding.attributes import Attributes
-from deskhand.inference.grounding.converting import Converter
 from deskhand.inference.grounding.courtesy import courtesies
 from deskhand.inference.grounding.findings import BLOCKING, Doubt, combined
+from deskhand.inference.grounding.novel_words import NovelWords
 from deskhand.inference.grounding.paraphrase import Paraphrase
 from deskhand.inference.grounding.polarity import cut_fault, reversals
-from deskhand.inference.grounding.prose import Sentence, blanked, read
-from deskhand.inference.grounding.retouching import retouchings
 from deskhand.inference.grounding.schedules import schedule_doubts
 from deskhand.inference.grounding.sources import SourceItem, Sources
+from deskhand.inference.grounding.tokens import Sentence, blanked, read
+from deskhand.inference.grounding.unit_conversion import Converter
 from deskhand.inference.grounding.values import ValueChecker
-from deskhand.inference.grounding.wording import NovelWords
+from deskhand.inference.onnx.entailment import Entailment
 from deskhand.text.spans import Span
 
 MAX_REPLY_LENGTH = 30_000

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from deskhand.inference.entailment import Entailment, EntailmentScores
+from deskhand.inference.grounding.contrast_pairs import ContrastPairs
 from deskhand.inference.grounding.findings import BLOCKING, Doubt, combined
 from deskhand.inference.grounding.premises import Premise
-from deskhand.inference.grounding.prose import Sentence
-from deskhand.inference.grounding.suspicions import ContrastPairs
+from deskhand.inference.grounding.tokens import Sentence
 from deskhand.inference.grounding.vocabulary import FRAMING
+from deskhand.inference.onnx.entailment import Entailment, EntailmentScores
 
 # So many new words block a sentence that the model finds neither entailed nor contradicted.
 NEW_WORDS_THAT_BLOCK = 4.0

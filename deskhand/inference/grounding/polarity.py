@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 from itertools import takewhile
 
 from deskhand.inference.grounding.findings import BLOCKING, Doubt
-from deskhand.inference.grounding.prose import Sentence, WordToken
 from deskhand.inference.grounding.sources import Sources
+from deskhand.inference.grounding.tokens import Sentence, WordToken
 from deskhand.inference.grounding.vocabulary import (
     AUXILIARIES,
     DENYING,

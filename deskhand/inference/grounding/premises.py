@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from deskhand.domain.models import Encoder, Vectors
-from deskhand.inference.grounding.prose import Sentence
 from deskhand.inference.grounding.sources import Sources
+from deskhand.inference.grounding.tokens import Sentence
 from deskhand.inference.grounding.vocabulary import FRAMING
 
 _CANDIDATES = 12

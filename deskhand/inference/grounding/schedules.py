@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from deskhand.inference.grounding.findings import Doubt
-from deskhand.inference.grounding.prose import Sentence
 from deskhand.inference.grounding.records import RecordField
+from deskhand.inference.grounding.tokens import Sentence
 from deskhand.inference.grounding.vocabulary import WEEKDAYS
 from deskhand.text.quantities import find_quantities
 

@@ -9,9 +9,9 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from deskhand.domain.errors import InputError
-from deskhand.inference.grounding.prose import Sentence, WordToken, read, spelled
 from deskhand.inference.grounding.records import RecordField, fields
 from deskhand.inference.grounding.schedules import weeks
+from deskhand.inference.grounding.tokens import Sentence, WordToken, read, spelled
 from deskhand.inference.grounding.vocabulary import stem
 
 MAX_EVIDENCE_LENGTH = 300_000

@@ -9,8 +9,8 @@ from functools import cached_property
 from deskhand.domain.errors import InputError
 from deskhand.inference.grounding.equivalents import equivalents
 from deskhand.inference.grounding.findings import Doubt
-from deskhand.inference.grounding.prose import Sentence, WordToken, spelled
 from deskhand.inference.grounding.sources import Sources
+from deskhand.inference.grounding.tokens import Sentence, WordToken, spelled
 from deskhand.inference.grounding.vocabulary import COUNTS, MONTHS, SCALES, WEEKDAYS, stem
 from deskhand.text.quantities import Quantity, is_money
 from deskhand.text.units import dimension

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
 from deskhand.inference.intent.classifier import WORDING, ClassifierScores, Floats, label_evidence
-from deskhand.inference.intent.lexicon import Indices
+from deskhand.inference.intent.tfidf import Indices
 
 NEVER = 1.01
 """A threshold that no confidence reaches."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deskhand.domain.models import Vectors
-from deskhand.inference.intent.lexicon import Indices
+from deskhand.inference.intent.tfidf import Indices
 
 SIGNAL_COUNT = 4
 MEANING, NEAREST, WORDING, NETWORK = range(SIGNAL_COUNT)

@@ -10,7 +10,7 @@ import numpy as np
 from deskhand.domain.base import digest, storable
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import OUT_OF_SCOPE, Example
-from deskhand.inference.intent.lexicon import MAX_CHARACTERS, Indices, words
+from deskhand.inference.intent.tfidf import MAX_CHARACTERS, Indices, words
 
 MAX_INTENTS = 1000
 _FEWEST_TO_TEST = 3

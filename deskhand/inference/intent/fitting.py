@@ -11,8 +11,8 @@ from sklearn.svm import LinearSVC
 
 from deskhand.domain.models import Advance, Vectors
 from deskhand.inference.intent.classifier import SIGNAL_COUNT, Classifier, ClassifierScores, kernel
-from deskhand.inference.intent.lexicon import Indices, Lexicon, Terms
 from deskhand.inference.intent.network import fit_network, no_network
+from deskhand.inference.intent.tfidf import Indices, Lexicon, Terms
 
 # Bounds the time to predict, and keeps the time to train linear in the number of examples.
 _MAX_LANDMARKS = 3000

@@ -8,12 +8,12 @@ import numpy as np
 
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import OUT_OF_SCOPE, Encoder, Prediction, Vectors
-from deskhand.inference.intent.blob import from_bytes, to_bytes
 from deskhand.inference.intent.classifier import Floats
-from deskhand.inference.intent.lexicon import terms_of
 from deskhand.inference.intent.parameters import Parameters
 from deskhand.inference.intent.passages import says_enough, sentences
-from deskhand.inference.tuned import TunedEncoder
+from deskhand.inference.intent.serialization import from_bytes, to_bytes
+from deskhand.inference.intent.tfidf import terms_of
+from deskhand.inference.onnx.tuned_encoder import TunedEncoder
 
 # The second intent is named when it is at least this likely, relative to the first.
 _RUNNER_UP_RATIO = 1 / 3

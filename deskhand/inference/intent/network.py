@@ -9,7 +9,7 @@ from sklearn.neural_network import MLPClassifier
 
 from deskhand.domain.models import Vectors
 from deskhand.inference.intent.classifier import Network
-from deskhand.inference.intent.lexicon import Indices
+from deskhand.inference.intent.tfidf import Indices
 
 _HIDDEN_UNITS = 512
 _BATCH = 256

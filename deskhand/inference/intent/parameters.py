@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from deskhand.inference.intent.classifier import Classifier
-from deskhand.inference.intent.judge import ProbabilityModel
-from deskhand.inference.intent.lexicon import Lexicon
+from deskhand.inference.intent.probabilities import ProbabilityModel
 from deskhand.inference.intent.teams import TeamModel
+from deskhand.inference.intent.tfidf import Lexicon
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 
-from deskhand.inference.intent.lexicon import MAX_CHARACTERS, words
+from deskhand.inference.intent.tfidf import MAX_CHARACTERS, words
 
 _LONGEST = 400
 _FEWEST_WORDS = 3

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from deskhand.domain.base import Model
 from deskhand.inference.intent.classifier import Floats
 from deskhand.inference.intent.corpus import Corpus
-from deskhand.inference.intent.lexicon import Indices
+from deskhand.inference.intent.tfidf import Indices
 
 _CONFUSIONS_SHOWN = 10
 _LABEL_ERRORS_SHOWN = 50

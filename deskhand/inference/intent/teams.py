@@ -6,7 +6,7 @@ import numpy as np
 
 from deskhand.domain.models import Vectors
 from deskhand.inference.intent.classifier import Classifier, Floats, label_probabilities
-from deskhand.inference.intent.lexicon import Indices
+from deskhand.inference.intent.tfidf import Indices
 
 _CLEAR = 0.7
 

@@ -9,8 +9,6 @@ import numpy as np
 
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import Advance, Encoder, Example
-from deskhand.inference.cores import use_one_blas_thread
-from deskhand.inference.intent.blob import check_model
 from deskhand.inference.intent.calibration import (
     fit_blend,
     fit_scope,
@@ -21,14 +19,16 @@ from deskhand.inference.intent.classifier import NETWORK, Classifier, Classifier
 from deskhand.inference.intent.corpus import Corpus
 from deskhand.inference.intent.finite import check_finite
 from deskhand.inference.intent.fitting import Features, fit, held_out_signals
-from deskhand.inference.intent.judge import ProbabilityModel, scope_evidence
-from deskhand.inference.intent.lexicon import Indices, Lexicon, terms_of
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.intent.network import no_network
 from deskhand.inference.intent.parameters import Parameters
+from deskhand.inference.intent.probabilities import ProbabilityModel, scope_evidence
 from deskhand.inference.intent.report import TrainingReport, build_report
+from deskhand.inference.intent.serialization import check_model
 from deskhand.inference.intent.teams import TeamModel
-from deskhand.inference.tuned import TunedEncoder
+from deskhand.inference.intent.tfidf import Indices, Lexicon, terms_of
+from deskhand.inference.onnx.tuned_encoder import TunedEncoder
+from deskhand.inference.parallel import use_one_blas_thread
 
 TrainingProgress = Callable[[str, int], Advance]
 """Opens a progress bar, given its label and total."""

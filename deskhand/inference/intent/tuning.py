@@ -19,7 +19,7 @@ from deskhand.inference.intent.training import (
     no_progress,
     train_on_folds,
 )
-from deskhand.inference.tuned import TunedEncoder
+from deskhand.inference.onnx.tuned_encoder import TunedEncoder
 
 _ONE_HELD_OUT_IN = 5
 _BATCH = 32

@@ -15,9 +15,9 @@ from deskhand.domain.models import OUT_OF_SCOPE
 from deskhand.domain.secrets import from_environment
 from deskhand.domain.witness import LLM, ReadRecorder
 from deskhand.inference.llm import roles
-from deskhand.inference.llm.answers import NonsenseError, read_answer
 from deskhand.inference.llm.completions import Prompt
 from deskhand.inference.llm.gateway import Gateway
+from deskhand.inference.llm.parsing import NonsenseError, read_answer
 from deskhand.inference.llm.placeholders import LONGEST_TEXT, Placeholders, placeholders_in
 from deskhand.inference.llm.roles import RoleSpec, _Answer
 

@@ -15,7 +15,7 @@ from tenacity import (
 )
 
 from deskhand.domain.llm import LlmModel
-from deskhand.inference.llm.breaker import CircuitBreaker
+from deskhand.inference.llm.circuit_breaker import CircuitBreaker
 from deskhand.inference.llm.completions import (
     Completion,
     LlmRefusedError,

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from deskhand.domain.llm import Budget, LlmCall, LlmModel, LlmSettings
-from deskhand.inference.llm.answers import NonsenseError
 from deskhand.inference.llm.completions import (
     Completion,
     Prompt,
@@ -15,6 +14,7 @@ from deskhand.inference.llm.completions import (
     estimate_tokens,
 )
 from deskhand.inference.llm.endpoint import Endpoint
+from deskhand.inference.llm.parsing import NonsenseError
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from deskhand.inference.llm.personal import names_in, personal_spans
+from deskhand.inference.llm.personal_data import names_in, personal_spans
 from deskhand.text.spans import FoundValue
 
 LONGEST_TEXT = 4000

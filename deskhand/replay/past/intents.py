@@ -7,9 +7,9 @@ from deskhand.domain.kept import ModelSnapshot
 from deskhand.domain.models import Encoder
 from deskhand.domain.ports import ActiveModel
 from deskhand.domain.workspace import Workspace
-from deskhand.inference.cores import use_one_blas_thread
 from deskhand.inference.intent.finite import NotFiniteError
 from deskhand.inference.intent.model import TrainedIntentModel
+from deskhand.inference.parallel import use_one_blas_thread
 from deskhand.replay.archive import Archive
 from deskhand.replay.past.scene import CurrentCase
 from deskhand.streams.lessons import DEFAULT_PRECISION, examples_digest, lessons_from

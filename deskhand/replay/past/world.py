@@ -13,10 +13,10 @@ from deskhand.domain.policy import Policy
 from deskhand.domain.workspace import Workspace
 from deskhand.handlers.autonomy import Granter
 from deskhand.handlers.basis import ConfigFingerprints
-from deskhand.inference.encoder import OnnxEncoder
-from deskhand.inference.entailment import OnnxEntailment
 from deskhand.inference.llm.assistant import Assistant
-from deskhand.inference.reranker import OnnxReranker
+from deskhand.inference.onnx.encoder import OnnxEncoder
+from deskhand.inference.onnx.entailment import OnnxEntailment
+from deskhand.inference.onnx.reranker import OnnxReranker
 from deskhand.replay.archive import Archive
 from deskhand.replay.past.customers import NoPastTickets, PastCustomers, UnaskedSource
 from deskhand.replay.past.docs import OtherDocs, PastLibrary

@@ -12,10 +12,10 @@ from safetensors.numpy import load, save
 from deskhand.domain.errors import InputError
 from deskhand.inference.intent.classifier import Classifier, Network
 from deskhand.inference.intent.finite import check_finite
-from deskhand.inference.intent.judge import ProbabilityModel
-from deskhand.inference.intent.lexicon import Lexicon
 from deskhand.inference.intent.parameters import Parameters
+from deskhand.inference.intent.probabilities import ProbabilityModel
 from deskhand.inference.intent.teams import TeamModel
+from deskhand.inference.intent.tfidf import Lexicon
 
 FORMAT = 1
 

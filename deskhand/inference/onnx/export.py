@@ -1,7 +1,7 @@
 """Exports a sentence-transformers model to fused int8 ONNX.
 
 It runs as a process of its own, so that a worker never imports torch:
-`python -m deskhand.inference.export encoder|cross-encoder NAME FOLDER`.
+`python -m deskhand.inference.onnx.export encoder|cross-encoder NAME FOLDER`.
 """
 
 import json

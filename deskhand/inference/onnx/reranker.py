@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from deskhand.domain.models import DEFAULT_RERANKER, Vectors
-from deskhand.inference.exported import exported
-from deskhand.inference.session import OnnxSession
+from deskhand.inference.onnx.cache import exported
+from deskhand.inference.onnx.session import OnnxSession
 
 
 class OnnxReranker:

@@ -10,7 +10,7 @@ import onnxruntime
 from tokenizers import Encoding, Tokenizer
 
 from deskhand.domain.models import Advance, Vectors
-from deskhand.inference.cores import usable_cores
+from deskhand.inference.parallel import usable_cores
 
 # Larger batches fall out of the CPU's cache and get slower.
 _TOKENS_PER_BATCH = 512

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from deskhand.inference.grounding.prose import Sentence, WordToken
 from deskhand.inference.grounding.sources import Sources
+from deskhand.inference.grounding.tokens import Sentence, WordToken
 from deskhand.text.quantities import Quantity, find_quantities
 from deskhand.text.units import measures, spelled_quantity
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from deskhand.domain.models import Encoder
+from deskhand.inference.grounding.contrast_pairs import ContrastPairs
 from deskhand.inference.grounding.paraphrase import NEW_WORDS_THAT_BLOCK, Paraphrase
 from deskhand.inference.grounding.premises import Premises
-from deskhand.inference.grounding.prose import Sentence, WordToken
 from deskhand.inference.grounding.sources import Sources, spellings
-from deskhand.inference.grounding.suspicions import ContrastPairs
+from deskhand.inference.grounding.tokens import Sentence, WordToken
 from deskhand.inference.grounding.vocabulary import (
     FRAMING,
     FUNCTION_WORDS,

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Self
 from zipfile import ZipFile
 
-from deskhand.inference.encoder import OnnxEncoder
-from deskhand.inference.exported import export_to
-from deskhand.inference.session import OnnxSession
+from deskhand.inference.onnx.cache import export_to
+from deskhand.inference.onnx.encoder import OnnxEncoder
+from deskhand.inference.onnx.session import OnnxSession
 
 
 class TunedEncoder(OnnxEncoder):

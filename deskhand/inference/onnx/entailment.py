@@ -9,8 +9,8 @@ import numpy as np
 
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import DEFAULT_ENTAILMENT
-from deskhand.inference.exported import exported
-from deskhand.inference.session import OnnxSession
+from deskhand.inference.onnx.cache import exported
+from deskhand.inference.onnx.session import OnnxSession
 
 
 @dataclass(frozen=True)

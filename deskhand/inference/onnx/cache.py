@@ -43,7 +43,15 @@ def export_to(folder: Path, kind: ModelKind, name: str) -> None:
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         draft = Path(scratch) / "export"
         draft.mkdir()
-        command = [sys.executable, "-P", "-m", "deskhand.inference.export", kind, name, str(draft)]
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "deskhand.inference.onnx.export",
+            kind,
+            name,
+            str(draft),
+        ]
         # Standard output is for results, so the child's progress goes to standard error.
         status = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=2, check=False).returncode
         if status:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from deskhand.inference.grounding.findings import Doubt
-from deskhand.inference.grounding.prose import Sentence, WordToken
 from deskhand.inference.grounding.sources import Sources
+from deskhand.inference.grounding.tokens import Sentence, WordToken
 
 _COMPARED = 5
 _LEAST_SHARED = 4

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
 from deskhand.inference.grounding.polarity import adds_denial, denials, drops_denial, stated_plainly
-from deskhand.inference.grounding.prose import Sentence, read
+from deskhand.inference.grounding.tokens import Sentence, read
 from deskhand.inference.grounding.vocabulary import AUXILIARIES, NEGATORS
 from deskhand.text.quantities import find_quantities
 

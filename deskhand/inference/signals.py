@@ -4,7 +4,7 @@ import re
 
 from deskhand.domain.models import Encoder
 from deskhand.domain.reading import Concern, Signals
-from deskhand.inference.text.concerns import ConcernFinder
+from deskhand.inference.concerns import ConcernFinder
 from deskhand.text.email.signatures import without_boilerplate
 from deskhand.text.language import language_of
 from deskhand.text.tone import is_urgent, sentiment_of

@@ -9,8 +9,8 @@ import numpy as np
 
 from deskhand.domain.base import digest
 from deskhand.domain.models import DEFAULT_ENCODER, Advance, Vectors
-from deskhand.inference.exported import exported
-from deskhand.inference.session import OnnxSession
+from deskhand.inference.onnx.cache import exported
+from deskhand.inference.onnx.session import OnnxSession
 
 # Enough to carry a ticket's vectors from one stage to the next.
 _REMEMBERED = 4096

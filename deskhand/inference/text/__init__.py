@@ -1,1 +1,0 @@
-"""Reading a customer's words: everything but the intent."""
