@@ -3,11 +3,11 @@
 import sys
 from collections.abc import Callable
 
-from deskhand.domain.workspace import ModelNames
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.inference.onnx.entailment import OnnxEntailment
 from deskhand.inference.onnx.reranker import OnnxReranker
 from deskhand.inference.parallel import parallel_map
+from deskhand.workspace.settings import ModelNames
 
 if __name__ == "__main__":
     names = ModelNames.model_validate(dict(each.split("=", 1) for each in sys.argv[1:]))

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 
 from deskhand.cli.environment import Environment
-from deskhand.connectors.workspace import STATE_FOLDER
 from deskhand.store.database import Database
 from deskhand.store.private_server import PrivateServer
+from deskhand.workspace.loader import STATE_FOLDER
 
 
 @contextmanager

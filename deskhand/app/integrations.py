@@ -8,7 +8,7 @@ from deskhand.connectors.plugins import open_source
 from deskhand.connectors.workflows import HttpWorkflows
 from deskhand.context.live import LiveSource
 from deskhand.domain.ports import Workflows
-from deskhand.domain.workspace import Settings
+from deskhand.workspace.settings import Settings
 
 
 @dataclass(frozen=True)

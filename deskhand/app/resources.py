@@ -5,14 +5,14 @@ from typing import Self
 
 from deskhand.app.stores import Stores
 from deskhand.cli.environment import Environment
-from deskhand.connectors.workspace import model_name
 from deskhand.context.shelf import IndexCache
-from deskhand.domain.workspace import Workspace
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.inference.onnx.entailment import OnnxEntailment
 from deskhand.inference.onnx.reranker import OnnxReranker
 from deskhand.store.database import Database
 from deskhand.streams.telemetry.batches import Observer
+from deskhand.workspace.loader import model_name
+from deskhand.workspace.settings import Workspace
 
 
 @dataclass(frozen=True)

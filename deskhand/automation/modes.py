@@ -5,7 +5,7 @@ from typing import Literal
 from deskhand.domain.autonomy import AutomationKind
 from deskhand.domain.errors import InputError
 from deskhand.domain.policy import ModeChoice, Policy, type_of
-from deskhand.domain.workspace import Workspace
+from deskhand.workspace.settings import Workspace
 
 SettingSource = Literal["admin", "playbook", "workspace"]
 LOWEST_TOLERANCE, HIGHEST_TOLERANCE = 0.001, 0.2

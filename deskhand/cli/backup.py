@@ -11,8 +11,8 @@ from deskhand.app.database import database_url
 from deskhand.cli import options
 from deskhand.cli.environment import read_environment
 from deskhand.cli.output import counted, note, show
-from deskhand.connectors.workspace import load_workspace
 from deskhand.store import backup as backups
+from deskhand.workspace.loader import load_workspace
 
 
 def backup(file: Annotated[Path, typer.Argument(help="The file to write.")]) -> None:

@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 
 from deskhand.connectors.files.source import STANDARD_INPUT
-from deskhand.connectors.workspace import SETTINGS_FILE
 from deskhand.domain.audience import INTERNAL, PUBLIC, Audience
 from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
 from deskhand.store.library import DocumentStore
+from deskhand.workspace.loader import SETTINGS_FILE
 
 
 class DocOrigins:

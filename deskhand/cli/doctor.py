@@ -13,8 +13,8 @@ from deskhand.cli.environment import read_environment
 from deskhand.cli.examinations import DoctorWarning
 from deskhand.cli.output import counted, show
 from deskhand.cli.wiring import App
-from deskhand.connectors.workspace import load_workspace
 from deskhand.domain.errors import DeskhandError
+from deskhand.workspace.loader import load_workspace
 
 DoctorCheck = Callable[[], Iterator[str]]
 

@@ -17,7 +17,6 @@ from deskhand.cli.wiring import App, open_app
 from deskhand.connectors.files.labelled import ALIASES, ExpectedLabels, Labelled, read_labelled
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped
-from deskhand.connectors.workspace import load_workspace, model_name
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
@@ -31,6 +30,7 @@ from deskhand.replay.evaluation.report import EvaluationReport, evaluate
 from deskhand.replay.evaluation.reviewed import reviewed
 from deskhand.replay.evaluation.stock import Inventory
 from deskhand.streams.trial import Outcome
+from deskhand.workspace.loader import load_workspace, model_name
 
 _EXAMPLES_SHOWN = 3
 

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from deskhand.cli.output import note
-from deskhand.connectors.workspace import STATE_FOLDER
 from deskhand.domain.errors import InputError
+from deskhand.workspace.loader import STATE_FOLDER
 
 _SAMPLE_TODAY = date(2026, 3, 16)
 _ISO_DATE = re.compile(r"\b\d{4}-\d\d-\d\d(?!\d)")

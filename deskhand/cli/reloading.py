@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from deskhand.connectors.workspace import parse_workspace, read_files
 from deskhand.domain.errors import InputError
-from deskhand.domain.workspace import Workspace
+from deskhand.workspace.loader import parse_workspace, read_files
+from deskhand.workspace.settings import Workspace
 
 
 class WorkspaceWatcher:

@@ -15,7 +15,6 @@ from deskhand.cli.edited_docs import edited_docs
 from deskhand.cli.environment import read_environment
 from deskhand.cli.output import note, progress_bars, show, show_json
 from deskhand.cli.selecting import RecordingArgument
-from deskhand.connectors.workspace import SETTINGS_FILE, load_workspace
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.replay import wording
@@ -27,6 +26,7 @@ from deskhand.replay.page import as_page
 from deskhand.replay.past.docs import OtherDocs
 from deskhand.replay.past.world import WhatIf
 from deskhand.replay.replayer import Replayer
+from deskhand.workspace.loader import SETTINGS_FILE, load_workspace
 
 THRESHOLD_CROSSED = 3
 _SHOWN = 10

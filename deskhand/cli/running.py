@@ -17,13 +17,13 @@ from deskhand.cli.reloading import WorkspaceWatcher
 from deskhand.cli.wiring import App
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError, UnavailableError
-from deskhand.domain.workspace import Workspace
 from deskhand.streams.chores import PeriodicTask, run_periodically
 from deskhand.streams.consuming import Consumer
 from deskhand.streams.embedded import run_embedded
 from deskhand.streams.patience import StoppedError
 from deskhand.streams.telemetry.metrics import Metrics
 from deskhand.streams.telemetry.probes import Health, serving_probes
+from deskhand.workspace.settings import Workspace
 
 _WATCH_SECONDS = 1
 _GAUGE_SECONDS = 15

@@ -13,7 +13,6 @@ import typer
 from deskhand.app.database import open_database
 from deskhand.cli.environment import Environment
 from deskhand.connectors.files.dates import as_instant, parse_moment
-from deskhand.connectors.workspace import load_workspace
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.clock import system_clock
 from deskhand.domain.durations import parse_duration
@@ -23,6 +22,7 @@ from deskhand.replay.case import Absent, Case, CaseSelection
 from deskhand.replay.kafka_range import read_offsets, tickets_in
 from deskhand.replay.recording import open_recording
 from deskhand.store.database import Database
+from deskhand.workspace.loader import load_workspace
 
 _PANEL = "Which tickets"
 _TIME = "A date, a time in UTC unless it has a zone, or an age such as 7d."

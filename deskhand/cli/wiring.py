@@ -11,10 +11,8 @@ from deskhand.app.resources import Resources
 from deskhand.cli.environment import Environment, read_environment
 from deskhand.cli.retraining import BackgroundRetraining
 from deskhand.connectors.plugins import open_connector
-from deskhand.connectors.workspace import load_workspace
 from deskhand.context.records import RecordFinder
 from deskhand.domain.clock import Clock, system_clock
-from deskhand.domain.workspace import Workspace
 from deskhand.handlers.autonomy import Granter
 from deskhand.handlers.basis import ConfigFingerprints
 from deskhand.handlers.deliver import Deliverer
@@ -35,6 +33,8 @@ from deskhand.streams.retraining import Retrainer
 from deskhand.streams.retrying import Retrier
 from deskhand.streams.steward import PolicyService
 from deskhand.streams.trial import DryRun
+from deskhand.workspace.loader import load_workspace
+from deskhand.workspace.settings import Workspace
 
 log = logging.getLogger(__name__)
 

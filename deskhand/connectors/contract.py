@@ -14,7 +14,7 @@ from deskhand.domain.documents import Document
 from deskhand.domain.errors import DeskhandError
 from deskhand.domain.payloads import Effect
 from deskhand.domain.tickets import Attachment, Automated, Customer, Ticket
-from deskhand.domain.workspace import Connection
+from deskhand.workspace.settings import Connection
 
 __all__ = [
     "Arrival",

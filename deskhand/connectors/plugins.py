@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from deskhand.connectors.contract import Connector
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.ports import RecordSource
-from deskhand.domain.workspace import Connection, SourceSettings
+from deskhand.workspace.settings import Connection, SourceSettings
 
 
 def open_source(name: str, settings: SourceSettings) -> RecordSource:

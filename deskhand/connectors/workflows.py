@@ -9,7 +9,7 @@ from deskhand.connectors.http_client import HttpClient
 from deskhand.domain.errors import InputError
 from deskhand.domain.ports import CallState, Invocation
 from deskhand.domain.secrets import from_environment
-from deskhand.domain.workspace import Workflow
+from deskhand.workspace.settings import Workflow
 
 
 class HttpWorkflows:

@@ -18,7 +18,7 @@ from deskhand.context.standing import why_inapplicable, why_outdated, why_stale,
 from deskhand.domain.audience import INTERNAL, audience, may_see
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.models import Encoder, Reranker
-from deskhand.domain.playbooks import DocsNeed, answers_ticket
+from deskhand.workspace.playbooks import DocsNeed, answers_ticket
 
 RETRIEVED = 10
 # More than are reported, because some turn out to be expired or for someone else.

@@ -10,8 +10,8 @@ from deskhand.context.scope import TemplateRow, by_need, picked_rows, source_of
 from deskhand.domain.audience import INTERNAL, PUBLIC, audience, may_see
 from deskhand.domain.base import digest
 from deskhand.domain.evidence import Evidence, Missing, Profile
-from deskhand.domain.playbooks import Playbook
 from deskhand.templates.sandbox import TemplateError, evaluate, names_in_expression
+from deskhand.workspace.playbooks import Playbook
 
 _JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
 

@@ -13,8 +13,8 @@ from deskhand.context.records import RecordFinder
 from deskhand.context.scope import build_scope
 from deskhand.domain.evidence import Findings, PlannedNeed, Profile
 from deskhand.domain.payloads import Interpretation, Request
-from deskhand.domain.playbooks import DocsNeed, LogsNeed, Need, RecordsNeed, answers_ticket
-from deskhand.domain.workspace import Workspace
+from deskhand.workspace.playbooks import DocsNeed, LogsNeed, Need, RecordsNeed, answers_ticket
+from deskhand.workspace.settings import Workspace
 
 _NEAR_THE_TOP = 5
 

@@ -18,8 +18,8 @@ from deskhand.domain.base import digest
 from deskhand.domain.errors import DeskhandError
 from deskhand.domain.ports import MAX_ROWS, Lookup, RecordSource
 from deskhand.domain.records import CUSTOMERS_KIND, Record
-from deskhand.domain.workspace import SourceSettings
 from deskhand.text.redaction.masking import mask_secrets
+from deskhand.workspace.settings import SourceSettings
 
 _MOST_CALLS_AT_ONCE = 256
 

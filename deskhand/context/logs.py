@@ -10,8 +10,8 @@ from deskhand.context.records import UNVERIFIED, RecordFinder
 from deskhand.domain.audience import audience
 from deskhand.domain.base import digest
 from deskhand.domain.evidence import Evidence
-from deskhand.domain.playbooks import LogsNeed
 from deskhand.domain.records import LogLine
+from deskhand.workspace.playbooks import LogsNeed
 
 _MOST_FACTS = 20
 _CODES_EXPLAINED = 3

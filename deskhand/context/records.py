@@ -12,11 +12,11 @@ from deskhand.context.standing import why_stale
 from deskhand.domain.audience import audience
 from deskhand.domain.base import digest
 from deskhand.domain.evidence import Evidence, Missing, MissingCause, Profile
-from deskhand.domain.playbooks import RecordsNeed
 from deskhand.domain.ports import MAX_ROWS, CustomerData, Lookup
 from deskhand.domain.records import CUSTOMERS_KIND, LogLine, Record
 from deskhand.domain.tickets import Customer
 from deskhand.domain.witness import LIVE, LOG_LINES, RECORDS, ReadRecorder
+from deskhand.workspace.playbooks import RecordsNeed
 
 UNVERIFIED = "the sender is not a verified customer"
 ROUTINE_LEVELS = frozenset({"trace", "debug", "info", "informational", "notice"})

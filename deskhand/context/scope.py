@@ -8,7 +8,7 @@ from typing import Any
 
 from deskhand.domain.evidence import Evidence, Findings, Profile
 from deskhand.domain.payloads import Interpretation
-from deskhand.domain.playbooks import DocsNeed, Playbook, RecordsNeed
+from deskhand.workspace.playbooks import DocsNeed, Playbook, RecordsNeed
 
 _PLAIN_NAME = re.compile(r"[^\W\d_]+(?:[ .'’-]{1,2}[^\W\d_]+){0,5}")
 

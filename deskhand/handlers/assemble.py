@@ -12,14 +12,14 @@ from deskhand.domain.base import Model
 from deskhand.domain.evidence import Findings, Profile, SimilarTicket
 from deskhand.domain.models import Encoder, Reranker
 from deskhand.domain.payloads import Context, Interpretation
-from deskhand.domain.playbooks import DEFAULT_PLAYBOOK
 from deskhand.domain.ports import Job, PastTickets
 from deskhand.domain.witness import SIMILAR
-from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Outputs
 from deskhand.handlers.consulting import consult
 from deskhand.inference.llm.assistant import Assistant
 from deskhand.inference.parallel import parallel_map
+from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK
+from deskhand.workspace.settings import Workspace
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import Any
 
 from deskhand.domain.autonomy import KINDS, AutomationKind
 from deskhand.domain.base import digest
-from deskhand.domain.playbooks import DEFAULT_PLAYBOOK, Playbook
-from deskhand.domain.workspace import Workspace
+from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK, Playbook
+from deskhand.workspace.settings import Workspace
 
 _REPLY_SETTINGS = {"models": True, "llm": {"roles": True, "small": {"name"}, "large": {"name"}}}
 _SETTINGS: dict[AutomationKind, dict[str, Any]] = {

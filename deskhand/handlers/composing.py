@@ -7,9 +7,9 @@ from deskhand.context.scope import given_name
 from deskhand.domain.actions import Call, Purpose, Reply
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.payloads import Context
-from deskhand.domain.workspace import Workspace
 from deskhand.handlers.outcomes import HandOver, PlaybookRun, ReplyPart, render_template
 from deskhand.handlers.routing import gravest_concern
+from deskhand.workspace.settings import Workspace
 
 _PURPOSES_BY_WEIGHT: tuple[Purpose, ...] = ("clarify", "answer", "refuse", "acknowledge")
 WHY_A_PERSON = {

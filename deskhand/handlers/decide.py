@@ -9,7 +9,6 @@ from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.payloads import Context, DeadlineNear, Proposal, Undelivered
 from deskhand.domain.ports import Job
-from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Outputs
 from deskhand.handlers.briefs import escalation, escalation_in
 from deskhand.handlers.composing import (
@@ -24,6 +23,7 @@ from deskhand.handlers.drafting import drafted, translated
 from deskhand.handlers.outcomes import HandOver
 from deskhand.handlers.routing import gravest_concern, route
 from deskhand.inference.llm.assistant import Assistant, Consultation
+from deskhand.workspace.settings import Workspace
 
 _ProposedActions = tuple[list[Action], Reply | None]
 """The actions, and the reply to fall back on if the one among them is blocked."""

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from deskhand.domain.payloads import Context
-from deskhand.domain.workspace import Workspace
 from deskhand.handlers.composing import ResponsePlan
 from deskhand.handlers.outcomes import HandOver, ReplyPart, render_template
 from deskhand.inference.llm.assistant import Consultation
+from deskhand.workspace.settings import Workspace
 
 
 def translated(

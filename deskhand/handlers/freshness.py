@@ -8,8 +8,8 @@ from deskhand.context.packing import OVER_BUDGET
 from deskhand.context.records import RecordFinder
 from deskhand.domain.actions import Call, Reply
 from deskhand.domain.evidence import Findings
-from deskhand.domain.playbooks import RecordsNeed
 from deskhand.handlers.checks import CheckContext
+from deskhand.workspace.playbooks import RecordsNeed
 
 
 def changed_records(

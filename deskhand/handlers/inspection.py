@@ -7,15 +7,15 @@ from functools import partial
 from deskhand.domain.actions import Action, Call, Reply
 from deskhand.domain.models import OUT_OF_SCOPE
 from deskhand.domain.payloads import Context
-from deskhand.domain.playbooks import DEFAULT_PLAYBOOK
 from deskhand.domain.ports import DocumentRepository, EventLookup, IntentModels, Job
 from deskhand.domain.reviews import Review
 from deskhand.domain.tickets import Customer
 from deskhand.domain.witness import TEAMS, VISIBLE
-from deskhand.domain.workspace import Workspace
 from deskhand.handlers.checks.setting import CheckContext, CheckModels
 from deskhand.handlers.consulting import consult
 from deskhand.inference.llm.assistant import Assistant
+from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK
+from deskhand.workspace.settings import Workspace
 
 
 @dataclass(frozen=True)

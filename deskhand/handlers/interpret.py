@@ -14,7 +14,6 @@ from deskhand.domain.payloads import Interpretation, Request, Verdict
 from deskhand.domain.ports import ActiveModel, IntentModels, Job
 from deskhand.domain.reading import Concern, Fields, Signals
 from deskhand.domain.tickets import Customer, Ticket
-from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Outputs
 from deskhand.handlers.consulting import consult
 from deskhand.handlers.requests import (
@@ -43,6 +42,7 @@ from deskhand.inference.signals import SignalReader
 from deskhand.text.email.message_parts import MessageParts, remainder, split_message
 from deskhand.text.email.signatures import is_only_signature
 from deskhand.text.fields.extractor import FieldExtractor
+from deskhand.workspace.settings import Workspace
 
 _MOST_VALUES = 50
 # A title may be a subject that was cut short.

@@ -11,10 +11,10 @@ from deskhand.domain.actions import Call, Purpose
 from deskhand.domain.audience import may_see
 from deskhand.domain.evidence import Evidence, Findings, Missing
 from deskhand.domain.payloads import Context, Request
-from deskhand.domain.playbooks import RecordsNeed, Rule, answers_ticket
-from deskhand.domain.workspace import Workspace
 from deskhand.templates import sandbox
-from deskhand.templates.catalogue import find_template
+from deskhand.workspace.playbooks import RecordsNeed, Rule, answers_ticket
+from deskhand.workspace.settings import Workspace
+from deskhand.workspace.template_lookup import find_template
 
 _MOST_QUESTIONS = 2
 # Below this the intent is more likely wrong than right, and a draft would only mislead.

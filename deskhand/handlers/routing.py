@@ -7,9 +7,9 @@ from datetime import datetime
 from deskhand.domain.actions import Assign, Priority, highest
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.payloads import Context
-from deskhand.domain.playbooks import Route
-from deskhand.domain.workspace import PlanSettings, Workspace
 from deskhand.templates.sandbox import TemplateError, TemplateVariables, evaluate
+from deskhand.workspace.playbooks import Route
+from deskhand.workspace.settings import PlanSettings, Workspace
 
 _SIMILAR_ENOUGH = 0.75
 _CONCERNS_BY_WEIGHT = (

@@ -8,7 +8,6 @@ from fastapi import Depends, Request
 
 from deskhand.cli.wiring import App
 from deskhand.domain.clock import Clock
-from deskhand.domain.workspace import Workspace
 from deskhand.handlers.inspection import CheckContextLoader
 from deskhand.store.database import Database
 from deskhand.store.history import History
@@ -18,6 +17,7 @@ from deskhand.streams.inlet import EventPublisher
 from deskhand.streams.retrying import Retrier
 from deskhand.streams.steward import PolicyService
 from deskhand.streams.trial import DryRun
+from deskhand.workspace.settings import Workspace
 
 
 @dataclass(frozen=True)

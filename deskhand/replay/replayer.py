@@ -7,7 +7,6 @@ from functools import lru_cache, reduce
 from itertools import groupby
 from pathlib import Path
 
-from deskhand.connectors.workspace import parse_workspace
 from deskhand.domain.batching import batched
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
@@ -21,6 +20,7 @@ from deskhand.replay.past.scene import ReplayState
 from deskhand.replay.past.world import ReplayEnvironment, WhatIf
 from deskhand.streams.parts import DECIDING
 from deskhand.streams.stepping import Pipeline
+from deskhand.workspace.loader import parse_workspace
 
 BATCH_SIZE = 128
 

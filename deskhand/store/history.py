@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from deskhand.domain.events import AnyEvent, parse_event
-from deskhand.domain.workspace import Workspace
 from deskhand.store.database import Database
 from deskhand.store.following import events_after
 from deskhand.store.queries import load_queries
+from deskhand.workspace.settings import Workspace
 
 _SQL = load_queries(__package__, "events")
 _POLL_SECONDS = 0.2

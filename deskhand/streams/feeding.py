@@ -23,7 +23,6 @@ from deskhand.domain.models import Encoder
 from deskhand.domain.records import MAX_LOG_MESSAGE_LENGTH, DeletedRecord, LogLine, Record
 from deskhand.domain.source_times import DOC, SourceChange, SourceTime
 from deskhand.domain.topics import LOGS, Topic
-from deskhand.domain.workspace import Settings
 from deskhand.handlers.envelopes import RawMessage
 from deskhand.store.customers import PostgresCustomerData
 from deskhand.store.library import DocumentStore
@@ -40,6 +39,7 @@ from deskhand.streams.feed_messages import (
 )
 from deskhand.streams.tombstones import deletions_for
 from deskhand.text.redaction.masking import mask_secrets
+from deskhand.workspace.settings import Settings
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from deskhand.domain.base import digest
 from deskhand.domain.models import OUT_OF_SCOPE, Example
-from deskhand.domain.playbooks import DEFAULT_PLAYBOOK
-from deskhand.domain.workspace import Workspace
+from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK
+from deskhand.workspace.settings import Workspace
 
 DEFAULT_PRECISION = 0.98
 

@@ -13,7 +13,6 @@ from deskhand.domain.ports import (
     IntentModels,
     PastTickets,
 )
-from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Stage
 from deskhand.handlers.assemble import Assembler
 from deskhand.handlers.checks.setting import CheckModels
@@ -26,6 +25,7 @@ from deskhand.inference.grounding.check import Grounder
 from deskhand.inference.llm.assistant import Assistant
 from deskhand.inference.onnx.entailment import Entailment
 from deskhand.streams.stepping import Pipeline
+from deskhand.workspace.settings import Workspace
 
 DECIDING = ("interpret", "assemble", "decide", "verify")
 

@@ -6,9 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from deskhand.domain.models import OUT_OF_SCOPE, Advance, Encoder, Example
-from deskhand.domain.playbooks import DEFAULT_PLAYBOOK
 from deskhand.domain.ports import ActiveModel
-from deskhand.domain.workspace import Workspace
 from deskhand.inference.intent.finite import NotFiniteError
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.intent.report import TrainingReport
@@ -17,6 +15,8 @@ from deskhand.store.models import SHARED, ModelStore, ModelVersion, Recipe
 from deskhand.store.reviewed_examples import PostgresReviewedExamples
 from deskhand.streams.lessons import DEFAULT_PRECISION, examples_digest, lessons_from
 from deskhand.text.redaction.masking import mask_secrets
+from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK
+from deskhand.workspace.settings import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from deskhand.domain.autonomy import AutomationKind, Mode
 from deskhand.domain.bounds import CONFIDENCE
 from deskhand.domain.earning import Band, ErrorCount, ReviewStats
 from deskhand.domain.policy import Clearance, Policy
-from deskhand.domain.workspace import Workspace
+from deskhand.workspace.settings import Workspace
 
 NAMES: dict[AutomationKind, str] = {
     "classify": "Classifying",

@@ -14,10 +14,10 @@ from deskhand.domain.events import AnyEvent, about, caused_by, derive_id
 from deskhand.domain.payloads import Verdict
 from deskhand.domain.ports import EventKey, Job
 from deskhand.domain.witness import ReadRecorder
-from deskhand.domain.workspace import Workspace
 from deskhand.handlers import Outputs, Stage
 from deskhand.handlers.briefs import escalation_in
 from deskhand.handlers.intake import dead_letter
+from deskhand.workspace.settings import Workspace
 
 DEADLY = "the process died each time that it took this up"
 

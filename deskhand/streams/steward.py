@@ -10,12 +10,12 @@ from deskhand.domain.clock import Clock
 from deskhand.domain.earning import ReviewStats, alarms_among, review_stats
 from deskhand.domain.errors import InputError
 from deskhand.domain.policy import ActionType, ModeChoice, ModeOverride, Policy
-from deskhand.domain.workspace import Workspace
 from deskhand.handlers.basis import ConfigFingerprints
 from deskhand.store.grades import PostgresGrades
 from deskhand.store.policies import PolicyChange, PostgresPolicies
 from deskhand.streams.registry import IntentRegistry
 from deskhand.streams.standing import NAMES, Section, percentage, section_of
+from deskhand.workspace.settings import Workspace
 
 # Automation stops while over half of the latest samples that are this old have no review.
 _TIME_TO_REVIEW = timedelta(days=1)

@@ -18,7 +18,6 @@ from deskhand.connectors.files.logs import read_logs
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.records import read_records
-from deskhand.connectors.workspace import load_workspace
 from deskhand.context.live import LiveSource
 from deskhand.domain.actions import State
 from deskhand.domain.audience import parse_audiences
@@ -34,6 +33,7 @@ from deskhand.store.failures import Failures
 from deskhand.streams.feeding import IndexingResult
 from deskhand.testing.databases import throwaway_database
 from deskhand.testing.sealed import Fetch, FunctionSource, Handle, IsolatedHarness
+from deskhand.workspace.loader import load_workspace
 
 PathName = str | PathLike[str]
 AnyActionType = Literal["classify", "route", "reply", "call", "escalate"]

@@ -12,9 +12,9 @@ from deskhand.cli.environment import Environment
 from deskhand.cli.wiring import App
 from deskhand.context.live import LiveSource
 from deskhand.domain.ports import CallState, Invocation, Lookup
-from deskhand.domain.workspace import Workspace
 from deskhand.store.database import Database
 from deskhand.testing.harness import Harness
+from deskhand.workspace.settings import Workspace
 
 Fetch = Callable[[dict[str, str | None]], Iterable[Mapping[str, Any]]]
 Handle = Callable[[dict[str, Any]], CallState | None]

@@ -22,7 +22,7 @@ from aiosmtpd.smtp import AuthResult
 from imapclient import IMAPClient
 
 from deskhand.connectors.plugins import open_connector
-from deskhand.domain.workspace import Connection
+from deskhand.workspace.settings import Connection
 from tests.desk import CHARGED_TWICE, eventually
 
 US = "support@shop.example"

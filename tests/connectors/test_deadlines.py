@@ -18,9 +18,9 @@ from deskhand.connectors.sources.sql import SqlSource
 from deskhand.connectors.web import ApiClient
 from deskhand.connectors.workflows import HttpWorkflows
 from deskhand.domain.ports import Invocation, Lookup
-from deskhand.domain.workspace import Workflow
 from deskhand.inference.llm import transport
 from deskhand.inference.llm.completions import RequestError
+from deskhand.workspace.settings import Workflow
 from tests.proxy import PostgresProxy
 
 TIMEOUT = timedelta(seconds=0.5)

@@ -1,8 +1,8 @@
 import pytest
 
 from deskhand.cli.init import create_workspace
-from deskhand.connectors.workspace import load_workspace
 from deskhand.domain.errors import InputError
+from deskhand.workspace.loader import load_workspace
 
 
 @pytest.fixture

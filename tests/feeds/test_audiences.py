@@ -13,11 +13,11 @@ from deskhand.cli.edited_docs import edited_docs
 from deskhand.connectors.contract import Page
 from deskhand.domain.documents import Document
 from deskhand.domain.errors import InputError
-from deskhand.domain.workspace import Connection
 from deskhand.replay.archive import PostgresArchive
 from deskhand.streams.connecting.importing import Importer
 from deskhand.streams.connecting.line import ActiveConnection
 from deskhand.testing import Driver
+from deskhand.workspace.settings import Connection
 from tests.desk import DESKHAND, of_type
 from tests.feeds.feeding import DATA, add, as_first_released, audiences, send, texts
 

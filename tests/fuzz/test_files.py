@@ -19,11 +19,11 @@ from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.records import read_records
 from deskhand.connectors.files.tickets import read_tickets
-from deskhand.connectors.workspace import parse_workspace
 from deskhand.context.search.chunking import split
 from deskhand.domain.base import Model
 from deskhand.domain.documents import Document
 from deskhand.domain.errors import InputError
+from deskhand.workspace.loader import parse_workspace
 from tests.fuzz.damage import damaged, damaged_bytes, objects, seeded
 
 READERS = (read_tickets, read_examples, read_labelled, read_documents, read_records, read_logs)

@@ -2,8 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from deskhand.domain.hours import BusinessHours
 from deskhand.domain.models import Example
+from deskhand.workspace.business_hours import BusinessHours
 from tests.desk import CHARGED_TWICE, escalation_of, of_type, reply_of, verified
 
 GERMAN = "Guten Tag, wie viele Tage habe ich Zeit, um einen Artikel zurückzugeben?"

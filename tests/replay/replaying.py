@@ -6,11 +6,11 @@ from contextlib import ExitStack, contextmanager
 
 from deskhand.cli.environment import Environment
 from deskhand.cli.selecting import RecordingArgument
-from deskhand.connectors.workspace import load_workspace
 from deskhand.replay.case import CaseSelection
 from deskhand.replay.comparison import compare
 from deskhand.replay.past.world import WhatIf
 from deskhand.replay.replayer import Replayer
+from deskhand.workspace.loader import load_workspace
 
 
 def sample_tickets(shop):

@@ -17,7 +17,6 @@ from defusedxml import ElementTree
 from deskhand.cli.edited_docs import edited_docs
 from deskhand.cli.indexing import add_docs
 from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.workspace import load_workspace
 from deskhand.domain.errors import InputError
 from deskhand.domain.records import Record
 from deskhand.domain.tickets import Ticket
@@ -26,6 +25,7 @@ from deskhand.replay.comparison import compare
 from deskhand.replay.past.docs import OtherDocs
 from deskhand.replay.past.world import WhatIf
 from deskhand.replay.recording import MANIFEST, open_recording
+from deskhand.workspace.loader import load_workspace
 from tests.desk import DESKHAND, Desk
 from tests.helpdesk.client import signed_in
 from tests.helpdesk.forms import Ticket as TicketPage

@@ -12,9 +12,9 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from deskhand.connectors.workspace import load_workspace
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.store import backup
+from deskhand.workspace.loader import load_workspace
 from tests.desk import Desk, reply_of, verified
 from tests.stored import everything, query
 

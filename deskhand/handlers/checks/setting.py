@@ -14,7 +14,6 @@ from deskhand.domain.models import Encoder
 from deskhand.domain.payloads import Context
 from deskhand.domain.ports import CustomerData
 from deskhand.domain.witness import OTHERS, ReadRecorder
-from deskhand.domain.workspace import Workspace
 from deskhand.handlers.composing import ResponsePlan, plan_response, playbook_runs, with_layout
 from deskhand.handlers.outcomes import HandOver, render_template
 from deskhand.inference.grounding.check import Grounder
@@ -22,6 +21,7 @@ from deskhand.inference.llm.assistant import Consultation
 from deskhand.inference.onnx.entailment import Entailment
 from deskhand.text.markup.markdown import sentence_places, sentences
 from deskhand.text.spans import Span
+from deskhand.workspace.settings import Workspace
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from deskhand.domain.base import storable
 from deskhand.domain.periods import PERIODS
-from deskhand.domain.playbooks import DEFAULT_PLAYBOOK
 from deskhand.domain.staff import Staff
 from deskhand.helpdesk import plots
 from deskhand.helpdesk.access import Viewer
@@ -18,6 +17,7 @@ from deskhand.helpdesk.rendering import page
 from deskhand.helpdesk.services import Services, ServicesDep
 from deskhand.store.figures import Aggregates, InsightsReport, report
 from deskhand.store.policies import PostgresPolicies
+from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK
 
 router = APIRouter(include_in_schema=False)
 

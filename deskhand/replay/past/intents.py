@@ -6,13 +6,13 @@ from functools import lru_cache
 from deskhand.domain.kept import ModelSnapshot
 from deskhand.domain.models import Encoder
 from deskhand.domain.ports import ActiveModel
-from deskhand.domain.workspace import Workspace
 from deskhand.inference.intent.finite import NotFiniteError
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.parallel import use_one_blas_thread
 from deskhand.replay.archive import Archive
 from deskhand.replay.past.scene import CurrentCase
 from deskhand.streams.lessons import DEFAULT_PRECISION, examples_digest, lessons_from
+from deskhand.workspace.settings import Workspace
 
 log = logging.getLogger(__name__)
 

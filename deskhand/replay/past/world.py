@@ -5,12 +5,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from deskhand.connectors.workspace import model_name
 from deskhand.context.records import RecordFinder
 from deskhand.context.shelf import IndexCache
 from deskhand.domain.models import Encoder
 from deskhand.domain.policy import Policy
-from deskhand.domain.workspace import Workspace
 from deskhand.handlers.autonomy import Granter
 from deskhand.handlers.basis import ConfigFingerprints
 from deskhand.inference.llm.assistant import Assistant
@@ -23,6 +21,8 @@ from deskhand.replay.past.docs import OtherDocs, PastLibrary
 from deskhand.replay.past.intents import PastModels
 from deskhand.replay.past.scene import CurrentCase
 from deskhand.streams.parts import StageDependencies
+from deskhand.workspace.loader import model_name
+from deskhand.workspace.settings import Workspace
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from deskhand.connectors.contract import Labels, Thread
 from deskhand.domain.actions import Action, Assign, Classify, Escalate
-from deskhand.domain.workspace import Connection
 from deskhand.store.remote_threads import Given, RemoteThread
+from deskhand.workspace.settings import Connection
 
 NEEDS_PERSON = "deskhand_needs_person"
 _INTENT_TAG = "intent_"

@@ -11,7 +11,6 @@ from typing import TypeVar
 from deskhand.connectors.contract import Connector, LaterError, Page, RefusedError
 from deskhand.domain.base import digest
 from deskhand.domain.clock import Clock
-from deskhand.domain.workspace import Connection
 from deskhand.store.connections import Connections
 from deskhand.store.database import Database
 from deskhand.store.dispatches import Outbox
@@ -19,6 +18,7 @@ from deskhand.store.journal import EventStore
 from deskhand.store.remote_threads import RemoteThreads
 from deskhand.streams.inlet import EventPublisher
 from deskhand.streams.stepping import reason_for
+from deskhand.workspace.settings import Connection
 
 _LONGEST_ID = 300
 _REQUESTS_PER_TURN = 6

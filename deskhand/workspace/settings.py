@@ -12,7 +12,6 @@ from deskhand.domain.actions import Priority
 from deskhand.domain.audience import Audiences
 from deskhand.domain.base import DEFAULT_TENANT, Strict, Tenant, digest
 from deskhand.domain.durations import Duration
-from deskhand.domain.hours import BusinessHours
 from deskhand.domain.llm import LlmSettings
 from deskhand.domain.models import (
     DEFAULT_ENCODER,
@@ -21,7 +20,9 @@ from deskhand.domain.models import (
     OUT_OF_SCOPE,
     Example,
 )
-from deskhand.domain.playbooks import (
+from deskhand.domain.reading import Concern
+from deskhand.workspace.business_hours import BusinessHours
+from deskhand.workspace.playbooks import (
     DEFAULT_PLAYBOOK,
     Autonomy,
     Name,
@@ -30,7 +31,6 @@ from deskhand.domain.playbooks import (
     Route,
     Words,
 )
-from deskhand.domain.reading import Concern
 
 
 class ModelNames(Strict):

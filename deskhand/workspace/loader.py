@@ -8,10 +8,10 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from deskhand.domain.errors import InputError, describe
-from deskhand.domain.playbooks import RESERVED_NAMES, LogsNeed, Playbook, Route, Rule
-from deskhand.domain.workspace import Settings, Workspace
 from deskhand.templates.sandbox import TemplateError, names_in_expression, names_in_template
 from deskhand.text.fields.extractor import BUILT_IN_FIELDS
+from deskhand.workspace.playbooks import RESERVED_NAMES, LogsNeed, Playbook, Route, Rule
+from deskhand.workspace.settings import Settings, Workspace
 
 SETTINGS_FILE = "deskhand.toml"
 STATE_FOLDER = ".deskhand"

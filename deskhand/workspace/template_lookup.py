@@ -3,7 +3,7 @@
 from functools import cache
 from importlib.resources import files
 
-from deskhand.domain.workspace import Workspace
+from deskhand.workspace.settings import Workspace
 
 
 def find_template(workspace: Workspace, name: str, language: str) -> str | None:

@@ -1,0 +1,1 @@
+"""A team's settings, playbooks and templates, and how they are loaded from its folder."""
