@@ -16,8 +16,8 @@ from deskhand.cli.environment import Environment
 from deskhand.cli.init import create_workspace
 from deskhand.cli.wiring import App, open_app
 from deskhand.domain.base import DEFAULT_TENANT
-from deskhand.domain.batching import batched
 from deskhand.domain.tickets import Attachment, Customer, Ticket
+from deskhand.domain.util.batching import batched
 from deskhand.handlers.intake import ticket_event
 
 _SMALL, _LARGE = 1_000, 100_000

@@ -17,9 +17,9 @@ from deskhand.cli.init import create_workspace
 from deskhand.cli.wiring import App
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.base import DEFAULT_TENANT
-from deskhand.domain.batching import batched
 from deskhand.domain.ports import ResolvedTicket
 from deskhand.domain.tickets import Customer, Ticket
+from deskhand.domain.util.batching import batched
 
 _CUSTOMERS, _PAST_TICKETS, _TIMED, _TURNS = 10_000, 2_000, 488, 4
 _LIFE, _READINGS = 100_000, 10

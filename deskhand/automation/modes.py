@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from deskhand.domain.autonomy import AutomationKind
 from deskhand.domain.errors import InputError
+from deskhand.domain.grants import AutomationKind
 from deskhand.domain.policy import ModeChoice, Policy, type_of
 from deskhand.workspace.settings import Workspace
 

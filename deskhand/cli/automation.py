@@ -8,8 +8,8 @@ from deskhand.automation.modes import read_tolerance
 from deskhand.cli import options
 from deskhand.cli.output import show, show_table
 from deskhand.cli.wiring import open_app
-from deskhand.domain.autonomy import KINDS
 from deskhand.domain.base import DEFAULT_TENANT
+from deskhand.domain.grants import KINDS
 from deskhand.store.audit import COMMAND_LINE
 from deskhand.streams.standing import Section, percentage
 

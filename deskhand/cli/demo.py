@@ -28,11 +28,11 @@ from deskhand.connectors.files.tickets import read_tickets
 from deskhand.domain.actions import Assign, Classify, Escalate, Reply
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError
-from deskhand.domain.folders import cache_folder
 from deskhand.domain.staff import Staff
-from deskhand.domain.text import one_line
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import STAGES
+from deskhand.domain.util.cache_folder import cache_folder
+from deskhand.domain.util.strings import one_line
 from deskhand.streams.chores import PeriodicTask, run_periodically
 from deskhand.streams.trial import Outcome
 

@@ -4,7 +4,7 @@ from textwrap import indent
 
 from deskhand.cli.output import show
 from deskhand.domain.actions import Action, Assign, Call, Classify, Escalate, Reply
-from deskhand.domain.text import one_line
+from deskhand.domain.util.strings import one_line
 from deskhand.streams.trial import Outcome
 
 _COLOURS = {"automatic": "green", "review": "yellow", "blocked": "red"}

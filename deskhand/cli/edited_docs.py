@@ -11,7 +11,7 @@ from deskhand.connectors.files.source import STANDARD_INPUT
 from deskhand.domain.audience import Audience
 from deskhand.domain.documents import Document, SourceDocument
 from deskhand.domain.errors import InputError
-from deskhand.domain.kept import DocSnapshot
+from deskhand.domain.snapshots import DocSnapshot
 from deskhand.replay.archive import Archive
 
 

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, FilePath, ValidationError, field_va
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from deskhand.domain.errors import InputError
-from deskhand.domain.secrets import from_environment
+from deskhand.domain.util.secrets import from_environment
 from deskhand.streams.broker import Broker
 from deskhand.streams.security import KafkaProtocol, KafkaSecurity, Login, Mechanism
 

@@ -8,8 +8,8 @@ from deskhand.cli.pause import UNFINISHED_RESTORE
 from deskhand.cli.wiring import App
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError
-from deskhand.domain.secrets import from_environment
 from deskhand.domain.topics import KAFKA_TOPICS
+from deskhand.domain.util.secrets import from_environment
 from deskhand.store.connections import troubles
 from deskhand.store.vitals import read_vitals
 from deskhand.streams.broker import Broker

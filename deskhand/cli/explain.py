@@ -17,8 +17,8 @@ from deskhand.domain.events import AnyEvent
 from deskhand.domain.evidence import Evidence, Findings
 from deskhand.domain.llm import LlmCall
 from deskhand.domain.reviews import Review, ReviewOutcome
-from deskhand.domain.text import one_line
 from deskhand.domain.tickets import Ticket
+from deskhand.domain.util.strings import one_line
 
 
 def explain(

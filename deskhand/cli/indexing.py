@@ -15,9 +15,9 @@ from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.source import STANDARD_INPUT
 from deskhand.domain.audience import INTERNAL, Audience, parse_audiences
-from deskhand.domain.batching import batched
 from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
+from deskhand.domain.util.batching import batched
 from deskhand.streams.feeding import IndexingResult
 
 _DOCS_PER_COMMIT = 200

@@ -13,8 +13,8 @@ from deskhand.cli.wiring import App, open_app
 from deskhand.connectors.files.logs import read_logs
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.base import DEFAULT_TENANT
-from deskhand.domain.batching import batched
 from deskhand.domain.records import LogLine
+from deskhand.domain.util.batching import batched
 
 _LEFT_OUT = {
     "expired": "older than the log_retention setting",

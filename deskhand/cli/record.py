@@ -14,7 +14,7 @@ from deskhand.cli.environment import read_environment
 from deskhand.cli.output import counted, note, progress_bars, show
 from deskhand.cli.selecting import RecordingArgument
 from deskhand.domain.base import DEFAULT_TENANT
-from deskhand.domain.clock import system_clock
+from deskhand.domain.util.clock import system_clock
 from deskhand.replay.case import Absent, Case
 from deskhand.replay.disguise import PseudonymisedArchive
 from deskhand.replay.personal_values import PersonalValues

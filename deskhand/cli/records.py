@@ -12,7 +12,7 @@ from deskhand.cli.wiring import App, open_app
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.records import read_records
 from deskhand.domain.base import DEFAULT_TENANT
-from deskhand.domain.batching import batched
+from deskhand.domain.util.batching import batched
 
 commands = typer.Typer(help="Import customers' records.", no_args_is_help=True)
 

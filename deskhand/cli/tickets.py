@@ -6,10 +6,10 @@ from pathlib import Path
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.tickets import read_tickets
-from deskhand.domain.clock import Clock
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.tickets import Ticket
+from deskhand.domain.util.clock import Clock
 from deskhand.handlers.intake import ticket_event
 
 

@@ -12,7 +12,7 @@ from deskhand.cli.environment import Environment, read_environment
 from deskhand.cli.retraining import BackgroundRetraining
 from deskhand.connectors.plugins import open_connector
 from deskhand.context.records import RecordFinder
-from deskhand.domain.clock import Clock, system_clock
+from deskhand.domain.util.clock import Clock, system_clock
 from deskhand.handlers.autonomy import Granter
 from deskhand.handlers.basis import ConfigFingerprints
 from deskhand.handlers.deliver import Deliverer

@@ -28,7 +28,7 @@ from deskhand.connectors.helpdesks import LINK, Json
 from deskhand.connectors.web import ApiClient
 from deskhand.domain.actions import Priority
 from deskhand.domain.audience import PUBLIC
-from deskhand.domain.secrets import from_environment
+from deskhand.domain.util.secrets import from_environment
 from deskhand.text.email.html import html_text
 from deskhand.text.markup.content import markdown_page
 

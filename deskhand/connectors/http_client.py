@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import httpx
 
-from deskhand.domain.deadlines import run_within
+from deskhand.domain.util.time_limits import run_within
 
 _CLOSE_SECONDS = 1
 

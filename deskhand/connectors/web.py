@@ -9,7 +9,7 @@ import httpx
 
 from deskhand.connectors.contract import DoubtError, GoneError, LaterError, RefusedError
 from deskhand.connectors.http_client import HttpClient
-from deskhand.domain.durations import seconds_to_wait
+from deskhand.domain.util.durations import seconds_to_wait
 
 _REST_WHEN_UNSAID = 30
 _LONGEST_REST = 3_600

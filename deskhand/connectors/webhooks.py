@@ -23,10 +23,10 @@ from deskhand.connectors.files.ticket_fields import read_ticket
 from deskhand.connectors.web import ApiClient
 from deskhand.domain.base import Strict
 from deskhand.domain.errors import InputError, describe
-from deskhand.domain.secrets import from_environment
 from deskhand.domain.tenants import tenants_named
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TICKETS
+from deskhand.domain.util.secrets import from_environment
 from deskhand.handlers.envelopes import read_json, unwrap_object
 from deskhand.handlers.intake import check_size
 

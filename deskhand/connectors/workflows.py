@@ -8,7 +8,7 @@ import httpx
 from deskhand.connectors.http_client import HttpClient
 from deskhand.domain.errors import InputError
 from deskhand.domain.ports import CallState, Invocation
-from deskhand.domain.secrets import from_environment
+from deskhand.domain.util.secrets import from_environment
 from deskhand.workspace.settings import Workflow
 
 

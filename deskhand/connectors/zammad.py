@@ -29,7 +29,7 @@ from deskhand.connectors.helpdesks import Json, seconds_of
 from deskhand.connectors.web import ApiClient
 from deskhand.domain.actions import Priority
 from deskhand.domain.audience import INTERNAL, PUBLIC
-from deskhand.domain.secrets import from_environment
+from deskhand.domain.util.secrets import from_environment
 from deskhand.text.email.html import html_text
 from deskhand.text.markup.html import html_page
 

@@ -6,7 +6,7 @@ from typing import Self
 
 from deskhand.domain.evidence import Candidate, Conflict, Evidence, Missing, MissingCause, Profile
 from deskhand.domain.payloads import Interpretation
-from deskhand.domain.reading import Fields
+from deskhand.domain.signals import Fields
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from deskhand.domain.audience import audience
 from deskhand.domain.base import digest
 from deskhand.domain.evidence import Evidence, Missing, MissingCause, Profile
 from deskhand.domain.ports import MAX_ROWS, CustomerData, Lookup
+from deskhand.domain.recorded_reads import LIVE, LOG_LINES, RECORDS, ReadRecorder
 from deskhand.domain.records import CUSTOMERS_KIND, LogLine, Record
 from deskhand.domain.tickets import Customer
-from deskhand.domain.witness import LIVE, LOG_LINES, RECORDS, ReadRecorder
 from deskhand.workspace.playbooks import RecordsNeed
 
 UNVERIFIED = "the sender is not a verified customer"

@@ -13,10 +13,10 @@ from deskhand.context.search.hits import Hit
 from deskhand.context.search.index import DocIndex
 from deskhand.domain.base import digest
 from deskhand.domain.documents import DocumentInfo, IndexedDocument, View
-from deskhand.domain.kept import ApprovalSnapshot
 from deskhand.domain.models import Encoder, Reranker
 from deskhand.domain.ports import Approval, DocumentRepository
-from deskhand.domain.witness import WITHDRAWN, IndexVersion, ReadRecorder
+from deskhand.domain.recorded_reads import WITHDRAWN, IndexVersion, ReadRecorder
+from deskhand.domain.snapshots import ApprovalSnapshot
 
 # Approvals arrive all day. Rebuilding for them may take one part in this many of a worker's time.
 _REBUILD_RATIO = 20

@@ -7,10 +7,10 @@ from deskhand.domain.actions import UNDELIVERED, Action, Assign, Call, Escalate,
 from deskhand.domain.base import Instant, Model
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import Delivery, Interpretation, Request, Resolution, Verdict
-from deskhand.domain.reading import Fields, Signals
 from deskhand.domain.reviews import Review, ReviewOutcome
-from deskhand.domain.text import one_line
+from deskhand.domain.signals import Fields, Signals
 from deskhand.domain.tickets import Customer
+from deskhand.domain.util.strings import one_line
 
 _REPLIES_REMEMBERED = 5
 _NOTES_REMEMBERED = 20

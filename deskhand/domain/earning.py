@@ -7,7 +7,7 @@ from math import log
 from typing import Literal, NamedTuple
 
 from deskhand.domain import bounds
-from deskhand.domain.autonomy import AutomationKind
+from deskhand.domain.grants import AutomationKind
 from deskhand.domain.policy import Clearance
 
 SAMPLE = 0.1

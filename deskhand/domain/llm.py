@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 from pydantic import Field
 
 from deskhand.domain.base import Model, Strict, Text
-from deskhand.domain.durations import Duration
+from deskhand.domain.util.durations import Duration
 
 LlmRole = Literal["interpret", "rewrite", "index", "draft", "translate", "brief", "judge"]
 

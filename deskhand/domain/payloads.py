@@ -6,10 +6,10 @@ from typing import Literal
 from pydantic import Field
 
 from deskhand.domain.actions import Action, Failure, Reply
-from deskhand.domain.autonomy import Grant
 from deskhand.domain.base import Identifier, Instant, Model, Text
 from deskhand.domain.evidence import Findings, Profile, SimilarTicket
-from deskhand.domain.reading import Concern, Fields, Signals
+from deskhand.domain.grants import Grant
+from deskhand.domain.signals import Concern, Fields, Signals
 from deskhand.domain.tickets import Customer
 
 MessageRole = Literal["request", "automated", "stranger", "unreadable", "agent_reply", "agent_note"]

@@ -2,8 +2,8 @@
 
 from typing import Literal, get_args
 
-from deskhand.domain.autonomy import AutomationKind, Mode
 from deskhand.domain.base import Model, digest
+from deskhand.domain.grants import AutomationKind, Mode
 
 ActionType = Literal["classify", "route", "reply"]
 ModeChoice = Literal["earned", Mode]

@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Protocol
 
-from deskhand.domain.autonomy import Grade
 from deskhand.domain.base import digest
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.documents import IndexedDocument
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.evidence import SimilarTicket
+from deskhand.domain.grants import Grade
 from deskhand.domain.models import IntentModel, Vectors
 from deskhand.domain.policy import Policy
+from deskhand.domain.recorded_reads import ReadRecorder
 from deskhand.domain.records import LogLine, Record
 from deskhand.domain.restores import Restore
-from deskhand.domain.witness import ReadRecorder
 
 MAX_ROWS = 1_000
 """A source with more rows for one customer is refused, since a sum over some would be wrong."""

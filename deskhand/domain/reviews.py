@@ -5,8 +5,8 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from deskhand.domain.actions import Failure
-from deskhand.domain.autonomy import Grade
 from deskhand.domain.base import DEFAULT_TENANT, Identifier, Model, Tenant, Text
+from deskhand.domain.grants import Grade
 from deskhand.domain.tickets import MAX_TEXT_LENGTH
 
 Decision = Literal[

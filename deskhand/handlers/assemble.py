@@ -13,7 +13,7 @@ from deskhand.domain.evidence import Findings, Profile, SimilarTicket
 from deskhand.domain.models import Encoder, Reranker
 from deskhand.domain.payloads import Context, Interpretation
 from deskhand.domain.ports import Job, PastTickets
-from deskhand.domain.witness import SIMILAR
+from deskhand.domain.recorded_reads import SIMILAR
 from deskhand.handlers import Outputs
 from deskhand.handlers.consulting import consult
 from deskhand.inference.llm.assistant import Assistant

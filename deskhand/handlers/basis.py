@@ -3,8 +3,8 @@
 from pathlib import PurePosixPath
 from typing import Any
 
-from deskhand.domain.autonomy import KINDS, AutomationKind
 from deskhand.domain.base import digest
+from deskhand.domain.grants import KINDS, AutomationKind
 from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK, Playbook
 from deskhand.workspace.settings import Workspace
 

@@ -6,7 +6,7 @@ from deskhand.domain.actions import Assign, Brief, Escalate
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.payloads import Context, Request
-from deskhand.domain.text import one_line
+from deskhand.domain.util.strings import one_line
 
 _MOST_LISTED = 12
 _NEAREST_DOCS = 3

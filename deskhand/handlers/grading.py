@@ -1,8 +1,8 @@
 """Compares what Deskhand first proposed with what a person settled on."""
 
 from deskhand.domain.actions import Action, Assign, Classify, Escalate, Reply
-from deskhand.domain.autonomy import Grade, GradeResult
 from deskhand.domain.conversation import Conversation
+from deskhand.domain.grants import Grade, GradeResult
 
 
 def graded(

@@ -8,9 +8,9 @@ from deskhand.domain.actions import Action, Call, Reply
 from deskhand.domain.models import OUT_OF_SCOPE
 from deskhand.domain.payloads import Context
 from deskhand.domain.ports import DocumentRepository, EventLookup, IntentModels, Job
+from deskhand.domain.recorded_reads import TEAMS, VISIBLE
 from deskhand.domain.reviews import Review
 from deskhand.domain.tickets import Customer
-from deskhand.domain.witness import TEAMS, VISIBLE
 from deskhand.handlers.checks.setting import CheckContext, CheckModels
 from deskhand.handlers.consulting import consult
 from deskhand.inference.llm.assistant import Assistant

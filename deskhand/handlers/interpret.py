@@ -12,7 +12,7 @@ from deskhand.domain.events import AnyEvent
 from deskhand.domain.models import Encoder, IntentModel, Prediction
 from deskhand.domain.payloads import Interpretation, Request, Verdict
 from deskhand.domain.ports import ActiveModel, IntentModels, Job
-from deskhand.domain.reading import Concern, Fields, Signals
+from deskhand.domain.signals import Concern, Fields, Signals
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.handlers import Outputs
 from deskhand.handlers.consulting import consult

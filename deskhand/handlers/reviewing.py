@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Final
 
 from deskhand.domain.actions import Action, Assign, Call, Classify, Failure, Reply
-from deskhand.domain.autonomy import Grade
 from deskhand.domain.base import Model
 from deskhand.domain.conversation import corrected
 from deskhand.domain.events import derive_id
+from deskhand.domain.grants import Grade
 from deskhand.domain.payloads import Resolution, Verdict
 from deskhand.domain.ports import Controls, Job
 from deskhand.domain.restores import MAYBE_DONE_ALREADY

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from deskhand.domain.actions import Action, Assign, Call, Escalate, Failure, Reply
-from deskhand.domain.autonomy import Grant
 from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import derive_id
+from deskhand.domain.grants import Grant
 from deskhand.domain.payloads import About, DeadlineNear, Proposal, Verdict
 from deskhand.domain.ports import Controls, Job
 from deskhand.handlers import Outputs

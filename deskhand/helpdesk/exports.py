@@ -8,7 +8,7 @@ from itertools import chain
 
 from fastapi.responses import StreamingResponse
 
-from deskhand.domain.batching import batched
+from deskhand.domain.util.batching import batched
 
 # Where the list separator is a semicolon or a tab, a cell can also start in the middle of ours.
 _CELL_START = re.compile(r"(?<=[;\t\r\n])")

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from fastapi import Depends, Request
 
 from deskhand.cli.wiring import App
-from deskhand.domain.clock import Clock
+from deskhand.domain.util.clock import Clock
 from deskhand.handlers.inspection import CheckContextLoader
 from deskhand.store.database import Database
 from deskhand.store.history import History

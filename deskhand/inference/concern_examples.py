@@ -1,6 +1,6 @@
 """Model-written sentences that raise each concern, and look-alikes that raise none."""
 
-from deskhand.domain.reading import Concern
+from deskhand.domain.signals import Concern
 
 EXAMPLES: dict[Concern, tuple[str, ...]] = {
     "wants_person": (

@@ -8,14 +8,14 @@ from typing import Protocol
 
 from deskhand.context.records import is_notable
 from deskhand.domain.events import AnyEvent
-from deskhand.domain.kept import (
+from deskhand.domain.policy import Policy
+from deskhand.domain.snapshots import (
     ApprovalSnapshot,
     CustomerSnapshot,
     DocSnapshot,
     DocSpan,
     ModelSnapshot,
 )
-from deskhand.domain.policy import Policy
 from deskhand.replay.case import Absent, Case, CaseSelection
 from deskhand.replay.reconstruction import case_of
 from deskhand.store.customers import MAX_LOG_LINES

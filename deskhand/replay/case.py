@@ -7,12 +7,12 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from deskhand.domain.autonomy import GradeResult
 from deskhand.domain.base import DEFAULT_TENANT, Instant, Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent, parse_event
-from deskhand.domain.kept import CustomerSnapshot
-from deskhand.domain.witness import StageInputs
+from deskhand.domain.grants import GradeResult
+from deskhand.domain.recorded_reads import StageInputs
+from deskhand.domain.snapshots import CustomerSnapshot
 from deskhand.streams.trial import Outcome
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from deskhand.domain.base import Model
-from deskhand.domain.text import one_line
+from deskhand.domain.util.strings import one_line
 from deskhand.replay.case import Absent
 from deskhand.replay.decisions import Aspect, ReplayedDecision
 from deskhand.replay.divergence import first_divergence

@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from deskhand.domain.audience import audience
-from deskhand.domain.kept import (
+from deskhand.domain.policy import Policy
+from deskhand.domain.snapshots import (
     ApprovalSnapshot,
     CustomerSnapshot,
     DocSnapshot,
     DocSpan,
     ModelSnapshot,
 )
-from deskhand.domain.policy import Policy
 from deskhand.replay.archive import Archive
 from deskhand.replay.case import Absent, Case
 from deskhand.replay.decisions import ReplayedDecision

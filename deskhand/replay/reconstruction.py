@@ -5,12 +5,12 @@ from functools import reduce
 from itertools import zip_longest
 
 from deskhand.domain.actions import Assign, Classify, Reply
-from deskhand.domain.autonomy import Grade
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent, derive_id
+from deskhand.domain.grants import Grade
 from deskhand.domain.payloads import Delivery, Interpretation, Resolution, Verdict
+from deskhand.domain.recorded_reads import StageInputs
 from deskhand.domain.reviews import ReviewOutcome
-from deskhand.domain.witness import StageInputs
 from deskhand.replay.case import Absent, Case, Judgement, Step
 from deskhand.store.past import Logged
 from deskhand.streams.parts import DECIDING

@@ -9,7 +9,7 @@ from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from deskhand.domain.base import Model
-from deskhand.domain.kept import DocSpan
+from deskhand.domain.snapshots import DocSpan
 from deskhand.replay.archive import Archive
 from deskhand.replay.case import Case
 from deskhand.replay.recording import (

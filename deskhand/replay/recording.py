@@ -12,14 +12,14 @@ from pydantic import TypeAdapter, ValidationError
 
 from deskhand.domain.base import Instant, Model, Tenant
 from deskhand.domain.errors import InputError, describe
-from deskhand.domain.kept import (
+from deskhand.domain.policy import Policy
+from deskhand.domain.snapshots import (
     ApprovalSnapshot,
     CustomerSnapshot,
     DocSnapshot,
     DocSpan,
     ModelSnapshot,
 )
-from deskhand.domain.policy import Policy
 from deskhand.replay.case import Absent, Case, CaseSelection
 
 FORMAT = 1

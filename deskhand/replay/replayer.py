@@ -7,11 +7,11 @@ from functools import lru_cache, reduce
 from itertools import groupby
 from pathlib import Path
 
-from deskhand.domain.batching import batched
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.ports import EventKey
-from deskhand.domain.witness import TEAMS, VISIBLE, WITHDRAWN, ReadRecorder, StageInputs
+from deskhand.domain.recorded_reads import TEAMS, VISIBLE, WITHDRAWN, ReadRecorder, StageInputs
+from deskhand.domain.util.batching import batched
 from deskhand.inference.parallel import parallel_map
 from deskhand.replay.archive import Archive
 from deskhand.replay.case import Absent, Case, Step

@@ -14,7 +14,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt
 from deskhand.domain.audience import audience
 from deskhand.domain.base import digest
 from deskhand.domain.errors import UnavailableError
-from deskhand.domain.text import gist
+from deskhand.domain.util.strings import gist
 from deskhand.store.audit import record_in
 from deskhand.store.database import Database
 from deskhand.store.footprints import SubjectData, any_of, identify

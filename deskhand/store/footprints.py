@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from deskhand.domain.errors import InputError
-from deskhand.domain.text import gist
 from deskhand.domain.tickets import Customer, Ticket
+from deskhand.domain.util.strings import gist
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 from deskhand.text.email.message_parts import split_message

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
-from deskhand.domain.autonomy import AutomationKind, Grade
 from deskhand.domain.earning import Observation, StatsScope, Unsampled
 from deskhand.domain.events import AnyEvent
+from deskhand.domain.grants import AutomationKind, Grade
 from deskhand.domain.topics import REVIEW, VERIFIED
 from deskhand.store.database import Database
 from deskhand.store.following import Projection

@@ -9,9 +9,9 @@ from deskhand.domain.conversation import Conversation
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent, parse_event
 from deskhand.domain.ports import EventKey
+from deskhand.domain.recorded_reads import StageInputs
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import Topic
-from deskhand.domain.witness import StageInputs
 from deskhand.store import lookups
 from deskhand.store.database import SERVICE, Database
 from deskhand.store.migrate import PgConnection

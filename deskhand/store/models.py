@@ -8,7 +8,7 @@ from typing import Any
 
 from deskhand.domain.base import digest
 from deskhand.domain.models import Example
-from deskhand.domain.text import gist
+from deskhand.domain.util.strings import gist
 from deskhand.store.database import AccessScope, Database
 from deskhand.store.queries import load_queries
 

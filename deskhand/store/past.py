@@ -7,10 +7,10 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from deskhand.domain.events import AnyEvent, parse_event
-from deskhand.domain.kept import ApprovalSnapshot, DocSnapshot, DocSpan, ModelSnapshot
 from deskhand.domain.models import Example
+from deskhand.domain.recorded_reads import StageInputs
 from deskhand.domain.records import LogLine, Record
-from deskhand.domain.witness import StageInputs
+from deskhand.domain.snapshots import ApprovalSnapshot, DocSnapshot, DocSpan, ModelSnapshot
 from deskhand.store.customers import MAX_LOG_LINES
 from deskhand.store.database import Database
 from deskhand.store.library import APPROVALS_PER_DOC

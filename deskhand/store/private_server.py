@@ -25,7 +25,7 @@ from typing import IO, Any
 from urllib.parse import quote
 
 from deskhand.domain.errors import UnavailableError
-from deskhand.domain.folders import cache_folder
+from deskhand.domain.util.cache_folder import cache_folder
 from deskhand.store.conda import ensure_installed
 from deskhand.store.system_user import system_user
 

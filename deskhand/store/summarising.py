@@ -6,11 +6,11 @@ from datetime import datetime
 from typing import Literal
 
 from deskhand.domain.actions import Classify, Escalate, Reply
-from deskhand.domain.autonomy import Grade, GradeResult
 from deskhand.domain.base import digest
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.evidence import Conflict, Findings
+from deskhand.domain.grants import Grade, GradeResult
 from deskhand.domain.llm import LlmCall
 from deskhand.domain.payloads import Context, Delivery, Interpretation, Request, Verdict
 from deskhand.domain.reviews import ReviewOutcome

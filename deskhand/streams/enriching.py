@@ -4,9 +4,9 @@ import uuid
 from dataclasses import dataclass
 
 from deskhand.domain.audience import INTERNAL
-from deskhand.domain.clock import Clock
 from deskhand.domain.documents import Document, View
 from deskhand.domain.events import new_event
+from deskhand.domain.util.clock import Clock
 from deskhand.inference.llm.assistant import Assistant
 from deskhand.store.journal import EventStore
 

@@ -16,13 +16,13 @@ from deskhand.connectors.files.problems import without_options
 from deskhand.context.indexing import index_documents, version_of
 from deskhand.domain.audience import Audience, is_narrower
 from deskhand.domain.base import digest
-from deskhand.domain.clock import Clock
 from deskhand.domain.documents import Document, SourceDocument, View
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.models import Encoder
 from deskhand.domain.records import MAX_LOG_MESSAGE_LENGTH, DeletedRecord, LogLine, Record
 from deskhand.domain.source_times import DOC, SourceChange, SourceTime
 from deskhand.domain.topics import LOGS, Topic
+from deskhand.domain.util.clock import Clock
 from deskhand.handlers.envelopes import RawMessage
 from deskhand.store.customers import PostgresCustomerData
 from deskhand.store.library import DocumentStore

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from deskhand.domain.clock import Clock
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import Advance
+from deskhand.domain.util.clock import Clock
 from deskhand.store.erasure import Erased, Erasures
 from deskhand.store.footprints import SubjectData
 from deskhand.store.models import ModelStore

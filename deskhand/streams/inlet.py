@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from datetime import datetime
 
-from deskhand.domain.clock import Clock
 from deskhand.domain.errors import DeskhandError, InputError, UnavailableError
 from deskhand.domain.events import AnyEvent, derive_id
 from deskhand.domain.reviews import Review, ReviewOutcome
 from deskhand.domain.tickets import Ticket
+from deskhand.domain.util.clock import Clock
 from deskhand.handlers.intake import review_event, ticket_event
 from deskhand.store.journal import EventStore
 from deskhand.streams.broker import Broker, Producer

@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 
-from deskhand.domain.clock import Clock, system_clock
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent, derive_id
+from deskhand.domain.recorded_reads import ReadRecorder
 from deskhand.domain.topics import CONTEXTS, DEAD_LETTERS, INTENTS, PROPOSED, TICKETS
-from deskhand.domain.witness import ReadRecorder
+from deskhand.domain.util.clock import Clock, system_clock
 from deskhand.store.journal import ConcurrencyError, EventStore, Snapshot, key_of
 from deskhand.store.strikes import CrashCounter
 from deskhand.streams.stepping import Pipeline

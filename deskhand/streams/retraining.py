@@ -7,7 +7,7 @@ from deskhand.domain.bounds import is_better
 from deskhand.domain.earning import SAMPLE
 from deskhand.domain.models import Advance, IntentModel
 from deskhand.domain.ports import Policies, ReviewedExample
-from deskhand.domain.text import gist
+from deskhand.domain.util.strings import gist
 from deskhand.handlers.requests import predict
 from deskhand.store.audit import Audit
 from deskhand.store.reviewed_examples import PostgresReviewedExamples

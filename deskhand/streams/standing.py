@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from math import ceil
 
 from deskhand.automation.modes import chosen_mode
-from deskhand.domain.autonomy import AutomationKind, Mode
 from deskhand.domain.bounds import CONFIDENCE
 from deskhand.domain.earning import Band, ErrorCount, ReviewStats
+from deskhand.domain.grants import AutomationKind, Mode
 from deskhand.domain.policy import Clearance, Policy
 from deskhand.workspace.settings import Workspace
 

@@ -13,7 +13,7 @@ from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.domain.events import AnyEvent, about, caused_by, derive_id
 from deskhand.domain.payloads import Verdict
 from deskhand.domain.ports import EventKey, Job
-from deskhand.domain.witness import ReadRecorder
+from deskhand.domain.recorded_reads import ReadRecorder
 from deskhand.handlers import Outputs, Stage
 from deskhand.handlers.briefs import escalation_in
 from deskhand.handlers.intake import dead_letter

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
 
-from deskhand.domain.autonomy import KINDS, AutomationKind
-from deskhand.domain.clock import Clock
 from deskhand.domain.earning import ReviewStats, alarms_among, review_stats
 from deskhand.domain.errors import InputError
+from deskhand.domain.grants import KINDS, AutomationKind
 from deskhand.domain.policy import ActionType, ModeChoice, ModeOverride, Policy
+from deskhand.domain.util.clock import Clock
 from deskhand.handlers.basis import ConfigFingerprints
 from deskhand.store.grades import PostgresGrades
 from deskhand.store.policies import PolicyChange, PostgresPolicies

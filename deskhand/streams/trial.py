@@ -8,10 +8,10 @@ from itertools import pairwise
 
 from deskhand.domain.actions import Action, Reply
 from deskhand.domain.base import Model
-from deskhand.domain.clock import Clock
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import Context, Interpretation, Verdict
 from deskhand.domain.ports import EventKey, EventLookup
+from deskhand.domain.util.clock import Clock
 from deskhand.handlers.threads import in_burst
 from deskhand.streams.parts import DECIDING
 from deskhand.streams.processor import BATCH_SIZE

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
-from deskhand.domain.durations import parse_duration
+from deskhand.domain.util.durations import parse_duration
 
 _Row = Mapping[str, Any]
 

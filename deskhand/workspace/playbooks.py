@@ -12,9 +12,9 @@ from pydantic import (
 )
 
 from deskhand.domain.actions import Priority
-from deskhand.domain.autonomy import Mode
 from deskhand.domain.base import Strict
-from deskhand.domain.durations import Duration
+from deskhand.domain.grants import Mode
+from deskhand.domain.util.durations import Duration
 
 DEFAULT_PLAYBOOK = "default"
 RESERVED_NAMES = frozenset({"customer", "fields", "ticket", "now"})

@@ -11,7 +11,6 @@ from pydantic import ConfigDict, Field, model_validator
 from deskhand.domain.actions import Priority
 from deskhand.domain.audience import Audiences
 from deskhand.domain.base import DEFAULT_TENANT, Strict, Tenant, digest
-from deskhand.domain.durations import Duration
 from deskhand.domain.llm import LlmSettings
 from deskhand.domain.models import (
     DEFAULT_ENCODER,
@@ -20,7 +19,8 @@ from deskhand.domain.models import (
     OUT_OF_SCOPE,
     Example,
 )
-from deskhand.domain.reading import Concern
+from deskhand.domain.signals import Concern
+from deskhand.domain.util.durations import Duration
 from deskhand.workspace.business_hours import BusinessHours
 from deskhand.workspace.playbooks import (
     DEFAULT_PLAYBOOK,

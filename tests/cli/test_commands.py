@@ -12,7 +12,7 @@ from zipfile import ZipFile
 import pytest
 
 from deskhand.cli.environment import Environment, read_environment
-from deskhand.domain.folders import cache_folder
+from deskhand.domain.util.cache_folder import cache_folder
 from tests.desk import eventually, reply_of
 from tests.helpdesk.forms import following, listed
 

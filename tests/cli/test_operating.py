@@ -16,9 +16,9 @@ from deploy.kafka.local_broker import free_port
 from deskhand.cli.environment import read_environment
 from deskhand.cli.main import cli
 from deskhand.cli.reloading import WorkspaceWatcher
-from deskhand.domain.clock import system_clock
 from deskhand.domain.errors import InputError
 from deskhand.domain.tickets import Ticket
+from deskhand.domain.util.clock import system_clock
 from deskhand.store.regression_cases import RegressionCases
 from deskhand.streams.telemetry import probes
 from deskhand.workspace.loader import load_workspace

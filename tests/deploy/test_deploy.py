@@ -13,8 +13,8 @@ import yaml
 
 from deploy.kafka.local_broker import free_port
 from deskhand.cli.environment import Environment
-from deskhand.domain.clock import system_clock
 from deskhand.domain.topics import STAGES, read_by
+from deskhand.domain.util.clock import system_clock
 from deskhand.streams.telemetry.metrics import Metrics
 from deskhand.streams.telemetry.probes import Health, serving_probes
 from tests.cli.manual import ROOT, VARIABLES, parse

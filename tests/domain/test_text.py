@@ -1,6 +1,6 @@
 import pytest
 
-from deskhand.domain.text import one_line
+from deskhand.domain.util.strings import one_line
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ from contextlib import closing, suppress
 
 import psycopg
 
-from deskhand.domain.clock import system_clock
 from deskhand.domain.errors import UnavailableError
 from deskhand.domain.reviews import Review
+from deskhand.domain.util.clock import system_clock
 from deskhand.handlers.intake import review_event
 from deskhand.store.database import Database
 from deskhand.store.journal import EventStore

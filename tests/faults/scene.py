@@ -16,7 +16,7 @@ from deskhand.cli.records import add_records
 from deskhand.cli.wiring import open_app
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.base import DEFAULT_TENANT
-from deskhand.domain.clock import system_clock
+from deskhand.domain.util.clock import system_clock
 from deskhand.store import backup
 from deskhand.store.controls import PostgresControls
 from deskhand.store.database import Database

@@ -8,10 +8,10 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from deskhand.cli.init import create_workspace
-from deskhand.domain.clock import system_clock
 from deskhand.domain.errors import DeskhandError, InputError
 from deskhand.domain.staff import Staff
 from deskhand.domain.topics import TICKETS
+from deskhand.domain.util.clock import system_clock
 from deskhand.helpdesk.links import sign_in_path
 from deskhand.store import backup
 from deskhand.store.actions import ActionFeed, ActionFilter

@@ -8,9 +8,9 @@ from contextlib import closing
 import psycopg
 import pytest
 
-from deskhand.domain.clock import system_clock
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TICKETS
+from deskhand.domain.util.clock import system_clock
 from deskhand.handlers.intake import ticket_event
 from deskhand.store.database import Database
 from deskhand.store.following import Projection

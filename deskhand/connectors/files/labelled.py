@@ -20,7 +20,7 @@ from deskhand.connectors.files.rows import RowReader, convert_row
 from deskhand.connectors.files.source import is_folder, open_source
 from deskhand.connectors.files.values import as_flag, as_identifier, as_text, is_absent
 from deskhand.domain.base import storable
-from deskhand.domain.reading import Concern
+from deskhand.domain.signals import Concern
 from deskhand.domain.tickets import Ticket
 
 ALIASES = {

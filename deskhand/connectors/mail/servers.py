@@ -13,7 +13,7 @@ from pydantic import model_validator
 from deskhand.connectors.contract import LaterError
 from deskhand.domain.base import Strict
 from deskhand.domain.errors import InputError
-from deskhand.domain.secrets import from_environment
+from deskhand.domain.util.secrets import from_environment
 
 MailProtocol = Literal["imap", "smtp"]
 MailSecurity = Literal["tls", "starttls", "plain"]

@@ -12,7 +12,7 @@ from deskhand.connectors.http_client import HttpClient
 from deskhand.domain.base import Strict
 from deskhand.domain.errors import DeskhandError, InputError
 from deskhand.domain.ports import Lookup
-from deskhand.domain.secrets import from_environment
+from deskhand.domain.util.secrets import from_environment
 
 _MAX_RESPONSE_BYTES = 5_000_000
 

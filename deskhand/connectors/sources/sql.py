@@ -11,7 +11,7 @@ from psycopg_pool import ConnectionPool
 from deskhand.domain.base import Strict
 from deskhand.domain.errors import InputError
 from deskhand.domain.ports import MAX_ROWS, Lookup
-from deskhand.domain.secrets import from_environment
+from deskhand.domain.util.secrets import from_environment
 from deskhand.store.timeouts import TimedConnection
 
 _ANSWER_SECONDS = 1

@@ -23,7 +23,7 @@ from deskhand.connectors.web import UnauthorizedError
 from deskhand.connectors.zendesk.api import ZendeskApi
 from deskhand.connectors.zendesk.comments import comments_in, message_of, update_for
 from deskhand.domain.audience import CUSTOMERS, INTERNAL, PUBLIC
-from deskhand.domain.secrets import from_environment
+from deskhand.domain.util.secrets import from_environment
 from deskhand.text.markup.html import html_page
 
 _ARTICLES = "help_center/articles"

@@ -13,7 +13,7 @@ from deskhand.domain.evidence import Evidence, Profile
 from deskhand.domain.models import Encoder
 from deskhand.domain.payloads import Context
 from deskhand.domain.ports import CustomerData
-from deskhand.domain.witness import OTHERS, ReadRecorder
+from deskhand.domain.recorded_reads import OTHERS, ReadRecorder
 from deskhand.handlers.composing import ResponsePlan, plan_response, playbook_runs, with_layout
 from deskhand.handlers.outcomes import HandOver, render_template
 from deskhand.inference.grounding.check import Grounder

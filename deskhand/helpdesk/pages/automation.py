@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Request, Response
 
 from deskhand.automation.modes import read_tolerance
-from deskhand.domain.autonomy import AutomationKind
 from deskhand.domain.errors import InputError
+from deskhand.domain.grants import AutomationKind
 from deskhand.domain.policy import CHOICES, ActionType, ModeChoice, type_of
 from deskhand.domain.staff import Staff
 from deskhand.helpdesk.access import Admin, Viewer

@@ -12,8 +12,8 @@ from deskhand.domain.base import digest, storable
 from deskhand.domain.errors import InputError
 from deskhand.domain.llm import Budget, LlmCall, LlmRole, LlmSettings
 from deskhand.domain.models import OUT_OF_SCOPE
-from deskhand.domain.secrets import from_environment
-from deskhand.domain.witness import LLM, ReadRecorder
+from deskhand.domain.recorded_reads import LLM, ReadRecorder
+from deskhand.domain.util.secrets import from_environment
 from deskhand.inference.llm import roles
 from deskhand.inference.llm.completions import Prompt
 from deskhand.inference.llm.gateway import Gateway

@@ -9,8 +9,8 @@ import openai
 from openai.resources.chat import AsyncCompletions
 from pydantic import ValidationError
 
-from deskhand.domain.deadlines import run_within
-from deskhand.domain.durations import seconds_to_wait
+from deskhand.domain.util.durations import seconds_to_wait
+from deskhand.domain.util.time_limits import run_within
 from deskhand.inference.llm.completions import (
     Completion,
     LlmRefusedError,

@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from deskhand.domain.base import digest
 from deskhand.domain.errors import UnavailableError
-from deskhand.domain.folders import cache_folder
+from deskhand.domain.util.cache_folder import cache_folder
 
 EXPORT_FORMAT = 1
 

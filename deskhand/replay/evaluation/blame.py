@@ -6,7 +6,7 @@ from typing import get_args
 from deskhand.domain.actions import Escalate
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.payloads import Context
-from deskhand.domain.reading import Concern
+from deskhand.domain.signals import Concern
 from deskhand.replay.evaluation.causes import BlameCause, BlameKind
 from deskhand.replay.evaluation.fates import fate_of_docs, fate_of_needs, searches_docs
 from deskhand.replay.evaluation.marking import Marked

@@ -6,10 +6,10 @@ from datetime import datetime
 
 from deskhand.context.live import SourceDownError
 from deskhand.domain.evidence import SimilarTicket
-from deskhand.domain.kept import CustomerSnapshot
 from deskhand.domain.models import Vectors
 from deskhand.domain.ports import MAX_ROWS, Lookup
 from deskhand.domain.records import LogLine, Record
+from deskhand.domain.snapshots import CustomerSnapshot
 from deskhand.replay.archive import Archive
 from deskhand.replay.past.scene import CurrentCase
 from deskhand.workspace.playbooks import RecordsNeed

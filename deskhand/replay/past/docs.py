@@ -12,9 +12,9 @@ from deskhand.context.search.views import VIEWS_FORMAT, views
 from deskhand.context.shelf import fingerprint
 from deskhand.domain.audience import may_see
 from deskhand.domain.documents import Document, IndexedDocument, View
-from deskhand.domain.kept import ApprovalSnapshot, DocSnapshot
 from deskhand.domain.models import Encoder
 from deskhand.domain.ports import Approval
+from deskhand.domain.snapshots import ApprovalSnapshot, DocSnapshot
 from deskhand.replay.archive import Archive
 from deskhand.replay.past.scene import CurrentCase
 from deskhand.store.library import APPROVALS_PER_DOC, method_of, vectors_from

@@ -3,9 +3,9 @@
 import logging
 from functools import lru_cache
 
-from deskhand.domain.kept import ModelSnapshot
 from deskhand.domain.models import Encoder
 from deskhand.domain.ports import ActiveModel
+from deskhand.domain.snapshots import ModelSnapshot
 from deskhand.inference.intent.finite import NotFiniteError
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.parallel import use_one_blas_thread

@@ -4,9 +4,9 @@ import threading
 from dataclasses import dataclass, field
 
 from deskhand.domain.events import AnyEvent
-from deskhand.domain.kept import CustomerSnapshot
 from deskhand.domain.ports import ActiveModel, EventKey
-from deskhand.domain.witness import IndexVersion
+from deskhand.domain.recorded_reads import IndexVersion
+from deskhand.domain.snapshots import CustomerSnapshot
 from deskhand.replay.case import Case
 
 

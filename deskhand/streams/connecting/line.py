@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from deskhand.connectors.contract import Connector, LaterError, Page, RefusedError
 from deskhand.domain.base import digest
-from deskhand.domain.clock import Clock
+from deskhand.domain.util.clock import Clock
 from deskhand.store.connections import Connections
 from deskhand.store.database import Database
 from deskhand.store.dispatches import Outbox

@@ -9,11 +9,11 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from deskhand.domain.actions import Escalate
-from deskhand.domain.clock import Clock
 from deskhand.domain.errors import UnavailableError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import DeadLetter, Undelivered, Verdict
 from deskhand.domain.topics import STAGES
+from deskhand.domain.util.clock import Clock
 from deskhand.store.database import Database
 from deskhand.store.vitals import read_vitals
 from deskhand.streams.telemetry.batches import Batch
