@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from deskhand.connectors.plugins import open_source
 from deskhand.connectors.workflows import HttpWorkflows
-from deskhand.context.live import LiveSource
+from deskhand.context.live_sources import LiveSource
 from deskhand.domain.ports import Workflows
 from deskhand.workspace.settings import Settings
 

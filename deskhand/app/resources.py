@@ -5,7 +5,7 @@ from typing import Self
 
 from deskhand.app.stores import Stores
 from deskhand.cli.environment import Environment
-from deskhand.context.shelf import IndexCache
+from deskhand.context.search.tenant_index import IndexCache
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.inference.onnx.entailment import OnnxEntailment
 from deskhand.inference.onnx.reranker import OnnxReranker

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from deskhand.context.disagreement import disagreements, positions, repeats
+from deskhand.context.answers.answerability import ANSWER_THRESHOLD, DocAnswer, find_answer
+from deskhand.context.answers.plain_text import as_sent, without_tables
+from deskhand.context.applicability import why_inapplicable, why_outdated, why_stale, why_uncertain
+from deskhand.context.conflict_resolution import Side, resolve
+from deskhand.context.conflicts import disagreements, positions, repeats
 from deskhand.context.extraction import first_match, typed
-from deskhand.context.inquiry import ContextRequest, FetchResult
-from deskhand.context.plain_text import as_sent, without_tables
-from deskhand.context.resolution import Side, resolve
-from deskhand.context.search.answering import ANSWER_THRESHOLD, DocAnswer, find_answer
+from deskhand.context.request import ContextRequest, FetchResult
 from deskhand.context.search.hits import Hit, id_of, text_of
-from deskhand.context.shelf import TenantIndex
-from deskhand.context.standing import why_inapplicable, why_outdated, why_stale, why_uncertain
+from deskhand.context.search.tenant_index import TenantIndex
 from deskhand.domain.audience import INTERNAL, audience, may_see
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.models import Encoder, Reranker

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from pydantic import JsonValue
 
-from deskhand.context.plain_text import as_sent
+from deskhand.context.answers.plain_text import as_sent
 from deskhand.context.search.hits import Hit
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
-from deskhand.context.scope import TemplateRow, by_need, picked_rows, source_of
+from deskhand.context.template_scope import TemplateRow, by_need, picked_rows, source_of
 from deskhand.domain.audience import INTERNAL, PUBLIC, audience, may_see
 from deskhand.domain.base import digest
 from deskhand.domain.evidence import Evidence, Missing, Profile

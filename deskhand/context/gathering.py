@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from deskhand.context.budget import pack
 from deskhand.context.docs import DocFinder
 from deskhand.context.facts import compute_facts
-from deskhand.context.inquiry import ContextRequest, FetchResult
 from deskhand.context.logs import fetch_logs
-from deskhand.context.packing import pack
 from deskhand.context.records import RecordFinder
-from deskhand.context.scope import build_scope
+from deskhand.context.request import ContextRequest, FetchResult
+from deskhand.context.template_scope import build_scope
 from deskhand.domain.evidence import Findings, PlannedNeed, Profile
 from deskhand.domain.payloads import Interpretation, Request
 from deskhand.workspace.playbooks import DocsNeed, LogsNeed, Need, RecordsNeed, answers_ticket

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from deskhand.context.docs import DocFinder
-from deskhand.context.inquiry import ContextRequest, FetchResult
 from deskhand.context.records import UNVERIFIED, RecordFinder
+from deskhand.context.request import ContextRequest, FetchResult
 from deskhand.domain.audience import audience
 from deskhand.domain.base import digest
 from deskhand.domain.evidence import Evidence

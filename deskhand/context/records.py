@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Self
 
-from deskhand.context.inquiry import ContextRequest, FetchResult
-from deskhand.context.live import LiveRecords, SourceDownError
-from deskhand.context.standing import why_stale
+from deskhand.context.applicability import why_stale
+from deskhand.context.live_sources import LiveRecords, SourceDownError
+from deskhand.context.request import ContextRequest, FetchResult
 from deskhand.domain.audience import audience
 from deskhand.domain.base import digest
 from deskhand.domain.evidence import Evidence, Missing, MissingCause, Profile

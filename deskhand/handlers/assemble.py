@@ -7,7 +7,7 @@ from datetime import datetime
 from deskhand.context.docs import DocFinder
 from deskhand.context.gathering import Gatherer
 from deskhand.context.records import RecordFinder
-from deskhand.context.shelf import IndexCache, TenantIndex
+from deskhand.context.search.tenant_index import IndexCache, TenantIndex
 from deskhand.domain.base import Model
 from deskhand.domain.evidence import Findings, Profile, SimilarTicket
 from deskhand.domain.models import Encoder, Reranker

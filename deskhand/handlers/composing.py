@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from deskhand.context.scope import given_name
+from deskhand.context.template_scope import given_name
 from deskhand.domain.actions import Call, Purpose, Reply
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.payloads import Context

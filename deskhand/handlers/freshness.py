@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from deskhand.context.inquiry import ContextRequest, FetchResult
-from deskhand.context.packing import OVER_BUDGET
+from deskhand.context.budget import OVER_BUDGET
 from deskhand.context.records import RecordFinder
+from deskhand.context.request import ContextRequest, FetchResult
 from deskhand.domain.actions import Call, Reply
 from deskhand.domain.evidence import Findings
 from deskhand.handlers.checks import CheckContext

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from deskhand.context.scope import build_scope, by_need
+from deskhand.context.template_scope import build_scope, by_need
 from deskhand.domain.actions import Call, Purpose
 from deskhand.domain.audience import may_see
 from deskhand.domain.evidence import Evidence, Findings, Missing

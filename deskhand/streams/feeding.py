@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from deskhand.connectors.files.problems import without_options
-from deskhand.context.indexing import index_documents, version_of
+from deskhand.context.search.indexing import index_documents, version_of
 from deskhand.domain.audience import Audience, is_narrower
 from deskhand.domain.base import digest
 from deskhand.domain.documents import Document, SourceDocument, View

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from deskhand.context.records import RecordFinder
-from deskhand.context.shelf import IndexCache
+from deskhand.context.search.tenant_index import IndexCache
 from deskhand.domain.models import Encoder, Reranker
 from deskhand.domain.ports import (
     Controls,

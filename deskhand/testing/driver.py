@@ -18,7 +18,7 @@ from deskhand.connectors.files.logs import read_logs
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.records import read_records
-from deskhand.context.live import LiveSource
+from deskhand.context.live_sources import LiveSource
 from deskhand.domain.actions import State
 from deskhand.domain.audience import parse_audiences
 from deskhand.domain.base import DEFAULT_TENANT, Model

@@ -10,7 +10,7 @@ from deskhand.app.integrations import Integrations
 from deskhand.app.resources import Resources
 from deskhand.cli.environment import Environment
 from deskhand.cli.wiring import App
-from deskhand.context.live import LiveSource
+from deskhand.context.live_sources import LiveSource
 from deskhand.domain.ports import CallState, Invocation, Lookup
 from deskhand.store.database import Database
 from deskhand.testing.harness import Harness

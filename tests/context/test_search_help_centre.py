@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from deskhand.context.search.answering import ANSWER_THRESHOLD, find_answer
+from deskhand.context.answers.answerability import ANSWER_THRESHOLD, find_answer
 from deskhand.context.search.chunking import split
 from deskhand.context.search.index import DocIndex
 from deskhand.context.search.views import views

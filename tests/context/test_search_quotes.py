@@ -2,10 +2,10 @@
 
 import pytest
 
-from deskhand.context.search.asking import misses_the_point
+from deskhand.context.answers.question_types import misses_the_point
+from deskhand.context.answers.quotes import quote
 from deskhand.context.search.chunking import split
 from deskhand.context.search.flattened import restored
-from deskhand.context.search.quoting import quote
 from deskhand.domain.documents import Document, Passage
 
 FLAT = (

@@ -7,7 +7,7 @@ from typing import Literal
 
 from markdown_it import MarkdownIt
 
-from deskhand.context.search.roles import has_bare_steps
+from deskhand.context.search.section_roles import has_bare_steps
 from deskhand.text.markup.markdown import readable
 
 BlockKind = Literal["heading", "text", "steps", "list", "table", "code"]

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from deskhand.context.search.roles import STEP_OPENING
+from deskhand.context.search.section_roles import STEP_OPENING
 
 _OPENERS = (
     r"(?:A|After|An|Are|Before|Can|Do|Does|FAQs?|For|Here|How|I|If|Important|In|Is|It|Learn|No|Note"

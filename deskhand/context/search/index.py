@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from deskhand.context.answers.code_mentions import explanation
 from deskhand.context.search.dense import SignIndex
 from deskhand.context.search.entries import IndexEntry, entry_for
 from deskhand.context.search.hits import Hit
 from deskhand.context.search.lexical import Flags, Scores, WordIndex
 from deskhand.context.search.links import LinkTargets
-from deskhand.context.search.mentions import explanation
 from deskhand.context.search.scoring import (
     Weights,
     nearest,

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from deskhand.context.shelf import IndexCache, TenantIndex
+from deskhand.context.search.tenant_index import IndexCache, TenantIndex
 from deskhand.domain.actions import Action, Reply
 from deskhand.domain.audience import may_see
 from deskhand.domain.conversation import Conversation

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from deskhand.context.packing import OVER_BUDGET
+from deskhand.context.budget import OVER_BUDGET
 from deskhand.domain.audience import may_see
 from deskhand.domain.evidence import Candidate, Findings
 from deskhand.domain.payloads import Context

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from deskhand.context.live import SourceDownError
+from deskhand.context.live_sources import SourceDownError
 from deskhand.domain.evidence import SimilarTicket
 from deskhand.domain.models import Vectors
 from deskhand.domain.ports import MAX_ROWS, Lookup

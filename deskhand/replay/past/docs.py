@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from deskhand.context.indexing import index_documents, version_of
 from deskhand.context.search.chunking import split
+from deskhand.context.search.indexing import index_documents, version_of
+from deskhand.context.search.tenant_index import fingerprint
 from deskhand.context.search.views import VIEWS_FORMAT, views
-from deskhand.context.shelf import fingerprint
 from deskhand.domain.audience import may_see
 from deskhand.domain.documents import Document, IndexedDocument, View
 from deskhand.domain.models import Encoder

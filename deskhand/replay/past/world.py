@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from deskhand.context.records import RecordFinder
-from deskhand.context.shelf import IndexCache
+from deskhand.context.search.tenant_index import IndexCache
 from deskhand.domain.models import Encoder
 from deskhand.domain.policy import Policy
 from deskhand.handlers.autonomy import Granter

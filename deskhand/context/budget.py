@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from deskhand.context.scope import by_need, picked_rows
+from deskhand.context.template_scope import by_need, picked_rows
 from deskhand.domain.evidence import Evidence, Findings
 
 OVER_BUDGET = "past the size budget"

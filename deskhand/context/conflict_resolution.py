@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from deskhand.context.inquiry import ContextRequest, FetchResult
+from deskhand.context.applicability import prevailing
+from deskhand.context.request import ContextRequest, FetchResult
 from deskhand.context.search.hits import Hit, id_of
-from deskhand.context.standing import prevailing
 from deskhand.domain.evidence import Conflict
 
 Side = tuple[Hit, str, object]

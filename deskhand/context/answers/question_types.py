@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from deskhand.context.search.roles import SectionRole, role
+from deskhand.context.search.section_roles import SectionRole, role
 from deskhand.domain.documents import Passage
 
 _HOW = re.compile(

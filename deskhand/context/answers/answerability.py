@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from deskhand.context.search.asking import misses_the_point
+from deskhand.context.answers.question_types import misses_the_point
+from deskhand.context.answers.quotes import overlaps, quote
 from deskhand.context.search.hits import Hit
-from deskhand.context.search.quoting import overlaps, quote
-from deskhand.context.search.roles import SectionRole, role
 from deskhand.context.search.scoring import SHORT_QUESTION, short_pair, trust_in_words
+from deskhand.context.search.section_roles import SectionRole, role
 from deskhand.context.search.terms import identifiers, stems, terms
 from deskhand.domain.documents import Passage
 from deskhand.domain.models import Encoder, Reranker

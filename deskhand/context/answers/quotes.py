@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from deskhand.context.search.asking import asks_how
+from deskhand.context.answers.question_types import asks_how
 from deskhand.context.search.flattened import spaced
-from deskhand.context.search.roles import (
+from deskhand.context.search.section_roles import (
     SectionRole,
     has_bare_steps,
     is_filler,

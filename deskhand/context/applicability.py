@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from deskhand.context.inquiry import ContextRequest
+from deskhand.context.request import ContextRequest
 from deskhand.domain.audience import CUSTOMERS, PUBLIC
 from deskhand.domain.documents import DocumentInfo
 

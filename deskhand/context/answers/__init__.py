@@ -1,0 +1,1 @@
+"""Decides whether a doc answers a question, and picks the words to quote."""
