@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deskhand.domain.models import Example
-from deskhand.handlers.requests import predict, requests_in
+from deskhand.handlers.interpret.requests import predict, requests_in
 from deskhand.inference.intent.training import train
 from deskhand.inference.onnx.encoder import OnnxEncoder
 

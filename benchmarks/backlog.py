@@ -18,7 +18,7 @@ from deskhand.cli.wiring import App, open_app
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.tickets import Attachment, Customer, Ticket
 from deskhand.domain.util.batching import batched
-from deskhand.handlers.intake import ticket_event
+from deskhand.handlers.intake.events import ticket_event
 
 _SMALL, _LARGE = 1_000, 100_000
 _HANDLED = "select count(*) from events where topic = 'actions.proposed' and tenant = %s"

@@ -24,9 +24,9 @@ from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import Proposal
 from deskhand.domain.ports import EventKey, Job
-from deskhand.handlers.checks import CheckContext, run_checks
-from deskhand.handlers.checks.standard import STANDARD
-from deskhand.handlers.inspection import ActionsToCheck
+from deskhand.handlers.verify.checks import CheckContext, run_checks
+from deskhand.handlers.verify.checks.registry import STANDARD
+from deskhand.handlers.verify.context_loader import ActionsToCheck
 from deskhand.streams.trial import Outcome
 
 

@@ -26,7 +26,7 @@ from deskhand.connectors.files.labelled import Labelled
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.tickets import Ticket
-from deskhand.handlers.intake import ticket_event
+from deskhand.handlers.intake.events import ticket_event
 
 DESKHAND = str(Path(sys.executable).with_name("deskhand"))
 CORPORA = ("techqa/docs.jsonl", "cloud-docs/docs.jsonl")

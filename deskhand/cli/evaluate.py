@@ -16,11 +16,11 @@ from deskhand.cli.triage import try_tickets
 from deskhand.cli.wiring import App, open_app
 from deskhand.connectors.files.labelled import ALIASES, ExpectedLabels, Labelled, read_labelled
 from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.problems import Skipped
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
-from deskhand.handlers.intake import ticket_event
+from deskhand.handlers.intake.events import ticket_event
+from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.replay.case import Case, CaseSelection
 from deskhand.replay.evaluation import wording

@@ -12,12 +12,12 @@ from deskhand.cli.output import Problems, counted, note, progress_bars, show
 from deskhand.cli.wiring import App
 from deskhand.connectors.files.documents import read_documents
 from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.source import STANDARD_INPUT
 from deskhand.domain.audience import INTERNAL, Audience, parse_audiences
 from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
 from deskhand.domain.util.batching import batched
+from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.streams.feeding import IndexingResult
 
 _DOCS_PER_COMMIT = 200

@@ -14,8 +14,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from deskhand.connectors.files.problems import Skipped
 from deskhand.domain.models import Advance
+from deskhand.handlers.intake.skipped_rows import Skipped
 
 _Item = TypeVar("_Item")
 

@@ -8,13 +8,13 @@ from deskhand.cli.environment import read_environment
 from deskhand.cli.output import Problems, counted, show
 from deskhand.cli.tickets import ticket_events
 from deskhand.cli.wiring import open_app
-from deskhand.connectors.files.problems import Skipped
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import TICKETS
 from deskhand.domain.util.batching import batched
 from deskhand.domain.util.clock import system_clock
-from deskhand.handlers.intake import dead_letter, unreadable_event
+from deskhand.handlers.intake.events import dead_letter, unreadable_event
+from deskhand.handlers.intake.skipped_rows import Skipped
 
 
 def publish(

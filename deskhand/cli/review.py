@@ -13,7 +13,7 @@ from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.reviews import Review, ReviewOutcome
-from deskhand.handlers.checks.standard import OVERRIDABLE
+from deskhand.handlers.verify.checks.registry import OVERRIDABLE
 
 
 class ReviewChoice(StrEnum):

@@ -12,11 +12,11 @@ import typer
 
 from deskhand.app.database import open_database
 from deskhand.cli.environment import Environment
-from deskhand.connectors.files.dates import as_instant, parse_moment
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
 from deskhand.domain.util.clock import system_clock
 from deskhand.domain.util.durations import parse_duration
+from deskhand.handlers.intake.dates import as_instant, parse_moment
 from deskhand.replay.archive import Archive, PostgresArchive
 from deskhand.replay.case import Absent, Case, CaseSelection
 from deskhand.replay.kafka_range import read_offsets, tickets_in

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.tickets import read_tickets
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.util.clock import Clock
-from deskhand.handlers.intake import ticket_event
+from deskhand.handlers.intake.events import ticket_event
+from deskhand.handlers.intake.skipped_rows import Skipped
 
 
 def ticket_events(file: Path, reading: ReadOptions, clock: Clock) -> Iterator[AnyEvent | Skipped]:

@@ -9,12 +9,12 @@ from deskhand.cli.describing import show_outcome
 from deskhand.cli.output import Problems, show_json
 from deskhand.cli.tickets import ticket_events
 from deskhand.cli.wiring import App, open_app
-from deskhand.connectors.files.problems import Skipped
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.models import OUT_OF_SCOPE
 from deskhand.domain.payloads import Context, Interpretation
+from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.streams.trial import Outcome
 
 

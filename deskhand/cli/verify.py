@@ -9,14 +9,14 @@ from typing import Any
 
 from deskhand.cli import options
 from deskhand.cli.output import Problems, show, show_json
-from deskhand.connectors.files.columns import Columns, Row, key_of
 from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.rows import RowReader
 from deskhand.connectors.files.source import open_source
-from deskhand.connectors.files.values import as_identifier, as_text
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
+from deskhand.handlers.intake.cell_values import as_identifier, as_text
+from deskhand.handlers.intake.columns import Columns, Row, key_of
+from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.inference.grounding.check import Grounder, Grounding
 from deskhand.inference.grounding.sources import SourceItem
 from deskhand.inference.onnx.encoder import OnnxEncoder

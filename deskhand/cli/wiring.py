@@ -15,9 +15,9 @@ from deskhand.context.records import RecordFinder
 from deskhand.domain.util.clock import Clock, system_clock
 from deskhand.handlers.autonomy import Granter
 from deskhand.handlers.basis import ConfigFingerprints
-from deskhand.handlers.deliver import Deliverer
-from deskhand.handlers.inspection import CheckContextLoader
+from deskhand.handlers.deliver.stage import Deliverer
 from deskhand.handlers.learn import Learner
+from deskhand.handlers.verify.context_loader import CheckContextLoader
 from deskhand.inference.llm.assistant import Assistant
 from deskhand.store.audit import Audit
 from deskhand.store.controls import PostgresBudget

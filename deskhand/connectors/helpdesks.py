@@ -26,7 +26,7 @@ from deskhand.connectors.contract import (
 from deskhand.domain.base import Strict
 from deskhand.domain.errors import InputError
 from deskhand.domain.util.secrets import from_environment
-from deskhand.handlers.envelopes import read_json
+from deskhand.handlers.intake.envelopes import read_json
 from deskhand.text.markup.content import DocContent
 
 Json = dict[str, Any]

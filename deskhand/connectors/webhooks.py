@@ -19,7 +19,6 @@ from deskhand.connectors.contract import (
     Thread,
     Unreadable,
 )
-from deskhand.connectors.files.ticket_fields import read_ticket
 from deskhand.connectors.web import ApiClient
 from deskhand.domain.base import Strict
 from deskhand.domain.errors import InputError, describe
@@ -27,8 +26,9 @@ from deskhand.domain.tenants import tenants_named
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TICKETS
 from deskhand.domain.util.secrets import from_environment
-from deskhand.handlers.envelopes import read_json, unwrap_object
-from deskhand.handlers.intake import check_size
+from deskhand.handlers.intake.envelopes import read_json, unwrap_object
+from deskhand.handlers.intake.events import check_size
+from deskhand.handlers.intake.ticket_fields import read_ticket
 
 _SHORTEST_KEY = 32
 """In base64, for the 24 bytes that the convention asks for at least."""

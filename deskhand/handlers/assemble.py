@@ -15,7 +15,7 @@ from deskhand.domain.payloads import Context, Interpretation
 from deskhand.domain.ports import Job, PastTickets
 from deskhand.domain.recorded_reads import SIMILAR
 from deskhand.handlers import Outputs
-from deskhand.handlers.consulting import consult
+from deskhand.handlers.llm_session import consult
 from deskhand.inference.llm.assistant import Assistant
 from deskhand.inference.parallel import parallel_map
 from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK

@@ -10,7 +10,7 @@ from deskhand.domain.payloads import Context, Request
 from deskhand.domain.policy import Policy, draw
 from deskhand.domain.ports import Policies
 from deskhand.handlers.basis import ConfigFingerprints
-from deskhand.handlers.checks import CheckContext
+from deskhand.handlers.verify.checks import CheckContext
 
 Ruling = tuple[Mode, str]
 

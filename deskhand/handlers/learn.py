@@ -22,7 +22,7 @@ from deskhand.domain.ports import (
 )
 from deskhand.domain.reviews import ReviewOutcome
 from deskhand.handlers import Outputs
-from deskhand.handlers.inspection import ActionsToCheck, stored_contexts
+from deskhand.handlers.verify.context_loader import ActionsToCheck, stored_contexts
 
 _QUESTION_LENGTH = 1_000
 _HELD_OUT = 0.25

@@ -8,7 +8,7 @@ from fastapi import Depends, Request
 
 from deskhand.cli.wiring import App
 from deskhand.domain.util.clock import Clock
-from deskhand.handlers.inspection import CheckContextLoader
+from deskhand.handlers.verify.context_loader import CheckContextLoader
 from deskhand.store.database import Database
 from deskhand.store.history import History
 from deskhand.store.journal import EventStore

@@ -8,11 +8,8 @@ from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import TICKETS
-from deskhand.handlers.envelopes import read_json, tenant_named
-from deskhand.handlers.intake import (
-    dead_letter,
-    unreadable_event,
-)
+from deskhand.handlers.intake.envelopes import read_json, tenant_named
+from deskhand.handlers.intake.events import dead_letter, unreadable_event
 from deskhand.streams.duplicates import without_id_clashes
 from deskhand.streams.ingest import IngestStage
 from deskhand.streams.messages import KafkaMessage, dated, is_our_own, read_event

@@ -11,7 +11,7 @@ from deskhand.domain.events import AnyEvent, derive_id
 from deskhand.domain.payloads import Delivery
 from deskhand.domain.reviews import ReviewOutcome
 from deskhand.domain.tickets import Ticket
-from deskhand.handlers.intake import ticket_event
+from deskhand.handlers.intake.events import ticket_event
 from deskhand.store.journal import EventStore, key_of
 from deskhand.text.email.message_parts import split_message
 

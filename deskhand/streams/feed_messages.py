@@ -9,7 +9,6 @@ from pydantic import TypeAdapter
 
 from deskhand.connectors.files.documents import document_identity, parse_document
 from deskhand.connectors.files.logs import parse_log_message
-from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.records import parse_record
 from deskhand.domain.base import DEFAULT_TENANT, Tenant, digest
 from deskhand.domain.documents import SourceDocument
@@ -19,7 +18,13 @@ from deskhand.domain.records import DeletedRecord, Record
 from deskhand.domain.source_times import DOC, SourceChange, SourceTime
 from deskhand.domain.tenants import one_tenant, tenants_named
 from deskhand.domain.topics import DOCS, LOGS, Topic
-from deskhand.handlers.envelopes import RawMessage, Unwrapped, unwrap, without_registry_prefix
+from deskhand.handlers.intake.envelopes import (
+    RawMessage,
+    Unwrapped,
+    unwrap,
+    without_registry_prefix,
+)
+from deskhand.handlers.intake.skipped_rows import Skipped
 
 _TENANT: TypeAdapter[str] = TypeAdapter(Tenant)
 _UNAVAILABLE = "__debezium_unavailable_value"

@@ -12,7 +12,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from deskhand.connectors.files.problems import without_options
 from deskhand.context.search.indexing import index_documents, version_of
 from deskhand.domain.audience import Audience, is_narrower
 from deskhand.domain.base import digest
@@ -23,7 +22,8 @@ from deskhand.domain.records import MAX_LOG_MESSAGE_LENGTH, DeletedRecord, LogLi
 from deskhand.domain.source_times import DOC, SourceChange, SourceTime
 from deskhand.domain.topics import LOGS, Topic
 from deskhand.domain.util.clock import Clock
-from deskhand.handlers.envelopes import RawMessage
+from deskhand.handlers.intake.envelopes import RawMessage
+from deskhand.handlers.intake.skipped_rows import without_options
 from deskhand.store.customers import PostgresCustomerData
 from deskhand.store.library import DocumentStore
 from deskhand.store.message_keys import MessageKeys

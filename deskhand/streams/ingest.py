@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Protocol
 
 from deskhand.domain.topics import Topic
-from deskhand.handlers.envelopes import RawMessage
+from deskhand.handlers.intake.envelopes import RawMessage
 
 
 class IngestStage(Protocol):

@@ -12,7 +12,7 @@ from deskhand.domain.events import AnyEvent, derive_id
 from deskhand.domain.reviews import Review, ReviewOutcome
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.util.clock import Clock
-from deskhand.handlers.intake import review_event, ticket_event
+from deskhand.handlers.intake.events import review_event, ticket_event
 from deskhand.store.journal import EventStore
 from deskhand.streams.broker import Broker, Producer
 from deskhand.streams.duplicates import without_id_clashes

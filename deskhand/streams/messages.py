@@ -6,15 +6,15 @@ from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
-from deskhand.connectors.files.ticket_fields import read_ticket
 from deskhand.domain.base import digest
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.events import AnyEvent, parse_event
 from deskhand.domain.reviews import Review
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import REVIEWS, TICKETS, Topic
-from deskhand.handlers.envelopes import RawMessage, read_json, tenant_named, unwrap
-from deskhand.handlers.intake import check_size, review_event, ticket_event
+from deskhand.handlers.intake.envelopes import RawMessage, read_json, tenant_named, unwrap
+from deskhand.handlers.intake.events import check_size, review_event, ticket_event
+from deskhand.handlers.intake.ticket_fields import read_ticket
 
 
 @dataclass(frozen=True)

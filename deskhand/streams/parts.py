@@ -15,12 +15,12 @@ from deskhand.domain.ports import (
 )
 from deskhand.handlers import Stage
 from deskhand.handlers.assemble import Assembler
-from deskhand.handlers.checks.setting import CheckModels
-from deskhand.handlers.checks.standard import checks_with
-from deskhand.handlers.decide import Decider
-from deskhand.handlers.inspection import CheckContextLoader
-from deskhand.handlers.interpret import Interpreter
-from deskhand.handlers.verify import GrantAction, Verifier
+from deskhand.handlers.decide.stage import Decider
+from deskhand.handlers.interpret.stage import Interpreter
+from deskhand.handlers.verify.checks.context import CheckModels
+from deskhand.handlers.verify.checks.registry import checks_with
+from deskhand.handlers.verify.context_loader import CheckContextLoader
+from deskhand.handlers.verify.stage import GrantAction, Verifier
 from deskhand.inference.grounding.check import Grounder
 from deskhand.inference.llm.assistant import Assistant
 from deskhand.inference.onnx.entailment import Entailment

@@ -8,7 +8,7 @@ from deskhand.domain.earning import SAMPLE
 from deskhand.domain.models import Advance, IntentModel
 from deskhand.domain.ports import Policies, ReviewedExample
 from deskhand.domain.util.strings import gist
-from deskhand.handlers.requests import predict
+from deskhand.handlers.interpret.requests import predict
 from deskhand.store.audit import Audit
 from deskhand.store.reviewed_examples import PostgresReviewedExamples
 from deskhand.streams.registry import IntentRegistry

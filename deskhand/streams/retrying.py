@@ -7,7 +7,7 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import DeadLetter
 from deskhand.domain.topics import TOPICS, Topic
-from deskhand.handlers.envelopes import RawMessage, tenant_named
+from deskhand.handlers.intake.envelopes import RawMessage, tenant_named
 from deskhand.streams.ingest import IngestStage
 from deskhand.streams.inlet import EventPublisher
 from deskhand.streams.messages import read_event

@@ -15,8 +15,8 @@ from deskhand.domain.payloads import Verdict
 from deskhand.domain.ports import EventKey, Job
 from deskhand.domain.recorded_reads import ReadRecorder
 from deskhand.handlers import Outputs, Stage
-from deskhand.handlers.briefs import escalation_in
-from deskhand.handlers.intake import dead_letter
+from deskhand.handlers.escalations import escalation_in
+from deskhand.handlers.intake.events import dead_letter
 from deskhand.workspace.settings import Workspace
 
 DEADLY = "the process died each time that it took this up"

@@ -3,14 +3,14 @@
 import json
 import re
 
-from deskhand.connectors.files.columns import key_of
 from deskhand.connectors.files.documents import DOC_ID_NAMES
-from deskhand.connectors.files.problems import quoted
 from deskhand.connectors.files.records import id_names
 from deskhand.domain.base import digest, storable
 from deskhand.domain.errors import InputError
 from deskhand.domain.source_times import DOC, SourceChange
 from deskhand.domain.topics import DOCS
+from deskhand.handlers.intake.columns import key_of
+from deskhand.handlers.intake.skipped_rows import quoted
 from deskhand.store.message_keys import KeyMatch, MessageKeys
 from deskhand.streams.feed_messages import Deletion, Tombstone
 

@@ -12,7 +12,7 @@ from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import Context, Interpretation, Verdict
 from deskhand.domain.ports import EventKey, EventLookup
 from deskhand.domain.util.clock import Clock
-from deskhand.handlers.threads import in_burst
+from deskhand.handlers.interpret.threads import in_burst
 from deskhand.streams.parts import DECIDING
 from deskhand.streams.processor import BATCH_SIZE
 from deskhand.streams.stepping import Conversations, Pipeline, by_conversation_turn

@@ -16,7 +16,6 @@ from deskhand.connectors.files.documents import read_documents
 from deskhand.connectors.files.examples import read_examples
 from deskhand.connectors.files.logs import read_logs
 from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.records import read_records
 from deskhand.context.live_sources import LiveSource
 from deskhand.domain.actions import State
@@ -28,7 +27,8 @@ from deskhand.domain.records import DeletedRecord, LogLine, Record
 from deskhand.domain.reviews import Decision, Review
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.domain.topics import TOPICS
-from deskhand.handlers.envelopes import RawMessage
+from deskhand.handlers.intake.envelopes import RawMessage
+from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.store.failures import Failures
 from deskhand.streams.feeding import IndexingResult
 from deskhand.testing.databases import throwaway_database

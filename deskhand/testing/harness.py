@@ -9,15 +9,15 @@ from pydantic_core import to_jsonable_python
 
 from deskhand.cli.environment import Environment
 from deskhand.cli.wiring import App, open_app
-from deskhand.connectors.files.ticket_fields import read_ticket
 from deskhand.domain.audience import PUBLIC
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.documents import Document
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.reviews import Review, ReviewOutcome
 from deskhand.domain.topics import STAGES, TICKETS
-from deskhand.handlers.envelopes import unwrap_object
-from deskhand.handlers.intake import ticket_event
+from deskhand.handlers.intake.envelopes import unwrap_object
+from deskhand.handlers.intake.events import ticket_event
+from deskhand.handlers.intake.ticket_fields import read_ticket
 from deskhand.streams.embedded import EmbeddedRunner
 from deskhand.streams.feeding import IndexingResult
 

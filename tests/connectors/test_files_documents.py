@@ -6,9 +6,9 @@ from openpyxl import Workbook
 
 from deskhand.connectors.files.documents import read_documents
 from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.problems import Skipped
 from deskhand.domain.documents import MAX_DOCUMENT_LENGTH, Document
 from deskhand.domain.errors import InputError
+from deskhand.handlers.intake.skipped_rows import Skipped
 
 BODY = "# Refunds\n\nWe refund within 14 days."
 

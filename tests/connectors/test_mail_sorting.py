@@ -11,7 +11,7 @@ from deskhand.connectors.mail import imap
 from deskhand.connectors.mail.arrivals import MailClassifier
 from deskhand.connectors.mail.imap import Fetched
 from deskhand.connectors.mail.replies import Identity
-from deskhand.handlers.intake import ticket_event
+from deskhand.handlers.intake.events import ticket_event
 from tests.connectors.mail_servers import MARTA, PASSED, US, mail, status_report
 from tests.connectors.test_deadlines import dripping, mail_server
 

@@ -15,7 +15,7 @@ from faust.transport.consumer import Consumer
 
 from deskhand.connectors.workflows import HttpWorkflows
 from deskhand.handlers.assemble import Assembler
-from deskhand.handlers.decide import Decider
+from deskhand.handlers.decide.stage import Decider
 from deskhand.store.dispatches import Outbox
 from deskhand.store.journal import EventStore
 from deskhand.streams.inlet import EventPublisher

@@ -10,7 +10,7 @@ import psycopg
 from deskhand.domain.errors import UnavailableError
 from deskhand.domain.reviews import Review
 from deskhand.domain.util.clock import system_clock
-from deskhand.handlers.intake import review_event
+from deskhand.handlers.intake.events import review_event
 from deskhand.store.database import Database
 from deskhand.store.journal import EventStore
 

@@ -1,6 +1,6 @@
 """Takes a safeguard out of a worker, to show that the checker would notice."""
 
-from deskhand.handlers import verify
+from deskhand.handlers.verify import stage as verify
 from deskhand.store.controls import PostgresControls
 from deskhand.streams import faust_patches, stepping
 from deskhand.streams.agents import StageAgent

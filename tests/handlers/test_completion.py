@@ -4,7 +4,7 @@ import pytest
 
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.records import Record
-from deskhand.handlers.checks.completion import records_show
+from deskhand.handlers.verify.checks.completion import records_show
 from tests.desk import reply_of, verified
 
 

@@ -5,7 +5,7 @@ import pytest
 from deskhand.domain.actions import Assign, Brief, Escalate, Reply
 from deskhand.domain.events import caused_by, parse_event
 from deskhand.domain.payloads import Proposal, Verdict
-from deskhand.handlers.checks.standard import STANDARD
+from deskhand.handlers.verify.checks.registry import STANDARD
 from tests.desk import CHARGED_TWICE, of_type, verified
 
 VERDICTS = ("actions.verified", "actions.review", "actions.blocked")

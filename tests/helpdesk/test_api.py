@@ -3,7 +3,7 @@ import json
 import pytest
 
 from deskhand.domain.tickets import Ticket
-from deskhand.handlers.intake import ticket_event
+from deskhand.handlers.intake.events import ticket_event
 from deskhand.store.tokens import TokenScope
 from tests.desk import CHARGED_TWICE, eventually, verified
 from tests.helpdesk.client import program, visitor
@@ -217,7 +217,9 @@ def test_a_ticket_is_read_as_a_files_row_is_and_every_spelling_needs_the_same_ri
 
 def test_an_oversized_ticket_is_refused_before_it_is_masked(desk, monkeypatch):
     masked = []
-    monkeypatch.setattr("deskhand.handlers.intake.mask_secrets", lambda t: masked.append(t) or t)
+    monkeypatch.setattr(
+        "deskhand.handlers.intake.events.mask_secrets", lambda t: masked.append(t) or t
+    )
     ticket = {"text": "See these", "attachments": [{"text": "4111 " * 19_000}] * 20}
 
     answer = program(desk, TokenScope.SUBMIT).post(TICKETS, json=ticket)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from deskhand.handlers.checks.grounding import KnownFigures
+from deskhand.handlers.verify.checks.grounding import KnownFigures
 from deskhand.inference.grounding.check import Grounder
 from deskhand.inference.onnx.entailment import OnnxEntailment
 from deskhand.replay.evaluation.references import contradiction

@@ -8,7 +8,7 @@ from deskhand.app.tasks import remove_expired
 from deskhand.domain.errors import UnavailableError
 from deskhand.domain.records import Record
 from deskhand.domain.tickets import Ticket
-from deskhand.handlers.intake import ticket_event
+from deskhand.handlers.intake.events import ticket_event
 from deskhand.replay.case import CaseSelection
 from deskhand.replay.past.world import WhatIf
 from deskhand.replay.replayer import Replayer

@@ -11,7 +11,7 @@ import pytest
 
 from deskhand.cli.init import create_workspace
 from deskhand.domain.errors import InputError
-from deskhand.handlers.decide import Decider
+from deskhand.handlers.decide.stage import Decider
 from deskhand.testing import Driver
 from tests.desk import verified
 

@@ -11,7 +11,7 @@ import pytest
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TICKETS
 from deskhand.domain.util.clock import system_clock
-from deskhand.handlers.intake import ticket_event
+from deskhand.handlers.intake.events import ticket_event
 from deskhand.store.database import Database
 from deskhand.store.following import Projection
 from deskhand.store.migrate import migrate

@@ -11,7 +11,7 @@ from deskhand.connectors.files.options import ReadOptions
 from deskhand.connectors.files.tickets import read_tickets
 from deskhand.domain.errors import InputError
 from deskhand.domain.topics import RECORDS, TICKETS
-from deskhand.handlers.envelopes import RawMessage, unwrap
+from deskhand.handlers.intake.envelopes import RawMessage, unwrap
 from deskhand.streams.messages import read_event
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)

@@ -12,7 +12,7 @@ import pytest
 from deskhand.domain.errors import UnavailableError
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import DOCS, INTENTS
-from deskhand.handlers.intake import MAX_MESSAGE_BYTES, ticket_event
+from deskhand.handlers.intake.events import MAX_MESSAGE_BYTES, ticket_event
 from deskhand.store.database import Database
 from deskhand.store.journal import EventStore
 from deskhand.store.strikes import CrashCount, CrashCounter

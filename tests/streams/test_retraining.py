@@ -2,7 +2,7 @@ from itertools import product
 
 from deskhand.domain.models import Example
 from deskhand.domain.ports import ReviewedExample
-from deskhand.handlers.requests import predict
+from deskhand.handlers.interpret.requests import predict
 
 THINGS = ["kettle", "mug", "grinder", "filter", "scale", "jug", "press", "tin", "spoon", "tray"]
 WORDINGS = {

@@ -9,21 +9,21 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from deskhand.connectors.files.columns import Columns, Row, key_of, snake_case
 from deskhand.connectors.files.conversion import cell_page, file_page
-from deskhand.connectors.files.dates import DateReader
 from deskhand.connectors.files.formats import detect_format
 from deskhand.connectors.files.metadata import ALIASES, LIST_NAMES, DocumentMaker
 from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.problems import Skipped, quoted, reason_for
 from deskhand.connectors.files.restrictions import find_banner, find_closed_place
 from deskhand.connectors.files.rows import RowReader
 from deskhand.connectors.files.source import STANDARD_INPUT, InputFile, is_folder, open_source, walk
 from deskhand.connectors.files.tables import has_header
-from deskhand.connectors.files.values import as_identifier, as_text, is_deleted, tidy
 from deskhand.domain.base import digest, storable
 from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
+from deskhand.handlers.intake.cell_values import as_identifier, as_text, is_deleted, tidy
+from deskhand.handlers.intake.columns import Columns, Row, key_of, snake_case
+from deskhand.handlers.intake.dates import DateReader
+from deskhand.handlers.intake.skipped_rows import Skipped, quoted, reason_for
 from deskhand.text.markup.content import DocContent, is_navigation, without_boilerplate
 
 DOC_ID_NAMES = ALIASES["id"]

@@ -7,24 +7,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from deskhand.connectors.files.columns import Columns, Row
 from deskhand.connectors.files.mailboxes import Mail, holds_mail, read_mail, read_mail_folder
 from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.rows import RowReader
 from deskhand.connectors.files.source import is_folder, open_source
-from deskhand.connectors.files.ticket_fields import (
+from deskhand.connectors.files.tickets import check_body_is_found
+from deskhand.domain.base import storable
+from deskhand.domain.models import Example
+from deskhand.domain.tickets import MAX_TEXT_LENGTH
+from deskhand.handlers.intake.cell_values import as_identifier, as_text
+from deskhand.handlers.intake.columns import Columns, Row
+from deskhand.handlers.intake.skipped_rows import Skipped
+from deskhand.handlers.intake.ticket_fields import (
     LIST_NAMES,
     SUBJECT_NAMES,
     TEXT_NAMES,
     body_of,
     plain_row,
 )
-from deskhand.connectors.files.tickets import check_body_is_found
-from deskhand.connectors.files.values import as_identifier, as_text
-from deskhand.domain.base import storable
-from deskhand.domain.models import Example
-from deskhand.domain.tickets import MAX_TEXT_LENGTH
 from deskhand.text.email.message_parts import split_message
 
 MAX_LABEL_LENGTH = 300

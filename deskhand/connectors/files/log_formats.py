@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from deskhand.connectors.files.columns import key_of
+from deskhand.handlers.intake.columns import key_of
 
 _VALUE = r'"(?:[^"\\]++|\\.)*+"'
 _KEY = r"[A-Za-z_@][\w.@-]*+"

@@ -8,8 +8,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from deskhand.connectors.files.columns import Columns, Row, flattened, key_of
-from deskhand.connectors.files.dates import DateReader
 from deskhand.connectors.files.formats import detect_format, starts_as_json
 from deskhand.connectors.files.json_values import JsonStream
 from deskhand.connectors.files.log_formats import (
@@ -20,20 +18,22 @@ from deskhand.connectors.files.log_formats import (
     text_fields,
 )
 from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.rows import RowReader, convert_row, json_rows
 from deskhand.connectors.files.source import InputFile, open_source
-from deskhand.connectors.files.values import (
+from deskhand.domain.base import DEFAULT_TENANT, storable
+from deskhand.domain.errors import InputError
+from deskhand.domain.feeds import LogEntry
+from deskhand.domain.records import MAX_LOG_MESSAGE_LENGTH
+from deskhand.handlers.intake.cell_values import (
     as_identifier,
     check_tenant,
     is_absent,
     stated_tenant,
     tidy,
 )
-from deskhand.domain.base import DEFAULT_TENANT, storable
-from deskhand.domain.errors import InputError
-from deskhand.domain.feeds import LogEntry
-from deskhand.domain.records import MAX_LOG_MESSAGE_LENGTH
+from deskhand.handlers.intake.columns import Columns, Row, flattened, key_of
+from deskhand.handlers.intake.dates import DateReader
+from deskhand.handlers.intake.skipped_rows import Skipped
 
 ALIASES = {
     "customer_id": "customer_id customer cust_id user_id enduser_id usr_id account_id",

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import IO
 
 from deskhand.connectors.files.formats import detect_format
-from deskhand.connectors.files.problems import Skipped
 from deskhand.connectors.files.source import InputFile, walk
 from deskhand.connectors.mail.messages import read_message
 from deskhand.domain.errors import InputError
 from deskhand.domain.tickets import Ticket
+from deskhand.handlers.intake.skipped_rows import Skipped
 
 MAX_MESSAGE_SIZE = 50_000_000
 

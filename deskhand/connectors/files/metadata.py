@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
-from deskhand.connectors.files.columns import Columns, Row, key_of, snake_case
-from deskhand.connectors.files.dates import DateReader
 from deskhand.connectors.files.numbers import parse_number
-from deskhand.connectors.files.problems import Skipped, quoted
 from deskhand.connectors.files.restrictions import find_banner, read_access, statements_in
-from deskhand.connectors.files.values import (
+from deskhand.domain.documents import SourceDocument
+from deskhand.handlers.intake.cell_values import (
     as_flag,
     as_identifier,
     as_text,
@@ -20,7 +18,9 @@ from deskhand.connectors.files.values import (
     is_deleted,
     tidy,
 )
-from deskhand.domain.documents import SourceDocument
+from deskhand.handlers.intake.columns import Columns, Row, key_of, snake_case
+from deskhand.handlers.intake.dates import DateReader
+from deskhand.handlers.intake.skipped_rows import Skipped, quoted
 from deskhand.text.markup.content import opening_heading, why_worthless
 
 ALIASES = {

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from deskhand.connectors.files.problems import quoted
+from deskhand.handlers.intake.skipped_rows import quoted
 
 _CURRENCY = r"[€£$¥₹]|EUR|USD|GBP|CHF|CAD|AUD|NZD|JPY|INR|SEK|NOK|DKK|PLN|CZK|BRL|MXN"
 # $ and ¥ each stand for several currencies, so they stay as they are.

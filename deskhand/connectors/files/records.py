@@ -11,15 +11,15 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from deskhand.connectors.files.columns import Columns, Row, key_of, snake_case
-from deskhand.connectors.files.dates import DateReader, looks_like_date, parse_moment, serial_number
 from deskhand.connectors.files.numbers import WrittenNumber, is_code, parse_number, simplest
 from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.problems import Skipped, quoted, reason_for
 from deskhand.connectors.files.rows import RowReader
 from deskhand.connectors.files.source import STANDARD_INPUT, InputFile, open_source
 from deskhand.connectors.files.tables import find_delimiter
-from deskhand.connectors.files.values import (
+from deskhand.domain.base import digest, storable
+from deskhand.domain.errors import InputError
+from deskhand.domain.records import CUSTOMERS_KIND, DeletedRecord, Record
+from deskhand.handlers.intake.cell_values import (
     BOOLEANS,
     as_flag,
     as_identifier,
@@ -27,9 +27,9 @@ from deskhand.connectors.files.values import (
     is_absent,
     tidy,
 )
-from deskhand.domain.base import digest, storable
-from deskhand.domain.errors import InputError
-from deskhand.domain.records import CUSTOMERS_KIND, DeletedRecord, Record
+from deskhand.handlers.intake.columns import Columns, Row, key_of, snake_case
+from deskhand.handlers.intake.dates import DateReader, looks_like_date, parse_moment, serial_number
+from deskhand.handlers.intake.skipped_rows import Skipped, quoted, reason_for
 
 OWNER_NAMES = (
     "customer_id customer_number customer_no cust_id client_id user_id account_id customer"

@@ -7,9 +7,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from deskhand.connectors.files.columns import is_blank, key_of
-from deskhand.connectors.files.problems import quoted
-from deskhand.connectors.files.values import as_flag
 from deskhand.domain.audience import (
     CUSTOMERS,
     INTERNAL,
@@ -18,6 +15,9 @@ from deskhand.domain.audience import (
     StatedAccess,
     parse_audiences,
 )
+from deskhand.handlers.intake.cell_values import as_flag
+from deskhand.handlers.intake.columns import is_blank, key_of
+from deskhand.handlers.intake.skipped_rows import quoted
 
 
 def _keys(names: str) -> frozenset[str]:

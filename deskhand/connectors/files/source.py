@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import IO, cast
 
 from deskhand.connectors.files.decoding import KEEP_BYTES, detect_encoding
-from deskhand.connectors.files.problems import Skipped
 from deskhand.domain.errors import InputError
+from deskhand.handlers.intake.skipped_rows import Skipped
 
 STANDARD_INPUT = Path("-")
 MAX_ROW_LENGTH = 32_000_000

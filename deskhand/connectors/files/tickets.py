@@ -6,22 +6,22 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from deskhand.connectors.files.columns import Columns, Row, key_of
-from deskhand.connectors.files.dates import DateReader
 from deskhand.connectors.files.mailboxes import Mail, holds_mail, read_mail, read_mail_folder
 from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.problems import Skipped, quoted
 from deskhand.connectors.files.rows import RowReader, convert_row
 from deskhand.connectors.files.source import is_folder, open_source
-from deskhand.connectors.files.ticket_fields import (
+from deskhand.domain.base import digest
+from deskhand.domain.tickets import Ticket
+from deskhand.handlers.intake.columns import Columns, Row, key_of
+from deskhand.handlers.intake.dates import DateReader
+from deskhand.handlers.intake.skipped_rows import Skipped, quoted
+from deskhand.handlers.intake.ticket_fields import (
     ALIASES,
     LIST_NAMES,
     WORDS_OF_A_BODY,
     TicketReader,
     plain_row,
 )
-from deskhand.domain.base import digest
-from deskhand.domain.tickets import Ticket
 
 _SAMPLE_ROWS = 20
 

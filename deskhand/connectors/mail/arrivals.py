@@ -17,7 +17,7 @@ from deskhand.connectors.mail.replies import Identity
 from deskhand.connectors.mail.senders import sender
 from deskhand.domain.base import digest
 from deskhand.domain.errors import InputError
-from deskhand.handlers.intake import MAX_MESSAGE_BYTES
+from deskhand.handlers.intake.events import MAX_MESSAGE_BYTES
 
 _ROOM_FOR_A_TICKET = MAX_MESSAGE_BYTES * 9 // 10
 _LONGEST_FIRST_ID = 250

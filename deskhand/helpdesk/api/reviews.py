@@ -9,7 +9,7 @@ from deskhand.domain.actions import Failure
 from deskhand.domain.base import Tenant, Text
 from deskhand.domain.errors import InputError
 from deskhand.domain.reviews import Review
-from deskhand.handlers.intake import review_event
+from deskhand.handlers.intake.events import review_event
 from deskhand.helpdesk.api.callers import IdempotencyKey, caller, check_tenant, origin_of
 from deskhand.helpdesk.services import ServicesDep
 from deskhand.store.tokens import Token, TokenScope

@@ -7,13 +7,13 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Request, Security
 from pydantic import BaseModel, Field, SkipValidation
 
-from deskhand.connectors.files.ticket_fields import read_ticket
 from deskhand.domain.base import Identifier, Tenant
 from deskhand.domain.errors import InputError
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TICKETS
-from deskhand.handlers.envelopes import unwrap_object
-from deskhand.handlers.intake import ticket_event
+from deskhand.handlers.intake.envelopes import unwrap_object
+from deskhand.handlers.intake.events import ticket_event
+from deskhand.handlers.intake.ticket_fields import read_ticket
 from deskhand.helpdesk.api.callers import IdempotencyKey, caller, check_tenant, origin_of
 from deskhand.helpdesk.services import ServicesDep
 from deskhand.store.idempotency_keys import IdempotencyKeys

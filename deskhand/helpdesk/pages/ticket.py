@@ -13,7 +13,7 @@ from deskhand.domain.conversation import Conversation
 from deskhand.domain.errors import describe
 from deskhand.domain.queue import entry_of
 from deskhand.domain.reviews import ReviewOutcome
-from deskhand.handlers.checks.standard import OVERRIDABLE
+from deskhand.handlers.verify.checks.registry import OVERRIDABLE
 from deskhand.helpdesk.access import Agent, Viewer
 from deskhand.helpdesk.dossier import TicketView
 from deskhand.helpdesk.pages.queue import MOST_SKIPPED, PAGE_SIZE, CurrentPosition, QueuePosition

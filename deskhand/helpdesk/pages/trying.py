@@ -10,7 +10,7 @@ from deskhand.domain.errors import describe
 from deskhand.domain.queue import entry_of
 from deskhand.domain.staff import Staff
 from deskhand.domain.tickets import Customer, Ticket
-from deskhand.handlers.intake import ticket_event
+from deskhand.handlers.intake.events import ticket_event
 from deskhand.helpdesk.access import Agent
 from deskhand.helpdesk.dossier import TicketView
 from deskhand.helpdesk.rendering import page

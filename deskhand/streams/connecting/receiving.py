@@ -16,7 +16,7 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TICKETS
-from deskhand.handlers.intake import dead_letter, ticket_event, unreadable_event
+from deskhand.handlers.intake.events import dead_letter, ticket_event, unreadable_event
 from deskhand.streams.connecting.line import ActiveConnection
 from deskhand.streams.connecting.undelivered import report_bounce
 

@@ -1,0 +1,173 @@
+"""decide: the actions to propose. Nothing here takes effect until `verify` passes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from deskhand.domain.actions import UNDELIVERED, Action, Assign, Classify, Escalate, Reply, highest
+from deskhand.domain.base import Model
+from deskhand.domain.conversation import Conversation
+from deskhand.domain.payloads import Context, DeadlineNear, Proposal, Undelivered
+from deskhand.domain.ports import Job
+from deskhand.handlers import Outputs
+from deskhand.handlers.decide.llm_drafts import drafted, translated
+from deskhand.handlers.decide.plan import (
+    WHY_A_PERSON,
+    ResponsePlan,
+    compose_reply,
+    plan_response,
+    playbook_runs,
+)
+from deskhand.handlers.decide.playbook import HandOver
+from deskhand.handlers.decide.routing import gravest_concern, route
+from deskhand.handlers.escalations import escalation, escalation_in
+from deskhand.handlers.llm_session import consult
+from deskhand.inference.llm.assistant import Assistant, Consultation
+from deskhand.workspace.settings import Workspace
+
+_ProposedActions = tuple[list[Action], Reply | None]
+"""The actions, and the reply to fall back on if the one among them is blocked."""
+
+_WHY_BY_ROLE = {
+    "stranger": "Someone other than the requester wrote into this conversation.",
+    "unreadable": "A message came that could not be read.",
+}
+_WHY_NO_REPLY = {
+    "forwarded": "The request is in a forwarded message. A reply would go to {recipient}.",
+    "automatic_form": "It seems to come from a contact form, but is marked as a machine's mail."
+    " A reply would go to {recipient}.",
+    "possible_auto_reply": "It reads like an automatic reply, but a person may have written it.",
+}
+_IN_QUOTED_TEXT = (
+    "That is in quoted, forwarded or attached text, or a footer: read the whole message."
+)
+
+
+@dataclass(frozen=True)
+class Decider:
+    workspace: Workspace
+    assistant: Assistant
+
+    def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
+        return [self._on_event(job) for job in jobs]
+
+    def _on_event(self, job: Job) -> list[Model]:
+        match job.event.data:
+            case DeadlineNear() as timer:
+                return self._on_deadline(timer, job.conversation)
+            case Undelivered() as report:
+                return self._on_undelivered(report, job.conversation)
+        return self._on_context(job)
+
+    def _on_undelivered(self, report: Undelivered, conversation: Conversation) -> list[Model]:
+        if report.cause == "answered":
+            return []
+        fate = "may not have" if report.cause == "in_doubt" else "has not"
+        why = f"Our reply {fate} reached the customer: {report.reason}."
+        action = escalation_in(conversation, self.workspace.settings.default_team, UNDELIVERED, why)
+        # It was due when it was sent.
+        urgent = action.model_copy(update={"priority": highest(action.priority, "high")})
+        return [Proposal(**report.about, context=None, actions=(urgent,))]
+
+    def _on_deadline(self, timer: DeadlineNear, conversation: Conversation) -> list[Model]:
+        if conversation.deadline != timer.deadline:
+            return []
+        why = f"The customer has no answer, and one is due by {timer.deadline:%Y-%m-%d %H:%M} UTC."
+        action = escalation_in(conversation, self.workspace.settings.default_team, "deadline", why)
+        raised = action.model_copy(update={"priority": highest(action.priority, "high")})
+        return [Proposal(**timer.about, context=None, actions=(raised,))]
+
+    def _on_context(self, job: Job) -> list[Model]:
+        context: Context = job.event.data
+        reading = context.interpretation
+        llm = consult(self.assistant, job, reading.customer, context.profile)
+        actions, fallback = self._decide(context, job.conversation, llm)
+        proposal = Proposal(
+            **reading.about, context=job.event.id, actions=tuple(actions), fallback=fallback
+        )
+        return [proposal, *llm.calls] if actions else []
+
+    def _decide(
+        self, context: Context, conversation: Conversation, llm: Consultation
+    ) -> _ProposedActions:
+        reading = context.interpretation
+        if reading.role != "request":
+            return self._unanswered(context, conversation), None
+        cases, main = playbook_runs(self.workspace, context, conversation), reading.requests[0]
+        assigned = route(self.workspace, context, conversation, cases[0].scope)
+        label = Classify(intent=main.intent, confidence=main.confidence)
+        actions: list[Action] = [assigned] if reading.redone_for else [label, assigned]
+        if reading.no_reply and not reading.redone_for:
+            return [*actions, _without_reply(context, conversation, assigned, llm)], None
+        course, fallback = plan_response(self.workspace, context, cases), None
+        try:
+            course = translated(self.workspace, context, course, llm)
+            responses, fallback = self._respond(context, course, conversation, llm)
+            actions += responses
+        except HandOver as failure:
+            course.handed.append(failure)
+        if course.handed:
+            actions.append(_hand_over(context, conversation, assigned, course.handed, llm))
+        return actions, fallback
+
+    def _respond(
+        self, context: Context, course: ResponsePlan, conversation: Conversation, llm: Consultation
+    ) -> _ProposedActions:
+        is_covered = context.interpretation.signals.language in self.workspace.settings.languages
+        was_told = (conversation.escalated or conversation.with_agent) and conversation.replies
+        if not course.said and (was_told or not is_covered):
+            return [], None
+        plain = compose_reply(self.workspace, context, course)
+        if course.call:
+            return [course.call.model_copy(update={"then": plain})], None
+        fluent = drafted(self.workspace, context, course, llm)
+        if fluent == course:
+            return [plain], None
+        return [compose_reply(self.workspace, context, fluent)], plain
+
+    def _unanswered(self, context: Context, conversation: Conversation) -> list[Action]:
+        """For a stranger's or a machine's message, which gets no reply and no context."""
+        reading, concern = context.interpretation, gravest_concern(context)
+        assigned = route(self.workspace, context, conversation, {})
+        why = [WHY_A_PERSON[concern], *_where_raised(context)] if concern else []
+        if reading.role in _WHY_BY_ROLE:
+            why.insert(0, _WHY_BY_ROLE[reading.role])
+        actions: list[Action] = []
+        if conversation.team:
+            priority = highest(conversation.priority, assigned.priority if concern else "low")
+            assigned = assigned.model_copy(update={"team": conversation.team, "priority": priority})
+        else:
+            actions += [Classify(intent=reading.requests[0].intent, confidence=0), assigned]
+        if why:
+            reason = reading.role if reading.role in _WHY_BY_ROLE else str(concern)
+            actions.append(escalation(context, conversation, assigned, reason, " ".join(why)))
+        return actions
+
+
+def _without_reply(
+    context: Context, conversation: Conversation, assigned: Assign, llm: Consultation
+) -> Escalate:
+    reading, concern = context.interpretation, gravest_concern(context)
+    reason, recipient = str(reading.no_reply), reading.customer.email or "the sender"
+    handed = [HandOver(concern, WHY_A_PERSON[concern])] if concern else []
+    handed.append(HandOver(reason, _WHY_NO_REPLY[reason].format(recipient=recipient)))
+    return _hand_over(context, conversation, assigned, handed, llm)
+
+
+def _where_raised(context: Context) -> list[str]:
+    is_quoted = gravest_concern(context) in context.interpretation.quoted_concerns
+    return [_IN_QUOTED_TEXT] if is_quoted else []
+
+
+def _hand_over(
+    context: Context,
+    conversation: Conversation,
+    assigned: Assign,
+    handed: Sequence[HandOver],
+    llm: Consultation,
+) -> Escalate:
+    first, *others = dict.fromkeys(each.why for each in handed)
+    why = " ".join([first, *_where_raised(context), *others])
+    action = escalation(context, conversation, assigned, handed[0].reason, why)
+    summary = llm.brief("\n".join(each.text for each in context.interpretation.requests))
+    return action.model_copy(update={"brief": action.brief.model_copy(update={"summary": summary})})

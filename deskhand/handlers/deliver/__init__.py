@@ -1,0 +1,1 @@
+"""The deliver stage: lets a verified action take effect, once."""

@@ -1,0 +1,45 @@
+"""Whether the customer's records still say what they said when a reply was drafted."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from deskhand.context.budget import OVER_BUDGET
+from deskhand.context.records import RecordFinder
+from deskhand.context.request import ContextRequest, FetchResult
+from deskhand.domain.actions import Call, Reply
+from deskhand.domain.evidence import Findings
+from deskhand.handlers.verify.checks import CheckContext
+from deskhand.workspace.playbooks import RecordsNeed
+
+
+def changed_records(
+    action: Reply | Call, setting: CheckContext, records: RecordFinder, now: datetime
+) -> Iterator[str]:
+    context, is_call = setting.context, isinstance(action, Call)
+    if context is None or context.profile.customer_id is None or not (is_call or action.citations):
+        return
+    reading, then = context.interpretation, context.profile
+    profile = records.start_profile(setting.tenant, reading.customer, now)()
+    is_cited = then.record is not None and then.record.source_id in action.citations
+    versions = {each.record.version if each.record else None for each in (then, profile)}
+    if not profile.audiences >= then.audiences or (is_cited and len(versions) > 1):
+        yield "the customer's record has changed"
+    inquiry = ContextRequest.of(setting.tenant, "", reading, profile, "", now)
+    for request, findings in zip(reading.requests, context.findings, strict=True):
+        cited = [each for each in findings.evidence if each.source_id in action.citations]
+        for name, need in setting.workspace.playbook(request.intent).needs.items():
+            rows = {(each.source_id, each.version) for each in cited if each.need == name}
+            if isinstance(need, RecordsNeed) and (rows or is_call):
+                fresh = records.start(name, need, inquiry)()
+                for id, _ in sorted(rows - {(e.source_id, e.version) for e in fresh.evidence}):
+                    yield f"{id} has changed, or can no longer be read"
+                if is_call and _has_more(fresh, findings):
+                    yield f"there may be new {name} since the call was proposed"
+
+
+def _has_more(fresh: FetchResult, findings: Findings) -> bool:
+    """A rule may rest on what was absent, such as there being no refund yet."""
+    found = (each for each in findings.candidates if each.kept or each.why == OVER_BUDGET)
+    before = {each.source_id for each in found if each.need == fresh.need}
+    is_unknown = fresh.missing is not None and fresh.missing.cause != "not_found"
+    return is_unknown or any(each.source_id not in before for each in fresh.evidence)

@@ -1,0 +1,36 @@
+"""Tells reviewers that drafts which were waiting for them are gone."""
+
+from collections.abc import Collection
+
+from deskhand.domain.actions import UNDELIVERED, Failure
+from deskhand.domain.conversation import Conversation
+from deskhand.domain.events import derive_id
+from deskhand.domain.payloads import Verdict
+from deskhand.handlers.escalations import escalation_in
+
+
+def withdrawn(
+    conversation: Conversation, reason: str, kinds: Collection[str] | None = None
+) -> list[Verdict]:
+    """With no `kinds`, every draft."""
+    return [
+        superseded(draft, reason)
+        for draft in conversation.drafts.values()
+        if kinds is None or draft.action.type in kinds
+    ]
+
+
+def superseded(draft: Verdict, reason: str) -> Verdict:
+    action = draft.action.blocked(Failure(check="superseded", reason=reason))
+    return draft.model_copy(update={"action": action})
+
+
+def unannounced_call(draft: Verdict, conversation: Conversation) -> list[Verdict]:
+    """The escalation that is due if the withdrawn draft was to tell the customer of a call."""
+    is_announcement = draft.action.type == "reply" and conversation.has_call_for(draft.message)
+    if not is_announcement or conversation.team is None:
+        return []
+    why = "A call was made, but the reply that tells the customer was withdrawn before it went."
+    action = escalation_in(conversation, conversation.team, UNDELIVERED, why)
+    passed = {"id": derive_id(draft.action.id, UNDELIVERED), "status": "automatic"}
+    return [Verdict(**draft.about, context=draft.context, action=action.model_copy(update=passed))]

@@ -1,0 +1,34 @@
+"""No ticket ends with no owner."""
+
+from collections.abc import Sequence
+
+from deskhand.domain.actions import Action, Assign, Escalate, Failure
+from deskhand.domain.events import derive_id
+from deskhand.handlers.escalations import escalation_in
+from deskhand.handlers.verify.checks import CheckContext
+
+
+def fallback_escalation(
+    cause: str, actions: Sequence[Action], setting: CheckContext
+) -> list[Action]:
+    """The escalation that a blocked action, or a ticket with no owner, still needs."""
+    passed = [each for each in actions if each.status != "blocked"]
+    if any(isinstance(each, Escalate) for each in passed):
+        return []
+    faults = [_fault(action, failure) for action in actions for failure in action.checks]
+    conversation = setting.conversation
+    for assigned in (each for each in actions if isinstance(each, Assign)):
+        kept = {"priority", "deadline"} | ({"team"} if assigned in passed else set())
+        conversation = conversation.model_copy(update=assigned.model_dump(include=kept))
+    if conversation.team not in setting.teams:
+        conversation = conversation.model_copy(update={"team": None})
+    if conversation.team and not faults:
+        return []
+    reason, why = ("blocked", "; ".join(faults)) if faults else ("no_owner", "No team was named")
+    action = escalation_in(conversation, setting.workspace.settings.default_team, reason, f"{why}.")
+    return [action.model_copy(update={"id": derive_id(cause, reason), "status": "automatic"})]
+
+
+def _fault(action: Action, failure: Failure) -> str:
+    fate = failure.reason if failure.check == "review" else f"blocked: {failure.reason}"
+    return f"The {action.type} was {fate}"

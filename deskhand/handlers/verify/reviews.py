@@ -1,0 +1,244 @@
+"""What follows from a person's review. Its outcome always comes first."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Final
+
+from deskhand.domain.actions import Action, Assign, Call, Classify, Failure, Reply
+from deskhand.domain.base import Model
+from deskhand.domain.conversation import corrected
+from deskhand.domain.events import derive_id
+from deskhand.domain.grants import Grade
+from deskhand.domain.payloads import Resolution, Verdict
+from deskhand.domain.ports import Controls, Job
+from deskhand.domain.restores import MAYBE_DONE_ALREADY
+from deskhand.domain.reviews import Review, ReviewOutcome
+from deskhand.handlers.superseded_drafts import withdrawn
+from deskhand.handlers.verify.checks import Check, CheckContext, run_checks
+from deskhand.handlers.verify.checks.announcement import check_with_announcement
+from deskhand.handlers.verify.checks.registry import OVERRIDABLE
+from deskhand.handlers.verify.context_loader import ActionsToCheck
+from deskhand.handlers.verify.fallback_escalation import fallback_escalation
+from deskhand.handlers.verify.grading import graded, is_attempt, passed_over, settled_on
+
+_SENDING: Final = ("reply", "call")
+
+
+class _RefusedError(Exception):
+    def __init__(self, why: str, failures: Sequence[Failure] = ()) -> None:
+        self.why, self.failures = why, tuple(failures)
+
+
+def actions_in_review(job: Job) -> ActionsToCheck:
+    """What the review would send, for the checks to be prepared for."""
+    review: Review = job.event.data
+    conversation = job.conversation
+    if draft := conversation.drafts.get(review.action_id or ""):
+        action = draft.action
+        if review.text is not None and isinstance(action, Reply):
+            action = action.model_copy(update={"text": review.text})
+        return ActionsToCheck(job, draft.context, draft.message, [action])
+    return ActionsToCheck(job, conversation.context, conversation.latest or "", ())
+
+
+@dataclass(frozen=True)
+class ReviewHandler:
+    claim: ActionsToCheck
+    setting: CheckContext
+    checks: Mapping[str, Check]
+    controls: Controls | None
+
+    @property
+    def _review(self) -> Review:
+        review: Review = self.claim.job.event.data
+        return review
+
+    def outputs(self) -> list[Model]:
+        decide = {
+            "approve": self._approve,
+            "reject": self._reject,
+            "correct": self._correct,
+            "reply": self._reply,
+            "sent": self._sent,
+            "hand_back": self._hand_back,
+            "resolve": self._resolve,
+        }.get(self._review.decision, self._accepted)
+        try:
+            self._check_standing()
+            return decide()
+        except _RefusedError as refused:
+            return [self._refusal(refused.why, refused.failures)]
+
+    def _check_standing(self) -> None:
+        review, conversation = self._review, self.setting.conversation
+        if conversation.latest is None:
+            raise _RefusedError(f"there is no conversation {self.claim.job.event.subject}")
+        if review.decision in ("approve", "reject"):
+            self._draft()
+        if review.seen is not None and review.seen != conversation.turn:
+            raise _RefusedError("there is a newer message in this conversation; read it first")
+        if review.team and review.team not in self.setting.teams:
+            raise _RefusedError(f"there is no team called {review.team}")
+
+    def _draft(self) -> Verdict:
+        conversation, id = self.setting.conversation, self._review.action_id or ""
+        if draft := conversation.drafts.get(id):
+            return draft
+        why = conversation.endings.get(id, "it was reviewed already, or the ticket has moved on")
+        raise _RefusedError(f"that draft is no longer waiting for review: {why}")
+
+    def _approve(self) -> list[Model]:
+        review, draft, [action] = self._review, self._draft(), self.claim.actions
+        if review.text is not None and not isinstance(action, Reply):
+            raise _RefusedError(f"only a reply's text can be edited, and this is a {action.type}")
+        grades = settled_on(self.setting.conversation, action)
+        if _is_shadow(draft):
+            return self._accepted(grades, _stopped(draft, "shadow", "it was only a shadow"))
+        failures = check_with_announcement(self.checks, action, self.setting)
+        if isinstance(action, Reply | Call):
+            self._check_may_send()
+            failures += self._restore_warning()
+        are_warnings = all(each.check in OVERRIDABLE for each in failures)
+        if not failures or (review.override and are_warnings):
+            approval = {"approved_by": review.reviewer, "overridden": tuple(failures)}
+            return self._accepted(grades, draft.model_copy(update={"action": action, **approval}))
+        # The draft stays, so that the reviewer can mend the text or override the warning.
+        if are_warnings or action != draft.action:
+            raise _RefusedError("it did not pass the checks", failures)
+        refusal = self._refusal("it no longer passes the checks", failures)
+        return [refusal, *self._blocked(draft, action.blocked(*failures))]
+
+    def _check_may_send(self) -> None:
+        """`deliver` would stop it too, but only after the reviewer was told that it would go."""
+        if self.controls is None:
+            return
+        restore = self.controls.last_restore()
+        if restore and self.claim.job.event.time <= restore.restored_at:
+            raise _RefusedError(MAYBE_DONE_ALREADY.reason, [MAYBE_DONE_ALREADY])
+        if self.controls.is_paused(self.setting.tenant):
+            raise _RefusedError(
+                "sending is paused, so nothing can go out until an admin resumes it"
+            )
+
+    def _restore_warning(self) -> list[Failure]:
+        restore, task = (
+            self.controls and self.controls.last_restore(),
+            self.setting.conversation.task,
+        )
+        is_doubtful = restore and task and restore.may_have_handled(task.waiting_since)
+        return [MAYBE_DONE_ALREADY] if is_doubtful else []
+
+    def _reject(self) -> list[Model]:
+        review, draft = self._review, self._draft()
+        why = f"rejected by {review.reviewer}: {review.reason or 'no reason given'}"
+        blocked = draft.action.blocked(Failure(check="review", reason=why))
+        grades = graded(self.setting.conversation, blocked.type, "rejected")
+        return self._accepted(grades, *self._blocked(draft, blocked))
+
+    def _correct(self) -> list[Model]:
+        review, conversation = self._review, self.setting.conversation
+        labels: list[Action] = []
+        if review.intent:
+            if review.intent not in self.setting.intents():
+                raise _RefusedError(f"there is no intent called {review.intent}")
+            labels.append(Classify(intent=review.intent, confidence=1))
+        if review.team:
+            labels.append(self._route_to(review.team))
+        grades = [grade for each in labels for grade in settled_on(conversation, each)]
+        task, kinds = conversation.task, {each.type for each in labels}
+        is_new = review.intent and task and task.requests[0].intent != review.intent
+        again = self._drafted_again(review.intent) if is_new else []
+        if again:
+            grades += passed_over(conversation)
+            kinds |= {"route", *_SENDING}
+        ended = withdrawn(conversation, f"{review.reviewer} corrected it", kinds)
+        return self._accepted(grades, *ended, *map(self._approved, labels), *again)
+
+    def _route_to(self, team: str) -> Assign:
+        conversation = self.setting.conversation
+        return Assign(
+            team=team,
+            priority=conversation.priority,
+            deadline=conversation.deadline or self.claim.job.event.time,
+            reason=f"chosen by {self._review.reviewer}",
+        )
+
+    def _reply(self) -> list[Model]:
+        """A person's own words need no source, but may leak no more than a draft."""
+        self._check_may_send()
+        reply = Reply(purpose="answer", text=self._review.text or "")
+        firm = {name: check for name, check in self.checks.items() if name not in OVERRIDABLE}
+        if failures := run_checks(firm, reply, self.setting):
+            raise _RefusedError("it did not pass the checks", failures)
+        return [*self._sent(), self._approved(reply)]
+
+    def _sent(self) -> list[Model]:
+        review, conversation = self._review, self.setting.conversation
+        ended = withdrawn(conversation, f"{review.reviewer} has replied", _SENDING)
+        return self._accepted(passed_over(conversation, review.text), *ended)
+
+    def _hand_back(self) -> list[Model]:
+        """A draft that waited while a person had the ticket was shown in no other helpdesk."""
+        conversation = self.setting.conversation
+        is_drafted = any(is_attempt(each.action) for each in conversation.drafts.values())
+        if (is_drafted and not conversation.with_agent) or not (again := self._drafted_again(None)):
+            return self._accepted()
+        why = f"{self._review.reviewer} handed it back"
+        ended = withdrawn(conversation, why, ["route", *_SENDING])
+        return self._accepted((), *ended, *again)
+
+    def _drafted_again(self, intent: str | None) -> list[Model]:
+        """Sends the request through the stages once more, if it still lacks an answer."""
+        context, conversation = self.setting.context, self.setting.conversation
+        if context is None or conversation.task is None or conversation.status != "open":
+            return []
+        requests = conversation.task.requests
+        changes = {
+            "requests": corrected(requests, intent) if intent else requests,
+            "redone_for": self._review.reviewer,
+        }
+        return [context.interpretation.model_copy(update=changes)]
+
+    def _resolve(self) -> list[Model]:
+        review, conversation = self._review, self.setting.conversation
+        team = review.team or conversation.team or self.setting.workspace.settings.default_team
+        grades = passed_over(conversation)
+        if review.team:
+            grades += settled_on(conversation, self._route_to(team))
+        ended = withdrawn(conversation, f"{review.reviewer} resolved the ticket")
+        resolution = Resolution(**self._about, reviewer=review.reviewer, team=team)
+        return self._accepted(grades, *ended, resolution)
+
+    @property
+    def _about(self) -> dict[str, str]:
+        event = self.claim.job.event
+        message = self.setting.conversation.latest or event.subject
+        return {"ticket_id": self._review.ticket_id, "thread_id": event.subject, "message": message}
+
+    def _approved(self, action: Action) -> Verdict:
+        named = action.model_copy(update={"id": derive_id(self.claim.job.event.id, action.type)})
+        reviewer = self._review.reviewer
+        return Verdict(
+            **self._about, context=self.claim.context, action=named, approved_by=reviewer
+        )
+
+    def _blocked(self, draft: Verdict, blocked: Action) -> list[Model]:
+        actions = [blocked, *fallback_escalation(self.claim.job.event.id, [blocked], self.setting)]
+        return [draft.model_copy(update={"action": each, "grant": None}) for each in actions]
+
+    def _accepted(self, grades: Sequence[Grade] = (), *effects: Model) -> list[Model]:
+        return [ReviewOutcome(review=self._review, accepted=True, grades=tuple(grades)), *effects]
+
+    def _refusal(self, why: str, failures: Sequence[Failure]) -> ReviewOutcome:
+        return ReviewOutcome(
+            review=self._review, accepted=False, refusal=why, failures=tuple(failures)
+        )
+
+
+def _is_shadow(draft: Verdict) -> bool:
+    return draft.grant is not None and draft.grant.mode == "shadow"
+
+
+def _stopped(draft: Verdict, check: str, reason: str) -> Verdict:
+    action = draft.action.blocked(Failure(check=check, reason=reason))
+    return draft.model_copy(update={"action": action})
