@@ -18,7 +18,7 @@ from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.inference.onnx.reranker import OnnxReranker
 from deskhand.store.database import Database
-from deskhand.store.private_server import PrivateServer
+from deskhand.store.private.server import PrivateServer
 from tests.desk import Desk
 
 

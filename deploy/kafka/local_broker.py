@@ -22,7 +22,7 @@ from filelock import FileLock
 from deskhand.domain.base import digest
 from deskhand.domain.errors import DeskhandError
 from deskhand.domain.util.cache_folder import cache_folder
-from deskhand.store.conda import ensure_installed
+from deskhand.store.private.conda import ensure_installed
 
 _POM = Path(__file__).with_name("pom.xml")
 _START_SECONDS = 120

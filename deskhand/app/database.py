@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 
 from deskhand.cli.environment import Environment
 from deskhand.store.database import Database
-from deskhand.store.private_server import PrivateServer
+from deskhand.store.private.server import PrivateServer
 from deskhand.workspace.loader import STATE_FOLDER
 
 

@@ -2,19 +2,19 @@
 
 from deskhand.context.search.views import VIEWS_FORMAT
 from deskhand.store.controls import PostgresControls
-from deskhand.store.customers import PostgresCustomerData
+from deskhand.store.crash_counts import CrashCounter
 from deskhand.store.database import Database
 from deskhand.store.erasure import Erasures
+from deskhand.store.event_store import EventStore
 from deskhand.store.grades import PostgresGrades
 from deskhand.store.history import History
-from deskhand.store.journal import EventStore
-from deskhand.store.library import DocumentStore
-from deskhand.store.message_keys import MessageKeys
 from deskhand.store.models import ModelStore
-from deskhand.store.past_tickets import PostgresPastTickets
 from deskhand.store.policies import PostgresPolicies
+from deskhand.store.repositories.customer_data import PostgresCustomerData
+from deskhand.store.repositories.documents import DocumentStore
+from deskhand.store.repositories.message_keys import MessageKeys
+from deskhand.store.repositories.resolved_tickets import PostgresPastTickets
 from deskhand.store.reviewed_examples import PostgresReviewedExamples
-from deskhand.store.strikes import CrashCounter
 
 
 class Stores:

@@ -10,7 +10,7 @@ from deskhand.cli.output import show, show_table
 from deskhand.cli.wiring import open_app
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.grants import KINDS
-from deskhand.store.audit import COMMAND_LINE
+from deskhand.store.auth.audit import COMMAND_LINE
 from deskhand.streams.standing import Section, percentage
 
 

@@ -13,8 +13,8 @@ from deskhand.cli.wiring import App, open_app
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
-from deskhand.store.audit import COMMAND_LINE
-from deskhand.store.failures import Failures
+from deskhand.store.auth.audit import COMMAND_LINE
+from deskhand.store.repositories.failures import Failures
 
 _PAGE_SIZE = 200
 

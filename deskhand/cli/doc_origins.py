@@ -8,7 +8,7 @@ from deskhand.connectors.files.source import STANDARD_INPUT
 from deskhand.domain.audience import INTERNAL, PUBLIC, Audience
 from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
-from deskhand.store.library import DocumentStore
+from deskhand.store.repositories.documents import DocumentStore
 from deskhand.workspace.loader import SETTINGS_FILE
 
 

@@ -10,8 +10,8 @@ from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError
 from deskhand.domain.topics import KAFKA_TOPICS
 from deskhand.domain.util.secrets import from_environment
-from deskhand.store.connections import troubles
-from deskhand.store.vitals import read_vitals
+from deskhand.store.health_stats import read_vitals
+from deskhand.store.repositories.connection_state import troubles
 from deskhand.streams.broker import Broker
 
 _TOO_LONG = timedelta(minutes=1)

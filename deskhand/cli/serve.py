@@ -11,7 +11,7 @@ import typer
 from deskhand.cli.running import Worker, stop_on_signal
 from deskhand.cli.wiring import open_app
 from deskhand.domain.topics import STAGES
-from deskhand.store.accounts import Accounts
+from deskhand.store.auth.accounts import Accounts
 
 LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8000

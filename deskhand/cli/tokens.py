@@ -8,8 +8,8 @@ from deskhand.cli import options
 from deskhand.cli.output import note, show, show_table
 from deskhand.cli.wiring import open_app
 from deskhand.domain.base import DEFAULT_TENANT
-from deskhand.store.audit import COMMAND_LINE
-from deskhand.store.tokens import Token, Tokens, TokenScope
+from deskhand.store.auth.audit import COMMAND_LINE
+from deskhand.store.auth.tokens import Token, Tokens, TokenScope
 
 commands = typer.Typer(help="Manage the HTTP API's tokens.", no_args_is_help=True)
 

@@ -12,9 +12,9 @@ from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.domain.staff import Staff, StaffRole
 from deskhand.helpdesk.links import invitation_path
-from deskhand.store.accounts import LINK_HOURS, Account, Accounts, check_name, check_teams
-from deskhand.store.audit import COMMAND_LINE
-from deskhand.store.tokens import Tokens
+from deskhand.store.auth.accounts import LINK_HOURS, Account, Accounts, check_name, check_teams
+from deskhand.store.auth.audit import COMMAND_LINE
+from deskhand.store.auth.tokens import Tokens
 
 commands = typer.Typer(help="Manage who may sign in to the helpdesk.", no_args_is_help=True)
 

@@ -19,7 +19,7 @@ from deskhand.handlers.deliver.stage import Deliverer
 from deskhand.handlers.learn import Learner
 from deskhand.handlers.verify.context_loader import CheckContextLoader
 from deskhand.inference.llm.assistant import Assistant
-from deskhand.store.audit import Audit
+from deskhand.store.auth.audit import Audit
 from deskhand.store.controls import PostgresBudget
 from deskhand.streams.connecting.line import ActiveConnection
 from deskhand.streams.connecting.switchboard import ConnectionManager

@@ -11,7 +11,7 @@ from fastapi import Depends, HTTPException, Request, Response
 from deskhand.domain.staff import Staff, StaffRole
 from deskhand.helpdesk.cookies import read_cookie, set_cookie
 from deskhand.helpdesk.services import services_of
-from deskhand.store.sessions import SESSION_LIFETIME, Session, Sessions
+from deskhand.store.auth.sessions import SESSION_LIFETIME, Session, Sessions
 
 _SESSION_COOKIE = "session"
 _READING = ("GET", "HEAD")

@@ -3,8 +3,8 @@
 from urllib.parse import urlencode
 
 from deskhand.domain.staff import Staff
-from deskhand.store.accounts import Accounts
-from deskhand.store.audit import COMMAND_LINE
+from deskhand.store.auth.accounts import Accounts
+from deskhand.store.auth.audit import COMMAND_LINE
 from deskhand.store.database import Database
 
 LINK_PATH = "/sign-in/link"

@@ -14,7 +14,7 @@ from deskhand.domain.reviews import ReviewOutcome
 from deskhand.domain.staff import Staff
 from deskhand.domain.tickets import Ticket
 from deskhand.store.database import Database
-from deskhand.store.lookups import doc_audiences
+from deskhand.store.repositories.lookups import doc_audiences
 
 WITHHELD = "[withheld]"
 

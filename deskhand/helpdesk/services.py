@@ -10,8 +10,8 @@ from deskhand.cli.wiring import App
 from deskhand.domain.util.clock import Clock
 from deskhand.handlers.verify.context_loader import CheckContextLoader
 from deskhand.store.database import Database
+from deskhand.store.event_store import EventStore
 from deskhand.store.history import History
-from deskhand.store.journal import EventStore
 from deskhand.streams.connecting.switchboard import ConnectionManager
 from deskhand.streams.inlet import EventPublisher
 from deskhand.streams.retrying import Retrier

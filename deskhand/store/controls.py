@@ -5,7 +5,7 @@ from typing import Literal
 
 from deskhand.domain.ports import CallClaim, CallState, Invocation
 from deskhand.domain.restores import Restore
-from deskhand.store.audit import COMMAND_LINE, record_in
+from deskhand.store.auth.audit import COMMAND_LINE, record_in
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 

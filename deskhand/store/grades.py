@@ -8,8 +8,8 @@ from deskhand.domain.events import AnyEvent
 from deskhand.domain.grants import AutomationKind, Grade
 from deskhand.domain.topics import REVIEW, VERIFIED
 from deskhand.store.database import Database
-from deskhand.store.following import Projection
 from deskhand.store.migrate import PgConnection
+from deskhand.store.projection import Projection
 from deskhand.store.queries import load_queries
 
 _SQL = load_queries(__package__, "grades")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from deskhand.domain.events import AnyEvent, parse_event
 from deskhand.store.database import Database
-from deskhand.store.following import events_after
+from deskhand.store.projection import events_after
 from deskhand.store.queries import load_queries
 from deskhand.workspace.settings import Workspace
 

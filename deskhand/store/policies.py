@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from deskhand.domain.policy import Policy
-from deskhand.store.audit import record_in
+from deskhand.store.auth.audit import record_in
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from deskhand.store.audit import record_in
+from deskhand.store.auth.audit import record_in
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 

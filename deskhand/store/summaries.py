@@ -15,10 +15,10 @@ from deskhand.domain.events import parse_event
 from deskhand.domain.models import Encoder, Vectors
 from deskhand.inference.bursts import HISTORY
 from deskhand.store.database import Database
-from deskhand.store.following import Projection
 from deskhand.store.migrate import PgConnection
+from deskhand.store.projection import Projection
 from deskhand.store.queries import load_queries
-from deskhand.store.queue import ThreadKey
+from deskhand.store.repositories.queue import ThreadKey
 from deskhand.store.summarising import Summary, summarise
 
 UNANSWERED_KEPT = timedelta(days=91)

@@ -12,7 +12,7 @@ from deskhand.domain.payloads import Delivery
 from deskhand.domain.reviews import ReviewOutcome
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake.events import ticket_event
-from deskhand.store.journal import EventStore, key_of
+from deskhand.store.event_store import EventStore, key_of
 from deskhand.text.email.message_parts import split_message
 
 

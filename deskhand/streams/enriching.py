@@ -8,7 +8,7 @@ from deskhand.domain.documents import Document, View
 from deskhand.domain.events import new_event
 from deskhand.domain.util.clock import Clock
 from deskhand.inference.llm.assistant import Assistant
-from deskhand.store.journal import EventStore
+from deskhand.store.event_store import EventStore
 
 
 @dataclass(frozen=True)

@@ -24,9 +24,9 @@ from deskhand.domain.topics import LOGS, Topic
 from deskhand.domain.util.clock import Clock
 from deskhand.handlers.intake.envelopes import RawMessage
 from deskhand.handlers.intake.skipped_rows import without_options
-from deskhand.store.customers import PostgresCustomerData
-from deskhand.store.library import DocumentStore
-from deskhand.store.message_keys import MessageKeys
+from deskhand.store.repositories.customer_data import PostgresCustomerData
+from deskhand.store.repositories.documents import DocumentStore
+from deskhand.store.repositories.message_keys import MessageKeys
 from deskhand.streams.feed_messages import (
     Deletion,
     FeedMessage,

@@ -13,7 +13,7 @@ from deskhand.domain.reviews import Review, ReviewOutcome
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.util.clock import Clock
 from deskhand.handlers.intake.events import review_event, ticket_event
-from deskhand.store.journal import EventStore
+from deskhand.store.event_store import EventStore
 from deskhand.streams.broker import Broker, Producer
 from deskhand.streams.duplicates import without_id_clashes
 from deskhand.streams.processor import Processor

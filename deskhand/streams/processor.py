@@ -12,8 +12,8 @@ from deskhand.domain.events import AnyEvent, derive_id
 from deskhand.domain.recorded_reads import ReadRecorder
 from deskhand.domain.topics import CONTEXTS, DEAD_LETTERS, INTENTS, PROPOSED, TICKETS
 from deskhand.domain.util.clock import Clock, system_clock
-from deskhand.store.journal import ConcurrencyError, EventStore, Snapshot, key_of
-from deskhand.store.strikes import CrashCounter
+from deskhand.store.crash_counts import CrashCounter
+from deskhand.store.event_store import ConcurrencyError, EventStore, Snapshot, key_of
 from deskhand.streams.stepping import Pipeline
 from deskhand.streams.suspects import isolate_poison
 from deskhand.streams.telemetry.batches import Batch, Observer

@@ -9,7 +9,7 @@ from deskhand.domain.models import Advance, IntentModel
 from deskhand.domain.ports import Policies, ReviewedExample
 from deskhand.domain.util.strings import gist
 from deskhand.handlers.interpret.requests import predict
-from deskhand.store.audit import Audit
+from deskhand.store.auth.audit import Audit
 from deskhand.store.reviewed_examples import PostgresReviewedExamples
 from deskhand.streams.registry import IntentRegistry
 

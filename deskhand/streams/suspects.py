@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from deskhand.store.strikes import CrashCounter
+from deskhand.store.crash_counts import CrashCounter
 
 _DEATHS_BEFORE_SUSPICION = 2
 _DEATHS_ALONE = 2

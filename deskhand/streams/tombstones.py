@@ -11,7 +11,7 @@ from deskhand.domain.source_times import DOC, SourceChange
 from deskhand.domain.topics import DOCS
 from deskhand.handlers.intake.columns import key_of
 from deskhand.handlers.intake.skipped_rows import quoted
-from deskhand.store.message_keys import KeyMatch, MessageKeys
+from deskhand.store.repositories.message_keys import KeyMatch, MessageKeys
 from deskhand.streams.feed_messages import Deletion, Tombstone
 
 _KIND_AND_ID = re.compile(r"([a-z][a-z0-9_]*)[:/](.+)")

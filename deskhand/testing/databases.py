@@ -12,7 +12,7 @@ from pathlib import Path
 import psycopg
 from psycopg.conninfo import make_conninfo
 
-from deskhand.store.private_server import PrivateServer
+from deskhand.store.private.server import PrivateServer
 
 _templates: dict[str, str] = {}
 

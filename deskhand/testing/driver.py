@@ -29,7 +29,7 @@ from deskhand.domain.tickets import Customer, Ticket
 from deskhand.domain.topics import TOPICS
 from deskhand.handlers.intake.envelopes import RawMessage
 from deskhand.handlers.intake.skipped_rows import Skipped
-from deskhand.store.failures import Failures
+from deskhand.store.repositories.failures import Failures
 from deskhand.streams.feeding import IndexingResult
 from deskhand.testing.databases import throwaway_database
 from deskhand.testing.sealed import Fetch, FunctionSource, Handle, IsolatedHarness

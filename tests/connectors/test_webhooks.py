@@ -12,7 +12,7 @@ import pytest
 
 from deskhand.app.tasks import periodic_tasks
 from deskhand.domain.errors import InputError, UnavailableError
-from deskhand.store.journal import EventStore
+from deskhand.store.event_store import EventStore
 from tests.connectors.turning import turn
 from tests.desk import CHARGED_TWICE, verified
 from tests.helpdesk.client import signed_in, visitor

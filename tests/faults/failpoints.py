@@ -16,8 +16,8 @@ from faust.transport.consumer import Consumer
 from deskhand.connectors.workflows import HttpWorkflows
 from deskhand.handlers.assemble import Assembler
 from deskhand.handlers.decide.stage import Decider
-from deskhand.store.dispatches import Outbox
-from deskhand.store.journal import EventStore
+from deskhand.store.event_store import EventStore
+from deskhand.store.outbox import Outbox
 from deskhand.streams.inlet import EventPublisher
 from deskhand.streams.processor import Processor
 from tests.faults.connector import OutsideConnector

@@ -12,7 +12,7 @@ from deskhand.domain.reviews import Review
 from deskhand.domain.util.clock import system_clock
 from deskhand.handlers.intake.events import review_event
 from deskhand.store.database import Database
-from deskhand.store.journal import EventStore
+from deskhand.store.event_store import EventStore
 
 _DRAFTS = """
     select thread_id, draft.key from deskhand.queue

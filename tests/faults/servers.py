@@ -12,7 +12,7 @@ from pathlib import Path
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from deploy.kafka import local_broker
-from deskhand.store.private_server import PrivateServer
+from deskhand.store.private.server import PrivateServer
 from tests.desk import eventually
 
 

@@ -10,7 +10,7 @@ from deskhand.helpdesk.access import csrf_token
 from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.links import sign_in_path
 from deskhand.helpdesk.services import Services
-from deskhand.store.tokens import Tokens
+from deskhand.store.auth.tokens import Tokens
 
 _HIDDEN = re.compile(r'<input type="hidden" name="(\w+)" value="([^"]*)"')
 

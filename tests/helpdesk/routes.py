@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from deskhand.store.tokens import TokenScope
+from deskhand.store.auth.tokens import TokenScope
 
 ANYONE = "anyone"
 PASSWORD = "correct horse battery"

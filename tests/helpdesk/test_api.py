@@ -4,7 +4,7 @@ import pytest
 
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake.events import ticket_event
-from deskhand.store.tokens import TokenScope
+from deskhand.store.auth.tokens import TokenScope
 from tests.desk import CHARGED_TWICE, eventually, verified
 from tests.helpdesk.client import program, visitor
 

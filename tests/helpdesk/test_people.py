@@ -6,8 +6,8 @@ from html import unescape
 from deskhand.cli.serve import advice
 from deskhand.domain.errors import InputError
 from deskhand.domain.staff import Staff
-from deskhand.store.accounts import Accounts
-from deskhand.store.tokens import Tokens, TokenScope
+from deskhand.store.auth.accounts import Accounts
+from deskhand.store.auth.tokens import Tokens, TokenScope
 from tests.helpdesk.client import is_signed_in, run_sql, sign_in_link, signed_in, visitor
 
 

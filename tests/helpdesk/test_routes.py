@@ -17,8 +17,8 @@ from deskhand.domain.topics import TICKETS
 from deskhand.helpdesk.access import csrf_token
 from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.services import Services
-from deskhand.store.accounts import Accounts
-from deskhand.store.tokens import Tokens, TokenScope
+from deskhand.store.auth.accounts import Accounts
+from deskhand.store.auth.tokens import Tokens, TokenScope
 from deskhand.streams.consuming import Consumer
 from deskhand.streams.messages import KafkaMessage
 from tests.desk import Desk, verified

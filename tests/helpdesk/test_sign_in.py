@@ -8,9 +8,9 @@ import pytest
 from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.server import serving
 from deskhand.helpdesk.services import Services
-from deskhand.store.accounts import Accounts
-from deskhand.store.attempts import LoginThrottle, TooManyAttemptsError
-from deskhand.store.sessions import Sessions
+from deskhand.store.auth.accounts import Accounts
+from deskhand.store.auth.login_throttle import LoginThrottle, TooManyAttemptsError
+from deskhand.store.auth.sessions import Sessions
 from tests.helpdesk.client import (
     hidden_fields,
     is_signed_in,
@@ -197,7 +197,9 @@ def test_guesses_are_limited_alike_whether_or_not_the_name_exists(desk):
     ("name", "address", "allowed"), [("ann", "a", 5), ("ann", "a{}", 20), ("ann{}", "a", 50)]
 )
 def test_guesses_made_at_once_are_all_counted(database, monkeypatch, name, address, allowed):
-    monkeypatch.setattr("deskhand.store.attempts.is_password", lambda *_: time.sleep(0.01))
+    monkeypatch.setattr(
+        "deskhand.store.auth.login_throttle.is_password", lambda *_: time.sleep(0.01)
+    )
 
     def is_checked(number):
         try:

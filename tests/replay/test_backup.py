@@ -14,11 +14,11 @@ from deskhand.domain.topics import TICKETS
 from deskhand.domain.util.clock import system_clock
 from deskhand.helpdesk.links import sign_in_path
 from deskhand.store import backup
-from deskhand.store.actions import ActionFeed, ActionFilter
-from deskhand.store.connections import Connections
+from deskhand.store.action_feed import ActionFeed, ActionFilter
 from deskhand.store.database import Database
-from deskhand.store.following import Projection
 from deskhand.store.migrate import migrate, migrations
+from deskhand.store.projection import Projection
+from deskhand.store.repositories.connection_state import Connections
 from tests.desk import CHARGED_TWICE, Desk, eventually, verified
 from tests.stored import everything, query
 

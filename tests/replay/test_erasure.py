@@ -20,9 +20,9 @@ from deskhand.domain.models import Example
 from deskhand.domain.records import LogLine, Record
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import LOGS, RECORDS, REVIEWS, TICKETS, TOPICS
-from deskhand.store.audit import Audit
-from deskhand.store.failures import Failures
-from deskhand.store.remote_threads import RemoteThreads
+from deskhand.store.auth.audit import Audit
+from deskhand.store.repositories.failures import Failures
+from deskhand.store.repositories.remote_threads import RemoteThreads
 from deskhand.store.summaries import Summaries
 from deskhand.streams.broker import Broker
 from deskhand.streams.consuming import Consumer

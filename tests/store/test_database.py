@@ -7,9 +7,9 @@ from psycopg.conninfo import make_conninfo
 
 from deskhand.domain.errors import DeskhandError, UnavailableError
 from deskhand.domain.records import Record
-from deskhand.store.customers import PostgresCustomerData
 from deskhand.store.database import SERVICE, AccessScope, Database
 from deskhand.store.migrate import migrations
+from deskhand.store.repositories.customer_data import PostgresCustomerData
 
 
 def column(transaction, query):

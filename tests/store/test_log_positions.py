@@ -13,8 +13,8 @@ from deskhand.domain.topics import TICKETS
 from deskhand.domain.util.clock import system_clock
 from deskhand.handlers.intake.events import ticket_event
 from deskhand.store.database import Database
-from deskhand.store.following import Projection
 from deskhand.store.migrate import migrate
+from deskhand.store.projection import Projection
 
 ADD = """
     insert into deskhand.events (tenant, id, topic, thread_id, body, due_at, pending, unsent)

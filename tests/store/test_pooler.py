@@ -18,9 +18,9 @@ from deskhand.domain.ports import Lookup
 from deskhand.domain.records import Record
 from deskhand.domain.tickets import Ticket
 from deskhand.store import backup, timeouts
-from deskhand.store.customers import PostgresCustomerData
+from deskhand.store.crash_counts import CrashCount, CrashCounter
 from deskhand.store.database import SERVICE, AccessScope, Database
-from deskhand.store.strikes import CrashCount, CrashCounter
+from deskhand.store.repositories.customer_data import PostgresCustomerData
 from tests.desk import CHARGED_TWICE, eventually, verified
 from tests.proxy import PostgresProxy
 from tests.stored import query

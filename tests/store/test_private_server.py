@@ -12,7 +12,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from deskhand.domain.errors import UnavailableError
 from deskhand.store.database import SERVICE, Database
-from deskhand.store.private_server import PrivateServer
+from deskhand.store.private.server import PrivateServer
 from tests.desk import eventually
 from tests.stored import query
 

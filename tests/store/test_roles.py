@@ -8,8 +8,8 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from deskhand.domain.errors import DeskhandError, UnavailableError
 from deskhand.domain.records import Record
 from deskhand.store import backup, database
-from deskhand.store.customers import PostgresCustomerData
 from deskhand.store.database import AccessScope, Database
+from deskhand.store.repositories.customer_data import PostgresCustomerData
 from tests.stored import query
 
 

@@ -13,9 +13,9 @@ from deskhand.domain.errors import UnavailableError
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import DOCS, INTENTS
 from deskhand.handlers.intake.events import MAX_MESSAGE_BYTES, ticket_event
+from deskhand.store.crash_counts import CrashCount, CrashCounter
 from deskhand.store.database import Database
-from deskhand.store.journal import EventStore
-from deskhand.store.strikes import CrashCount, CrashCounter
+from deskhand.store.event_store import EventStore
 from deskhand.streams import broker
 from deskhand.streams.consuming import Consumer
 from deskhand.streams.embedded import EmbeddedRunner, run_embedded

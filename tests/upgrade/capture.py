@@ -18,7 +18,7 @@ from pathlib import Path
 
 import psycopg
 
-from deskhand.store.private_server import PrivateServer
+from deskhand.store.private.server import PrivateServer
 
 MARTA = {"id": "C-101", "verified": True}
 TICKETS = [

@@ -17,8 +17,8 @@ from deskhand.domain.tickets import Customer
 from deskhand.helpdesk.api.callers import caller
 from deskhand.helpdesk.screening import redacted
 from deskhand.helpdesk.services import Services, ServicesDep
-from deskhand.store.actions import ActionFeed, ActionFilter
-from deskhand.store.tokens import Token, TokenScope
+from deskhand.store.action_feed import ActionFeed, ActionFilter
+from deskhand.store.auth.tokens import Token, TokenScope
 
 router = APIRouter()
 

@@ -10,7 +10,7 @@ from deskhand.domain.base import digest
 from deskhand.domain.reviews import Review
 from deskhand.domain.tickets import Ticket
 from deskhand.helpdesk.services import ServicesDep
-from deskhand.store.tokens import Token, Tokens
+from deskhand.store.auth.tokens import Token, Tokens
 
 _bearer = HTTPBearer(auto_error=False, scheme_name="token")
 

@@ -12,7 +12,7 @@ from deskhand.domain.reviews import Review
 from deskhand.handlers.intake.events import review_event
 from deskhand.helpdesk.api.callers import IdempotencyKey, caller, check_tenant, origin_of
 from deskhand.helpdesk.services import ServicesDep
-from deskhand.store.tokens import Token, TokenScope
+from deskhand.store.auth.tokens import Token, TokenScope
 
 router = APIRouter()
 

@@ -16,8 +16,8 @@ from deskhand.handlers.intake.events import ticket_event
 from deskhand.handlers.intake.ticket_fields import read_ticket
 from deskhand.helpdesk.api.callers import IdempotencyKey, caller, check_tenant, origin_of
 from deskhand.helpdesk.services import ServicesDep
-from deskhand.store.idempotency_keys import IdempotencyKeys
-from deskhand.store.tokens import Token, TokenScope
+from deskhand.store.auth.tokens import Token, TokenScope
+from deskhand.store.repositories.idempotency_keys import IdempotencyKeys
 
 router = APIRouter()
 

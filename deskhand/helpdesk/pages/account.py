@@ -8,9 +8,9 @@ from deskhand.domain.errors import InputError
 from deskhand.helpdesk.access import SignedIn, address_of, replace_session
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.services import ServicesDep
-from deskhand.store.accounts import SHORTEST_PASSWORD, Accounts
-from deskhand.store.attempts import LoginThrottle, TooManyAttemptsError
-from deskhand.store.sessions import Session, Sessions
+from deskhand.store.auth.accounts import SHORTEST_PASSWORD, Accounts
+from deskhand.store.auth.login_throttle import LoginThrottle, TooManyAttemptsError
+from deskhand.store.auth.sessions import Session, Sessions
 
 router = APIRouter(include_in_schema=False)
 

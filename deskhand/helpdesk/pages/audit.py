@@ -12,8 +12,8 @@ from deskhand.helpdesk.access import Admin
 from deskhand.helpdesk.exports import csv_file
 from deskhand.helpdesk.rendering import page
 from deskhand.helpdesk.services import ServicesDep
-from deskhand.store.audit import Audit
-from deskhand.store.trail import AuditSearch, AuditTrail
+from deskhand.store.auth.audit import Audit
+from deskhand.store.auth.audit_queries import AuditSearch, AuditTrail
 
 router = APIRouter(include_in_schema=False)
 

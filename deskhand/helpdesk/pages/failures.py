@@ -12,10 +12,10 @@ from deskhand.helpdesk.access import Admin
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.reviewer import Reviewer
 from deskhand.helpdesk.services import Services, ServicesDep
-from deskhand.store.audit import Audit
-from deskhand.store.connections import troubles
-from deskhand.store.dispatches import failed_dispatches, settle_dispatch
-from deskhand.store.failures import DoubtfulCall, Failures
+from deskhand.store.auth.audit import Audit
+from deskhand.store.outbox import failed_dispatches, settle_dispatch
+from deskhand.store.repositories.connection_state import troubles
+from deskhand.store.repositories.failures import DoubtfulCall, Failures
 from deskhand.streams.retrying import is_editable
 
 _PAGE_SIZE = 20

@@ -11,8 +11,8 @@ from deskhand.helpdesk.access import Admin
 from deskhand.helpdesk.links import invitation_path
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.services import Services, ServicesDep
-from deskhand.store.accounts import LINK_HOURS, Account, Accounts, check_name, check_teams
-from deskhand.store.tokens import Tokens, TokenScope
+from deskhand.store.auth.accounts import LINK_HOURS, Account, Accounts, check_name, check_teams
+from deskhand.store.auth.tokens import Tokens, TokenScope
 
 router = APIRouter(include_in_schema=False)
 

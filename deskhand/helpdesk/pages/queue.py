@@ -13,7 +13,7 @@ from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.reviewer import Reviewer
 from deskhand.helpdesk.services import ServicesDep
 from deskhand.store.incidents import Incidents
-from deskhand.store.queue import COUNTED_UP_TO, Filter, Queue
+from deskhand.store.repositories.queue import COUNTED_UP_TO, Filter, Queue
 
 PAGE_SIZE = 50
 MOST_SKIPPED = 100

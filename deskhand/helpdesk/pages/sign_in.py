@@ -18,10 +18,10 @@ from deskhand.helpdesk.cookies import read_cookie, set_cookie
 from deskhand.helpdesk.links import LINK_PATH
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.services import ServicesDep
-from deskhand.store.accounts import Accounts
-from deskhand.store.attempts import LoginThrottle, TooManyAttemptsError
-from deskhand.store.secrets import new_secret
-from deskhand.store.sessions import Sessions
+from deskhand.store.auth.accounts import Accounts
+from deskhand.store.auth.credentials import new_secret
+from deskhand.store.auth.login_throttle import LoginThrottle, TooManyAttemptsError
+from deskhand.store.auth.sessions import Sessions
 
 router = APIRouter(include_in_schema=False)
 

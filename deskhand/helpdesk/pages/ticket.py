@@ -23,8 +23,8 @@ from deskhand.helpdesk.screening import redacted
 from deskhand.helpdesk.services import ServicesDep
 from deskhand.replay.reconstruction import is_reviewed
 from deskhand.store.incidents import Incidents
-from deskhand.store.queue import Queue
 from deskhand.store.regression_cases import RegressionCases
+from deskhand.store.repositories.queue import Queue
 
 _DONE = {
     "approve": "Approved",

@@ -16,8 +16,8 @@ from deskhand.helpdesk.dossier import TicketView
 from deskhand.helpdesk.rendering import page
 from deskhand.helpdesk.screening import redacted
 from deskhand.helpdesk.services import Services, ServicesDep
-from deskhand.store.audit import Audit
-from deskhand.store.lookups import some_customers
+from deskhand.store.auth.audit import Audit
+from deskhand.store.repositories.lookups import some_customers
 
 _ELSEWHERE = "that ticket would go to a team that you are not in, so its outcome is not shown"
 

@@ -17,7 +17,7 @@ from deskhand.domain.ports import Approval
 from deskhand.domain.snapshots import ApprovalSnapshot, DocSnapshot
 from deskhand.replay.archive import Archive
 from deskhand.replay.past.scene import CurrentCase
-from deskhand.store.library import APPROVALS_PER_DOC, method_of, vectors_from
+from deskhand.store.repositories.documents import APPROVALS_PER_DOC, method_of, vectors_from
 
 
 @dataclass(frozen=True)

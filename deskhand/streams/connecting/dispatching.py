@@ -25,10 +25,10 @@ from deskhand.domain.restores import MAYBE_DONE_ALREADY
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import DELIVERED, REVIEW
 from deskhand.store.controls import PostgresControls
-from deskhand.store.dispatches import OutboxItem, OutboxState
-from deskhand.store.following import Projection
 from deskhand.store.migrate import PgConnection
-from deskhand.store.remote_threads import Given, Known, RemoteThread
+from deskhand.store.outbox import OutboxItem, OutboxState
+from deskhand.store.projection import Projection
+from deskhand.store.repositories.remote_threads import Given, Known, RemoteThread
 from deskhand.streams.connecting import posts, undelivered
 from deskhand.streams.connecting.labelling import confirmed, intending, labels_for
 from deskhand.streams.connecting.line import ActiveConnection

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from deskhand.connectors.contract import Labels, Thread
 from deskhand.domain.actions import Action, Assign, Classify, Escalate
-from deskhand.store.remote_threads import Given, RemoteThread
+from deskhand.store.repositories.remote_threads import Given, RemoteThread
 from deskhand.workspace.settings import Connection
 
 NEEDS_PERSON = "deskhand_needs_person"

@@ -11,11 +11,11 @@ from typing import TypeVar
 from deskhand.connectors.contract import Connector, LaterError, Page, RefusedError
 from deskhand.domain.base import digest
 from deskhand.domain.util.clock import Clock
-from deskhand.store.connections import Connections
 from deskhand.store.database import Database
-from deskhand.store.dispatches import Outbox
-from deskhand.store.journal import EventStore
-from deskhand.store.remote_threads import RemoteThreads
+from deskhand.store.event_store import EventStore
+from deskhand.store.outbox import Outbox
+from deskhand.store.repositories.connection_state import Connections
+from deskhand.store.repositories.remote_threads import RemoteThreads
 from deskhand.streams.inlet import EventPublisher
 from deskhand.streams.stepping import reason_for
 from deskhand.workspace.settings import Connection

@@ -14,7 +14,7 @@ from deskhand.domain.base import storable
 from deskhand.domain.reviews import Decision, Review
 from deskhand.domain.tickets import MAX_ATTACHMENTS, MAX_TEXT_LENGTH, Customer, Ticket
 from deskhand.domain.topics import TICKETS
-from deskhand.store.remote_threads import Given, Known, RemoteThread
+from deskhand.store.repositories.remote_threads import Given, Known, RemoteThread
 from deskhand.streams.connecting.labelling import intent_of, is_same, team_of
 from deskhand.streams.connecting.line import ActiveConnection
 from deskhand.streams.connecting.receiving import event_of

@@ -8,7 +8,7 @@ from deskhand.domain.actions import UNDELIVERED, Escalate
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.payloads import Delivery, DeliveryFailure, Verdict
 from deskhand.domain.tickets import Ticket
-from deskhand.store.remote_threads import Known
+from deskhand.store.repositories.remote_threads import Known
 
 
 class PresendFailure(NamedTuple):

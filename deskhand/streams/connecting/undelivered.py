@@ -2,7 +2,7 @@
 
 from deskhand.domain.events import derive_id, new_event
 from deskhand.domain.payloads import Delivery, DeliveryFailure, Undelivered
-from deskhand.store.dispatches import OutboxItem
+from deskhand.store.outbox import OutboxItem
 from deskhand.streams.connecting.line import ActiveConnection
 
 _LONGEST_REASON = 300

@@ -15,7 +15,7 @@ from deskhand.domain.payloads import DeadLetter, Undelivered, Verdict
 from deskhand.domain.topics import STAGES
 from deskhand.domain.util.clock import Clock
 from deskhand.store.database import Database
-from deskhand.store.vitals import read_vitals
+from deskhand.store.health_stats import read_vitals
 from deskhand.streams.telemetry.batches import Batch
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)

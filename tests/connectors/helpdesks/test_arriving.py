@@ -6,7 +6,7 @@ import pytest
 
 from deskhand.cli.forget import forgetter
 from deskhand.domain.errors import UnavailableError
-from deskhand.store.remote_threads import RemoteThreads
+from deskhand.store.repositories.remote_threads import RemoteThreads
 from tests.connectors.helpdesks.connected import MEMBERSHIP, SHIPPING, only
 from tests.connectors.helpdesks.standin import ANN, LENA, MARTA, OUR_USER
 from tests.desk import CHARGED_TWICE

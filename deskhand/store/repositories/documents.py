@@ -17,7 +17,7 @@ from deskhand.domain.source_times import SourceChange
 from deskhand.store.database import AccessScope, Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
-from deskhand.store.source_times import admit
+from deskhand.store.repositories.source_times import admit
 
 _SQL = load_queries(__package__, "documents")
 _DOCS_PER_QUERY = 500

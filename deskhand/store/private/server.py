@@ -26,8 +26,8 @@ from urllib.parse import quote
 
 from deskhand.domain.errors import UnavailableError
 from deskhand.domain.util.cache_folder import cache_folder
-from deskhand.store.conda import ensure_installed
-from deskhand.store.system_user import system_user
+from deskhand.store.private.conda import ensure_installed
+from deskhand.store.private.system_user import system_user
 
 _PACKAGES = ("postgresql 18.*", "pgvector >=0.8")
 _OTHERWISE = "Set DESKHAND_DATABASE_URL to use a server of your own."

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 
 from deskhand.domain.events import AnyEvent, derive_id
 from deskhand.domain.payloads import Effect
-from deskhand.store.connections import OfConnection
 from deskhand.store.database import Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
+from deskhand.store.repositories.connection_state import OfConnection
 
 _SQL = load_queries(__package__, "outbox")
 _FAILURES_SHOWN = 100

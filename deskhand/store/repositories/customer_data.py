@@ -12,7 +12,7 @@ from deskhand.domain.records import CUSTOMERS_KIND, LogLine, Record
 from deskhand.domain.source_times import SourceChange, SourceTime
 from deskhand.store.database import AccessScope, Database
 from deskhand.store.queries import load_queries
-from deskhand.store.source_times import admit
+from deskhand.store.repositories.source_times import admit
 
 _SQL = load_queries(__package__, "customer_data")
 MAX_LOG_LINES = 10_000

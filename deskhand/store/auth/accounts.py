@@ -9,11 +9,11 @@ from datetime import datetime, timedelta
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
 from deskhand.domain.staff import Staff, StaffRole
-from deskhand.store.audit import record_in
+from deskhand.store.auth.audit import record_in
+from deskhand.store.auth.credentials import fingerprint, hash_password, new_secret
 from deskhand.store.database import Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
-from deskhand.store.secrets import fingerprint, hash_password, new_secret
 
 LINK_HOURS = 24
 SHORTEST_PASSWORD = 12

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from deskhand.domain.staff import Staff
-from deskhand.store.accounts import Account
-from deskhand.store.audit import record_in
+from deskhand.store.auth.accounts import Account
+from deskhand.store.auth.audit import record_in
+from deskhand.store.auth.credentials import fingerprint, new_secret
 from deskhand.store.database import Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
-from deskhand.store.secrets import fingerprint, new_secret
 
 # Counted from signing in. A limit on idle time would never be reached: the queue polls.
 SESSION_LIFETIME = timedelta(hours=12)

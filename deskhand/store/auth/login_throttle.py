@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from deskhand.domain.base import digest
 from deskhand.domain.errors import DeskhandError
-from deskhand.store.accounts import Account, Accounts, fold
+from deskhand.store.auth.accounts import Account, Accounts, fold
+from deskhand.store.auth.credentials import is_password
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
-from deskhand.store.secrets import is_password
 
 _MINUTES = 15
 # The first is the lowest, so that a stranger at one address cannot lock a person out.

@@ -12,11 +12,11 @@ from deskhand.domain.ports import EventKey
 from deskhand.domain.recorded_reads import StageInputs
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import Topic
-from deskhand.store import lookups
 from deskhand.store.database import SERVICE, Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
-from deskhand.store.queue import ThreadKey, save_entries
+from deskhand.store.repositories import lookups
+from deskhand.store.repositories.queue import ThreadKey, save_entries
 
 _SQL = load_queries(__package__, "events")
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from deskhand.domain.events import AnyEvent, parse_event
 from deskhand.domain.ports import CallState
-from deskhand.store.audit import record_in
+from deskhand.store.auth.audit import record_in
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from deskhand.domain.actions import Priority
 from deskhand.domain.base import Instant, Model
-from deskhand.store.connections import OfConnection
 from deskhand.store.queries import load_queries
+from deskhand.store.repositories.connection_state import OfConnection
 
 _SQL = load_queries(__package__, "remote_threads")
 

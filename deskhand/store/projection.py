@@ -8,7 +8,7 @@ from deskhand.domain.topics import Topic
 from deskhand.store.database import Database, Rows
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
-from deskhand.store.queue import ThreadKey
+from deskhand.store.repositories.queue import ThreadKey
 
 _SQL = load_queries(__package__, "events")
 

@@ -7,11 +7,11 @@ from enum import StrEnum
 
 from deskhand.domain.base import storable
 from deskhand.domain.errors import InputError
-from deskhand.store.accounts import check_name
-from deskhand.store.audit import record_in
+from deskhand.store.auth.accounts import check_name
+from deskhand.store.auth.audit import record_in
+from deskhand.store.auth.credentials import fingerprint, new_secret
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
-from deskhand.store.secrets import fingerprint, new_secret
 
 _SQL = load_queries(__package__, "tokens")
 # Lets a scanner of secrets recognise one.

@@ -1,0 +1,1 @@
+"""The private Postgres server of a workspace that names no database."""
