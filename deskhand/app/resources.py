@@ -10,7 +10,7 @@ from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.inference.onnx.entailment import OnnxEntailment
 from deskhand.inference.onnx.reranker import OnnxReranker
 from deskhand.store.database import Database
-from deskhand.streams.telemetry.batches import Observer
+from deskhand.telemetry.batches import Observer
 from deskhand.workspace.loader import model_name
 from deskhand.workspace.settings import Workspace
 

@@ -21,8 +21,8 @@ from deskhand.streams.chores import PeriodicTask, run_periodically
 from deskhand.streams.consuming import Consumer
 from deskhand.streams.embedded import run_embedded
 from deskhand.streams.patience import StoppedError
-from deskhand.streams.telemetry.metrics import Metrics
-from deskhand.streams.telemetry.probes import Health, serving_probes
+from deskhand.telemetry.metrics import Metrics
+from deskhand.telemetry.probes import Health, serving_probes
 from deskhand.workspace.settings import Workspace
 
 _WATCH_SECONDS = 1
@@ -111,7 +111,7 @@ class Worker:
     def _observe(self, stack: ExitStack) -> list[PeriodicTask]:
         app, environment = self.app, self.app.environment
         if environment.is_traced:
-            from deskhand.streams.telemetry.traces import Traces
+            from deskhand.telemetry.traces import Traces
 
             app.resources.observers.append(
                 stack.enter_context(closing(Traces(environment.trace_share)))

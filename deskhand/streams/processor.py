@@ -16,7 +16,7 @@ from deskhand.store.crash_counts import CrashCounter
 from deskhand.store.event_store import ConcurrencyError, EventStore, Snapshot, key_of
 from deskhand.streams.stepping import Pipeline
 from deskhand.streams.suspects import isolate_poison
-from deskhand.streams.telemetry.batches import Batch, Observer
+from deskhand.telemetry.batches import Batch, Observer
 
 log = logging.getLogger(__name__)
 

@@ -15,8 +15,8 @@ from deploy.kafka.local_broker import free_port
 from deskhand.cli.environment import Environment
 from deskhand.domain.topics import STAGES, read_by
 from deskhand.domain.util.clock import system_clock
-from deskhand.streams.telemetry.metrics import Metrics
-from deskhand.streams.telemetry.probes import Health, serving_probes
+from deskhand.telemetry.metrics import Metrics
+from deskhand.telemetry.probes import Health, serving_probes
 from tests.cli.manual import ROOT, VARIABLES, parse
 
 DEPLOY = ROOT / "deploy"

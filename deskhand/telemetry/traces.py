@@ -26,7 +26,7 @@ from opentelemetry.trace import (
 from deskhand.domain.base import digest
 from deskhand.domain.events import AnyEvent, about
 from deskhand.domain.payloads import DeadLetter
-from deskhand.streams.telemetry.batches import Batch
+from deskhand.telemetry.batches import Batch
 
 
 class _GivenIds(IdGenerator, threading.local):

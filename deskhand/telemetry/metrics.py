@@ -16,7 +16,7 @@ from deskhand.domain.topics import STAGES
 from deskhand.domain.util.clock import Clock
 from deskhand.store.database import Database
 from deskhand.store.health_stats import read_vitals
-from deskhand.streams.telemetry.batches import Batch
+from deskhand.telemetry.batches import Batch
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
 
