@@ -55,7 +55,7 @@ kafka: $(READY)
 	$(BIN)/python deploy/kafka/local_broker.py .deskhand/kafka --port $(KAFKA_PORT)
 
 schemas: $(READY)
-	$(BIN)/python -m deskhand.streams.asyncapi docs
+	$(BIN)/python -m deskhand.streams.kafka.asyncapi docs
 
 constraints: | $(UV)
 	$(UV) pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

@@ -27,7 +27,7 @@ from deskhand.domain.ports import EventKey, Job
 from deskhand.handlers.verify.checks import CheckContext, run_checks
 from deskhand.handlers.verify.checks.registry import STANDARD
 from deskhand.handlers.verify.context_loader import ActionsToCheck
-from deskhand.streams.trial import Outcome
+from deskhand.streams.dry_run import Outcome
 
 
 @dataclass(frozen=True)

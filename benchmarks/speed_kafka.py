@@ -15,7 +15,7 @@ from rig import LONG, SHORT, Rig, Worker
 from deploy.kafka.local_broker import local_broker
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import BLOCKED, REVIEW, VERIFIED
-from deskhand.streams.broker import Broker
+from deskhand.streams.kafka.broker import Broker
 
 _LOADS = {"TechQA": (LONG, 750), "BANKING77": (SHORT, 1_500)}
 _STEADY_SECONDS = 30

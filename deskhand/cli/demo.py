@@ -34,7 +34,7 @@ from deskhand.domain.topics import STAGES
 from deskhand.domain.util.cache_folder import cache_folder
 from deskhand.domain.util.strings import one_line
 from deskhand.streams.chores import PeriodicTask, run_periodically
-from deskhand.streams.trial import Outcome
+from deskhand.streams.dry_run import Outcome
 
 _SHOWN_IN_FULL = 4
 _THERE_AT_FIRST, _CAME_EARLIER = 7, 30

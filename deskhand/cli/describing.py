@@ -5,7 +5,7 @@ from textwrap import indent
 from deskhand.cli.output import show
 from deskhand.domain.actions import Action, Assign, Call, Classify, Escalate, Reply
 from deskhand.domain.util.strings import one_line
-from deskhand.streams.trial import Outcome
+from deskhand.streams.dry_run import Outcome
 
 _COLOURS = {"automatic": "green", "review": "yellow", "blocked": "red"}
 

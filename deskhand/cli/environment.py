@@ -11,8 +11,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from deskhand.domain.errors import InputError
 from deskhand.domain.util.secrets import from_environment
-from deskhand.streams.broker import Broker
-from deskhand.streams.security import KafkaProtocol, KafkaSecurity, Login, Mechanism
+from deskhand.streams.kafka.broker import Broker
+from deskhand.streams.kafka.security import KafkaProtocol, KafkaSecurity, Login, Mechanism
 
 _UPPER = BeforeValidator(lambda given: str(given).strip().upper())
 _ADDRESS = re.compile(r"(?:([\w.-]+|\[[\da-fA-F:]+\]):)?(\d{1,5})")

@@ -29,7 +29,7 @@ from deskhand.replay.evaluation.page import as_page
 from deskhand.replay.evaluation.report import EvaluationReport, evaluate
 from deskhand.replay.evaluation.reviewed import reviewed
 from deskhand.replay.evaluation.stock import Inventory
-from deskhand.streams.trial import Outcome
+from deskhand.streams.dry_run import Outcome
 from deskhand.workspace.loader import load_workspace, model_name
 
 _EXAMPLES_SHOWN = 3

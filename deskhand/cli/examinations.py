@@ -12,7 +12,7 @@ from deskhand.domain.topics import KAFKA_TOPICS
 from deskhand.domain.util.secrets import from_environment
 from deskhand.store.health_stats import read_vitals
 from deskhand.store.repositories.connection_state import troubles
-from deskhand.streams.broker import Broker
+from deskhand.streams.kafka.broker import Broker
 
 _TOO_LONG = timedelta(minutes=1)
 

@@ -18,9 +18,9 @@ from deskhand.cli.wiring import App
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError, UnavailableError
 from deskhand.streams.chores import PeriodicTask, run_periodically
-from deskhand.streams.consuming import Consumer
 from deskhand.streams.embedded import run_embedded
-from deskhand.streams.patience import StoppedError
+from deskhand.streams.kafka.consumer import Consumer
+from deskhand.streams.retry import StoppedError
 from deskhand.telemetry.metrics import Metrics
 from deskhand.telemetry.probes import Health, serving_probes
 from deskhand.workspace.settings import Workspace
@@ -94,7 +94,7 @@ class Worker:
 
         if self._stages and self.app.broker:
             # Importing Faust takes a second, which no other command should pay.
-            from deskhand.streams.agents import run_agents
+            from deskhand.streams.kafka.runner import run_agents
 
             broker = self.app.broker
             asyncio.run(run_agents(self._stages, broker, self._consumer, self._stop, started))

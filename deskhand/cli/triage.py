@@ -15,7 +15,7 @@ from deskhand.domain.evidence import Evidence
 from deskhand.domain.models import OUT_OF_SCOPE
 from deskhand.domain.payloads import Context, Interpretation
 from deskhand.handlers.intake.skipped_rows import Skipped
-from deskhand.streams.trial import Outcome
+from deskhand.streams.dry_run import Outcome
 
 
 def triage(

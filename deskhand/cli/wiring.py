@@ -23,16 +23,16 @@ from deskhand.store.auth.audit import Audit
 from deskhand.store.controls import PostgresBudget
 from deskhand.streams.connecting.line import ActiveConnection
 from deskhand.streams.connecting.switchboard import ConnectionManager
+from deskhand.streams.dead_letters import Retrier
+from deskhand.streams.dry_run import DryRun
 from deskhand.streams.enriching import Enricher
 from deskhand.streams.feeding import Ingestor
-from deskhand.streams.inlet import EventPublisher
-from deskhand.streams.parts import StageDependencies
 from deskhand.streams.processor import Processor
+from deskhand.streams.publisher import EventPublisher
 from deskhand.streams.registry import IntentRegistry
 from deskhand.streams.retraining import Retrainer
-from deskhand.streams.retrying import Retrier
+from deskhand.streams.stage_factory import StageDependencies
 from deskhand.streams.steward import PolicyService
-from deskhand.streams.trial import DryRun
 from deskhand.workspace.loader import load_workspace
 from deskhand.workspace.settings import Workspace
 

@@ -16,7 +16,7 @@ from deskhand.domain.errors import DeskhandError, InputError, UnavailableError, 
 from deskhand.helpdesk.access import recognise
 from deskhand.helpdesk.headers import headers_for
 from deskhand.helpdesk.rendering import page
-from deskhand.streams.stepping import reason_for
+from deskhand.streams.pipeline import reason_for
 
 log = logging.getLogger(__name__)
 

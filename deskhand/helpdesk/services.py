@@ -13,10 +13,10 @@ from deskhand.store.database import Database
 from deskhand.store.event_store import EventStore
 from deskhand.store.history import History
 from deskhand.streams.connecting.switchboard import ConnectionManager
-from deskhand.streams.inlet import EventPublisher
-from deskhand.streams.retrying import Retrier
+from deskhand.streams.dead_letters import Retrier
+from deskhand.streams.dry_run import DryRun
+from deskhand.streams.publisher import EventPublisher
 from deskhand.streams.steward import PolicyService
-from deskhand.streams.trial import DryRun
 from deskhand.workspace.settings import Workspace
 
 

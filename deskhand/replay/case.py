@@ -13,7 +13,7 @@ from deskhand.domain.events import AnyEvent, parse_event
 from deskhand.domain.grants import GradeResult
 from deskhand.domain.recorded_reads import StageInputs
 from deskhand.domain.snapshots import CustomerSnapshot
-from deskhand.streams.trial import Outcome
+from deskhand.streams.dry_run import Outcome
 
 
 def _as_event(given: Any) -> Any:

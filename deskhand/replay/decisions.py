@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 
 from deskhand.domain.actions import Action, Assign, Call, Escalate, Reply
 from deskhand.domain.payloads import DeadLetter
-from deskhand.streams.trial import Outcome
+from deskhand.streams.dry_run import Outcome
 
 Aspect = Literal["intent", "route", "reply", "call", "escalation", "verdict"]
 

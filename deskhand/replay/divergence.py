@@ -8,7 +8,7 @@ from deskhand.domain.base import Model, digest
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.payloads import Context, DeadLetter, Interpretation, Proposal, Verdict
 from deskhand.replay.case import Case
-from deskhand.streams.parts import DECIDING
+from deskhand.streams.stage_factory import DECIDING
 
 _MOST_REASONS = 8
 _LONGEST_VALUE = 160

@@ -10,8 +10,8 @@ from kafka import KafkaConsumer, TopicPartition
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import TICKETS
-from deskhand.streams.broker import Broker
-from deskhand.streams.messages import KafkaMessage, read_event
+from deskhand.streams.kafka.broker import Broker
+from deskhand.streams.kafka.messages import KafkaMessage, read_event
 
 _WAIT_MS = 30_000
 

@@ -13,7 +13,7 @@ from deskhand.domain.recorded_reads import StageInputs
 from deskhand.domain.reviews import ReviewOutcome
 from deskhand.replay.case import Absent, Case, Judgement, Step
 from deskhand.store.past import Logged
-from deskhand.streams.parts import DECIDING
+from deskhand.streams.stage_factory import DECIDING
 
 _CHANGING = (Interpretation, Verdict, Delivery, ReviewOutcome, Resolution)
 

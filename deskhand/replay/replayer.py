@@ -18,8 +18,8 @@ from deskhand.replay.case import Absent, Case, Step
 from deskhand.replay.past.intents import PastModels
 from deskhand.replay.past.scene import ReplayState
 from deskhand.replay.past.world import ReplayEnvironment, WhatIf
-from deskhand.streams.parts import DECIDING
-from deskhand.streams.stepping import Pipeline
+from deskhand.streams.pipeline import Pipeline
+from deskhand.streams.stage_factory import DECIDING
 from deskhand.workspace.loader import parse_workspace
 
 BATCH_SIZE = 128

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from deskhand.domain.errors import DeskhandError
-from deskhand.streams.stepping import reason_for
+from deskhand.streams.pipeline import reason_for
 
 _FINISH_SECONDS = 10
 

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from deskhand.domain.topics import read_by
-from deskhand.streams.patience import retry_while_unavailable
 from deskhand.streams.processor import BATCH_SIZE, Processor
+from deskhand.streams.retry import retry_while_unavailable
 
 _IDLE_SECONDS = 0.05
 # These spend their time in the models, which leaves the interpreter free for the other stages,

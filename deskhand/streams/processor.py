@@ -14,8 +14,8 @@ from deskhand.domain.topics import CONTEXTS, DEAD_LETTERS, INTENTS, PROPOSED, TI
 from deskhand.domain.util.clock import Clock, system_clock
 from deskhand.store.crash_counts import CrashCounter
 from deskhand.store.event_store import ConcurrencyError, EventStore, Snapshot, key_of
-from deskhand.streams.stepping import Pipeline
-from deskhand.streams.suspects import isolate_poison
+from deskhand.streams.pipeline import Pipeline
+from deskhand.streams.poison import isolate_poison
 from deskhand.telemetry.batches import Batch, Observer
 
 log = logging.getLogger(__name__)

@@ -18,8 +18,8 @@ from deskhand.handlers.assemble import Assembler
 from deskhand.handlers.decide.stage import Decider
 from deskhand.store.event_store import EventStore
 from deskhand.store.outbox import Outbox
-from deskhand.streams.inlet import EventPublisher
 from deskhand.streams.processor import Processor
+from deskhand.streams.publisher import EventPublisher
 from tests.faults.connector import OutsideConnector
 
 # A process dies once. A second thread that took a point meanwhile would use it up without a death.

@@ -2,9 +2,10 @@
 
 from deskhand.handlers.verify import stage as verify
 from deskhand.store.controls import PostgresControls
-from deskhand.streams import faust_patches, stepping
-from deskhand.streams.agents import StageAgent
+from deskhand.streams import pipeline
 from deskhand.streams.connecting import dispatching
+from deskhand.streams.kafka import faust_patches
+from deskhand.streams.kafka.runner import StageAgent
 
 
 def _doubt():
@@ -18,13 +19,13 @@ def _checks():
 
 def _waves():
     """A conversation's events in one batch are taken last first."""
-    in_waves = stepping.by_conversation_turn
-    stepping.by_conversation_turn = lambda events: in_waves(events)[::-1]
+    in_waves = pipeline.by_conversation_turn
+    pipeline.by_conversation_turn = lambda events: in_waves(events)[::-1]
 
 
 def _setting_aside():
     """A ticket that makes its stage fail is dropped."""
-    stepping.Pipeline._set_aside = lambda *_: []
+    pipeline.Pipeline._set_aside = lambda *_: []
 
 
 def _restore_hold():

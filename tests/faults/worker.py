@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from deskhand.cli.main import main
 from deskhand.store import database
-from deskhand.streams import agents
+from deskhand.streams.kafka import runner as agents
 from tests.faults import failpoints
 from tests.faults.safeguards import REMOVALS
 

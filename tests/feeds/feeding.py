@@ -10,8 +10,8 @@ from deskhand.cli.indexing import add_docs
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.topics import TOPICS
 from deskhand.store.migrate import migrate
-from deskhand.streams.consuming import Consumer
-from deskhand.streams.messages import KafkaMessage
+from deskhand.streams.kafka.consumer import Consumer
+from deskhand.streams.kafka.messages import KafkaMessage
 
 DATA = Path(__file__).parent / "data"
 EARLY, MIDDLE, LATE = (f"2025-12-{day}T00:00:00Z" for day in ("01", "15", "31"))

@@ -10,7 +10,7 @@ from deskhand.domain.events import parse_event
 from deskhand.domain.topics import CONTEXTS, KAFKA_TOPICS, TICKETS
 from deskhand.handlers.intake.envelopes import RawMessage
 from deskhand.handlers.intake.events import dead_letter
-from deskhand.streams.messages import read_event
+from deskhand.streams.kafka.messages import read_event
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 

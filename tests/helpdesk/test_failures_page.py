@@ -1,6 +1,6 @@
 from deskhand.domain.topics import TICKETS
-from deskhand.streams.consuming import Consumer
-from deskhand.streams.messages import KafkaMessage
+from deskhand.streams.kafka.consumer import Consumer
+from deskhand.streams.kafka.messages import KafkaMessage
 from tests.desk import CHARGED_TWICE, verified
 from tests.handlers.test_calls import approve, bank  # noqa: F401
 from tests.helpdesk.client import signed_in

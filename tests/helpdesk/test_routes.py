@@ -19,8 +19,8 @@ from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.services import Services
 from deskhand.store.auth.accounts import Accounts
 from deskhand.store.auth.tokens import Tokens, TokenScope
-from deskhand.streams.consuming import Consumer
-from deskhand.streams.messages import KafkaMessage
+from deskhand.streams.kafka.consumer import Consumer
+from deskhand.streams.kafka.messages import KafkaMessage
 from tests.desk import Desk, verified
 from tests.helpdesk.client import program, run_sql, signed_in, visitor
 from tests.helpdesk.routes import ANYONE, LETTER, PASSWORD, ROUTES, SIGNED

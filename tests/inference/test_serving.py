@@ -51,7 +51,7 @@ def test_batches_are_sorted_by_length_and_bounded():
 @pytest.mark.slow
 def test_a_worker_never_imports_torch(encoder):
     program = (
-        "import sys, deskhand.cli.main, deskhand.streams.agents;"
+        "import sys, deskhand.cli.main, deskhand.streams.kafka.runner;"
         "from deskhand.inference.onnx.encoder import OnnxEncoder; OnnxEncoder().encode(['a']);"
         "sys.exit('torch' in sys.modules or 'sklearn' in sys.modules)"
     )

@@ -24,9 +24,9 @@ from deskhand.store.auth.audit import Audit
 from deskhand.store.repositories.failures import Failures
 from deskhand.store.repositories.remote_threads import RemoteThreads
 from deskhand.store.summaries import Summaries
-from deskhand.streams.broker import Broker
-from deskhand.streams.consuming import Consumer
-from deskhand.streams.messages import KafkaMessage
+from deskhand.streams.kafka.broker import Broker
+from deskhand.streams.kafka.consumer import Consumer
+from deskhand.streams.kafka.messages import KafkaMessage
 from tests.desk import CHARGED_TWICE, eventually, verified
 from tests.replay.replaying import differences, is_exact, replays
 from tests.stored import everything, query, tables_with

@@ -10,8 +10,8 @@ from deskhand.domain.queue import entry_of
 from deskhand.domain.reviews import Review
 from deskhand.domain.topics import REVIEWS
 from deskhand.store import backup
-from deskhand.streams.consuming import Consumer
-from deskhand.streams.messages import KafkaMessage
+from deskhand.streams.kafka.consumer import Consumer
+from deskhand.streams.kafka.messages import KafkaMessage
 from tests.desk import CHARGED_TWICE, Desk, verified
 from tests.handlers.test_calls import bank  # noqa: F401
 

@@ -6,7 +6,7 @@ import pytest
 
 from deskhand.domain.events import parse_event
 from deskhand.domain.topics import KAFKA_TOPICS, TOPICS
-from deskhand.streams.asyncapi import documents
+from deskhand.streams.kafka.asyncapi import documents
 
 DOCS = Path(__file__).parents[2] / "docs"
 RELEASED = [

@@ -8,8 +8,8 @@ import pytest
 
 from deskhand.domain.queue import entry_of
 from deskhand.domain.topics import TICKETS
-from deskhand.streams.consuming import Consumer
-from deskhand.streams.messages import KafkaMessage
+from deskhand.streams.kafka.consumer import Consumer
+from deskhand.streams.kafka.messages import KafkaMessage
 
 DESCALE, STORE = "How do I descale the kettle?", "How should I store my coffee beans?"
 

@@ -9,9 +9,9 @@ from aiokafka import TopicPartition
 from aiokafka.errors import IllegalStateError
 from faust.types import TP
 
-from deskhand.streams.agents import _build_app
-from deskhand.streams.broker import Broker
-from deskhand.streams.faust_patches import make_safe
+from deskhand.streams.kafka.broker import Broker
+from deskhand.streams.kafka.faust_patches import make_safe
+from deskhand.streams.kafka.runner import _build_app
 
 FRESH, COMMITTED = TP("t", 0), TP("t", 1)
 

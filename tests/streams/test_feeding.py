@@ -5,8 +5,8 @@ import pytest
 from deskhand.cli.indexing import add_docs
 from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.topics import DOCS
-from deskhand.streams.consuming import Consumer
-from deskhand.streams.messages import KafkaMessage
+from deskhand.streams.kafka.consumer import Consumer
+from deskhand.streams.kafka.messages import KafkaMessage
 
 TEXT = "The dealer margin on a bike is 45 percent."
 

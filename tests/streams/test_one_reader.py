@@ -12,7 +12,7 @@ from deskhand.connectors.files.tickets import read_tickets
 from deskhand.domain.errors import InputError
 from deskhand.domain.topics import RECORDS, TICKETS
 from deskhand.handlers.intake.envelopes import RawMessage, unwrap
-from deskhand.streams.messages import read_event
+from deskhand.streams.kafka.messages import read_event
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 EXPORTS = Path(__file__).with_name("exports")

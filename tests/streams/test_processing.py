@@ -16,13 +16,13 @@ from deskhand.handlers.intake.events import MAX_MESSAGE_BYTES, ticket_event
 from deskhand.store.crash_counts import CrashCount, CrashCounter
 from deskhand.store.database import Database
 from deskhand.store.event_store import EventStore
-from deskhand.streams import broker
-from deskhand.streams.consuming import Consumer
 from deskhand.streams.embedded import EmbeddedRunner, run_embedded
 from deskhand.streams.feeding import Ingestor
-from deskhand.streams.messages import KafkaMessage
-from deskhand.streams.patience import retry_while_unavailable
-from deskhand.streams.stepping import DEADLY
+from deskhand.streams.kafka import broker
+from deskhand.streams.kafka.consumer import Consumer
+from deskhand.streams.kafka.messages import KafkaMessage
+from deskhand.streams.pipeline import DEADLY
+from deskhand.streams.retry import retry_while_unavailable
 from tests.desk import eventually
 from tests.stored import query
 

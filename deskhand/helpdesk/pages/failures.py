@@ -16,7 +16,7 @@ from deskhand.store.auth.audit import Audit
 from deskhand.store.outbox import failed_dispatches, settle_dispatch
 from deskhand.store.repositories.connection_state import troubles
 from deskhand.store.repositories.failures import DoubtfulCall, Failures
-from deskhand.streams.retrying import is_editable
+from deskhand.streams.dead_letters import is_editable
 
 _PAGE_SIZE = 20
 _SHOWN_BYTES = 20_000

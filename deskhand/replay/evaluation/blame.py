@@ -12,7 +12,7 @@ from deskhand.replay.evaluation.fates import fate_of_docs, fate_of_needs, search
 from deskhand.replay.evaluation.marking import Marked
 from deskhand.replay.evaluation.references import contradiction, coverage
 from deskhand.replay.evaluation.stock import Inventory
-from deskhand.streams.trial import Outcome
+from deskhand.streams.dry_run import Outcome
 
 _HANDED_OVER_ON_READING = {*get_args(Concern), "language", "unsure", "stranger"}
 _FLAWS = {

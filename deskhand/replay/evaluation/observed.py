@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from deskhand.domain.actions import Action, Assign, Call, Classify, Reply
 from deskhand.domain.evidence import Findings
-from deskhand.streams.trial import Outcome
+from deskhand.streams.dry_run import Outcome
 
 _JUDGED = re.compile(r"(?:answers|closest, but unlikely to answer) \((\d+)%\)")
 

@@ -14,7 +14,7 @@ from deskhand.replay.evaluation.marking import Marked
 from deskhand.replay.evaluation.measures import score
 from deskhand.replay.evaluation.observed import observe
 from deskhand.replay.evaluation.stock import Inventory
-from deskhand.streams.trial import Outcome
+from deskhand.streams.dry_run import Outcome
 
 _EXCERPT = 300
 

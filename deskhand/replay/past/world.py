@@ -20,7 +20,7 @@ from deskhand.replay.past.customers import NoPastTickets, PastCustomers, Unasked
 from deskhand.replay.past.docs import OtherDocs, PastLibrary
 from deskhand.replay.past.intents import PastModels
 from deskhand.replay.past.scene import CurrentCase
-from deskhand.streams.parts import StageDependencies
+from deskhand.streams.stage_factory import StageDependencies
 from deskhand.workspace.loader import model_name
 from deskhand.workspace.settings import Workspace
 

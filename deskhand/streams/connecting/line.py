@@ -16,8 +16,8 @@ from deskhand.store.event_store import EventStore
 from deskhand.store.outbox import Outbox
 from deskhand.store.repositories.connection_state import Connections
 from deskhand.store.repositories.remote_threads import RemoteThreads
-from deskhand.streams.inlet import EventPublisher
-from deskhand.streams.stepping import reason_for
+from deskhand.streams.pipeline import reason_for
+from deskhand.streams.publisher import EventPublisher
 from deskhand.workspace.settings import Connection
 
 _LONGEST_ID = 300

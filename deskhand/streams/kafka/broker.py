@@ -14,7 +14,7 @@ from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import DeadLetter
 from deskhand.domain.topics import KAFKA_TOPICS, STAGES, Topic, read_by
 from deskhand.handlers.intake.events import MAX_MESSAGE_BYTES
-from deskhand.streams.security import KafkaSecurity
+from deskhand.streams.kafka.security import KafkaSecurity
 
 WIRE_HEADERS = (("content-type", b"application/cloudevents+json; charset=UTF-8"),)
 """CloudEvents' Kafka binding tells structured mode from binary mode by this header."""

@@ -24,7 +24,7 @@ from deskhand.handlers.verify.stage import GrantAction, Verifier
 from deskhand.inference.grounding.check import Grounder
 from deskhand.inference.llm.assistant import Assistant
 from deskhand.inference.onnx.entailment import Entailment
-from deskhand.streams.stepping import Pipeline
+from deskhand.streams.pipeline import Pipeline
 from deskhand.workspace.settings import Workspace
 
 DECIDING = ("interpret", "assemble", "decide", "verify")

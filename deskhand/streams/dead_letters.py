@@ -9,9 +9,9 @@ from deskhand.domain.payloads import DeadLetter
 from deskhand.domain.topics import TOPICS, Topic
 from deskhand.handlers.intake.envelopes import RawMessage, tenant_named
 from deskhand.streams.ingest import IngestStage
-from deskhand.streams.inlet import EventPublisher
-from deskhand.streams.messages import read_event
+from deskhand.streams.kafka.messages import read_event
 from deskhand.streams.processor import Processor
+from deskhand.streams.publisher import EventPublisher
 
 
 def is_editable(letter: AnyEvent) -> bool:

@@ -14,8 +14,8 @@ from deskhand.domain.tickets import Ticket
 from deskhand.domain.util.clock import Clock
 from deskhand.handlers.intake.events import review_event, ticket_event
 from deskhand.store.event_store import EventStore
-from deskhand.streams.broker import Broker, Producer
 from deskhand.streams.duplicates import without_id_clashes
+from deskhand.streams.kafka.broker import Broker, Producer
 from deskhand.streams.processor import Processor
 
 log = logging.getLogger(__name__)

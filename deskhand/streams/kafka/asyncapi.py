@@ -1,6 +1,6 @@
 """Generates JSON Schemas and an AsyncAPI document from the event contracts.
 
-`python -m deskhand.streams.asyncapi FOLDER` writes them.
+`python -m deskhand.streams.kafka.asyncapi FOLDER` writes them.
 """
 
 import json

@@ -13,9 +13,9 @@ from deskhand.domain.payloads import Context, Interpretation, Verdict
 from deskhand.domain.ports import EventKey, EventLookup
 from deskhand.domain.util.clock import Clock
 from deskhand.handlers.interpret.threads import in_burst
-from deskhand.streams.parts import DECIDING
+from deskhand.streams.pipeline import Conversations, Pipeline, by_conversation_turn
 from deskhand.streams.processor import BATCH_SIZE
-from deskhand.streams.stepping import Conversations, Pipeline, by_conversation_turn
+from deskhand.streams.stage_factory import DECIDING
 
 _LONGEST_BATCH = 4 * BATCH_SIZE
 # Enough for a file in any sensible order, and it keeps memory flat for a file of any length.

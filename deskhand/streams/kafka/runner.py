@@ -27,14 +27,14 @@ from faust.exceptions import ProducerSendError
 from deskhand.domain.errors import DeskhandError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import read_by
-from deskhand.streams.broker import WIRE_HEADERS, Broker, wire_key, wire_value
-from deskhand.streams.consuming import Consumer
-from deskhand.streams.faust_patches import make_safe
-from deskhand.streams.messages import KafkaMessage
-from deskhand.streams.patience import StoppedError, retry_while_unavailable
+from deskhand.streams.kafka.broker import WIRE_HEADERS, Broker, wire_key, wire_value
+from deskhand.streams.kafka.consumer import Consumer
+from deskhand.streams.kafka.faust_patches import make_safe
+from deskhand.streams.kafka.messages import KafkaMessage
+from deskhand.streams.kafka.security import KafkaSecurity
+from deskhand.streams.pipeline import reason_for
 from deskhand.streams.processor import BATCH_SIZE
-from deskhand.streams.security import KafkaSecurity
-from deskhand.streams.stepping import reason_for
+from deskhand.streams.retry import StoppedError, retry_while_unavailable
 
 _TIMER_SECONDS = 0.5
 _SWEEP_SECONDS = 5

@@ -12,10 +12,10 @@ from deskhand.handlers.intake.envelopes import read_json, tenant_named
 from deskhand.handlers.intake.events import dead_letter, unreadable_event
 from deskhand.streams.duplicates import without_id_clashes
 from deskhand.streams.ingest import IngestStage
-from deskhand.streams.messages import KafkaMessage, dated, is_our_own, read_event
+from deskhand.streams.kafka.messages import KafkaMessage, dated, is_our_own, read_event
+from deskhand.streams.pipeline import DEADLY, reason_for
+from deskhand.streams.poison import isolate_poison
 from deskhand.streams.processor import Processor
-from deskhand.streams.stepping import DEADLY, reason_for
-from deskhand.streams.suspects import isolate_poison
 
 
 @dataclass(frozen=True)

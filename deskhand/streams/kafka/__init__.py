@@ -1,0 +1,1 @@
+"""The Kafka runner and the broker client."""
