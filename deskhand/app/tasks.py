@@ -3,14 +3,14 @@
 from functools import partial
 
 from deskhand.cli.wiring import App
+from deskhand.connectors.sync.connection import ActiveConnection
+from deskhand.connectors.sync.mirroring import mirror_one
+from deskhand.connectors.sync.receiving import catch_up
+from deskhand.connectors.sync.sending import dispatch_one, plan
+from deskhand.ingestion.helpdesk_import import Importer
 from deskhand.store.lookout import IncidentDetector
 from deskhand.store.summaries import Summaries
 from deskhand.streams.chores import PeriodicTask
-from deskhand.streams.connecting.dispatching import dispatch_one, plan
-from deskhand.streams.connecting.importing import Importer
-from deskhand.streams.connecting.line import ActiveConnection
-from deskhand.streams.connecting.mirroring import mirror_one
-from deskhand.streams.connecting.receiving import catch_up
 
 _REQUESTS_AT_ONCE = 4
 """To one connection from one worker, so that a slow ticket does not hold up the rest."""

@@ -10,9 +10,9 @@ from deskhand.cli import options
 from deskhand.cli.output import counted, note, progress_bars, show
 from deskhand.cli.wiring import App, open_app
 from deskhand.connectors.contract import LaterError, RefusedError
+from deskhand.connectors.sync.connection import ActiveConnection
 from deskhand.domain.errors import DeskhandError, InputError
-from deskhand.streams.connecting.importing import Importer
-from deskhand.streams.connecting.line import ActiveConnection
+from deskhand.ingestion.helpdesk_import import Importer
 
 _SOURCES = {"field": "by their intent field", "tag": "by a tag", "group": "by their group"}
 

@@ -11,6 +11,8 @@ from deskhand.app.resources import Resources
 from deskhand.cli.environment import Environment, read_environment
 from deskhand.cli.retraining import BackgroundRetraining
 from deskhand.connectors.plugins import open_connector
+from deskhand.connectors.sync.connection import ActiveConnection
+from deskhand.connectors.sync.manager import ConnectionManager
 from deskhand.context.records import RecordFinder
 from deskhand.domain.util.clock import Clock, system_clock
 from deskhand.handlers.autonomy import Granter
@@ -21,8 +23,6 @@ from deskhand.handlers.verify.context_loader import CheckContextLoader
 from deskhand.inference.llm.assistant import Assistant
 from deskhand.store.auth.audit import Audit
 from deskhand.store.controls import PostgresBudget
-from deskhand.streams.connecting.line import ActiveConnection
-from deskhand.streams.connecting.switchboard import ConnectionManager
 from deskhand.streams.dead_letters import Retrier
 from deskhand.streams.dry_run import DryRun
 from deskhand.streams.enriching import Enricher

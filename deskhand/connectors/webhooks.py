@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pydantic import Field, ValidationError
 from standardwebhooks import Webhook, WebhookVerificationError
 
+from deskhand.connectors.api_client import ApiClient
 from deskhand.connectors.contract import (
     Arrival,
     Connection,
@@ -19,7 +20,6 @@ from deskhand.connectors.contract import (
     Thread,
     Unreadable,
 )
-from deskhand.connectors.web import ApiClient
 from deskhand.domain.base import Strict
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.tenants import tenants_named

@@ -7,12 +7,12 @@ from typing import Annotated, Self
 from fastapi import Depends, Request
 
 from deskhand.cli.wiring import App
+from deskhand.connectors.sync.manager import ConnectionManager
 from deskhand.domain.util.clock import Clock
 from deskhand.handlers.verify.context_loader import CheckContextLoader
 from deskhand.store.database import Database
 from deskhand.store.event_store import EventStore
 from deskhand.store.history import History
-from deskhand.streams.connecting.switchboard import ConnectionManager
 from deskhand.streams.dead_letters import Retrier
 from deskhand.streams.dry_run import DryRun
 from deskhand.streams.publisher import EventPublisher

@@ -10,12 +10,12 @@ from datetime import timedelta
 import httpx
 import pytest
 
+from deskhand.connectors.api_client import ApiClient
 from deskhand.connectors.contract import DoubtError, LaterError
-from deskhand.connectors.mail import imap, smtp
-from deskhand.connectors.mail.servers import MailServer
+from deskhand.connectors.email import imap, smtp
+from deskhand.connectors.email.settings import MailServer
 from deskhand.connectors.sources.http import HttpSource
 from deskhand.connectors.sources.sql import SqlSource
-from deskhand.connectors.web import ApiClient
 from deskhand.connectors.workflows import HttpWorkflows
 from deskhand.domain.ports import Invocation, Lookup
 from deskhand.inference.llm import transport

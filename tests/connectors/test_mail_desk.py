@@ -9,9 +9,9 @@ from datetime import timedelta
 import pytest
 
 from deskhand.connectors.contract import Customer, Ticket
-from deskhand.connectors.mail import smtp
+from deskhand.connectors.email import smtp
+from deskhand.connectors.sync.mail_loops import LONGEST_RUN, ends_a_loop
 from deskhand.domain.topics import TOPICS
-from deskhand.streams.connecting.loops import LONGEST_RUN, ends_a_loop
 from tests.connectors.mail_servers import MARTA, PASSWORD, free_port, mail, status_report
 from tests.connectors.turning import turn
 from tests.desk import CHARGED_TWICE, eventually

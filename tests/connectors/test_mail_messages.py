@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deskhand.connectors.mail.messages import MAX_MESSAGE_BYTES, read_message
+from deskhand.connectors.email.messages import MAX_MESSAGE_BYTES, read_message
 from deskhand.domain.errors import InputError
 from deskhand.domain.tickets import MAX_TEXT_LENGTH, Customer
 from deskhand.text.email.message_parts import split_message

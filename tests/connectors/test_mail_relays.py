@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from deskhand.connectors.email.messages import read_message
 from deskhand.connectors.files.examples import read_examples
 from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.mail.messages import read_message
 from deskhand.text.email.message_parts import split_message
 from tests.connectors.mail_servers import MARTA, US, mail
 from tests.connectors.test_mail_desk import (

@@ -14,7 +14,7 @@ from deskhand.connectors.contract import (
     RefusedError,
     Ticket,
 )
-from deskhand.connectors.mail import arrivals, imap
+from deskhand.connectors.email import arrivals, imap
 from deskhand.domain.errors import InputError
 from tests.connectors.mail_servers import MARTA, PASSWORD, US, WIDE_PASSWORD, free_port, mail
 

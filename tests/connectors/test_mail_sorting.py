@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 import pytest
 
 from deskhand.connectors.contract import Bounce, Incoming, LaterError
-from deskhand.connectors.mail import imap
-from deskhand.connectors.mail.arrivals import MailClassifier
-from deskhand.connectors.mail.imap import Fetched
-from deskhand.connectors.mail.replies import Identity
+from deskhand.connectors.email import imap
+from deskhand.connectors.email.arrivals import MailClassifier
+from deskhand.connectors.email.imap import Fetched
+from deskhand.connectors.email.replies import Identity
 from deskhand.handlers.intake.events import ticket_event
 from tests.connectors.mail_servers import MARTA, PASSED, US, mail, status_report
 from tests.connectors.test_deadlines import dripping, mail_server

@@ -1,8 +1,8 @@
 """Runs the connections' chores in the test's own thread."""
 
-from deskhand.streams.connecting.dispatching import dispatch_one, plan
-from deskhand.streams.connecting.mirroring import mirror_one
-from deskhand.streams.connecting.receiving import catch_up
+from deskhand.connectors.sync.mirroring import mirror_one
+from deskhand.connectors.sync.receiving import catch_up
+from deskhand.connectors.sync.sending import dispatch_one, plan
 
 
 def turn(app):

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from pydantic import ValidationError
 
+from deskhand.connectors.api_client import ApiClient
 from deskhand.connectors.contract import (
     Connector,
     Customer,
@@ -15,7 +16,6 @@ from deskhand.connectors.contract import (
     Touched,
     Unreadable,
 )
-from deskhand.connectors.web import ApiClient
 
 
 class OutsideConnector(Connector):

@@ -1,16 +1,16 @@
 """Takes a safeguard out of a worker, to show that the checker would notice."""
 
+from deskhand.connectors.sync import sending
 from deskhand.handlers.verify import stage as verify
 from deskhand.store.controls import PostgresControls
 from deskhand.streams import pipeline
-from deskhand.streams.connecting import dispatching
 from deskhand.streams.kafka import faust_patches
 from deskhand.streams.kafka.runner import StageAgent
 
 
 def _doubt():
     """A reply that may have gone is simply sent again."""
-    dispatching._Attempt._why_not_again = lambda *_: None
+    sending._Attempt._why_not_again = lambda *_: None
 
 
 def _checks():

@@ -11,11 +11,11 @@ import typer
 
 from deskhand.cli.edited_docs import edited_docs
 from deskhand.connectors.contract import Page
+from deskhand.connectors.sync.connection import ActiveConnection
 from deskhand.domain.documents import Document
 from deskhand.domain.errors import InputError
+from deskhand.ingestion.helpdesk_import import Importer
 from deskhand.replay.archive import PostgresArchive
-from deskhand.streams.connecting.importing import Importer
-from deskhand.streams.connecting.line import ActiveConnection
 from deskhand.testing import Driver
 from deskhand.workspace.settings import Connection
 from tests.desk import DESKHAND, of_type

@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from hypothesis import example, given
 
-from deskhand.connectors.mail.authentication import vouched_address
-from deskhand.connectors.mail.bounces import report_in
-from deskhand.connectors.mail.messages import body_of, head_of, ids_in, read_message, subject_of
-from deskhand.connectors.mail.senders import automated, reply_to, sender
+from deskhand.connectors.email.authentication import vouched_address
+from deskhand.connectors.email.bounces import report_in
+from deskhand.connectors.email.messages import body_of, head_of, ids_in, read_message, subject_of
+from deskhand.connectors.email.senders import automated, reply_to, sender
 from deskhand.domain.errors import InputError
 from tests.fuzz.damage import damaged, damaged_bytes, seeded
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from deskhand.connectors.email.messages import read_message
 from deskhand.connectors.files.formats import detect_format
 from deskhand.connectors.files.source import InputFile, walk
-from deskhand.connectors.mail.messages import read_message
 from deskhand.domain.errors import InputError
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake.skipped_rows import Skipped

@@ -4,8 +4,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from deskhand.streams.connecting.dispatching import plan
-from deskhand.streams.connecting.mirroring import mirror_one
+from deskhand.connectors.sync.mirroring import mirror_one
+from deskhand.connectors.sync.sending import plan
 from tests.connectors.helpdesks.standin import HOOK_SECRET, LENA, MARTA, TOKEN
 from tests.connectors.turning import turn
 from tests.desk import CHARGED_TWICE

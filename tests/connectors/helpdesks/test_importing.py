@@ -8,7 +8,7 @@ import pytest
 from deskhand.cli.forget import forgetter
 from deskhand.connectors.contract import Connection, Hook, LaterError, RefusedError, SignatureError
 from deskhand.connectors.plugins import open_connector
-from deskhand.streams.connecting.importing import Importer
+from deskhand.ingestion.helpdesk_import import Importer
 from tests.connectors.helpdesks.connected import MEMBERSHIP, only
 from tests.connectors.helpdesks.standin import ANN, MARTA, StatusError
 

@@ -4,10 +4,10 @@ import json
 from collections.abc import Collection, Iterator
 from urllib.parse import urlencode
 
+from deskhand.connectors.sync.mirroring import HAND_BACK
 from deskhand.domain.actions import Call, Escalate, Reply
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import Context, Delivery, Effect, Verdict
-from deskhand.streams.connecting.mirroring import HAND_BACK
 
 _OF_DELIVERY: dict[str, tuple[Effect, ...]] = {
     "classify": ("labels",),

@@ -1,9 +1,9 @@
 """Tells the stages that a reply which they let go has not reached the customer."""
 
+from deskhand.connectors.sync.connection import ActiveConnection
 from deskhand.domain.events import derive_id, new_event
 from deskhand.domain.payloads import Delivery, DeliveryFailure, Undelivered
 from deskhand.store.outbox import OutboxItem
-from deskhand.streams.connecting.line import ActiveConnection
 
 _LONGEST_REASON = 300
 

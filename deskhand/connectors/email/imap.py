@@ -14,10 +14,10 @@ from imapclient.imap4 import IMAP4WithTimeout
 from imapclient.tls import IMAP4_TLS
 
 from deskhand.connectors.contract import LaterError, Page, RefusedError
-from deskhand.connectors.mail.messages import LONGEST_HEAD, MAX_MESSAGE_BYTES, head_of
-from deskhand.connectors.mail.parts import raw_header
-from deskhand.connectors.mail.servers import MailServer
-from deskhand.connectors.mail.time_limits import time_limit
+from deskhand.connectors.email.messages import LONGEST_HEAD, MAX_MESSAGE_BYTES, head_of
+from deskhand.connectors.email.parts import raw_header
+from deskhand.connectors.email.settings import MailServer
+from deskhand.connectors.email.time_limits import time_limit
 from deskhand.domain.base import Instant, Model, digest
 
 _CLOCK_ERROR = timedelta(days=1)

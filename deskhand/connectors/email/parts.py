@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from email.message import Message
 from email.utils import collapse_rfc2231_value
 
-from deskhand.connectors.mail.charsets import decode, header_text
+from deskhand.connectors.email.charsets import decode, header_text
 from deskhand.domain.tickets import MAX_TEXT_LENGTH, Attachment
 from deskhand.text.email.html import html_text
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from email.message import Message
 
 from deskhand.connectors.contract import Arrival, Bounce, Customer, Incoming, Ticket
-from deskhand.connectors.mail.authentication import vouched_address
-from deskhand.connectors.mail.bounces import report_in
-from deskhand.connectors.mail.imap import Fetched
-from deskhand.connectors.mail.messages import body_of, head_of, ids_in, read_message, subject_of
-from deskhand.connectors.mail.parts import raw_header
-from deskhand.connectors.mail.relays import requested_recipient
-from deskhand.connectors.mail.replies import Identity
-from deskhand.connectors.mail.senders import sender
+from deskhand.connectors.email.authentication import vouched_address
+from deskhand.connectors.email.bounces import report_in
+from deskhand.connectors.email.imap import Fetched
+from deskhand.connectors.email.messages import body_of, head_of, ids_in, read_message, subject_of
+from deskhand.connectors.email.parts import raw_header
+from deskhand.connectors.email.relays import requested_recipient
+from deskhand.connectors.email.replies import Identity
+from deskhand.connectors.email.senders import sender
 from deskhand.domain.base import digest
 from deskhand.domain.errors import InputError
 from deskhand.handlers.intake.events import MAX_MESSAGE_BYTES

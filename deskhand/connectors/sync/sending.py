@@ -17,6 +17,11 @@ from deskhand.connectors.contract import (
     RefusedError,
     Thread,
 )
+from deskhand.connectors.sync import posts, undelivered
+from deskhand.connectors.sync.connection import ActiveConnection
+from deskhand.connectors.sync.labelling import confirmed, intending, labels_for
+from deskhand.connectors.sync.mail_loops import ends_a_loop
+from deskhand.connectors.sync.presend_checks import PresendFailure, is_unwelcome, overtaken
 from deskhand.domain.actions import Reply
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
@@ -29,11 +34,6 @@ from deskhand.store.migrate import PgConnection
 from deskhand.store.outbox import OutboxItem, OutboxState
 from deskhand.store.projection import Projection
 from deskhand.store.repositories.remote_threads import Given, Known, RemoteThread
-from deskhand.streams.connecting import posts, undelivered
-from deskhand.streams.connecting.labelling import confirmed, intending, labels_for
-from deskhand.streams.connecting.line import ActiveConnection
-from deskhand.streams.connecting.loops import ends_a_loop
-from deskhand.streams.connecting.objections import PresendFailure, is_unwelcome, overtaken
 
 PATIENCE = timedelta(hours=1)
 """A customer whose reply cannot be sent for this long is better served by a person."""

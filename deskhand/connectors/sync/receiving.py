@@ -12,13 +12,13 @@ from deskhand.connectors.contract import (
     Touched,
     Unreadable,
 )
+from deskhand.connectors.sync.connection import ActiveConnection
+from deskhand.connectors.sync.undelivered import report_bounce
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TICKETS
 from deskhand.handlers.intake.events import dead_letter, ticket_event, unreadable_event
-from deskhand.streams.connecting.line import ActiveConnection
-from deskhand.streams.connecting.undelivered import report_bounce
 
 _MOST_ANCESTORS = 50
 

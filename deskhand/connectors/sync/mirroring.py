@@ -10,15 +10,15 @@ from datetime import timedelta
 from typing import Any
 
 from deskhand.connectors.contract import GoneError, LaterError, Message, RefusedError, Thread
+from deskhand.connectors.sync.connection import ActiveConnection
+from deskhand.connectors.sync.labelling import intent_of, is_same, team_of
+from deskhand.connectors.sync.receiving import event_of
+from deskhand.connectors.sync.undelivered import report_bounce
 from deskhand.domain.base import storable
 from deskhand.domain.reviews import Decision, Review
 from deskhand.domain.tickets import MAX_ATTACHMENTS, MAX_TEXT_LENGTH, Customer, Ticket
 from deskhand.domain.topics import TICKETS
 from deskhand.store.repositories.remote_threads import Given, Known, RemoteThread
-from deskhand.streams.connecting.labelling import intent_of, is_same, team_of
-from deskhand.streams.connecting.line import ActiveConnection
-from deskhand.streams.connecting.receiving import event_of
-from deskhand.streams.connecting.undelivered import report_bounce
 
 HAND_BACK = "/deskhand"
 _WRITTEN_BEFORE = "(An agent had written in this thread before.)"

@@ -8,7 +8,7 @@ from email.header import Header
 from email.utils import format_datetime, formataddr
 
 from deskhand.connectors.contract import Post, RefusedError
-from deskhand.connectors.mail.servers import ADDRESS
+from deskhand.connectors.email.settings import ADDRESS
 from deskhand.domain.base import digest
 
 _LONGEST_SUBJECT = 900

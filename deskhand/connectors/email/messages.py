@@ -10,9 +10,9 @@ from email.utils import parsedate_to_datetime
 
 from pydantic import ValidationError
 
-from deskhand.connectors.mail.parts import MimeContent, content_of, header, raw_header, shortened
-from deskhand.connectors.mail.relays import origin_of
-from deskhand.connectors.mail.senders import automated, receiving_address
+from deskhand.connectors.email.parts import MimeContent, content_of, header, raw_header, shortened
+from deskhand.connectors.email.relays import origin_of
+from deskhand.connectors.email.senders import automated, receiving_address
 from deskhand.domain.base import DEFAULT_TENANT, digest
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.tickets import MAX_ATTACHMENTS, MAX_TEXT_LENGTH, Ticket

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from deskhand.connectors.contract import Hook, Unreadable
+from deskhand.connectors.sync.connection import ActiveConnection
+from deskhand.connectors.sync.receiving import take_in
 from deskhand.domain.errors import InputError
-from deskhand.streams.connecting.line import ActiveConnection
-from deskhand.streams.connecting.receiving import take_in
 
 
 @dataclass(frozen=True)

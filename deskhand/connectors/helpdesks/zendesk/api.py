@@ -7,9 +7,9 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
+from deskhand.connectors.api_client import ApiClient, UnauthorizedError
 from deskhand.connectors.contract import RefusedError
-from deskhand.connectors.helpdesks import Json
-from deskhand.connectors.web import ApiClient, UnauthorizedError
+from deskhand.connectors.helpdesks.base import Json
 
 _TOKEN_SECONDS = 1_800
 _PAGE_SIZE = 100

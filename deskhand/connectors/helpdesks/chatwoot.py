@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any
 from urllib.parse import quote
 
-from deskhand.connectors import helpdesks
+from deskhand.connectors.api_client import ApiClient
 from deskhand.connectors.contract import (
     Arrival,
     Connection,
@@ -24,8 +24,8 @@ from deskhand.connectors.contract import (
     Solved,
     Thread,
 )
-from deskhand.connectors.helpdesks import LINK, Json
-from deskhand.connectors.web import ApiClient
+from deskhand.connectors.helpdesks import base
+from deskhand.connectors.helpdesks.base import LINK, Json
 from deskhand.domain.actions import Priority
 from deskhand.domain.audience import PUBLIC
 from deskhand.domain.util.secrets import from_environment
@@ -50,7 +50,7 @@ _LINK_OR_MARKUP = re.compile(
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~\n])")
 
 
-class _Options(helpdesks.HelpdeskOptions):
+class _Options(base.HelpdeskOptions):
     account: int
     token_env: str
 
@@ -61,7 +61,7 @@ class Chatwoot(Connector):
     def __init__(self, settings: Connection) -> None:
         self._settings = settings
         self._options = options = _Options.model_validate(settings.options)
-        self._signatures = helpdesks.Signatures(options)
+        self._signatures = base.Signatures(options)
         self._account = f"{options.root}/api/v1/accounts/{options.account}"
         self._web = ApiClient(
             settings.timeout, {"api_access_token": from_environment(options.token_env)}
@@ -73,14 +73,14 @@ class Chatwoot(Connector):
     def receive(self, hook: Hook) -> Sequence[Arrival]:
         stamp = hook.headers.get("x-chatwoot-timestamp", "")
         expected = self._signatures.of(f"{stamp}.".encode() + hook.body, "sha256")
-        helpdesks.check_signature(hook, "x-chatwoot-signature", f"sha256={expected.hex()}")
-        helpdesks.check_fresh(stamp, int)
-        return helpdesks.touched(hook, _conversation_id)
+        base.check_signature(hook, "x-chatwoot-signature", f"sha256={expected.hex()}")
+        base.check_fresh(stamp, int)
+        return base.touched(hook, _conversation_id)
 
     def catch_up(self, cursor: str | None, started_at: datetime) -> Iterator[Page[Arrival]]:
         pages = self._conversations(1, status="all", sort_by="last_activity_at_desc")
         stamped = ([(each["id"], each["last_activity_at"]) for each in page] for _, page in pages)
-        return helpdesks.changes(stamped, cursor, started_at)
+        return base.changes(stamped, cursor, started_at)
 
     def read_thread(self, id: str) -> Thread:
         return self._thread(self._get(f"conversations/{id}"))
@@ -91,7 +91,7 @@ class Chatwoot(Connector):
         if isinstance(change, Post):
             return self._post(f"{path}/messages", _message_for(change))
         if change.group:
-            team = helpdesks.group_named(change.group, self._teams())
+            team = base.group_named(change.group, self._teams())
             self._post(f"{path}/assignments", {"team_id": team})
         if change.priority:
             self._post(f"{path}/toggle_priority", {"priority": _PRIORITIES[change.priority]})
@@ -129,7 +129,7 @@ class Chatwoot(Connector):
             raise RefusedError("the token's user is in no inbox")
         next(self._conversations(1, status="all"), None)
         yield f"conversations can be read in {', '.join(each['name'] for each in inboxes)}"
-        yield from helpdesks.check_groups(self._settings, self._teams())
+        yield from base.check_groups(self._settings, self._teams())
         yield self._signatures.describe()
 
     def _get(self, path: str, **query: Any) -> Any:
@@ -176,13 +176,13 @@ class Chatwoot(Connector):
     def _solved(self, conversation: Json) -> Solved:
         thread, fields = self._thread(conversation), conversation.get("custom_attributes") or {}
         first = next((each.text for each in thread.messages if each.author == "customer"), "")
-        intent = helpdesks.field_value(fields.get(self._options.intent_field))
+        intent = base.field_value(fields.get(self._options.intent_field))
         text = f"{thread.subject}\n\n{first}".strip()
         return Solved(thread.id, text, thread.group, thread.tags, intent)
 
     def _document(self, portal: str, article: Json) -> Document:
         slug = article.get("slug")
-        return helpdesks.article(
+        return base.article(
             article["id"],
             article["title"],
             article["content"],
@@ -243,7 +243,7 @@ def _message(message: Json, trusted: int | None) -> Message:
         by_email=by_email,
         automated="auto_reply" if is_incoming and email.get("auto_reply") else None,
         attachments=[
-            helpdesks.attachment(each.get("file_type"), None, each.get("file_size"))
+            base.attachment(each.get("file_type"), None, each.get("file_size"))
             for each in message.get("attachments") or ()
         ],
         failure=str(attributes.get("external_error") or "it was not sent") if has_failed else None,
@@ -253,5 +253,5 @@ def _message(message: Json, trusted: int | None) -> Message:
 def _sender(contact: Json, trusted: int | None) -> Customer:
     """Only the identifier is signed. A visitor may give any address along with it."""
     if trusted is not None and contact.get("id") == trusted and contact.get("identifier"):
-        return helpdesks.sender(contact.get("name"), id=contact["identifier"], vouched=True)
-    return helpdesks.sender(contact.get("name"), contact.get("email"), contact.get("identifier"))
+        return base.sender(contact.get("name"), id=contact["identifier"], vouched=True)
+    return base.sender(contact.get("name"), contact.get("email"), contact.get("identifier"))

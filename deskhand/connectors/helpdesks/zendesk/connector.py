@@ -4,7 +4,7 @@ import base64
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
-from deskhand.connectors import helpdesks
+from deskhand.connectors.api_client import UnauthorizedError
 from deskhand.connectors.contract import (
     Arrival,
     Connection,
@@ -18,10 +18,10 @@ from deskhand.connectors.contract import (
     Solved,
     Thread,
 )
-from deskhand.connectors.helpdesks import Json, seconds_of
-from deskhand.connectors.web import UnauthorizedError
-from deskhand.connectors.zendesk.api import ZendeskApi
-from deskhand.connectors.zendesk.comments import comments_in, message_of, update_for
+from deskhand.connectors.helpdesks import base
+from deskhand.connectors.helpdesks.base import Json, seconds_of
+from deskhand.connectors.helpdesks.zendesk.api import ZendeskApi
+from deskhand.connectors.helpdesks.zendesk.comments import comments_in, message_of, update_for
 from deskhand.domain.audience import CUSTOMERS, INTERNAL, PUBLIC
 from deskhand.domain.util.secrets import from_environment
 from deskhand.text.markup.html import html_page
@@ -31,7 +31,7 @@ _USERS_AT_ONCE = 100
 _LIGHT_AGENT, _CONTRIBUTOR = 1, 3
 
 
-class _Options(helpdesks.HelpdeskOptions):
+class _Options(base.HelpdeskOptions):
     client_id: str
     client_secret_env: str
 
@@ -42,7 +42,7 @@ class Zendesk(Connector):
     def __init__(self, settings: Connection) -> None:
         self._settings = settings
         self._options = options = _Options.model_validate(settings.options)
-        self._signatures = helpdesks.Signatures(options)
+        self._signatures = base.Signatures(options)
         secret = from_environment(options.client_secret_env)
         self._api = ZendeskApi(options.root, options.client_id, secret, settings.timeout)
 
@@ -52,14 +52,14 @@ class Zendesk(Connector):
     def receive(self, hook: Hook) -> Sequence[Arrival]:
         stamp = hook.headers.get("x-zendesk-webhook-signature-timestamp", "")
         expected = base64.b64encode(self._signatures.of(stamp.encode() + hook.body, "sha256"))
-        helpdesks.check_signature(hook, "x-zendesk-webhook-signature", expected.decode())
-        helpdesks.check_fresh(stamp, seconds_of)
-        return helpdesks.touched(hook, _ticket_id)
+        base.check_signature(hook, "x-zendesk-webhook-signature", expected.decode())
+        base.check_fresh(stamp, seconds_of)
+        return base.touched(hook, _ticket_id)
 
     def catch_up(self, cursor: str | None, started_at: datetime) -> Iterator[Page[Arrival]]:
         pages = self._api.pages("tickets", "tickets", sort="-updated_at")
         stamped = ([(e["id"], seconds_of(e["updated_at"])) for e in page] for page, _ in pages)
-        return helpdesks.changes(stamped, cursor, started_at)
+        return base.changes(stamped, cursor, started_at)
 
     def read_thread(self, id: str) -> Thread:
         # The ticket comes first, so that its stamp is no newer than the comments.
@@ -119,7 +119,7 @@ class Zendesk(Connector):
             raise RefusedError("the OAuth client's owner must have access to all tickets")
         next(self._api.pages("tickets", "tickets"))
         yield "tickets can be read"
-        yield from helpdesks.check_groups(self._settings, self._groups())
+        yield from base.check_groups(self._settings, self._groups())
         yield self._signatures.describe()
 
     def _groups(self) -> dict[str, int]:
@@ -135,7 +135,7 @@ class Zendesk(Connector):
         return known
 
     def _fields_for(self, labels: Labels) -> Json:
-        group = labels.group and helpdesks.group_named(labels.group, self._groups())
+        group = labels.group and base.group_named(labels.group, self._groups())
         fields = {"group_id": group, "priority": labels.priority}
         return {name: value for name, value in fields.items() if value}
 
@@ -146,7 +146,7 @@ class Zendesk(Connector):
             text=f"{ticket['subject'] or ''}\n\n{ticket['description'] or ''}".strip(),
             group=groups.get(ticket["group_id"]),
             tags=ticket["tags"],
-            intent=helpdesks.field_value(fields.get(str(self._options.intent_field))),
+            intent=base.field_value(fields.get(str(self._options.intent_field))),
         )
 
     def _audiences(self) -> dict[int | None, str]:
@@ -171,7 +171,7 @@ def _ticket_id(event: Json) -> str | None:
 
 def _document(article: Json, audiences: Mapping[int | None, str]) -> Document:
     segments = article.get("user_segment_ids") or [article.get("user_segment_id", "unsaid")]
-    return helpdesks.article(
+    return base.article(
         article["id"],
         article["title"],
         article["body"],

@@ -10,8 +10,8 @@ from contextlib import closing, contextmanager, suppress
 from smtplib import SMTP, SMTP_SSL, SMTPNotSupportedError, SMTPResponseException
 
 from deskhand.connectors.contract import DoubtError, LaterError, RefusedError
-from deskhand.connectors.mail.servers import MailServer
-from deskhand.connectors.mail.time_limits import time_limit
+from deskhand.connectors.email.settings import MailServer
+from deskhand.connectors.email.time_limits import time_limit
 
 _STATUS = re.compile(rb"[245]\.\d{1,3}\.\d{1,3}\b")
 _PATIENCE_AT_THE_DOT = 3

@@ -9,10 +9,10 @@ import re
 from dataclasses import dataclass
 from datetime import timedelta
 
-from deskhand.connectors.mail.senders import is_public_domain
+from deskhand.connectors.email.senders import is_public_domain
+from deskhand.connectors.sync.connection import ActiveConnection
 from deskhand.domain.base import digest
 from deskhand.domain.tickets import Ticket
-from deskhand.streams.connecting.line import ActiveConnection
 from deskhand.text.email.message_parts import split_message
 
 LONGEST_RUN = 8

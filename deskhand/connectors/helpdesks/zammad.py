@@ -9,7 +9,7 @@ from typing import Any
 
 from bs4 import BeautifulSoup
 
-from deskhand.connectors import helpdesks
+from deskhand.connectors.api_client import ApiClient
 from deskhand.connectors.contract import (
     Arrival,
     Connection,
@@ -25,8 +25,8 @@ from deskhand.connectors.contract import (
     Solved,
     Thread,
 )
-from deskhand.connectors.helpdesks import Json, seconds_of
-from deskhand.connectors.web import ApiClient
+from deskhand.connectors.helpdesks import base as helpdesks
+from deskhand.connectors.helpdesks.base import Json, seconds_of
 from deskhand.domain.actions import Priority
 from deskhand.domain.audience import INTERNAL, PUBLIC
 from deskhand.domain.util.secrets import from_environment

@@ -5,10 +5,10 @@ from datetime import datetime
 from email.utils import parseaddr
 
 from deskhand.connectors.contract import Arrival, Connection, Connector, Labels, Page, Post, Thread
-from deskhand.connectors.mail import imap, smtp
-from deskhand.connectors.mail.arrivals import MailClassifier
-from deskhand.connectors.mail.replies import Identity, recipient_of, written
-from deskhand.connectors.mail.servers import MailOptions, server_of
+from deskhand.connectors.email import imap, smtp
+from deskhand.connectors.email.arrivals import MailClassifier
+from deskhand.connectors.email.replies import Identity, recipient_of, written
+from deskhand.connectors.email.settings import MailOptions, server_of
 
 
 class MailConnector(Connector):

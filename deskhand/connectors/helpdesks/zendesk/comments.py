@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from deskhand.connectors.contract import Customer, Message, Post, RefusedError
-from deskhand.connectors.helpdesks import LINK, Json, attachment, sender
+from deskhand.connectors.helpdesks.base import LINK, Json, attachment, sender
 from deskhand.text.email.html import html_text
 
 _MARK = "deskhand"

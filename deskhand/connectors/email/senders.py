@@ -4,8 +4,8 @@ import re
 from email.message import Message
 from email.utils import getaddresses
 
-from deskhand.connectors.mail.charsets import decode, header_text
-from deskhand.connectors.mail.parts import header, raw_header
+from deskhand.connectors.email.charsets import decode, header_text
+from deskhand.connectors.email.parts import header, raw_header
 from deskhand.domain.tickets import Automated, Customer
 
 _MAX_LENGTH = 300

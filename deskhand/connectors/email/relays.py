@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from email.message import Message
 
-from deskhand.connectors.mail.parts import header, raw_header
-from deskhand.connectors.mail.senders import (
+from deskhand.connectors.email.parts import header, raw_header
+from deskhand.connectors.email.senders import (
     automated,
     customer_in,
     customer_named,

@@ -14,12 +14,12 @@ from typing import Any, TypeVar
 
 from deskhand.connectors.contract import LaterError, Page, Solved
 from deskhand.connectors.files.restrictions import find_banner
+from deskhand.connectors.sync.connection import ActiveConnection
+from deskhand.connectors.sync.labelling import intent_of, team_of
 from deskhand.domain.audience import StatedAccess
 from deskhand.domain.documents import Document, SourceDocument
 from deskhand.domain.models import Advance
 from deskhand.domain.topics import DELIVERED
-from deskhand.streams.connecting.labelling import intent_of, team_of
-from deskhand.streams.connecting.line import ActiveConnection
 from deskhand.streams.feeding import IndexingResult, Ingestor
 from deskhand.text.redaction.masking import mask_secrets
 

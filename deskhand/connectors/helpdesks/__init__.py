@@ -1,0 +1,1 @@
+"""Connectors for Zendesk, Chatwoot and Zammad."""

@@ -1,0 +1,5 @@
+"""Zendesk Support and its help centre."""
+
+from deskhand.connectors.helpdesks.zendesk.connector import Zendesk
+
+__all__ = ["Zendesk"]

@@ -1,5 +1,0 @@
-"""Zendesk Support and its help centre."""
-
-from deskhand.connectors.zendesk.connector import Zendesk
-
-__all__ = ["Zendesk"]
