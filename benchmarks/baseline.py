@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from deskhand.connectors.files.labelled import Labelled
 from deskhand.domain.actions import Reply
 from deskhand.domain.documents import IndexedDocument
 from deskhand.domain.models import Encoder, Example
+from deskhand.ingestion.readers.labelled import Labelled
 from deskhand.replay.evaluation.marking import Marked
 from deskhand.replay.evaluation.observed import Observed
 from deskhand.replay.evaluation.report import EvaluationReport, scored

@@ -18,7 +18,6 @@ from deskhand.cli.init import create_workspace
 from deskhand.cli.tickets import ticket_events
 from deskhand.cli.triage import try_tickets
 from deskhand.cli.wiring import App, open_app
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.actions import Reply
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
@@ -27,6 +26,7 @@ from deskhand.domain.ports import EventKey, Job
 from deskhand.handlers.verify.checks import CheckContext, run_checks
 from deskhand.handlers.verify.checks.registry import STANDARD
 from deskhand.handlers.verify.context_loader import ActionsToCheck
+from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.streams.dry_run import Outcome
 
 

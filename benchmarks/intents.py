@@ -9,12 +9,12 @@ import baseline
 from workbench import Bench, show_beside, show_share
 
 from deskhand.cli.output import Problems, show
-from deskhand.connectors.files.examples import read_examples
-from deskhand.connectors.files.labelled import ExpectedLabels, Labelled
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.models import OUT_OF_SCOPE, Example, IntentModel
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.intent.requests import further_requests
+from deskhand.ingestion.readers.examples import read_examples
+from deskhand.ingestion.readers.labelled import ExpectedLabels, Labelled
+from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.replay.evaluation.estimates import mean_of
 
 _JOINTS = (". ", ". Also, ", " and ", "\n\n")

@@ -18,13 +18,13 @@ from deskhand.cli.environment import Environment
 from deskhand.cli.init import create_workspace
 from deskhand.cli.tickets import ticket_events
 from deskhand.cli.wiring import App, open_app
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.staff import Staff
 from deskhand.domain.topics import STAGES
 from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.links import sign_in_path
 from deskhand.helpdesk.services import Services
+from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.streams.embedded import EmbeddedRunner
 
 PAGES = {

@@ -9,9 +9,9 @@ from pathlib import Path
 from workbench import Bench, show_beside, show_share
 
 from deskhand.cli.output import show
-from deskhand.connectors.files.labelled import ExpectedLabels, Labelled
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.inference.signals import SignalReader
+from deskhand.ingestion.readers.labelled import ExpectedLabels, Labelled
 from deskhand.replay.evaluation.estimates import mean_of
 from deskhand.replay.evaluation.marking import Marked
 from deskhand.replay.evaluation.observed import Observed

@@ -9,12 +9,12 @@ import numpy as np
 from workbench import DOCS_TENANT, Bench, cell, show_beside
 
 from deskhand.cli.output import show_table
-from deskhand.connectors.files.labelled import Labelled
 from deskhand.context.search.index import DocIndex
 from deskhand.context.search.scoring import Weights
 from deskhand.domain.documents import IndexedDocument
 from deskhand.domain.models import Reranker
 from deskhand.inference.onnx.encoder import OnnxEncoder
+from deskhand.ingestion.readers.labelled import Labelled
 from deskhand.replay.evaluation.marking import Marked
 from deskhand.replay.evaluation.observed import Observed
 from deskhand.replay.evaluation.report import scored

@@ -22,11 +22,11 @@ from deskhand.cli.evaluate import labelled_in
 from deskhand.cli.init import create_workspace
 from deskhand.cli.output import Problems
 from deskhand.cli.wiring import App, open_app
-from deskhand.connectors.files.labelled import Labelled
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake.events import ticket_event
+from deskhand.ingestion.readers.labelled import Labelled
+from deskhand.ingestion.readers.options import ReadOptions
 
 DESKHAND = str(Path(sys.executable).with_name("deskhand"))
 CORPORA = ("techqa/docs.jsonl", "cloud-docs/docs.jsonl")

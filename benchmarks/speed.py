@@ -15,10 +15,10 @@ from rig import LONG, SHORT, Rig, open_rig
 from speed_kafka import against_embedded
 from speed_scale import indexing, long_life, tenfold
 
-from deskhand.connectors.files.labelled import Labelled
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.payloads import Context
 from deskhand.inference.onnx.encoder import OnnxEncoder
+from deskhand.ingestion.readers.labelled import Labelled
 
 _KEPT = Path(__file__).parents[1] / ".deskhand" / "speed"
 # Reranking fifty takes seconds a question, so it gets one question in this many.

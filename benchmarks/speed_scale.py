@@ -15,11 +15,11 @@ from rig import LONG, SHORT, Rig, Worker
 from deskhand.cli.indexing import add_docs
 from deskhand.cli.init import create_workspace
 from deskhand.cli.wiring import App
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.ports import ResolvedTicket
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.domain.util.batching import batched
+from deskhand.ingestion.readers.options import ReadOptions
 
 _CUSTOMERS, _PAST_TICKETS, _TIMED, _TURNS = 10_000, 2_000, 488, 4
 _LIFE, _READINGS = 100_000, 10

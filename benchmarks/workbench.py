@@ -14,10 +14,10 @@ from deskhand.cli.indexing import add_docs
 from deskhand.cli.init import create_workspace
 from deskhand.cli.output import Problems, show, show_table
 from deskhand.cli.wiring import App, open_app
-from deskhand.connectors.files.labelled import Labelled
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.context.search.index import DocIndex
 from deskhand.domain.errors import DeskhandError, InputError
+from deskhand.ingestion.readers.labelled import Labelled
+from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.replay.evaluation import wording
 from deskhand.replay.evaluation.causes import TITLES
 from deskhand.replay.evaluation.estimates import Estimate

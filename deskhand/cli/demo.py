@@ -23,8 +23,6 @@ from deskhand.cli.serve import LOOPBACK, Port, helpdesk
 from deskhand.cli.tickets import ticket_events
 from deskhand.cli.triage import try_tickets
 from deskhand.cli.wiring import App, open_app
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.tickets import read_tickets
 from deskhand.domain.actions import Assign, Classify, Escalate, Reply
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError
@@ -33,6 +31,8 @@ from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import STAGES
 from deskhand.domain.util.cache_folder import cache_folder
 from deskhand.domain.util.strings import one_line
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.readers.tickets import read_tickets
 from deskhand.streams.chores import PeriodicTask, run_periodically
 from deskhand.streams.dry_run import Outcome
 

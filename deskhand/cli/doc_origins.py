@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 
-from deskhand.connectors.files.source import STANDARD_INPUT
 from deskhand.domain.audience import INTERNAL, PUBLIC, Audience
 from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
+from deskhand.ingestion.readers.input_file import STANDARD_INPUT
 from deskhand.store.repositories.documents import DocumentStore
 from deskhand.workspace.loader import SETTINGS_FILE
 

@@ -5,13 +5,13 @@ from collections.abc import Collection
 from pathlib import Path
 
 from deskhand.cli.output import Problems, counted, note
-from deskhand.connectors.files.documents import read_documents
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.source import STANDARD_INPUT
 from deskhand.domain.audience import Audience
 from deskhand.domain.documents import Document, SourceDocument
 from deskhand.domain.errors import InputError
 from deskhand.domain.snapshots import DocSnapshot
+from deskhand.ingestion.readers.docs.reader import read_documents
+from deskhand.ingestion.readers.input_file import STANDARD_INPUT
+from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.replay.archive import Archive
 
 

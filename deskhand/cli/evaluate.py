@@ -14,14 +14,14 @@ from deskhand.cli.output import Problems, counted, progress_bars, show, show_jso
 from deskhand.cli.selecting import RecordingArgument
 from deskhand.cli.triage import try_tickets
 from deskhand.cli.wiring import App, open_app
-from deskhand.connectors.files.labelled import ALIASES, ExpectedLabels, Labelled, read_labelled
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.handlers.intake.events import ticket_event
 from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.inference.onnx.encoder import OnnxEncoder
+from deskhand.ingestion.readers.labelled import ALIASES, ExpectedLabels, Labelled, read_labelled
+from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.replay.case import Case, CaseSelection
 from deskhand.replay.evaluation import wording
 from deskhand.replay.evaluation.causes import TITLES

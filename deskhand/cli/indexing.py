@@ -10,15 +10,15 @@ import typer
 from deskhand.cli.doc_origins import DocOrigins
 from deskhand.cli.output import Problems, counted, note, progress_bars, show
 from deskhand.cli.wiring import App
-from deskhand.connectors.files.documents import read_documents
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.source import STANDARD_INPUT
 from deskhand.domain.audience import INTERNAL, Audience, parse_audiences
 from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
 from deskhand.domain.util.batching import batched
 from deskhand.handlers.intake.skipped_rows import Skipped
-from deskhand.streams.feeding import IndexingResult
+from deskhand.ingestion.readers.docs.reader import read_documents
+from deskhand.ingestion.readers.input_file import STANDARD_INPUT
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.service import IndexingResult
 
 _DOCS_PER_COMMIT = 200
 _IDS_SHOWN = 5

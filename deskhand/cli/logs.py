@@ -10,11 +10,11 @@ import typer
 from deskhand.cli import options
 from deskhand.cli.output import Problems, counted, note, show
 from deskhand.cli.wiring import App, open_app
-from deskhand.connectors.files.logs import read_logs
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.records import LogLine
 from deskhand.domain.util.batching import batched
+from deskhand.ingestion.readers.logs import read_logs
+from deskhand.ingestion.readers.options import ReadOptions
 
 _LEFT_OUT = {
     "expired": "older than the log_retention setting",

@@ -7,9 +7,9 @@ from zipfile import BadZipFile, ZipFile
 import typer
 from pydantic import TypeAdapter, ValidationError
 
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.base import Tenant
 from deskhand.domain.errors import InputError
+from deskhand.ingestion.readers.options import ReadOptions
 
 
 def tenant_named(given: str) -> str:

@@ -9,10 +9,10 @@ import typer
 from deskhand.cli import options
 from deskhand.cli.output import Problems, counted, note, show
 from deskhand.cli.wiring import App, open_app
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.records import read_records
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.util.batching import batched
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.readers.records import read_records
 
 commands = typer.Typer(help="Import customers' records.", no_args_is_help=True)
 

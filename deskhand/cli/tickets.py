@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.tickets import read_tickets
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.util.clock import Clock
 from deskhand.handlers.intake.events import ticket_event
 from deskhand.handlers.intake.skipped_rows import Skipped
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.readers.tickets import read_tickets
 
 
 def ticket_events(file: Path, reading: ReadOptions, clock: Clock) -> Iterator[AnyEvent | Skipped]:

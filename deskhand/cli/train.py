@@ -8,10 +8,10 @@ import typer
 from deskhand.cli import options
 from deskhand.cli.output import Problems, counted, progress_bars, show, show_json, show_table
 from deskhand.cli.wiring import open_app
-from deskhand.connectors.files.examples import read_examples
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.inference.intent.report import TrainingReport
+from deskhand.ingestion.readers.examples import read_examples
 from deskhand.streams.lessons import DEFAULT_PRECISION
 
 _ROWS_SHOWN = 10

@@ -9,9 +9,6 @@ from typing import Any
 
 from deskhand.cli import options
 from deskhand.cli.output import Problems, show, show_json
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.rows import RowReader
-from deskhand.connectors.files.source import open_source
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
 from deskhand.handlers.intake.cell_values import as_identifier, as_text
@@ -21,6 +18,9 @@ from deskhand.inference.grounding.check import Grounder, Grounding
 from deskhand.inference.grounding.sources import SourceItem
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.inference.onnx.entailment import OnnxEntailment
+from deskhand.ingestion.readers.input_file import open_source
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.readers.rows import RowReader
 
 _ALIASES = {
     "id": "id reply_id ticket_id",

@@ -21,12 +21,12 @@ from deskhand.handlers.deliver.stage import Deliverer
 from deskhand.handlers.learn import Learner
 from deskhand.handlers.verify.context_loader import CheckContextLoader
 from deskhand.inference.llm.assistant import Assistant
+from deskhand.ingestion.llm_enrichment import Enricher
+from deskhand.ingestion.service import Ingestor
 from deskhand.store.auth.audit import Audit
 from deskhand.store.controls import PostgresBudget
 from deskhand.streams.dead_letters import Retrier
 from deskhand.streams.dry_run import DryRun
-from deskhand.streams.enriching import Enricher
-from deskhand.streams.feeding import Ingestor
 from deskhand.streams.processor import Processor
 from deskhand.streams.publisher import EventPublisher
 from deskhand.streams.registry import IntentRegistry

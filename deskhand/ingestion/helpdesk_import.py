@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from deskhand.connectors.contract import LaterError, Page, Solved
-from deskhand.connectors.files.restrictions import find_banner
 from deskhand.connectors.sync.connection import ActiveConnection
 from deskhand.connectors.sync.labelling import intent_of, team_of
 from deskhand.domain.audience import StatedAccess
 from deskhand.domain.documents import Document, SourceDocument
 from deskhand.domain.models import Advance
 from deskhand.domain.topics import DELIVERED
-from deskhand.streams.feeding import IndexingResult, Ingestor
+from deskhand.ingestion.readers.docs.audience import find_banner
+from deskhand.ingestion.service import IndexingResult, Ingestor
 from deskhand.text.redaction.masking import mask_secrets
 
 _REFRESH = timedelta(hours=1)

@@ -12,11 +12,6 @@ from typing import Any, Literal, Self, TypeVar, get_args
 
 from pydantic_core import to_json, to_jsonable_python
 
-from deskhand.connectors.files.documents import read_documents
-from deskhand.connectors.files.examples import read_examples
-from deskhand.connectors.files.logs import read_logs
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.records import read_records
 from deskhand.context.live_sources import LiveSource
 from deskhand.domain.actions import State
 from deskhand.domain.audience import parse_audiences
@@ -29,8 +24,13 @@ from deskhand.domain.tickets import Customer, Ticket
 from deskhand.domain.topics import TOPICS
 from deskhand.handlers.intake.envelopes import RawMessage
 from deskhand.handlers.intake.skipped_rows import Skipped
+from deskhand.ingestion.readers.docs.reader import read_documents
+from deskhand.ingestion.readers.examples import read_examples
+from deskhand.ingestion.readers.logs import read_logs
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.readers.records import read_records
+from deskhand.ingestion.service import IndexingResult
 from deskhand.store.repositories.failures import Failures
-from deskhand.streams.feeding import IndexingResult
 from deskhand.testing.databases import throwaway_database
 from deskhand.testing.sealed import Fetch, FunctionSource, Handle, IsolatedHarness
 from deskhand.workspace.loader import load_workspace

@@ -18,8 +18,8 @@ from deskhand.domain.topics import STAGES, TICKETS
 from deskhand.handlers.intake.envelopes import unwrap_object
 from deskhand.handlers.intake.events import ticket_event
 from deskhand.handlers.intake.ticket_fields import read_ticket
+from deskhand.ingestion.service import IndexingResult
 from deskhand.streams.embedded import EmbeddedRunner
-from deskhand.streams.feeding import IndexingResult
 
 
 class Harness:

@@ -5,9 +5,9 @@ import zipfile
 
 import pytest
 
-from deskhand.connectors.files.documents import read_documents
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.errors import InputError
+from deskhand.ingestion.readers.docs.reader import read_documents
+from deskhand.ingestion.readers.options import ReadOptions
 
 TABLE = "| Plan | Days |\n| --- | --- |\n| Pro | 60 |"
 ARTICLE = f"# Refunds\n\n[Ask us](https://example.com/)\n\n1. Open\n2. Press\n\n{TABLE}"

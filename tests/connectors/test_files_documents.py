@@ -4,11 +4,11 @@ from datetime import UTC, date, datetime
 import pytest
 from openpyxl import Workbook
 
-from deskhand.connectors.files.documents import read_documents
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.documents import MAX_DOCUMENT_LENGTH, Document
 from deskhand.domain.errors import InputError
 from deskhand.handlers.intake.skipped_rows import Skipped
+from deskhand.ingestion.readers.docs.reader import read_documents
+from deskhand.ingestion.readers.options import ReadOptions
 
 BODY = "# Refunds\n\nWe refund within 14 days."
 

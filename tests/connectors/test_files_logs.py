@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from deskhand.connectors.files.logs import parse_log_message, read_logs
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.errors import InputError
 from deskhand.domain.records import MAX_LOG_MESSAGE_LENGTH
+from deskhand.ingestion.readers.logs import parse_log_message, read_logs
+from deskhand.ingestion.readers.options import ReadOptions
 
 WHEN = datetime(2025, 3, 14, 15, 30, tzinfo=UTC)
 LATER = datetime(2026, 1, 5, tzinfo=UTC)

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 import pytest
 from openpyxl import Workbook
 
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.records import read_records
 from deskhand.domain.errors import InputError
 from deskhand.domain.records import Record
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.readers.records import read_records
 
 
 @pytest.fixture

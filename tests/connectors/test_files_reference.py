@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from deskhand.connectors.files import examples, logs, metadata, records, tickets
+from deskhand.ingestion.readers import examples, logs, records, tickets
+from deskhand.ingestion.readers.docs import metadata
 
 REFERENCE = Path(__file__).parents[2] / "docs" / "files.md"
 

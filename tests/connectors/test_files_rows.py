@@ -14,11 +14,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from deskhand.connectors.files.delimited import split_rows
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.tickets import read_tickets
 from deskhand.domain.errors import InputError
 from deskhand.handlers.intake.skipped_rows import Skipped
+from deskhand.ingestion.readers.formats.delimited import split_rows
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.readers.tickets import read_tickets
 
 CLEAN = 'id,text\n1,"Café, closed\nsince ""Monday"""\n2,Refund 5 €\n'
 ROWS = [{"id": 1, "text": 'Café, closed\nsince "Monday"'}, {"id": 2, "text": "Refund 5 €"}]

@@ -3,12 +3,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from deskhand.connectors.files.examples import read_examples
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.tickets import read_tickets
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import Example
 from deskhand.domain.tickets import Attachment, Customer, Ticket
+from deskhand.ingestion.readers.examples import read_examples
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.readers.tickets import read_tickets
 
 MARCH_14 = datetime(2025, 3, 14, 15, 30, tzinfo=UTC)
 

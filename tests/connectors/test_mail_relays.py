@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from deskhand.connectors.email.messages import read_message
-from deskhand.connectors.files.examples import read_examples
-from deskhand.connectors.files.options import ReadOptions
+from deskhand.ingestion.readers.examples import read_examples
+from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.text.email.message_parts import split_message
 from tests.connectors.mail_servers import MARTA, US, mail
 from tests.connectors.test_mail_desk import (

@@ -14,9 +14,9 @@ from deskhand.cli.environment import Environment
 from deskhand.cli.init import create_workspace
 from deskhand.cli.records import add_records
 from deskhand.cli.wiring import open_app
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.util.clock import system_clock
+from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.store import backup
 from deskhand.store.controls import PostgresControls
 from deskhand.store.database import Database

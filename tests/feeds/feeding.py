@@ -7,8 +7,8 @@ from pathlib import Path
 import psycopg
 
 from deskhand.cli.indexing import add_docs
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.topics import TOPICS
+from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.store.migrate import migrate
 from deskhand.streams.kafka.consumer import Consumer
 from deskhand.streams.kafka.messages import KafkaMessage

@@ -8,9 +8,9 @@ import typer
 from confluent_kafka import Producer
 
 from deskhand.cli.records import add_records
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.records import read_records
 from deskhand.handlers.intake.skipped_rows import Skipped
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.readers.records import read_records
 from tests.desk import eventually
 from tests.feeds.feeding import DATA, EARLY, LATE, add, audiences, consume, message, rows, send
 from tests.streams.test_kafka import Cluster

@@ -6,8 +6,8 @@ from itertools import permutations
 import pytest
 
 from deskhand.cli.records import add_records
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.streams import feeding
+from deskhand.ingestion import service as feeding
+from deskhand.ingestion.readers.options import ReadOptions
 from tests.feeds.feeding import (
     EARLY,
     LATE,

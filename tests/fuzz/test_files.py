@@ -11,18 +11,18 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from deskhand.connectors.files.documents import parse_document, read_documents
-from deskhand.connectors.files.examples import read_examples
-from deskhand.connectors.files.labelled import read_labelled
-from deskhand.connectors.files.logs import parse_log_message, read_logs
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.records import read_records
-from deskhand.connectors.files.tickets import read_tickets
 from deskhand.context.search.chunking import split
 from deskhand.domain.base import Model
 from deskhand.domain.documents import Document
 from deskhand.domain.errors import InputError
 from deskhand.handlers.intake.skipped_rows import Skipped
+from deskhand.ingestion.readers.docs.reader import parse_document, read_documents
+from deskhand.ingestion.readers.examples import read_examples
+from deskhand.ingestion.readers.labelled import read_labelled
+from deskhand.ingestion.readers.logs import parse_log_message, read_logs
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.readers.records import read_records
+from deskhand.ingestion.readers.tickets import read_tickets
 from deskhand.workspace.loader import parse_workspace
 from tests.fuzz.damage import damaged, damaged_bytes, objects, seeded
 

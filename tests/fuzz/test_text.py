@@ -5,9 +5,9 @@ from datetime import date
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deskhand.connectors.files.numbers import parse_number
 from deskhand.domain.tickets import Relay, Ticket
 from deskhand.handlers.intake.dates import as_instant, parse_moment
+from deskhand.ingestion.readers.numbers import parse_number
 from deskhand.text.email.auto_replies import reads_like_auto_reply
 from deskhand.text.email.message_parts import remainder, split_message
 from deskhand.text.email.quoted_history import new_words

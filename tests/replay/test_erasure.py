@@ -13,13 +13,13 @@ from deskhand.cli.forget import forgetter
 from deskhand.cli.indexing import add_docs
 from deskhand.cli.logs import add_logs
 from deskhand.cli.records import add_records
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import parse_event
 from deskhand.domain.models import Example
 from deskhand.domain.records import LogLine, Record
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import LOGS, RECORDS, REVIEWS, TICKETS, TOPICS
+from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.store.auth.audit import Audit
 from deskhand.store.repositories.failures import Failures
 from deskhand.store.repositories.remote_threads import RemoteThreads

@@ -7,7 +7,7 @@ import pytest
 
 from deskhand.cli.evaluate import evaluate_tickets, labelled_in
 from deskhand.cli.output import Problems
-from deskhand.connectors.files.options import ReadOptions
+from deskhand.ingestion.readers.options import ReadOptions
 
 pytestmark = pytest.mark.replay
 

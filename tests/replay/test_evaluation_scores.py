@@ -8,9 +8,9 @@ from sklearn.metrics import ndcg_score
 
 from deskhand.cli.evaluate import labelled_in, show_report
 from deskhand.cli.output import Problems
-from deskhand.connectors.files.labelled import ALIASES, ExpectedLabels, read_labelled
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.errors import InputError
+from deskhand.ingestion.readers.labelled import ALIASES, ExpectedLabels, read_labelled
+from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.replay.evaluation.curves import curve
 from deskhand.replay.evaluation.estimates import calibration_error, wilson
 from deskhand.replay.evaluation.marking import Marked

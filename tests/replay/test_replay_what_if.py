@@ -16,10 +16,10 @@ from defusedxml import ElementTree
 
 from deskhand.cli.edited_docs import edited_docs
 from deskhand.cli.indexing import add_docs
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.errors import InputError
 from deskhand.domain.records import Record
 from deskhand.domain.tickets import Ticket
+from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.replay.case import CaseSelection
 from deskhand.replay.comparison import compare
 from deskhand.replay.past.docs import OtherDocs

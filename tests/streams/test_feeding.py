@@ -3,8 +3,8 @@ import json
 import pytest
 
 from deskhand.cli.indexing import add_docs
-from deskhand.connectors.files.options import ReadOptions
 from deskhand.domain.topics import DOCS
+from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.streams.kafka.consumer import Consumer
 from deskhand.streams.kafka.messages import KafkaMessage
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from deskhand.connectors.files.examples import read_examples
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.tickets import read_tickets
 from deskhand.domain.errors import InputError
 from deskhand.domain.topics import RECORDS, TICKETS
 from deskhand.handlers.intake.envelopes import RawMessage, unwrap
+from deskhand.ingestion.readers.examples import read_examples
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.readers.tickets import read_tickets
 from deskhand.streams.kafka.messages import read_event
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)

@@ -13,11 +13,11 @@ from deskhand.domain.errors import UnavailableError
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import DOCS, INTENTS
 from deskhand.handlers.intake.events import MAX_MESSAGE_BYTES, ticket_event
+from deskhand.ingestion.service import Ingestor
 from deskhand.store.crash_counts import CrashCount, CrashCounter
 from deskhand.store.database import Database
 from deskhand.store.event_store import EventStore
 from deskhand.streams.embedded import EmbeddedRunner, run_embedded
-from deskhand.streams.feeding import Ingestor
 from deskhand.streams.kafka import broker
 from deskhand.streams.kafka.consumer import Consumer
 from deskhand.streams.kafka.messages import KafkaMessage

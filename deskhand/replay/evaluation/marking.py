@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from deskhand.connectors.files.labelled import ExpectedLabels
 from deskhand.domain.actions import Reply
+from deskhand.ingestion.readers.labelled import ExpectedLabels
 from deskhand.replay.evaluation import references
 from deskhand.replay.evaluation.observed import Observed
 from deskhand.text.redaction.masking import mask_secrets

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from deskhand.connectors.files.labelled import ExpectedLabels
 from deskhand.domain.base import Model
+from deskhand.ingestion.readers.labelled import ExpectedLabels
 from deskhand.replay.evaluation.blame import fault_in
 from deskhand.replay.evaluation.causes import TITLES, Blame, BlameKind
 from deskhand.replay.evaluation.curves import CurvePoint, curves

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from deskhand.connectors.files.labelled import ExpectedLabels
 from deskhand.context.search.index import DocIndex
 from deskhand.domain.actions import Reply
 from deskhand.domain.models import Encoder
+from deskhand.ingestion.readers.labelled import ExpectedLabels
 from deskhand.replay.archive import Archive
 from deskhand.replay.case import Case
 from deskhand.replay.evaluation.observed import observe

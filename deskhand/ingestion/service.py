@@ -24,10 +24,8 @@ from deskhand.domain.topics import LOGS, Topic
 from deskhand.domain.util.clock import Clock
 from deskhand.handlers.intake.envelopes import RawMessage
 from deskhand.handlers.intake.skipped_rows import without_options
-from deskhand.store.repositories.customer_data import PostgresCustomerData
-from deskhand.store.repositories.documents import DocumentStore
-from deskhand.store.repositories.message_keys import MessageKeys
-from deskhand.streams.feed_messages import (
+from deskhand.ingestion.kafka_tombstones import deletions_for
+from deskhand.ingestion.topic_messages import (
     Deletion,
     FeedMessage,
     LoggedLine,
@@ -37,7 +35,9 @@ from deskhand.streams.feed_messages import (
     read_change,
     read_log_lines,
 )
-from deskhand.streams.tombstones import deletions_for
+from deskhand.store.repositories.customer_data import PostgresCustomerData
+from deskhand.store.repositories.documents import DocumentStore
+from deskhand.store.repositories.message_keys import MessageKeys
 from deskhand.text.redaction.masking import mask_secrets
 from deskhand.workspace.settings import Settings
 

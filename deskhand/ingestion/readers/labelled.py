@@ -11,11 +11,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from deskhand.connectors.files import examples, tickets
-from deskhand.connectors.files.mailboxes import Mail, holds_mail, read_mail, read_mail_folder
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.rows import RowReader, convert_row
-from deskhand.connectors.files.source import is_folder, open_source
 from deskhand.domain.base import storable
 from deskhand.domain.signals import Concern
 from deskhand.domain.tickets import Ticket
@@ -23,6 +18,16 @@ from deskhand.handlers.intake import ticket_fields
 from deskhand.handlers.intake.cell_values import as_flag, as_identifier, as_text, is_absent
 from deskhand.handlers.intake.columns import Columns, Row, is_blank, snake_case
 from deskhand.handlers.intake.skipped_rows import Skipped, quoted
+from deskhand.ingestion.readers import examples, tickets
+from deskhand.ingestion.readers.formats.mailboxes import (
+    Mail,
+    holds_mail,
+    read_mail,
+    read_mail_folder,
+)
+from deskhand.ingestion.readers.input_file import is_folder, open_source
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.readers.rows import RowReader, convert_row
 
 ALIASES = {
     "intent": f"expected_intent {examples.ALIASES['intent']}",

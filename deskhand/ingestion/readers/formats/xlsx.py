@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
-from deskhand.connectors.files.delimited import Cells
-from deskhand.connectors.files.source import InputFile
 from deskhand.domain.errors import InputError
+from deskhand.ingestion.readers.formats.delimited import Cells
+from deskhand.ingestion.readers.input_file import InputFile
 
 MAX_UNPACKED_SIZE = 1_000_000_000
 

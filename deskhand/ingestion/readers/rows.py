@@ -9,14 +9,14 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from deskhand.connectors.files.formats import detect_format
-from deskhand.connectors.files.json_values import NOT_AN_OBJECT, JsonItem, JsonStream
-from deskhand.connectors.files.source import InputFile
-from deskhand.connectors.files.tables import delimited_rows, workbook_rows
 from deskhand.domain.errors import InputError
 from deskhand.handlers.intake.columns import Columns, Row, flattened, key_of
 from deskhand.handlers.intake.envelopes import is_envelope, unwrap_object
 from deskhand.handlers.intake.skipped_rows import Skipped, original_bytes, reason_for
+from deskhand.ingestion.readers.formats.detection import detect_format
+from deskhand.ingestion.readers.formats.json_values import NOT_AN_OBJECT, JsonItem, JsonStream
+from deskhand.ingestion.readers.formats.tables import delimited_rows, workbook_rows
+from deskhand.ingestion.readers.input_file import InputFile
 
 _Item = TypeVar("_Item")
 

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
-from deskhand.connectors.files.numbers import parse_number
-from deskhand.connectors.files.restrictions import find_banner, read_access, statements_in
 from deskhand.domain.documents import SourceDocument
 from deskhand.handlers.intake.cell_values import (
     as_flag,
@@ -21,6 +19,8 @@ from deskhand.handlers.intake.cell_values import (
 from deskhand.handlers.intake.columns import Columns, Row, key_of, snake_case
 from deskhand.handlers.intake.dates import DateReader
 from deskhand.handlers.intake.skipped_rows import Skipped, quoted
+from deskhand.ingestion.readers.docs.audience import find_banner, read_access, statements_in
+from deskhand.ingestion.readers.numbers import parse_number
 from deskhand.text.markup.content import opening_heading, why_worthless
 
 ALIASES = {

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from deskhand.connectors.files.decoding import UNDECODABLE, is_undecodable
-from deskhand.connectors.files.formats import detect_format
-from deskhand.connectors.files.source import InputFile
 from deskhand.domain.documents import MAX_DOCUMENT_LENGTH
+from deskhand.ingestion.readers.formats.decoding import UNDECODABLE, is_undecodable
+from deskhand.ingestion.readers.formats.detection import detect_format
+from deskhand.ingestion.readers.input_file import InputFile
 from deskhand.text.markup.content import DocContent, markdown_page
 from deskhand.text.markup.front_matter import split_front_matter
 
@@ -32,11 +32,11 @@ def file_page(source: InputFile) -> DocContent:
             raise ValueError(f"is larger than {MAX_FILE_SIZE // 10**6} MB; split it")
     kind = detect_format(source)
     if kind == "pdf":
-        from deskhand.connectors.files.pdf_pages import pdf_page
+        from deskhand.ingestion.readers.docs.pdf import pdf_page
 
         return pdf_page(source)
     if kind == "docx":
-        from deskhand.connectors.files.word_pages import word_page
+        from deskhand.ingestion.readers.docs.docx import word_page
 
         return word_page(source)
     if source.suffix in (".pdf", ".docx") and kind != "html":

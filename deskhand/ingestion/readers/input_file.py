@@ -15,9 +15,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, cast
 
-from deskhand.connectors.files.decoding import KEEP_BYTES, detect_encoding
 from deskhand.domain.errors import InputError
 from deskhand.handlers.intake.skipped_rows import Skipped
+from deskhand.ingestion.readers.formats.decoding import KEEP_BYTES, detect_encoding
 
 STANDARD_INPUT = Path("-")
 MAX_ROW_LENGTH = 32_000_000

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import IO, Any
 
-from deskhand.connectors.files.decoding import UNDECODABLE, is_undecodable
-from deskhand.connectors.files.source import MAX_ROW_LENGTH, TOO_LONG
+from deskhand.ingestion.readers.formats.decoding import UNDECODABLE, is_undecodable
+from deskhand.ingestion.readers.input_file import MAX_ROW_LENGTH, TOO_LONG
 
 NOT_AN_OBJECT = 'is not a JSON object; write each row as {"name": value}'
 

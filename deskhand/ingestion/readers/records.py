@@ -11,11 +11,6 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from deskhand.connectors.files.numbers import WrittenNumber, is_code, parse_number, simplest
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.rows import RowReader
-from deskhand.connectors.files.source import STANDARD_INPUT, InputFile, open_source
-from deskhand.connectors.files.tables import find_delimiter
 from deskhand.domain.base import digest, storable
 from deskhand.domain.errors import InputError
 from deskhand.domain.records import CUSTOMERS_KIND, DeletedRecord, Record
@@ -30,6 +25,11 @@ from deskhand.handlers.intake.cell_values import (
 from deskhand.handlers.intake.columns import Columns, Row, key_of, snake_case
 from deskhand.handlers.intake.dates import DateReader, looks_like_date, parse_moment, serial_number
 from deskhand.handlers.intake.skipped_rows import Skipped, quoted, reason_for
+from deskhand.ingestion.readers.formats.tables import find_delimiter
+from deskhand.ingestion.readers.input_file import STANDARD_INPUT, InputFile, open_source
+from deskhand.ingestion.readers.numbers import WrittenNumber, is_code, parse_number, simplest
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.readers.rows import RowReader
 
 OWNER_NAMES = (
     "customer_id customer_number customer_no cust_id client_id user_id account_id customer"

@@ -9,14 +9,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from deskhand.connectors.files.conversion import cell_page, file_page
-from deskhand.connectors.files.formats import detect_format
-from deskhand.connectors.files.metadata import ALIASES, LIST_NAMES, DocumentMaker
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.restrictions import find_banner, find_closed_place
-from deskhand.connectors.files.rows import RowReader
-from deskhand.connectors.files.source import STANDARD_INPUT, InputFile, is_folder, open_source, walk
-from deskhand.connectors.files.tables import has_header
 from deskhand.domain.base import digest, storable
 from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
@@ -24,6 +16,20 @@ from deskhand.handlers.intake.cell_values import as_identifier, as_text, is_dele
 from deskhand.handlers.intake.columns import Columns, Row, key_of, snake_case
 from deskhand.handlers.intake.dates import DateReader
 from deskhand.handlers.intake.skipped_rows import Skipped, quoted, reason_for
+from deskhand.ingestion.readers.docs.audience import find_banner, find_closed_place
+from deskhand.ingestion.readers.docs.conversion import cell_page, file_page
+from deskhand.ingestion.readers.docs.metadata import ALIASES, LIST_NAMES, DocumentMaker
+from deskhand.ingestion.readers.formats.detection import detect_format
+from deskhand.ingestion.readers.formats.tables import has_header
+from deskhand.ingestion.readers.input_file import (
+    STANDARD_INPUT,
+    InputFile,
+    is_folder,
+    open_source,
+    walk,
+)
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.readers.rows import RowReader
 from deskhand.text.markup.content import DocContent, is_navigation, without_boilerplate
 
 DOC_ID_NAMES = ALIASES["id"]

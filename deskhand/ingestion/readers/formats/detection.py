@@ -4,7 +4,7 @@ import re
 import zipfile
 from typing import Literal
 
-from deskhand.connectors.files.source import InputFile
+from deskhand.ingestion.readers.input_file import InputFile
 
 Format = Literal["xlsx", "docx", "pdf", "html", "json", "mbox", "eml", "text"]
 

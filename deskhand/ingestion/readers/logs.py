@@ -8,18 +8,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from deskhand.connectors.files.formats import detect_format, starts_as_json
-from deskhand.connectors.files.json_values import JsonStream
-from deskhand.connectors.files.log_formats import (
-    level_in,
-    numbered_level,
-    pairs_in,
-    telemetry_entries,
-    text_fields,
-)
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.rows import RowReader, convert_row, json_rows
-from deskhand.connectors.files.source import InputFile, open_source
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
 from deskhand.domain.feeds import LogEntry
@@ -34,6 +22,18 @@ from deskhand.handlers.intake.cell_values import (
 from deskhand.handlers.intake.columns import Columns, Row, flattened, key_of
 from deskhand.handlers.intake.dates import DateReader
 from deskhand.handlers.intake.skipped_rows import Skipped
+from deskhand.ingestion.readers.formats.detection import detect_format, starts_as_json
+from deskhand.ingestion.readers.formats.json_values import JsonStream
+from deskhand.ingestion.readers.formats.log_lines import (
+    level_in,
+    numbered_level,
+    pairs_in,
+    telemetry_entries,
+    text_fields,
+)
+from deskhand.ingestion.readers.input_file import InputFile, open_source
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.readers.rows import RowReader, convert_row, json_rows
 
 ALIASES = {
     "customer_id": "customer_id customer cust_id user_id enduser_id usr_id account_id",

@@ -7,9 +7,6 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from deskhand.connectors.files.documents import document_identity, parse_document
-from deskhand.connectors.files.logs import parse_log_message
-from deskhand.connectors.files.records import parse_record
 from deskhand.domain.base import DEFAULT_TENANT, Tenant, digest
 from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
@@ -25,6 +22,9 @@ from deskhand.handlers.intake.envelopes import (
     without_registry_prefix,
 )
 from deskhand.handlers.intake.skipped_rows import Skipped
+from deskhand.ingestion.readers.docs.reader import document_identity, parse_document
+from deskhand.ingestion.readers.logs import parse_log_message
+from deskhand.ingestion.readers.records import parse_record
 
 _TENANT: TypeAdapter[str] = TypeAdapter(Tenant)
 _UNAVAILABLE = "__debezium_unavailable_value"

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from deskhand.connectors.files.decoding import UNDECODABLE, is_undecodable
-from deskhand.connectors.files.delimited import DELIMITERS, MAX_COLUMNS, Cells, split_rows
-from deskhand.connectors.files.source import InputFile
-from deskhand.connectors.files.workbooks import read_sheets
 from deskhand.handlers.intake.columns import Columns, Row, is_blank, key_of
 from deskhand.handlers.intake.skipped_rows import Skipped, original_bytes, quoted
+from deskhand.ingestion.readers.formats.decoding import UNDECODABLE, is_undecodable
+from deskhand.ingestion.readers.formats.delimited import DELIMITERS, MAX_COLUMNS, Cells, split_rows
+from deskhand.ingestion.readers.formats.xlsx import read_sheets
+from deskhand.ingestion.readers.input_file import InputFile
 
 HEADER_SEARCH_ROWS = 30
 

@@ -7,11 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from deskhand.connectors.files.mailboxes import Mail, holds_mail, read_mail, read_mail_folder
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.rows import RowReader
-from deskhand.connectors.files.source import is_folder, open_source
-from deskhand.connectors.files.tickets import check_body_is_found
 from deskhand.domain.base import storable
 from deskhand.domain.models import Example
 from deskhand.domain.tickets import MAX_TEXT_LENGTH
@@ -25,6 +20,16 @@ from deskhand.handlers.intake.ticket_fields import (
     body_of,
     plain_row,
 )
+from deskhand.ingestion.readers.formats.mailboxes import (
+    Mail,
+    holds_mail,
+    read_mail,
+    read_mail_folder,
+)
+from deskhand.ingestion.readers.input_file import is_folder, open_source
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.readers.rows import RowReader
+from deskhand.ingestion.readers.tickets import check_body_is_found
 from deskhand.text.email.message_parts import split_message
 
 MAX_LABEL_LENGTH = 300

@@ -6,10 +6,6 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from deskhand.connectors.files.mailboxes import Mail, holds_mail, read_mail, read_mail_folder
-from deskhand.connectors.files.options import ReadOptions
-from deskhand.connectors.files.rows import RowReader, convert_row
-from deskhand.connectors.files.source import is_folder, open_source
 from deskhand.domain.base import digest
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake.columns import Columns, Row, key_of
@@ -22,6 +18,15 @@ from deskhand.handlers.intake.ticket_fields import (
     TicketReader,
     plain_row,
 )
+from deskhand.ingestion.readers.formats.mailboxes import (
+    Mail,
+    holds_mail,
+    read_mail,
+    read_mail_folder,
+)
+from deskhand.ingestion.readers.input_file import is_folder, open_source
+from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.ingestion.readers.rows import RowReader, convert_row
 
 _SAMPLE_ROWS = 20
 

@@ -11,7 +11,7 @@ from typing import Any
 import pdfplumber
 from pdfminer.pdfdocument import PDFEncryptionError
 
-from deskhand.connectors.files.source import InputFile
+from deskhand.ingestion.readers.input_file import InputFile
 from deskhand.text.markup.content import DocContent
 
 MAX_PAGES = 2_000

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import mammoth
 
-from deskhand.connectors.files.source import InputFile
+from deskhand.ingestion.readers.input_file import InputFile
 from deskhand.text.markup.content import DocContent
 from deskhand.text.markup.html import html_page
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import IO
 
 from deskhand.connectors.email.messages import read_message
-from deskhand.connectors.files.formats import detect_format
-from deskhand.connectors.files.source import InputFile, walk
 from deskhand.domain.errors import InputError
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake.skipped_rows import Skipped
+from deskhand.ingestion.readers.formats.detection import detect_format
+from deskhand.ingestion.readers.input_file import InputFile, walk
 
 MAX_MESSAGE_SIZE = 50_000_000
 

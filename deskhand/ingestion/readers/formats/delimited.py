@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from deskhand.connectors.files.source import MAX_ROW_LENGTH, TOO_LONG
+from deskhand.ingestion.readers.input_file import MAX_ROW_LENGTH, TOO_LONG
 
 DELIMITERS = (",", ";", "\t", "|")
 MAX_COLUMNS = 2_000

@@ -3,16 +3,16 @@
 import json
 import re
 
-from deskhand.connectors.files.documents import DOC_ID_NAMES
-from deskhand.connectors.files.records import id_names
 from deskhand.domain.base import digest, storable
 from deskhand.domain.errors import InputError
 from deskhand.domain.source_times import DOC, SourceChange
 from deskhand.domain.topics import DOCS
 from deskhand.handlers.intake.columns import key_of
 from deskhand.handlers.intake.skipped_rows import quoted
+from deskhand.ingestion.readers.docs.reader import DOC_ID_NAMES
+from deskhand.ingestion.readers.records import id_names
+from deskhand.ingestion.topic_messages import Deletion, Tombstone
 from deskhand.store.repositories.message_keys import KeyMatch, MessageKeys
-from deskhand.streams.feed_messages import Deletion, Tombstone
 
 _KIND_AND_ID = re.compile(r"([a-z][a-z0-9_]*)[:/](.+)")
 

@@ -1,0 +1,1 @@
+"""Reads docs, with their metadata and audience."""

@@ -1,0 +1,1 @@
+"""File formats: CSV, xlsx, JSON, mailboxes and log lines."""
