@@ -8,13 +8,13 @@ from deskhand.store.erasure import Erasures
 from deskhand.store.event_store import EventStore
 from deskhand.store.grades import PostgresGrades
 from deskhand.store.history import History
-from deskhand.store.models import ModelStore
 from deskhand.store.policies import PostgresPolicies
 from deskhand.store.repositories.customer_data import PostgresCustomerData
 from deskhand.store.repositories.documents import DocumentStore
 from deskhand.store.repositories.message_keys import MessageKeys
 from deskhand.store.repositories.resolved_tickets import PostgresPastTickets
-from deskhand.store.reviewed_examples import PostgresReviewedExamples
+from deskhand.training.model_store import ModelStore
+from deskhand.training.reviewed_examples import PostgresReviewedExamples
 
 
 class Stores:

@@ -10,7 +10,7 @@ from deskhand.cli.wiring import open_app
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.store.auth.audit import COMMAND_LINE
-from deskhand.store.models import ModelVersion
+from deskhand.training.model_store import ModelVersion
 
 commands = typer.Typer(help="List, retrain and roll back intent models.", no_args_is_help=True)
 

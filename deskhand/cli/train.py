@@ -12,7 +12,7 @@ from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.inference.intent.report import TrainingReport
 from deskhand.ingestion.readers.examples import read_examples
-from deskhand.streams.lessons import DEFAULT_PRECISION
+from deskhand.training.dataset import DEFAULT_PRECISION
 
 _ROWS_SHOWN = 10
 

@@ -29,10 +29,10 @@ from deskhand.streams.dead_letters import Retrier
 from deskhand.streams.dry_run import DryRun
 from deskhand.streams.processor import Processor
 from deskhand.streams.publisher import EventPublisher
-from deskhand.streams.registry import IntentRegistry
 from deskhand.streams.retraining import Retrainer
 from deskhand.streams.stage_factory import StageDependencies
 from deskhand.streams.steward import PolicyService
+from deskhand.training.registry import IntentRegistry
 from deskhand.workspace.loader import load_workspace
 from deskhand.workspace.settings import Workspace
 

@@ -19,10 +19,10 @@ from deskhand.domain.snapshots import (
 from deskhand.replay.case import Absent, Case, CaseSelection
 from deskhand.replay.reconstruction import case_of
 from deskhand.store.database import Database
-from deskhand.store.models import SHARED
 from deskhand.store.past import EventFilter, EventHistory
 from deskhand.store.policies import PostgresPolicies
 from deskhand.store.repositories.customer_data import MAX_LOG_LINES
+from deskhand.training.model_store import SHARED
 
 _LOOKED_UP_AT_ONCE = 100
 

@@ -12,11 +12,11 @@ from deskhand.domain.recorded_reads import StageInputs
 from deskhand.domain.records import LogLine, Record
 from deskhand.domain.snapshots import ApprovalSnapshot, DocSnapshot, DocSpan, ModelSnapshot
 from deskhand.store.database import Database
-from deskhand.store.models import ModelStore
 from deskhand.store.queries import load_queries
 from deskhand.store.repositories.customer_data import MAX_LOG_LINES
 from deskhand.store.repositories.documents import APPROVALS_PER_DOC
-from deskhand.store.reviewed_examples import PostgresReviewedExamples
+from deskhand.training.model_store import ModelStore
+from deskhand.training.reviewed_examples import PostgresReviewedExamples
 
 _SQL = load_queries(__package__, "event_history")
 _PER_QUERY = 100

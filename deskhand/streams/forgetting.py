@@ -9,9 +9,9 @@ from deskhand.domain.models import Advance
 from deskhand.domain.util.clock import Clock
 from deskhand.store.erasure import Erased, Erasures
 from deskhand.store.footprints import SubjectData
-from deskhand.store.models import ModelStore
-from deskhand.store.reviewed_examples import PostgresReviewedExamples
-from deskhand.streams.registry import IntentRegistry
+from deskhand.training.model_store import ModelStore
+from deskhand.training.registry import IntentRegistry
+from deskhand.training.reviewed_examples import PostgresReviewedExamples
 
 ErasureProgress = Callable[[str, int], Advance]
 

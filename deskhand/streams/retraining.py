@@ -10,8 +10,8 @@ from deskhand.domain.ports import Policies, ReviewedExample
 from deskhand.domain.util.strings import gist
 from deskhand.handlers.interpret.requests import predict
 from deskhand.store.auth.audit import Audit
-from deskhand.store.reviewed_examples import PostgresReviewedExamples
-from deskhand.streams.registry import IntentRegistry
+from deskhand.training.registry import IntentRegistry
+from deskhand.training.reviewed_examples import PostgresReviewedExamples
 
 _FEWEST_TO_START = 100
 

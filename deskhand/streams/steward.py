@@ -13,8 +13,8 @@ from deskhand.domain.util.clock import Clock
 from deskhand.handlers.basis import ConfigFingerprints
 from deskhand.store.grades import PostgresGrades
 from deskhand.store.policies import PolicyChange, PostgresPolicies
-from deskhand.streams.registry import IntentRegistry
 from deskhand.streams.standing import NAMES, Section, percentage, section_of
+from deskhand.training.registry import IntentRegistry
 from deskhand.workspace.settings import Workspace
 
 # Automation stops while over half of the latest samples that are this old have no review.

@@ -13,8 +13,8 @@ from deskhand.helpdesk.access import Admin, Viewer
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.services import Services, ServicesDep
 from deskhand.store.controls import EVERY_TENANT, PostgresControls
-from deskhand.store.reviewed_examples import PostgresReviewedExamples
 from deskhand.streams.standing import NAMES, percentage
+from deskhand.training.reviewed_examples import PostgresReviewedExamples
 
 _CHANGES_SHOWN = 8
 

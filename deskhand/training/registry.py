@@ -11,10 +11,10 @@ from deskhand.inference.intent.finite import NotFiniteError
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.intent.report import TrainingReport
 from deskhand.inference.parallel import use_one_blas_thread
-from deskhand.store.models import SHARED, ModelStore, ModelVersion, Recipe
-from deskhand.store.reviewed_examples import PostgresReviewedExamples
-from deskhand.streams.lessons import DEFAULT_PRECISION, examples_digest, lessons_from
 from deskhand.text.redaction.masking import mask_secrets
+from deskhand.training.dataset import DEFAULT_PRECISION, examples_digest, lessons_from
+from deskhand.training.model_store import SHARED, ModelStore, ModelVersion, Recipe
+from deskhand.training.reviewed_examples import PostgresReviewedExamples
 from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK
 from deskhand.workspace.settings import Workspace
 

@@ -1,0 +1,1 @@
+"""The registry of intent models, and the data that they are trained on."""
