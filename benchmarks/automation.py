@@ -14,10 +14,10 @@ from automation_plot import Panel, plot
 from automation_streams import Phases, cached, plain, shifting
 from numpy.typing import NDArray
 
-from deskhand.domain.earning import Observation, ReviewStats
+from deskhand.automation.granting import earned
+from deskhand.automation.statistics import Observation, ReviewStats
 from deskhand.domain.payloads import Request
 from deskhand.domain.policy import Policy
-from deskhand.handlers.autonomy import earned
 
 TOLERATED = 0.03
 LAST = 500

@@ -1,14 +1,14 @@
 """The repositories that a process works with, all on one database."""
 
+from deskhand.automation.grade_store import PostgresGrades
+from deskhand.automation.policy_store import PostgresPolicies
 from deskhand.context.search.views import VIEWS_FORMAT
 from deskhand.store.controls import PostgresControls
 from deskhand.store.crash_counts import CrashCounter
 from deskhand.store.database import Database
 from deskhand.store.erasure import Erasures
 from deskhand.store.event_store import EventStore
-from deskhand.store.grades import PostgresGrades
 from deskhand.store.history import History
-from deskhand.store.policies import PostgresPolicies
 from deskhand.store.repositories.customer_data import PostgresCustomerData
 from deskhand.store.repositories.documents import DocumentStore
 from deskhand.store.repositories.message_keys import MessageKeys

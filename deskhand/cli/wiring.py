@@ -8,6 +8,10 @@ from functools import cached_property
 from deskhand.app.database import open_database
 from deskhand.app.integrations import Integrations, open_integrations
 from deskhand.app.resources import Resources
+from deskhand.automation.config_fingerprint import ConfigFingerprints
+from deskhand.automation.granting import Granter
+from deskhand.automation.policy_service import PolicyService
+from deskhand.automation.retraining import Retrainer
 from deskhand.cli.environment import Environment, read_environment
 from deskhand.cli.retraining import BackgroundRetraining
 from deskhand.connectors.plugins import open_connector
@@ -15,8 +19,6 @@ from deskhand.connectors.sync.connection import ActiveConnection
 from deskhand.connectors.sync.manager import ConnectionManager
 from deskhand.context.records import RecordFinder
 from deskhand.domain.util.clock import Clock, system_clock
-from deskhand.handlers.autonomy import Granter
-from deskhand.handlers.basis import ConfigFingerprints
 from deskhand.handlers.deliver.stage import Deliverer
 from deskhand.handlers.learn import Learner
 from deskhand.handlers.verify.context_loader import CheckContextLoader
@@ -29,9 +31,7 @@ from deskhand.streams.dead_letters import Retrier
 from deskhand.streams.dry_run import DryRun
 from deskhand.streams.processor import Processor
 from deskhand.streams.publisher import EventPublisher
-from deskhand.streams.retraining import Retrainer
 from deskhand.streams.stage_factory import StageDependencies
-from deskhand.streams.steward import PolicyService
 from deskhand.training.registry import IntentRegistry
 from deskhand.workspace.loader import load_workspace
 from deskhand.workspace.settings import Workspace

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from operator import attrgetter
 
-from deskhand.domain.bounds import CONFIDENCE, upper_bound
+from deskhand.automation.error_bounds import CONFIDENCE, upper_bound
 from deskhand.domain.periods import Period
 from deskhand.helpdesk.charts import Chart, Scale, Series, decimal_steps, share_steps, time_steps
 from deskhand.store.figures import Aggregates, InsightsReport

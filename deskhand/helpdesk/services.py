@@ -6,6 +6,7 @@ from typing import Annotated, Self
 
 from fastapi import Depends, Request
 
+from deskhand.automation.policy_service import PolicyService
 from deskhand.cli.wiring import App
 from deskhand.connectors.sync.manager import ConnectionManager
 from deskhand.domain.util.clock import Clock
@@ -16,7 +17,6 @@ from deskhand.store.history import History
 from deskhand.streams.dead_letters import Retrier
 from deskhand.streams.dry_run import DryRun
 from deskhand.streams.publisher import EventPublisher
-from deskhand.streams.steward import PolicyService
 from deskhand.workspace.settings import Workspace
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Protocol
 
+from deskhand.automation.policy_store import PostgresPolicies
 from deskhand.context.records import is_notable
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.policy import Policy
@@ -20,7 +21,6 @@ from deskhand.replay.case import Absent, Case, CaseSelection
 from deskhand.replay.reconstruction import case_of
 from deskhand.store.database import Database
 from deskhand.store.past import EventFilter, EventHistory
-from deskhand.store.policies import PostgresPolicies
 from deskhand.store.repositories.customer_data import MAX_LOG_LINES
 from deskhand.training.model_store import SHARED
 

@@ -4,13 +4,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from deskhand.automation import error_bounds
+from deskhand.automation.granting import earned
 from deskhand.automation.modes import read_tolerance
-from deskhand.domain import bounds
-from deskhand.domain.earning import Observation, ReviewStats, Unsampled, alarms_among, review_stats
+from deskhand.automation.statistics import (
+    Observation,
+    ReviewStats,
+    Unsampled,
+    alarms_among,
+    review_stats,
+)
 from deskhand.domain.errors import InputError
 from deskhand.domain.payloads import Request
 from deskhand.domain.policy import Clearance, Policy
-from deskhand.handlers.autonomy import earned
 
 
 def right(count, intent="a", confidence=1.0):
@@ -28,11 +34,11 @@ def cleared(seen, tolerated=0.03, pools=True):
 @given(st.integers(1, 5_000), st.floats(0, 0.3))
 def test_the_bound_is_above_what_was_seen_and_moves_with_each_review(reviewed, share):
     errors = int(reviewed * share)
-    bound = bounds.upper_bound(reviewed, errors)
+    bound = error_bounds.upper_bound(reviewed, errors)
 
     assert bound > errors / reviewed
-    assert bounds.upper_bound(reviewed + 1, errors) <= bound
-    assert bounds.upper_bound(reviewed + 1, errors + 1) >= bound
+    assert error_bounds.upper_bound(reviewed + 1, errors) <= bound
+    assert error_bounds.upper_bound(reviewed + 1, errors + 1) >= bound
 
 
 def test_the_reviews_said_to_be_needed_are_just_enough():
@@ -53,7 +59,7 @@ def test_a_rate_just_too_high_seldom_passes_however_often_it_is_looked_at_or_sta
                 return True
         return False
 
-    assert sum(map(ever_passes, range(200))) <= 200 * (1 - bounds.CONFIDENCE)
+    assert sum(map(ever_passes, range(200))) <= 200 * (1 - error_bounds.CONFIDENCE)
 
 
 def test_nothing_is_earned_until_a_rate_is_tolerated():
@@ -124,8 +130,8 @@ def test_a_tenth_is_sampled_and_the_same_tenth_each_time():
 
 
 def test_a_model_is_better_only_beyond_luck():
-    assert bounds.is_better(gained=5, lost=0)
-    assert not any(bounds.is_better(*each) for each in [(0, 0), (4, 0), (12, 8)])
+    assert error_bounds.is_better(gained=5, lost=0)
+    assert not any(error_bounds.is_better(*each) for each in [(0, 0), (4, 0), (12, 8)])
 
 
 @pytest.mark.parametrize(

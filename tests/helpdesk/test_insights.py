@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from deskhand.domain.bounds import upper_bound
+from deskhand.automation.error_bounds import upper_bound
 from deskhand.domain.events import new_event
 from deskhand.domain.llm import LlmCall
 from deskhand.helpdesk.charts import Chart, Scale, Series, decimal_steps

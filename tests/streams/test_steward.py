@@ -58,7 +58,7 @@ def test_a_new_model_ends_it_too(desk):
 
 
 def test_it_stops_while_samples_go_unreviewed(desk, monkeypatch):
-    monkeypatch.setattr("deskhand.streams.steward._SAMPLES_WATCHED", 1)
+    monkeypatch.setattr("deskhand.automation.policy_service._SAMPLES_WATCHED", 1)
     earn(desk)
     sample = ask_until(desk, "sample")
     draft = desk.drafts()[-1]

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Request, Response
 
 from deskhand.automation.modes import read_tolerance
+from deskhand.automation.status import NAMES, percentage
 from deskhand.domain.errors import InputError
 from deskhand.domain.grants import AutomationKind
 from deskhand.domain.policy import CHOICES, ActionType, ModeChoice, type_of
@@ -13,7 +14,6 @@ from deskhand.helpdesk.access import Admin, Viewer
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.services import Services, ServicesDep
 from deskhand.store.controls import EVERY_TENANT, PostgresControls
-from deskhand.streams.standing import NAMES, percentage
 from deskhand.training.reviewed_examples import PostgresReviewedExamples
 
 _CHANGES_SHOWN = 8

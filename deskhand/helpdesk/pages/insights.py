@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Request, Response
 
+from deskhand.automation.policy_store import PostgresPolicies
 from deskhand.domain.base import storable
 from deskhand.domain.periods import PERIODS
 from deskhand.domain.staff import Staff
@@ -16,7 +17,6 @@ from deskhand.helpdesk.exports import csv_file
 from deskhand.helpdesk.rendering import page
 from deskhand.helpdesk.services import Services, ServicesDep
 from deskhand.store.figures import Aggregates, InsightsReport, report
-from deskhand.store.policies import PostgresPolicies
 from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK
 
 router = APIRouter(include_in_schema=False)

@@ -6,8 +6,8 @@ from statistics import NormalDist
 
 import numpy as np
 
+from deskhand.automation.error_bounds import CONFIDENCE
 from deskhand.domain.base import Model
-from deskhand.domain.bounds import CONFIDENCE
 
 FEWEST_FOR_CALIBRATION = 30
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
 
-from deskhand.domain.earning import ReviewStats, alarms_among, review_stats
+from deskhand.automation.config_fingerprint import ConfigFingerprints
+from deskhand.automation.grade_store import PostgresGrades
+from deskhand.automation.policy_store import PolicyChange, PostgresPolicies
+from deskhand.automation.statistics import ReviewStats, alarms_among, review_stats
+from deskhand.automation.status import NAMES, Section, percentage, section_of
 from deskhand.domain.errors import InputError
 from deskhand.domain.grants import KINDS, AutomationKind
 from deskhand.domain.policy import ActionType, ModeChoice, ModeOverride, Policy
 from deskhand.domain.util.clock import Clock
-from deskhand.handlers.basis import ConfigFingerprints
-from deskhand.store.grades import PostgresGrades
-from deskhand.store.policies import PolicyChange, PostgresPolicies
-from deskhand.streams.standing import NAMES, Section, percentage, section_of
 from deskhand.training.registry import IntentRegistry
 from deskhand.workspace.settings import Workspace
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
-from deskhand.domain.earning import Observation, StatsScope, Unsampled
+from deskhand.automation.statistics import Observation, StatsScope, Unsampled
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.grants import AutomationKind, Grade
 from deskhand.domain.topics import REVIEW, VERIFIED

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from math import ceil
 
+from deskhand.automation.error_bounds import CONFIDENCE
 from deskhand.automation.modes import chosen_mode
-from deskhand.domain.bounds import CONFIDENCE
-from deskhand.domain.earning import Band, ErrorCount, ReviewStats
+from deskhand.automation.statistics import Band, ErrorCount, ReviewStats
 from deskhand.domain.grants import AutomationKind, Mode
 from deskhand.domain.policy import Clearance, Policy
 from deskhand.workspace.settings import Workspace

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from deskhand.domain.bounds import is_better
-from deskhand.domain.earning import SAMPLE
+from deskhand.automation.error_bounds import is_better
+from deskhand.automation.statistics import SAMPLE
 from deskhand.domain.models import Advance, IntentModel
 from deskhand.domain.ports import Policies, ReviewedExample
 from deskhand.domain.util.strings import gist

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from math import log
 from typing import Literal, NamedTuple
 
-from deskhand.domain import bounds
+from deskhand.automation import error_bounds
 from deskhand.domain.grants import AutomationKind
 from deskhand.domain.policy import Clearance
 
@@ -72,7 +72,7 @@ class ErrorCount:
     def is_failing(self, tolerated: float | None) -> bool:
         if tolerated is None:
             return False
-        return self.has_fallen or bounds.is_over(self.reviewed, self.wrong, tolerated)
+        return self.has_fallen or error_bounds.is_over(self.reviewed, self.wrong, tolerated)
 
 
 @dataclass
@@ -119,10 +119,12 @@ class ReviewStats:
         return sorted(self.bands[0].intents)
 
     def bound(self, tally: ErrorCount) -> float:
-        return bounds.upper_bound(tally.reviewed, tally.wrong, self._share(tally))
+        return error_bounds.upper_bound(tally.reviewed, tally.wrong, self._share(tally))
 
     def reviews_needed(self, tally: ErrorCount, tolerated: float) -> int:
-        return bounds.reviews_needed(tally.reviewed, tally.wrong, tolerated, self._share(tally))
+        return error_bounds.reviews_needed(
+            tally.reviewed, tally.wrong, tolerated, self._share(tally)
+        )
 
     def proof(self, intent: str) -> Proof | None:
         """The widest band in which the intent, or a pool that it belongs to, is good enough."""
@@ -146,7 +148,7 @@ class ReviewStats:
 
     def _is_enough(self, tally: ErrorCount) -> bool:
         rate, share = self.tolerated, self._share(tally)
-        return rate is not None and bounds.is_under(tally.reviewed, tally.wrong, rate, share)
+        return rate is not None and error_bounds.is_under(tally.reviewed, tally.wrong, rate, share)
 
     def _share(self, tally: ErrorCount) -> float:
         return tally.share / len(self.bands)
