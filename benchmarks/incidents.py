@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deskhand.domain.models import OUT_OF_SCOPE, Vectors
-from deskhand.inference.bursts import Traffic, burst_at, known_as
-from deskhand.inference.clustering import topics_of
 from deskhand.inference.onnx.encoder import OnnxEncoder
+from deskhand.insights.bursts import Traffic, burst_at, known_as
+from deskhand.insights.clustering import topics_of
 
 HOUR, DAY = 3_600, 86_400
 HISTORY_DAYS, QUIET_DAYS, PLANTINGS = 7, 30, 50

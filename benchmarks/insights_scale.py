@@ -16,7 +16,7 @@ from deskhand.cli.environment import Environment
 from deskhand.cli.init import create_workspace
 from deskhand.cli.wiring import App, open_app
 from deskhand.domain.topics import STAGES
-from deskhand.store.summaries import Summaries
+from deskhand.insights.projections import Summaries
 from deskhand.streams.embedded import EmbeddedRunner
 
 SAMPLE_TICKETS = 60

@@ -8,8 +8,8 @@ from deskhand.connectors.sync.mirroring import mirror_one
 from deskhand.connectors.sync.receiving import catch_up
 from deskhand.connectors.sync.sending import dispatch_one, plan
 from deskhand.ingestion.helpdesk_import import Importer
-from deskhand.store.lookout import IncidentDetector
-from deskhand.store.summaries import Summaries
+from deskhand.insights.incident_detector import IncidentDetector
+from deskhand.insights.projections import Summaries
 from deskhand.streams.chores import PeriodicTask
 
 _REQUESTS_AT_ONCE = 4

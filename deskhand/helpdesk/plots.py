@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from deskhand.automation.error_bounds import CONFIDENCE, upper_bound
-from deskhand.domain.periods import Period
 from deskhand.helpdesk.charts import Chart, Scale, Series, decimal_steps, share_steps, time_steps
-from deskhand.store.figures import Aggregates, InsightsReport
+from deskhand.insights.aggregates import Aggregates, InsightsReport
+from deskhand.insights.periods import Period
 
 REVIEWED = {"intents": "Intents", "routes": "Routes", "answers": "Answers"}
 

@@ -9,7 +9,7 @@ from deskhand.cli.demo import open_shop
 from deskhand.domain.records import LogLine
 from deskhand.domain.staff import Staff
 from deskhand.domain.tickets import Ticket
-from deskhand.store.incidents import Incidents
+from deskhand.insights.incidents import Incidents
 from tests.desk import verified
 from tests.helpdesk.client import hidden_fields, signed_in
 from tests.helpdesk.forms import said

@@ -20,10 +20,10 @@ from deskhand.domain.records import LogLine, Record
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import LOGS, RECORDS, REVIEWS, TICKETS, TOPICS
 from deskhand.ingestion.readers.options import ReadOptions
+from deskhand.insights.projections import Summaries
 from deskhand.store.auth.audit import Audit
 from deskhand.store.repositories.failures import Failures
 from deskhand.store.repositories.remote_threads import RemoteThreads
-from deskhand.store.summaries import Summaries
 from deskhand.streams.kafka.broker import Broker
 from deskhand.streams.kafka.consumer import Consumer
 from deskhand.streams.kafka.messages import KafkaMessage

@@ -4,11 +4,11 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from deskhand.domain.periods import PERIODS
 from deskhand.helpdesk.access import Agent
 from deskhand.helpdesk.rendering import page
 from deskhand.helpdesk.services import ServicesDep
-from deskhand.store.gaps import MOST_CLUSTERED, Gaps
+from deskhand.insights.gaps import MOST_CLUSTERED, Gaps
+from deskhand.insights.periods import PERIODS
 
 router = APIRouter(include_in_schema=False)
 

@@ -16,8 +16,8 @@ from deskhand.helpdesk.access import Agent
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.reviewer import Reviewer
 from deskhand.helpdesk.services import Services, ServicesDep
+from deskhand.insights.incidents import MOST_MEMBERS, Incident, Incidents, Member
 from deskhand.store.controls import PostgresControls
-from deskhand.store.incidents import MOST_MEMBERS, Incident, Incidents, Member
 from deskhand.text.redaction.masking import mask_secrets
 
 router = APIRouter(include_in_schema=False)

@@ -9,14 +9,14 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from deskhand.automation.policy_store import PostgresPolicies
 from deskhand.domain.base import storable
-from deskhand.domain.periods import PERIODS
 from deskhand.domain.staff import Staff
 from deskhand.helpdesk import plots
 from deskhand.helpdesk.access import Viewer
 from deskhand.helpdesk.exports import csv_file
 from deskhand.helpdesk.rendering import page
 from deskhand.helpdesk.services import Services, ServicesDep
-from deskhand.store.figures import Aggregates, InsightsReport, report
+from deskhand.insights.aggregates import Aggregates, InsightsReport, report
+from deskhand.insights.periods import PERIODS
 from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK
 
 router = APIRouter(include_in_schema=False)

@@ -12,7 +12,7 @@ from deskhand.helpdesk.access import Agent, Viewer
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.reviewer import Reviewer
 from deskhand.helpdesk.services import ServicesDep
-from deskhand.store.incidents import Incidents
+from deskhand.insights.incidents import Incidents
 from deskhand.store.repositories.queue import COUNTED_UP_TO, Filter, Queue
 
 PAGE_SIZE = 50

@@ -21,8 +21,8 @@ from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.reviewer import Reviewer
 from deskhand.helpdesk.screening import redacted
 from deskhand.helpdesk.services import ServicesDep
+from deskhand.insights.incidents import Incidents
 from deskhand.replay.reconstruction import is_reviewed
-from deskhand.store.incidents import Incidents
 from deskhand.store.regression_cases import RegressionCases
 from deskhand.store.repositories.queue import Queue
 

@@ -8,9 +8,9 @@ from typing import Any
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.records import LogLine
 from deskhand.domain.staff import Staff
+from deskhand.insights.incident_detector import errors_of
 from deskhand.store.auth.audit import record_in
 from deskhand.store.database import Database
-from deskhand.store.lookout import errors_of
 from deskhand.store.queries import load_queries
 
 MOST_MEMBERS = 200

@@ -13,13 +13,13 @@ from psycopg import sql
 from deskhand.domain import topics
 from deskhand.domain.events import parse_event
 from deskhand.domain.models import Encoder, Vectors
-from deskhand.inference.bursts import HISTORY
+from deskhand.insights.bursts import HISTORY
+from deskhand.insights.summary import Summary, summarise
 from deskhand.store.database import Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.projection import Projection
 from deskhand.store.queries import load_queries
 from deskhand.store.repositories.queue import ThreadKey
-from deskhand.store.summarising import Summary, summarise
 
 UNANSWERED_KEPT = timedelta(days=91)
 ANSWERED_KEPT = HISTORY + timedelta(days=1)

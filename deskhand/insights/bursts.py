@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deskhand.domain.models import Vectors
-from deskhand.inference.clustering import SAME_TOPIC
+from deskhand.insights.clustering import SAME_TOPIC
 
 WINDOWS = (timedelta(minutes=15), timedelta(hours=1), timedelta(hours=6))
 HISTORY = timedelta(days=7)

@@ -8,11 +8,11 @@ import numpy as np
 from deskhand.context.logs import folded
 from deskhand.context.records import ROUTINE_LEVELS
 from deskhand.domain.records import LogLine
-from deskhand.inference.bursts import HISTORY, Burst, Traffic, burst_at, known_as, shared_error
+from deskhand.insights.bursts import HISTORY, Burst, Traffic, burst_at, known_as, shared_error
+from deskhand.insights.projections import vectors_of
 from deskhand.store.database import Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
-from deskhand.store.summaries import vectors_of
 
 _SQL = load_queries(__package__, "incidents")
 # Older tickets are history that has just been imported, and too late to raise anything about.

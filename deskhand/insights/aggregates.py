@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from deskhand.domain.periods import Period
 from deskhand.domain.staff import Staff
+from deskhand.insights.periods import Period
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from deskhand.domain.documents import DocumentInfo
 from deskhand.domain.evidence import Conflict
 from deskhand.domain.staff import Staff
-from deskhand.inference.clustering import topics_of
+from deskhand.insights.clustering import topics_of
+from deskhand.insights.projections import vectors_of
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
-from deskhand.store.summaries import vectors_of
 
 MOST_CLUSTERED = 2_000
 

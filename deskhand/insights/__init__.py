@@ -1,0 +1,1 @@
+"""Projections of the event log: dashboard figures, knowledge gaps and incidents."""
