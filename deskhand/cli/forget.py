@@ -11,9 +11,9 @@ from deskhand.cli.output import counted, note, progress_bars, show
 from deskhand.cli.wiring import App, open_app
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
+from deskhand.privacy.service import ErasureService, Forgotten
+from deskhand.privacy.subject_data import SubjectData
 from deskhand.store.auth.audit import COMMAND_LINE
-from deskhand.store.footprints import SubjectData
-from deskhand.streams.forgetting import ErasureService, Forgotten
 
 _NOUNS = {
     "conversations": "conversation",

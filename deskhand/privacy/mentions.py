@@ -6,7 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 
-from deskhand.store.footprints import SubjectData, mailbox_of
+from deskhand.privacy.subject_data import SubjectData, mailbox_of
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 

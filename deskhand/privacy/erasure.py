@@ -15,10 +15,10 @@ from deskhand.domain.audience import audience
 from deskhand.domain.base import digest
 from deskhand.domain.errors import UnavailableError
 from deskhand.domain.util.strings import gist
+from deskhand.privacy.mentions import find_mentions
+from deskhand.privacy.subject_data import SubjectData, any_of, identify
 from deskhand.store.auth.audit import record_in
 from deskhand.store.database import Database
-from deskhand.store.footprints import SubjectData, any_of, identify
-from deskhand.store.mentions import find_mentions
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 from deskhand.store.repositories.documents import revise

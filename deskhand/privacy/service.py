@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import Advance
 from deskhand.domain.util.clock import Clock
-from deskhand.store.erasure import Erased, Erasures
-from deskhand.store.footprints import SubjectData
+from deskhand.privacy.erasure import Erased, Erasures
+from deskhand.privacy.subject_data import SubjectData
 from deskhand.training.model_store import ModelStore
 from deskhand.training.registry import IntentRegistry
 from deskhand.training.reviewed_examples import PostgresReviewedExamples
