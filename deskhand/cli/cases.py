@@ -10,8 +10,8 @@ from deskhand.cli.wiring import open_app
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
 from deskhand.replay.reconstruction import is_reviewed
+from deskhand.replay.regression_cases import RegressionCases
 from deskhand.store.auth.audit import COMMAND_LINE
-from deskhand.store.regression_cases import RegressionCases
 
 commands = typer.Typer(no_args_is_help=True, help="Keep reviewed tickets as regression cases.")
 

@@ -16,11 +16,11 @@ from deskhand.cli.selecting import RecordingArgument
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.util.clock import system_clock
 from deskhand.replay.case import Absent, Case
-from deskhand.replay.disguise import PseudonymisedArchive
-from deskhand.replay.personal_values import PersonalValues
+from deskhand.replay.event_history import EventHistory
+from deskhand.replay.pseudonyms.archive import PseudonymisedArchive
+from deskhand.replay.pseudonyms.personal_values import PersonalValues
 from deskhand.replay.recorder import with_holdings, write_recording
 from deskhand.replay.recording import MANIFEST
-from deskhand.store.past import EventHistory
 
 
 def record(

@@ -17,14 +17,14 @@ from deskhand.cli.output import note, progress_bars, show, show_json
 from deskhand.cli.selecting import RecordingArgument
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
-from deskhand.replay import wording
 from deskhand.replay.archive import Archive
-from deskhand.replay.comparison import compare
-from deskhand.replay.diff import Diff, DiffMeasure, Threshold
-from deskhand.replay.junit import write_junit
-from deskhand.replay.page import as_page
-from deskhand.replay.past.docs import OtherDocs
-from deskhand.replay.past.world import WhatIf
+from deskhand.replay.diff import wording
+from deskhand.replay.diff.comparison import compare
+from deskhand.replay.diff.html import as_page
+from deskhand.replay.diff.junit import write_junit
+from deskhand.replay.diff.totals import Diff, DiffMeasure, Threshold
+from deskhand.replay.fakes.docs import OtherDocs
+from deskhand.replay.fakes.environment import WhatIf
 from deskhand.replay.replayer import Replayer
 from deskhand.workspace.loader import SETTINGS_FILE, load_workspace
 

@@ -18,9 +18,9 @@ from deskhand.domain.snapshots import (
     ModelSnapshot,
 )
 from deskhand.replay.case import Absent, Case, CaseSelection
+from deskhand.replay.event_history import EventFilter, EventHistory
 from deskhand.replay.reconstruction import case_of
 from deskhand.store.database import Database
-from deskhand.store.past import EventFilter, EventHistory
 from deskhand.store.repositories.customer_data import MAX_LOG_LINES
 from deskhand.training.model_store import SHARED
 

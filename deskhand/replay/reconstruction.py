@@ -12,7 +12,7 @@ from deskhand.domain.payloads import Delivery, Interpretation, Resolution, Verdi
 from deskhand.domain.recorded_reads import StageInputs
 from deskhand.domain.reviews import ReviewOutcome
 from deskhand.replay.case import Absent, Case, Judgement, Step
-from deskhand.store.past import Logged
+from deskhand.replay.event_history import Logged
 from deskhand.streams.stage_factory import DECIDING
 
 _CHANGING = (Interpretation, Verdict, Delivery, ReviewOutcome, Resolution)

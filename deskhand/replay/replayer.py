@@ -15,9 +15,9 @@ from deskhand.domain.util.batching import batched
 from deskhand.inference.parallel import parallel_map
 from deskhand.replay.archive import Archive
 from deskhand.replay.case import Absent, Case, Step
-from deskhand.replay.past.intents import PastModels
-from deskhand.replay.past.scene import ReplayState
-from deskhand.replay.past.world import ReplayEnvironment, WhatIf
+from deskhand.replay.fakes.current_case import ReplayState
+from deskhand.replay.fakes.environment import ReplayEnvironment, WhatIf
+from deskhand.replay.fakes.intents import PastModels
 from deskhand.streams.pipeline import Pipeline
 from deskhand.streams.stage_factory import DECIDING
 from deskhand.workspace.loader import parse_workspace

@@ -19,7 +19,7 @@ from deskhand.cli.reloading import WorkspaceWatcher
 from deskhand.domain.errors import InputError
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.util.clock import system_clock
-from deskhand.store.regression_cases import RegressionCases
+from deskhand.replay.regression_cases import RegressionCases
 from deskhand.telemetry import probes
 from deskhand.workspace.loader import load_workspace
 from tests.desk import CHARGED_TWICE, eventually, verified

@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from deskhand.cli.environment import Environment
 from deskhand.cli.selecting import RecordingArgument
 from deskhand.replay.case import CaseSelection
-from deskhand.replay.comparison import compare
-from deskhand.replay.past.world import WhatIf
+from deskhand.replay.diff.comparison import compare
+from deskhand.replay.fakes.environment import WhatIf
 from deskhand.replay.replayer import Replayer
 from deskhand.workspace.loader import load_workspace
 

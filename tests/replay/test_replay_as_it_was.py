@@ -10,7 +10,7 @@ from deskhand.domain.records import Record
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake.events import ticket_event
 from deskhand.replay.case import CaseSelection
-from deskhand.replay.past.world import WhatIf
+from deskhand.replay.fakes.environment import WhatIf
 from deskhand.replay.replayer import Replayer
 from tests.desk import CHARGED_TWICE, verified
 from tests.handlers.test_assistance import POLICY, QUESTION, use

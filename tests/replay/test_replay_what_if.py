@@ -21,9 +21,9 @@ from deskhand.domain.records import Record
 from deskhand.domain.tickets import Ticket
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.replay.case import CaseSelection
-from deskhand.replay.comparison import compare
-from deskhand.replay.past.docs import OtherDocs
-from deskhand.replay.past.world import WhatIf
+from deskhand.replay.diff.comparison import compare
+from deskhand.replay.fakes.docs import OtherDocs
+from deskhand.replay.fakes.environment import WhatIf
 from deskhand.replay.recording import MANIFEST, open_recording
 from deskhand.workspace.loader import load_workspace
 from tests.desk import DESKHAND, Desk

@@ -10,7 +10,7 @@ from deskhand.helpdesk.rendering import redirect
 from deskhand.helpdesk.reviewer import Reviewer
 from deskhand.helpdesk.services import ServicesDep
 from deskhand.replay.reconstruction import is_reviewed
-from deskhand.store.regression_cases import RegressionCases
+from deskhand.replay.regression_cases import RegressionCases
 
 router = APIRouter(include_in_schema=False)
 

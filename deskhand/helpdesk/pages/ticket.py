@@ -23,7 +23,7 @@ from deskhand.helpdesk.screening import redacted
 from deskhand.helpdesk.services import ServicesDep
 from deskhand.insights.incidents import Incidents
 from deskhand.replay.reconstruction import is_reviewed
-from deskhand.store.regression_cases import RegressionCases
+from deskhand.replay.regression_cases import RegressionCases
 from deskhand.store.repositories.queue import Queue
 
 _DONE = {

@@ -12,8 +12,8 @@ from deskhand.replay.case import Case
 from deskhand.replay.evaluation.observed import observe
 from deskhand.replay.evaluation.report import Scorable
 from deskhand.replay.evaluation.stock import Inventory
-from deskhand.replay.past.docs import OtherDocs, PastLibrary
-from deskhand.replay.past.scene import CurrentCase
+from deskhand.replay.fakes.current_case import CurrentCase
+from deskhand.replay.fakes.docs import OtherDocs, PastLibrary
 from deskhand.text.email.quoted_history import new_words
 
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from textwrap import indent
 
-from deskhand.replay.comparison import Comparison
-from deskhand.replay.diff import Diff
+from deskhand.replay.diff.comparison import Comparison
+from deskhand.replay.diff.totals import Diff
 
 
 def headline(diff: Diff) -> str:

@@ -16,10 +16,10 @@ from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.inference.onnx.entailment import OnnxEntailment
 from deskhand.inference.onnx.reranker import OnnxReranker
 from deskhand.replay.archive import Archive
-from deskhand.replay.past.customers import NoPastTickets, PastCustomers, UnaskedSource
-from deskhand.replay.past.docs import OtherDocs, PastLibrary
-from deskhand.replay.past.intents import PastModels
-from deskhand.replay.past.scene import CurrentCase
+from deskhand.replay.fakes.current_case import CurrentCase
+from deskhand.replay.fakes.customers import NoPastTickets, PastCustomers, UnaskedSource
+from deskhand.replay.fakes.docs import OtherDocs, PastLibrary
+from deskhand.replay.fakes.intents import PastModels
 from deskhand.streams.stage_factory import StageDependencies
 from deskhand.workspace.loader import model_name
 from deskhand.workspace.settings import Workspace

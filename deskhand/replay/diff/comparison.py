@@ -7,9 +7,9 @@ from pydantic import Field
 from deskhand.domain.base import Model
 from deskhand.domain.util.strings import one_line
 from deskhand.replay.case import Absent
-from deskhand.replay.decisions import Aspect, ReplayedDecision
-from deskhand.replay.divergence import first_divergence
-from deskhand.replay.judging import agreement
+from deskhand.replay.diff.decisions import Aspect, ReplayedDecision
+from deskhand.replay.diff.divergence import first_divergence
+from deskhand.replay.diff.reviewer_agreement import agreement
 from deskhand.replay.replayer import Replayed
 
 _SHOWN_LENGTH = 200

@@ -9,7 +9,7 @@ from typing import Any
 
 from deskhand.inference.llm.personal_data import personal_spans
 from deskhand.inference.llm.placeholders import without_overlaps
-from deskhand.replay.personal_values import (
+from deskhand.replay.pseudonyms.personal_values import (
     LONG_NUMBER,
     WORD,
     PersonalValues,

@@ -4,9 +4,9 @@ import re
 from typing import IO
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from deskhand.replay import wording
-from deskhand.replay.comparison import Comparison
-from deskhand.replay.diff import Diff, Threshold
+from deskhand.replay.diff import wording
+from deskhand.replay.diff.comparison import Comparison
+from deskhand.replay.diff.totals import Diff, Threshold
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

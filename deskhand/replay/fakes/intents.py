@@ -10,7 +10,7 @@ from deskhand.inference.intent.finite import NotFiniteError
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.parallel import use_one_blas_thread
 from deskhand.replay.archive import Archive
-from deskhand.replay.past.scene import CurrentCase
+from deskhand.replay.fakes.current_case import CurrentCase
 from deskhand.training.dataset import DEFAULT_PRECISION, examples_digest, lessons_from
 from deskhand.workspace.settings import Workspace
 

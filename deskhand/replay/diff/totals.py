@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import IO, Any, Literal, Self, get_args
 
 from deskhand.domain.errors import InputError
-from deskhand.replay.comparison import Comparison, Result
+from deskhand.replay.diff.comparison import Comparison, Result
 
 DiffMeasure = Literal["changed", "worse", "wrong", "unknown", "automation-drop"]
 

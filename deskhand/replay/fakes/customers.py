@@ -11,7 +11,7 @@ from deskhand.domain.ports import MAX_ROWS, Lookup
 from deskhand.domain.records import LogLine, Record
 from deskhand.domain.snapshots import CustomerSnapshot
 from deskhand.replay.archive import Archive
-from deskhand.replay.past.scene import CurrentCase
+from deskhand.replay.fakes.current_case import CurrentCase
 from deskhand.workspace.playbooks import RecordsNeed
 from deskhand.workspace.settings import SourceSettings, Workspace
 

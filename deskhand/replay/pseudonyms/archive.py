@@ -15,11 +15,11 @@ from deskhand.domain.snapshots import (
 )
 from deskhand.replay.archive import Archive
 from deskhand.replay.case import Absent, Case
-from deskhand.replay.decisions import ReplayedDecision
-from deskhand.replay.judging import substance
-from deskhand.replay.past.world import WhatIf
-from deskhand.replay.personal_values import PersonalValues
-from deskhand.replay.pseudonyms import Pseudonyms
+from deskhand.replay.diff.decisions import ReplayedDecision
+from deskhand.replay.diff.reviewer_agreement import substance
+from deskhand.replay.fakes.environment import WhatIf
+from deskhand.replay.pseudonyms.generator import Pseudonyms
+from deskhand.replay.pseudonyms.personal_values import PersonalValues
 from deskhand.replay.replayer import Replayer
 
 

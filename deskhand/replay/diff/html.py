@@ -6,9 +6,9 @@ from itertools import islice
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from deskhand.replay import wording
-from deskhand.replay.comparison import AspectChange
-from deskhand.replay.diff import Diff
+from deskhand.replay.diff import wording
+from deskhand.replay.diff.comparison import AspectChange
+from deskhand.replay.diff.totals import Diff
 
 _MOST_TICKETS = 500
 _MOST_WORDS = 2_000

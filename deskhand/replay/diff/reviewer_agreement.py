@@ -2,7 +2,7 @@
 
 from deskhand.domain.actions import Call, Reply
 from deskhand.replay.case import Judgement
-from deskhand.replay.decisions import ReplayedDecision, call_in_words
+from deskhand.replay.diff.decisions import ReplayedDecision, call_in_words
 
 
 def agreement(

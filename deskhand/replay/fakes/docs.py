@@ -16,7 +16,7 @@ from deskhand.domain.models import Encoder
 from deskhand.domain.ports import Approval
 from deskhand.domain.snapshots import ApprovalSnapshot, DocSnapshot
 from deskhand.replay.archive import Archive
-from deskhand.replay.past.scene import CurrentCase
+from deskhand.replay.fakes.current_case import CurrentCase
 from deskhand.store.repositories.documents import APPROVALS_PER_DOC, method_of, vectors_from
 
 

@@ -1,0 +1,1 @@
+"""Compares a replay with what happened, and reports the differences."""

@@ -1,0 +1,1 @@
+"""Replaces personal data in a recording with made-up values."""
