@@ -8,10 +8,10 @@ import numpy as np
 from deskhand.domain.actions import Reply
 from deskhand.domain.documents import IndexedDocument
 from deskhand.domain.models import Encoder, Example
+from deskhand.evaluation.observed import Observed
+from deskhand.evaluation.report import EvaluationReport, scored
+from deskhand.evaluation.scoring import Marked
 from deskhand.ingestion.readers.labelled import Labelled
-from deskhand.replay.evaluation.marking import Marked
-from deskhand.replay.evaluation.observed import Observed
-from deskhand.replay.evaluation.report import EvaluationReport, scored
 
 TITLE = "Top-five vector search"
 

@@ -10,12 +10,12 @@ from workbench import Bench, show_beside, show_share
 
 from deskhand.cli.output import Problems, show
 from deskhand.domain.models import OUT_OF_SCOPE, Example, IntentModel
+from deskhand.evaluation.estimates import mean_of
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.intent.requests import further_requests
 from deskhand.ingestion.readers.examples import read_examples
 from deskhand.ingestion.readers.labelled import ExpectedLabels, Labelled
 from deskhand.ingestion.readers.options import ReadOptions
-from deskhand.replay.evaluation.estimates import mean_of
 
 _JOINTS = (". ", ". Also, ", " and ", "\n\n")
 _PAIRS, _BURIED, _TIMED = 500, 200, 300

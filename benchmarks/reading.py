@@ -9,13 +9,13 @@ from pathlib import Path
 from workbench import Bench, show_beside, show_share
 
 from deskhand.cli.output import show
+from deskhand.evaluation.estimates import mean_of
+from deskhand.evaluation.observed import Observed
+from deskhand.evaluation.report import scored
+from deskhand.evaluation.scoring import Marked
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.inference.signals import SignalReader
 from deskhand.ingestion.readers.labelled import ExpectedLabels, Labelled
-from deskhand.replay.evaluation.estimates import mean_of
-from deskhand.replay.evaluation.marking import Marked
-from deskhand.replay.evaluation.observed import Observed
-from deskhand.replay.evaluation.report import scored
 from deskhand.text.email.auto_replies import reads_like_auto_reply
 from deskhand.text.email.quoted_history import new_words
 from deskhand.text.email.undecoded import is_undecoded

@@ -13,11 +13,11 @@ from deskhand.context.search.index import DocIndex
 from deskhand.context.search.scoring import Weights
 from deskhand.domain.documents import IndexedDocument
 from deskhand.domain.models import Reranker
+from deskhand.evaluation.observed import Observed
+from deskhand.evaluation.report import scored
+from deskhand.evaluation.scoring import Marked
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.ingestion.readers.labelled import Labelled
-from deskhand.replay.evaluation.marking import Marked
-from deskhand.replay.evaluation.observed import Observed
-from deskhand.replay.evaluation.report import scored
 
 
 def measure(bench: Bench, name: str) -> None:

@@ -16,13 +16,13 @@ from deskhand.cli.output import Problems, show, show_table
 from deskhand.cli.wiring import App, open_app
 from deskhand.context.search.index import DocIndex
 from deskhand.domain.errors import DeskhandError, InputError
+from deskhand.evaluation import wording
+from deskhand.evaluation.causes import TITLES
+from deskhand.evaluation.estimates import Estimate
+from deskhand.evaluation.metrics import MEASURES
+from deskhand.evaluation.report import EvaluationReport
 from deskhand.ingestion.readers.labelled import Labelled
 from deskhand.ingestion.readers.options import ReadOptions
-from deskhand.replay.evaluation import wording
-from deskhand.replay.evaluation.causes import TITLES
-from deskhand.replay.evaluation.estimates import Estimate
-from deskhand.replay.evaluation.measures import MEASURES
-from deskhand.replay.evaluation.report import EvaluationReport
 
 DOCS_TENANT = "docs"
 

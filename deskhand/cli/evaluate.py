@@ -17,18 +17,18 @@ from deskhand.cli.wiring import App, open_app
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
+from deskhand.evaluation import wording
+from deskhand.evaluation.causes import TITLES
+from deskhand.evaluation.html import as_page
+from deskhand.evaluation.inventory import Inventory
+from deskhand.evaluation.report import EvaluationReport, evaluate
+from deskhand.evaluation.reviewed import reviewed
 from deskhand.handlers.intake.events import ticket_event
 from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.ingestion.readers.labelled import ALIASES, ExpectedLabels, Labelled, read_labelled
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.replay.case import Case, CaseSelection
-from deskhand.replay.evaluation import wording
-from deskhand.replay.evaluation.causes import TITLES
-from deskhand.replay.evaluation.page import as_page
-from deskhand.replay.evaluation.report import EvaluationReport, evaluate
-from deskhand.replay.evaluation.reviewed import reviewed
-from deskhand.replay.evaluation.stock import Inventory
 from deskhand.streams.dry_run import Outcome
 from deskhand.workspace.loader import load_workspace, model_name
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from deskhand.evaluation.references import contradiction
 from deskhand.handlers.verify.checks.grounding import KnownFigures
 from deskhand.inference.grounding.check import Grounder
 from deskhand.inference.onnx.entailment import OnnxEntailment
-from deskhand.replay.evaluation.references import contradiction
 from deskhand.text.quantities import find_quantities
 from tests.context.test_docs import findings
 

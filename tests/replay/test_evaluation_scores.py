@@ -9,15 +9,15 @@ from sklearn.metrics import ndcg_score
 from deskhand.cli.evaluate import labelled_in, show_report
 from deskhand.cli.output import Problems
 from deskhand.domain.errors import InputError
+from deskhand.evaluation.curves import curve
+from deskhand.evaluation.estimates import calibration_error, wilson
+from deskhand.evaluation.metrics import MEASURES
+from deskhand.evaluation.observed import Observed
+from deskhand.evaluation.references import contradiction
+from deskhand.evaluation.report import scored
+from deskhand.evaluation.scoring import Marked
 from deskhand.ingestion.readers.labelled import ALIASES, ExpectedLabels, read_labelled
 from deskhand.ingestion.readers.options import ReadOptions
-from deskhand.replay.evaluation.curves import curve
-from deskhand.replay.evaluation.estimates import calibration_error, wilson
-from deskhand.replay.evaluation.marking import Marked
-from deskhand.replay.evaluation.measures import MEASURES
-from deskhand.replay.evaluation.observed import Observed
-from deskhand.replay.evaluation.references import contradiction
-from deskhand.replay.evaluation.report import scored
 
 pytestmark = pytest.mark.replay
 

@@ -7,11 +7,11 @@ from deskhand.domain.actions import Escalate
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.payloads import Context
 from deskhand.domain.signals import Concern
-from deskhand.replay.evaluation.causes import BlameCause, BlameKind
-from deskhand.replay.evaluation.fates import fate_of_docs, fate_of_needs, searches_docs
-from deskhand.replay.evaluation.marking import Marked
-from deskhand.replay.evaluation.references import contradiction, coverage
-from deskhand.replay.evaluation.stock import Inventory
+from deskhand.evaluation.causes import BlameCause, BlameKind
+from deskhand.evaluation.inventory import Inventory
+from deskhand.evaluation.references import contradiction, coverage
+from deskhand.evaluation.retrieval_errors import fate_of_docs, fate_of_needs, searches_docs
+from deskhand.evaluation.scoring import Marked
 from deskhand.streams.dry_run import Outcome
 
 _HANDED_OVER_ON_READING = {*get_args(Concern), "language", "unsure", "stranger"}

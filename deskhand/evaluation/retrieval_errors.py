@@ -6,8 +6,8 @@ from deskhand.context.budget import OVER_BUDGET
 from deskhand.domain.audience import may_see
 from deskhand.domain.evidence import Candidate, Findings
 from deskhand.domain.payloads import Context
-from deskhand.replay.evaluation.causes import TITLES, BlameCause, BlameKind
-from deskhand.replay.evaluation.stock import Inventory
+from deskhand.evaluation.causes import TITLES, BlameCause, BlameKind
+from deskhand.evaluation.inventory import Inventory
 
 # By how the reason for setting a doc aside begins. Any other says that it does not hold.
 _CAUSES = {

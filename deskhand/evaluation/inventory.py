@@ -7,7 +7,7 @@ import numpy as np
 
 from deskhand.context.search.index import DocIndex
 from deskhand.domain.documents import DocumentInfo, IndexedDocument
-from deskhand.replay.evaluation.references import folded, is_source_of
+from deskhand.evaluation.references import folded, is_source_of
 
 _NEAREST = 5
 

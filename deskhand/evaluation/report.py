@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from deskhand.domain.base import Model
+from deskhand.evaluation.blame import fault_in
+from deskhand.evaluation.causes import TITLES, Blame, BlameKind
+from deskhand.evaluation.curves import CurvePoint, curves
+from deskhand.evaluation.estimates import Estimate, wilson
+from deskhand.evaluation.inventory import Inventory
+from deskhand.evaluation.metrics import score
+from deskhand.evaluation.observed import observe
+from deskhand.evaluation.scoring import Marked
 from deskhand.ingestion.readers.labelled import ExpectedLabels
-from deskhand.replay.evaluation.blame import fault_in
-from deskhand.replay.evaluation.causes import TITLES, Blame, BlameKind
-from deskhand.replay.evaluation.curves import CurvePoint, curves
-from deskhand.replay.evaluation.estimates import Estimate, wilson
-from deskhand.replay.evaluation.marking import Marked
-from deskhand.replay.evaluation.measures import score
-from deskhand.replay.evaluation.observed import observe
-from deskhand.replay.evaluation.stock import Inventory
 from deskhand.streams.dry_run import Outcome
 
 _EXCERPT = 300

@@ -6,12 +6,12 @@ from functools import partial
 from deskhand.context.search.index import DocIndex
 from deskhand.domain.actions import Reply
 from deskhand.domain.models import Encoder
+from deskhand.evaluation.inventory import Inventory
+from deskhand.evaluation.observed import observe
+from deskhand.evaluation.report import Scorable
 from deskhand.ingestion.readers.labelled import ExpectedLabels
 from deskhand.replay.archive import Archive
 from deskhand.replay.case import Case
-from deskhand.replay.evaluation.observed import observe
-from deskhand.replay.evaluation.report import Scorable
-from deskhand.replay.evaluation.stock import Inventory
 from deskhand.replay.fakes.current_case import CurrentCase
 from deskhand.replay.fakes.docs import OtherDocs, PastLibrary
 from deskhand.text.email.quoted_history import new_words

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from math import log2
 
 from deskhand.domain.models import OUT_OF_SCOPE
-from deskhand.replay.evaluation.estimates import (
+from deskhand.evaluation.estimates import (
     FEWEST_FOR_CALIBRATION,
     Estimate,
     calibration_error,
     mean_of,
 )
-from deskhand.replay.evaluation.marking import Marked
-from deskhand.replay.evaluation.references import coverage, folded
+from deskhand.evaluation.references import coverage, folded
+from deskhand.evaluation.scoring import Marked
 
 Estimator = Callable[[Sequence[Marked]], Estimate | None]
 MetricValue = float | None

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from deskhand.replay.evaluation.estimates import Estimate
-from deskhand.replay.evaluation.measures import GROUPS, MEASURES
-from deskhand.replay.evaluation.report import EvaluationReport, Fix, Wrong
+from deskhand.evaluation.estimates import Estimate
+from deskhand.evaluation.metrics import GROUPS, MEASURES
+from deskhand.evaluation.report import EvaluationReport, Fix, Wrong
 
 
 class ReportLine(NamedTuple):

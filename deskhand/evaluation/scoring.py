@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Literal
 
 from deskhand.domain.actions import Reply
+from deskhand.evaluation import references
+from deskhand.evaluation.observed import Observed
 from deskhand.ingestion.readers.labelled import ExpectedLabels
-from deskhand.replay.evaluation import references
-from deskhand.replay.evaluation.observed import Observed
 from deskhand.text.redaction.masking import mask_secrets
 
 Mark = Literal[

@@ -5,8 +5,8 @@ from itertools import groupby
 from operator import itemgetter
 
 from deskhand.domain.base import Model
-from deskhand.replay.evaluation.estimates import Estimate, wilson
-from deskhand.replay.evaluation.marking import Marked
+from deskhand.evaluation.estimates import Estimate, wilson
+from deskhand.evaluation.scoring import Marked
 
 _MOST_POINTS = 100
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from deskhand.evaluation import wording
+from deskhand.evaluation.causes import TITLES
+from deskhand.evaluation.curves import CurvePoint
+from deskhand.evaluation.estimates import Estimate
+from deskhand.evaluation.report import EvaluationReport
 from deskhand.replay.diff.html import pages
-from deskhand.replay.evaluation import wording
-from deskhand.replay.evaluation.causes import TITLES
-from deskhand.replay.evaluation.curves import CurvePoint
-from deskhand.replay.evaluation.estimates import Estimate
-from deskhand.replay.evaluation.report import EvaluationReport
 
 _MOST_EXAMPLES = 200
 _TICKS = 5
