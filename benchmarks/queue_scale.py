@@ -13,11 +13,11 @@ from pathlib import Path
 from bs4 import BeautifulSoup
 from fastapi.testclient import TestClient
 
+from deskhand.app.bootstrap import App, open_app
+from deskhand.app.settings import Environment
 from deskhand.cli.demo import load_sample
-from deskhand.cli.environment import Environment
 from deskhand.cli.init import create_workspace
 from deskhand.cli.tickets import ticket_events
-from deskhand.cli.wiring import App, open_app
 from deskhand.domain.staff import Staff
 from deskhand.domain.topics import STAGES
 from deskhand.handlers.intake.skipped_rows import Skipped

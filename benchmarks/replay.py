@@ -18,10 +18,10 @@ from pathlib import Path
 
 from rig import DESKHAND
 
+from deskhand.app.bootstrap import App, open_app
+from deskhand.app.settings import Environment
 from deskhand.cli.demo import load_sample
-from deskhand.cli.environment import Environment
 from deskhand.cli.init import create_workspace
-from deskhand.cli.wiring import App, open_app
 from deskhand.domain.tickets import Ticket
 
 _DRAIN = """

@@ -16,12 +16,12 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
+from deskhand.app.bootstrap import App, open_app
 from deskhand.app.database import database_url
-from deskhand.cli.environment import Environment
+from deskhand.app.settings import Environment
 from deskhand.cli.evaluate import labelled_in
 from deskhand.cli.init import create_workspace
 from deskhand.cli.output import Problems
-from deskhand.cli.wiring import App, open_app
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake.events import ticket_event

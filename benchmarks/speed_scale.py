@@ -12,9 +12,9 @@ import numpy as np
 import psycopg
 from rig import LONG, SHORT, Rig, Worker
 
+from deskhand.app.bootstrap import App
 from deskhand.cli.indexing import add_docs
 from deskhand.cli.init import create_workspace
-from deskhand.cli.wiring import App
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.ports import ResolvedTicket
 from deskhand.domain.tickets import Customer, Ticket

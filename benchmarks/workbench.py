@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from deskhand.app.bootstrap import App, open_app
+from deskhand.app.settings import Environment
 from deskhand.cli.doc_origins import DocOrigins
-from deskhand.cli.environment import Environment
 from deskhand.cli.evaluate import evaluate_tickets, labelled_in
 from deskhand.cli.indexing import add_docs
 from deskhand.cli.init import create_workspace
 from deskhand.cli.output import Problems, show, show_table
-from deskhand.cli.wiring import App, open_app
 from deskhand.context.search.index import DocIndex
 from deskhand.domain.errors import DeskhandError, InputError
 from deskhand.evaluation import wording

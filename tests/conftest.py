@@ -10,10 +10,10 @@ from psycopg.conninfo import make_conninfo
 
 from deploy.kafka.local_broker import local_broker
 from deskhand.app import resources
+from deskhand.app.bootstrap import open_app
+from deskhand.app.settings import Environment
 from deskhand.cli.demo import load_sample
-from deskhand.cli.environment import Environment
 from deskhand.cli.init import create_workspace
-from deskhand.cli.wiring import open_app
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.inference.onnx.reranker import OnnxReranker

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 
-from deskhand.cli.environment import Environment
+from deskhand.app.settings import Environment
 from deskhand.store.database import Database
 from deskhand.store.private.server import PrivateServer
 from deskhand.workspace.loader import STATE_FOLDER

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Self
 
+from deskhand.app.settings import Environment
 from deskhand.app.stores import Stores
-from deskhand.cli.environment import Environment
 from deskhand.context.search.tenant_index import IndexCache
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.inference.onnx.entailment import OnnxEntailment

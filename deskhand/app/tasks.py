@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from deskhand.cli.wiring import App
+from deskhand.app.bootstrap import App
+from deskhand.app.periodic import PeriodicTask
 from deskhand.connectors.sync.connection import ActiveConnection
 from deskhand.connectors.sync.mirroring import mirror_one
 from deskhand.connectors.sync.receiving import catch_up
@@ -10,7 +11,6 @@ from deskhand.connectors.sync.sending import dispatch_one, plan
 from deskhand.ingestion.helpdesk_import import Importer
 from deskhand.insights.incident_detector import IncidentDetector
 from deskhand.insights.projections import Summaries
-from deskhand.streams.chores import PeriodicTask
 
 _REQUESTS_AT_ONCE = 4
 """To one connection from one worker, so that a slow ticket does not hold up the rest."""

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
+from deskhand.app.bootstrap import open_app
 from deskhand.automation.modes import read_tolerance
 from deskhand.automation.status import Section, percentage
 from deskhand.cli import options
 from deskhand.cli.output import show, show_table
-from deskhand.cli.wiring import open_app
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.grants import KINDS
 from deskhand.store.auth.audit import COMMAND_LINE

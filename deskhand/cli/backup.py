@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from deskhand.app.database import database_url
+from deskhand.app.settings import read_environment
 from deskhand.cli import options
-from deskhand.cli.environment import read_environment
 from deskhand.cli.output import counted, note, show
 from deskhand.store import backup as backups
 from deskhand.workspace.loader import load_workspace

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from deskhand.app.bootstrap import open_app
 from deskhand.cli import options
 from deskhand.cli.output import show, show_table
-from deskhand.cli.wiring import open_app
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
 from deskhand.replay.reconstruction import is_reviewed

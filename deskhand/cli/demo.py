@@ -11,18 +11,19 @@ from typing import Annotated
 import typer
 from filelock import FileLock, Timeout
 
+from deskhand.app.bootstrap import App, open_app
+from deskhand.app.periodic import PeriodicTask, run_periodically
+from deskhand.app.settings import Environment
+from deskhand.app.worker import Worker, stop_on_signal
 from deskhand.cli.describing import show_outcome
-from deskhand.cli.environment import Environment
 from deskhand.cli.indexing import add_docs
 from deskhand.cli.init import create_workspace
 from deskhand.cli.logs import add_logs
 from deskhand.cli.output import note, show, show_table
 from deskhand.cli.records import add_records
-from deskhand.cli.running import Worker, stop_on_signal
 from deskhand.cli.serve import LOOPBACK, Port, helpdesk
 from deskhand.cli.tickets import ticket_events
 from deskhand.cli.triage import try_tickets
-from deskhand.cli.wiring import App, open_app
 from deskhand.domain.actions import Assign, Classify, Escalate, Reply
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError
@@ -33,7 +34,6 @@ from deskhand.domain.util.cache_folder import cache_folder
 from deskhand.domain.util.strings import one_line
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.ingestion.readers.tickets import read_tickets
-from deskhand.streams.chores import PeriodicTask, run_periodically
 from deskhand.streams.dry_run import Outcome
 
 _SHOWN_IN_FULL = 4

@@ -6,13 +6,13 @@ from functools import partial
 
 import typer
 
+from deskhand.app.bootstrap import App
 from deskhand.app.database import open_database
 from deskhand.app.resources import Resources
+from deskhand.app.settings import read_environment
 from deskhand.cli import examinations
-from deskhand.cli.environment import read_environment
 from deskhand.cli.examinations import DoctorWarning
 from deskhand.cli.output import counted, show
-from deskhand.cli.wiring import App
 from deskhand.domain.errors import DeskhandError
 from deskhand.workspace.loader import load_workspace
 

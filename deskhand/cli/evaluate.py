@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
+from deskhand.app.bootstrap import App, open_app
+from deskhand.app.settings import Environment, read_environment
 from deskhand.cli import options, selecting
-from deskhand.cli.environment import Environment, read_environment
 from deskhand.cli.output import Problems, counted, progress_bars, show, show_json, show_table
 from deskhand.cli.selecting import RecordingArgument
 from deskhand.cli.triage import try_tickets
-from deskhand.cli.wiring import App, open_app
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from deskhand.app.bootstrap import open_app
 from deskhand.cli import options
 from deskhand.cli.describing import show_action, summary
 from deskhand.cli.output import show
-from deskhand.cli.wiring import open_app
 from deskhand.domain import payloads
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from deskhand.app.bootstrap import App, open_app
 from deskhand.cli import options
 from deskhand.cli.output import counted, note, progress_bars, show
-from deskhand.cli.wiring import App, open_app
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
 from deskhand.privacy.service import ErasureService, Forgotten

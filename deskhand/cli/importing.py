@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from deskhand.app.bootstrap import App, open_app
 from deskhand.cli import options
 from deskhand.cli.output import counted, note, progress_bars, show
-from deskhand.cli.wiring import App, open_app
 from deskhand.connectors.contract import LaterError, RefusedError
 from deskhand.connectors.sync.connection import ActiveConnection
 from deskhand.domain.errors import DeskhandError, InputError

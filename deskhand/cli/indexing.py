@@ -7,9 +7,9 @@ from pathlib import Path
 
 import typer
 
+from deskhand.app.bootstrap import App
 from deskhand.cli.doc_origins import DocOrigins
 from deskhand.cli.output import Problems, counted, note, progress_bars, show
-from deskhand.cli.wiring import App
 from deskhand.domain.audience import INTERNAL, Audience, parse_audiences
 from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import typer
 
+from deskhand.app.bootstrap import App, open_app
 from deskhand.cli import options
 from deskhand.cli.output import Problems, counted, note, show
-from deskhand.cli.wiring import App, open_app
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.records import LogLine
 from deskhand.domain.util.batching import batched

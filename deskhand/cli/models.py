@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from deskhand.app.bootstrap import open_app
 from deskhand.cli import options
 from deskhand.cli.output import note, progress_bars, show, show_table
-from deskhand.cli.wiring import open_app
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.store.auth.audit import COMMAND_LINE

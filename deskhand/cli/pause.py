@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from deskhand.app.bootstrap import open_app
 from deskhand.cli import options
 from deskhand.cli.output import show
-from deskhand.cli.wiring import open_app
 from deskhand.domain.errors import InputError
 from deskhand.store.controls import EVERY_TENANT
 

@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
+from deskhand.app.settings import read_environment
 from deskhand.cli import options, selecting
-from deskhand.cli.environment import read_environment
 from deskhand.cli.output import counted, note, progress_bars, show
 from deskhand.cli.selecting import RecordingArgument
 from deskhand.domain.base import DEFAULT_TENANT

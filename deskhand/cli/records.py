@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from deskhand.app.bootstrap import App, open_app
 from deskhand.cli import options
 from deskhand.cli.output import Problems, counted, note, show
-from deskhand.cli.wiring import App, open_app
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.util.batching import batched
 from deskhand.ingestion.readers.options import ReadOptions

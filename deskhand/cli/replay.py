@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 import typer
 
+from deskhand.app.settings import read_environment
 from deskhand.cli import options, selecting
 from deskhand.cli.edited_docs import edited_docs
-from deskhand.cli.environment import read_environment
 from deskhand.cli.output import note, progress_bars, show, show_json
 from deskhand.cli.selecting import RecordingArgument
 from deskhand.domain.base import DEFAULT_TENANT

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 from pydantic import ValidationError
 
+from deskhand.app.bootstrap import open_app
 from deskhand.cli import options
 from deskhand.cli.output import show
-from deskhand.cli.wiring import open_app
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.errors import InputError, describe

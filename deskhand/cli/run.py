@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from deskhand.cli.running import Worker, stop_on_signal
-from deskhand.cli.wiring import open_app
+from deskhand.app.bootstrap import open_app
+from deskhand.app.worker import Worker, stop_on_signal
 from deskhand.domain.errors import InputError
 from deskhand.domain.topics import STAGES
 

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from deskhand.app.database import open_database
-from deskhand.cli.environment import Environment
+from deskhand.app.settings import Environment
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
 from deskhand.domain.util.clock import system_clock

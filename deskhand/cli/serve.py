@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from deskhand.cli.running import Worker, stop_on_signal
-from deskhand.cli.wiring import open_app
+from deskhand.app.bootstrap import open_app
+from deskhand.app.worker import Worker, stop_on_signal
 from deskhand.domain.topics import STAGES
 from deskhand.store.auth.accounts import Accounts
 

@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from deskhand.cli.environment import read_environment
+from deskhand.app.bootstrap import open_app
+from deskhand.app.settings import read_environment
 from deskhand.cli.output import show_json
-from deskhand.cli.wiring import open_app
 from deskhand.domain.errors import InputError
 from deskhand.domain.topics import BLOCKED, DEAD_LETTERS, KAFKA_TOPICS, REVIEW, VERIFIED, Topic
 

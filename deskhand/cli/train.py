@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from deskhand.app.bootstrap import open_app
 from deskhand.cli import options
 from deskhand.cli.output import Problems, counted, progress_bars, show, show_json, show_table
-from deskhand.cli.wiring import open_app
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.inference.intent.report import TrainingReport

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
+from deskhand.app.bootstrap import App, open_app
 from deskhand.cli import options
 from deskhand.cli.output import note, show, show_table
 from deskhand.cli.serve import DEFAULT_ADDRESS
-from deskhand.cli.wiring import App, open_app
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.domain.staff import Staff, StaffRole

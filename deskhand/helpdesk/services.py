@@ -6,8 +6,8 @@ from typing import Annotated, Self
 
 from fastapi import Depends, Request
 
+from deskhand.app.bootstrap import App
 from deskhand.automation.policy_service import PolicyService
-from deskhand.cli.wiring import App
 from deskhand.connectors.sync.manager import ConnectionManager
 from deskhand.domain.util.clock import Clock
 from deskhand.handlers.verify.context_loader import CheckContextLoader

@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from deskhand.cli.environment import Environment
-from deskhand.cli.wiring import App, open_app
+from deskhand.app.bootstrap import App, open_app
+from deskhand.app.settings import Environment
 from deskhand.domain.audience import PUBLIC
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.documents import Document

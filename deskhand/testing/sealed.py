@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from deskhand.app.bootstrap import App
 from deskhand.app.integrations import Integrations
 from deskhand.app.resources import Resources
-from deskhand.cli.environment import Environment
-from deskhand.cli.wiring import App
+from deskhand.app.settings import Environment
 from deskhand.context.live_sources import LiveSource
 from deskhand.domain.ports import CallState, Invocation, Lookup
 from deskhand.store.database import Database

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from typer.main import get_command
 
-from deskhand.cli.environment import Environment
+from deskhand.app.settings import Environment
 from deskhand.cli.main import cli
 
 ROOT = Path(__file__).parents[2]

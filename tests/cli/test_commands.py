@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from deskhand.cli.environment import Environment, read_environment
+from deskhand.app.settings import Environment, read_environment
 from deskhand.domain.util.cache_folder import cache_folder
 from tests.desk import eventually, reply_of
 from tests.helpdesk.forms import following, listed

@@ -13,9 +13,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from typer.testing import CliRunner
 
 from deploy.kafka.local_broker import free_port
-from deskhand.cli.environment import read_environment
+from deskhand.app.settings import read_environment
+from deskhand.app.workspace_watcher import WorkspaceWatcher
 from deskhand.cli.main import cli
-from deskhand.cli.reloading import WorkspaceWatcher
 from deskhand.domain.errors import InputError
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.util.clock import system_clock

@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from deploy.kafka.local_broker import free_port
-from deskhand.cli.environment import Environment
+from deskhand.app.settings import Environment
 from deskhand.domain.topics import STAGES, read_by
 from deskhand.domain.util.clock import system_clock
 from deskhand.telemetry.metrics import Metrics

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from safetensors.numpy import save
 
-from deskhand.cli.environment import Environment
+from deskhand.app.bootstrap import open_app
+from deskhand.app.settings import Environment
 from deskhand.cli.init import create_workspace
-from deskhand.cli.wiring import open_app
 from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.domain.models import OUT_OF_SCOPE, Example, Prediction
 from deskhand.inference.intent import fitting, training, tuning

@@ -4,7 +4,7 @@ import json
 import shutil
 from contextlib import ExitStack, contextmanager
 
-from deskhand.cli.environment import Environment
+from deskhand.app.settings import Environment
 from deskhand.cli.selecting import RecordingArgument
 from deskhand.replay.case import CaseSelection
 from deskhand.replay.diff.comparison import compare

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from deskhand.cli.environment import Environment
+from deskhand.app.settings import Environment
 from deskhand.cli.evaluate import evaluate_reviewed
 from deskhand.domain.errors import InputError
 from deskhand.replay.case import CaseSelection

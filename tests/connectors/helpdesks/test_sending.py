@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import pytest
 
+from deskhand.app.periodic import run_periodically
 from deskhand.app.tasks import connection_tasks
 from deskhand.connectors.contract import Post
 from deskhand.connectors.sync.sending import dispatch_one
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.store.database import Database
-from deskhand.streams.chores import run_periodically
 from tests.connectors.helpdesks.connected import MEMBERSHIP, SHIPPING, only
 from tests.connectors.helpdesks.standin import ANN, HOOK_SECRET, LENA, MARTA, TOKEN, StatusError
 from tests.desk import CHARGED_TWICE, eventually

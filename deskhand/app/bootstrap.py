@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 
+from deskhand.app.background_retraining import BackgroundRetraining
 from deskhand.app.database import open_database
 from deskhand.app.integrations import Integrations, open_integrations
 from deskhand.app.resources import Resources
+from deskhand.app.settings import Environment, read_environment
 from deskhand.automation.config_fingerprint import ConfigFingerprints
 from deskhand.automation.granting import Granter
 from deskhand.automation.policy_service import PolicyService
 from deskhand.automation.retraining import Retrainer
-from deskhand.cli.environment import Environment, read_environment
-from deskhand.cli.retraining import BackgroundRetraining
 from deskhand.connectors.plugins import open_connector
 from deskhand.connectors.sync.connection import ActiveConnection
 from deskhand.connectors.sync.manager import ConnectionManager

@@ -12,12 +12,12 @@ from contextlib import ExitStack, closing, suppress
 
 from threadpoolctl import threadpool_limits
 
+from deskhand.app.bootstrap import App
+from deskhand.app.periodic import PeriodicTask, run_periodically
 from deskhand.app.tasks import connection_tasks, periodic_tasks
-from deskhand.cli.reloading import WorkspaceWatcher
-from deskhand.cli.wiring import App
+from deskhand.app.workspace_watcher import WorkspaceWatcher
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError, UnavailableError
-from deskhand.streams.chores import PeriodicTask, run_periodically
 from deskhand.streams.embedded import run_embedded
 from deskhand.streams.kafka.consumer import Consumer
 from deskhand.streams.retry import StoppedError

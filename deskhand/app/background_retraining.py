@@ -5,8 +5,8 @@ import os
 import subprocess
 import sys
 
+from deskhand.app.settings import Environment
 from deskhand.automation.retraining import Retrainer
-from deskhand.cli.environment import Environment
 
 _NICENESS = 10
 _DESKHAND = f"import os; os.nice({_NICENESS}); from deskhand.cli.main import main; main()"
