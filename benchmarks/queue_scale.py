@@ -22,7 +22,7 @@ from deskhand.domain.staff import Staff
 from deskhand.domain.topics import STAGES
 from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.helpdesk.app import create_app
-from deskhand.helpdesk.links import sign_in_path
+from deskhand.helpdesk.auth.sign_in_links import sign_in_path
 from deskhand.helpdesk.services import Services
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.streams.embedded import EmbeddedRunner

@@ -72,7 +72,7 @@ def _run(folder: Path, port: int | None) -> None:
 
 
 def _serve(app: App, folder: Path, port: int) -> None:
-    from deskhand.helpdesk.links import sign_in_path
+    from deskhand.helpdesk.auth.sign_in_links import sign_in_path
 
     coming = iter(open_shop(app, folder))
     arriving = PeriodicTask(

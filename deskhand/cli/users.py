@@ -11,7 +11,7 @@ from deskhand.cli.serve import DEFAULT_ADDRESS
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.domain.staff import Staff, StaffRole
-from deskhand.helpdesk.links import invitation_path
+from deskhand.helpdesk.auth.sign_in_links import invitation_path
 from deskhand.store.auth.accounts import LINK_HOURS, Account, Accounts, check_name, check_teams
 from deskhand.store.auth.audit import COMMAND_LINE
 from deskhand.store.auth.tokens import Tokens

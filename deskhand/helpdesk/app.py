@@ -6,9 +6,10 @@ from pathlib import Path
 from fastapi import APIRouter, FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from deskhand.helpdesk import api, hooks
+from deskhand.helpdesk import api
+from deskhand.helpdesk.api import webhooks
 from deskhand.helpdesk.errors import handle_errors
-from deskhand.helpdesk.gate import RequestMiddleware
+from deskhand.helpdesk.middleware import RequestMiddleware
 from deskhand.helpdesk.pages import (
     account,
     audit,
@@ -22,7 +23,7 @@ from deskhand.helpdesk.pages import (
     queue,
     sign_in,
     ticket,
-    trying,
+    try_ticket,
 )
 from deskhand.helpdesk.services import Services
 
@@ -33,11 +34,11 @@ _ROUTERS: list[APIRouter] = [
     audit.router,
     automation.router,
     api.router,
-    hooks.router,
+    webhooks.router,
     queue.router,
     ticket.router,
     cases.router,
-    trying.router,
+    try_ticket.router,
     failures.router,
     insights.router,
     gaps.router,

@@ -13,9 +13,9 @@ from starlette.exceptions import HTTPException
 
 from deskhand.domain.base import storable
 from deskhand.domain.errors import DeskhandError, InputError, UnavailableError, describe
-from deskhand.helpdesk.access import recognise
-from deskhand.helpdesk.headers import headers_for
+from deskhand.helpdesk.auth.access import recognise
 from deskhand.helpdesk.rendering import page
+from deskhand.helpdesk.security_headers import headers_for
 from deskhand.streams.pipeline import reason_for
 
 log = logging.getLogger(__name__)

@@ -7,8 +7,8 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from deskhand.helpdesk import wording
 from deskhand.helpdesk.services import Services, services_of
+from deskhand.helpdesk.views import formatting
 from deskhand.store.controls import PostgresControls
 
 _NOTICE_COOKIE = "deskhand_notice"
@@ -21,7 +21,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= wording.FILTERS
+_templates.filters |= formatting.FILTERS
 
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> Response:

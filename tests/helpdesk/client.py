@@ -6,9 +6,9 @@ from html import unescape
 from fastapi.testclient import TestClient
 
 from deskhand.domain.staff import Staff
-from deskhand.helpdesk.access import csrf_token
 from deskhand.helpdesk.app import create_app
-from deskhand.helpdesk.links import sign_in_path
+from deskhand.helpdesk.auth.access import csrf_token
+from deskhand.helpdesk.auth.sign_in_links import sign_in_path
 from deskhand.helpdesk.services import Services
 from deskhand.store.auth.tokens import Tokens
 

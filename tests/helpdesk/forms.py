@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 import httpx
 from bs4 import BeautifulSoup
 
-from deskhand.helpdesk.wording import ticket_path
+from deskhand.helpdesk.views.formatting import ticket_path
 
 
 def soup_of(response):

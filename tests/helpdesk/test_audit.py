@@ -5,7 +5,7 @@ from html import unescape
 
 import pytest
 
-from deskhand.helpdesk.exports import as_text
+from deskhand.helpdesk.views.csv_exports import as_text
 from deskhand.store.auth.audit import Audit
 from tests.desk import CHARGED_TWICE, verified
 from tests.helpdesk.client import run_sql, signed_in

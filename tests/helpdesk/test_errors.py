@@ -6,7 +6,7 @@ import pytest
 from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.domain.tickets import Ticket
 from deskhand.helpdesk.app import create_app
-from deskhand.helpdesk.gate import MAX_BODY_BYTES
+from deskhand.helpdesk.middleware import MAX_BODY_BYTES
 from deskhand.helpdesk.server import serving
 from deskhand.helpdesk.services import Services
 from deskhand.store.database import Database

@@ -7,7 +7,7 @@ import pytest
 from deskhand.automation.error_bounds import upper_bound
 from deskhand.domain.events import new_event
 from deskhand.domain.llm import LlmCall
-from deskhand.helpdesk.charts import Chart, Scale, Series, decimal_steps
+from deskhand.helpdesk.views.charts import Chart, Scale, Series, decimal_steps
 from tests.helpdesk.client import signed_in
 from tests.helpdesk.watching import do_chores, start_over, waiting_reply, words_of
 

@@ -14,8 +14,8 @@ from deskhand.cli.init import create_workspace
 from deskhand.domain.staff import ROLES, Staff
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TICKETS
-from deskhand.helpdesk.access import csrf_token
 from deskhand.helpdesk.app import create_app
+from deskhand.helpdesk.auth.access import csrf_token
 from deskhand.helpdesk.services import Services
 from deskhand.store.auth.accounts import Accounts
 from deskhand.store.auth.tokens import Tokens, TokenScope

@@ -12,7 +12,7 @@ from deskhand.domain.errors import DeskhandError, InputError
 from deskhand.domain.staff import Staff
 from deskhand.domain.topics import TICKETS
 from deskhand.domain.util.clock import system_clock
-from deskhand.helpdesk.links import sign_in_path
+from deskhand.helpdesk.auth.sign_in_links import sign_in_path
 from deskhand.store import backup
 from deskhand.store.action_feed import ActionFeed, ActionFilter
 from deskhand.store.database import Database

@@ -15,8 +15,8 @@ from deskhand.domain.payloads import Delivery
 from deskhand.domain.staff import Staff
 from deskhand.domain.tickets import Customer
 from deskhand.helpdesk.api.callers import caller
-from deskhand.helpdesk.screening import redacted
 from deskhand.helpdesk.services import Services, ServicesDep
+from deskhand.helpdesk.views.redaction import redacted
 from deskhand.store.action_feed import ActionFeed, ActionFilter
 from deskhand.store.auth.tokens import Token, TokenScope
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from deskhand.domain.errors import InputError
-from deskhand.helpdesk.access import SignedIn, address_of, replace_session
+from deskhand.helpdesk.auth.access import SignedIn, address_of, replace_session
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.services import ServicesDep
 from deskhand.store.auth.accounts import SHORTEST_PASSWORD, Accounts

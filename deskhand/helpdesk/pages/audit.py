@@ -8,10 +8,10 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from deskhand.domain.base import Instant
 from deskhand.domain.errors import InputError
-from deskhand.helpdesk.access import Admin
-from deskhand.helpdesk.exports import csv_file
+from deskhand.helpdesk.auth.access import Admin
 from deskhand.helpdesk.rendering import page
 from deskhand.helpdesk.services import ServicesDep
+from deskhand.helpdesk.views.csv_exports import csv_file
 from deskhand.store.auth.audit import Audit
 from deskhand.store.auth.audit_queries import AuditSearch, AuditTrail
 

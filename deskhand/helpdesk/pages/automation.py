@@ -10,7 +10,7 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.grants import AutomationKind
 from deskhand.domain.policy import CHOICES, ActionType, ModeChoice, type_of
 from deskhand.domain.staff import Staff
-from deskhand.helpdesk.access import Admin, Viewer
+from deskhand.helpdesk.auth.access import Admin, Viewer
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.services import Services, ServicesDep
 from deskhand.store.controls import EVERY_TENANT, PostgresControls

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from deskhand.helpdesk.access import Agent
+from deskhand.helpdesk.auth.access import Agent
 from deskhand.helpdesk.pages.queue import CurrentPosition
 from deskhand.helpdesk.rendering import redirect
 from deskhand.helpdesk.reviewer import Reviewer

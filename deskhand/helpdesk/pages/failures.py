@@ -7,11 +7,11 @@ from fastapi import APIRouter, Form, Query, Request, Response
 
 from deskhand.domain.errors import InputError
 from deskhand.domain.staff import Staff
-from deskhand.helpdesk import wording
-from deskhand.helpdesk.access import Admin
+from deskhand.helpdesk.auth.access import Admin
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.reviewer import Reviewer
 from deskhand.helpdesk.services import Services, ServicesDep
+from deskhand.helpdesk.views import formatting
 from deskhand.store.auth.audit import Audit
 from deskhand.store.outbox import failed_dispatches, settle_dispatch
 from deskhand.store.repositories.connection_state import troubles
@@ -76,7 +76,7 @@ def settle_call(
     if state == "failed":
         Reviewer(desk, staff).give(call.thread_id, "hand_back")
         notice = f"Noted that {call.workflow} did not go through, so it can be approved again."
-    return redirect(wording.ticket_path(call.thread_id), notice)
+    return redirect(formatting.ticket_path(call.thread_id), notice)
 
 
 @router.post("/failures/dispatch")

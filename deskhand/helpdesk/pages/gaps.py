@@ -4,7 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from deskhand.helpdesk.access import Agent
+from deskhand.helpdesk.auth.access import Agent
 from deskhand.helpdesk.rendering import page
 from deskhand.helpdesk.services import ServicesDep
 from deskhand.insights.gaps import MOST_CLUSTERED, Gaps

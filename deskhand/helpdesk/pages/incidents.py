@@ -12,7 +12,7 @@ from deskhand.domain.base import digest, storable
 from deskhand.domain.queue import entry_of
 from deskhand.domain.staff import Staff
 from deskhand.domain.tickets import MAX_TEXT_LENGTH
-from deskhand.helpdesk.access import Agent
+from deskhand.helpdesk.auth.access import Agent
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.reviewer import Reviewer
 from deskhand.helpdesk.services import Services, ServicesDep

@@ -10,11 +10,11 @@ from fastapi import APIRouter, Depends, Request, Response
 from deskhand.automation.policy_store import PostgresPolicies
 from deskhand.domain.base import storable
 from deskhand.domain.staff import Staff
-from deskhand.helpdesk import plots
-from deskhand.helpdesk.access import Viewer
-from deskhand.helpdesk.exports import csv_file
+from deskhand.helpdesk.auth.access import Viewer
 from deskhand.helpdesk.rendering import page
 from deskhand.helpdesk.services import Services, ServicesDep
+from deskhand.helpdesk.views import insight_charts
+from deskhand.helpdesk.views.csv_exports import csv_file
 from deskhand.insights.aggregates import Aggregates, InsightsReport, report
 from deskhand.insights.periods import PERIODS
 from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK
@@ -57,11 +57,11 @@ def insights(request: Request, desk: ServicesDep, staff: Viewer, selection: Sele
         teams=sorted(filter(None, teams)),
         intents=sorted(filter(None, intents)),
         report=found,
-        charts=plots.Plots(found, period, tolerated).charts(),
-        reviewed=plots.REVIEWED,
-        bound_of=plots.bound_of,
-        duration=plots.duration,
-        money=plots.money,
+        charts=insight_charts.Plots(found, period, tolerated).charts(),
+        reviewed=insight_charts.REVIEWED,
+        bound_of=insight_charts.bound_of,
+        duration=insight_charts.duration,
+        money=insight_charts.money,
     )
 
 

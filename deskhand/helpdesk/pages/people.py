@@ -7,8 +7,8 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 
 from deskhand.domain.errors import InputError
 from deskhand.domain.staff import Staff, StaffRole
-from deskhand.helpdesk.access import Admin
-from deskhand.helpdesk.links import invitation_path
+from deskhand.helpdesk.auth.access import Admin
+from deskhand.helpdesk.auth.sign_in_links import invitation_path
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.services import Services, ServicesDep
 from deskhand.store.auth.accounts import LINK_HOURS, Account, Accounts, check_name, check_teams

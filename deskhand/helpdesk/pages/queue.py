@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from deskhand.domain.base import digest
 from deskhand.domain.queue import QUEUE_STATUSES, QueueStatus
-from deskhand.helpdesk.access import Agent, Viewer
+from deskhand.helpdesk.auth.access import Agent, Viewer
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.reviewer import Reviewer
 from deskhand.helpdesk.services import ServicesDep

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Query, Request, Response
 
 from deskhand.domain.base import DEFAULT_TENANT
-from deskhand.helpdesk.access import (
+from deskhand.helpdesk.auth.access import (
     PostedToken,
     Viewer,
     address_of,
@@ -14,8 +14,8 @@ from deskhand.helpdesk.access import (
     is_from_own_form,
     replace_session,
 )
-from deskhand.helpdesk.cookies import read_cookie, set_cookie
-from deskhand.helpdesk.links import LINK_PATH
+from deskhand.helpdesk.auth.cookies import read_cookie, set_cookie
+from deskhand.helpdesk.auth.sign_in_links import LINK_PATH
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.services import ServicesDep
 from deskhand.store.auth.accounts import Accounts

@@ -14,13 +14,13 @@ from deskhand.domain.errors import describe
 from deskhand.domain.queue import entry_of
 from deskhand.domain.reviews import ReviewOutcome
 from deskhand.handlers.verify.checks.registry import OVERRIDABLE
-from deskhand.helpdesk.access import Agent, Viewer
-from deskhand.helpdesk.dossier import TicketView
+from deskhand.helpdesk.auth.access import Agent, Viewer
 from deskhand.helpdesk.pages.queue import MOST_SKIPPED, PAGE_SIZE, CurrentPosition, QueuePosition
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.reviewer import Reviewer
-from deskhand.helpdesk.screening import redacted
 from deskhand.helpdesk.services import ServicesDep
+from deskhand.helpdesk.views.redaction import redacted
+from deskhand.helpdesk.views.ticket_view import TicketView
 from deskhand.insights.incidents import Incidents
 from deskhand.replay.reconstruction import is_reviewed
 from deskhand.replay.regression_cases import RegressionCases

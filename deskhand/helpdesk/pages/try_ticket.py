@@ -11,11 +11,11 @@ from deskhand.domain.queue import entry_of
 from deskhand.domain.staff import Staff
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.handlers.intake.events import ticket_event
-from deskhand.helpdesk.access import Agent
-from deskhand.helpdesk.dossier import TicketView
+from deskhand.helpdesk.auth.access import Agent
 from deskhand.helpdesk.rendering import page
-from deskhand.helpdesk.screening import redacted
 from deskhand.helpdesk.services import Services, ServicesDep
+from deskhand.helpdesk.views.redaction import redacted
+from deskhand.helpdesk.views.ticket_view import TicketView
 from deskhand.store.auth.audit import Audit
 from deskhand.store.repositories.lookups import some_customers
 

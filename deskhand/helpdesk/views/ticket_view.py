@@ -10,8 +10,8 @@ from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import Context, Verdict
-from deskhand.helpdesk.sourcing import CitedSentence, EvidenceView, annotated, evidence_views
-from deskhand.helpdesk.timeline import TimelineEntry, timeline_of
+from deskhand.helpdesk.views.citations import CitedSentence, EvidenceView, annotated, evidence_views
+from deskhand.helpdesk.views.timeline import TimelineEntry, timeline_of
 
 _Data = TypeVar("_Data", bound=Model)
 

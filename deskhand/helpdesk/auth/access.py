@@ -9,7 +9,7 @@ from urllib.parse import urlencode, urlsplit
 from fastapi import Depends, HTTPException, Request, Response
 
 from deskhand.domain.staff import Staff, StaffRole
-from deskhand.helpdesk.cookies import read_cookie, set_cookie
+from deskhand.helpdesk.auth.cookies import read_cookie, set_cookie
 from deskhand.helpdesk.services import services_of
 from deskhand.store.auth.sessions import SESSION_LIFETIME, Session, Sessions
 

@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from deskhand.helpdesk.errors import error_response, is_for_programs
-from deskhand.helpdesk.headers import headers_for
+from deskhand.helpdesk.security_headers import headers_for
 
 MAX_BODY_BYTES = 2_000_000
 _MAX_SIGN_IN_BYTES = 20_000

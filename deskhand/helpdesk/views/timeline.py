@@ -10,7 +10,7 @@ from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import Delivery, Interpretation, Undelivered
 from deskhand.domain.reviews import Review, ReviewOutcome
 from deskhand.domain.tickets import Ticket
-from deskhand.helpdesk.wording import plain
+from deskhand.helpdesk.views.formatting import plain
 
 _DEEDS = {"take_over": "took over", "hand_back": "handed it back", "resolve": "resolved it"}
 

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from deskhand.automation.error_bounds import CONFIDENCE, upper_bound
-from deskhand.helpdesk.charts import Chart, Scale, Series, decimal_steps, share_steps, time_steps
+from deskhand.helpdesk.views.charts import (
+    Chart,
+    Scale,
+    Series,
+    decimal_steps,
+    share_steps,
+    time_steps,
+)
 from deskhand.insights.aggregates import Aggregates, InsightsReport
 from deskhand.insights.periods import Period
 

@@ -12,7 +12,7 @@ from deskhand.context.search.terms import stems
 from deskhand.domain.actions import Failure
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.payloads import Context
-from deskhand.helpdesk import wording
+from deskhand.helpdesk.views import formatting
 from deskhand.text.markup.markdown import sentence_places
 from deskhand.text.quantities import find_quantities
 from deskhand.text.spans import Span
@@ -87,7 +87,9 @@ def _pieces(evidence: Evidence, ids: Iterator[str]) -> list[Piece]:
     starts = [(start, start) for start, _ in sentence_places(text)]
     pieces = [Piece(next(ids), text[slice(*span)]) for span in _cut((0, len(text)), starts)]
     return pieces + [
-        Piece(next(ids), wording.value(value), evidence.need if evidence.kind == "fact" else name)
+        Piece(
+            next(ids), formatting.value(value), evidence.need if evidence.kind == "fact" else name
+        )
         for name, value in evidence.values.items()
     ]
 

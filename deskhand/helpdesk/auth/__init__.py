@@ -1,0 +1,1 @@
+"""Signing in, and who may use which page."""
