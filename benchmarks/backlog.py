@@ -13,8 +13,8 @@ from rig import DESKHAND, megabytes_of, variables
 from deploy.kafka.local_broker import local_broker
 from deskhand.app.bootstrap import App, open_app
 from deskhand.app.settings import Environment
-from deskhand.cli.demo import load_sample
-from deskhand.cli.init import create_workspace
+from deskhand.cli.commands.demo import load_sample
+from deskhand.cli.commands.init import create_workspace
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.tickets import Attachment, Customer, Ticket
 from deskhand.domain.util.batching import batched

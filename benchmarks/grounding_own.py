@@ -13,11 +13,11 @@ from grounding_alterations import Case, show_altered
 
 from deskhand.app.bootstrap import App, open_app
 from deskhand.app.settings import Environment
-from deskhand.cli.demo import load_sample
-from deskhand.cli.indexing import add_docs
-from deskhand.cli.init import create_workspace
-from deskhand.cli.tickets import ticket_events
-from deskhand.cli.triage import try_tickets
+from deskhand.cli.commands.demo import load_sample
+from deskhand.cli.commands.init import create_workspace
+from deskhand.cli.commands.triage import try_tickets
+from deskhand.cli.doc_indexing import add_docs
+from deskhand.cli.ticket_files import ticket_events
 from deskhand.domain.actions import Reply
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent

@@ -13,8 +13,8 @@ from queue_scale import milliseconds, signed_in
 
 from deskhand.app.bootstrap import App, open_app
 from deskhand.app.settings import Environment
-from deskhand.cli.demo import load_sample, open_shop
-from deskhand.cli.init import create_workspace
+from deskhand.cli.commands.demo import load_sample, open_shop
+from deskhand.cli.commands.init import create_workspace
 from deskhand.domain.topics import STAGES
 from deskhand.insights.projections import Summaries
 from deskhand.streams.embedded import EmbeddedRunner

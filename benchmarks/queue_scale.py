@@ -15,9 +15,9 @@ from fastapi.testclient import TestClient
 
 from deskhand.app.bootstrap import App, open_app
 from deskhand.app.settings import Environment
-from deskhand.cli.demo import load_sample
-from deskhand.cli.init import create_workspace
-from deskhand.cli.tickets import ticket_events
+from deskhand.cli.commands.demo import load_sample
+from deskhand.cli.commands.init import create_workspace
+from deskhand.cli.ticket_files import ticket_events
 from deskhand.domain.staff import Staff
 from deskhand.domain.topics import STAGES
 from deskhand.handlers.intake.skipped_rows import Skipped

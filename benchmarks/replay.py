@@ -20,8 +20,8 @@ from rig import DESKHAND
 
 from deskhand.app.bootstrap import App, open_app
 from deskhand.app.settings import Environment
-from deskhand.cli.demo import load_sample
-from deskhand.cli.init import create_workspace
+from deskhand.cli.commands.demo import load_sample
+from deskhand.cli.commands.init import create_workspace
 from deskhand.domain.tickets import Ticket
 
 _DRAIN = """

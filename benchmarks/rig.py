@@ -19,8 +19,8 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from deskhand.app.bootstrap import App, open_app
 from deskhand.app.database import database_url
 from deskhand.app.settings import Environment
-from deskhand.cli.evaluate import labelled_in
-from deskhand.cli.init import create_workspace
+from deskhand.cli.commands.evaluate import labelled_in
+from deskhand.cli.commands.init import create_workspace
 from deskhand.cli.output import Problems
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.tickets import Ticket

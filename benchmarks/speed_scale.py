@@ -13,8 +13,8 @@ import psycopg
 from rig import LONG, SHORT, Rig, Worker
 
 from deskhand.app.bootstrap import App
-from deskhand.cli.indexing import add_docs
-from deskhand.cli.init import create_workspace
+from deskhand.cli.commands.init import create_workspace
+from deskhand.cli.doc_indexing import add_docs
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.ports import ResolvedTicket
 from deskhand.domain.tickets import Customer, Ticket

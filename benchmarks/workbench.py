@@ -9,10 +9,10 @@ from pathlib import Path
 
 from deskhand.app.bootstrap import App, open_app
 from deskhand.app.settings import Environment
+from deskhand.cli.commands.evaluate import evaluate_tickets, labelled_in
+from deskhand.cli.commands.init import create_workspace
+from deskhand.cli.doc_indexing import add_docs
 from deskhand.cli.doc_origins import DocOrigins
-from deskhand.cli.evaluate import evaluate_tickets, labelled_in
-from deskhand.cli.indexing import add_docs
-from deskhand.cli.init import create_workspace
 from deskhand.cli.output import Problems, show, show_table
 from deskhand.context.search.index import DocIndex
 from deskhand.domain.errors import DeskhandError, InputError

@@ -12,8 +12,8 @@ from deploy.kafka.local_broker import local_broker
 from deskhand.app import resources
 from deskhand.app.bootstrap import open_app
 from deskhand.app.settings import Environment
-from deskhand.cli.demo import load_sample
-from deskhand.cli.init import create_workspace
+from deskhand.cli.commands.demo import load_sample
+from deskhand.cli.commands.init import create_workspace
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.inference.onnx.reranker import OnnxReranker

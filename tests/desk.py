@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from deskhand.cli.triage import as_line, try_tickets
+from deskhand.cli.commands.triage import as_line, try_tickets
 from deskhand.testing.harness import Harness
 
 DESKHAND = str(Path(sys.executable).with_name("deskhand"))

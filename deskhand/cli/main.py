@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from deskhand.cli import (
+from deskhand.cli.commands import (
     automation,
     backup,
     cases,

@@ -1,6 +1,6 @@
 import pytest
 
-from deskhand.cli.init import create_workspace
+from deskhand.cli.commands.init import create_workspace
 from deskhand.domain.errors import InputError
 from deskhand.workspace.loader import load_workspace
 

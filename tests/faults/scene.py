@@ -12,8 +12,8 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from deploy.kafka.local_broker import free_port
 from deskhand.app.bootstrap import open_app
 from deskhand.app.settings import Environment
-from deskhand.cli.init import create_workspace
-from deskhand.cli.records import add_records
+from deskhand.cli.commands.init import create_workspace
+from deskhand.cli.commands.records import add_records
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.util.clock import system_clock
 from deskhand.ingestion.readers.options import ReadOptions

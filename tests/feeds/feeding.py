@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psycopg
 
-from deskhand.cli.indexing import add_docs
+from deskhand.cli.doc_indexing import add_docs
 from deskhand.domain.topics import TOPICS
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.store.migrate import migrate

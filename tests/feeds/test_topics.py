@@ -7,7 +7,7 @@ import pytest
 import typer
 from confluent_kafka import Producer
 
-from deskhand.cli.records import add_records
+from deskhand.cli.commands.records import add_records
 from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.ingestion.readers.records import read_records

@@ -5,7 +5,7 @@ from itertools import permutations
 
 import pytest
 
-from deskhand.cli.records import add_records
+from deskhand.cli.commands.records import add_records
 from deskhand.ingestion import service as feeding
 from deskhand.ingestion.readers.options import ReadOptions
 from tests.feeds.feeding import (

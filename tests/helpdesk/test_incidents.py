@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from deskhand.cli.demo import open_shop
+from deskhand.cli.commands.demo import open_shop
 from deskhand.domain.records import LogLine
 from deskhand.domain.staff import Staff
 from deskhand.domain.tickets import Ticket

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from html import unescape
 
-from deskhand.cli.serve import advice
+from deskhand.cli.commands.serve import advice
 from deskhand.domain.errors import InputError
 from deskhand.domain.staff import Staff
 from deskhand.store.auth.accounts import Accounts

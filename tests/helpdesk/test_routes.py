@@ -10,7 +10,7 @@ import psycopg
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from deskhand.cli.init import create_workspace
+from deskhand.cli.commands.init import create_workspace
 from deskhand.domain.staff import ROLES, Staff
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TICKETS

@@ -11,7 +11,7 @@ from safetensors.numpy import save
 
 from deskhand.app.bootstrap import open_app
 from deskhand.app.settings import Environment
-from deskhand.cli.init import create_workspace
+from deskhand.cli.commands.init import create_workspace
 from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.domain.models import OUT_OF_SCOPE, Example, Prediction
 from deskhand.inference.intent import fitting, training, tuning

@@ -5,7 +5,7 @@ import shutil
 from contextlib import ExitStack, contextmanager
 
 from deskhand.app.settings import Environment
-from deskhand.cli.selecting import RecordingArgument
+from deskhand.cli.ticket_selection import RecordingArgument
 from deskhand.replay.case import CaseSelection
 from deskhand.replay.diff.comparison import compare
 from deskhand.replay.fakes.environment import WhatIf

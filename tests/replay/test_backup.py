@@ -7,7 +7,7 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
-from deskhand.cli.init import create_workspace
+from deskhand.cli.commands.init import create_workspace
 from deskhand.domain.errors import DeskhandError, InputError
 from deskhand.domain.staff import Staff
 from deskhand.domain.topics import TICKETS

@@ -8,11 +8,11 @@ import pytest
 from kafka.admin import ConfigResource, KafkaAdminClient
 
 from deskhand.app.tasks import remove_expired
-from deskhand.cli.demo import load_sample
-from deskhand.cli.forget import forgetter
-from deskhand.cli.indexing import add_docs
-from deskhand.cli.logs import add_logs
-from deskhand.cli.records import add_records
+from deskhand.cli.commands.demo import load_sample
+from deskhand.cli.commands.forget import forgetter
+from deskhand.cli.commands.logs import add_logs
+from deskhand.cli.commands.records import add_records
+from deskhand.cli.doc_indexing import add_docs
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import parse_event
 from deskhand.domain.models import Example

@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from deskhand.cli.evaluate import evaluate_tickets, labelled_in
+from deskhand.cli.commands.evaluate import evaluate_tickets, labelled_in
 from deskhand.cli.output import Problems
 from deskhand.ingestion.readers.options import ReadOptions
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from deskhand.app.settings import Environment
-from deskhand.cli.evaluate import evaluate_reviewed
+from deskhand.cli.commands.evaluate import evaluate_reviewed
 from deskhand.domain.errors import InputError
 from deskhand.replay.case import CaseSelection
 from tests.desk import CHARGED_TWICE, verified

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import ndcg_score
 
-from deskhand.cli.evaluate import labelled_in, show_report
+from deskhand.cli.commands.evaluate import labelled_in, show_report
 from deskhand.cli.output import Problems
 from deskhand.domain.errors import InputError
 from deskhand.evaluation.curves import curve

@@ -14,8 +14,8 @@ import pytest
 from bs4 import BeautifulSoup
 from defusedxml import ElementTree
 
+from deskhand.cli.doc_indexing import add_docs
 from deskhand.cli.edited_docs import edited_docs
-from deskhand.cli.indexing import add_docs
 from deskhand.domain.errors import InputError
 from deskhand.domain.records import Record
 from deskhand.domain.tickets import Ticket

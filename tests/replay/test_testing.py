@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from deskhand.cli.init import create_workspace
+from deskhand.cli.commands.init import create_workspace
 from deskhand.domain.errors import InputError
 from deskhand.handlers.decide.stage import Decider
 from deskhand.testing import Driver

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from deskhand.cli.indexing import add_docs
+from deskhand.cli.doc_indexing import add_docs
 from deskhand.domain.topics import DOCS
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.streams.kafka.consumer import Consumer

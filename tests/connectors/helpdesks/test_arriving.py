@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from deskhand.cli.forget import forgetter
+from deskhand.cli.commands.forget import forgetter
 from deskhand.domain.errors import UnavailableError
 from deskhand.store.repositories.remote_threads import RemoteThreads
 from tests.connectors.helpdesks.connected import MEMBERSHIP, SHIPPING, only

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from deskhand.cli.forget import forgetter
+from deskhand.cli.commands.forget import forgetter
 from deskhand.connectors.contract import Connection, Hook, LaterError, RefusedError, SignatureError
 from deskhand.connectors.plugins import open_connector
 from deskhand.ingestion.helpdesk_import import Importer

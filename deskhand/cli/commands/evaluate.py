@@ -10,10 +10,10 @@ import typer
 
 from deskhand.app.bootstrap import App, open_app
 from deskhand.app.settings import Environment, read_environment
-from deskhand.cli import options, selecting
+from deskhand.cli import options, ticket_selection
+from deskhand.cli.commands.triage import try_tickets
 from deskhand.cli.output import Problems, counted, progress_bars, show, show_json, show_table
-from deskhand.cli.selecting import RecordingArgument
-from deskhand.cli.triage import try_tickets
+from deskhand.cli.ticket_selection import RecordingArgument
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
@@ -44,11 +44,11 @@ def eval_command(
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
     html: Annotated[Path | None, typer.Option(help="Also write the report as a page.")] = None,
-    since: selecting.Since = None,
-    until: selecting.Until = None,
-    intent: selecting.Intents = None,
-    ticket: selecting.Tickets = None,
-    cases: selecting.OnlyCases = False,
+    since: ticket_selection.Since = None,
+    until: ticket_selection.Until = None,
+    intent: ticket_selection.Intents = None,
+    ticket: ticket_selection.Tickets = None,
+    cases: ticket_selection.OnlyCases = False,
     tenant: options.TenantName = DEFAULT_TENANT,
     column: options.ColumnsOption = None,
     encoding: options.Encoding = None,
@@ -56,7 +56,7 @@ def eval_command(
 ) -> None:
     """Score labelled or reviewed tickets stage by stage, and say what to fix first."""
     problems, reading = Problems(), options.read_options(tenant, column, encoding, day_first)
-    selection = selecting.selection_of(tenant, since, until, intent, ticket, cases)
+    selection = ticket_selection.selection_of(tenant, since, until, intent, ticket, cases)
     options.check_writable(html)
     if file and html and html.resolve() == file.resolve():
         raise InputError(f"--html {html} would overwrite the tickets; give it another name.")

@@ -11,10 +11,10 @@ from typing import Annotated, Any
 import typer
 
 from deskhand.app.settings import read_environment
-from deskhand.cli import options, selecting
+from deskhand.cli import options, ticket_selection
 from deskhand.cli.edited_docs import edited_docs
 from deskhand.cli.output import note, progress_bars, show, show_json
-from deskhand.cli.selecting import RecordingArgument
+from deskhand.cli.ticket_selection import RecordingArgument
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.replay.archive import Archive
@@ -51,13 +51,13 @@ def replay(
     model: Annotated[int | None, _what_if("This version of the intent model had.")] = None,
     docs: Annotated[list[Path] | None, _what_if("These docs had been added. Repeatable.")] = None,
     todays_docs: Annotated[bool, _what_if("The docs had been today's.", "--todays-docs")] = False,
-    since: selecting.Since = None,
-    until: selecting.Until = None,
-    intent: selecting.Intents = None,
-    ticket: selecting.Tickets = None,
-    cases: selecting.OnlyCases = False,
-    kafka: selecting.FromKafka = False,
-    offsets: selecting.OffsetsOption = None,
+    since: ticket_selection.Since = None,
+    until: ticket_selection.Until = None,
+    intent: ticket_selection.Intents = None,
+    ticket: ticket_selection.Tickets = None,
+    cases: ticket_selection.OnlyCases = False,
+    kafka: ticket_selection.FromKafka = False,
+    offsets: ticket_selection.OffsetsOption = None,
     tenant: options.TenantName = DEFAULT_TENANT,
     as_json: options.AsJson = False,
     junit: Annotated[Path | None, typer.Option(help="Also write JUnit XML here.")] = None,
@@ -77,7 +77,7 @@ def replay(
         "automation-drop": max_automation_drop,
     }
     thresholds = [Threshold.read(name, each) for name, each in limits.items() if each is not None]
-    selection = selecting.selection_of(tenant, since, until, intent, ticket, cases)
+    selection = ticket_selection.selection_of(tenant, since, until, intent, ticket, cases)
     options.check_writable(junit, html)
     files = [each.resolve() for each in (recording, junit, html) if each]
     if len(set(files)) < len(files):
@@ -94,7 +94,7 @@ def replay(
                 diff.add(compare(replayed))
                 advance(1)
         if not diff.tickets:
-            raise selecting.nothing_chosen()
+            raise ticket_selection.nothing_chosen()
         _report(diff, _subject(workspace, model, docs, todays_docs), as_json, junit, html)
 
 

@@ -15,15 +15,15 @@ from deskhand.app.bootstrap import App, open_app
 from deskhand.app.periodic import PeriodicTask, run_periodically
 from deskhand.app.settings import Environment
 from deskhand.app.worker import Worker, stop_on_signal
-from deskhand.cli.describing import show_outcome
-from deskhand.cli.indexing import add_docs
-from deskhand.cli.init import create_workspace
-from deskhand.cli.logs import add_logs
+from deskhand.cli.commands.init import create_workspace
+from deskhand.cli.commands.logs import add_logs
+from deskhand.cli.commands.records import add_records
+from deskhand.cli.commands.serve import LOOPBACK, Port, helpdesk
+from deskhand.cli.commands.triage import try_tickets
+from deskhand.cli.doc_indexing import add_docs
+from deskhand.cli.formatting import show_outcome
 from deskhand.cli.output import note, show, show_table
-from deskhand.cli.records import add_records
-from deskhand.cli.serve import LOOPBACK, Port, helpdesk
-from deskhand.cli.tickets import ticket_events
-from deskhand.cli.triage import try_tickets
+from deskhand.cli.ticket_files import ticket_events
 from deskhand.domain.actions import Assign, Classify, Escalate, Reply
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError

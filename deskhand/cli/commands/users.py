@@ -6,8 +6,8 @@ import typer
 
 from deskhand.app.bootstrap import App, open_app
 from deskhand.cli import options
+from deskhand.cli.commands.serve import DEFAULT_ADDRESS
 from deskhand.cli.output import note, show, show_table
-from deskhand.cli.serve import DEFAULT_ADDRESS
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.domain.staff import Staff, StaffRole

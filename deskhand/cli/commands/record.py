@@ -10,9 +10,9 @@ from typing import Annotated
 import typer
 
 from deskhand.app.settings import read_environment
-from deskhand.cli import options, selecting
+from deskhand.cli import options, ticket_selection
 from deskhand.cli.output import counted, note, progress_bars, show
-from deskhand.cli.selecting import RecordingArgument
+from deskhand.cli.ticket_selection import RecordingArgument
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.util.clock import system_clock
 from deskhand.replay.case import Absent, Case
@@ -28,17 +28,17 @@ def record(
     pseudonymise: Annotated[
         bool, typer.Option("--pseudonymise", help="Replace personal data with made-up values.")
     ] = False,
-    since: selecting.Since = None,
-    until: selecting.Until = None,
-    intent: selecting.Intents = None,
-    ticket: selecting.Tickets = None,
-    cases: selecting.OnlyCases = False,
-    kafka: selecting.FromKafka = False,
-    offsets: selecting.OffsetsOption = None,
+    since: ticket_selection.Since = None,
+    until: ticket_selection.Until = None,
+    intent: ticket_selection.Intents = None,
+    ticket: ticket_selection.Tickets = None,
+    cases: ticket_selection.OnlyCases = False,
+    kafka: ticket_selection.FromKafka = False,
+    offsets: ticket_selection.OffsetsOption = None,
     tenant: options.TenantName = DEFAULT_TENANT,
 ) -> None:
     """Export tickets with all that was known about them, to replay with no database."""
-    selection = selecting.selection_of(tenant, since, until, intent, ticket, cases)
+    selection = ticket_selection.selection_of(tenant, since, until, intent, ticket, cases)
     options.check_replaceable(file, "a recording", MANIFEST)
     left_out: Counter[str] = Counter()
     with ExitStack() as stack:
@@ -55,7 +55,7 @@ def record(
         for why, times in left_out.items():
             note(f"Left out {counted(times, 'ticket')}: {why}.")
         if not count:
-            raise selecting.nothing_chosen()
+            raise ticket_selection.nothing_chosen()
         draft.close()
         Path(draft.name).replace(file)
     show(f"Recorded {counted(count, 'ticket')} in {file}.")

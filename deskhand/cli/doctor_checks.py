@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from deskhand.app.bootstrap import App
+from deskhand.cli.commands.pause import UNFINISHED_RESTORE
 from deskhand.cli.output import counted
-from deskhand.cli.pause import UNFINISHED_RESTORE
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError
 from deskhand.domain.topics import KAFKA_TOPICS

@@ -7,7 +7,7 @@ import typer
 
 from deskhand.app.bootstrap import open_app
 from deskhand.cli import options
-from deskhand.cli.indexing import add_docs
+from deskhand.cli.doc_indexing import add_docs
 from deskhand.cli.output import counted, note, show, show_json, show_table
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError

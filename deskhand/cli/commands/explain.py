@@ -8,7 +8,7 @@ import typer
 
 from deskhand.app.bootstrap import open_app
 from deskhand.cli import options
-from deskhand.cli.describing import show_action, summary
+from deskhand.cli.formatting import show_action, summary
 from deskhand.cli.output import show
 from deskhand.domain import payloads
 from deskhand.domain.base import DEFAULT_TENANT, storable

@@ -10,8 +10,8 @@ from deskhand.app.bootstrap import App
 from deskhand.app.database import open_database
 from deskhand.app.resources import Resources
 from deskhand.app.settings import read_environment
-from deskhand.cli import examinations
-from deskhand.cli.examinations import DoctorWarning
+from deskhand.cli import doctor_checks
+from deskhand.cli.doctor_checks import DoctorWarning
 from deskhand.cli.output import counted, show
 from deskhand.domain.errors import DeskhandError
 from deskhand.workspace.loader import load_workspace
@@ -34,13 +34,13 @@ def doctor() -> None:
 
 
 def _examinations(app: App) -> Iterator[tuple[str, DoctorCheck]]:
-    yield "database", partial(examinations.backlog, app)
-    yield "models", partial(examinations.models, app)
-    yield "stages", partial(examinations.stages, app)
+    yield "database", partial(doctor_checks.backlog, app)
+    yield "models", partial(doctor_checks.models, app)
+    yield "stages", partial(doctor_checks.stages, app)
     if app.broker:
-        yield "kafka", partial(examinations.kafka, app.broker)
+        yield "kafka", partial(doctor_checks.kafka, app.broker)
     for name in app.workspace.settings.connections:
-        yield name, partial(examinations.connection, app, name)
+        yield name, partial(doctor_checks.connection, app, name)
 
 
 def _passes(name: str, examine: DoctorCheck) -> bool:

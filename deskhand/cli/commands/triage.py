@@ -6,9 +6,9 @@ from typing import Any
 
 from deskhand.app.bootstrap import App, open_app
 from deskhand.cli import options
-from deskhand.cli.describing import show_outcome
+from deskhand.cli.formatting import show_outcome
 from deskhand.cli.output import Problems, show_json
-from deskhand.cli.tickets import ticket_events
+from deskhand.cli.ticket_files import ticket_events
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.evidence import Evidence

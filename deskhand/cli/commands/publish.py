@@ -7,7 +7,7 @@ from deskhand.app.bootstrap import open_app
 from deskhand.app.settings import read_environment
 from deskhand.cli import options
 from deskhand.cli.output import Problems, counted, show
-from deskhand.cli.tickets import ticket_events
+from deskhand.cli.ticket_files import ticket_events
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import TICKETS
