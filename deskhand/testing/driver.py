@@ -32,7 +32,7 @@ from deskhand.ingestion.readers.records import read_records
 from deskhand.ingestion.service import IndexingResult
 from deskhand.store.repositories.failures import Failures
 from deskhand.testing.databases import throwaway_database
-from deskhand.testing.sealed import Fetch, FunctionSource, Handle, IsolatedHarness
+from deskhand.testing.isolation import Fetch, FunctionSource, Handle, IsolatedHarness
 from deskhand.workspace.loader import load_workspace
 
 PathName = str | PathLike[str]
