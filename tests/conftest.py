@@ -19,7 +19,7 @@ from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.inference.onnx.reranker import OnnxReranker
 from deskhand.store.database import Database
 from deskhand.store.private.server import PrivateServer
-from tests.desk import Desk
+from tests.support.desk import Desk
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from jinja2 import ChoiceLoader, PackageLoader
+
 from deskhand.evaluation import wording
 from deskhand.evaluation.causes import TITLES
 from deskhand.evaluation.curves import CurvePoint
@@ -18,6 +20,10 @@ _CURVES = {
     "intents": ("Intents", "have the right intent", "confident", "confident_right"),
     "answers": ("Answers", "come from a right doc", "answered", "answers_from_right_doc"),
 }
+
+# The page extends the frame that a replay's report has.
+_FOLDERS = [PackageLoader("deskhand.evaluation"), PackageLoader("deskhand.replay")]
+_pages = pages.overlay(loader=ChoiceLoader(_FOLDERS))
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,7 @@ class Plot:
 
 def as_page(report: EvaluationReport, subject: str) -> str:
     """`subject` says what was scored, such as a file's name."""
-    return pages.get_template("evaluation.html").render(
+    return _pages.get_template("evaluation.html").render(
         report=report,
         subject=subject,
         titles=TITLES,

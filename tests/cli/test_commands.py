@@ -13,8 +13,8 @@ import pytest
 
 from deskhand.app.settings import Environment, read_environment
 from deskhand.domain.util.cache_folder import cache_folder
-from tests.desk import eventually, reply_of
-from tests.helpdesk.forms import following, listed
+from tests.support.desk import eventually, reply_of
+from tests.support.forms import following, listed
 
 pytestmark = pytest.mark.slow
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from deskhand.domain.tickets import Ticket
-from tests.streams.test_kafka import Cluster
+from tests.streams.kafka.test_runner import Cluster
 
 
 @pytest.mark.connectors

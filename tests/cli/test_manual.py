@@ -8,7 +8,7 @@ from itertools import takewhile
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.cli.manual import COMMANDS, PAGES, ROOT, VARIABLES, command_in, options_of, parse
+from tests.support.manual import COMMANDS, PAGES, ROOT, VARIABLES, command_in, options_of, parse
 
 MARKDOWN = MarkdownIt("commonmark").enable("table")
 _CALL = re.compile(r"(?:^|[\s(])deskhand ([a-z][^|&>)\n]*)", re.M)

@@ -1,3 +1,3 @@
-from tests.connectors.mail_servers import box, dovecot
+from tests.support.mail_servers import box, dovecot
 
 __all__ = ["box", "dovecot"]

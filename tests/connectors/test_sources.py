@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from deskhand.domain.errors import InputError
-from tests.desk import escalation_of, reply_of, verified
+from tests.support.desk import escalation_of, reply_of, verified
 
 PLAYBOOK = """
 template = "order.j2"

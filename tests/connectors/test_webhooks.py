@@ -13,10 +13,10 @@ import pytest
 from deskhand.app.tasks import periodic_tasks
 from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.store.event_store import EventStore
-from tests.connectors.turning import turn
-from tests.desk import CHARGED_TWICE, verified
-from tests.helpdesk.client import signed_in, visitor
-from tests.helpdesk.forms import fields_of, said, soup_of
+from tests.support.desk import CHARGED_TWICE, verified
+from tests.support.forms import fields_of, said, soup_of
+from tests.support.http_client import signed_in, visitor
+from tests.support.periodic_tasks import turn
 
 pytestmark = pytest.mark.connectors
 

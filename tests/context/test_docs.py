@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from deskhand.domain.records import Record
-from tests.desk import escalation_of, reply_of, verified
+from tests.support.desk import escalation_of, reply_of, verified
 
 QUESTION = "How many days do I have to return an item?"
 

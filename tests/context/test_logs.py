@@ -4,7 +4,7 @@ import pytest
 
 from deskhand.app.tasks import remove_expired
 from deskhand.domain.records import LogLine
-from tests.desk import verified
+from tests.support.desk import verified
 
 PLAYBOOK = '[needs.errors]\nsource = "logs"\nwithin = "2d"\nrequest_id = "request_id"'
 

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from deskhand.domain.records import LogLine, Record
-from tests.desk import reply_of
+from tests.support.desk import reply_of
 
 TENANTS, CUSTOMERS = ["north", "south"], ["c1", "c2"]
 AUDIENCES = [

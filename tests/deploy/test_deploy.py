@@ -17,7 +17,7 @@ from deskhand.domain.topics import STAGES, read_by
 from deskhand.domain.util.clock import system_clock
 from deskhand.telemetry.metrics import Metrics
 from deskhand.telemetry.probes import Health, serving_probes
-from tests.cli.manual import ROOT, VARIABLES, parse
+from tests.support.manual import ROOT, VARIABLES, parse
 
 DEPLOY = ROOT / "deploy"
 DOCKERFILE = (DEPLOY / "image/Dockerfile").read_text()

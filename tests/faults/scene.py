@@ -20,13 +20,13 @@ from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.store import backup
 from deskhand.store.controls import PostgresControls
 from deskhand.store.database import Database
-from tests.desk import eventually
 from tests.faults import checker, traffic
 from tests.faults.fleet import Fleet
 from tests.faults.outside import Outside
 from tests.faults.reviewer import Reviewer
 from tests.faults.servers import Kafka, Postgres
 from tests.faults.topic import TicketsTopic
+from tests.support.desk import eventually
 
 _AT_A_TIME = 10
 _TICKETS_A_SECOND = 40

@@ -8,7 +8,7 @@ import time
 from contextlib import contextmanager
 from itertools import product
 
-from tests.proxy import PostgresProxy
+from tests.support.proxy import PostgresProxy
 
 # Less than the five minutes after which a stage takes lost events from Postgres anyway.
 _PATIENCE = 240

@@ -13,7 +13,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from deploy.kafka import local_broker
 from deskhand.store.private.server import PrivateServer
-from tests.desk import eventually
+from tests.support.desk import eventually
 
 
 class Postgres:

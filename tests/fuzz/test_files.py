@@ -24,7 +24,7 @@ from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.ingestion.readers.records import read_records
 from deskhand.ingestion.readers.tickets import read_tickets
 from deskhand.workspace.loader import parse_workspace
-from tests.fuzz.damage import damaged, damaged_bytes, objects, seeded
+from tests.support.damage import damaged, damaged_bytes, objects, seeded
 
 READERS = (read_tickets, read_examples, read_labelled, read_documents, read_records, read_logs)
 ROW = {

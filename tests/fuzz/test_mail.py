@@ -9,7 +9,7 @@ from deskhand.connectors.email.bounces import report_in
 from deskhand.connectors.email.messages import body_of, head_of, ids_in, read_message, subject_of
 from deskhand.connectors.email.senders import automated, reply_to, sender
 from deskhand.domain.errors import InputError
-from tests.fuzz.damage import damaged, damaged_bytes, seeded
+from tests.support.damage import damaged, damaged_bytes, seeded
 
 HEAD = (
     'From: "Ann =?utf-8?b?w6k=?=" <ann@example.com> (home)\nReply-To: team: a@b.example, c@d;\n'

@@ -17,7 +17,7 @@ from deskhand.text.language import language_of
 from deskhand.text.quantities import find_quantities
 from deskhand.text.redaction.masking import mask_secrets
 from deskhand.text.tone import is_urgent, sentiment_of
-from tests.fuzz.damage import damaged, seeded
+from tests.support.damage import damaged, seeded
 
 DATES = [
     *("2026-03-16T09:00:00.5Z", "Mon, 16 Mar 2026 09:00:00 +0100 (CET)", "31/01/26 9:30 pm EST"),

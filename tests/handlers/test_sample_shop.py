@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.desk import CHARGED_TWICE, escalation_of, of_type, reply_of, verified
+from tests.support.desk import CHARGED_TWICE, escalation_of, of_type, reply_of, verified
 
 pytestmark = pytest.mark.quick
 

@@ -5,8 +5,8 @@ import pytest
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake.events import ticket_event
 from deskhand.store.auth.tokens import TokenScope
-from tests.desk import CHARGED_TWICE, eventually, verified
-from tests.helpdesk.client import program, visitor
+from tests.support.desk import CHARGED_TWICE, eventually, verified
+from tests.support.http_client import program, visitor
 
 TICKETS, ACTIONS, REVIEWS = "/api/v1/tickets", "/api/v1/actions", "/api/v1/reviews"
 

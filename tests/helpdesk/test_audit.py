@@ -7,8 +7,8 @@ import pytest
 
 from deskhand.helpdesk.views.csv_exports import as_text
 from deskhand.store.auth.audit import Audit
-from tests.desk import CHARGED_TWICE, verified
-from tests.helpdesk.client import run_sql, signed_in
+from tests.support.desk import CHARGED_TWICE, verified
+from tests.support.http_client import run_sql, signed_in
 
 
 def exported(client, **filters):

@@ -1,7 +1,7 @@
-from tests.automating import ask, earn
-from tests.desk import CHARGED_TWICE, verified
-from tests.helpdesk.client import run_sql, signed_in
-from tests.helpdesk.forms import fields_of, said, soup_of
+from tests.support.automation import ask, earn
+from tests.support.desk import CHARGED_TWICE, verified
+from tests.support.forms import fields_of, said, soup_of
+from tests.support.http_client import run_sql, signed_in
 
 CHANGES = {
     "/automation/tolerate": {"percent": "5"},

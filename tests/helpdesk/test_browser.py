@@ -11,8 +11,8 @@ from deskhand.domain.tickets import Attachment
 from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.server import serving
 from deskhand.helpdesk.services import Services
-from tests.desk import CHARGED_TWICE, eventually, verified
-from tests.helpdesk.client import sign_in_link
+from tests.support.desk import CHARGED_TWICE, eventually, verified
+from tests.support.http_client import sign_in_link
 
 pytestmark = pytest.mark.browser
 

@@ -10,7 +10,7 @@ from deskhand.helpdesk.middleware import MAX_BODY_BYTES
 from deskhand.helpdesk.server import serving
 from deskhand.helpdesk.services import Services
 from deskhand.store.database import Database
-from tests.helpdesk.client import signed_in, visitor
+from tests.support.http_client import signed_in, visitor
 
 
 def raising(error):

@@ -1,10 +1,13 @@
 from deskhand.domain.topics import TICKETS
 from deskhand.streams.kafka.consumer import Consumer
 from deskhand.streams.kafka.messages import KafkaMessage
-from tests.desk import CHARGED_TWICE, verified
-from tests.handlers.test_calls import approve, bank  # noqa: F401
-from tests.helpdesk.client import signed_in
-from tests.helpdesk.forms import Ticket, fields_of, listed, said, soup_of
+from tests.handlers.deliver.test_calls import (
+    approve,  # noqa: F401
+    bank,  # noqa: F401
+)
+from tests.support.desk import CHARGED_TWICE, verified
+from tests.support.forms import Ticket, fields_of, listed, said, soup_of
+from tests.support.http_client import signed_in
 
 
 def first_form(admin):

@@ -8,7 +8,7 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.staff import Staff
 from deskhand.store.auth.accounts import Accounts
 from deskhand.store.auth.tokens import Tokens, TokenScope
-from tests.helpdesk.client import is_signed_in, run_sql, sign_in_link, signed_in, visitor
+from tests.support.http_client import is_signed_in, run_sql, sign_in_link, signed_in, visitor
 
 
 def secret_on(response):

@@ -21,10 +21,10 @@ from deskhand.store.auth.accounts import Accounts
 from deskhand.store.auth.tokens import Tokens, TokenScope
 from deskhand.streams.kafka.consumer import Consumer
 from deskhand.streams.kafka.messages import KafkaMessage
-from tests.desk import Desk, verified
-from tests.helpdesk.client import program, run_sql, signed_in, visitor
-from tests.helpdesk.routes import ANYONE, LETTER, PASSWORD, ROUTES, SIGNED
-from tests.helpdesk.watching import do_chores
+from tests.support.desk import Desk, verified
+from tests.support.http_client import program, run_sql, signed_in, visitor
+from tests.support.insights import do_chores
+from tests.support.routes import ANYONE, LETTER, PASSWORD, ROUTES, SIGNED
 
 # It is in all of the first tenant's data, and in no request.
 SECRET = "quokka"

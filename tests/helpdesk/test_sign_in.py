@@ -11,7 +11,7 @@ from deskhand.helpdesk.services import Services
 from deskhand.store.auth.accounts import Accounts
 from deskhand.store.auth.login_throttle import LoginThrottle, TooManyAttemptsError
 from deskhand.store.auth.sessions import Sessions
-from tests.helpdesk.client import (
+from tests.support.http_client import (
     hidden_fields,
     is_signed_in,
     run_sql,

@@ -1,9 +1,9 @@
 import pytest
 
 from deskhand.helpdesk.pages import queue
-from tests.desk import CHARGED_TWICE, verified
-from tests.helpdesk.client import signed_in
-from tests.helpdesk.forms import Ticket, listed, said, soup_of
+from tests.support.desk import CHARGED_TWICE, verified
+from tests.support.forms import Ticket, listed, said, soup_of
+from tests.support.http_client import signed_in
 
 DAMAGED = "The espresso machine from order A-1033 was delivered with a smashed water tank."
 

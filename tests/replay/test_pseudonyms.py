@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from deskhand.domain.records import Record
-from tests.replay.replaying import is_exact, replays
+from tests.support.replay import is_exact, replays
 
 pytestmark = [pytest.mark.replay, pytest.mark.slow]
 

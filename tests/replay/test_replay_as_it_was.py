@@ -12,10 +12,10 @@ from deskhand.handlers.intake.events import ticket_event
 from deskhand.replay.case import CaseSelection
 from deskhand.replay.fakes.environment import WhatIf
 from deskhand.replay.replayer import Replayer
-from tests.desk import CHARGED_TWICE, verified
-from tests.handlers.test_assistance import POLICY, QUESTION, use
-from tests.llm_servers import Http, stand_in
-from tests.replay.replaying import (
+from tests.handlers.test_llm_roles import POLICY, QUESTION, use
+from tests.support.desk import CHARGED_TWICE, verified
+from tests.support.llm_servers import Http, stand_in
+from tests.support.replay import (
     differences,
     edited,
     is_exact,

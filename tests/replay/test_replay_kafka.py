@@ -6,9 +6,9 @@ from contextlib import closing
 import psycopg
 import pytest
 
-from tests.desk import eventually
-from tests.replay.replaying import is_exact, replays, sample_tickets
-from tests.streams.test_kafka import Cluster, is_idle
+from tests.streams.kafka.test_runner import Cluster, is_idle
+from tests.support.desk import eventually
+from tests.support.replay import is_exact, replays, sample_tickets
 
 pytestmark = [pytest.mark.replay, pytest.mark.kafka]
 

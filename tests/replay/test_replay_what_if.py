@@ -26,11 +26,11 @@ from deskhand.replay.fakes.docs import OtherDocs
 from deskhand.replay.fakes.environment import WhatIf
 from deskhand.replay.recording import MANIFEST, open_recording
 from deskhand.workspace.loader import load_workspace
-from tests.desk import DESKHAND, Desk
-from tests.helpdesk.client import signed_in
-from tests.helpdesk.forms import Ticket as TicketPage
-from tests.helpdesk.forms import fields_of, soup_of
-from tests.replay.replaying import (
+from tests.support.desk import DESKHAND, Desk
+from tests.support.forms import Ticket as TicketPage
+from tests.support.forms import fields_of, soup_of
+from tests.support.http_client import signed_in
+from tests.support.replay import (
     copy_with,
     differences,
     edited,

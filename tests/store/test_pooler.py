@@ -21,9 +21,9 @@ from deskhand.store import backup, timeouts
 from deskhand.store.crash_counts import CrashCount, CrashCounter
 from deskhand.store.database import SERVICE, AccessScope, Database
 from deskhand.store.repositories.customer_data import PostgresCustomerData
-from tests.desk import CHARGED_TWICE, eventually, verified
-from tests.proxy import PostgresProxy
-from tests.stored import query
+from tests.support.database import query
+from tests.support.desk import CHARGED_TWICE, eventually, verified
+from tests.support.proxy import PostgresProxy
 
 PGBOUNCER = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
 SESSIONS = 3

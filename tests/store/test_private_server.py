@@ -13,8 +13,8 @@ from psycopg.conninfo import conninfo_to_dict
 from deskhand.domain.errors import UnavailableError
 from deskhand.store.database import SERVICE, Database
 from deskhand.store.private.server import PrivateServer
-from tests.desk import eventually
-from tests.stored import query
+from tests.support.database import query
+from tests.support.desk import eventually
 
 pytestmark = pytest.mark.slow
 

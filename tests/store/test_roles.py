@@ -10,7 +10,7 @@ from deskhand.domain.records import Record
 from deskhand.store import backup, database
 from deskhand.store.database import AccessScope, Database
 from deskhand.store.repositories.customer_data import PostgresCustomerData
-from tests.stored import query
+from tests.support.database import query
 
 
 def as_new_user(url, rights, *, is_owner):

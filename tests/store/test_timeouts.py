@@ -12,9 +12,9 @@ from deskhand.domain.errors import DeskhandError, UnavailableError
 from deskhand.domain.tickets import Ticket
 from deskhand.store import backup, timeouts
 from deskhand.store.database import SERVICE, Database
-from tests.desk import eventually
-from tests.proxy import PostgresProxy
-from tests.stored import query
+from tests.support.database import query
+from tests.support.desk import eventually
+from tests.support.proxy import PostgresProxy
 
 ADD = "insert into followers (name) values ('a')"
 MIGRATION_LOCK = "select pg_advisory_xact_lock(hashtext('deskhand.migrations'))"

@@ -23,8 +23,8 @@ from deskhand.streams.kafka.consumer import Consumer
 from deskhand.streams.kafka.messages import KafkaMessage
 from deskhand.streams.pipeline import DEADLY
 from deskhand.streams.retry import retry_while_unavailable
-from tests.desk import eventually
-from tests.stored import query
+from tests.support.database import query
+from tests.support.desk import eventually
 
 _AT_WORK = "select from deskhand.batches_in_hand join pg_stat_activity on pid = session"
 

@@ -15,8 +15,8 @@ import pytest
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.store import backup
 from deskhand.workspace.loader import load_workspace
-from tests.desk import Desk, reply_of, verified
-from tests.stored import everything, query
+from tests.support.database import everything, query
+from tests.support.desk import Desk, reply_of, verified
 
 pytestmark = pytest.mark.slow
 

@@ -3,11 +3,11 @@ from contextlib import closing
 
 import pytest
 
-from tests.connectors.helpdesks.chatwoot import ChatwootStandIn
-from tests.connectors.helpdesks.connected import connecting
-from tests.connectors.helpdesks.zammad import ZammadStandIn
-from tests.connectors.helpdesks.zendesk import ZendeskStandIn
-from tests.desk import Desk
+from tests.support.desk import Desk
+from tests.support.helpdesks.chatwoot import ChatwootStandIn
+from tests.support.helpdesks.connected import connecting
+from tests.support.helpdesks.zammad import ZammadStandIn
+from tests.support.helpdesks.zendesk import ZendeskStandIn
 
 VENDORS = {each.name: each for each in (ZendeskStandIn, ChatwootStandIn, ZammadStandIn)}
 _GROUPS = (

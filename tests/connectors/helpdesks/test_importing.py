@@ -9,8 +9,8 @@ from deskhand.cli.commands.forget import forgetter
 from deskhand.connectors.contract import Connection, Hook, LaterError, RefusedError, SignatureError
 from deskhand.connectors.plugins import open_connector
 from deskhand.ingestion.helpdesk_import import Importer
-from tests.connectors.helpdesks.connected import MEMBERSHIP, only
-from tests.connectors.helpdesks.standin import ANN, MARTA, StatusError
+from tests.support.helpdesks.connected import MEMBERSHIP, only
+from tests.support.helpdesks.standin import ANN, MARTA, StatusError
 
 pytestmark = [pytest.mark.connectors, pytest.mark.slow]
 

@@ -2,11 +2,11 @@
 
 import pytest
 
-from tests.automating import QUESTION, REVIEWS_TO_EARN
-from tests.connectors.helpdesks.connected import MEMBERSHIP, SHIPPING, connecting, only
-from tests.connectors.helpdesks.standin import ANN, LENA, MARTA
-from tests.connectors.helpdesks.zammad import ZammadStandIn
-from tests.desk import CHARGED_TWICE
+from tests.support.automation import QUESTION, REVIEWS_TO_EARN
+from tests.support.desk import CHARGED_TWICE
+from tests.support.helpdesks.connected import MEMBERSHIP, SHIPPING, connecting, only
+from tests.support.helpdesks.standin import ANN, LENA, MARTA
+from tests.support.helpdesks.zammad import ZammadStandIn
 
 pytestmark = [pytest.mark.connectors, pytest.mark.slow]
 

@@ -13,12 +13,12 @@ from deskhand.connectors.contract import Post
 from deskhand.connectors.sync.sending import dispatch_one
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.store.database import Database
-from tests.connectors.helpdesks.connected import MEMBERSHIP, SHIPPING, only
-from tests.connectors.helpdesks.standin import ANN, HOOK_SECRET, LENA, MARTA, TOKEN, StatusError
-from tests.desk import CHARGED_TWICE, eventually
-from tests.helpdesk.client import run_sql, signed_in
-from tests.helpdesk.forms import fields_of, said, soup_of
-from tests.stored import tables_with
+from tests.support.database import tables_with
+from tests.support.desk import CHARGED_TWICE, eventually
+from tests.support.forms import fields_of, said, soup_of
+from tests.support.helpdesks.connected import MEMBERSHIP, SHIPPING, only
+from tests.support.helpdesks.standin import ANN, HOOK_SECRET, LENA, MARTA, TOKEN, StatusError
+from tests.support.http_client import run_sql, signed_in
 
 pytestmark = [pytest.mark.connectors, pytest.mark.slow]
 

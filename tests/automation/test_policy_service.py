@@ -1,0 +1,128 @@
+from deskhand.domain.models import Example
+from tests.support.automation import QUESTION, approve_answers, ask, earn, reply_grants
+from tests.support.desk import CHARGED_TWICE, reply_of, verified
+
+
+def changes(desk):
+    return [change for _, change in desk.app.steward.policies.changes("default", 50)]
+
+
+def ask_until(desk, why):
+    for number in range(len(reply_grants(desk)), 300):
+        if ask(desk, f"Q-{number}")["why"] == why:
+            return f"Q-{number}"
+    raise AssertionError(f"no grant was {why}")
+
+
+def test_reviews_earn_automation_once_a_rate_is_tolerated_and_errors_end_it(desk):
+    steward = desk.app.steward
+    approve_answers(desk)
+    steward.tend()
+    assert ask(desk, "before")["why"] == "not_earned"
+
+    steward.tolerate("default", "ada", 0.2)
+    ask_until(desk, "earned")
+    sent = len(desk.sent())
+    desk.wait(minutes=1)
+
+    assert len(desk.sent()) == sent + 1
+    assert reply_of(desk.triage(QUESTION))["citations"] == ["returns"]
+    assert not steward.policies.latest("other").cleared
+    earned_under = reply_grants(desk)[-1]["policy"]
+
+    desk.review(ask_until(desk, "sample"), "reject", action_id=desk.drafts()[-1]["id"])
+    steward.tend()
+
+    assert ask(desk, "after")["why"] == "not_earned"
+    assert changes(desk)[0] == "Answering fell back to review: out_of_scope"
+    assert steward.policies.version("default", earned_under).cleared["reply"]
+
+
+def test_a_change_of_wording_ends_it_before_the_steward_has_looked(desk):
+    earn(desk)
+    desk.write("playbooks/default.toml", 'description = "anything else"\n')
+
+    assert ask(desk, "after")["why"] == "changed"
+    desk.app.steward.tend()
+    assert not desk.app.steward.policies.latest("default").cleared
+
+
+def test_a_new_model_ends_it_too(desk):
+    earn(desk)
+    texts = {"greeting": ["hello", "hi there", "good day"], "thanks": ["thanks", "cheers", "ta"]}
+    desk.app.models.train("default", [Example(t, i) for i, each in texts.items() for t in each])
+
+    assert ask(desk, "after")["why"] in ("changed", "not_earned")
+    desk.app.steward.tend()
+    assert not desk.app.steward.policies.latest("default").cleared
+
+
+def test_it_stops_while_samples_go_unreviewed(desk, monkeypatch):
+    monkeypatch.setattr("deskhand.automation.policy_service._SAMPLES_WATCHED", 1)
+    earn(desk)
+    sample = ask_until(desk, "sample")
+    draft = desk.drafts()[-1]
+    desk.wait(hours=25)
+    desk.app.steward.tend()
+    assert changes(desk)[0] == "Answering stopped: samples go unreviewed"
+    assert ask(desk, "meanwhile")["why"] in ("unwatched", "sample")
+
+    desk.review(sample, "approve", action_id=draft["id"])
+    desk.app.steward.tend()
+
+    assert changes(desk)[0] == "Answering resumed"
+
+
+def test_correcting_automatic_labels_ends_their_automation(shop):
+    steward = shop.app.steward
+    steward.tolerate("default", "ada", 0.2)
+    steward.force("default", "ada", "classify", None, "earned")
+
+    def label(id):
+        shop.send("Where is my order?", id=id)
+        events = shop.events("actions.review", "actions.verified")
+        return [e["data"] for e in events if e["data"]["action"]["type"] == "classify"][-1]
+
+    for id in map(str, range(25)):
+        shop.review(id, "approve", action_id=label(id)["action"]["id"])
+    steward.tend()
+    assert steward.policies.latest("default").cleared["classify"].keys() == {"order_status"}
+
+    automatic = [id for id in "abcdefghijkl" if label(id)["grant"]["why"] == "earned"]
+    for id in automatic[-4:]:
+        shop.review(id, "correct", intent="refund_status")
+    steward.tend()
+
+    assert label("after")["grant"]["why"] == "not_earned"
+    [standing] = steward.section("default", "classify").reviewed
+    assert standing.evidence == "no reviews since errors rose"
+    examples = shop.app.retrainer.examples.until("default", 1_000)
+    corrected = [(e.thread_id, e.intent, e.held_out) for e in examples if e.is_correction]
+    assert corrected == [(id, "refund_status", False) for id in automatic[-4:]]
+
+
+def test_the_narrower_mode_wins_and_a_shadow_is_never_sent(shop):
+    steward = shop.app.steward
+    steward.force("default", "ada", "reply", None, "automatic")
+    steward.force("default", "ada", "reply", "duplicate_charge", "shadow")
+
+    shop.send(CHARGED_TWICE, id="T", customer=verified("C-101"))
+    shop.review("T", "approve", action_id=shop.drafts()[-1]["id"])
+    shop.wait(minutes=1)
+    assert shop.sent() == []
+
+    steward.force("default", "ada", "reply", "duplicate_charge", None)
+    shop.send(CHARGED_TWICE, id="U", customer=verified("C-101"))
+    shop.wait(minutes=1)
+    assert len(shop.sent()) == 1
+
+
+def test_the_command_sets_the_rate_and_says_where_things_stand(desk):
+    approve_answers(desk, 2)
+
+    assert "from 0.1% to 20%" in desk.command("automation", "--tolerate", "50", expect=1).stderr
+    said = desk.command("automation", "--tolerate", "3").stdout
+
+    assert "Tolerated error rate: 3%" in said
+    assert "2 reviewed, 0 wrong" in said
+    assert desk.app.steward.policies.latest("default").tolerated == 0.03

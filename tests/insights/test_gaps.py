@@ -1,0 +1,110 @@
+import psycopg
+import pytest
+
+from tests.support.http_client import signed_in
+from tests.support.insights import do_chores, start_over, waiting_reply, words_of
+
+QUESTION = "How many days do I have to return an item?"
+POLICY = "# Returns\n\nYou can return an item within 30 days of delivery."
+SHIPPING = [
+    "Do you ship to Australia?",
+    "Can you ship my order to Australia?",
+    "Is shipping to Australia possible? <script>alert(1)</script>",
+]
+
+
+@pytest.fixture
+def desk(desk):
+    desk.edit("deskhand.toml", 'teams = ["support"]', 'teams = ["support", "billing"]')
+    desk.add_doc("returns", POLICY, title="Sending things back")
+    return desk
+
+
+def gaps(desk, **who):
+    do_chores(desk)
+    return words_of(signed_in(desk, **who).get("/gaps"))
+
+
+def test_unanswered_questions_are_grouped_and_the_most_asked_come_first(desk):
+    desk.send("Are you hiring baristas this summer?", id="jobs")
+    for text in [*SHIPPING, QUESTION, "I want to speak to a real person about my sofa."]:
+        desk.send(text)
+    desk.send("Full time, I mean.", thread_id="jobs")
+    desk.review("jobs", "correct", team="billing")
+    do_chores(desk)
+    start_over(desk)
+
+    shown = gaps(desk)
+
+    assert shown.index("3 tickets") < shown.index("Australia") < shown.index("1 ticket Are you")
+    assert all(text in shown for text in SHIPPING)
+    assert shown.count("hiring") == 1
+    assert QUESTION not in shown
+    assert "sofa" not in shown
+    assert "<script>alert" not in signed_in(desk).get("/gaps").text
+    assert "Australia" not in gaps(desk, teams=["billing"])
+    assert "hiring" not in gaps(desk, teams=["support"])
+    assert "No unanswered questions" in gaps(desk, tenant="other")
+
+
+def test_questions_are_forgotten_once_nothing_shows_them(desk):
+    def kept():
+        do_chores(desk, "update the insights", "remove old questions")
+        with psycopg.connect(desk.url) as connection:
+            return {text for (text,) in connection.execute("select text from deskhand.questions")}
+
+    desk.send(QUESTION)
+    desk.send(SHIPPING[0])
+    assert kept() == {QUESTION, SHIPPING[0]}
+    desk.wait(days=9)
+    assert kept() == {SHIPPING[0]}
+    desk.wait(days=90)
+    assert kept() == set()
+
+
+def test_a_conflict_shows_until_one_of_its_docs_is_mended(desk):
+    desk.add_doc("faq", POLICY.replace("30", "14"))
+    desk.send(QUESTION)
+    desk.send(QUESTION)
+
+    shown = gaps(desk)
+    assert all(each in shown for each in ("2 tickets", "within 14 days", "Nothing settles it"))
+
+    desk.add_doc("faq", POLICY)
+    assert "No conflicts" in gaps(desk)
+
+
+def test_a_doc_that_only_one_team_may_see_is_named_to_nobody_else(desk):
+    desk.write(
+        "playbooks/default.toml",
+        '[needs.limit]\nsource = "docs"\ninternal = true\nrequired = false\n'
+        "query = 'goodwill credit'\nextract = 'up to (?P<euros>\\d+) euros'",
+    )
+    desk.add_doc("general", "Goodwill credit: up to 10 euros.", audience="internal")
+    desk.add_doc("magpie", "Goodwill credit: up to 75 euros.", audience="team:support")
+    desk.send(QUESTION)
+
+    assert "up to 75 euros" in gaps(desk, teams=["support"])
+    assert "No conflicts" in gaps(desk)
+    assert "magpie" not in gaps(desk)
+
+
+def test_a_doc_whose_drafts_are_rejected_shows_until_it_changes(desk):
+    def review(id, decision):
+        desk.send(QUESTION, id=id)
+        desk.review(id, decision, action_id=waiting_reply(desk, id), reason=f"Out of date ({id})")
+
+    review("a", "approve")
+    review("b", "reject")
+    assert "No doc stands out" in gaps(desk)
+
+    review("c", "reject")
+    shown = gaps(desk)
+    assert "2 rejected Sending things back returns 67% of 3 reviewed drafts" in shown
+    assert "Out of date (c)" in shown
+    assert "No doc stands out" in gaps(desk, teams=["billing"])
+
+    desk.add_doc("returns", POLICY, title="Sending things back", audience="team:billing")
+    assert "Sending things back" not in gaps(desk)
+    desk.add_doc("returns", POLICY.replace("30", "60"))
+    assert "No doc stands out" in gaps(desk)

@@ -1,0 +1,181 @@
+"""Stands in for Chatwoot."""
+
+import hmac
+import json
+import re
+import time
+
+from bs4 import BeautifulSoup
+from markdown_it import MarkdownIt
+
+from tests.support.helpdesks.standin import GROUPS, HOOK_SECRET, StandIn, StatusError, route
+
+API = "/api/v1/accounts/3"
+_TEAM_IDS = {name: id for id, name in GROUPS.items()}
+_STATUSES = {"public": "published", "draft": "draft", "staff": "archived"}
+_ORDERS = {
+    "last_activity_at_desc": lambda case: -case.changed_at.timestamp(),
+    "created_at_asc": lambda case: case.id,
+}
+
+
+class ChatwootStandIn(StandIn):
+    name = "chatwoot"
+    settings = 'account = 3\ntoken_env = "DESK_TOKEN"\nintent_field = "topic"'
+
+    def webhook(self, case, age=0, secret=HOOK_SECRET):
+        event = {"event": "message_created", "id": 1, "conversation": {"id": case.id}}
+        if len(self.requests) % 2:
+            event = {"event": "conversation_updated", "id": case.id}
+        return self.signed(json.dumps(event), age, secret)
+
+    def signed(self, body, age=0, secret=HOOK_SECRET):
+        now = int(time.time()) - age
+        mac = hmac.digest(secret.encode(), f"{now}.{body}".encode(), "sha256").hex()
+        return {"X-Chatwoot-Signature": f"sha256={mac}", "X-Chatwoot-Timestamp": str(now)}, body
+
+    def authenticate(self, path, request):
+        if request.headers.get("api_access_token") != self.token:
+            raise StatusError(401)
+
+    @route("GET", "/api/v1/profile")
+    def profile(self, request):
+        return {"name": "Deskhand", "accounts": [{"id": 3, "role": "agent"}]}
+
+    @route("GET", f"{API}/inboxes")
+    def inboxes(self, request):
+        return {"payload": [{"id": 1, "name": "Website"}] if self.is_agent else []}
+
+    @route("GET", f"{API}/teams")
+    def teams(self, request):
+        return [{"id": id, "name": name.lower()} for id, name in GROUPS.items()]
+
+    @route("GET", f"{API}/conversations", "page", "status", "sort_by")
+    def conversations(self, request):
+        status = request.query.get("status", "open")
+        order = _ORDERS[request.query.get("sort_by", "last_activity_at_desc")]
+        found = map(_conversation, sorted(self.cases.values(), key=order))
+        wanted = [each for each in found if status in ("all", each["status"])]
+        return {"data": {"payload": self.numbered_page(wanted, request)}}
+
+    @route("GET", rf"{API}/conversations/(\d+)")
+    def conversation(self, request, id):
+        return _conversation(self.case(id))
+
+    @route("GET", rf"{API}/conversations/(\d+)/messages", "after")
+    def messages(self, request, id):
+        entries = self.case(id).entries
+        if "after" in request.query:
+            page = [each for each in entries if each.id > int(request.query["after"])][:100]
+        else:
+            page = entries[-20:]
+        return {"payload": [_message(each) for each in page]}
+
+    @route("POST", rf"{API}/conversations/(\d+)/messages")
+    def create_message(self, request, id):
+        body = request.body
+        self.require(body.get("message_type", "outgoing") == "outgoing", "the message's type")
+        self.require("(mention://" not in body["content"], "it would notify an agent")
+        # Left out, it is public.
+        is_private = body.get("private", False)
+        text = _as_shown(body["content"])
+        self.post(self.case(id), text, body, private=is_private, reaches_customer=not is_private)
+        return {}
+
+    @route("POST", rf"{API}/conversations/(\d+)/assignments")
+    def assign(self, request, id):
+        self.require(request.body.keys() == {"team_id"}, "with an assignee, the team is ignored")
+        self.change(self.case(id), group=GROUPS.get(request.body["team_id"]), assignee=None)
+
+    @route("POST", rf"{API}/conversations/(\d+)/toggle_priority")
+    def prioritise(self, request, id):
+        priority = request.body["priority"]
+        self.require(priority in ("low", "medium", "high", "urgent"), "the priority")
+        self.change(self.case(id), priority=priority.replace("medium", "normal"))
+
+    @route("GET", rf"{API}/conversations/(\d+)/labels")
+    def labels(self, request, id):
+        return {"payload": self.case(id).tags}
+
+    @route("POST", rf"{API}/conversations/(\d+)/labels")
+    def replace_labels(self, request, id):
+        case = self.case(id)
+        self.suffering(case, "tags", lambda: self.change(case, tags=request.body["labels"]))
+
+    @route("GET", f"{API}/portals")
+    def portals(self, request):
+        return {"payload": [{"slug": "old", "archived": True}, {"slug": "help", "archived": False}]}
+
+    @route("GET", f"{API}/portals/help/articles", "page")
+    def list_articles(self, request):
+        articles = [
+            {
+                "id": each.id,
+                "title": each.title,
+                "slug": f"{each.id}-article",
+                "content": each.text,
+                "status": _STATUSES[each.state],
+                "updated_at": 1780000000,
+            }
+            for each in self.articles.values()
+        ]
+        return {"payload": self.numbered_page(articles, request)}
+
+
+def _as_shown(content):
+    filled = re.sub(r"\{\{.*?\}\}|\{%.*?%\}", "FILLED IN", content)
+    markup = MarkdownIt().enable("strikethrough").render(filled)
+    listed = markup.replace("</p>\n", "\n\n").replace("<ul>\n", "").replace("<li>", "- ")
+    return BeautifulSoup(listed, "lxml").text.strip()
+
+
+def _contact(person):
+    named = {"id": person.id, "name": person.name, "email": person.email}
+    return named | {"identifier": person.shop_id, "type": "user" if person.is_staff else "contact"}
+
+
+def _conversation(case):
+    meta = {
+        "sender": _contact(case.customer),
+        "hmac_verified": bool(case.entries) and case.entries[0].channel == "portal",
+        **(
+            {"team": {"id": _TEAM_IDS[case.group], "name": case.group.lower()}}
+            if case.group
+            else {}
+        ),
+        **({"assignee": _contact(case.assignee)} if case.assignee else {}),
+    }
+    return {
+        "id": case.id,
+        "meta": meta,
+        "status": "resolved" if case.is_solved else "open",
+        "priority": case.priority and case.priority.replace("normal", "medium"),
+        "labels": case.tags,
+        "additional_attributes": {"mail_subject": case.subject} if case.subject else {},
+        "custom_attributes": {"topic": case.intent} if case.intent else {},
+        "last_activity_at": int(case.changed_at.timestamp()),
+    }
+
+
+def _message(entry):
+    author, attributes = entry.author, dict(entry.raw.get("content_attributes", {}))
+    is_incoming = author and not author.is_staff
+    if entry.channel == "email":
+        attributes["email"] = {"auto_reply": entry.is_automatic}
+    if entry.failure:
+        attributes["external_error"] = entry.failure
+    if author is None:
+        attributes["automation_rule_id"] = 1
+    # The agents' editor writes Markdown.
+    typed = entry.text if is_incoming else re.sub(r"[*_\[\]]", r"\\\g<0>", entry.text)
+    return {
+        "id": entry.id,
+        "content": entry.raw.get("content", typed),
+        "message_type": 0 if is_incoming else 1,
+        "content_type": "incoming_email" if entry.channel == "email" else "text",
+        "content_attributes": attributes,
+        "status": "failed" if entry.failure else "sent",
+        "private": entry.private,
+        "created_at": int(entry.at.timestamp()),
+        **({"sender": _contact(author)} if author else {}),
+    }

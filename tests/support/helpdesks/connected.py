@@ -1,0 +1,112 @@
+"""A workspace that is connected to a stand-in."""
+
+from contextlib import closing, contextmanager
+
+import pytest
+
+from deskhand.connectors.sync.mirroring import mirror_one
+from deskhand.connectors.sync.sending import plan
+from tests.support.desk import CHARGED_TWICE
+from tests.support.helpdesks.standin import HOOK_SECRET, LENA, MARTA, TOKEN
+from tests.support.http_client import run_sql, visitor
+from tests.support.periodic_tasks import turn
+
+SHIPPING = "How long does it take you to ship to the US, and what do you charge for it?"
+"""Answered by itself, like a double charge."""
+MEMBERSHIP = "What does the Plus plan cost per year, and what's included?"
+"""Its answer waits for review."""
+
+_SETTINGS = """
+[connections.desk]
+type = "{vendor.name}"
+url = "{vendor.url}"
+secret_env = "DESK_HOOK"
+trust_sign_in = true
+inboxes = ["Inbox"]
+{vendor.settings}
+"""
+
+
+def only(*vendors):
+    return pytest.mark.parametrize("shared", vendors, indirect=True)
+
+
+@contextmanager
+def connecting(shop, kind, more=""):
+    with closing(kind(shop)) as vendor, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DESK_TOKEN", TOKEN)
+        patch.setenv("DESK_HOOK", HOOK_SECRET)
+        shop.configure(_SETTINGS.format(vendor=vendor) + more)
+        yield Connected(shop, vendor)
+
+
+class Connected:
+    def __init__(self, shop, vendor):
+        self.shop, self.vendor, self.line = shop, vendor, shop.app.switchboard.lines["desk"]
+        client = visitor(shop)
+        vendor.deliver = lambda headers, body: client.post(
+            "/hooks/desk", content=body, headers=headers
+        )
+        self.work()
+
+    def start_afresh(self):
+        """Earlier tests' tickets stay, with nothing left to do."""
+        self.vendor.reset()
+        run_sql(self.shop, "delete from dispatches")
+        run_sql(self.shop, "delete from remote_threads")
+        run_sql(self.shop, "update events set pending = false where pending")
+        run_sql(
+            self.shop,
+            "update connections set resting_until = null, problem = null, imports = '{}'",
+        )
+
+    def work(self, seconds=0):
+        """Until nothing is due."""
+        self.shop.wait(seconds=seconds)
+        while self.vendor.announce() | turn(self.shop.app):
+            self.shop.runner.drain()
+
+    def decide(self):
+        """Takes in what has happened, and leaves what follows from it in the outbox."""
+        self.vendor.announce()
+        while mirror_one(self.line):
+            pass
+        self.shop.runner.drain()
+        plan(self.line)
+
+    def ask(self, text=SHIPPING, by=LENA, **fields):
+        case = self.vendor.open(text, by, **fields)
+        self.work()
+        return case
+
+    def charged_twice(self, **fields):
+        return self.ask(CHARGED_TWICE, MARTA, **fields)
+
+    def events(self, case, topic):
+        found = run_sql(
+            self.shop,
+            "select body -> 'data' from events "
+            f"where thread_id = 'desk:{case.id}' and topic = '{topic}' order by seq",
+        )
+        return [data for (data,) in found]
+
+    def draft(self, case):
+        actions = [each["action"] for each in self.events(case, "actions.review")]
+        return [each for each in actions if each["type"] == "reply"][-1]
+
+    def reviews(self, case):
+        return [each["decision"] for each in self.events(case, "reviews")]
+
+    def grades(self, case):
+        found = run_sql(
+            self.shop,
+            "select body -> 'data' -> 'grades' from events "
+            f"where thread_id = 'desk:{case.id}' order by seq",
+        )
+        return [(each["type"], each["finding"]) for (grades,) in found for each in grades or ()]
+
+    def undelivered(self, case):
+        return [each["cause"] for each in self.events(case, "actions.undelivered")]
+
+    def conversation(self, case):
+        return self.shop.app.stores.journal.conversation("default", f"desk:{case.id}")
