@@ -43,7 +43,7 @@ def proposed(app: App, tickets: Path) -> Iterator[tuple[Reply, CheckContext]]:
     """Each answer and refusal as `decide` wrote it, with what `verify` checks it against."""
     results = list(try_tickets(app, ticket_events(tickets, ReadOptions(), app.clock)))
     for outcome in (each for each in results if isinstance(each, Outcome)):
-        inspector = replace(app.inspector, events=TrialEvents(outcome))
+        check_loader = replace(app.check_loader, events=TrialEvents(outcome))
         for event in outcome.events:
             if isinstance(data := event.data, Proposal):
                 claim = ActionsToCheck(
@@ -51,7 +51,7 @@ def proposed(app: App, tickets: Path) -> Iterator[tuple[Reply, CheckContext]]:
                 )
                 for action in data.actions:
                     if isinstance(action, Reply) and action.purpose in ("answer", "refuse"):
-                        yield action, inspector.settings([claim])[0]
+                        yield action, check_loader.settings([claim])[0]
 
 
 def measure(name: str, app: App, tickets: Path) -> None:

@@ -49,7 +49,7 @@ def grow(app: App, first: int, last: int) -> None:
 
 def measure(app: App, folder: Path) -> None:
     load_sample(app, folder)
-    app.inlet.submit(open_shop(app, folder))
+    app.publisher.submit(open_shop(app, folder))
     EmbeddedRunner(app.processor(), STAGES).drain()
     Summaries(app.database, app.encoder).catch_up(app.clock())
     client, few = signed_in(app), 1_000 // SAMPLE_TICKETS

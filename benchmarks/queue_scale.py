@@ -68,7 +68,9 @@ def milliseconds(client: TestClient, path: str) -> float:
 def measure(app: App, folder: Path) -> None:
     load_sample(app, folder)
     read = ticket_events(folder / "tickets.jsonl", ReadOptions(), app.clock)
-    tickets = app.stores.journal.append([each for each in read if not isinstance(each, Skipped)])
+    tickets = app.stores.event_store.append(
+        [each for each in read if not isinstance(each, Skipped)]
+    )
     EmbeddedRunner(app.processor(), STAGES).drain()
     client = signed_in(app)
     few, many = (size // len({each.subject for each in tickets}) for size in (1_000, 100_000))

@@ -47,7 +47,7 @@ def submit(app: App, folder: Path, numbers: range) -> None:
     samples = [json.loads(line) for line in (folder / "tickets.jsonl").read_text().splitlines()]
     for start in range(0, len(numbers), 500):
         batch = [(n, samples[n % len(samples)]) for n in numbers[start : start + 500]]
-        app.inlet.submit(
+        app.publisher.submit(
             [Ticket(**each | {"id": n, "text": f"{each['text']} ({n})"}) for n, each in batch]
         )
 

@@ -119,7 +119,7 @@ class Rig:
                 time.sleep(_POLL_SECONDS)
             started = time.perf_counter() - start
             send = stack.enter_context(app.broker.producer()).send if app.broker else None
-            worker = Worker(app, process, send or app.stores.journal.append, started)
+            worker = Worker(app, process, send or app.stores.event_store.append, started)
             worker.seconds_for(self.tickets("wixqa/questions.jsonl", _WARM_UP))
             yield worker
 

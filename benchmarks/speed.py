@@ -31,7 +31,7 @@ def against_peers(rig: Rig) -> None:
     print(f"  hit@1 {hit_at_1(asked, firsts)}", flush=True)
     whole_path(rig, rig.labelled(SHORT), "BANKING77")
     with rig.copy() as app:
-        stored = app.resources.shelves.current(DEFAULT_TENANT).index.documents
+        stored = app.resources.indexes.current(DEFAULT_TENANT).index.documents
     docs = {d.info.id: "\n".join([d.info.title, *(p.text for p in d.passages)]) for d in stored}
     vectors = peers.embedded(docs, rig.folder)
     for title, build, step in (

@@ -93,7 +93,7 @@ def _grown(rig: Rig, times: int) -> Iterator[Worker]:
 
 def _grow(app: App, times: int) -> None:
     sizes = {"times": times - 1, "customers": _CUSTOMERS * times, "past": _PAST_TICKETS * times}
-    documents = app.resources.shelves.current(DEFAULT_TENANT).index.documents
+    documents = app.resources.indexes.current(DEFAULT_TENANT).index.documents
     vectors = cycle(np.concatenate([each.vectors for each in documents]))
     past = [
         ResolvedTicket(f"P-{n}", f"C-{n}", "out_of_scope", "support", vector)
@@ -122,7 +122,7 @@ def indexing(rig: Rig) -> None:
         )
         whole, documents = (
             time.perf_counter() - start,
-            app.resources.shelves.current("new").index.documents,
+            app.resources.indexes.current("new").index.documents,
         )
         start = time.perf_counter()
         app.encoder.encode_many([view.text for each in documents for view in each.views])

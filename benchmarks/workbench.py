@@ -47,15 +47,17 @@ class Bench:
 
     def shelve(self, *corpora: str) -> DocIndex:
         """Leaves just these corpora indexed. What an earlier run embedded is not embedded again."""
-        files, library = (
+        files, document_store = (
             [self.file(f"{name}/docs.jsonl") for name in corpora],
-            self.app.stores.library,
+            self.app.stores.document_store,
         )
         add_docs(self.app, files, ReadOptions(tenant=DOCS_TENANT), "public", prune=True)
-        names = DocOrigins(library, DOCS_TENANT, self.app.environment.workspace)
-        origins, stored = set(map(names.name, files)), library.stored(DOCS_TENANT)
-        library.remove(DOCS_TENANT, [id for id in stored if stored[id].origin not in origins])
-        return self.app.resources.shelves.current(DOCS_TENANT).index
+        names = DocOrigins(document_store, DOCS_TENANT, self.app.environment.workspace)
+        origins, stored = set(map(names.name, files)), document_store.stored(DOCS_TENANT)
+        document_store.remove(
+            DOCS_TENANT, [id for id in stored if stored[id].origin not in origins]
+        )
+        return self.app.resources.indexes.current(DOCS_TENANT).index
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:

@@ -67,7 +67,7 @@ class App:
         self.models = IntentRegistry(
             stores.model_store, stores.reviewed_examples, workspace, self.encoder
         )
-        self.steward = PolicyService(
+        self.policy_service = PolicyService(
             workspace,
             ConfigFingerprints(workspace),
             stores.policies,
@@ -80,9 +80,9 @@ class App:
         )
         self.background_retraining = BackgroundRetraining(self.retrainer, environment)
         exit_stack.callback(self.background_retraining.close)
-        enricher = Enricher(self._assistant, stores.journal, clock)
-        self.feeder = Ingestor(
-            stores.library,
+        enricher = Enricher(self._assistant, stores.event_store, clock)
+        self.ingestor = Ingestor(
+            stores.document_store,
             stores.customers,
             self.encoder,
             settings,
@@ -90,9 +90,9 @@ class App:
             enricher,
             stores.message_keys,
         )
-        self.inlet = EventPublisher(stores.journal, self.broker, self.processor, clock)
-        exit_stack.callback(self.inlet.close)
-        self.retrier = Retrier(self.processor, self.inlet, self.feeder)
+        self.publisher = EventPublisher(stores.event_store, self.broker, self.processor, clock)
+        exit_stack.callback(self.publisher.close)
+        self.retrier = Retrier(self.processor, self.publisher, self.ingestor)
 
     def successor(self, workspace: Workspace, exit_stack: ExitStack) -> "App":
         """For a changed workspace that names the same models."""
@@ -108,11 +108,11 @@ class App:
         )
 
     @cached_property
-    def inspector(self) -> CheckContextLoader:
-        return self._dependencies.inspector(self.stores.journal)
+    def check_loader(self) -> CheckContextLoader:
+        return self._dependencies.check_loader(self.stores.event_store)
 
     @cached_property
-    def switchboard(self) -> ConnectionManager:
+    def connections(self) -> ConnectionManager:
         return ConnectionManager(
             {name: self.open_connection(name) for name in self.workspace.settings.connections}
         )
@@ -121,7 +121,13 @@ class App:
         settings = self.workspace.settings.connections[name]
         connector = self._exit_stack.enter_context(closing(open_connector(name, settings)))
         return ActiveConnection(
-            name, settings, connector, self.database, self.stores.journal, self.inlet, self.clock
+            name,
+            settings,
+            connector,
+            self.database,
+            self.stores.event_store,
+            self.publisher,
+            self.clock,
         )
 
     @cached_property
@@ -130,24 +136,24 @@ class App:
         self._index_outdated_docs()
         stores.history.keep_workspace(self.workspace)
         learner = Learner(
-            stores.journal,
-            stores.library,
+            stores.event_store,
+            stores.document_store,
             stores.past_tickets,
             self.encoder,
             stores.grades,
             stores.reviewed_examples,
         )
         deliverer = Deliverer(
-            self.inspector,
+            self.check_loader,
             self._dependencies.records,
             stores.controls,
             self._integrations.workflows,
         )
         pipeline = self._dependencies.pipeline(
-            stores.journal, stores.controls, deliver=deliverer, learn=learner
+            stores.event_store, stores.controls, deliver=deliverer, learn=learner
         )
         return Processor(
-            pipeline, stores.journal, stores.strikes, self.clock, self.resources.observers
+            pipeline, stores.event_store, stores.crash_counter, self.clock, self.resources.observers
         )
 
     @cached_property
@@ -159,8 +165,8 @@ class App:
             self.resources.entailment,
             self._assistant,
             self.models,
-            self.stores.library,
-            self.resources.shelves,
+            self.stores.document_store,
+            self.resources.indexes,
             RecordFinder(self.stores.customers, self._integrations.sources),
             self.stores.past_tickets,
             Granter(self.stores.policies, ConfigFingerprints(self.workspace)),
@@ -173,9 +179,9 @@ class App:
         )
 
     def _index_outdated_docs(self) -> None:
-        if self.stores.library.some_outdated():
+        if self.stores.document_store.some_outdated():
             log.info("Indexing docs again, because the encoder or the method has changed.")
-            self.feeder.index_outdated()
+            self.ingestor.index_outdated()
 
 
 @contextmanager

@@ -26,11 +26,11 @@ class PeriodicTask:
 
 
 @contextmanager
-def run_periodically(chores: Sequence[PeriodicTask], stop: threading.Event) -> Iterator[None]:
+def run_periodically(tasks: Sequence[PeriodicTask], stop: threading.Event) -> Iterator[None]:
     """Each has a thread, so that a slow one holds up neither the stages nor another."""
     threads = [
         threading.Thread(target=_repeat, args=(each, stop), name=each.name, daemon=True)
-        for each in chores
+        for each in tasks
     ]
     for thread in threads:
         thread.start()
@@ -43,13 +43,13 @@ def run_periodically(chores: Sequence[PeriodicTask], stop: threading.Event) -> I
             thread.join(max(give_up - time.monotonic(), 0))
 
 
-def _repeat(chore: PeriodicTask, stop: threading.Event) -> None:
+def _repeat(task: PeriodicTask, stop: threading.Event) -> None:
     while not stop.is_set():
         try:
-            if chore.work() is True:
+            if task.work() is True:
                 continue
         except DeskhandError as error:
-            log.warning("Could not %s: %s", chore.name, error)
+            log.warning("Could not %s: %s", task.name, error)
         except Exception as error:
-            log.error("Could not %s: %s.", chore.name, reason_for(error))
-        stop.wait(chore.seconds)
+            log.error("Could not %s: %s.", task.name, reason_for(error))
+        stop.wait(task.seconds)

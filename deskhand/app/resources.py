@@ -24,7 +24,7 @@ class Resources:
     encoder: OnnxEncoder
     reranker: OnnxReranker
     entailment: OnnxEntailment
-    shelves: IndexCache
+    indexes: IndexCache
     observers: list[Observer] = field(default_factory=list)
 
     @classmethod
@@ -34,5 +34,5 @@ class Resources:
         reranker = OnnxReranker(model_name(folder, names.reranker))
         entailment = OnnxEntailment(model_name(folder, names.entailment))
         stores = Stores(database, encoder.name, has_broker=environment.kafka is not None)
-        shelves = IndexCache(stores.library, encoder, reranker)
-        return cls(database, stores, encoder, reranker, entailment, shelves)
+        indexes = IndexCache(stores.document_store, encoder, reranker)
+        return cls(database, stores, encoder, reranker, entailment, indexes)

@@ -19,11 +19,11 @@ from deskhand.training.reviewed_examples import PostgresReviewedExamples
 
 class Stores:
     def __init__(self, database: Database, encoder_name: str, *, has_broker: bool) -> None:
-        self.journal = EventStore(database, outbox=has_broker)
+        self.event_store = EventStore(database, outbox=has_broker)
         self.history = History(database)
-        self.strikes = CrashCounter(database)
+        self.crash_counter = CrashCounter(database)
         self.controls = PostgresControls(database)
-        self.library = DocumentStore(database, encoder_name, VIEWS_FORMAT)
+        self.document_store = DocumentStore(database, encoder_name, VIEWS_FORMAT)
         self.customers = PostgresCustomerData(database)
         self.message_keys = MessageKeys(database)
         self.past_tickets = PostgresPastTickets(database, encoder_name)

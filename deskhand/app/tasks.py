@@ -19,19 +19,19 @@ _REQUESTS_AT_ONCE = 4
 def periodic_tasks(app: App) -> list[PeriodicTask]:
     return [
         PeriodicTask("remove what has expired", 600, partial(remove_expired, app)),
-        PeriodicTask("send a heartbeat", 2, app.stores.strikes.heartbeat),
+        PeriodicTask("send a heartbeat", 2, app.stores.crash_counter.heartbeat),
         PeriodicTask("end stalled Postgres sessions", 10, app.database.end_stalled_sessions),
         *insight_tasks(app),
-        PeriodicTask("update the automation policy", 5, app.steward.tend),
+        PeriodicTask("update the automation policy", 5, app.policy_service.refresh),
         PeriodicTask("retrain on corrections", 3_600, app.background_retraining),
         *connection_tasks(app),
     ]
 
 
 def remove_expired(app: App) -> None:
-    app.feeder.expire()
+    app.ingestor.expire()
     app.stores.history.expire_trials()
-    app.stores.strikes.expire()
+    app.stores.crash_counter.expire()
     app.stores.grades.expire(app.clock())
     if retention := app.workspace.settings.retention:
         app.stores.erasures.expire(app.clock() - retention)
@@ -53,13 +53,13 @@ def insight_tasks(app: App) -> list[PeriodicTask]:
 
 
 def connection_tasks(app: App) -> list[PeriodicTask]:
-    return [task for each in app.switchboard.lines.values() for task in _tasks_of(app, each)]
+    return [task for each in app.connections.lines.values() for task in _tasks_of(app, each)]
 
 
 def _tasks_of(app: App, connection: ActiveConnection) -> list[PeriodicTask]:
     name = connection.name
     connection.shared.start(connection.clock())
-    refresh = partial(Importer(connection).refresh_articles, app.feeder)
+    refresh = partial(Importer(connection).refresh_articles, app.ingestor)
     read = partial(mirror_one, connection)
     send = partial(dispatch_one, connection, app.workspace.settings.address)
     return [

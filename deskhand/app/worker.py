@@ -64,7 +64,7 @@ class Worker:
         # Not resolved, since a release may be put in place by swapping a link.
         self._watcher = WorkspaceWatcher(app.environment.workspace.absolute(), app.workspace)
         self._is_workspace_refused = False
-        self._chores = ExitStack()
+        self._tasks = ExitStack()
         self._successors: list[ExitStack] = []
 
     def run(self) -> None:
@@ -80,7 +80,7 @@ class Worker:
             gc.freeze()
             sys.setswitchinterval(_SWITCH_SECONDS)
             stack.callback(self._close)
-            self._start_chores(self.app)
+            self._start_tasks(self.app)
             stack.enter_context(run_periodically(watching, self._stop))
             self._run_stages()
 
@@ -106,7 +106,7 @@ class Worker:
         """Asked for before each batch, so that no batch sees two workspaces."""
         self._health.note_turn(stage)
         app = self.app
-        return Consumer(app.processor(), app.feeder)
+        return Consumer(app.processor(), app.ingestor)
 
     def _observe(self, stack: ExitStack) -> list[PeriodicTask]:
         app, environment = self.app, self.app.environment
@@ -142,22 +142,22 @@ class Worker:
             app = self.app.successor(workspace, stack)
             _warm_up(app, self._stages)
             self._successors.append(stack.pop_all())
-        self._chores.close()
+        self._tasks.close()
         self.app = app
         for tell in self.on_change:
             tell(app)
-        self._start_chores(app)
+        self._start_tasks(app)
         log.info("Now using version %s of the workspace.", workspace.version)
         # The one before last can have no work left in hand.
         while len(self._successors) > 2:
             self._successors.pop(0).close()
 
-    def _start_chores(self, app: App) -> None:
+    def _start_tasks(self, app: App) -> None:
         if self._stages:
-            self._chores.enter_context(run_periodically(periodic_tasks(app), threading.Event()))
+            self._tasks.enter_context(run_periodically(periodic_tasks(app), threading.Event()))
 
     def _close(self) -> None:
-        for each in (self._chores, *self._successors):
+        for each in (self._tasks, *self._successors):
             each.close()
 
 
@@ -171,4 +171,4 @@ def _warm_up(app: App, stages: Sequence[str]) -> None:
         app.models.active(DEFAULT_TENANT)
     if "assemble" in stages:
         app.resources.reranker.score([("", "")])
-        app.resources.shelves.current(DEFAULT_TENANT)
+        app.resources.indexes.current(DEFAULT_TENANT)

@@ -34,7 +34,7 @@ class PolicyService:
     clock: Clock
     _weighed: dict[tuple[str, AutomationKind], object] = field(default_factory=dict)
 
-    def tend(self) -> None:
+    def refresh(self) -> None:
         """Weighs what has new reviews, and now and then the rest, since samples grow old."""
         self.grades.catch_up()
         period = self.clock().timestamp() // _REFRESH_SECONDS

@@ -42,7 +42,7 @@ class ErrorCount:
 
     reviewed: int = 0
     wrong: int = 0
-    suspicion: float = 0
+    cusum: float = 0
     falls: int = 0
 
     @property
@@ -59,15 +59,15 @@ class ErrorCount:
         """Says whether that raised the alarm."""
         self.reviewed += 1
         self.wrong += is_wrong
-        if tolerated is not None and (is_wrong or self.suspicion):
+        if tolerated is not None and (is_wrong or self.cusum):
             step = log(_RISE if is_wrong else (1 - _RISE * tolerated) / (1 - tolerated))
-            self.suspicion = max(0, self.suspicion + step)
-        if is_alarm := self.suspicion >= _ALARM:
+            self.cusum = max(0, self.cusum + step)
+        if is_alarm := self.cusum >= _ALARM:
             self.start_again()
         return is_alarm
 
     def start_again(self) -> None:
-        self.reviewed, self.wrong, self.suspicion, self.falls = 0, 0, 0, self.falls + 1
+        self.reviewed, self.wrong, self.cusum, self.falls = 0, 0, 0, self.falls + 1
 
     def is_failing(self, tolerated: float | None) -> bool:
         if tolerated is None:
@@ -167,7 +167,7 @@ def _floors(kind: AutomationKind, tolerated: float | None) -> list[float]:
 def _sample(intent: str, proof: Proof) -> float:
     """After an error more is reviewed, until it has turned out to be alone or the first of many."""
     watched = [proof.band.intents[intent], *([proof.band.pool] if proof.scope == "pool" else [])]
-    return SAMPLE_AFTER_ERROR if any(each.suspicion for each in watched) else SAMPLE
+    return SAMPLE_AFTER_ERROR if any(each.cusum for each in watched) else SAMPLE
 
 
 def review_stats(

@@ -53,14 +53,16 @@ def add_docs(
     replace_newer: bool = False,
 ) -> None:
     problems, tally, tenant = Problems(), IndexingResult(), reading.tenant
-    origins = DocOrigins(app.stores.library, tenant, app.environment.workspace)
+    origins = DocOrigins(app.stores.document_store, tenant, app.environment.workspace)
     found = _Collector(app, origins, reading, _parse_option(audience), problems).collect(paths)
     tally.counts["removed"] = _remove_gone(app, tenant, found, prune)
     with progress_bars() as bars:
         advance = bars(f"Indexing {counted(len(found.documents), 'doc')}", len(found.documents))
         for origin, documents in found.by_origin.items():
             for batch in batched(documents, _DOCS_PER_COMMIT):
-                app.feeder.add_documents(tenant, origin, batch, tally, replace_newer=replace_newer)
+                app.ingestor.add_documents(
+                    tenant, origin, batch, tally, replace_newer=replace_newer
+                )
                 advance(len(batch))
     _report(tally, found, problems)
     problems.finish()
@@ -111,12 +113,12 @@ class _Collector:
         # What comes through standard input next time has nothing to do with what came this time.
         is_file = path != STANDARD_INPUT
         remembered = self.origins.remembered_audience(path) if is_file else None
-        feeder, origin = self.app.feeder, self.origins.name(path)
-        self.origins.check_not_widening(path, self.given or remembered or feeder.default_audience)
+        ingestor, origin = self.app.ingestor, self.origins.name(path)
+        self.origins.check_not_widening(path, self.given or remembered or ingestor.default_audience)
         if said := self.given:
             documents = [each.with_default(said) for each in documents]
         else:
-            documents = feeder.with_audiences(self.reading.tenant, origin, documents, remembered)
+            documents = ingestor.with_audiences(self.reading.tenant, origin, documents, remembered)
         unstated = [each.id for each in documents if each.lacks_audience]
         if unstated and is_file and sys.stdin.isatty() and sys.stderr.isatty():
             said = _ask(path, unstated)
@@ -146,14 +148,14 @@ def _remove_gone(app: App, tenant: str, found: _Found, prune: bool) -> int:
     """A doc that became a draft, or whose audience cannot be read, must not live on as it was."""
     gone = [
         id
-        for id, stored in app.stores.library.stored(tenant).items()
+        for id, stored in app.stores.document_store.stored(tenant).items()
         if id not in found.holders
         and (
             id in found.named
             or (prune and (stored.origin in found.by_origin or id in found.gone_inside))
         )
     ]
-    return len(app.stores.library.remove(tenant, gone)) if gone else 0
+    return len(app.stores.document_store.remove(tenant, gone)) if gone else 0
 
 
 def _parse(given: str) -> Audience:

@@ -61,7 +61,7 @@ def stages(app: App) -> Iterator[str]:
         for variable in workflow.headers_env.values():
             from_environment(variable)
     yield "the checks, live sources and workflows have their settings and secrets"
-    if not (docs := len(app.stores.library.stored(DEFAULT_TENANT))):
+    if not (docs := len(app.stores.document_store.stored(DEFAULT_TENANT))):
         yield DoctorWarning(
             "the default tenant has no docs to answer from. Run `deskhand docs add`"
         )

@@ -85,11 +85,11 @@ class RecordingArgument:
 
     environment: Environment
     tenant: str
-    closing_later: ExitStack
+    exit_stack: ExitStack
 
     @cached_property
     def database(self) -> Database:
-        return self.closing_later.enter_context(open_database(self.environment, read_only=True))
+        return self.exit_stack.enter_context(open_database(self.environment, read_only=True))
 
     @cached_property
     def live(self) -> PostgresArchive:
@@ -108,7 +108,7 @@ class RecordingArgument:
         if sum([recording is not None, from_kafka, selection.kept]) > 1:
             raise InputError("Choose one of a recording, --kafka and --cases.")
         if recording:
-            archive = self.closing_later.enter_context(open_recording(recording))
+            archive = self.exit_stack.enter_context(open_recording(recording))
             if self.tenant not in (DEFAULT_TENANT, archive.tenant):
                 raise InputError(
                     f"{recording} is of the tenant {archive.tenant}, not {self.tenant}."

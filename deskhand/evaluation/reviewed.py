@@ -48,12 +48,12 @@ class _PastIndex:
 
     def __init__(self, archive: Archive, encoder: Encoder) -> None:
         self._tenant, self._encoder = archive.tenant, encoder
-        self._library = PastLibrary(CurrentCase(), archive, encoder, OtherDocs())
+        self._document_store = PastLibrary(CurrentCase(), archive, encoder, OtherDocs())
         self._revision, self._index = 0, DocIndex([], encoder, None)
 
     def at(self, revision: int) -> DocIndex:
         if revision != self._revision:
-            documents = self._library.load(self._tenant, revision, {})
+            documents = self._document_store.load(self._tenant, revision, {})
             self._index = DocIndex(documents, self._encoder, None, self._index)
             self._revision = revision
         return self._index

@@ -25,7 +25,7 @@ from deskhand.workspace.settings import Workspace
 @dataclass(frozen=True)
 class Assembler:
     workspace: Workspace
-    shelves: IndexCache
+    indexes: IndexCache
     records: RecordFinder
     past_tickets: PastTickets
     encoder: Encoder
@@ -44,7 +44,7 @@ class Assembler:
         ]
 
     def _assemble(self, tenant: str, jobs: Sequence[Job], now: datetime) -> Outputs:
-        shelf = self.shelves.current(tenant)
+        shelf = self.indexes.current(tenant)
         asked = [
             self.records.noting(job.notes).start_profile(tenant, job.event.data.customer, now)
             for job in jobs

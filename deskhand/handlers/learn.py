@@ -33,7 +33,7 @@ class Learner:
     """Its writes are idempotent, so they need not share the stage's transaction."""
 
     events: EventLookup
-    library: Approvals
+    document_store: Approvals
     past_tickets: Resolutions
     encoder: Encoder
     grades: Grades
@@ -91,7 +91,7 @@ class Learner:
             self.events, [ActionsToCheck(job, delivery.context, delivery.message, [reply])]
         )
         if approvals := self._approvals(context, reply) if context else []:
-            self.library.remember(job.event.tenant, approvals)
+            self.document_store.remember(job.event.tenant, approvals)
 
     def _approvals(self, context: Context, reply: Reply) -> list[Approval]:
         return [

@@ -23,7 +23,7 @@ class Reviewer:
     """Names the form as it was filled in, so that submitting it twice counts once."""
 
     def find(self, thread_id: str) -> Conversation | None:
-        found = self.desk.journal.conversation(self.staff.tenant, thread_id)
+        found = self.desk.event_store.conversation(self.staff.tenant, thread_id)
         return found if found and self.staff.may_open(found.team) else None
 
     def open(self, thread_id: str) -> Conversation:
@@ -44,7 +44,7 @@ class Reviewer:
         )
         # An approval carries text only while there is a draft for it to differ from.
         said = review.model_dump(exclude={"text"} if decision == "approve" else None)
-        return self.desk.inlet.review(review, digest(self.form, said) if self.form else None)
+        return self.desk.publisher.review(review, digest(self.form, said) if self.form else None)
 
     def confirm(self, thread_id: str, action_ids: Iterable[str]) -> int:
         """Approves those that are a waiting classify or route action, and says how many were."""

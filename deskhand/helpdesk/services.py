@@ -26,14 +26,14 @@ class Services:
 
     workspace: Workspace
     database: Database
-    journal: EventStore
+    event_store: EventStore
     history: History
-    inlet: EventPublisher
+    publisher: EventPublisher
     retrier: Retrier
-    inspector: CheckContextLoader
+    check_loader: CheckContextLoader
     trial: Callable[[], DryRun]
-    steward: PolicyService
-    switchboard: ConnectionManager
+    policy_service: PolicyService
+    connections: ConnectionManager
     clock: Clock
 
     @classmethod
@@ -41,14 +41,14 @@ class Services:
         return cls(
             workspace=app.workspace,
             database=app.database,
-            journal=app.stores.journal,
+            event_store=app.stores.event_store,
             history=app.stores.history,
-            inlet=app.inlet,
+            publisher=app.publisher,
             retrier=app.retrier,
-            inspector=app.inspector,
+            check_loader=app.check_loader,
             trial=app.trial,
-            steward=app.steward,
-            switchboard=app.switchboard,
+            policy_service=app.policy_service,
+            connections=app.connections,
             clock=app.clock,
         )
 

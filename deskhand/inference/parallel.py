@@ -26,9 +26,9 @@ def use_one_blas_thread() -> None:
     BLAS. So it is set before any threads start, and is never put back. Training sets it again only
     for SciPy's own BLAS, which is loaded late and which serving does not use.
     """
-    for library in ThreadpoolController().select(user_api="blas").lib_controllers:
-        if library.num_threads != 1:
-            library.set_num_threads(1)
+    for document_store in ThreadpoolController().select(user_api="blas").lib_controllers:
+        if document_store.num_threads != 1:
+            document_store.set_num_threads(1)
 
 
 def parallel_map(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:

@@ -63,21 +63,21 @@ class Importer:
         self.line.shared.note_import("tickets", {})
         return counts
 
-    def articles(self, feeder: Ingestor) -> IndexingResult:
+    def articles(self, ingestor: Ingestor) -> IndexingResult:
         line, tally = self.line, IndexingResult()
         progress = {"cursor": None, "found": [], **self._progress("articles")}
         for page in self._pages(line.connector.articles, progress["cursor"]):
             articles = [self._article(each) for each in page.items]
-            documents = feeder.with_audiences(line.tenant, self.origin, articles)
+            documents = ingestor.with_audiences(line.tenant, self.origin, articles)
             # A help centre shows its present state, even when an edit has been taken back.
-            feeder.add_documents(line.tenant, self.origin, documents, tally, replace_newer=True)
+            ingestor.add_documents(line.tenant, self.origin, documents, tally, replace_newer=True)
             found = [*progress["found"], *(each.id for each in documents)]
             progress |= {"cursor": page.cursor, "found": found}
             line.shared.note_import("articles", progress)
-        stored = feeder.library.stored(line.tenant)
+        stored = ingestor.document_store.stored(line.tenant)
         ours = {id for id, each in stored.items() if each.origin == self.origin}
         if gone := ours.difference(progress["found"]):
-            tally.counts["removed"] = len(feeder.library.remove(line.tenant, gone))
+            tally.counts["removed"] = len(ingestor.document_store.remove(line.tenant, gone))
         line.shared.note_import("articles", {"finished_at": line.clock().timestamp()})
         tally.log_notices(line.tenant, self.origin)
         return tally
@@ -88,18 +88,18 @@ class Importer:
         fields = given.model_dump() | {"id": self.line.local(given.id), "access": access}
         return SourceDocument(**fields)
 
-    def refresh_articles(self, feeder: Ingestor) -> None:
+    def refresh_articles(self, ingestor: Ingestor) -> None:
         """Once they have been imported, so that one that is withdrawn stops being quoted."""
         finished_at = self._progress("articles").get("finished_at")
         if finished_at and self.line.clock().timestamp() - finished_at >= _REFRESH.total_seconds():
-            self.articles(feeder)
+            self.articles(ingestor)
 
     def _new(self, tickets: Iterable[Solved], met: set[str]) -> Iterator[Solved]:
         """Pages shift and cursors expire, so a ticket may come twice. An erased one stays out."""
         line = self.line
         for ticket in tickets:
             id = line.local(ticket.id)
-            if id not in met and not line.journal.is_erased(line.tenant, DELIVERED, id, id):
+            if id not in met and not line.event_store.is_erased(line.tenant, DELIVERED, id, id):
                 met.add(id)
                 yield ticket
 

@@ -14,7 +14,7 @@ from deskhand.store.event_store import EventStore
 @dataclass(frozen=True)
 class Enricher:
     assistant: Assistant
-    journal: EventStore
+    event_store: EventStore
     clock: Clock
 
     def __call__(self, tenant: str, document: Document) -> tuple[View, ...]:
@@ -27,7 +27,7 @@ class Enricher:
         llm = self.assistant.consult(tenant)
         written = llm.index(document.title, document.text)
         key, now = (tenant, f"docs/{document.id}"[:300]), self.clock()
-        self.journal.append(
+        self.event_store.append(
             [
                 new_event(call, id=str(uuid.uuid4()), key=key, stage="ingest", time=now)
                 for call in llm.calls

@@ -73,7 +73,7 @@ class IndexingResult:
 
 @dataclass(frozen=True)
 class Ingestor:
-    library: DocumentStore
+    document_store: DocumentStore
     customers: PostgresCustomerData
     encoder: Encoder
     settings: Settings
@@ -96,9 +96,11 @@ class Ingestor:
 
         An id alone does not make it the same doc, so the origin or the text must match too.
         """
-        stored = self.library.stored(tenant, [e.id for e in documents if not e.access.stated])
+        stored = self.document_store.stored(
+            tenant, [e.id for e in documents if not e.access.stated]
+        )
         old = [each for each in documents if each.id in stored and stored[each.id].grandfathered]
-        same_text = self.library.with_same_text(tenant, old) if old else set()
+        same_text = self.document_store.with_same_text(tenant, old) if old else set()
         kept = {
             each.id: stored[each.id].audience
             for each in old
@@ -118,7 +120,7 @@ class Ingestor:
     ) -> None:
         """`changes` date the docs, one for each. Without them, `updated_at` does."""
         changes = changes or [SourceChange(DOC, e.id, SourceTime(e.updated_at)) for e in documents]
-        is_recent = self.library.admit(tenant, changes, replace_newer)
+        is_recent = self.document_store.admit(tenant, changes, replace_newer)
         recent = list(compress(documents, is_recent))
         self._index(tenant, origin, recent, tally, {e.id: e for e in compress(changes, is_recent)})
         for each in recent:
@@ -139,13 +141,13 @@ class Ingestor:
         notice = "left out, because its `updated_at` is before that of a later version or deletion"
         if isinstance(older, SourceDocument) and older.lacks_audience:
             return notice
-        for current in self.library.documents(tenant, [older.id]):
+        for current in self.document_store.documents(tenant, [older.id]):
             if not is_narrower(older.audience, current.audience):
                 return notice
             if current.text != older.text:
                 return f"{notice}. The stored one is still for {' or '.join(current.audience)}"
             narrowed = current.model_copy(update={"audience": older.audience})
-            for stored in self.library.stored(tenant, [older.id]).values():
+            for stored in self.document_store.stored(tenant, [older.id]).values():
                 self._index(tenant, stored.origin, [narrowed], IndexingResult(), {})
             return f"older than the stored version, which is now for {' or '.join(older.audience)}"
         return notice
@@ -159,16 +161,18 @@ class Ingestor:
         changes: Mapping[str, SourceChange],
     ) -> None:
         latest = {document.id: document for document in documents}
-        stored = self.library.stored(tenant, latest)
+        stored = self.document_store.stored(tenant, latest)
         same = {
             id
             for id, each in stored.items()
             if each.version == version_of(latest[id]) and not each.outdated
         }
         changed = [document for id, document in latest.items() if id not in same]
-        erased = self.library.erased_docs(tenant, changed)
+        erased = self.document_store.erased_docs(tenant, changed)
         wanted = [each for each in changed if each.id not in erased]
-        earlier = self.library.indexed(tenant, [each.id for each in wanted if each.id in stored])
+        earlier = self.document_store.indexed(
+            tenant, [each.id for each in wanted if each.id in stored]
+        )
         indexed, embedded = index_documents(
             wanted, earlier, self.encoder, partial(self.enrich, tenant)
         )
@@ -176,12 +180,12 @@ class Ingestor:
             ids = [each.info.id for each in indexed]
             texts = [latest[id].text for id in ids]
             dates = [changes.get(id, SourceChange(DOC, id)) for id in ids]
-            self.library.save(tenant, origin, list(zip(indexed, texts, dates, strict=True)))
+            self.document_store.save(tenant, origin, list(zip(indexed, texts, dates, strict=True)))
         # A doc whose text was deleted must not live on in its old version.
         if emptied := {each.id for each in changed} - {each.info.id for each in indexed}:
-            self.library.remove(tenant, emptied)
+            self.document_store.remove(tenant, emptied)
         if moved := [id for id in same if stored[id].origin != origin]:
-            self.library.move(tenant, origin, moved)
+            self.document_store.move(tenant, origin, moved)
         tally.taken_over |= {
             id: each.origin
             for id, each in stored.items()
@@ -194,7 +198,7 @@ class Ingestor:
 
     def index_outdated(self) -> None:
         """Indexes again the docs that another encoder, or an earlier release, indexed."""
-        while outdated := self.library.some_outdated():
+        while outdated := self.document_store.some_outdated():
             for (tenant, origin), group in groupby(outdated, key=lambda each: each[:2]):
                 self._index(tenant, origin, [each[2] for each in group], IndexingResult(), {})
 
@@ -248,7 +252,7 @@ class Ingestor:
                 case Upsert(tenant):
                     self._upsert(tenant, run)
                 case Deletion(tenant, SourceChange(kind)) if kind == DOC:
-                    self.library.delete(tenant, [each.change for each in run])
+                    self.document_store.delete(tenant, [each.change for each in run])
                 case Deletion(tenant):
                     self.customers.delete_records(tenant, [each.change for each in run])
                 case Tombstone():
@@ -257,8 +261,8 @@ class Ingestor:
                 case UnreadableDoc(tenant, change, reason):
                     # It may have been meant to restrict the doc, so the old version cannot stay.
                     # Its date is recorded, so that the old version cannot return either.
-                    self.library.admit(tenant, [change], replace_newer=False)
-                    self.library.remove(tenant, [change.id])
+                    self.document_store.admit(tenant, [change], replace_newer=False)
+                    self.document_store.remove(tenant, [change.id])
                     raise InputError(without_options(reason))
 
     def _upsert(self, tenant: str, run: Sequence[Upsert]) -> None:

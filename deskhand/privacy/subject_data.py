@@ -28,12 +28,12 @@ class DataSubject:
     ids: frozenset[str]
     addresses: frozenset[str]
     names: frozenset[str]
-    housemates: frozenset[str]
+    shared_email_ids: frozenset[str]
     """The ids of other customers who have used one of the addresses."""
 
     def is_sender(self, sender: Customer) -> bool:
         has_address = (sender.email or "").lower() in self.addresses
-        return sender.id in self.ids or (has_address and sender.id not in self.housemates)
+        return sender.id in self.ids or (has_address and sender.id not in self.shared_email_ids)
 
     @cached_property
     def mention(self) -> str:
@@ -164,7 +164,7 @@ def identify(connection: PgConnection, tenant: str, name: str) -> DataSubject:
         ids=frozenset(ids),
         addresses=frozenset(addresses),
         names=names,
-        housemates=frozenset().union(*sharing.values()) - ids,
+        shared_email_ids=frozenset().union(*sharing.values()) - ids,
     )
 
 

@@ -23,8 +23,8 @@ def is_editable(letter: AnyEvent) -> bool:
 @dataclass(frozen=True)
 class Retrier:
     processor: Callable[[], Processor]
-    inlet: EventPublisher
-    feeder: IngestStage
+    publisher: EventPublisher
+    ingestor: IngestStage
 
     def retry(self, letter: AnyEvent, edited: bytes | None = None) -> DeadLetter | None:
         """Returns the letter that takes its place, if the stage fails again. Safe to repeat."""
@@ -39,18 +39,18 @@ class Retrier:
 
     def _process_again(self, letter: AnyEvent, cause: str) -> DeadLetter | None:
         processor, key = self.processor(), (letter.tenant, cause)
-        event = processor.journal.find([key])[key]
+        event = processor.event_store.find([key])[key]
         outputs = processor.process_again(letter.data.stage, event, letter.id)
-        self.inlet.publish(outputs)
+        self.publisher.publish(outputs)
         return next((each.data for each in outputs if isinstance(each.data, DeadLetter)), None)
 
     def _read_again(self, topic: Topic, raw: RawMessage, origin: str) -> None:
         if not topic.inbound:
             raise InputError(f"only Deskhand writes to {topic.name}, so this can only be dismissed")
         if topic.reader == "ingest":
-            self.feeder.apply(self.feeder.read(topic, raw, origin))
+            self.ingestor.apply(self.ingestor.read(topic, raw, origin))
         else:
-            self.inlet.add([read_event(topic, raw, origin, self.processor().clock())])
+            self.publisher.add([read_event(topic, raw, origin, self.processor().clock())])
 
 
 def _within(tenant: str, topic: Topic, raw: bytes) -> RawMessage:

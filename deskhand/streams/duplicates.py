@@ -17,23 +17,25 @@ from deskhand.text.email.message_parts import split_message
 
 
 def without_id_clashes(
-    journal: EventStore, arrivals: Sequence[tuple[AnyEvent, datetime | None]]
+    event_store: EventStore, arrivals: Sequence[tuple[AnyEvent, datetime | None]]
 ) -> list[AnyEvent]:
     """The same events, where each new message has an id of its own that a redelivery gets too.
 
     Each comes with the time at which it was sent, if it may be a customer writing again.
     """
-    known = journal.find([key_of(each) for each, _ in arrivals if isinstance(each.data, Ticket)])
+    known = event_store.find(
+        [key_of(each) for each, _ in arrivals if isinstance(each.data, Ticket)]
+    )
     events = []
     for event, sent_at in arrivals:
         first = known.setdefault(key_of(event), event)
         is_clash = first is not event and isinstance(event.data, Ticket)
-        events.append(_told_apart(journal, event, first, sent_at) if is_clash else event)
+        events.append(_told_apart(event_store, event, first, sent_at) if is_clash else event)
     return events
 
 
 def _told_apart(
-    journal: EventStore, event: AnyEvent, first: AnyEvent, sent_at: datetime | None
+    event_store: EventStore, event: AnyEvent, first: AnyEvent, sent_at: datetime | None
 ) -> AnyEvent:
     ticket: Ticket = event.data
     if ticket.message_id:
@@ -43,7 +45,7 @@ def _told_apart(
     # An equal `created_at` proves that it is the same message.
     if sent_at is None or ticket.created_at or ticket.author == "agent" or ticket.private:
         return event
-    thread = journal.thread(*event.key)
+    thread = event_store.thread(*event.key)
     ids = [each.id for each in thread]
     since_first = thread[ids.index(first.id) :] if first.id in ids else []
     replies = [each.id for each in since_first if _is_reply(each) and each.time <= sent_at]

@@ -59,7 +59,7 @@ class EmbeddedRunner:
         topics = [topic.name for topic in read_by(stage)]
         # A ticket leads to several actions, so the last stages take more at a time to keep up.
         limit = BATCH_SIZE * (4 if stage in ("deliver", "learn") else 1)
-        events = self.processor.journal.pending(topics, self.processor.clock(), limit)
+        events = self.processor.event_store.pending(topics, self.processor.clock(), limit)
         if events:
             self.processor.process(stage, events)
         return bool(events)

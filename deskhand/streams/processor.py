@@ -27,8 +27,8 @@ _REPLAYED = (TICKETS, INTENTS, CONTEXTS, PROPOSED)
 @dataclass(frozen=True)
 class Processor:
     pipeline: Pipeline
-    journal: EventStore
-    strikes: CrashCounter
+    event_store: EventStore
+    crash_counter: CrashCounter
     clock: Clock = system_clock
     observers: Sequence[Observer] = ()
 
@@ -51,8 +51,8 @@ class Processor:
 
         The event is not stored anew, or whoever follows the log would act on it twice.
         """
-        while not self.journal.find([(event.tenant, derive_id(attempt, 0))]):
-            snapshot = self.journal.snapshot([event])
+        while not self.event_store.find([(event.tenant, derive_id(attempt, 0))]):
+            snapshot = self.event_store.snapshot([event])
             outputs = self.pipeline.step(stage, [event], dict(snapshot.conversations), self.clock())
             renamed = [
                 each.model_copy(update={"id": derive_id(attempt, position)})
@@ -62,19 +62,19 @@ class Processor:
             after = reduce(Conversation.after, renamed, before)
             changed = {} if after is before else {event.key: after}
             with suppress(ConcurrencyError):
-                self.journal.commit(snapshot, [], renamed, changed, {})
+                self.event_store.commit(snapshot, [], renamed, changed, {})
                 return [each for each in renamed if not each.topic.timer]
         return []
 
     def _attempt(self, stage: str, events: Sequence[AnyEvent]) -> list[AnyEvent]:
-        snapshot = self.journal.snapshot(events)
+        snapshot = self.event_store.snapshot(events)
         new = [event for event in events if not snapshot.is_handled(event)]
         # A crash may have come between an earlier commit and its publishing.
-        leftovers = self.journal.unsent_outputs([e for e in events if snapshot.is_handled(e)])
+        leftovers = self.event_store.unsent_outputs([e for e in events if snapshot.is_handled(e)])
         if not new:
             return leftovers
         outputs = isolate_poison(
-            self.strikes,
+            self.crash_counter,
             stage,
             {f"{event.tenant}\0{event.id}": event for event in new},
             together=lambda: self._step(self.pipeline, stage, new, snapshot),
@@ -84,7 +84,7 @@ class Processor:
         return [*leftovers, *(event for event in outputs if not event.topic.timer)]
 
     def _step_alone(self, pipeline: Pipeline, stage: str, event: AnyEvent) -> list[AnyEvent]:
-        return self._step(pipeline, stage, [event], self.journal.snapshot([event]))
+        return self._step(pipeline, stage, [event], self.event_store.snapshot([event]))
 
     def _step(
         self, pipeline: Pipeline, stage: str, events: Sequence[AnyEvent], snapshot: Snapshot
@@ -99,7 +99,7 @@ class Processor:
         }
         version = pipeline.workspace.version
         witnesses = {key: notes.witness(now, version) for key, notes in notebooks.items()}
-        self.journal.commit(snapshot, events, outputs, changed, witnesses)
+        self.event_store.commit(snapshot, events, outputs, changed, witnesses)
         _log_dead_letters(stage, outputs)
         for observe in self.observers:
             observe(Batch(stage, events, outputs, now, time.monotonic() - start))

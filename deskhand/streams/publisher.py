@@ -24,12 +24,12 @@ log = logging.getLogger(__name__)
 class EventPublisher:
     def __init__(
         self,
-        journal: EventStore,
+        event_store: EventStore,
         broker: Broker | None,
         processor: Callable[[], Processor],
         clock: Clock,
     ) -> None:
-        self._journal, self._broker = journal, broker
+        self._event_store, self._broker = event_store, broker
         self._processor, self._clock = processor, clock
         self._producer: Producer | None = None
         self._lock, self._closing = threading.Lock(), ExitStack()
@@ -43,8 +43,8 @@ class EventPublisher:
 
     def add(self, events: Sequence[AnyEvent], sent_at: datetime | None = None) -> list[AnyEvent]:
         """With `sent_at`, an equal ticket that was sent after our reply counts as a new message."""
-        events = without_id_clashes(self._journal, [(each, sent_at) for each in events])
-        added = self._journal.append(events)
+        events = without_id_clashes(self._event_store, [(each, sent_at) for each in events])
+        added = self._event_store.append(events)
         self.publish(added)
         return added
 
@@ -55,10 +55,10 @@ class EventPublisher:
         does nothing, and gets the first one's outcome.
         """
         event = review_event(review, origin or str(uuid.uuid4()), self._clock())
-        added = self._journal.append([event])
+        added = self._event_store.append([event])
         self.publish([*added, *self._processor().process("verify", [event])])
         key = event.tenant, derive_id(event.id, "verify", 0)
-        if (found := self._journal.find([key]).get(key)) is None:
+        if (found := self._event_store.find([key]).get(key)) is None:
             raise InputError(f"The conversation {event.subject} has been erased.")
         if not isinstance(outcome := found.data, ReviewOutcome):
             raise DeskhandError(f"The review could not be processed: {outcome.reason}.")
@@ -68,13 +68,13 @@ class EventPublisher:
         """Takes events that are stored."""
         if self._broker is None or not events:
             return
-        events = [*self._journal.unsent_before(events), *events]
+        events = [*self._event_store.unsent_before(events), *events]
         try:
             self._connected(self._broker).send(events)
         except UnavailableError as error:
             log.warning("%s The events are stored, and a worker will publish them.", error)
         else:
-            self._journal.mark_sent(events)
+            self._event_store.mark_sent(events)
 
     def _connected(self, broker: Broker) -> Producer:
         with self._lock:

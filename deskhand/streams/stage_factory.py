@@ -38,8 +38,8 @@ class StageDependencies:
     entailment: Entailment
     assistant: Assistant
     models: IntentModels
-    library: DocumentRepository
-    shelves: IndexCache
+    document_store: DocumentRepository
+    indexes: IndexCache
     records: RecordFinder
     past_tickets: PastTickets
     grant: GrantAction
@@ -52,7 +52,7 @@ class StageDependencies:
             "interpret": Interpreter(workspace, self.models, self.encoder, assistant, self.records),
             "assemble": Assembler(
                 workspace,
-                self.shelves,
+                self.indexes,
                 self.records,
                 self.past_tickets,
                 self.encoder,
@@ -61,7 +61,7 @@ class StageDependencies:
             ),
             "decide": Decider(workspace, assistant),
             "verify": Verifier(
-                self.inspector(events),
+                self.check_loader(events),
                 checks_with(workspace.settings.checks),
                 self.grant,
                 controls,
@@ -69,14 +69,19 @@ class StageDependencies:
         }
         return Pipeline(stages | effects, workspace)
 
-    def inspector(self, events: EventLookup) -> CheckContextLoader:
+    def check_loader(self, events: EventLookup) -> CheckContextLoader:
         return CheckContextLoader(
-            self.workspace, events, self.library, self.models, self._instruments, self.assistant
+            self.workspace,
+            events,
+            self.document_store,
+            self.models,
+            self._check_models,
+            self.assistant,
         )
 
     @cached_property
-    def _instruments(self) -> CheckModels:
+    def _check_models(self) -> CheckModels:
         grounder = Grounder(self.encoder, self.entailment)
         return CheckModels(
-            grounder, self.entailment, self.encoder, self.shelves, self.records.imported
+            grounder, self.entailment, self.encoder, self.indexes, self.records.imported
         )

@@ -106,7 +106,7 @@ class Driver:
         """Takes what the `docs` topic does, such as `audience`."""
         app, topic = self._harness.app, TOPICS["docs"]
         raw = to_json({**metadata, "id": id, "text": text, "tenant": self._tenant})
-        app.feeder.apply(app.feeder.read(topic, RawMessage(raw), "a test"))
+        app.ingestor.apply(app.ingestor.read(topic, RawMessage(raw), "a test"))
 
     def add_record(self, kind: str, id: str, customer_id: str, **values: Any) -> None:
         """Adds or replaces it. Dates and decimals are stored as an import would store them."""
@@ -160,7 +160,7 @@ class Driver:
         harness, end = self._harness, self.now + timedelta(**duration)
         if end < self.now:
             raise InputError("The clock cannot go back. Start the driver with an earlier `now`.")
-        while due := harness.app.stores.journal.pending(_TIMERS, end, 1):
+        while due := harness.app.stores.event_store.pending(_TIMERS, end, 1):
             harness.now = max(harness.now, due[0].data.due_at)
             harness.runner.drain()
         harness.now = end
@@ -172,7 +172,7 @@ class Driver:
         """A conversation's actions, oldest first, each once and with the `state` that it is in."""
         _check_among(type, [None, *get_args(AnyActionType)], "type of action")
         _check_among(state, [None, *get_args(State)], "state")
-        if not (events := self._harness.app.stores.journal.thread(self._tenant, ticket)):
+        if not (events := self._harness.app.stores.event_store.thread(self._tenant, ticket)):
             raise InputError(f"There is no conversation {ticket!r}. `send` returns the id to use.")
         latest = {
             event.data.action.id: event.data.action.model_dump(mode="json")
@@ -193,9 +193,9 @@ class Driver:
         return [each for file in files for each in _sound(read(file, reading))]
 
     def _load_docs(self, path: Path, audience: str | None) -> None:
-        feeder, tally = self._harness.app.feeder, IndexingResult()
+        ingestor, tally = self._harness.app.ingestor, IndexingResult()
         try:
-            default = parse_audiences(audience) if audience else feeder.default_audience
+            default = parse_audiences(audience) if audience else ingestor.default_audience
         except ValueError as error:
             raise InputError(f"audience: {error}.") from None
         read = _sound(read_documents(path, ReadOptions(tenant=self._tenant)))
@@ -205,18 +205,18 @@ class Driver:
                 f"{path}: nobody has said who may read {', '.join(unstated[:5])}. Pass "
                 'audience="public" or "internal", or state it in the docs or in deskhand.toml.'
             )
-        feeder.add_documents(self._tenant, str(path), found, tally)
+        ingestor.add_documents(self._tenant, str(path), found, tally)
         tally.log_notices(self._tenant, str(path))
 
     def _add_records(self, records: Iterable[Record | DeletedRecord]) -> None:
         """The database would date them by its own clock."""
         dated = [e.model_copy(update={"updated_at": e.updated_at or self.now}) for e in records]
-        self._harness.app.feeder.add_records(self._tenant, dated, replace_newer=True)
+        self._harness.app.ingestor.add_records(self._tenant, dated, replace_newer=True)
 
     def _add_lines(self, lines: list[LogLine]) -> None:
         numbered = list(enumerate(lines, self._lines))
         self._lines += len(lines)
-        self._harness.app.feeder.add_log_lines(self._tenant, numbered)
+        self._harness.app.ingestor.add_log_lines(self._tenant, numbered)
 
     def _raise_faults(self) -> None:
         if faults := self._harness.stand_ins.faults:

@@ -55,17 +55,17 @@ class Harness:
     def add_doc(self, id: str, text: str, tenant: str = DEFAULT_TENANT, **metadata: Any) -> None:
         """For Deskhand's own tests, whose docs are public unless they say otherwise."""
         document = Document(id=id, text=text, **{"audience": (PUBLIC,), **metadata})
-        self.app.feeder.add_documents(tenant, "a test", [document], IndexingResult())
+        self.app.ingestor.add_documents(tenant, "a test", [document], IndexingResult())
 
     def send(self, text: str, **fields: Any) -> AnyEvent:
         event = self._event(text, fields)
-        added = self.app.inlet.add([event], self.now)
+        added = self.app.publisher.add([event], self.now)
         self.runner.drain()
         return added[0] if added else event
 
     def review(self, ticket_id: str, decision: str, **fields: Any) -> ReviewOutcome:
         given = {"reviewer": "ann", **fields, "ticket_id": ticket_id, "decision": decision}
-        outcome = self.app.inlet.review(Review.model_validate(given))
+        outcome = self.app.publisher.review(Review.model_validate(given))
         self.runner.drain()
         return outcome
 

@@ -57,7 +57,7 @@ def samples_at(address):
 
 
 def ask(shop, id):
-    shop.app.inlet.submit([Ticket(id=id, text=CHARGED_TWICE, customer=verified("C-101"))])
+    shop.app.publisher.submit([Ticket(id=id, text=CHARGED_TWICE, customer=verified("C-101"))])
 
 
 def test_a_worker_is_probed_measured_traced_and_logged_with_no_customers_words(shop, collector):

@@ -4,7 +4,7 @@ from tests.support.desk import CHARGED_TWICE, reply_of, verified
 
 
 def changes(desk):
-    return [change for _, change in desk.app.steward.policies.changes("default", 50)]
+    return [change for _, change in desk.app.policy_service.policies.changes("default", 50)]
 
 
 def ask_until(desk, why):
@@ -15,27 +15,27 @@ def ask_until(desk, why):
 
 
 def test_reviews_earn_automation_once_a_rate_is_tolerated_and_errors_end_it(desk):
-    steward = desk.app.steward
+    policy_service = desk.app.policy_service
     approve_answers(desk)
-    steward.tend()
+    policy_service.refresh()
     assert ask(desk, "before")["why"] == "not_earned"
 
-    steward.tolerate("default", "ada", 0.2)
+    policy_service.tolerate("default", "ada", 0.2)
     ask_until(desk, "earned")
     sent = len(desk.sent())
     desk.wait(minutes=1)
 
     assert len(desk.sent()) == sent + 1
     assert reply_of(desk.triage(QUESTION))["citations"] == ["returns"]
-    assert not steward.policies.latest("other").cleared
+    assert not policy_service.policies.latest("other").cleared
     earned_under = reply_grants(desk)[-1]["policy"]
 
     desk.review(ask_until(desk, "sample"), "reject", action_id=desk.drafts()[-1]["id"])
-    steward.tend()
+    policy_service.refresh()
 
     assert ask(desk, "after")["why"] == "not_earned"
     assert changes(desk)[0] == "Answering fell back to review: out_of_scope"
-    assert steward.policies.version("default", earned_under).cleared["reply"]
+    assert policy_service.policies.version("default", earned_under).cleared["reply"]
 
 
 def test_a_change_of_wording_ends_it_before_the_steward_has_looked(desk):
@@ -43,8 +43,8 @@ def test_a_change_of_wording_ends_it_before_the_steward_has_looked(desk):
     desk.write("playbooks/default.toml", 'description = "anything else"\n')
 
     assert ask(desk, "after")["why"] == "changed"
-    desk.app.steward.tend()
-    assert not desk.app.steward.policies.latest("default").cleared
+    desk.app.policy_service.refresh()
+    assert not desk.app.policy_service.policies.latest("default").cleared
 
 
 def test_a_new_model_ends_it_too(desk):
@@ -53,8 +53,8 @@ def test_a_new_model_ends_it_too(desk):
     desk.app.models.train("default", [Example(t, i) for i, each in texts.items() for t in each])
 
     assert ask(desk, "after")["why"] in ("changed", "not_earned")
-    desk.app.steward.tend()
-    assert not desk.app.steward.policies.latest("default").cleared
+    desk.app.policy_service.refresh()
+    assert not desk.app.policy_service.policies.latest("default").cleared
 
 
 def test_it_stops_while_samples_go_unreviewed(desk, monkeypatch):
@@ -63,20 +63,20 @@ def test_it_stops_while_samples_go_unreviewed(desk, monkeypatch):
     sample = ask_until(desk, "sample")
     draft = desk.drafts()[-1]
     desk.wait(hours=25)
-    desk.app.steward.tend()
+    desk.app.policy_service.refresh()
     assert changes(desk)[0] == "Answering stopped: samples go unreviewed"
     assert ask(desk, "meanwhile")["why"] in ("unwatched", "sample")
 
     desk.review(sample, "approve", action_id=draft["id"])
-    desk.app.steward.tend()
+    desk.app.policy_service.refresh()
 
     assert changes(desk)[0] == "Answering resumed"
 
 
 def test_correcting_automatic_labels_ends_their_automation(shop):
-    steward = shop.app.steward
-    steward.tolerate("default", "ada", 0.2)
-    steward.force("default", "ada", "classify", None, "earned")
+    policy_service = shop.app.policy_service
+    policy_service.tolerate("default", "ada", 0.2)
+    policy_service.force("default", "ada", "classify", None, "earned")
 
     def label(id):
         shop.send("Where is my order?", id=id)
@@ -85,16 +85,16 @@ def test_correcting_automatic_labels_ends_their_automation(shop):
 
     for id in map(str, range(25)):
         shop.review(id, "approve", action_id=label(id)["action"]["id"])
-    steward.tend()
-    assert steward.policies.latest("default").cleared["classify"].keys() == {"order_status"}
+    policy_service.refresh()
+    assert policy_service.policies.latest("default").cleared["classify"].keys() == {"order_status"}
 
     automatic = [id for id in "abcdefghijkl" if label(id)["grant"]["why"] == "earned"]
     for id in automatic[-4:]:
         shop.review(id, "correct", intent="refund_status")
-    steward.tend()
+    policy_service.refresh()
 
     assert label("after")["grant"]["why"] == "not_earned"
-    [standing] = steward.section("default", "classify").reviewed
+    [standing] = policy_service.section("default", "classify").reviewed
     assert standing.evidence == "no reviews since errors rose"
     examples = shop.app.retrainer.examples.until("default", 1_000)
     corrected = [(e.thread_id, e.intent, e.held_out) for e in examples if e.is_correction]
@@ -102,16 +102,16 @@ def test_correcting_automatic_labels_ends_their_automation(shop):
 
 
 def test_the_narrower_mode_wins_and_a_shadow_is_never_sent(shop):
-    steward = shop.app.steward
-    steward.force("default", "ada", "reply", None, "automatic")
-    steward.force("default", "ada", "reply", "duplicate_charge", "shadow")
+    policy_service = shop.app.policy_service
+    policy_service.force("default", "ada", "reply", None, "automatic")
+    policy_service.force("default", "ada", "reply", "duplicate_charge", "shadow")
 
     shop.send(CHARGED_TWICE, id="T", customer=verified("C-101"))
     shop.review("T", "approve", action_id=shop.drafts()[-1]["id"])
     shop.wait(minutes=1)
     assert shop.sent() == []
 
-    steward.force("default", "ada", "reply", "duplicate_charge", None)
+    policy_service.force("default", "ada", "reply", "duplicate_charge", None)
     shop.send(CHARGED_TWICE, id="U", customer=verified("C-101"))
     shop.wait(minutes=1)
     assert len(shop.sent()) == 1
@@ -125,4 +125,4 @@ def test_the_command_sets_the_rate_and_says_where_things_stand(desk):
 
     assert "Tolerated error rate: 3%" in said
     assert "2 reviewed, 0 wrong" in said
-    assert desk.app.steward.policies.latest("default").tolerated == 0.03
+    assert desk.app.policy_service.policies.latest("default").tolerated == 0.03

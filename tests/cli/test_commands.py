@@ -115,7 +115,7 @@ def test_the_demo_prints_and_exits(desk):
 
     assert "60 tickets" in printed
     assert "Our log shows error E-4821" in printed
-    assert desk.app.stores.library.stored("default") == {}
+    assert desk.app.stores.document_store.stored("default") == {}
 
 
 def test_triage_keeps_order_and_reports_a_bad_row_in_its_place(shop):

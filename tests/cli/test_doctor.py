@@ -11,7 +11,7 @@ from tests.streams.kafka.test_runner import Cluster
 @pytest.mark.connectors
 def test_it_names_what_fails_or_waits_and_what_to_do(desk):
     desk.now -= timedelta(minutes=10)
-    desk.app.inlet.submit([Ticket(id="T", text="Hello")])
+    desk.app.publisher.submit([Ticket(id="T", text="Hello")])
     desk.variables["HOOK"] = "c2VjcmV0" * 4
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -22,7 +22,7 @@ def reasons(found):
 
 
 def customer(desk, **values):
-    desk.app.feeder.add_records(
+    desk.app.ingestor.add_records(
         "default", [Record(kind="customers", id="C", customer_id="C", values=values)]
     )
     return verified("C")

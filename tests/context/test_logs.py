@@ -20,7 +20,7 @@ def logged(desk):
             customer_id=customer, time=desk.now - timedelta(hours=hours), **fields
         )
 
-    desk.app.feeder.add_log_lines(
+    desk.app.ingestor.add_log_lines(
         "default",
         [
             *(

@@ -84,19 +84,19 @@ def world(desk):
         for id in CUSTOMERS:
             marker = f"ZQ{tenant}{id}Z"
             order = Record(kind="orders", id="A-1", customer_id=id, values={"note": marker})
-            desk.app.feeder.add_records(tenant, [order.model_copy(update={"id": f"A-{id}"})])
+            desk.app.ingestor.add_records(tenant, [order.model_copy(update={"id": f"A-{id}"})])
             line = LogLine(customer_id=id, time=desk.now, code="E-4821", message=marker)
-            desk.app.feeder.add_log_lines(tenant, [(0, line)])
+            desk.app.ingestor.add_log_lines(tenant, [(0, line)])
     return desk
 
 
 def plant(desk, docs, profiles):
     """Ids are used again under other audiences, so whatever was cached last time is now wrong."""
     for tenant in TENANTS:
-        desk.app.stores.library.remove(tenant, desk.app.stores.library.stored(tenant))
+        desk.app.stores.document_store.remove(tenant, desk.app.stores.document_store.stored(tenant))
         for id, (plan, is_beta) in profiles.items():
             values = {"plan": plan, "segments": ["beta"] * is_beta}
-            desk.app.feeder.add_records(
+            desk.app.ingestor.add_records(
                 tenant, [Record(kind="customers", id=id, customer_id=id, values=values)]
             )
     for n, doc in enumerate(docs):

@@ -47,7 +47,7 @@ def quote_returns_as(desk, words):
 
 
 def removed(desk):
-    desk.app.stores.library.remove("default", ["returns"])
+    desk.app.stores.document_store.remove("default", ["returns"])
 
 
 def out_of_date(desk):

@@ -77,19 +77,19 @@ def _in_the_stages():
         return process(processor, stage, events)
 
     @around(EventStore, "commit")
-    def _(commit, journal, snapshot, inputs, *rest, **options):
+    def _(commit, event_store, snapshot, inputs, *rest, **options):
         _reach_with(inputs, "worked")
-        result = commit(journal, snapshot, inputs, *rest, **options)
+        result = commit(event_store, snapshot, inputs, *rest, **options)
         _reach_with(inputs, "written")
         return result
 
 
 def _on_kafka():
     @around(EventStore, "mark_sent")
-    def _(mark_sent, journal, events):
+    def _(mark_sent, event_store, events):
         stage = events[0].source.removeprefix("deskhand/")
         reach(f"{stage} published", events[0].causationid)
-        mark_sent(journal, events)
+        mark_sent(event_store, events)
         reach(f"{stage} noted")
 
     @around(Consumer, "_commit_offsets")
@@ -101,15 +101,15 @@ def _on_kafka():
 
 def _in_the_connection():
     @around(EventPublisher, "publish")
-    def _(publish, inlet, events):
+    def _(publish, publisher, events):
         if events:
             reach("intake written")
-        return publish(inlet, events)
+        return publish(publisher, events)
 
     @around(Outbox, "begin")
-    def _(begin, dispatches, dispatch, until):
+    def _(begin, outbox, dispatch, until):
         reach("outbox read", dispatch.mark)
-        return begin(dispatches, dispatch, until)
+        return begin(outbox, dispatch, until)
 
     @around(OutsideConnector, "apply")
     def _(apply, connector, post, thread):

@@ -48,7 +48,7 @@ def test_a_retry_is_one_ticket_and_a_new_message_is_never_dropped(desk):
     assert [is_duplicate("k"), is_duplicate("k"), is_duplicate("k", other)] == [False, True, False]
     assert [is_duplicate(), is_duplicate()] == [False, False]
     by_file = ticket_event(Ticket(id="7", text="Hi"), desk.now)
-    assert not desk.app.stores.journal.append([by_file])
+    assert not desk.app.stores.event_store.append([by_file])
 
 
 def test_only_a_token_that_may_vouch_can_say_who_the_sender_is(desk):

@@ -92,7 +92,7 @@ def test_a_tenants_admin_cannot_undo_the_pause_of_every_tenant(desk):
 
 
 def test_others_see_but_cannot_change(desk):
-    desk.app.steward.force("default", "ada", "route", None, "shadow")
+    desk.app.policy_service.force("default", "ada", "route", None, "shadow")
     for role in ("viewer", "agent"):
         client = signed_in(desk, role)
         shown = client.get("/automation")
@@ -100,5 +100,5 @@ def test_others_see_but_cannot_change(desk):
         assert "route for every intent: shadow" in said(shown)
         assert soup_of(shown).select("main button, main input, main select") == []
         assert {client.submit(path, **form).status_code for path, form in CHANGES.items()} == {403}
-    assert desk.app.steward.policies.latest("default").version == 1
+    assert desk.app.policy_service.policies.latest("default").version == 1
     assert not desk.app.stores.controls.is_paused("default")

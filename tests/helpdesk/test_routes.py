@@ -23,7 +23,7 @@ from deskhand.streams.kafka.consumer import Consumer
 from deskhand.streams.kafka.messages import KafkaMessage
 from tests.support.desk import Desk, verified
 from tests.support.http_client import program, run_sql, signed_in, visitor
-from tests.support.insights import do_chores
+from tests.support.insights import run_tasks
 from tests.support.routes import ANYONE, LETTER, PASSWORD, ROUTES, SIGNED
 
 # It is in all of the first tenant's data, and in no request.
@@ -66,26 +66,26 @@ def add_tickets(desk):
     """The last six make an incident."""
     earlier = {"text": "Do you sell tents?", "created_at": desk.now - timedelta(hours=8)}
     burst = f"I cannot log in to my {SECRET} account"
-    desk.app.inlet.submit(
+    desk.app.publisher.submit(
         [Ticket(id=f"H-{at}", **earlier) for at in range(30)]
         + [Ticket(id=f"T-{at}", text=burst, customer=verified(f"C-{at}")) for at in range(6)]
     )
     desk.runner.drain()
-    do_chores(desk)
+    run_tasks(desk)
 
 
 def add_the_rest(desk):
     app = desk.app
     desk.add_doc(SECRET, f"If you cannot log in, ask the {SECRET}.")
     unreadable = KafkaMessage(TICKETS, 0, 0, 0, json.dumps({"txet": SECRET}).encode())
-    Consumer(app.processor(), app.feeder).consume("interpret", [unreadable])
+    Consumer(app.processor(), app.ingestor).consume("interpret", [unreadable])
     pat = Staff(name="pat", tenant="default", role="viewer")
     Accounts(app.database).add(pat, SECRET)
     Accounts(app.database).set_password(pat, PASSWORD)
     Accounts(app.database).add(pat.model_copy(update={"name": SECRET}), SECRET)
     for name in ("spare", SECRET):
         Tokens(app.database).add("default", name, [TokenScope.LIST], SECRET)
-    Services.of(app).steward.tolerate("default", SECRET, 0.05)
+    Services.of(app).policy_service.tolerate("default", SECRET, 0.05)
     call = f"'default', 'call', 'action', 'T-0', 'C-0', '{SECRET}', 'in_doubt', '2020-01-01'"
     run_sql(desk, f"insert into calls values ({call})")
 

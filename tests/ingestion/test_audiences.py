@@ -155,10 +155,10 @@ def test_an_article_is_public_only_if_its_connector_says_so(desk):
     app, connector = desk.app, SimpleNamespace(articles=lambda _: iter([Page(articles, "1")]))
     settings = Connection(type="custom")
     line = ActiveConnection(
-        "kb", settings, connector, app.database, app.stores.journal, app.inlet, app.clock
+        "kb", settings, connector, app.database, app.stores.event_store, app.publisher, app.clock
     )
 
-    Importer(line, lambda _: None).articles(desk.app.feeder)
+    Importer(line, lambda _: None).articles(desk.app.ingestor)
 
     stored = [audiences(desk)[line.local(each.id)] for each in articles]
     assert stored == ["public", "internal", "internal"]

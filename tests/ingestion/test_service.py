@@ -13,11 +13,13 @@ TEXT = "The dealer margin on a bike is 45 percent."
 
 def consume(desk, *docs):
     messages = [KafkaMessage(DOCS, 0, n, 0, json.dumps(doc).encode()) for n, doc in enumerate(docs)]
-    return Consumer(desk.app.processor(), desk.app.feeder).consume("ingest", messages)
+    return Consumer(desk.app.processor(), desk.app.ingestor).consume("ingest", messages)
 
 
 def audiences(desk):
-    return {info.id: info.audience for info, _, _ in desk.app.stores.library.catalogue("default")}
+    return {
+        info.id: info.audience for info, _, _ in desk.app.stores.document_store.catalogue("default")
+    }
 
 
 def test_the_docs_topic_follows_the_rules_for_files(desk):
@@ -48,13 +50,13 @@ def test_a_change_that_cannot_be_read_takes_the_old_version_down(desk):
 
 
 def test_a_message_that_breaks_a_store_is_set_aside_alone(desk, monkeypatch):
-    save = desk.app.stores.library.save
+    save = desk.app.stores.document_store.save
 
     def fragile(tenant, origin, documents):
         assert all(each.info.id != "poison" for each, *_ in documents)
         save(tenant, origin, documents)
 
-    monkeypatch.setattr(desk.app.stores.library, "save", fragile)
+    monkeypatch.setattr(desk.app.stores.document_store, "save", fragile)
 
     [letter] = consume(desk, *({"id": id, "text": TEXT} for id in ("a", "poison", "b")))
 

@@ -9,7 +9,7 @@ from deskhand.domain.events import new_event
 from deskhand.domain.llm import LlmCall
 from deskhand.helpdesk.views.charts import Chart, Scale, Series, decimal_steps
 from tests.support.http_client import signed_in
-from tests.support.insights import do_chores, start_over, waiting_reply, words_of
+from tests.support.insights import run_tasks, start_over, waiting_reply, words_of
 
 QUESTION = "How many days do I have to return an item?"
 POLICY = "You can return an item within 30 days of delivery."
@@ -47,7 +47,7 @@ def test_each_ticket_counts_once_by_how_and_when_it_was_first_answered(desk):
     client = signed_in(desk, "viewer")
 
     for _ in range(2):
-        do_chores(desk)
+        run_tasks(desk)
         assert totals(client, "tickets", "automatic", "approved", "edited", "written") == [
             *(5, 0, 1, 1, 2)
         ]
@@ -62,7 +62,7 @@ def test_an_automatic_answer_counts_and_a_holding_reply_does_not(desk):
     desk.send(QUESTION)
     desk.send("Do you sell spare parts for tractors?")
     desk.wait(seconds=30)
-    do_chores(desk)
+    run_tasks(desk)
 
     assert desk.sent()[0]["purpose"] == "answer"
     assert totals(signed_in(desk), "tickets", "automatic", "median_reply_seconds") == [2, 1, 30]
@@ -73,7 +73,7 @@ def test_the_page_gives_the_bound_of_the_reviews_and_every_chart_as_a_table(desk
     for id in "abcdefgh":
         desk.send(QUESTION, id=id)
         desk.review(id, "approve", action_id=waiting_reply(desk, id))
-    do_chores(desk)
+    run_tasks(desk)
 
     for period in ("day", "week", "month", "quarter", "year"):
         response = signed_in(desk, "viewer").get(f"/insights?period={period}")
@@ -97,8 +97,8 @@ def test_figures_keep_to_the_period_the_team_and_the_tenant(desk):
         )
         for thread, cost in (("moved", 0.5), ("kept", 0.25), ("docs/returns", 2))
     ]
-    desk.app.stores.journal.append(calls)
-    do_chores(desk)
+    desk.app.stores.event_store.append(calls)
+    run_tasks(desk)
     everyone, support = signed_in(desk, "viewer"), signed_in(desk, "viewer", teams=["support"])
 
     assert totals(everyone, "tickets", "llm_cost", "llm_tokens") == [2, 2.75, 300]

@@ -2,7 +2,7 @@ import psycopg
 import pytest
 
 from tests.support.http_client import signed_in
-from tests.support.insights import do_chores, start_over, waiting_reply, words_of
+from tests.support.insights import run_tasks, start_over, waiting_reply, words_of
 
 QUESTION = "How many days do I have to return an item?"
 POLICY = "# Returns\n\nYou can return an item within 30 days of delivery."
@@ -21,7 +21,7 @@ def desk(desk):
 
 
 def gaps(desk, **who):
-    do_chores(desk)
+    run_tasks(desk)
     return words_of(signed_in(desk, **who).get("/gaps"))
 
 
@@ -31,7 +31,7 @@ def test_unanswered_questions_are_grouped_and_the_most_asked_come_first(desk):
         desk.send(text)
     desk.send("Full time, I mean.", thread_id="jobs")
     desk.review("jobs", "correct", team="billing")
-    do_chores(desk)
+    run_tasks(desk)
     start_over(desk)
 
     shown = gaps(desk)
@@ -49,7 +49,7 @@ def test_unanswered_questions_are_grouped_and_the_most_asked_come_first(desk):
 
 def test_questions_are_forgotten_once_nothing_shows_them(desk):
     def kept():
-        do_chores(desk, "update the insights", "remove old questions")
+        run_tasks(desk, "update the insights", "remove old questions")
         with psycopg.connect(desk.url) as connection:
             return {text for (text,) in connection.execute("select text from deskhand.questions")}
 

@@ -13,7 +13,7 @@ from deskhand.insights.incidents import Incidents
 from tests.support.desk import verified
 from tests.support.forms import said
 from tests.support.http_client import hidden_fields, signed_in
-from tests.support.insights import do_chores, start_over, words_of
+from tests.support.insights import run_tasks, start_over, words_of
 
 ADMIN = Staff(name="root", tenant="default", role="admin")
 ORDINARY = [
@@ -44,7 +44,7 @@ def desk(desk):
 
 
 def history(desk, texts, name="H"):
-    desk.app.inlet.submit(
+    desk.app.publisher.submit(
         [
             Ticket(
                 id=f"{name}-{at}",
@@ -61,7 +61,7 @@ def history(desk, texts, name="H"):
 def outage(desk, places=range(7), name="T"):
     for at in places:
         desk.send(OUTAGE[at], id=f"{name}/{at}", customer=verified(f"C-{name}{at}"))
-    do_chores(desk)
+    run_tasks(desk)
 
 
 def sizes(desk, staff=ADMIN):
@@ -88,8 +88,8 @@ def test_a_burst_is_raised_once_by_several_workers_and_after_a_restart(desk):
     for at in range(4, 7):
         desk.send(OUTAGE[at], id=f"T/{at}")
     with ThreadPoolExecutor(3) as workers:
-        list(workers.map(do_chores, [desk] * 3))
-    do_chores(desk)
+        list(workers.map(run_tasks, [desk] * 3))
+    run_tasks(desk)
     assert sizes(desk) == [7]
 
     desk.restart()
@@ -114,7 +114,7 @@ def test_neither_one_sender_nor_imported_history_makes_an_incident(desk):
     for thing in "abcdefgh":
         created_at = desk.now - timedelta(hours=25)
         desk.send(f"The voucher code {thing} is refused", created_at=created_at)
-    do_chores(desk)
+    run_tasks(desk)
 
     assert sizes(desk) == []
 
@@ -128,7 +128,7 @@ def test_it_is_tied_to_the_error_that_sets_its_customers_apart_even_if_logs_are_
     assert "No shared log error" in client.get("/incidents?id=1").text
 
     log(desk, "E-503", members[:5])
-    do_chores(desk, "tie incidents to log errors")
+    run_tasks(desk, "tie incidents to log errors")
 
     assert "Shared log error: E-503 5 of the 7" in words_of(client.get("/incidents?id=1"))
     assert "E-503" in client.get("/incidents").text
@@ -178,7 +178,7 @@ def test_one_reply_reaches_each_chosen_customer_once_however_often_it_is_sent(de
             thread_id=f"T/{at}",
             customer=verified(f"C-T{at}"),
         )
-    do_chores(desk)
+    run_tasks(desk)
     assert sizes(desk) == [7]
 
 
@@ -268,9 +268,9 @@ def test_an_open_incident_is_announced_on_the_queue_and_on_its_own_tickets(desk)
 
 def test_the_demo_has_one_incident_and_it_is_tied_to_the_gateway_error(shop):
     for tickets in ([], open_shop(shop.app, shop.folder)):
-        shop.app.inlet.submit(tickets)
+        shop.app.publisher.submit(tickets)
         shop.wait(seconds=5)
-        do_chores(shop)
+        run_tasks(shop)
 
         [incident] = Incidents(shop.app.database).open(ADMIN)
         assert (incident.error_code, "twice" in incident.words) == ("E-4821", True)

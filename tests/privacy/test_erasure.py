@@ -46,7 +46,7 @@ def forget(desk, name, tenant="default"):
 
 def consume(desk, topic, *values):
     messages = [KafkaMessage(topic, 0, n, 1e9, each) for n, each in enumerate(values)]
-    return Consumer(desk.app.processor(), desk.app.feeder).consume(topic.reader, messages)
+    return Consumer(desk.app.processor(), desk.app.ingestor).consume(topic.reader, messages)
 
 
 def threads(desk):
@@ -54,7 +54,7 @@ def threads(desk):
 
 
 def approve_reply(desk, ticket):
-    drafts = desk.app.stores.journal.conversation("default", ticket).drafts.values()
+    drafts = desk.app.stores.event_store.conversation("default", ticket).drafts.values()
     [reply] = [each.action for each in drafts if each.action.type == "reply"]
     assert desk.review(ticket, "approve", action_id=reply.id).accepted
 
@@ -73,7 +73,7 @@ def live_a_life(shop):
     terms = shop.write("hers/terms.md", "Quokka terms: free delivery on every order.")
     add_docs(shop.app, [terms.parent], ReadOptions(), "customer:C-101")
     renamed = Record(kind="customers", id="C-101", customer_id="C-101", values={"name": "Quokka"})
-    shop.app.feeder.add_records("default", [renamed])
+    shop.app.ingestor.add_records("default", [renamed])
     Audit(shop.app.database).record("default", "ann", "tried a ticket", ADDRESS)
     query(shop.url, "insert into regression_cases values ('default', 'M-1', 'ann')")
     query(
@@ -96,7 +96,7 @@ def test_nothing_of_them_is_left_in_any_table_and_nothing_brings_it_back(shop):
         *("events", "conversations", "queue", "trials", "records", "log_lines", "approvals"),
         *("calls", "reviewed_examples", "questions", "audit", "documents", "doc_origins", "outbox"),
     }
-    assert shop.app.resources.shelves.current("default").mentioning("quokka", ["customer:C-101"])
+    assert shop.app.resources.indexes.current("default").mentioning("quokka", ["customer:C-101"])
 
     assert "--yes" in shop.command("forget", ADDRESS, expect=1, input="").stderr
     said = shop.command("forget", ADDRESS, "--yes").stdout
@@ -108,7 +108,7 @@ def test_nothing_of_them_is_left_in_any_table_and_nothing_brings_it_back(shop):
     assert tables_with(shop.url, "somebody else") == {"events"}
     assert tables_with(shop.url, "erased a customer") == {"audit"}
     assert (
-        "quokka" not in str(shop.app.resources.shelves.current("default").index.documents).lower()
+        "quokka" not in str(shop.app.resources.indexes.current("default").index.documents).lower()
     )
 
     count = len(everything(shop.url)["events"])
@@ -121,7 +121,7 @@ def test_nothing_of_them_is_left_in_any_table_and_nothing_brings_it_back(shop):
     assert consume(shop, REVIEWS, json.dumps(late).encode()) == []
     assert consume(shop, TICKETS, UNREADABLE, UNREADABLE) == []
     consume(shop, RECORDS, b'{"kind": "orders", "id": "A-0", "customer_id": "C-101"}')
-    shop.app.stores.journal.append([parse_event(each) for each in logged])
+    shop.app.stores.event_store.append([parse_event(each) for each in logged])
     load_sample(shop.app, shop.folder)
     add_docs(shop.app, [shop.folder / "hers"], ReadOptions(), None)
     shop.triage("My quokka ate the invoice", id="D-1", customer=MARTA)
@@ -141,8 +141,8 @@ def test_what_they_do_later_is_handled(desk):
     consume(desk, LOGS, untimed)
     desk.send("I am back", id="T", customer=MARTA, created_at="2020-01-01T00:00:00Z")
     order = Record(kind="orders", id="A-2", customer_id="C-101", updated_at=desk.now)
-    desk.app.feeder.add_records("default", [order])
-    desk.app.feeder.add_log_lines("default", [(0, LogLine(customer_id="C-101", time=desk.now))])
+    desk.app.ingestor.add_records("default", [order])
+    desk.app.ingestor.add_log_lines("default", [(0, LogLine(customer_id="C-101", time=desk.now))])
 
     assert desk.review("T", "reply", text="Welcome back.").accepted
     assert "Welcome back." in desk.sent()[-1]["text"]
@@ -180,7 +180,7 @@ def test_a_new_message_that_races_the_erasure_starts_afresh(desk, monkeypatch):
 
     consume(desk, TICKETS, json.dumps({"id": "T", "text": "Any news?", "customer": MARTA}).encode())
 
-    assert desk.app.stores.journal.conversation("default", "T").title == "Any news?"
+    assert desk.app.stores.event_store.conversation("default", "T").title == "Any news?"
     assert tables_with(desk.url, "quokka") == set()
 
 
@@ -206,14 +206,14 @@ def test_it_waits_for_a_write_that_has_yet_to_commit(desk):
 def test_nobody_else_is_erased(desk):
     home = {"email": "home@example.com"}
     couple = [Record(kind="customers", id=id, customer_id=id, values=home) for id in ("1", "2")]
-    desk.app.feeder.add_records("default", couple)
+    desk.app.ingestor.add_records("default", couple)
     desk.send("Hello", id="hers", customer={"id": "1", **home})
     desk.send("Hello", id="claimed", customer={"id": "1", "email": "eve@example.com"})
     desk.send("Hello", id="his", customer={"id": "2", **home})
     desk.send("Write to home@example.com", id="eve's", customer={"email": "eve@example.com"})
     desk.send("Hello", id="elsewhere", tenant="other", customer={"id": "1"})
     unread = [Ticket(id=id, thread_id="unread", text="Hi", customer={"id": id}) for id in "21"]
-    desk.app.inlet.submit(unread)
+    desk.app.publisher.submit(unread)
     consume(desk, TICKETS, b'{"id": 1, "text": "1 kettle', b'{"customer_id": 1, "text": "quokka')
 
     with pytest.raises(InputError, match="Several customers have used that address: 1, 2"):
@@ -327,8 +327,8 @@ def test_an_address_that_serves_as_an_id_goes_too(desk, name):
         Record(kind="customers", id="C-101", customer_id="C-101", values={"email": ADDRESS}),
         Record(kind="orders", id="A-1", customer_id=ADDRESS.upper()),
     ]
-    desk.app.feeder.add_records("default", rows)
-    desk.app.feeder.add_log_lines("default", [(0, LogLine(customer_id=ADDRESS, time=desk.now))])
+    desk.app.ingestor.add_records("default", rows)
+    desk.app.ingestor.add_log_lines("default", [(0, LogLine(customer_id=ADDRESS, time=desk.now))])
     desk.send(QUESTION, id=thread, customer=verified(spelled))
     desk.review(thread, "resolve")
     desk.send("How should I store my coffee beans to keep them fresh?", id="other")
@@ -371,7 +371,7 @@ def test_an_import_does_not_count_what_stays_erased(desk, capsys):
 
 def add_customer(desk, id, **values):
     row = Record(kind="customers", id=id, customer_id=id, values=values)
-    desk.app.feeder.add_records("default", [row])
+    desk.app.ingestor.add_records("default", [row])
 
 
 def test_their_address_with_a_tag_goes_unless_someone_else_uses_it(desk):

@@ -39,7 +39,7 @@ def test_odd_columns_and_mail_name_nobody_and_numbers_still_match(desk, tmp_path
     parcel = {"items": 7, "shipTo": {"who": "Gisbert", "line": "Hinterhof", "floor": 7}}
     records = [customer("7", firma="Quokka GmbH", **hers), customer("K-90210", name="Wojtek Bor")]
     records += [order("44556677", **parcel), order("445566778899", **parcel)]
-    desk.app.feeder.add_records("default", records)
+    desk.app.ingestor.add_records("default", records)
     desk.add_doc("terms", "# Terms\n\nOttilie Brandvold pays no postage.", audience="customer:7")
     for id, number in (("A", "44556677"), ("B", "445566778899")):
         desk.send(f"Where is order #{number}?", id=id, customer={"id": "7", "verified": True})

@@ -32,7 +32,7 @@ WARRANTY = "How long is the warranty on the grinder?"
 
 def test_changes_to_everything_leave_each_event_the_same_in_any_order(shop):
     tickets = sample_tickets(shop)
-    shop.app.inlet.submit([Ticket(**each) for each in tickets[:30]])
+    shop.app.publisher.submit([Ticket(**each) for each in tickets[:30]])
     shop.send(WARRANTY, id="W-1")
     shop.review("W-1", "approve", action_id=shop.drafts()[-1]["id"])
     shop.review("W-1", "resolve")
@@ -42,10 +42,10 @@ def test_changes_to_everything_leave_each_event_the_same_in_any_order(shop):
     shop.wait(days=2)
     shop.send(WARRANTY, id="W-2")
     shop.send("It is TX-88127.", id="F", thread_id="T-2", customer=verified("C-102"))
-    shop.app.inlet.submit([Ticket(**each) for each in tickets[30:]])
+    shop.app.publisher.submit([Ticket(**each) for each in tickets[30:]])
     shop.runner.drain()
-    shop.app.stores.library.remove("default", ["warranty", "refund-policy"])
-    shop.app.feeder.add_records(
+    shop.app.stores.document_store.remove("default", ["warranty", "refund-policy"])
+    shop.app.ingestor.add_records(
         "default", [Record(kind="customers", id="C-101", customer_id="C-101")]
     )
     shop.now = shop.now.replace(year=shop.now.year + 1)
@@ -64,7 +64,7 @@ def test_changes_to_everything_leave_each_event_the_same_in_any_order(shop):
 def test_what_happened_between_two_stages_is_seen_by_the_later_one_only(shop):
     shop.send(CHARGED_TWICE, id="T", customer=verified("C-101"))
     again = Ticket(id="T2", thread_id="T", text="Any news?", customer=verified("C-101"))
-    [event] = shop.app.stores.journal.append([ticket_event(again, shop.now)])
+    [event] = shop.app.stores.event_store.append([ticket_event(again, shop.now)])
     shop.app.processor().process("interpret", [event])
     shop.review("T", "take_over")
 
@@ -80,7 +80,7 @@ def test_what_happened_between_two_stages_is_seen_by_the_later_one_only(shop):
 
 
 def test_a_ticket_in_flight_is_named_and_not_guessed_at(shop):
-    shop.app.inlet.submit([Ticket(id="T", text=WARRANTY)])
+    shop.app.publisher.submit([Ticket(id="T", text=WARRANTY)])
 
     assert differences(shop)["T"].not_recorded == ("the stages have yet to finish with it",)
 

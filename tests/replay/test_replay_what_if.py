@@ -60,7 +60,7 @@ def week(_sample, new_database, tmp_path_factory):
             "id": "signed",
             "text": f"{tickets[0]['text']} Call +48 601 234 567.\n\nRegards,\nZofia Nowak",
         }
-        shop.app.inlet.submit([Ticket(**each) for each in (*tickets[:20], hostile, signed)])
+        shop.app.publisher.submit([Ticket(**each) for each in (*tickets[:20], hostile, signed)])
         shop.runner.drain()
         held = {e["subject"]: e["data"]["action"]["id"] for e in shop.events("actions.review")}
         shop.review("T-1", "approve", action_id=held["T-1"])
@@ -149,9 +149,9 @@ def test_records_that_were_not_read_are_taken_as_they_stood(shop, tmp_path):
         values = {"amount": amount}
         return [Record(kind="gifts", id="G-1", customer_id="C-101", values=values)]
 
-    shop.app.feeder.add_records("default", gift(5))
+    shop.app.ingestor.add_records("default", gift(5))
     shop.send(**sample_tickets(shop)[0])
-    shop.app.feeder.add_records("default", gift(500))
+    shop.app.ingestor.add_records("default", gift(500))
     needing = edited(
         shop, tmp_path, PLAYBOOK, "[facts]", '[needs.gifts]\nsource = "records"\n[facts]'
     )
@@ -329,7 +329,7 @@ def test_edited_docs_get_the_audiences_that_adding_them_would_give(desk, tmp_pat
 
 
 def test_a_gate_does_not_pass_when_nothing_can_be_told(desk):
-    desk.app.inlet.submit([Ticket(id="T", text="Hello")])
+    desk.app.publisher.submit([Ticket(id="T", text="Hello")])
 
     assert "show nothing" in desk.command("replay", "--max-worse", "0", expect=1).stderr
 

@@ -92,7 +92,7 @@ def test_readers_of_the_log_neither_repeat_nor_skip_on_a_younger_server(desk, ow
             "default", ActionFilter(["actions.delivered"]), after, 99
         )
 
-    desk.app.stores.journal.append([])
+    desk.app.stores.event_store.append([])
     query(desk.url, backup._SQL["set_offset"].format(offset=10**9))
     desk.send("Hello", id="followed")
     eventually(lambda: follow(desk) or seen)

@@ -146,7 +146,7 @@ def test_a_worker_answers_tickets(pooled, shop):
     shop.variables["DESKHAND_DATABASE_URL"] = pooled(shop.url)
     worker, customer = shop.start("run"), verified("C-101")
     for number in range(8):
-        shop.app.inlet.submit([Ticket(id=f"T-{number}", text=CHARGED_TWICE, customer=customer)])
+        shop.app.publisher.submit([Ticket(id=f"T-{number}", text=CHARGED_TWICE, customer=customer)])
         eventually(lambda: len(shop.drafts()) > number)  # noqa: B023
     worker.terminate()
 

@@ -39,7 +39,9 @@ def restore(shop, new_database, tmp_path):
 
 
 def needs_person(desk, thread):
-    return entry_of(thread, desk.app.stores.journal.conversation("default", thread)).needs_person
+    return entry_of(
+        thread, desk.app.stores.event_store.conversation("default", thread)
+    ).needs_person
 
 
 def test_tickets_that_are_published_again_get_no_second_reply_or_call(shop, bank, restore):  # noqa: F811
@@ -88,7 +90,7 @@ def test_a_reply_on_the_reviews_topic_is_not_sent_again_when_the_topic_is_reread
     record = KafkaMessage(REVIEWS, 0, 0, shop.now.timestamp(), json.dumps(review).encode())
 
     def consume(desk):
-        Consumer(desk.app.processor(), desk.app.feeder).consume("verify", [record])
+        Consumer(desk.app.processor(), desk.app.ingestor).consume("verify", [record])
         desk.runner.drain()
 
     new = restore(meanwhile=lambda: consume(shop))
@@ -112,7 +114,7 @@ def test_a_draft_from_before_needs_an_override_and_a_call_is_then_announced(shop
 
 def test_a_reply_that_was_approved_before_the_backup_goes_to_a_person(shop, restore):
     shop.send(DESCALE, id="T")
-    shop.app.inlet.review(Review(ticket_id="T", reviewer="ann", decision="reply", text="Acid."))
+    shop.app.publisher.review(Review(ticket_id="T", reviewer="ann", decision="reply", text="Acid."))
 
     new = restore(meanwhile=shop.runner.drain)
     new.runner.drain()

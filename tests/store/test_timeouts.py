@@ -142,7 +142,7 @@ def test_a_worker_goes_on_after_a_silence_and_ends_on_sigterm_during_one(desk):
         desk.variables["DESKHAND_DATABASE_URL"] = proxy.url
         worker = desk.start("run")
         proxy.go_silent(new_connections=False)
-        desk.app.inlet.submit([Ticket(id="T", text="Where is my parcel?")])
+        desk.app.publisher.submit([Ticket(id="T", text="Where is my parcel?")])
         eventually(lambda: desk.events("actions.delivered"))
 
         proxy.go_silent()

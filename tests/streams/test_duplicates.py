@@ -19,7 +19,7 @@ def record(shop, offset, **ticket):
 
 
 def consume(shop, *records):
-    Consumer(shop.app.processor(), shop.app.feeder).consume("interpret", records)
+    Consumer(shop.app.processor(), shop.app.ingestor).consume("interpret", records)
     shop.runner.drain()
     shop.wait(minutes=1)
     return [each["data"]["text"] for each in shop.events("intents")]
@@ -47,7 +47,7 @@ def test_the_same_words_after_our_reply_reach_a_person_and_get_no_second_reply_b
 
     assert len(consume(shop, again)) == len(consume(shop, first, again)) == 2
     assert len(shop.sent()) == 1
-    assert entry_of("T", shop.app.stores.journal.conversation("default", "T")).needs_person
+    assert entry_of("T", shop.app.stores.event_store.conversation("default", "T")).needs_person
 
 
 @pytest.mark.parametrize("proof", [{"message_id": "m"}, {"created_at": "2026-01-01T00:00:00Z"}])

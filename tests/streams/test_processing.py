@@ -40,7 +40,7 @@ def processor(desk):
     shared = desk.app.processor().pipeline
     pipeline = replace(shared, stages=dict(shared.stages))
     yield replace(
-        desk.app.processor(), pipeline=pipeline, journal=EventStore(database, outbox=True)
+        desk.app.processor(), pipeline=pipeline, event_store=EventStore(database, outbox=True)
     )
     database.close()
 
@@ -54,22 +54,22 @@ def test_a_crash_before_publishing_gives_the_same_outputs_again(desk, processor)
     assert [e.to_json() for e in processor.process("interpret", events)] == [
         e.to_json() for e in outputs
     ]
-    assert len(processor.journal.unsent(timedelta(), 10)) == 2
+    assert len(processor.event_store.unsent(timedelta(), 10)) == 2
 
 
 def test_a_crash_before_acknowledging_gives_nothing_again(desk, processor):
     events = tickets(desk, "one")
-    processor.journal.mark_sent(processor.process("interpret", events))
+    processor.event_store.mark_sent(processor.process("interpret", events))
 
     assert processor.process("interpret", events) == []
-    assert processor.journal.unsent(timedelta(), 10) == []
+    assert processor.event_store.unsent(timedelta(), 10) == []
 
 
 @pytest.mark.parametrize("already_stored", [False, True])
 def test_a_worker_that_is_overtaken_stores_nothing(desk, processor, already_stored):
     events = tickets(desk, "one")
     if already_stored:
-        desk.app.stores.journal.append(events)
+        desk.app.stores.event_store.append(events)
     rival, interpret = desk.app.processor(), processor.pipeline.stages["interpret"]
 
     def overtaken(jobs, now):
@@ -83,7 +83,7 @@ def test_a_worker_that_is_overtaken_stores_nothing(desk, processor, already_stor
 
 
 def test_a_failure_that_is_overtaken_is_not_logged_as_set_aside(desk, processor, caplog):
-    events = desk.app.stores.journal.append(tickets(desk, "one"))
+    events = desk.app.stores.event_store.append(tickets(desk, "one"))
 
     def overtaken(jobs, now):
         desk.app.processor().process("interpret", events)
@@ -105,7 +105,7 @@ def test_a_ticket_that_crashes_a_stage_is_set_aside_alone_and_gets_an_owner(desk
         return assemble(jobs, now)
 
     stages["assemble"] = fragile
-    desk.app.stores.journal.append(tickets(desk, "one", "poison", "three"))
+    desk.app.stores.event_store.append(tickets(desk, "one", "poison", "three"))
     desk.runner.drain()
 
     [letter] = desk.events("dead-letters")
@@ -128,12 +128,12 @@ def test_a_ticket_that_ends_the_process_is_set_aside_alone_after_four_tries(desk
         return assemble(jobs, now)
 
     processor.pipeline.stages["assemble"] = deadly
-    desk.app.stores.journal.append(tickets(desk, "one", "poison", "three"))
+    desk.app.stores.event_store.append(tickets(desk, "one", "poison", "three"))
     for _ in range(6):
         with closing(Database(desk.url)) as own:
             try:
                 EmbeddedRunner(
-                    replace(processor, strikes=CrashCounter(own)), desk.runner.stages
+                    replace(processor, crash_counter=CrashCounter(own)), desk.runner.stages
                 ).drain()
             except SystemExit:
                 deaths += 1
@@ -151,10 +151,10 @@ def test_a_ticket_that_ends_the_process_is_set_aside_alone_after_four_tries(desk
 def test_a_doc_that_ends_the_process_is_set_aside_alone_after_four_tries(desk, monkeypatch):
     add_documents, deaths, letters = Ingestor.add_documents, 0, []
 
-    def deadly(feeder, tenant, origin, documents, *more):
+    def deadly(ingestor, tenant, origin, documents, *more):
         if any(each.id == "poison" for each in documents):
             raise SystemExit
-        add_documents(feeder, tenant, origin, documents, *more)
+        add_documents(ingestor, tenant, origin, documents, *more)
 
     monkeypatch.setattr(Ingestor, "add_documents", deadly)
     ids = ["one", "poison", "three"]
@@ -162,16 +162,16 @@ def test_a_doc_that_ends_the_process_is_set_aside_alone_after_four_tries(desk, m
     messages = [KafkaMessage(DOCS, 0, offset, 0, value) for offset, value in enumerate(values)]
     while not letters and deaths < 6:
         with closing(Database(desk.url)) as own:
-            processor = replace(desk.app.processor(), strikes=CrashCounter(own))
+            processor = replace(desk.app.processor(), crash_counter=CrashCounter(own))
             try:
-                letters = Consumer(processor, desk.app.feeder).consume("ingest", messages)
+                letters = Consumer(processor, desk.app.ingestor).consume("ingest", messages)
             except SystemExit:
                 deaths += 1
         eventually(lambda: not query(desk.url, _AT_WORK))
 
     assert deaths == 4
     assert [each.data.reason for each in letters] == [DEADLY]
-    assert desk.app.stores.library.stored("default", ids).keys() == {"one", "three"}
+    assert desk.app.stores.document_store.stored("default", ids).keys() == {"one", "three"}
 
 
 def test_a_worker_that_is_at_the_same_batch_is_not_taken_for_dead(desk):
@@ -194,21 +194,21 @@ def test_a_stage_that_cannot_go_on_stops_the_others(desk):
 
 
 def test_a_message_does_not_overtake_one_that_waits_to_be_published(desk):
-    journal = EventStore(desk.app.database, outbox=True)
-    sent, waiting, own, later, other = journal.append(
+    event_store = EventStore(desk.app.database, outbox=True)
+    sent, waiting, own, later, other = event_store.append(
         [
             ticket_event(Ticket(id=id, thread_id=id[0], text="hi"), desk.now)
             for id in ("A1", "A2", "A3", "A4", "B1")
         ]
     )
-    journal.mark_sent([sent])
+    event_store.mark_sent([sent])
 
-    assert journal.unsent_before([own]) == [waiting]
-    assert journal.unsent_before([later, other]) == [waiting, own]
+    assert event_store.unsent_before([own]) == [waiting]
+    assert event_store.unsent_before([later, other]) == [waiting, own]
 
 
 def test_a_database_that_drops_its_connections_is_waited_for(desk):
-    desk.app.stores.journal.append(tickets(desk, "one"))
+    desk.app.stores.event_store.append(tickets(desk, "one"))
     runner = desk.runner
     with psycopg.connect(desk.url) as connection:
         connection.execute(
@@ -230,7 +230,7 @@ def test_an_event_too_large_for_the_broker_travels_by_reference(desk, processor,
     monkeypatch.setattr(broker, "MAX_MESSAGE_BYTES", 1000)
     pointer = broker.wire_value(intent)
 
-    [context] = Consumer(processor, desk.app.feeder).consume(
+    [context] = Consumer(processor, desk.app.ingestor).consume(
         "assemble", [KafkaMessage(INTENTS, 0, 0, 0, pointer)]
     )
 

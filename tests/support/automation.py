@@ -24,6 +24,6 @@ def approve_answers(desk, count=REVIEWS_TO_EARN):
 
 
 def earn(desk):
-    desk.app.steward.tolerate("default", "ada", 0.2)
+    desk.app.policy_service.tolerate("default", "ada", 0.2)
     approve_answers(desk)
-    desk.app.steward.tend()
+    desk.app.policy_service.refresh()

@@ -27,7 +27,7 @@ def message(topic, value, key=None, **headers):
 
 def consume(desk, *messages):
     """One batch. Returns the reasons of its dead letters."""
-    letters = Consumer(desk.app.processor(), desk.app.feeder).consume("ingest", messages)
+    letters = Consumer(desk.app.processor(), desk.app.ingestor).consume("ingest", messages)
     return [each.data.reason for each in letters]
 
 
@@ -41,13 +41,17 @@ def add(desk, path, audience=None, **options):
 
 def audiences(desk, tenant="default"):
     return {
-        info.id: " ".join(info.audience) for info, _, _ in desk.app.stores.library.catalogue(tenant)
+        info.id: " ".join(info.audience)
+        for info, _, _ in desk.app.stores.document_store.catalogue(tenant)
     }
 
 
 def texts(desk, tenant="default"):
-    library = desk.app.stores.library
-    return {each.id: each.text for each in library.documents(tenant, library.stored(tenant))}
+    document_store = desk.app.stores.document_store
+    return {
+        each.id: each.text
+        for each in document_store.documents(tenant, document_store.stored(tenant))
+    }
 
 
 def rows(desk, kind="orders", customer="C-1", tenant="default"):

@@ -8,10 +8,10 @@ import psycopg
 from deskhand.app.tasks import periodic_tasks
 
 
-def do_chores(desk, *names):
-    for chore in periodic_tasks(desk.app):
-        if chore.name in (names or ["update the insights"]):
-            chore.work()
+def run_tasks(desk, *names):
+    for task in periodic_tasks(desk.app):
+        if task.name in (names or ["update the insights"]):
+            task.work()
 
 
 def start_over(desk):
@@ -26,5 +26,5 @@ def words_of(response):
 
 
 def waiting_reply(desk, thread_id):
-    drafts = desk.app.stores.journal.conversation("default", thread_id).drafts
+    drafts = desk.app.stores.event_store.conversation("default", thread_id).drafts
     return next(id for id, each in drafts.items() if each.action.type == "reply")

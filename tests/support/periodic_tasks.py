@@ -8,7 +8,7 @@ from deskhand.connectors.sync.sending import dispatch_one, plan
 def turn(app):
     """All that is due. Says whether anything was."""
     done = False
-    for line in app.switchboard.lines.values():
+    for line in app.connections.lines.values():
         catch_up(line)
         plan(line)
         done |= mirror_one(line) or dispatch_one(line, app.workspace.settings.address)

@@ -71,16 +71,18 @@ def test_every_row_and_event_is_there_and_nothing_is_done_again(upgraded, manife
         assert rows[table] >= stored["rows"], table
     assert rows["events"] == manifest["tables"]["events"]["rows"]
     threads = [thread for (thread,) in query(upgraded.url, "select thread_id from conversations")]
-    events = [each for id in threads for each in upgraded.app.stores.journal.thread("default", id)]
+    events = [
+        each for id in threads for each in upgraded.app.stores.event_store.thread("default", id)
+    ]
     assert len(events) == rows["events"]
 
 
 def replies_in(desk, thread):
-    return desk.app.stores.journal.conversation("default", thread).replies
+    return desk.app.stores.event_store.conversation("default", thread).replies
 
 
 def test_a_waiting_draft_is_approved_and_sent_once(upgraded):
-    drafts = upgraded.app.stores.journal.conversation("default", "waiting").drafts
+    drafts = upgraded.app.stores.event_store.conversation("default", "waiting").drafts
     [draft] = [each.action for each in drafts.values() if each.action.type == "reply"]
 
     assert upgraded.review("waiting", "approve", action_id=draft.id).accepted
@@ -90,14 +92,14 @@ def test_a_waiting_draft_is_approved_and_sent_once(upgraded):
 
 def test_a_conversation_carries_on_and_a_stored_message_is_still_a_duplicate(upgraded):
     upgraded.wait(minutes=10)
-    before = upgraded.app.stores.journal.thread("default", "resolved")
+    before = upgraded.app.stores.event_store.thread("default", "resolved")
 
     upgraded.send("It is A-1042", id="next", thread_id="asked", customer=verified("C-101"))
     upgraded.send("How should I store my coffee beans?", id="resolved", message_id="m-1")
 
-    [draft] = upgraded.app.stores.journal.conversation("default", "asked").drafts.values()
+    [draft] = upgraded.app.stores.event_store.conversation("default", "asked").drafts.values()
     assert (draft.action.purpose, draft.action.citations[-1]) == ("answer", "orders/A-1042")
-    assert upgraded.app.stores.journal.thread("default", "resolved") == before
+    assert upgraded.app.stores.event_store.thread("default", "resolved") == before
 
 
 def test_stored_docs_keep_their_audience_and_the_model_is_not_trained_again(upgraded):

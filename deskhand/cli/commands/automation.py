@@ -25,10 +25,10 @@ def automation(
     rate = read_tolerance(tolerate or "")
     with open_app() as app:
         if tolerate is not None:
-            app.steward.tolerate(tenant, COMMAND_LINE, rate)
-        tolerated = app.steward.policies.latest(tenant).tolerated
+            app.policy_service.tolerate(tenant, COMMAND_LINE, rate)
+        tolerated = app.policy_service.policies.latest(tenant).tolerated
         is_paused = app.stores.controls.is_paused(tenant)
-        sections = [app.steward.section(tenant, kind) for kind in KINDS]
+        sections = [app.policy_service.section(tenant, kind) for kind in KINDS]
     if is_paused:
         show("Sending is paused. No reply or call goes out.", "bold")
     if tolerated is None:

@@ -76,7 +76,7 @@ def _serve(app: App, folder: Path, port: int) -> None:
 
     coming = iter(open_shop(app, folder))
     arriving = PeriodicTask(
-        "send a ticket", _SECONDS_APART, lambda: app.inlet.submit(list(islice(coming, 1)))
+        "send a ticket", _SECONDS_APART, lambda: app.publisher.submit(list(islice(coming, 1)))
     )
     stop = stop_on_signal()
     running = Worker(app, STAGES, stop)
@@ -101,7 +101,7 @@ def open_shop(app: App, folder: Path) -> list[Ticket]:
         for back, each in enumerate(tickets[-_CAME_EARLIER:])
     ]
     first = [each.model_copy(update={"created_at": now}) for each in tickets[:_THERE_AT_FIRST]]
-    app.inlet.submit([*reversed(earlier), *first])
+    app.publisher.submit([*reversed(earlier), *first])
     return tickets[_THERE_AT_FIRST:-_CAME_EARLIER]
 
 

@@ -60,7 +60,7 @@ def sync(
 def list_docs(tenant: options.TenantName = DEFAULT_TENANT, as_json: options.AsJson = False) -> None:
     """List the docs that are indexed."""
     with open_app() as app:
-        catalogue = app.stores.library.catalogue(tenant)
+        catalogue = app.stores.document_store.catalogue(tenant)
     if as_json:
         for info, version, passages in catalogue:
             show_json({**info.model_dump(mode="json"), "version": version, "passages": passages})
@@ -79,7 +79,7 @@ def remove(
     """Remove docs from the index."""
     ids = storable(ids)
     with open_app() as app:
-        removed = app.stores.library.remove(tenant, ids)
+        removed = app.stores.document_store.remove(tenant, ids)
     show(f"Removed {counted(len(removed), 'doc')}.")
     if unknown := sorted(set(ids) - set(removed)):
         raise InputError(

@@ -137,7 +137,7 @@ def _tried(
 
 def _stock(app: App, tenant: str) -> Inventory:
     return Inventory(
-        lambda: app.resources.shelves.current(tenant).index, app.models.intents(tenant)
+        lambda: app.resources.indexes.current(tenant).index, app.models.intents(tenant)
     )
 
 

@@ -48,7 +48,7 @@ def import_from(
 
 def _articles(app: App, line: ActiveConnection) -> None:
     with progress_bars() as bars:
-        counts = Importer(line, bars("Importing articles", None)).articles(app.feeder).counts
+        counts = Importer(line, bars("Importing articles", None)).articles(app.ingestor).counts
     kinds = ("added", "updated", "unchanged", "removed", "empty")
     show(f"Articles: {', '.join(f'{counts[k]:,} {k}' for k in kinds if counts[k]) or 'none'}.")
 

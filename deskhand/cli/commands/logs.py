@@ -39,12 +39,12 @@ def add(
 
 def add_logs(app: App, files: list[Path], reading: ReadOptions) -> None:
     problems = Problems()
-    app.feeder.expire()
+    app.ingestor.expire()
     for file in files:
         read, left_out = 0, Counter[str]()
         for batch in batched(_numbered(problems.sift(read_logs(file, reading))), 1_000):
             read += len(batch)
-            left_out += app.feeder.add_log_lines(reading.tenant, batch)
+            left_out += app.ingestor.add_log_lines(reading.tenant, batch)
         show(f"{file.name}: {counted(read - left_out.total(), 'log line')}.")
         for why, count in left_out.items():
             note(f"Left out {counted(count, 'line')} {_LEFT_OUT[why]}.")

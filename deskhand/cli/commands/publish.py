@@ -47,7 +47,7 @@ def _sender() -> Iterator[Callable[[Sequence[AnyEvent]], object]]:
             yield producer.send
     else:
         with open_app(environment) as app:
-            yield app.inlet.add
+            yield app.publisher.add
 
 
 def _dead_letter(skipped: Skipped, tenant: str) -> AnyEvent:

@@ -50,7 +50,7 @@ def add_records(
     for file in files:
         counts, kinds = Counter[str](), set[str]()
         for batch in batched(problems.sift(read_records(file, reading, kind)), 1_000):
-            counts += app.feeder.add_records(reading.tenant, batch, replace_newer)
+            counts += app.ingestor.add_records(reading.tenant, batch, replace_newer)
             kinds |= {each.kind for each in batch}
         of_kind = f" of kind {', '.join(sorted(kinds))}" if kinds else ""
         deleted = f"; {counts['deleted']:,} deleted" if counts["deleted"] else ""

@@ -38,7 +38,7 @@ def review(
     """Approve or reject what waits for review, or resolve a ticket."""
     thread = storable(thread)
     with open_app() as app:
-        conversation = app.stores.journal.conversation(tenant, thread)
+        conversation = app.stores.event_store.conversation(tenant, thread)
         if conversation is None:
             raise InputError(f"The tenant {tenant} has no live ticket {thread}. Publish it first.")
         try:
@@ -57,7 +57,7 @@ def review(
             )
         except ValidationError as error:
             raise InputError(f"The review cannot be used: {describe(error)}.") from None
-        outcome = app.inlet.review(given)
+        outcome = app.publisher.review(given)
     if not outcome.accepted:
         raise InputError(_why_refused(outcome))
     show(f"Accepted. `deskhand explain {thread}` shows what comes of it.")

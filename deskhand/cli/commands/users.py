@@ -43,7 +43,7 @@ def add(
     """Add a person, and print the link by which they sign in and choose a password."""
     check_name(name)
     with open_app() as app:
-        chosen = check_teams(teams or (), app.inspector.teams(tenant))
+        chosen = check_teams(teams or (), app.check_loader.teams(tenant))
         person = Staff(name=name, tenant=tenant, role=role, teams=chosen)
         Accounts(app.database).add(person, COMMAND_LINE)
         _show_link(app, tenant, name, address)
@@ -73,7 +73,7 @@ def change(
     if not (role or teams or all_teams) and disabled is None:
         raise InputError("Say what to change: --role, --team, --all-teams, --disable or --enable.")
     with open_app() as app:
-        chosen = check_teams(teams or (), app.inspector.teams(tenant))
+        chosen = check_teams(teams or (), app.check_loader.teams(tenant))
         tokens = Tokens(app.database)
         before = {each.name for each in tokens.all(tenant)}
         account = Accounts(app.database).change(

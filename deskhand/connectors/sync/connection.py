@@ -35,8 +35,8 @@ class ActiveConnection:
     settings: Connection
     connector: Connector
     database: Database
-    journal: EventStore
-    inlet: EventPublisher
+    event_store: EventStore
+    publisher: EventPublisher
     clock: Clock
 
     @property
@@ -56,7 +56,7 @@ class ActiveConnection:
         return RemoteThreads(self.database, self.tenant, self.name)
 
     @cached_property
-    def dispatches(self) -> Outbox:
+    def outbox(self) -> Outbox:
         return Outbox(self.database, self.tenant, self.name)
 
     def local(self, remote_id: str) -> str:

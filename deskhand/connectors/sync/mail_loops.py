@@ -44,7 +44,7 @@ _RULES = (
 
 def ends_a_loop(line: ActiveConnection, mark: str, answering: Ticket) -> bool:
     """Whether this automatic reply is one too many."""
-    dispatch = line.dispatches.reply(mark)
+    dispatch = line.outbox.reply(mark)
     # Trying again while a server is down is no further reply.
     if answering.channel != "email" or (dispatch and dispatch.attempts > 1):
         return False
@@ -52,10 +52,10 @@ def ends_a_loop(line: ActiveConnection, mark: str, answering: Ticket) -> bool:
     is_loop, ended = False, []
     for rule in _RULES:
         traits = [digest(line.name, name, values[name]) for name in rule.traits if values[name]]
-        if line.dispatches.longest_run(mark, traits, now, now - rule.pause) > rule.longest:
+        if line.outbox.longest_run(mark, traits, now, now - rule.pause) > rule.longest:
             is_loop = True
             ended += [] if rule.holds else traits
-    line.dispatches.end_runs(ended, now - _LONGEST_PAUSE)
+    line.outbox.end_runs(ended, now - _LONGEST_PAUSE)
     return is_loop
 
 

@@ -92,17 +92,17 @@ class _Mirror:
     def _take_request(self, thread: Thread, message: Message) -> None:
         line = self.line
         event = event_of(line, _ticket(thread, message, line.settings.type), thread.id)
-        if line.journal.is_erased(line.tenant, TICKETS, event.id, event.subject):
+        if line.event_store.is_erased(line.tenant, TICKETS, event.id, event.subject):
             return
         if self.known.agent and not self.known.has_request:
             # An agent opened the thread, or replied in a part of it that has been erased.
             id = f"before {message.id}"
             opening = Ticket(id=id, message_id=id, text=_WRITTEN_BEFORE, author="agent")
-            line.inlet.add([event_of(line, opening, thread.id)])
+            line.publisher.add([event_of(line, opening, thread.id)])
         elif self.known.agent and self.known.is_solved:
             # Solving it let go of the ticket, but that agent has not handed it back.
             self._review("take_over", f"before {message.id}", self.known.agent)
-        line.inlet.add([event])
+        line.publisher.add([event])
         self._note(is_solved=False, has_request=True)
 
     def _take_agents(self, thread: Thread, message: Message) -> bool:
@@ -120,7 +120,7 @@ class _Mirror:
         decision: Decision = "note" if message.private else "sent"
         is_reviewed = not is_busy and self._review(decision, message.id, agent, text=ticket.text)
         if self.known.has_request and not is_reviewed:
-            self.line.inlet.add([event_of(self.line, ticket, thread.id)])
+            self.line.publisher.add([event_of(self.line, ticket, thread.id)])
         return True
 
     def _follow_labels(self, thread: Thread) -> bool:
@@ -165,7 +165,7 @@ class _Mirror:
     def _review(self, decision: Decision, occasion: str, agent: str | None, **fields: Any) -> bool:
         """Says whether there is a conversation to review."""
         line, thread_id = self.line, self.remote.thread_id
-        if line.journal.conversation(line.tenant, thread_id) is None:
+        if line.event_store.conversation(line.tenant, thread_id) is None:
             return False
         review = Review(
             tenant=line.tenant,
@@ -175,7 +175,7 @@ class _Mirror:
             decision=decision,
             **fields,
         )
-        line.inlet.review(review, f"{line.tenant} {thread_id} {occasion}")
+        line.publisher.review(review, f"{line.tenant} {thread_id} {occasion}")
         return True
 
     def _note(self, **changes: Any) -> None:

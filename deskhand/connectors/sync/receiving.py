@@ -36,7 +36,7 @@ def take_in(line: ActiveConnection, arrivals: Iterable[Arrival]) -> None:
                 if not report_bounce(line, mark, reason):
                     _take_message(line, report)
             case Unreadable(origin=origin, reason=reason, raw=raw):
-                line.inlet.add([_set_aside(line, origin, reason, raw)])
+                line.publisher.add([_set_aside(line, origin, reason, raw)])
 
 
 def catch_up(line: ActiveConnection) -> None:
@@ -72,7 +72,7 @@ def _take_message(line: ActiveConnection, incoming: Incoming) -> None:
         thread = line.threads.continued_by(ids, [line.local(each) for each in ids])
     thread = thread or ticket.conversation_id
     line.threads.add(line.local(thread), thread)
-    line.inlet.add([event_of(line, ticket, thread)])
+    line.publisher.add([event_of(line, ticket, thread)])
 
 
 def _set_aside(line: ActiveConnection, origin: str, reason: str, raw: bytes) -> AnyEvent:

@@ -54,18 +54,18 @@ def _plan(
 ) -> None:
     own = (e for e in events if e.tenant == line.tenant and e.time >= since)
     planned = [(e, kind) for e in own for kind in posts.kinds_for(e, line.connector.takes)]
-    line.dispatches.add(connection, planned, line.settings.catch_all, line.clock())
+    line.outbox.add(connection, planned, line.settings.catch_all, line.clock())
 
 
 def dispatch_one(line: ActiveConnection, address: str) -> bool:
     """Says whether anything was due. `address` is the helpdesk's, for the links in notes."""
-    if (dispatch := line.dispatches.take(line.clock(), line.turn_ends())) is None:
+    if (dispatch := line.outbox.take(line.clock(), line.turn_ends())) is None:
         return False
     key = (line.tenant, dispatch.event_id)
-    if event := line.journal.find([key]).get(key):
+    if event := line.event_store.find([key]).get(key):
         _Attempt(line, dispatch, event, address).make()
     else:
-        line.dispatches.end(dispatch, "dropped")
+        line.outbox.end(dispatch, "dropped")
     return True
 
 
@@ -105,12 +105,12 @@ class _Attempt:
         remote = line.threads.find(thread_id) or RemoteThread(
             thread_id, thread_id, Known(), Given()
         )
-        conversation = line.journal.conversation(line.tenant, thread_id) or Conversation()
+        conversation = line.event_store.conversation(line.tenant, thread_id) or Conversation()
         is_aside = self.dispatch.kind in ("note", "labels")
         if is_aside and (
             not thread or is_unwelcome(self.event.data, conversation, thread, remote.known)
         ):
-            line.dispatches.end(self.dispatch, "dropped")
+            line.outbox.end(self.dispatch, "dropped")
         elif thread and self.dispatch.kind == "labels":
             self._label(thread, remote)
         else:
@@ -125,14 +125,14 @@ class _Attempt:
             with self.line.calling():
                 self.line.connector.apply(labels, thread)
         self.line.threads.note_given(remote.thread_id, confirmed(given, labels, thread))
-        self.line.dispatches.end(self.dispatch, "done")
+        self.line.outbox.end(self.dispatch, "done")
 
     def _post(
         self, thread: Thread | None, remote: RemoteThread, conversation: Conversation
     ) -> None:
         post = self._worded(remote.remote_id)
         if thread and self._is_there(post, thread):
-            self.line.dispatches.end(self.dispatch, "done")
+            self.line.outbox.end(self.dispatch, "done")
         elif objection := self._why_not_again(thread) or self._objection(
             post, thread, remote.known, conversation
         ):
@@ -142,7 +142,7 @@ class _Attempt:
 
     def _send(self, post: Post, thread: Thread | None) -> None:
         line, claim_ends = self.line, self.line.turn_ends()
-        if not line.dispatches.begin(self.dispatch, claim_ends):
+        if not line.outbox.begin(self.dispatch, claim_ends):
             return
         self.dispatch = replace(self.dispatch, is_sending=False)
         # After a stall, a person may have been told to send it themselves.
@@ -155,7 +155,7 @@ class _Attempt:
             self.dispatch = replace(self.dispatch, unanswered=self.dispatch.unanswered + 1)
             self.is_unclear = True
             raise
-        line.dispatches.end(self.dispatch, "done")
+        line.outbox.end(self.dispatch, "done")
 
     def _is_there(self, post: Post, thread: Thread) -> bool:
         """A system may drop the mark, so after a request of ours the same words count too."""
@@ -205,7 +205,7 @@ class _Attempt:
     def _worded(self, remote_id: str) -> Post:
         data, line, kind = self.event.data, self.line, self.dispatch.kind
         keys = [(line.tenant, id or "") for id in (data.message, data.context)]
-        found = [each.data for each in line.journal.find(keys).values()]
+        found = [each.data for each in line.event_store.find(keys).values()]
         ticket = next((each for each in found if isinstance(each, Ticket)), None)
         if ticket is None:
             raise RefusedError("the message that it answers is no longer stored")
@@ -230,10 +230,10 @@ class _Attempt:
         log.warning(
             "The %s for %s will be tried again: %s.", dispatch.kind, dispatch.thread_id, error
         )
-        return line.dispatches.put_off(dispatch, until, str(error))
+        return line.outbox.put_off(dispatch, until, str(error))
 
     def _give_up(self, objection: PresendFailure) -> None:
         """The report comes first, so that a crash between the two loses nothing."""
         cause = "in_doubt" if self.is_unclear else objection.cause
         undelivered.report(self.line, self.dispatch, cause, objection.reason)
-        self.line.dispatches.end(self.dispatch, _ENDINGS.get(cause, "dropped"), objection.reason)
+        self.line.outbox.end(self.dispatch, _ENDINGS.get(cause, "dropped"), objection.reason)

@@ -13,21 +13,21 @@ def report(
 ) -> None:
     """Safe to repeat. Only a reply is reported, so a failed report cannot raise another."""
     key = (line.tenant, dispatch.event_id)
-    event = line.journal.find([key]).get(key)
+    event = line.event_store.find([key]).get(key)
     if event and isinstance(sent := event.data, Delivery) and sent.action.type == "reply":
         data = Undelivered(
             **sent.about, action_id=sent.action.id, cause=cause, reason=reason[:_LONGEST_REASON]
         )
         id, now = derive_id(dispatch.mark, cause, dispatch.waiting_since), line.clock()
-        line.inlet.add(
+        line.publisher.add(
             [new_event(data, id=id, key=event.key, stage="dispatch", time=now, cause=event.id)]
         )
 
 
 def report_bounce(line: ActiveConnection, mark: str, reason: str) -> bool:
     """Says whether the mark is that of one of our replies."""
-    if (dispatch := line.dispatches.reply(mark)) is None:
+    if (dispatch := line.outbox.reply(mark)) is None:
         return False
     report(line, dispatch, "bounced", reason)
-    line.dispatches.end(dispatch, "failed", f"it bounced: {reason[:_LONGEST_REASON]}")
+    line.outbox.end(dispatch, "failed", f"it bounced: {reason[:_LONGEST_REASON]}")
     return True

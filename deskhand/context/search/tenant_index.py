@@ -31,11 +31,11 @@ class TenantIndex:
         mark: IndexVersion,
         index: DocIndex,
         approvals: Sequence[Approval],
-        library: DocumentRepository,
+        document_store: DocumentRepository,
     ) -> None:
         self.index, self.mark = index, mark
         self._notes: ReadRecorder | None = None
-        self._tenant, self._library = tenant, library
+        self._tenant, self._document_store = tenant, document_store
         counts = Counter(approval.doc_id for approval in approvals)
         self._boosts = {id: count / (count + 1) for id, count in counts.items()}
         positions: dict[str, list[int]] = defaultdict(list)
@@ -82,7 +82,9 @@ class TenantIndex:
         versions = {hit.document.info.id: hit.document.version for hit in hits}
 
         def withdrawn() -> list[str]:
-            current = self._library.visible(self._tenant, audiences, versions) if hits else {}
+            current = (
+                self._document_store.visible(self._tenant, audiences, versions) if hits else {}
+            )
             return [id for id, version in versions.items() if current.get(id) != version]
 
         gone = (self._notes or ReadRecorder()).answer(WITHDRAWN, (digest(versions),), withdrawn)
@@ -100,18 +102,18 @@ class _Built:
 class IndexCache:
     def __init__(
         self,
-        library: DocumentRepository,
+        document_store: DocumentRepository,
         encoder: Encoder,
         reranker: Reranker,
         *,
         may_lag: bool = True,
     ) -> None:
         self._may_lag = may_lag
-        self._library, self._encoder, self._reranker = library, encoder, reranker
+        self._document_store, self._encoder, self._reranker = document_store, encoder, reranker
         self._built: dict[str, _Built] = {}
 
     def current(self, tenant: str) -> TenantIndex:
-        revisions, built = self._library.revisions(tenant), self._built.get(tenant)
+        revisions, built = self._document_store.revisions(tenant), self._built.get(tenant)
         if (
             built is None
             or built.revisions[0] != revisions[0]
@@ -122,8 +124,10 @@ class IndexCache:
 
     def _build(self, tenant: str, revisions: tuple[int, int], before: _Built | None) -> _Built:
         started = time.monotonic()
-        documents = self._library.load(tenant, revisions[0], before.documents if before else {})
-        approvals = self._library.approvals(tenant, revisions[1])
+        documents = self._document_store.load(
+            tenant, revisions[0], before.documents if before else {}
+        )
+        approvals = self._document_store.approvals(tenant, revisions[1])
         mark = IndexVersion(
             docs=revisions[0], approvals=revisions[1], taught=fingerprint(approvals)
         )
@@ -134,7 +138,7 @@ class IndexCache:
             before.shelf.index if before else None,
         )
         return _Built(
-            TenantIndex(tenant, mark, index, approvals, self._library),
+            TenantIndex(tenant, mark, index, approvals, self._document_store),
             {document.info.id: document for document in documents},
             revisions,
             started + (time.monotonic() - started) * _REBUILD_RATIO if self._may_lag else 0,

@@ -36,7 +36,7 @@ _WHY_NOT_CALLED = {
 
 @dataclass(frozen=True)
 class Deliverer:
-    inspector: CheckContextLoader
+    check_loader: CheckContextLoader
     records: RecordFinder
     controls: Controls
     workflows: Workflows
@@ -55,7 +55,7 @@ class Deliverer:
         invocation = self._invocation(job, verdict)
         if outputs := self._earlier_attempt(job, verdict, invocation, now):
             return outputs
-        settle = self.inspector.workspace.settings.replies.settle
+        settle = self.check_loader.workspace.settings.replies.settle
         has_waited = (
             data is not verdict or verdict.approved_by or conversation.has_call_for(verdict.message)
         )
@@ -85,7 +85,7 @@ class Deliverer:
             return []
         if claim.state == "done":
             return self._delivered(job, verdict)
-        workflow = self.inspector.workspace.settings.workflows.get(invocation.workflow)
+        workflow = self.check_loader.workspace.settings.workflows.get(invocation.workflow)
         if workflow and now < claim.claimed_at + 2 * workflow.timeout:
             # Another worker may be making the request, and will note how it ends.
             return [HeldReply(due_at=now + _LOOK_AGAIN, verdict=verdict)]
@@ -112,7 +112,7 @@ class Deliverer:
         self, job: Job, verdict: Verdict, action: Reply | Call, now: datetime
     ) -> list[Failure]:
         """Time has passed since the action was verified."""
-        conversation, settings = job.conversation, self.inspector.workspace.settings
+        conversation, settings = job.conversation, self.check_loader.workspace.settings
         follows_call = conversation.has_call_for(verdict.message)
         if self.controls.is_paused(job.event.tenant):
             return [Failure(check="paused", reason="sending is paused")]
@@ -150,7 +150,7 @@ class Deliverer:
         self, job: Job, verdict: Verdict, invocation: Invocation | None, now: datetime
     ) -> list[Model]:
         """The claim is committed first, so a crash leaves a call in doubt and never doubled."""
-        workflows = self.inspector.workspace.settings.workflows
+        workflows = self.check_loader.workspace.settings.workflows
         if invocation is None or invocation.workflow not in workflows:
             return self._not_called(job, verdict, "its workflow is no longer set up")
         claim = self.controls.claim(invocation, workflows[invocation.workflow].per_day, now)
@@ -170,7 +170,7 @@ class Deliverer:
     def _invocation(self, job: Job, verdict: Verdict) -> Invocation | None:
         if not isinstance(call := verdict.action, Call):
             return None
-        [context] = stored_contexts(self.inspector.events, [_claim(job, verdict)])
+        [context] = stored_contexts(self.check_loader.events, [_claim(job, verdict)])
         if context is None or (customer_id := context.profile.customer_id) is None:
             return None
         return Invocation(
@@ -178,7 +178,7 @@ class Deliverer:
         )
 
     def _setting(self, job: Job, verdict: Verdict) -> CheckContext:
-        [setting] = self.inspector.settings([_claim(job, verdict)])
+        [setting] = self.check_loader.settings([_claim(job, verdict)])
         return setting
 
     def _delivery(self, job: Job, verdict: Verdict) -> Delivery:
@@ -192,7 +192,7 @@ class Deliverer:
 
     def _sender(self, tenant: str, message: str) -> Customer:
         """For a message that was not read as a request, which a person may still answer."""
-        event = self.inspector.events.find([(tenant, message)]).get((tenant, message))
+        event = self.check_loader.events.find([(tenant, message)]).get((tenant, message))
         return event.data.customer if event and isinstance(event.data, Ticket) else Customer()
 
 

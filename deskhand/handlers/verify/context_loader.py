@@ -32,9 +32,9 @@ class ActionsToCheck:
 class CheckContextLoader:
     workspace: Workspace
     events: EventLookup
-    library: DocumentRepository
+    document_store: DocumentRepository
     models: IntentModels
-    instruments: CheckModels
+    check_models: CheckModels
     assistant: Assistant
 
     def settings(self, claims: Sequence[ActionsToCheck]) -> list[CheckContext]:
@@ -68,7 +68,7 @@ class CheckContextLoader:
             teams=self.workspace.teams.union(job.notes.answer(TEAMS, (), lambda: learned)),
             intents=partial(self.intents, tenant),
             doc_versions=self._doc_versions(job, context, claim.actions),
-            instruments=self.instruments,
+            check_models=self.check_models,
             llm=consult(self.assistant, job, sender, context.profile if context else None),
             is_reviewed=isinstance(job.event.data, Review),
             notes=job.notes,
@@ -82,7 +82,9 @@ class CheckContextLoader:
         cited += [id for each in announcements for id in each.citations if id not in cited]
         if context is None or not cited:
             return {}
-        ask = partial(self.library.visible, job.event.tenant, context.profile.audiences, cited)
+        ask = partial(
+            self.document_store.visible, job.event.tenant, context.profile.audiences, cited
+        )
         return job.notes.answer(VISIBLE, tuple(cited), ask)
 
 

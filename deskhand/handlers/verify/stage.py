@@ -25,7 +25,7 @@ GrantAction = Callable[[Action, CheckContext], Grant | None]
 
 @dataclass(frozen=True)
 class Verifier:
-    inspector: CheckContextLoader
+    check_loader: CheckContextLoader
     checks: Mapping[str, Check]
     grant: GrantAction
     controls: Controls | None
@@ -34,7 +34,7 @@ class Verifier:
     def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
         claims = [_claim(job) for job in jobs]
         outputs: Outputs = []
-        for claim, setting in zip(claims, self.inspector.settings(claims), strict=True):
+        for claim, setting in zip(claims, self.check_loader.settings(claims), strict=True):
             if isinstance(claim.job.event.data, Proposal):
                 results = self._on_proposal(claim, setting)
             else:

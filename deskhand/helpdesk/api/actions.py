@@ -78,7 +78,7 @@ def _screened(events: Sequence[AnyEvent], token: Token, desk: Services) -> dict[
     by_context = defaultdict(list)
     for event in events:
         by_context[token.tenant, event.data.context or ""].append(event)
-    for key, context in desk.journal.find(by_context.keys()).items():
+    for key, context in desk.event_store.find(by_context.keys()).items():
         by_context[key].append(context)
     return {
         event.id: event

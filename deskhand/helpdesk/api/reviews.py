@@ -48,7 +48,7 @@ def post_review(
     reviewer = "/".join(filter(None, [f"token:{token.name}", given.reviewer.strip()]))
     review = Review(**{**given.model_dump(), "tenant": token.tenant, "reviewer": reviewer})
     origin = origin_of(token, idempotency_key) if idempotency_key else None
-    outcome = desk.inlet.review(review, origin)
+    outcome = desk.publisher.review(review, origin)
     if origin and outcome.review != review_event(review, origin, desk.clock()).data:
         raise InputError("This Idempotency-Key was used for another review. Choose a new one.")
     response.status_code = 200 if outcome.accepted else 409

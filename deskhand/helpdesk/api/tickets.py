@@ -49,7 +49,7 @@ def submit_ticket(
     event, sent_at = ticket_event(ticket, desk.clock()), desk.clock()
     if idempotency_key:
         sent_at = IdempotencyKeys(desk.database).claim(origin, event)
-    added = desk.inlet.add([event], sent_at)
+    added = desk.publisher.add([event], sent_at)
     return Receipt(ticket_id=ticket.id, thread_id=ticket.conversation_id, duplicate=not added)
 
 

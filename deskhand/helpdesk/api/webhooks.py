@@ -16,10 +16,10 @@ async def _hook(request: Request) -> Hook:
 
 @router.post("/hooks/{name}")
 def receive(desk: ServicesDep, name: str, hook: Annotated[Hook, Depends(_hook)]) -> Response:
-    if name not in desk.switchboard.lines:
+    if name not in desk.connections.lines:
         raise HTTPException(404, "There is no connection of that name.")
     try:
-        desk.switchboard.receive(name, hook)
+        desk.connections.receive(name, hook)
     except SignatureError as error:
         raise HTTPException(401, f"Refused: {error}.") from None
     return Response(status_code=204)

@@ -42,7 +42,7 @@ def tolerate(
         rate = read_tolerance(percent)
     except InputError as error:
         return _page(request, desk, staff, kind, str(error), percent)
-    desk.steward.tolerate(staff.tenant, staff.name, rate)
+    desk.policy_service.tolerate(staff.tenant, staff.name, rate)
     if rate is None:
         return _back(kind, "No error rate is tolerated, so nothing is earned.")
     return _back(kind, f"The tolerated error rate is {percentage(rate)}.")
@@ -60,7 +60,7 @@ def force(
 ) -> Response:
     chosen = None if choice == "lifted" else choice
     try:
-        desk.steward.force(staff.tenant, staff.name, type, intent or None, chosen)
+        desk.policy_service.force(staff.tenant, staff.name, type, intent or None, chosen)
     except InputError as error:
         return _page(request, desk, staff, kind, str(error))
     about = f"{type} for {intent or 'every intent'}"
@@ -93,19 +93,19 @@ def _page(
     error: str = "",
     typed: str | None = None,
 ) -> Response:
-    steward, tenant = desk.steward, staff.tenant
-    policy = steward.policies.latest(tenant)
+    policy_service, tenant = desk.policy_service, staff.tenant
+    policy = policy_service.policies.latest(tenant)
     tolerated = percentage(policy.tolerated) if policy.tolerated else ""
     values = {
-        "section": steward.section(tenant, kind),
+        "section": policy_service.section(tenant, kind),
         "kinds": NAMES,
         "type": type_of(kind),
-        "intents": steward.intents(tenant),
+        "intents": policy_service.intents(tenant),
         "choices": CHOICES,
         "forced": policy.forced,
         "tolerated": tolerated,
         "typed": tolerated.removesuffix("%") if typed is None else typed,
-        "changes": steward.policies.changes(tenant, _CHANGES_SHOWN),
+        "changes": policy_service.policies.changes(tenant, _CHANGES_SHOWN),
         "learning": PostgresReviewedExamples(desk.database).progress(tenant),
         "is_paused_everywhere": PostgresControls(desk.database).is_paused(EVERY_TENANT),
         "error": error,

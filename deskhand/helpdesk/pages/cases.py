@@ -24,7 +24,7 @@ def keep(
     if not keep:
         cases.remove(id, staff.name)
         return redirect(back, f"{id} is no longer a regression case.")
-    if not is_reviewed(desk.journal.thread(staff.tenant, id)):
+    if not is_reviewed(desk.event_store.thread(staff.tenant, id)):
         return redirect(back, "Review it first: a case holds changes against what you decided.")
     cases.add(id, staff.name)
     return redirect(back, f"{id} is a regression case. Changes can now be replayed against it.")

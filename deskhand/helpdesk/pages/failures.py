@@ -112,7 +112,7 @@ def _page(
         "has_more": len(found) > _PAGE_SIZE,
         "calls": _calls_in_doubt(desk, staff),
         "dispatches": failed_dispatches(desk.database, staff.tenant),
-        "troubles": troubles(desk.database, staff.tenant, desk.switchboard.lines),
+        "troubles": troubles(desk.database, staff.tenant, desk.connections.lines),
         "is_editable": is_editable,
         "shown_bytes": _SHOWN_BYTES,
         "refusal": None,

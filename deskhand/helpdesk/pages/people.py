@@ -38,7 +38,7 @@ def add_person(
     name = name.strip()
     try:
         check_name(name)
-        chosen = check_teams(teams, desk.inspector.teams(staff.tenant))
+        chosen = check_teams(teams, desk.check_loader.teams(staff.tenant))
         person = Staff(name=name, tenant=staff.tenant, role=role, teams=chosen)
         Accounts(desk.database).add(person, staff.name)
     except InputError as error:
@@ -123,7 +123,7 @@ def _find(desk: Services, staff: Staff, name: str) -> Account:
 
 def _teams_for(desk: Services, account: Account) -> Collection[str]:
     """A team that is gone stays on offer: dropping their last would open every ticket to them."""
-    return {*desk.inspector.teams(account.staff.tenant), *account.staff.teams}
+    return {*desk.check_loader.teams(account.staff.tenant), *account.staff.teams}
 
 
 def _people_page(
@@ -132,7 +132,7 @@ def _people_page(
     shown = {
         "accounts": Accounts(desk.database).all(staff.tenant),
         "tokens": Tokens(desk.database).all(staff.tenant),
-        "teams": sorted(desk.inspector.teams(staff.tenant)),
+        "teams": sorted(desk.check_loader.teams(staff.tenant)),
         "scopes": list(TokenScope),
         "error": "",
         "person": {},

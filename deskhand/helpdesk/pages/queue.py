@@ -96,8 +96,8 @@ def show(request: Request, desk: ServicesDep, staff: Viewer, place: CurrentPosit
         return page(request, "queue_rows.html", 200, **rows)
     choices = {
         "statuses": QUEUE_STATUSES,
-        "teams": sorted(staff.only_teams or desk.inspector.teams(staff.tenant)),
-        "intents": desk.steward.intents(staff.tenant),
+        "teams": sorted(staff.only_teams or desk.check_loader.teams(staff.tenant)),
+        "intents": desk.policy_service.intents(staff.tenant),
         "reasons": sorted({*queue.reasons(staff), place.reason} - {""}),
     }
     return page(request, "queue.html", 200, **rows, **choices)

@@ -170,16 +170,16 @@ def _page(
 ) -> Response:
     desk, staff = reviewer.desk, reviewer.staff
     conversation = reviewer.open(id)
-    events = redacted(desk.journal.thread(staff.tenant, id), staff, desk.database)
+    events = redacted(desk.event_store.thread(staff.tenant, id), staff, desk.database)
     values = {
         "place": place,
         "entry": entry_of(id, conversation),
-        "dossier": TicketView(conversation, events),
+        "ticket_view": TicketView(conversation, events),
         "incident": Incidents(desk.database).of_conversation(staff, id),
         "state": _state_of(conversation),
         "form": secrets.token_urlsafe(12),
-        "teams": sorted(desk.inspector.teams(staff.tenant)),
-        "intents": desk.steward.intents(staff.tenant),
+        "teams": sorted(desk.check_loader.teams(staff.tenant)),
+        "intents": desk.policy_service.intents(staff.tenant),
         "is_reviewed": is_reviewed(events),
         "is_case": RegressionCases(desk.database, staff.tenant).has(id),
         "overridable": OVERRIDABLE,

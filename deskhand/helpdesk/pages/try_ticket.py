@@ -62,8 +62,10 @@ def run(
         conversation = conversation.after(each)
     if not staff.may_open(conversation.team):
         return _page(request, desk, staff, typed, refusal=_ELSEWHERE)
-    dossier = TicketView(conversation, redacted(outcome.events, staff, desk.database))
-    return _page(request, desk, staff, typed, dossier=dossier, entry=entry_of("", conversation))
+    ticket_view = TicketView(conversation, redacted(outcome.events, staff, desk.database))
+    return _page(
+        request, desk, staff, typed, ticket_view=ticket_view, entry=entry_of("", conversation)
+    )
 
 
 def _page(
@@ -75,5 +77,5 @@ def _page(
     **result: Any,
 ) -> Response:
     customers = some_customers(desk.database, staff.tenant)
-    values = {"typed": typed, "customers": customers, "dossier": None, "refusal": None}
+    values = {"typed": typed, "customers": customers, "ticket_view": None, "refusal": None}
     return page(request, "try.html", status, **values | result)

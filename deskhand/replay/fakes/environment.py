@@ -73,7 +73,7 @@ class ReplayEnvironment:
         settings, stand = workspace.settings, self.stand
         named = {role: self._located(name) for role, name in settings.models}
         encoder = self._encoder(named["encoder"])
-        library, shelves = self._docs(named["encoder"], named["reranker"])
+        document_store, indexes = self._docs(named["encoder"], named["reranker"])
         trained_in = self._what_if.model[0] if self._what_if.model else self._archive
         models = PastModels(stand, trained_in, workspace, encoder)
         live = {kind: UnaskedSource(stand, kind, each) for kind, each in settings.sources.items()}
@@ -85,8 +85,8 @@ class ReplayEnvironment:
             self._entailment(named["entailment"]),
             Assistant(llm, _NoTokens(stand)),
             models,
-            library,
-            shelves,
+            document_store,
+            indexes,
             RecordFinder(PastCustomers(stand, self._archive, workspace), live),
             NoPastTickets(),
             Granter(_UnknownPolicy(stand), ConfigFingerprints(workspace)),
@@ -95,8 +95,10 @@ class ReplayEnvironment:
 
     def _new_docs(self, encoder_name: str, reranker_name: str) -> tuple[PastLibrary, IndexCache]:
         encoder = self._encoder(encoder_name)
-        library = PastLibrary(self.stand, self._archive, encoder, self._what_if.docs)
-        return library, IndexCache(library, encoder, self._reranker(reranker_name), may_lag=False)
+        document_store = PastLibrary(self.stand, self._archive, encoder, self._what_if.docs)
+        return document_store, IndexCache(
+            document_store, encoder, self._reranker(reranker_name), may_lag=False
+        )
 
     def _located(self, name: str) -> str:
         places = (model_name(each, name) for each in self._folders)

@@ -21,7 +21,7 @@ from deskhand.streams.processor import Processor
 @dataclass(frozen=True)
 class Consumer:
     processor: Processor
-    feeder: IngestStage
+    ingestor: IngestStage
 
     def consume(self, stage: str, messages: Sequence[KafkaMessage]) -> list[AnyEvent]:
         """Stores the result of every message, and returns the events to publish.
@@ -44,7 +44,7 @@ class Consumer:
         prefixes = [each.key_prefix for each in messages]
         if not (names := set(filter(None, prefixes))):
             return messages
-        tenants = self.processor.journal.known_tenants(names)
+        tenants = self.processor.event_store.known_tenants(names)
         return [
             replace(each, headers=[*each.headers, ("tenant", prefix.encode())])
             if prefix and prefix in tenants
@@ -56,7 +56,7 @@ class Consumer:
         if stage != "ingest":
             return self.processor.process(stage, self._events(messages))
         return isolate_poison(
-            self.processor.strikes,
+            self.processor.crash_counter,
             stage,
             {message.origin: message for message in messages},
             together=lambda: self._ingest(messages),
@@ -65,8 +65,8 @@ class Consumer:
         )
 
     def _ingest(self, messages: Sequence[KafkaMessage]) -> list[AnyEvent]:
-        read = (self.feeder.read(e.topic, e.raw, e.origin, e.sent_at) for e in messages)
-        self.feeder.apply([change for changes in read for change in changes])
+        read = (self.ingestor.read(e.topic, e.raw, e.origin, e.sent_at) for e in messages)
+        self.ingestor.apply([change for changes in read for change in changes])
         return []
 
     def _set_aside(self, stage: str, message: KafkaMessage, reason: str) -> list[AnyEvent]:
@@ -74,7 +74,7 @@ class Consumer:
         letter = dead_letter(message.topic, stage, reason, message.origin, message.value)
         event = unreadable_event(letter, self.processor.clock(), tenant)
         # One that is there already was published then, or will be by the relay.
-        return self.processor.journal.append([event])
+        return self.processor.event_store.append([event])
 
     def _events(self, messages: Sequence[KafkaMessage]) -> list[AnyEvent]:
         read = [(event, each) for each in messages if (event := self._read(each))]
@@ -83,7 +83,7 @@ class Consumer:
             (event, each.sent_at if event.topic is TICKETS and not is_our_own(each.raw) else None)
             for event, each in read
         ]
-        events = without_id_clashes(self.processor.journal, sent)
+        events = without_id_clashes(self.processor.event_store, sent)
         return [dated(event, each) for event, (_, each) in zip(events, read, strict=True)]
 
     def _read(self, message: KafkaMessage) -> AnyEvent | None:
@@ -92,11 +92,11 @@ class Consumer:
         except InputError:
             if (reference := _reference_in(message)) is None:
                 raise
-            journal, (tenant, id, thread_id) = self.processor.journal, reference
-            stored = journal.find([(tenant, id)]).get((tenant, id))
+            event_store, (tenant, id, thread_id) = self.processor.event_store, reference
+            stored = event_store.find([(tenant, id)]).get((tenant, id))
             if stored and stored.topic is message.topic:
                 return stored
-            if journal.is_erased(tenant, message.topic, id, thread_id):
+            if event_store.is_erased(tenant, message.topic, id, thread_id):
                 return None
             raise
 

@@ -59,7 +59,7 @@ class StageAgent:
         self, stage: str, broker: Broker, consumer: Current, stop: threading.Event
     ) -> None:
         self._stage, self._broker, self._consumer, self._stop = stage, broker, consumer, stop
-        self._journal = consumer(stage).processor.journal
+        self._event_store = consumer(stage).processor.event_store
         self._topics = {broker.name_of(each): each for each in read_by(stage) if not each.timer}
         self._timers = [each.name for each in read_by(stage) if each.timer]
         self._queue: asyncio.Queue[Any] = asyncio.Queue(BATCH_SIZE * 2)
@@ -97,7 +97,7 @@ class StageAgent:
     async def relay(self) -> None:
         """Publishes outputs that were stored by a worker which then died."""
         while True:
-            await self._publish(await self._off_loop(self._journal.unsent, _UNSENT_FOR, 500))
+            await self._publish(await self._off_loop(self._event_store.unsent, _UNSENT_FOR, 500))
             await asyncio.sleep(_SWEEP_SECONDS)
 
     def _consume(self, messages: Sequence[KafkaMessage]) -> list[AnyEvent]:
@@ -106,7 +106,7 @@ class StageAgent:
 
     def _in_order(self, outputs: list[AnyEvent]) -> list[AnyEvent]:
         """Kafka does not bring a timer again, so a dead worker's outputs may still be waiting."""
-        return [*self._journal.unsent_before(outputs), *outputs]
+        return [*self._event_store.unsent_before(outputs), *outputs]
 
     def _is_sweeper(self) -> bool:
         """One worker is, or all would take the same timers and make the same requests."""
@@ -118,8 +118,10 @@ class StageAgent:
         if not is_sweeper:
             return None
         now, topics = processor.clock(), read_by(self._stage)
-        due = self._journal.pending(self._timers, now, BATCH_SIZE) if self._timers else []
-        due += self._journal.pending([topic.name for topic in topics], now - _STUCK_FOR, BATCH_SIZE)
+        due = self._event_store.pending(self._timers, now, BATCH_SIZE) if self._timers else []
+        due += self._event_store.pending(
+            [topic.name for topic in topics], now - _STUCK_FOR, BATCH_SIZE
+        )
         return self._in_order(processor.process(self._stage, due)) if due else None
 
     async def _publish(self, events: Sequence[AnyEvent]) -> None:
@@ -130,7 +132,7 @@ class StageAgent:
                 log.warning("%s Trying again.", self._broker.unreachable(error))
                 await asyncio.sleep(1)
             else:
-                await self._off_loop(self._journal.mark_sent, events)
+                await self._off_loop(self._event_store.mark_sent, events)
                 return
 
     async def _send(self, event: AnyEvent) -> Any:

@@ -158,7 +158,7 @@ def test_a_bounce_marks_the_reply_undelivered_and_a_delay_does_not(office, box):
 def test_a_bounce_escalates_in_a_thread_that_was_removed_and_opened_again(office, box, removal):
     def answer_and_bounce(id):
         ticket = Ticket(id="T", message_id=id, text=CHARGED_TWICE, customer=Customer(email=MARTA))
-        office.app.inlet.submit([ticket])
+        office.app.publisher.submit([ticket])
         office.runner.drain()
         work(office)
         ours = box.smtp.taken[-1].content.decode().replace("\r", "")
@@ -272,7 +272,7 @@ def test_a_responder_that_hides_what_it_is_runs_dry(office, box, each, writes, m
 
 
 def withheld_among(desk, count, **same):
-    line, withheld = desk.app.switchboard.lines["mail"], []
+    line, withheld = desk.app.connections.lines["mail"], []
     for number in range(1, count + 1):
         sender = Customer(email=same.get("email", f"{word()}@gmail.com"))
         fields = {"id": "1", "channel": "email", "subject": word(), "text": word(), **same}

@@ -10,12 +10,12 @@ from deskhand.ingestion.readers.examples import read_examples
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.text.email.message_parts import split_message
 from tests.connectors.email.test_end_to_end import (
-    HER_CHARGE,  # noqa: F401
-    for_a_person,  # noqa: F401
+    HER_CHARGE,
+    for_a_person,
     office,  # noqa: F401
-    receive,  # noqa: F401
-    threads,  # noqa: F401
-    work,  # noqa: F401
+    receive,
+    threads,
+    work,
 )
 from tests.support.desk import CHARGED_TWICE, escalation_of, of_type, reply_of
 from tests.support.mail_servers import MARTA, US, mail

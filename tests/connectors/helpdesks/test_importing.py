@@ -26,7 +26,7 @@ def rows_of(file):
 
 
 def audiences(link):
-    catalogue = link.shop.app.stores.library.catalogue("default")
+    catalogue = link.shop.app.stores.document_store.catalogue("default")
     return {info.title: info.audience for info, *_ in catalogue if info.id.startswith("desk:")}
 
 
@@ -103,15 +103,15 @@ def test_an_expired_cursor_starts_again_and_an_erased_ticket_stays_out(link, ven
 
 
 def test_articles_are_resumed_and_those_withdrawn_leave_the_index(link, vendor):
-    feeder, importer = link.shop.app.feeder, Importer(link.line)
+    ingestor, importer = link.shop.app.ingestor, Importer(link.line)
     articles = [vendor.publish(f"Tea {n}", f"Steep tea for {n} minutes.") for n in range(5)]
     vendor.publish("Unfinished", "Steep it for ever.", "draft")
     vendor.publish("For staff", "Waive the fee if they insist.", "staff")
     with pytest.raises(RefusedError):
-        stopping(link, after=2).articles(feeder)
+        stopping(link, after=2).articles(ingestor)
     carry_on(vendor)
 
-    counts = importer.articles(feeder).counts
+    counts = importer.articles(ingestor).counts
 
     staff = {} if vendor.name == "chatwoot" else {"For staff": ("internal",)}
     assert audiences(link) == {each.title: ("public",) for each in articles} | staff
@@ -119,17 +119,17 @@ def test_articles_are_resumed_and_those_withdrawn_leave_the_index(link, vendor):
 
     articles[0].state, articles[1].state = "draft", "staff"
     del vendor.articles[articles[2].id]
-    importer.refresh_articles(feeder)
+    importer.refresh_articles(ingestor)
     assert len(audiences(link)) == 5 + len(staff)
     link.shop.wait(hours=1)
-    importer.refresh_articles(feeder)
+    importer.refresh_articles(ingestor)
     assert [title for title, each in audiences(link).items() if "public" in each] == [
         "Tea 3",
         "Tea 4",
     ]
 
     vendor.articles.clear()
-    importer.articles(feeder)
+    importer.articles(ingestor)
     assert audiences(link) == {}
 
 

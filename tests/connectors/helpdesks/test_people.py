@@ -152,13 +152,13 @@ def test_automation_is_earned_without_leaving_the_other_helpdesk(desk):
     desk.edit("deskhand.toml", "[replies]", '[replies]\nsettle = "0s"')
     with connecting(desk, ZammadStandIn) as link:
         desk.add_doc("returns", "# Returns\n\nYou can return an item within 30 days of delivery.")
-        desk.app.steward.tolerate("default", "ada", 0.2)
+        desk.app.policy_service.tolerate("default", "ada", 0.2)
         cases = [link.vendor.open(QUESTION) for _ in range(REVIEWS_TO_EARN)]
         link.work()
         for case in cases:
             link.vendor.write(case, ANN, link.draft(case)["text"])
         link.work()
-        desk.app.steward.tend()
+        desk.app.policy_service.refresh()
 
         later = [link.ask(QUESTION) for _ in range(4)]
 

@@ -63,7 +63,7 @@ def approve(shop, id="T"):
 
 def approve_without_delivering(shop):
     review = Review(ticket_id="T", reviewer="ann", decision="approve", action_id=ask(shop)["id"])
-    assert shop.app.inlet.review(review).accepted
+    assert shop.app.publisher.review(review).accepted
 
 
 def why_escalated(shop):
@@ -108,14 +108,14 @@ def test_a_call_that_did_not_succeed_is_never_confirmed(shop, bank, status, endi
 
 
 def test_a_crash_after_the_request_does_not_repeat_it(shop, bank, monkeypatch):
-    call, commit = ask(shop), shop.app.stores.journal.commit
+    call, commit = ask(shop), shop.app.stores.event_store.commit
 
     def crash(*arguments):
         if bank.requests:
             raise KeyboardInterrupt
         commit(*arguments)
 
-    monkeypatch.setattr(shop.app.stores.journal, "commit", crash)
+    monkeypatch.setattr(shop.app.stores.event_store, "commit", crash)
     with pytest.raises(KeyboardInterrupt):
         shop.review("T", "approve", action_id=call["id"])
     shop.restart()
@@ -145,7 +145,7 @@ def test_forged_arguments_and_an_early_confirmation_are_blocked(shop, bank):
     greedy = call.model_copy(update={"arguments": {"charge": "TX-88123", "amount": 59}})
     assert isinstance(call.then, Reply)
     forged = event.data.model_copy(update={"actions": (greedy, call.then)})
-    shop.app.stores.journal.append(caused_by(event, "forger", [forged], shop.now))
+    shop.app.stores.event_store.append(caused_by(event, "forger", [forged], shop.now))
     shop.wait(minutes=1)
 
     checks = [
@@ -190,7 +190,9 @@ def test_a_row_that_appears_while_a_call_waits_stops_it(shop, bank):
     need = '[needs.refunds]\nsource = "records"\nrequired = false\n[facts]'
     shop.edit("playbooks/duplicate_charge.toml", "[facts]", need)
     call = ask(shop)
-    shop.app.feeder.add_records("default", [Record(kind="refunds", id="R-9", customer_id="C-101")])
+    shop.app.ingestor.add_records(
+        "default", [Record(kind="refunds", id="R-9", customer_id="C-101")]
+    )
 
     shop.review("T", "approve", action_id=call["id"])
 
@@ -203,7 +205,7 @@ def test_handing_back_withdraws_the_call_that_it_drafts_again(shop, bank):
     shop.review("T", "take_over")
     shop.review("T", "hand_back")
 
-    drafts = shop.app.stores.journal.conversation("default", "T").drafts
+    drafts = shop.app.stores.event_store.conversation("default", "T").drafts
     [waiting] = [id for id, each in drafts.items() if each.action.type == "call"]
     assert waiting != first
 
@@ -211,7 +213,7 @@ def test_handing_back_withdraws_the_call_that_it_drafts_again(shop, bank):
 def write_during_the_call(shop, bank):
     def write():
         event = shop._event("Hello? Is anyone there?", {"id": "T", "customer": verified("C-101")})
-        shop.app.inlet.add([event])
+        shop.app.publisher.add([event])
         EmbeddedRunner(shop.app.processor(), ["interpret"]).drain()
 
     bank.meanwhile = write
@@ -226,7 +228,7 @@ def test_a_call_is_recorded_and_announced_though_the_customer_writes_while_it_ru
     [delivered] = shop.actions("actions.delivered", kind="call")
     assert delivered["id"] not in [each["id"] for each in shop.actions("actions.blocked")]
     assert ["We have refunded 49.90 EUR" in each["text"] for each in shop.sent()] == [True]
-    assert shop.app.stores.journal.conversation("default", "T").status == "open"
+    assert shop.app.stores.event_store.conversation("default", "T").status == "open"
 
 
 def test_a_second_worker_waits_for_the_call_that_the_first_is_making(shop, bank):

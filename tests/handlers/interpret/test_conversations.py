@@ -199,7 +199,7 @@ def test_an_escalation_fires_before_the_deadline_even_across_a_restart(desk):
 
 
 def waiting_reply(shop):
-    drafts = shop.app.stores.journal.conversation("default", "T").drafts.values()
+    drafts = shop.app.stores.event_store.conversation("default", "T").drafts.values()
     [reply] = [each.action for each in drafts if each.action.type == "reply"]
     return reply
 
@@ -221,7 +221,7 @@ def test_an_agents_earlier_reply_that_arrives_late_does_not_answer_a_newer_reque
     earlier = shop.now - timedelta(minutes=1)
     shop.send("How can I help?", thread_id="T", author="agent", created_at=earlier)
 
-    assert shop.app.stores.journal.conversation("default", "T").status == "open"
+    assert shop.app.stores.event_store.conversation("default", "T").status == "open"
     assert "A-1042" in waiting_reply(shop).text
 
 
@@ -253,6 +253,6 @@ def test_a_late_message_gets_no_reply_by_itself_once_a_newer_one_is_answered(aut
     automatic.send("Where is my order A-1038?", thread_id="T", customer=MARTA, created_at=earlier)
     automatic.wait(minutes=1)
 
-    conversation = automatic.app.stores.journal.conversation("default", "T")
+    conversation = automatic.app.stores.event_store.conversation("default", "T")
     assert (len(automatic.sent()), conversation.status) == (1, "open")
     assert conversation.task.fields["order_id"] == ("A-1042",)

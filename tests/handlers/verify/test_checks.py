@@ -22,7 +22,7 @@ class Forger:
         self._count += 1
         proposal = self.event.data.model_copy(update={"actions": actions, **changes})
         [event] = caused_by(self.event, f"forger {self._count}", [proposal], self.shop.now)
-        self.shop.app.stores.journal.append([event])
+        self.shop.app.stores.event_store.append([event])
         self.shop.runner.drain()
         return [
             e["data"]["action"] for e in self.shop.events(*VERDICTS) if e["causationid"] == event.id
@@ -131,7 +131,7 @@ def test_a_check_that_crashes_blocks(forger, monkeypatch):
 def test_an_action_that_verify_never_passed_is_not_delivered(shop, forger):
     action = forger.reply.model_copy(update={"status": "automatic"})
     verdict = Verdict(**forger.event.data.about, action=action, approved_by="mallory")
-    shop.app.stores.journal.append(caused_by(forger.event, "forger", [verdict], shop.now))
+    shop.app.stores.event_store.append(caused_by(forger.event, "forger", [verdict], shop.now))
     shop.wait(minutes=1)
 
     assert shop.sent() == []

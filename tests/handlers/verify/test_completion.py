@@ -21,7 +21,7 @@ def test_only_a_refund_that_was_paid_supports_the_claim(shop):
     for status in ("rejected", "pending", "sent"):
         values = {"order_id": "A-1011", "status": status}
         row = Record(kind="refunds", id="R-503", customer_id="C-113", values=values)
-        shop.app.feeder.add_records("default", [row])
+        shop.app.ingestor.add_records("default", [row])
         reply = reply_of(shop.triage("Where is my refund?", customer=verified("C-113")))
         assert "We have refunded order A-1011." in reply["text"]
         blocked[status] = [each["check"] for each in reply["checks"]]

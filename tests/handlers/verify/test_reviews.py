@@ -57,7 +57,7 @@ def test_a_draft_cannot_be_approved_once_the_customer_has_written_again(shop):
 def test_a_held_reply_does_not_go_if_its_source_changes(shop):
     shop.edit("deskhand.toml", 'reply = "review"', 'reply = "automatic"')
     shop.send(CHARGED_TWICE, customer=verified("C-101"))
-    shop.app.stores.library.remove("default", ["refund-policy"])
+    shop.app.stores.document_store.remove("default", ["refund-policy"])
     shop.wait(minutes=1)
 
     assert shop.sent() == []
@@ -145,7 +145,7 @@ def test_a_draft_does_not_go_once_its_record_has_changed(shop, change):
         for each in shop.app.stores.customers.records("default", "C-101", "charges")
         if each.id == "TX-88124"
     ]
-    shop.app.feeder.add_records("default", [charge.model_copy(update=change)])
+    shop.app.ingestor.add_records("default", [charge.model_copy(update=change)])
 
     shop.review("T", "approve", action_id=draft["id"])
 
@@ -198,7 +198,7 @@ def approve_without_delivering(shop, decision):
     shop.send(CHARGED_TWICE, id="T", customer=verified("C-101"))
     given = {"action_id": shop.drafts()[0]["id"]} if decision == "approve" else {"text": "Done."}
     review = Review(ticket_id="T", reviewer="ann", decision=decision, **given)
-    return shop.app.inlet.review(review)
+    return shop.app.publisher.review(review)
 
 
 @pytest.mark.parametrize("decision", ["approve", "reply"])
@@ -208,7 +208,7 @@ def test_a_persons_reply_goes_though_the_ticket_is_resolved_before_it_is_deliver
     shop.review("T", "resolve")
 
     assert len(shop.sent()) == 1
-    assert shop.app.stores.journal.conversation("default", "T").status == "resolved"
+    assert shop.app.stores.event_store.conversation("default", "T").status == "resolved"
 
 
 @pytest.mark.parametrize("decision", ["approve", "reply"])
@@ -228,7 +228,7 @@ def test_a_resolved_ticket_is_reopened_if_its_approved_reply_cannot_go(shop):
 
     shop.review("T", "resolve")
 
-    conversation = shop.app.stores.journal.conversation("default", "T")
+    conversation = shop.app.stores.event_store.conversation("default", "T")
     assert (shop.sent(), conversation.status, conversation.reason) == ([], "open", "undelivered")
 
 
@@ -254,12 +254,12 @@ def test_a_draft_that_is_overtaken_before_it_is_verified_is_blocked(shop, messag
         ("Where is my order A-1042? Any news?", {"customer": customer}),
     ]
     events = [shop._event(text, {"thread_id": "T", **fields}) for text, fields in thread]
-    shop.app.inlet.add(events[:messages])
+    shop.app.publisher.add(events[:messages])
 
     shop.runner.drain()
 
     [blocked] = shop.actions("actions.blocked", kind="reply")
     assert [each["check"] for each in blocked["checks"]] == ["superseded"]
-    waiting = shop.app.stores.journal.conversation("default", "T").drafts
+    waiting = shop.app.stores.event_store.conversation("default", "T").drafts
     assert [each["id"] for each in shop.actions("actions.review")] == list(waiting)
     assert len(shop.drafts()) == messages - 2

@@ -203,7 +203,7 @@ def test_a_conversation_spread_over_partitions_is_answered_in_the_order_written(
     eventually(lambda: is_idle(shop))
 
     for thread in "0123":
-        drafts = shop.app.stores.journal.conversation("default", thread).drafts.values()
+        drafts = shop.app.stores.event_store.conversation("default", thread).drafts.values()
         [draft] = [each for each in drafts if each.action.type == "reply"]
         assert "A-1042" in draft.action.text
         assert "A-1038" not in draft.action.text
@@ -251,7 +251,7 @@ def test_docs_records_and_logs_arrive_on_their_topics(shop, cluster):
     )
     eventually(lambda: cluster.committed("ingest") == 7)
 
-    assert {"teas", "contact"} & shop.app.stores.library.stored("default").keys() == {"teas"}
+    assert {"teas", "contact"} & shop.app.stores.document_store.stored("default").keys() == {"teas"}
     assert [event["data"]["topic"] for event in cluster.consumed("dead-letters")] == ["docs"]
     file = shop.write(
         "one.jsonl", json.dumps({"id": "Z-1", "text": CHARGED_TWICE, "customer": verified("Z")})

@@ -42,7 +42,7 @@ def connecting(shop, kind, more=""):
 
 class Connected:
     def __init__(self, shop, vendor):
-        self.shop, self.vendor, self.line = shop, vendor, shop.app.switchboard.lines["desk"]
+        self.shop, self.vendor, self.line = shop, vendor, shop.app.connections.lines["desk"]
         client = visitor(shop)
         vendor.deliver = lambda headers, body: client.post(
             "/hooks/desk", content=body, headers=headers
@@ -109,4 +109,4 @@ class Connected:
         return [each["cause"] for each in self.events(case, "actions.undelivered")]
 
     def conversation(self, case):
-        return self.shop.app.stores.journal.conversation("default", f"desk:{case.id}")
+        return self.shop.app.stores.event_store.conversation("default", f"desk:{case.id}")

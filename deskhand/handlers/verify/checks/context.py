@@ -31,7 +31,7 @@ class CheckModels:
     grounder: Grounder
     entailment: Entailment
     encoder: Encoder
-    shelves: IndexCache
+    indexes: IndexCache
     customers: CustomerData
 
 
@@ -49,7 +49,7 @@ class CheckContext:
     """Asked for only when needed, since it loads the intent model."""
     doc_versions: Mapping[str, str]
     """The current version of each cited doc that the database lets the recipient see."""
-    instruments: CheckModels
+    check_models: CheckModels
     llm: Consultation
     is_reviewed: bool
     """A person is approving it."""
@@ -58,11 +58,11 @@ class CheckContext:
 
     @cached_property
     def shelf(self) -> TenantIndex:
-        return self.instruments.shelves.current(self.tenant).noting(self.notes)
+        return self.check_models.indexes.current(self.tenant).noting(self.notes)
 
     def belonging_to_others(self, names: Sequence[str]) -> list[str]:
         def ask() -> list[str]:
-            customers, own = self.instruments.customers, self.recipient.customer_id
+            customers, own = self.check_models.customers, self.recipient.customer_id
             return sorted(customers.belonging_to_others(self.tenant, own, names))
 
         return self.notes.answer(OTHERS, tuple(names), ask) if names else []

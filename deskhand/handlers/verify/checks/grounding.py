@@ -29,7 +29,7 @@ def grounded(action: Action, setting: CheckContext) -> Iterator[Fault]:
         passages += setting.own_wording(action)
         records = [each.values for each in sources if each.kind != "doc"]
         trusted = [span for span in sentence_places(action.text) if span not in free]
-        result = setting.instruments.grounder.check(
+        result = setting.check_models.grounder.check(
             action.text, [*passages, *records], trusted=trusted
         )
         yield from ((each.reason, each.span) for each in result.unsupported)
@@ -53,7 +53,7 @@ def entailed(action: Action, setting: CheckContext) -> Iterator[Fault]:
         for span, each in claims.items()
         if re.search(r"\w", each) and each not in premise
     }
-    verdicts = setting.instruments.entailment.judge([(premise, each) for each in claims.values()])
+    verdicts = setting.check_models.entailment.judge([(premise, each) for each in claims.values()])
     for span, verdict in zip(claims, verdicts, strict=True):
         if verdict.entailed < _LIKELY:
             yield "it does not follow from the evidence", span

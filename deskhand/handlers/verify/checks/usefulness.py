@@ -57,7 +57,7 @@ def _addresses_request(reply: Reply, setting: CheckContext) -> bool:
     requests = [each.text for each in setting.context.interpretation.requests]
     # With several answers due, an edit that drops one of them leaves a request unanswered.
     due = [each.body for each in setting.course.said if each.purpose != "clarify"]
-    encode = setting.instruments.encoder.encode
+    encode = setting.check_models.encoder.encode
     if len(due) > 1:
         return float((encode(body) @ encode(due).T).max(axis=0).min()) >= _SAME_POINT
     return float((encode(body) @ encode([*requests, *due]).T).max()) >= _ON_TOPIC
