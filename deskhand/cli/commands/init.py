@@ -37,7 +37,7 @@ def init(
 
 
 def create_workspace(folder: Path, *, sample: bool) -> None:
-    source = Path(__file__).parent / ("sample" if sample else "blank")
+    source = Path(__file__).parents[1] / ("sample" if sample else "blank")
     files = {
         folder / path.relative_to(source): path for path in source.rglob("*") if path.is_file()
     }
