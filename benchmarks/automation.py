@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from deskhand.automation.granting import earned
 from deskhand.automation.statistics import Observation, ReviewStats
+from deskhand.domain.grants import Policy
 from deskhand.domain.payloads import Request
-from deskhand.domain.policy import Policy
 
 TOLERATED = 0.03
 LAST = 500

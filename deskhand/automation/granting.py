@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from deskhand.automation.config_fingerprint import ConfigFingerprints
 from deskhand.automation.modes import chosen_mode
 from deskhand.domain.actions import Action, Assign, Call, Classify, Reply
-from deskhand.domain.grants import AutomationKind, Grant, Mode
+from deskhand.domain.grants import AutomationKind, Grant, Mode, Policy, draw
 from deskhand.domain.payloads import Context, Request
-from deskhand.domain.policy import Policy, draw
 from deskhand.domain.ports import Policies
 from deskhand.handlers.verify.checks import CheckContext
 

@@ -3,8 +3,7 @@
 from typing import Literal
 
 from deskhand.domain.errors import InputError
-from deskhand.domain.grants import AutomationKind
-from deskhand.domain.policy import ModeChoice, Policy, type_of
+from deskhand.domain.grants import AutomationKind, ModeChoice, Policy, type_of
 from deskhand.workspace.settings import Workspace
 
 SettingSource = Literal["admin", "playbook", "workspace"]

@@ -11,8 +11,14 @@ from deskhand.automation.policy_store import PolicyChange, PostgresPolicies
 from deskhand.automation.statistics import ReviewStats, alarms_among, review_stats
 from deskhand.automation.status import NAMES, Section, percentage, section_of
 from deskhand.domain.errors import InputError
-from deskhand.domain.grants import KINDS, AutomationKind
-from deskhand.domain.policy import ActionType, ModeChoice, ModeOverride, Policy
+from deskhand.domain.grants import (
+    KINDS,
+    ActionType,
+    AutomationKind,
+    ModeChoice,
+    ModeOverride,
+    Policy,
+)
 from deskhand.domain.util.clock import Clock
 from deskhand.training.registry import IntentRegistry
 from deskhand.workspace.settings import Workspace

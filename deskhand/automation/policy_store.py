@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from deskhand.domain.policy import Policy
+from deskhand.domain.grants import Policy
 from deskhand.store.auth.audit import record_in
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries

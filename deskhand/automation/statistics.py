@@ -7,8 +7,7 @@ from math import log
 from typing import Literal, NamedTuple
 
 from deskhand.automation import error_bounds
-from deskhand.domain.grants import AutomationKind
-from deskhand.domain.policy import Clearance
+from deskhand.domain.grants import AutomationKind, Clearance
 
 SAMPLE = 0.1
 SAMPLE_AFTER_ERROR = 0.5

@@ -7,8 +7,7 @@ from math import ceil
 from deskhand.automation.error_bounds import CONFIDENCE
 from deskhand.automation.modes import chosen_mode
 from deskhand.automation.statistics import Band, ErrorCount, ReviewStats
-from deskhand.domain.grants import AutomationKind, Mode
-from deskhand.domain.policy import Clearance, Policy
+from deskhand.domain.grants import AutomationKind, Clearance, Mode, Policy
 from deskhand.workspace.settings import Workspace
 
 NAMES: dict[AutomationKind, str] = {

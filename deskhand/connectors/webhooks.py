@@ -22,12 +22,12 @@ from deskhand.connectors.contract import (
 )
 from deskhand.domain.base import Strict
 from deskhand.domain.errors import InputError, describe
-from deskhand.domain.tenants import tenants_named
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TICKETS
 from deskhand.domain.util.secrets import from_environment
 from deskhand.handlers.intake.envelopes import read_json, unwrap_object
 from deskhand.handlers.intake.events import check_size
+from deskhand.handlers.intake.tenants import tenants_named
 from deskhand.handlers.intake.ticket_fields import read_ticket
 
 _SHORTEST_KEY = 32

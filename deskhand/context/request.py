@@ -5,8 +5,7 @@ from datetime import datetime
 from typing import Self
 
 from deskhand.domain.evidence import Candidate, Conflict, Evidence, Missing, MissingCause, Profile
-from deskhand.domain.payloads import Interpretation
-from deskhand.domain.signals import Fields
+from deskhand.domain.payloads import Fields, Interpretation
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,16 @@ from typing import Any, Literal, Self, TypeVar
 from deskhand.domain.actions import UNDELIVERED, Action, Assign, Call, Escalate, Priority, Reply
 from deskhand.domain.base import Instant, Model
 from deskhand.domain.events import AnyEvent
-from deskhand.domain.payloads import Delivery, Interpretation, Request, Resolution, Verdict
+from deskhand.domain.payloads import (
+    Delivery,
+    Fields,
+    Interpretation,
+    Request,
+    Resolution,
+    Signals,
+    Verdict,
+)
 from deskhand.domain.reviews import Review, ReviewOutcome
-from deskhand.domain.signals import Fields, Signals
 from deskhand.domain.tickets import Customer
 from deskhand.domain.util.strings import one_line
 

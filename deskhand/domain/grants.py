@@ -1,10 +1,10 @@
-"""Why an action may or may not take effect by itself, and what a reviewer made of it."""
+"""The automation policy, the mode that it grants an action, and a reviewer's grade of that."""
 
 from typing import Literal, get_args
 
 from pydantic import Field
 
-from deskhand.domain.base import Identifier, Model, Text
+from deskhand.domain.base import Identifier, Model, Text, digest
 
 Mode = Literal["shadow", "review", "automatic"]
 GradeResult = Literal["right", "edited", "rejected", "corrected", "replaced"]
@@ -38,3 +38,48 @@ class Grade(Model):
     context: Identifier | None = Field(description="The id of the context event behind it.")
     finding: GradeResult
     correction: Text | None = Field(default=None, description="The right intent or team.")
+
+
+ActionType = Literal["classify", "route", "reply"]
+ModeChoice = Literal["earned", Mode]
+
+
+CHOICES: tuple[ModeChoice, ...] = get_args(ModeChoice)
+
+
+class Clearance(Model):
+    """An intent has earned one kind of action."""
+
+    basis: str
+    """It holds only for this playbook and model."""
+    floor: float
+    """And only from this confidence."""
+    sample: float
+    """The share that goes to review all the same."""
+
+
+class ModeOverride(Model):
+    type: ActionType
+    intent: str | None
+    """Unset, it stands in for the workspace's setting."""
+    choice: ModeChoice
+
+
+class Policy(Model):
+    """A version never changes, so a decision that names it can be made again."""
+
+    version: int = 0
+    tolerated: float | None = None
+    forced: tuple[ModeOverride, ...] = ()
+    cleared: dict[AutomationKind, dict[str, Clearance]] = {}
+    unwatched: tuple[AutomationKind, ...] = ()
+    """Nobody reviews their samples, so their clearances are suspended."""
+
+
+def type_of(kind: AutomationKind) -> ActionType:
+    return "reply" if kind == "holding" else kind
+
+
+def draw(id: str) -> float:
+    """Evenly spread over 0 to 1, and the same whenever it is drawn again."""
+    return int(digest("draw", id)[:13], 16) / 16**13

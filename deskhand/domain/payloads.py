@@ -9,7 +9,6 @@ from deskhand.domain.actions import Action, Failure, Reply
 from deskhand.domain.base import Identifier, Instant, Model, Text
 from deskhand.domain.evidence import Findings, Profile, SimilarTicket
 from deskhand.domain.grants import Grant
-from deskhand.domain.signals import Concern, Fields, Signals
 from deskhand.domain.tickets import Customer
 
 MessageRole = Literal["request", "automated", "stranger", "unreadable", "agent_reply", "agent_note"]
@@ -17,6 +16,20 @@ NoReplyReason = Literal["forwarded", "automatic_form", "possible_auto_reply"]
 Effect = Literal["reply", "note", "labels", "action"]
 """What a connector can be asked to do about an event."""
 DeliveryFailure = Literal["bounced", "refused", "in_doubt", "withheld", "answered"]
+
+Sentiment = Literal["negative", "neutral", "positive"]
+Concern = Literal["wants_person", "legal", "chargeback", "security", "data_protection", "danger"]
+"""What must reach a person whatever the intent."""
+
+Fields = dict[str, tuple[str, ...]]
+"""Values by field name, in the order written, without those that the customer corrected."""
+
+
+class Signals(Model):
+    language: str = "en"
+    sentiment: Sentiment = "neutral"
+    urgent: bool = False
+    concerns: tuple[Concern, ...] = ()
 
 
 class About(Model):

@@ -3,19 +3,18 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, Protocol
+from typing import Any, Final, Literal, Protocol
 
+from deskhand.domain.actions import Failure
 from deskhand.domain.base import digest
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.documents import IndexedDocument
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.evidence import SimilarTicket
-from deskhand.domain.grants import Grade
+from deskhand.domain.grants import Grade, Policy
 from deskhand.domain.models import IntentModel, Vectors
-from deskhand.domain.policy import Policy
 from deskhand.domain.recorded_reads import ReadRecorder
 from deskhand.domain.records import LogLine, Record
-from deskhand.domain.restores import Restore
 
 MAX_ROWS = 1_000
 """A source with more rows for one customer is refused, since a sum over some would be wrong."""
@@ -196,6 +195,25 @@ class CallClaim:
 class Workflows(Protocol):
     def invoke(self, invocation: Invocation) -> tuple[CallState, str]:
         """Makes one request, and says how it ended and why."""
+
+
+MAYBE_DONE_ALREADY: Final = Failure(
+    check="restored",
+    reason="the database was restored from a backup, and this may have been done since it",
+)
+
+
+@dataclass(frozen=True)
+class Restore:
+    """A backup lacks what was sent after it was taken, and that must not be sent again."""
+
+    restored_at: datetime
+    finished_at: datetime | None
+    """When an operator said that every ticket since the backup had been published again."""
+
+    def may_have_handled(self, written_at: datetime) -> bool:
+        """Whether the workers before the restore may have seen a message written then."""
+        return self.finished_at is None or written_at <= self.finished_at
 
 
 class Controls(Protocol):

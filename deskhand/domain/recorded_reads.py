@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from deskhand.domain.base import Instant, Model
 from deskhand.domain.evidence import SimilarTicket
-from deskhand.domain.policy import Policy
+from deskhand.domain.grants import Policy
 from deskhand.domain.records import LogLine, Record
 
 _Result = TypeVar("_Result")

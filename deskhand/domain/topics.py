@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from deskhand.domain import feeds, payloads
 from deskhand.domain.base import Model
-from deskhand.domain.llm import LlmCall
+from deskhand.domain.models import LlmCall
 from deskhand.domain.reviews import Review, ReviewOutcome
 from deskhand.domain.tickets import Ticket
 

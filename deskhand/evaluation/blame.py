@@ -5,8 +5,7 @@ from typing import get_args
 
 from deskhand.domain.actions import Escalate
 from deskhand.domain.evidence import Evidence
-from deskhand.domain.payloads import Context
-from deskhand.domain.signals import Concern
+from deskhand.domain.payloads import Concern, Context
 from deskhand.evaluation.causes import BlameCause, BlameKind
 from deskhand.evaluation.inventory import Inventory
 from deskhand.evaluation.references import contradiction, coverage

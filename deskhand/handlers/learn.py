@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from deskhand.domain.actions import Reply
-from deskhand.domain.grants import Grade
+from deskhand.domain.grants import Grade, draw
 from deskhand.domain.models import Encoder
 from deskhand.domain.payloads import Context, Delivery, Resolution
-from deskhand.domain.policy import draw
 from deskhand.domain.ports import (
     Approval,
     Approvals,

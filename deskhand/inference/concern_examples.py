@@ -1,6 +1,6 @@
 """Model-written sentences that raise each concern, and look-alikes that raise none."""
 
-from deskhand.domain.signals import Concern
+from deskhand.domain.payloads import Concern
 
 EXAMPLES: dict[Concern, tuple[str, ...]] = {
     "wants_person": (

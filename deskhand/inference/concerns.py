@@ -7,7 +7,7 @@ from itertools import islice
 from typing import get_args
 
 from deskhand.domain.models import Encoder, Vectors
-from deskhand.domain.signals import Concern
+from deskhand.domain.payloads import Concern
 from deskhand.inference.concern_examples import EXAMPLES, LOOK_ALIKES
 from deskhand.text.concern_patterns import DENIABLE, UNDENIABLE
 from deskhand.text.negation import is_affirmed, is_denied

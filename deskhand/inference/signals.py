@@ -3,7 +3,7 @@
 import re
 
 from deskhand.domain.models import Encoder
-from deskhand.domain.signals import Concern, Signals
+from deskhand.domain.payloads import Concern, Signals
 from deskhand.inference.concerns import ConcernFinder
 from deskhand.text.email.signatures import without_boilerplate
 from deskhand.text.language import language_of

@@ -5,7 +5,7 @@ import re
 
 from deskhand.domain.base import digest, storable
 from deskhand.domain.errors import InputError
-from deskhand.domain.source_times import DOC, SourceChange
+from deskhand.domain.feeds import DOC, SourceChange
 from deskhand.domain.topics import DOCS
 from deskhand.handlers.intake.columns import key_of
 from deskhand.handlers.intake.skipped_rows import quoted

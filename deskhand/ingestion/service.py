@@ -17,9 +17,9 @@ from deskhand.domain.audience import Audience, is_narrower
 from deskhand.domain.base import digest
 from deskhand.domain.documents import Document, SourceDocument, View
 from deskhand.domain.errors import InputError, describe
+from deskhand.domain.feeds import DOC, SourceChange, SourceTime
 from deskhand.domain.models import Encoder
 from deskhand.domain.records import MAX_LOG_MESSAGE_LENGTH, DeletedRecord, LogLine, Record
-from deskhand.domain.source_times import DOC, SourceChange, SourceTime
 from deskhand.domain.topics import LOGS, Topic
 from deskhand.domain.util.clock import Clock
 from deskhand.handlers.intake.envelopes import RawMessage

@@ -10,10 +10,8 @@ from pydantic import TypeAdapter
 from deskhand.domain.base import DEFAULT_TENANT, Tenant, digest
 from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
-from deskhand.domain.feeds import LogEntry
+from deskhand.domain.feeds import DOC, LogEntry, SourceChange, SourceTime
 from deskhand.domain.records import DeletedRecord, Record
-from deskhand.domain.source_times import DOC, SourceChange, SourceTime
-from deskhand.domain.tenants import one_tenant, tenants_named
 from deskhand.domain.topics import DOCS, LOGS, Topic
 from deskhand.handlers.intake.envelopes import (
     RawMessage,
@@ -22,6 +20,7 @@ from deskhand.handlers.intake.envelopes import (
     without_registry_prefix,
 )
 from deskhand.handlers.intake.skipped_rows import Skipped
+from deskhand.handlers.intake.tenants import one_tenant, tenants_named
 from deskhand.ingestion.readers.docs.reader import document_identity, parse_document
 from deskhand.ingestion.readers.logs import parse_log_message
 from deskhand.ingestion.readers.records import parse_record

@@ -11,7 +11,7 @@ from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.evidence import Conflict, Findings
 from deskhand.domain.grants import Grade, GradeResult
-from deskhand.domain.llm import LlmCall
+from deskhand.domain.models import LlmCall
 from deskhand.domain.payloads import Context, Delivery, Interpretation, Request, Verdict
 from deskhand.domain.reviews import ReviewOutcome
 

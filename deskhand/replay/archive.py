@@ -9,7 +9,7 @@ from typing import Protocol
 from deskhand.automation.policy_store import PostgresPolicies
 from deskhand.context.records import is_notable
 from deskhand.domain.events import AnyEvent
-from deskhand.domain.policy import Policy
+from deskhand.domain.grants import Policy
 from deskhand.domain.snapshots import (
     ApprovalSnapshot,
     CustomerSnapshot,

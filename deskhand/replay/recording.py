@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from deskhand.domain.base import Instant, Model, Tenant
 from deskhand.domain.errors import InputError, describe
-from deskhand.domain.policy import Policy
+from deskhand.domain.grants import Policy
 from deskhand.domain.snapshots import (
     ApprovalSnapshot,
     CustomerSnapshot,

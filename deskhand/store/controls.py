@@ -3,8 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from deskhand.domain.ports import CallClaim, CallState, Invocation
-from deskhand.domain.restores import Restore
+from deskhand.domain.ports import CallClaim, CallState, Invocation, Restore
 from deskhand.store.auth.audit import COMMAND_LINE, record_in
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries

@@ -3,7 +3,7 @@
 Each starts at the beginning of a word. `~` stands for up to three words of the same clause.
 """
 
-from deskhand.domain.signals import Concern
+from deskhand.domain.payloads import Concern
 
 _STAFF = (
     r"(?:human(?! resources?)|person|agent|operator|representative|rep|manager|supervisor"

@@ -2,7 +2,7 @@
 
 import re
 
-from deskhand.domain.signals import Sentiment
+from deskhand.domain.payloads import Sentiment
 from deskhand.text.negation import is_affirmed, is_denied
 
 _NEGATIVE = re.compile(

@@ -11,15 +11,15 @@ from pydantic import ConfigDict, Field, model_validator
 from deskhand.domain.actions import Priority
 from deskhand.domain.audience import Audiences
 from deskhand.domain.base import DEFAULT_TENANT, Strict, Tenant, digest
-from deskhand.domain.llm import LlmSettings
 from deskhand.domain.models import (
     DEFAULT_ENCODER,
     DEFAULT_ENTAILMENT,
     DEFAULT_RERANKER,
     OUT_OF_SCOPE,
     Example,
+    LlmSettings,
 )
-from deskhand.domain.signals import Concern
+from deskhand.domain.payloads import Concern
 from deskhand.domain.util.durations import Duration
 from deskhand.workspace.business_hours import BusinessHours
 from deskhand.workspace.playbooks import (

@@ -15,8 +15,8 @@ from deskhand.automation.statistics import (
     review_stats,
 )
 from deskhand.domain.errors import InputError
+from deskhand.domain.grants import Clearance, Policy
 from deskhand.domain.payloads import Request
-from deskhand.domain.policy import Clearance, Policy
 
 
 def right(count, intent="a", confidence=1.0):

@@ -6,7 +6,7 @@ import pytest
 
 from deskhand.automation.error_bounds import upper_bound
 from deskhand.domain.events import new_event
-from deskhand.domain.llm import LlmCall
+from deskhand.domain.models import LlmCall
 from deskhand.helpdesk.views.charts import Chart, Scale, Series, decimal_steps
 from tests.support.http_client import signed_in
 from tests.support.insights import run_tasks, start_over, waiting_reply, words_of

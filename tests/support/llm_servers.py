@@ -16,7 +16,7 @@ from typing import get_args
 
 import httpx
 
-from deskhand.domain.llm import LlmRole
+from deskhand.domain.models import LlmRole
 from deskhand.inference.llm.roles import instructions
 
 REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -15,7 +15,7 @@ from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.evidence import Evidence, Findings
-from deskhand.domain.llm import LlmCall
+from deskhand.domain.models import LlmCall
 from deskhand.domain.reviews import Review, ReviewOutcome
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.util.strings import one_line

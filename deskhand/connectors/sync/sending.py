@@ -26,7 +26,7 @@ from deskhand.domain.actions import Reply
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import Context, Delivery, DeliveryFailure
-from deskhand.domain.restores import MAYBE_DONE_ALREADY
+from deskhand.domain.ports import MAYBE_DONE_ALREADY
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import DELIVERED, REVIEW
 from deskhand.store.controls import PostgresControls

@@ -11,8 +11,7 @@ from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.errors import InputError
 from deskhand.domain.payloads import Delivery, HeldReply, Proposal, Verdict
-from deskhand.domain.ports import Controls, Invocation, Job, Workflows
-from deskhand.domain.restores import MAYBE_DONE_ALREADY
+from deskhand.domain.ports import MAYBE_DONE_ALREADY, Controls, Invocation, Job, Workflows
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.handlers import Outputs
 from deskhand.handlers.deliver.freshness import changed_records

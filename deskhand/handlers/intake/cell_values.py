@@ -6,9 +6,9 @@ import unicodedata
 from typing import Any
 
 from deskhand.domain.errors import InputError
-from deskhand.domain.tenants import one_tenant, tenants_named
 from deskhand.handlers.intake.columns import Row, is_blank
 from deskhand.handlers.intake.skipped_rows import quoted
+from deskhand.handlers.intake.tenants import one_tenant, tenants_named
 
 BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 

@@ -17,9 +17,9 @@ from pydantic import TypeAdapter, ValidationError
 from deskhand.domain.base import Tenant
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import check_version
-from deskhand.domain.tenants import one_tenant, tenants_named
 from deskhand.domain.topics import Topic
 from deskhand.handlers.intake.connect_types import decode_payload
+from deskhand.handlers.intake.tenants import one_tenant, tenants_named
 
 _REGISTRY_PREFIX_BYTES = 5
 """A zero byte, then the schema's id in four."""

@@ -10,9 +10,8 @@ from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation, Task
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.models import Encoder, IntentModel, Prediction
-from deskhand.domain.payloads import Interpretation, Request, Verdict
+from deskhand.domain.payloads import Concern, Fields, Interpretation, Request, Signals, Verdict
 from deskhand.domain.ports import ActiveModel, IntentModels, Job
-from deskhand.domain.signals import Concern, Fields, Signals
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.handlers import Outputs
 from deskhand.handlers.interpret.requests import (

@@ -10,8 +10,7 @@ from deskhand.domain.conversation import corrected
 from deskhand.domain.events import derive_id
 from deskhand.domain.grants import Grade
 from deskhand.domain.payloads import Resolution, Verdict
-from deskhand.domain.ports import Controls, Job
-from deskhand.domain.restores import MAYBE_DONE_ALREADY
+from deskhand.domain.ports import MAYBE_DONE_ALREADY, Controls, Job
 from deskhand.domain.reviews import Review, ReviewOutcome
 from deskhand.handlers.superseded_drafts import withdrawn
 from deskhand.handlers.verify.checks import Check, CheckContext, run_checks

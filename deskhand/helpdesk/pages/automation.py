@@ -7,8 +7,7 @@ from fastapi import APIRouter, Form, Request, Response
 from deskhand.automation.modes import read_tolerance
 from deskhand.automation.status import NAMES, percentage
 from deskhand.domain.errors import InputError
-from deskhand.domain.grants import AutomationKind
-from deskhand.domain.policy import CHOICES, ActionType, ModeChoice, type_of
+from deskhand.domain.grants import CHOICES, ActionType, AutomationKind, ModeChoice, type_of
 from deskhand.domain.staff import Staff
 from deskhand.helpdesk.auth.access import Admin, Viewer
 from deskhand.helpdesk.rendering import page, redirect

@@ -10,8 +10,7 @@ import pycld2  # type: ignore[import-untyped]
 
 from deskhand.domain.base import digest, storable
 from deskhand.domain.errors import InputError
-from deskhand.domain.llm import Budget, LlmCall, LlmRole, LlmSettings
-from deskhand.domain.models import OUT_OF_SCOPE
+from deskhand.domain.models import OUT_OF_SCOPE, Budget, LlmCall, LlmRole, LlmSettings
 from deskhand.domain.recorded_reads import LLM, ReadRecorder
 from deskhand.domain.util.secrets import from_environment
 from deskhand.inference.llm import roles

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from deskhand.domain.base import Model, Text
-from deskhand.domain.llm import LlmRole
+from deskhand.domain.models import LlmRole
 
 
 def estimate_tokens(text: str) -> int:

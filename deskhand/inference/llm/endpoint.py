@@ -14,7 +14,7 @@ from tenacity import (
     wait_random,
 )
 
-from deskhand.domain.llm import LlmModel
+from deskhand.domain.models import LlmModel
 from deskhand.inference.llm.circuit_breaker import CircuitBreaker
 from deskhand.inference.llm.completions import (
     Completion,

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from deskhand.domain.llm import Budget, LlmCall, LlmModel, LlmSettings
+from deskhand.domain.models import Budget, LlmCall, LlmModel, LlmSettings
 from deskhand.inference.llm.completions import (
     Completion,
     Prompt,

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 from pydantic import AfterValidator, StrictBool, model_validator
 
 from deskhand.domain.base import Model, Text
-from deskhand.domain.llm import LlmRole
+from deskhand.domain.models import LlmRole
 
 _PROMPTS = files("deskhand.inference.llm") / "prompts"
 

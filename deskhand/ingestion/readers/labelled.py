@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from deskhand.domain.base import storable
-from deskhand.domain.signals import Concern
+from deskhand.domain.payloads import Concern
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake import ticket_fields
 from deskhand.handlers.intake.cell_values import as_flag, as_identifier, as_text, is_absent

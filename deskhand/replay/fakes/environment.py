@@ -9,8 +9,8 @@ from deskhand.automation.config_fingerprint import ConfigFingerprints
 from deskhand.automation.granting import Granter
 from deskhand.context.records import RecordFinder
 from deskhand.context.search.tenant_index import IndexCache
+from deskhand.domain.grants import Policy
 from deskhand.domain.models import Encoder
-from deskhand.domain.policy import Policy
 from deskhand.inference.llm.assistant import Assistant
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.inference.onnx.entailment import OnnxEntailment

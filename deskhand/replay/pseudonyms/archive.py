@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from deskhand.domain.audience import audience
-from deskhand.domain.policy import Policy
+from deskhand.domain.grants import Policy
 from deskhand.domain.snapshots import (
     ApprovalSnapshot,
     CustomerSnapshot,

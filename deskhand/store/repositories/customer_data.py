@@ -7,9 +7,9 @@ from itertools import compress
 from typing import Any
 
 from deskhand.domain.base import digest
+from deskhand.domain.feeds import SourceChange, SourceTime
 from deskhand.domain.ports import MAX_ROWS
 from deskhand.domain.records import CUSTOMERS_KIND, LogLine, Record
-from deskhand.domain.source_times import SourceChange, SourceTime
 from deskhand.store.database import AccessScope, Database
 from deskhand.store.queries import load_queries
 from deskhand.store.repositories.source_times import admit

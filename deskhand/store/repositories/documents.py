@@ -11,9 +11,9 @@ import numpy as np
 
 from deskhand.domain.base import digest
 from deskhand.domain.documents import Document, DocumentInfo, IndexedDocument, Passage, View
+from deskhand.domain.feeds import SourceChange
 from deskhand.domain.models import Vectors
 from deskhand.domain.ports import Approval
-from deskhand.domain.source_times import SourceChange
 from deskhand.store.database import AccessScope, Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from deskhand.domain.source_times import DOC
+from deskhand.domain.feeds import DOC
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 

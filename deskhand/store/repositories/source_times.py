@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from deskhand.domain.source_times import Latest, SourceChange, SourceTime
+from deskhand.domain.feeds import Latest, SourceChange, SourceTime
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 

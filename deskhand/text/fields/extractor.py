@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
-from deskhand.domain.signals import Fields
+from deskhand.domain.payloads import Fields
 from deskhand.text.fields.amounts import amounts
 from deskhand.text.fields.corrections import standing
 from deskhand.text.fields.dates import dates

@@ -9,7 +9,7 @@ from typing import get_args
 import pytest
 
 from deskhand.domain.errors import InputError, UnavailableError
-from deskhand.domain.llm import LlmRole, LlmSettings
+from deskhand.domain.models import LlmRole, LlmSettings
 from deskhand.inference.llm.assistant import LONGEST_SOURCES, Assistant
 from deskhand.inference.llm.placeholders import LONGEST_TEXT
 from tests.support.llm_servers import Hang, Http, Ledger, completion, data_of, role_of, stand_in

@@ -1,6 +1,6 @@
 import pytest
 
-from deskhand.domain.llm import LlmSettings
+from deskhand.domain.models import LlmSettings
 from deskhand.inference.grounding.check import Grounder
 from deskhand.inference.llm.assistant import Assistant
 from deskhand.inference.onnx.entailment import OnnxEntailment
