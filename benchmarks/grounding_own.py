@@ -27,12 +27,12 @@ from deskhand.handlers.verify.checks import CheckContext, run_checks
 from deskhand.handlers.verify.checks.registry import STANDARD
 from deskhand.handlers.verify.context_loader import ActionsToCheck
 from deskhand.ingestion.readers.options import ReadOptions
-from deskhand.streams.dry_run import Outcome
+from deskhand.streams.dry_run import DryRunResult
 
 
 @dataclass(frozen=True)
 class TrialEvents:
-    outcome: Outcome
+    outcome: DryRunResult
 
     def find(self, keys: Collection[EventKey]) -> dict[EventKey, AnyEvent]:
         events = {(event.tenant, event.id): event for event in self.outcome.events}
@@ -42,7 +42,7 @@ class TrialEvents:
 def proposed(app: App, tickets: Path) -> Iterator[tuple[Reply, CheckContext]]:
     """Each answer and refusal as `decide` wrote it, with what `verify` checks it against."""
     results = list(try_tickets(app, ticket_events(tickets, ReadOptions(), app.clock)))
-    for outcome in (each for each in results if isinstance(each, Outcome)):
+    for outcome in (each for each in results if isinstance(each, DryRunResult)):
         check_loader = replace(app.check_loader, events=TrialEvents(outcome))
         for event in outcome.events:
             if isinstance(data := event.data, Proposal):

@@ -27,7 +27,7 @@ from deskhand.ingestion.llm_enrichment import Enricher
 from deskhand.ingestion.service import Ingestor
 from deskhand.store.auth.audit import Audit
 from deskhand.store.controls import PostgresBudget
-from deskhand.streams.dead_letters import Retrier
+from deskhand.streams.dead_letters import DeadLetterRetrier
 from deskhand.streams.dry_run import DryRun
 from deskhand.streams.processor import Processor
 from deskhand.streams.publisher import EventPublisher
@@ -92,7 +92,7 @@ class App:
         )
         self.publisher = EventPublisher(stores.event_store, self.broker, self.processor, clock)
         exit_stack.callback(self.publisher.close)
-        self.retrier = Retrier(self.processor, self.publisher, self.ingestor)
+        self.retrier = DeadLetterRetrier(self.processor, self.publisher, self.ingestor)
 
     def successor(self, workspace: Workspace, exit_stack: ExitStack) -> "App":
         """For a changed workspace that names the same models."""
@@ -101,7 +101,7 @@ class App:
     def processor(self) -> Processor:
         return self._processor
 
-    def trial(self) -> DryRun:
+    def dry_run(self) -> DryRun:
         self._index_outdated_docs()
         return DryRun(
             self._dependencies.pipeline, self.clock, self.workspace.settings.replies.settle
@@ -134,7 +134,7 @@ class App:
     def _processor(self) -> Processor:
         stores = self.stores
         self._index_outdated_docs()
-        stores.history.keep_workspace(self.workspace)
+        stores.history.save_workspace(self.workspace)
         learner = Learner(
             stores.event_store,
             stores.document_store,

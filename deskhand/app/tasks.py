@@ -5,9 +5,9 @@ from functools import partial
 from deskhand.app.bootstrap import App
 from deskhand.app.periodic import PeriodicTask
 from deskhand.connectors.sync.connection import ActiveConnection
-from deskhand.connectors.sync.mirroring import mirror_one
+from deskhand.connectors.sync.mirroring import mirror_next
 from deskhand.connectors.sync.receiving import catch_up
-from deskhand.connectors.sync.sending import dispatch_one, plan
+from deskhand.connectors.sync.sending import fill_outbox, send_next
 from deskhand.ingestion.helpdesk_import import Importer
 from deskhand.insights.incident_detector import IncidentDetector
 from deskhand.insights.projections import Summaries
@@ -30,7 +30,7 @@ def periodic_tasks(app: App) -> list[PeriodicTask]:
 
 def remove_expired(app: App) -> None:
     app.ingestor.expire()
-    app.stores.history.expire_trials()
+    app.stores.history.expire_dry_runs()
     app.stores.crash_counter.expire()
     app.stores.grades.expire(app.clock())
     if retention := app.workspace.settings.retention:
@@ -53,19 +53,19 @@ def insight_tasks(app: App) -> list[PeriodicTask]:
 
 
 def connection_tasks(app: App) -> list[PeriodicTask]:
-    return [task for each in app.connections.lines.values() for task in _tasks_of(app, each)]
+    return [task for each in app.connections.by_name.values() for task in _tasks_of(app, each)]
 
 
 def _tasks_of(app: App, connection: ActiveConnection) -> list[PeriodicTask]:
     name = connection.name
-    connection.shared.start(connection.clock())
+    connection.state.start(connection.clock())
     refresh = partial(Importer(connection).refresh_articles, app.ingestor)
-    read = partial(mirror_one, connection)
-    send = partial(dispatch_one, connection, app.workspace.settings.address)
+    read = partial(mirror_next, connection)
+    send = partial(send_next, connection, app.workspace.settings.address)
     return [
         PeriodicTask(f"catch up with {name}", 1, partial(catch_up, connection)),
         PeriodicTask(f"refresh the articles of {name}", 300, refresh),
-        PeriodicTask(f"plan for {name}", 0.25, partial(plan, connection)),
+        PeriodicTask(f"plan for {name}", 0.25, partial(fill_outbox, connection)),
         *[PeriodicTask(f"read from {name}", 0.5, read)] * _REQUESTS_AT_ONCE,
         *[PeriodicTask(f"send to {name}", 0.5, send)] * _REQUESTS_AT_ONCE,
     ]

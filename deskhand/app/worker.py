@@ -19,7 +19,7 @@ from deskhand.app.workspace_watcher import WorkspaceWatcher
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError, UnavailableError
 from deskhand.streams.embedded import run_embedded
-from deskhand.streams.kafka.consumer import Consumer
+from deskhand.streams.kafka.consumer import StageConsumer
 from deskhand.streams.retry import StoppedError
 from deskhand.telemetry.metrics import Metrics
 from deskhand.telemetry.probes import Health, serving_probes
@@ -60,7 +60,7 @@ class Worker:
         self.app, self._stages, self._stop = app, stages, stop
         app.database.stop_waiting_on(stop)
         self.on_change: list[Callable[[App], None]] = []
-        self._health = Health(stop, app.database.answers)
+        self._health = Health(stop, app.database.is_reachable)
         # Not resolved, since a release may be put in place by swapping a link.
         self._watcher = WorkspaceWatcher(app.environment.workspace.absolute(), app.workspace)
         self._is_workspace_refused = False
@@ -102,11 +102,11 @@ class Worker:
             started()
             run_embedded(self._stages, lambda stage: self._consumer(stage).processor, self._stop)
 
-    def _consumer(self, stage: str) -> Consumer:
+    def _consumer(self, stage: str) -> StageConsumer:
         """Asked for before each batch, so that no batch sees two workspaces."""
-        self._health.note_turn(stage)
+        self._health.record_activity(stage)
         app = self.app
-        return Consumer(app.processor(), app.ingestor)
+        return StageConsumer(app.processor(), app.ingestor)
 
     def _observe(self, stack: ExitStack) -> list[PeriodicTask]:
         app, environment = self.app, self.app.environment

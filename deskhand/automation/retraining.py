@@ -38,13 +38,13 @@ class Retrainer:
         self, tenant: str, who: str, progress: Callable[[str, int], Advance] | None = None
     ) -> str:
         """Says what came of it."""
-        with self.examples.only_retraining():
+        with self.examples.retraining_lock():
             until = self.examples.newest(tenant)
             reviewed = self.examples.until(tenant, until)
             # Noted first, so that an attempt that crashes is not repeated every hour.
-            self.examples.note_attempt(tenant, len(reviewed))
+            self.examples.record_attempt(tenant, len(reviewed))
             outcome = self._attempt(tenant, until, reviewed, progress)
-            self.examples.note_attempt(tenant, len(reviewed), outcome)
+            self.examples.record_attempt(tenant, len(reviewed), outcome)
         self.audit.record(tenant, who, "retrained the intent model", detail=outcome)
         return outcome
 
@@ -56,7 +56,7 @@ class Retrainer:
         progress: Callable[[str, int], Advance] | None,
     ) -> str:
         active = self.models.active(tenant)
-        learned = {gist(each.text) for each in self.models.lessons(tenant, until)}
+        learned = {gist(each.text) for each in self.models.training_examples(tenant, until)}
         unseen = {gist(each.text): each for each in reviewed if each.held_out}
         tests = [each for words, each in unseen.items() if words not in learned]
         before = _rights(active.model, tests)

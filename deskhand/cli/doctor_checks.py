@@ -10,8 +10,8 @@ from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError
 from deskhand.domain.topics import KAFKA_TOPICS
 from deskhand.domain.util.secrets import from_environment
-from deskhand.store.health_stats import read_vitals
-from deskhand.store.repositories.connection_state import troubles
+from deskhand.store.health_stats import read_health_stats
+from deskhand.store.repositories.connection_state import connection_problems
 from deskhand.streams.kafka.broker import Broker
 
 _TOO_LONG = timedelta(minutes=1)
@@ -22,7 +22,7 @@ class DoctorWarning(str):
 
 
 def backlog(app: App) -> Iterator[str]:
-    vitals = read_vitals(app.database, app.clock())
+    vitals = read_health_stats(app.database, app.clock())
     yield f"Postgres {vitals.server}, with every migration applied"
     for stage, (count, oldest) in vitals.waiting.items():
         if oldest > _TOO_LONG:
@@ -55,7 +55,7 @@ def models(app: App) -> Iterator[str]:
 
 
 def stages(app: App) -> Iterator[str]:
-    app.trial()
+    app.dry_run()
     settings = app.workspace.settings
     for workflow in settings.workflows.values():
         for variable in workflow.headers_env.values():
@@ -78,7 +78,7 @@ def kafka(broker: Broker) -> Iterator[str]:
         )
         return
     yield f"{counted(len(partitions), 'topic')} at {','.join(broker.servers)}"
-    for stage, (workers, lag) in broker.standings().items():
+    for stage, (workers, lag) in broker.group_stats().items():
         said = f"{stage} has {counted(workers, 'worker')}, and {counted(lag, 'message')} to read"
         yield DoctorWarning(f"{said}. Start `deskhand worker`") if lag and not workers else said
 
@@ -90,6 +90,6 @@ def connection(app: App, name: str) -> Iterator[str]:
             yield from line.connector.check()
     except DeskhandError as error:
         raise DeskhandError(f"{error}. See [connections.{name}] in deskhand.toml.") from None
-    for each in troubles(app.database, line.tenant, [name]):
+    for each in connection_problems(app.database, line.tenant, [name]):
         what = f"read ticket {each.remote_id}" if each.remote_id else "catch up"
         yield DoctorWarning(f"the workers last failed to {what}: {each.problem}")

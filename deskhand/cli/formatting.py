@@ -5,7 +5,7 @@ from textwrap import indent
 from deskhand.cli.output import show
 from deskhand.domain.actions import Action, Assign, Call, Classify, Escalate, Reply
 from deskhand.domain.util.strings import one_line
-from deskhand.streams.dry_run import Outcome
+from deskhand.streams.dry_run import DryRunResult
 
 _COLOURS = {"automatic": "green", "review": "yellow", "blocked": "red"}
 
@@ -35,7 +35,7 @@ def show_action(action: Action, *, with_text: bool = True) -> None:
         show(indent(action.text, "    | ", lambda _: True))
 
 
-def show_outcome(outcome: Outcome) -> None:
+def show_outcome(outcome: DryRunResult) -> None:
     ticket, reading = outcome.events[0].data, outcome.interpretation
     show(
         f"{ticket.id}  {one_line((reading.text if reading else ticket.text) or ticket.subject)}",

@@ -11,7 +11,7 @@ from deskhand.evaluation.inventory import Inventory
 from deskhand.evaluation.references import contradiction, coverage
 from deskhand.evaluation.retrieval_errors import fate_of_docs, fate_of_needs, searches_docs
 from deskhand.evaluation.scoring import Marked
-from deskhand.streams.dry_run import Outcome
+from deskhand.streams.dry_run import DryRunResult
 
 _HANDED_OVER_ON_READING = {*get_args(Concern), "language", "unsure", "stranger"}
 _FLAWS = {
@@ -21,7 +21,7 @@ _FLAWS = {
 }
 
 
-def fault_in(marked: Marked, outcome: Outcome, stock: Inventory) -> BlameKind | None:
+def fault_in(marked: Marked, outcome: DryRunResult, stock: Inventory) -> BlameKind | None:
     """None for a ticket of which the labels find nothing wrong."""
     if misread := _misreading(marked, stock):
         return misread
@@ -45,7 +45,7 @@ def _misreading(marked: Marked, stock: Inventory) -> BlameKind | None:
     return None
 
 
-def _fault_in_answer(marked: Marked, outcome: Outcome, stock: Inventory) -> BlameKind:
+def _fault_in_answer(marked: Marked, outcome: DryRunResult, stock: Inventory) -> BlameKind:
     if marked.answer == "unanswerable" and (answer := marked.observed.answer):
         source = answer.citations[0] if answer.citations else "a template"
         return BlameKind(

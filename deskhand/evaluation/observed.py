@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from deskhand.domain.actions import Action, Assign, Call, Classify, Reply
 from deskhand.domain.evidence import Findings
-from deskhand.streams.dry_run import Outcome
+from deskhand.streams.dry_run import DryRunResult
 
 _JUDGED = re.compile(r"(?:answers|closest, but unlikely to answer) \((\d+)%\)")
 
@@ -33,7 +33,7 @@ class Observed:
         return next((each for each in self.drafts if each.status != "blocked"), None)
 
 
-def observe(outcome: Outcome) -> Observed:
+def observe(outcome: DryRunResult) -> Observed:
     if (reading := outcome.interpretation) is None:
         return Observed()
     main, actions = reading.requests[0], outcome.actions

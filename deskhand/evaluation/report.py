@@ -14,11 +14,11 @@ from deskhand.evaluation.metrics import score
 from deskhand.evaluation.observed import observe
 from deskhand.evaluation.scoring import Marked
 from deskhand.ingestion.readers.labelled import ExpectedLabels
-from deskhand.streams.dry_run import Outcome
+from deskhand.streams.dry_run import DryRunResult
 
 _EXCERPT = 300
 
-Scorable = tuple[Outcome, ExpectedLabels, Inventory]
+Scorable = tuple[DryRunResult, ExpectedLabels, Inventory]
 
 
 class Wrong(Model):
@@ -69,7 +69,7 @@ def scored(tickets: Sequence[Marked]) -> EvaluationReport:
     )
 
 
-def _applicable(labels: ExpectedLabels, outcome: Outcome, stock: Inventory) -> ExpectedLabels:
+def _applicable(labels: ExpectedLabels, outcome: DryRunResult, stock: Inventory) -> ExpectedLabels:
     """An export repeats a conversation's labels on messages that are due no action of their own."""
     if outcome.interpretation and outcome.interpretation.role in ("agent_note", "agent_reply"):
         return ExpectedLabels()
@@ -78,7 +78,7 @@ def _applicable(labels: ExpectedLabels, outcome: Outcome, stock: Inventory) -> E
     return replace(labels, docs=labels.docs and stock.ids_of(labels.docs))
 
 
-def _wrong(outcome: Outcome, fault: BlameKind, is_harmful: bool) -> Wrong:
+def _wrong(outcome: DryRunResult, fault: BlameKind, is_harmful: bool) -> Wrong:
     ticket = outcome.events[0].data
     text = " ".join(f"{ticket.subject} {ticket.text}".split())
     return Wrong(

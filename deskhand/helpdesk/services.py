@@ -14,7 +14,7 @@ from deskhand.handlers.verify.context_loader import CheckContextLoader
 from deskhand.store.database import Database
 from deskhand.store.event_store import EventStore
 from deskhand.store.history import History
-from deskhand.streams.dead_letters import Retrier
+from deskhand.streams.dead_letters import DeadLetterRetrier
 from deskhand.streams.dry_run import DryRun
 from deskhand.streams.publisher import EventPublisher
 from deskhand.workspace.settings import Workspace
@@ -29,7 +29,7 @@ class Services:
     event_store: EventStore
     history: History
     publisher: EventPublisher
-    retrier: Retrier
+    retrier: DeadLetterRetrier
     check_loader: CheckContextLoader
     trial: Callable[[], DryRun]
     policy_service: PolicyService

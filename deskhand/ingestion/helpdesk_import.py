@@ -59,8 +59,8 @@ class Importer:
                 output.flush()
                 os.fsync(output.fileno())
                 progress |= {"size": output.tell(), "cursor": page.cursor, "counts": counts}
-                self.line.shared.note_import("tickets", progress)
-        self.line.shared.note_import("tickets", {})
+                self.line.state.save_import_progress("tickets", progress)
+        self.line.state.save_import_progress("tickets", {})
         return counts
 
     def articles(self, ingestor: Ingestor) -> IndexingResult:
@@ -73,12 +73,12 @@ class Importer:
             ingestor.add_documents(line.tenant, self.origin, documents, tally, replace_newer=True)
             found = [*progress["found"], *(each.id for each in documents)]
             progress |= {"cursor": page.cursor, "found": found}
-            line.shared.note_import("articles", progress)
+            line.state.save_import_progress("articles", progress)
         stored = ingestor.document_store.stored(line.tenant)
         ours = {id for id, each in stored.items() if each.origin == self.origin}
         if gone := ours.difference(progress["found"]):
             tally.counts["removed"] = len(ingestor.document_store.remove(line.tenant, gone))
-        line.shared.note_import("articles", {"finished_at": line.clock().timestamp()})
+        line.state.save_import_progress("articles", {"finished_at": line.clock().timestamp()})
         tally.log_notices(line.tenant, self.origin)
         return tally
 
@@ -104,8 +104,8 @@ class Importer:
                 yield ticket
 
     def _progress(self, what: str) -> dict[str, Any]:
-        self.line.shared.start(self.line.clock())
-        return self.line.shared.import_progress(what)
+        self.line.state.start(self.line.clock())
+        return self.line.state.import_progress(what)
 
     def _pages(
         self, start: Callable[[str | None], Iterator[Page[_Item]]], cursor: str | None

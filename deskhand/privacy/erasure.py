@@ -21,7 +21,7 @@ from deskhand.store.auth.audit import record_in
 from deskhand.store.database import Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
-from deskhand.store.repositories.documents import revise
+from deskhand.store.repositories.documents import bump_revisions
 
 _SQL = load_queries(__package__, "erasure")
 # In the order in which workers take them, so that the two seldom deadlock.
@@ -33,14 +33,14 @@ _EXPIRED_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
-class Erased:
+class ErasedData:
     rows: Counter[str]
     """By table."""
     mentions: dict[str, list[str]]
     """The conversations that were kept but may be theirs or name them, and what each holds."""
 
 
-class ErasurePlan(NamedTuple):
+class TaintedModel(NamedTuple):
     """A model that learned from someone who has been erased."""
 
     version: int
@@ -63,11 +63,11 @@ class Erasures:
             footprint.extend(connection, tenant)
         return footprint
 
-    def erase(self, tenant: str, footprint: SubjectData, who: str, now: datetime) -> Erased:
+    def erase(self, tenant: str, footprint: SubjectData, who: str, now: datetime) -> ErasedData:
         rows = self._erase(tenant, footprint, who, now)
         with self._database.as_tenant(tenant) as connection:
             connection.execute(_SQL["be_patient"])
-            return Erased(rows, find_mentions(connection, tenant, footprint))
+            return ErasedData(rows, find_mentions(connection, tenant, footprint))
 
     @retry(
         retry=retry_if_exception_type(UnavailableError), stop=stop_after_attempt(3), reraise=True
@@ -90,10 +90,10 @@ class Erasures:
                 with self._database.as_tenant(tenant) as connection:
                     _Sweep(connection, tenant).remove_expired(threads, before)
 
-    def condemned_models(self, tenant: str) -> list[ErasurePlan]:
+    def condemned_models(self, tenant: str) -> list[TaintedModel]:
         with self._database.as_tenant(tenant) as connection:
             rows = connection.execute(_SQL["condemned_models"], [tenant])
-            return [ErasurePlan(*row) for row in rows]
+            return [TaintedModel(*row) for row in rows]
 
     def remove_condemned_models(self, tenant: str) -> None:
         with self._database.as_tenant(tenant) as connection:
@@ -144,7 +144,7 @@ class _Sweep:
         names = [*ids, *threads, *event_ids]
         self._run("scrub_audit", names=names, addresses=addresses, mention=person.mention)
         # Workers rebuild their index at once for a change of docs, but may lag for approvals.
-        revise(self._connection, self._tenant, docs=1, approvals=1)
+        bump_revisions(self._connection, self._tenant, docs=1, approvals=1)
 
     def remove_expired(self, threads: list[str], before: datetime) -> None:
         self._run("hold_conversations", threads=threads)
@@ -154,7 +154,7 @@ class _Sweep:
         self._remove_events(self._column("expired_events", threads=threads, before=before))
         self._remove_by("thread_id", threads, sparing=_NOT_EXPIRED_BY_THREAD)
         if self.rows["approvals"]:
-            revise(self._connection, self._tenant, approvals=1)
+            bump_revisions(self._connection, self._tenant, approvals=1)
 
     def _remove_references(self, footprint: SubjectData) -> None:
         """Other tickets name theirs as similar, and a thread's id can have their id or address."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import Advance
 from deskhand.domain.util.clock import Clock
-from deskhand.privacy.erasure import Erased, Erasures
+from deskhand.privacy.erasure import ErasedData, Erasures
 from deskhand.privacy.subject_data import SubjectData
 from deskhand.training.model_store import ModelStore
 from deskhand.training.registry import IntentRegistry
@@ -17,8 +17,8 @@ ErasureProgress = Callable[[str, int], Advance]
 
 
 @dataclass(frozen=True)
-class Forgotten:
-    erased: Erased
+class ErasureResult:
+    erased: ErasedData
     dropped_models: list[int]
     new_model: int | None
     lost_tuning: bool
@@ -34,17 +34,17 @@ class ErasureService:
 
     def forget(
         self, tenant: str, footprint: SubjectData, who: str, progress: ErasureProgress | None = None
-    ) -> Forgotten:
+    ) -> ErasureResult:
         """Models are marked as the data goes, so the next erasure finishes an interrupted one."""
         # A retraining that had read their examples would otherwise store its model afterwards.
-        with self.reviewed.only_retraining():
+        with self.reviewed.retraining_lock():
             erased = self.erasures.erase(tenant, footprint, who, self.clock())
             condemned = self.erasures.condemned_models(tenant)
             is_serving = any(each.is_active for each in condemned)
             new_model = self._relearn(tenant, progress) if is_serving else None
             self.erasures.remove_condemned_models(tenant)
         lost_tuning = any(each.is_active and each.has_tainted_encoder for each in condemned)
-        return Forgotten(erased, [each.version for each in condemned], new_model, lost_tuning)
+        return ErasureResult(erased, [each.version for each in condemned], new_model, lost_tuning)
 
     def _relearn(self, tenant: str, progress: ErasureProgress | None) -> int | None:
         active = self.model_store.active(tenant)

@@ -13,7 +13,7 @@ from deskhand.domain.events import AnyEvent, parse_event
 from deskhand.domain.grants import GradeResult
 from deskhand.domain.recorded_reads import StageInputs
 from deskhand.domain.snapshots import CustomerSnapshot
-from deskhand.streams.dry_run import Outcome
+from deskhand.streams.dry_run import DryRunResult
 
 
 def _as_event(given: Any) -> Any:
@@ -57,8 +57,10 @@ class Case(Model):
     """Set in a recording. The database is asked only when there is a need."""
 
     @property
-    def outcome(self) -> Outcome:
-        return Outcome([self.ticket, *(event for step in self.steps for event in step.outputs)])
+    def outcome(self) -> DryRunResult:
+        return DryRunResult(
+            [self.ticket, *(event for step in self.steps for event in step.outputs)]
+        )
 
 
 @dataclass(frozen=True)

@@ -26,19 +26,19 @@ class CrashCounter:
     def __init__(self, database: Database) -> None:
         self._database, self._process = database, uuid.uuid4()
 
-    def take_up(self, stage: str, names: Sequence[str], *, alone: bool) -> list[CrashCount]:
+    def record_batch(self, stage: str, names: Sequence[str], *, alone: bool) -> list[CrashCount]:
         """Replaces the stage's last note."""
-        marks, session = [_mark(name) for name in names], self._database.sign_of_life()
+        marks, session = [_mark(name) for name in names], self._database.liveness_session_id()
         note = {"process": self._process, "session": session, "stage": stage}
         taken = note | {"marks": marks, "alone": alone}
-        [rows] = self._database.ask(SERVICE, (_SQL["take_up"], taken))
+        [rows] = self._database.run_pipelined(SERVICE, (_SQL["take_up"], taken))
         deaths = {mark: CrashCount(*counts) for mark, *counts in rows}
         return [deaths.get(mark, CrashCount()) for mark in marks]
 
     def heartbeat(self) -> None:
         """Behind a pooler, a process that stops calling this every few seconds counts as dead."""
         if self._database.is_behind_pooler:
-            self._database.ask(SERVICE, (_SQL["heartbeat"], [self._process]))
+            self._database.run_pipelined(SERVICE, (_SQL["heartbeat"], [self._process]))
 
     def expire(self) -> None:
         with self._database.as_service() as connection:

@@ -80,7 +80,7 @@ class Database:
         """Once `stop` is set, work goes on only while Postgres answers within seconds."""
         self._stop = stop
 
-    def sign_of_life(self) -> int:
+    def liveness_session_id(self) -> int:
         """The id of a session that lasts as long as this process, even a frozen one.
 
         One of the pool's will not do: Postgres ends it if the process freezes in a transaction.
@@ -95,7 +95,7 @@ class Database:
         """Of any process. The pool's connections may all be waiting for their locks."""
         self._outside_pool(_SQL["end_stalled_sessions"], {"after": _STALLED_AFTER})
 
-    def answers(self) -> bool:
+    def is_reachable(self) -> bool:
         try:
             with self._returning(self._pool.getconn(_PROBE_SECONDS)) as connection:
                 connection.time_limit = _PROBE_SECONDS
@@ -123,7 +123,7 @@ class Database:
         """Only what this reader may see, whatever the query asks for."""
         return self._transaction(AccessScope("reader", tenant, customer_id, email, audiences))
 
-    def ask(self, scope: AccessScope, *statements: tuple[str, Params]) -> list[Rows]:
+    def run_pipelined(self, scope: AccessScope, *statements: tuple[str, Params]) -> list[Rows]:
         """A whole transaction in one round trip. It gives each statement's rows.
 
         For what runs with every batch: after each trip, a thread queues for the interpreter's lock.

@@ -26,7 +26,7 @@ class ConcurrencyError(Exception):
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class BatchSnapshot:
     """What the log knew of a batch before a stage worked on it."""
 
     pending: Mapping[EventKey, bool]
@@ -54,15 +54,15 @@ class EventStore:
             added = set(_insert(connection, [self._as_waiting(event) for event in events]))
         return list({key_of(each): each for each in events if key_of(each) in added}.values())
 
-    def snapshot(self, events: Sequence[AnyEvent]) -> Snapshot:
+    def snapshot(self, events: Sequence[AnyEvent]) -> BatchSnapshot:
         if not events:
-            return Snapshot({}, {}, {})
-        flags, rows = self._database.ask(
+            return BatchSnapshot({}, {}, {})
+        flags, rows = self._database.run_pipelined(
             SERVICE,
             (_SQL["pending_flags"], _by_column([_names(event) for event in events])),
             (_SQL["conversations"], _columns(event.key for event in events)),
         )
-        return Snapshot(
+        return BatchSnapshot(
             {(tenant, id): flag for tenant, id, flag in flags},
             {(tenant, id): Conversation.model_validate(state) for tenant, id, _, state in rows},
             {(tenant, id): version for tenant, id, version, _ in rows},
@@ -70,7 +70,7 @@ class EventStore:
 
     def commit(
         self,
-        snapshot: Snapshot,
+        snapshot: BatchSnapshot,
         inputs: Sequence[AnyEvent],
         outputs: Sequence[AnyEvent],
         changed: Mapping[ThreadKey, Conversation],
@@ -139,10 +139,10 @@ class EventStore:
         return self._events("unsent_since", [older_than, limit])
 
     def mark_sent(self, events: Sequence[AnyEvent]) -> None:
-        self._database.ask(SERVICE, (_SQL["mark_sent"], _columns(map(key_of, events))))
+        self._database.run_pipelined(SERVICE, (_SQL["mark_sent"], _columns(map(key_of, events))))
 
     def _events(self, query: str, parameters: Any) -> list[AnyEvent]:
-        [rows] = self._database.ask(SERVICE, (_SQL[query], parameters))
+        [rows] = self._database.run_pipelined(SERVICE, (_SQL[query], parameters))
         return [parse_event(body) for (body,) in rows]
 
     def _as_waiting(self, event: AnyEvent) -> dict[str, Any]:
@@ -188,7 +188,7 @@ def _check_causes(connection: PgConnection, outputs: Sequence[AnyEvent]) -> None
 
 
 def _save_conversations(
-    connection: PgConnection, snapshot: Snapshot, changed: Mapping[ThreadKey, Conversation]
+    connection: PgConnection, snapshot: BatchSnapshot, changed: Mapping[ThreadKey, Conversation]
 ) -> Iterable[tuple[Any, ...]]:
     rows = [
         {

@@ -21,7 +21,7 @@ class HealthStats:
     overdue: int
 
 
-def read_vitals(database: Database, now: datetime) -> HealthStats:
+def read_health_stats(database: Database, now: datetime) -> HealthStats:
     with database.as_service() as connection:
         rows = connection.execute(_SQL["waiting"], [now]).fetchall()
         [counts] = connection.execute(_SQL["counts"], [now])

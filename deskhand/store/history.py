@@ -16,7 +16,7 @@ _POLL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
-class Trace:
+class TicketHistory:
     events: list[AnyEvent]
     live: bool
 
@@ -25,15 +25,17 @@ class History:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def trace(self, tenant: str, ticket_id: str) -> Trace | None:
+    def trace(self, tenant: str, ticket_id: str) -> TicketHistory | None:
         """What happened to a ticket: live, or in a trial if that was more recent."""
         wanted = {"tenant": tenant, "id": ticket_id}
         with self._database.as_tenant(tenant) as connection:
             live = connection.execute(_SQL["thread_events"], wanted).fetchall()
             trials = connection.execute(_SQL["trial_events"], wanted).fetchall()
         if trials and (not live or trials[-1][1] > live[-1][1]):
-            return Trace([parse_event(each) for events, _ in trials for each in events], False)
-        return Trace([parse_event(body) for body, _ in live], True) if live else None
+            return TicketHistory(
+                [parse_event(each) for events, _ in trials for each in events], False
+            )
+        return TicketHistory([parse_event(body) for body, _ in live], True) if live else None
 
     def thread_of(self, tenant: str, ticket_id: str) -> list[AnyEvent]:
         """Takes the id of the conversation, or of any ticket in it."""
@@ -41,7 +43,7 @@ class History:
             rows = connection.execute(_SQL["thread_events"], {"tenant": tenant, "id": ticket_id})
             return [parse_event(body) for body, _ in rows]
 
-    def save_trials(self, trials: Sequence[Sequence[AnyEvent]]) -> None:
+    def save_dry_runs(self, trials: Sequence[Sequence[AnyEvent]]) -> None:
         """Each trial is a ticket's event, followed by all that it led to."""
         rows = [
             (first.tenant, first.data.id, first.subject, _json_array([first, *rest]))
@@ -50,12 +52,12 @@ class History:
         with self._database.as_service() as connection:
             connection.cursor().executemany(_SQL["save_trial"], rows)
 
-    def keep_workspace(self, workspace: Workspace) -> None:
+    def save_workspace(self, workspace: Workspace) -> None:
         files = json.dumps(dict(workspace.files))
         with self._database.as_service() as connection:
             connection.execute(_SQL["keep_workspace"], [workspace.version, files])
 
-    def expire_trials(self) -> None:
+    def expire_dry_runs(self) -> None:
         with self._database.as_service() as connection:
             connection.execute(_SQL["expire_trials"])
 

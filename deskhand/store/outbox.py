@@ -10,7 +10,7 @@ from deskhand.domain.payloads import Effect
 from deskhand.store.database import Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
-from deskhand.store.repositories.connection_state import OfConnection
+from deskhand.store.repositories.connection_state import ConnectionRepository
 
 _SQL = load_queries(__package__, "outbox")
 _FAILURES_SHOWN = 100
@@ -47,7 +47,7 @@ class FailedOutboxItem(NamedTuple):
     since: datetime
 
 
-class Outbox(OfConnection):
+class Outbox(ConnectionRepository):
     def add(
         self,
         connection: PgConnection,
@@ -91,7 +91,7 @@ class Outbox(OfConnection):
         self._run(_SQL["end_runs"], traits=traits, since=since)
 
 
-def failed_dispatches(database: Database, tenant: str) -> list[FailedOutboxItem]:
+def failed_outbox_items(database: Database, tenant: str) -> list[FailedOutboxItem]:
     with database.as_tenant(tenant) as connection:
         return [
             FailedOutboxItem(*row)
@@ -99,7 +99,7 @@ def failed_dispatches(database: Database, tenant: str) -> list[FailedOutboxItem]
         ]
 
 
-def settle_dispatch(
+def settle_outbox_item(
     database: Database, tenant: str, mark: str, *, again: bool, now: datetime
 ) -> str | None:
     """Returns its thread, unless someone else has settled it first."""

@@ -21,7 +21,7 @@ def is_editable(letter: AnyEvent) -> bool:
 
 
 @dataclass(frozen=True)
-class Retrier:
+class DeadLetterRetrier:
     processor: Callable[[], Processor]
     publisher: EventPublisher
     ingestor: IngestStage

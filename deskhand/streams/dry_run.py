@@ -23,7 +23,7 @@ _CONVERSATIONS_REMEMBERED = 20_000
 
 
 @dataclass
-class Outcome:
+class DryRunResult:
     """A ticket's event, followed by all that it led to."""
 
     events: list[AnyEvent]
@@ -59,10 +59,10 @@ class DryRun:
     def find(self, keys: Collection[EventKey]) -> dict[EventKey, AnyEvent]:
         return {key: self._events[key] for key in keys if key in self._events}
 
-    def run(self, tickets: Iterable[AnyEvent]) -> Iterator[list[Outcome]]:
+    def run(self, tickets: Iterable[AnyEvent]) -> Iterator[list[DryRunResult]]:
         """Yields the outcomes in the order given, a batch at a time."""
         for batch in _batches(tickets):
-            outcomes = {id(event): Outcome([event]) for event in batch}
+            outcomes = {id(event): DryRunResult([event]) for event in batch}
             # A message goes through every stage before its conversation's next, as it would live.
             for wave in by_conversation_turn(batch):
                 self._run_wave({event.key: outcomes[id(event)] for event in wave})
@@ -71,7 +71,7 @@ class DryRun:
             for key in list(self._conversations)[:-_CONVERSATIONS_REMEMBERED]:
                 del self._conversations[key]
 
-    def _run_wave(self, outcomes: dict[tuple[str, str], Outcome]) -> None:
+    def _run_wave(self, outcomes: dict[tuple[str, str], DryRunResult]) -> None:
         events = [outcome.events[0] for outcome in outcomes.values()]
         for event in events:
             self._assume_approved(event)
@@ -85,7 +85,7 @@ class DryRun:
         for key, outcome in outcomes.items():
             self._assume_asked(key, outcome)
 
-    def _assume_asked(self, key: tuple[str, str], outcome: Outcome) -> None:
+    def _assume_asked(self, key: tuple[str, str], outcome: DryRunResult) -> None:
         """Nothing is delivered in a trial, so the next message is taken to answer our question."""
         conversation = self._conversations.get(key)
         for reply in (each for each in outcome.actions if isinstance(each, Reply)):
@@ -106,8 +106,10 @@ class DryRun:
             )
             self._conversations[ticket.key] = conversation.model_copy(update={"drafts": {}, **sent})
 
-    def _mark_superseded(self, outcomes: Sequence[Outcome]) -> None:
-        threads: dict[tuple[str, str], list[tuple[Outcome, Interpretation]]] = defaultdict(list)
+    def _mark_superseded(self, outcomes: Sequence[DryRunResult]) -> None:
+        threads: dict[tuple[str, str], list[tuple[DryRunResult, Interpretation]]] = defaultdict(
+            list
+        )
         for outcome in outcomes:
             if (reading := outcome.interpretation) and reading.role == "request":
                 threads[outcome.events[0].key].append((outcome, reading))

@@ -19,7 +19,7 @@ from deskhand.handlers.escalations import escalation_in
 from deskhand.handlers.intake.events import dead_letter
 from deskhand.workspace.settings import Workspace
 
-DEADLY = "the process died each time that it took this up"
+CRASH_REASON = "the process died each time that it took this up"
 
 Conversations = MutableMapping[tuple[str, str], Conversation]
 
@@ -58,7 +58,7 @@ class Pipeline:
         """One in which the stage sets each event aside, without running."""
 
         def refuse(jobs: Sequence[Job], now: datetime) -> Outputs:
-            raise _DeadlyError(DEADLY)
+            raise _DeadlyError(CRASH_REASON)
 
         return replace(self, stages={stage: refuse})
 

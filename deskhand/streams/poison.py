@@ -25,14 +25,14 @@ def isolate_poison(
     give_up: Callable[[_Item], list[_Output]],
 ) -> list[_Output]:
     """Works on the items together, unless processes keep dying of them."""
-    deaths = crash_counter.take_up(stage, list(named), alone=False)
+    deaths = crash_counter.record_batch(stage, list(named), alone=False)
     if all(each.in_all < _DEATHS_BEFORE_SUSPICION for each in deaths):
         return together()
     outputs = []
     for name, item in named.items():
         with _ONE_SUSPECT_AT_A_TIME:
-            [own] = crash_counter.take_up(stage, [name], alone=True)
+            [own] = crash_counter.record_batch(stage, [name], alone=True)
             outputs += give_up(item) if own.alone >= _DEATHS_ALONE else alone(item)
             # It has survived, and must not be blamed for a later death.
-            crash_counter.take_up(stage, [], alone=False)
+            crash_counter.record_batch(stage, [], alone=False)
     return outputs

@@ -13,7 +13,7 @@ from deskhand.domain.recorded_reads import ReadRecorder
 from deskhand.domain.topics import CONTEXTS, DEAD_LETTERS, INTENTS, PROPOSED, TICKETS
 from deskhand.domain.util.clock import Clock, system_clock
 from deskhand.store.crash_counts import CrashCounter
-from deskhand.store.event_store import ConcurrencyError, EventStore, Snapshot, key_of
+from deskhand.store.event_store import BatchSnapshot, ConcurrencyError, EventStore, key_of
 from deskhand.streams.pipeline import Pipeline
 from deskhand.streams.poison import isolate_poison
 from deskhand.telemetry.batches import Batch, Observer
@@ -87,7 +87,7 @@ class Processor:
         return self._step(pipeline, stage, [event], self.event_store.snapshot([event]))
 
     def _step(
-        self, pipeline: Pipeline, stage: str, events: Sequence[AnyEvent], snapshot: Snapshot
+        self, pipeline: Pipeline, stage: str, events: Sequence[AnyEvent], snapshot: BatchSnapshot
     ) -> list[AnyEvent]:
         conversations, now, start = dict(snapshot.conversations), self.clock(), time.monotonic()
         notebooks = {key_of(each): ReadRecorder() for each in events if each.topic in _REPLAYED}

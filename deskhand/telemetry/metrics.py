@@ -15,14 +15,14 @@ from deskhand.domain.payloads import DeadLetter, Undelivered, Verdict
 from deskhand.domain.topics import STAGES
 from deskhand.domain.util.clock import Clock
 from deskhand.store.database import Database
-from deskhand.store.health_stats import read_vitals
+from deskhand.store.health_stats import read_health_stats
 from deskhand.telemetry.batches import Batch
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
 
 
 class BrokerStatus(Protocol):
-    def standings(self) -> dict[str, tuple[int, int]]:
+    def group_stats(self) -> dict[str, tuple[int, int]]:
         """By stage, its workers and the messages that they have yet to acknowledge."""
 
 
@@ -117,7 +117,7 @@ class _Standing(Collector):
         self._gauges = gauges
 
     def _of_postgres(self) -> Iterator[GaugeMetricFamily]:
-        vitals = read_vitals(self._database, self._clock())
+        vitals = read_health_stats(self._database, self._clock())
         counts = {stage: float(count) for stage, (count, _) in vitals.waiting.items()}
         ages = {stage: age.total_seconds() for stage, (_, age) in vitals.waiting.items()}
         yield _by_stage("backlog", "Stored events that are due.", counts)
@@ -132,7 +132,7 @@ class _Standing(Collector):
 
 
 def _of_kafka(broker: BrokerStatus) -> Iterator[GaugeMetricFamily]:
-    lags = {stage: float(lag) for stage, (_, lag) in broker.standings().items()}
+    lags = {stage: float(lag) for stage, (_, lag) in broker.group_stats().items()}
     yield _by_stage("kafka_lag", "Messages that its group has yet to acknowledge.", lags)
 
 

@@ -28,7 +28,7 @@ class Health:
     is_started: bool = False
     _turns: dict[str, float] = field(default_factory=dict)
 
-    def note_turn(self, stage: str) -> None:
+    def record_activity(self, stage: str) -> None:
         self._turns[stage] = time.monotonic()
 
     def alive(self) -> ProbeResponse:

@@ -14,7 +14,7 @@ def examples_digest(workspace: Workspace) -> str:
     return digest([vars(example) for example in workspace.examples])
 
 
-def lessons_from(
+def combine_examples(
     workspace: Workspace, history: Sequence[Example], reviewed: Iterable[Example]
 ) -> list[Example]:
     """A review that names an intent which has since been dropped teaches nothing."""

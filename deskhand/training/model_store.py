@@ -57,7 +57,9 @@ class ModelStore:
 
     def versions(self, tenant: str, *, only_active: bool = False) -> list[ModelVersion]:
         wanted = {"tenant": tenant, "only_active": only_active}
-        [rows] = self._database.ask(AccessScope("tenant", tenant), (_SQL["versions"], wanted))
+        [rows] = self._database.run_pipelined(
+            AccessScope("tenant", tenant), (_SQL["versions"], wanted)
+        )
         return [
             ModelVersion(number, active, created_at, report, Recipe(*recipe))
             for number, active, created_at, report, *recipe in rows

@@ -12,7 +12,7 @@ from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.intent.report import TrainingReport
 from deskhand.inference.parallel import use_one_blas_thread
 from deskhand.text.redaction.masking import mask_secrets
-from deskhand.training.dataset import DEFAULT_PRECISION, examples_digest, lessons_from
+from deskhand.training.dataset import DEFAULT_PRECISION, combine_examples, examples_digest
 from deskhand.training.model_store import SHARED, ModelStore, ModelVersion, Recipe
 from deskhand.training.reviewed_examples import PostgresReviewedExamples
 from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK
@@ -109,12 +109,12 @@ class IntentRegistry:
         )
         return self.adopt(tenant, CandidateModel(model, report, recipe)), report
 
-    def lessons(self, tenant: str, reviewed_until: int) -> list[Example]:
+    def training_examples(self, tenant: str, reviewed_until: int) -> list[Example]:
         """The history, the playbooks' examples, and the reviewed tickets that are not held out."""
         reviewed = self._reviewed.until(tenant, reviewed_until)
         taught = (Example(each.text, each.intent) for each in reviewed if not each.held_out)
         history = self._store.examples(tenant, self._recipe(tenant).dataset)
-        return lessons_from(self._workspace, history, taught)
+        return combine_examples(self._workspace, history, taught)
 
     def candidate(
         self,
@@ -126,7 +126,10 @@ class IntentRegistry:
         from deskhand.inference.intent.training import train
 
         recipe, encoder = self._recipe(tenant), self._encoder_to_learn_with(tenant)
-        examples, precision = self.lessons(tenant, reviewed_until), recipe.target_precision
+        examples, precision = (
+            self.training_examples(tenant, reviewed_until),
+            recipe.target_precision,
+        )
         model, report = train(examples, encoder, target_precision=precision, progress=progress)
         recipe = replace(
             recipe,

@@ -52,12 +52,12 @@ class PostgresReviewedExamples:
                 row[0]: RetrainingProgress(*row[1:]) for row in connection.execute(_SQL["progress"])
             }
 
-    def note_attempt(self, tenant: str, examples: int, outcome: str | None = None) -> None:
+    def record_attempt(self, tenant: str, examples: int, outcome: str | None = None) -> None:
         with self._database.as_tenant(tenant) as connection:
             connection.execute(_SQL["note_attempt"], [tenant, examples, outcome])
 
     @contextmanager
-    def only_retraining(self) -> Iterator[None]:
+    def retraining_lock(self) -> Iterator[None]:
         """The lock goes with the process. Its transaction writes nothing, so it holds up nobody."""
         with self._database.as_service() as connection:
             [(is_ours, _)] = connection.execute(_SQL["take_turn"])

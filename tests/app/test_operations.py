@@ -94,7 +94,7 @@ def test_a_worker_is_probed_measured_traced_and_logged_with_no_customers_words(s
 
 def test_a_stage_that_stalls_fails_liveness_and_a_lost_database_only_readiness(monkeypatch):
     health = probes.Health(threading.Event(), lambda: False, is_started=True)
-    health.note_turn("decide")
+    health.record_activity("decide")
 
     assert (health.alive()[0], health.ready()) == (200, (503, b"Postgres does not answer\n"))
     monkeypatch.setattr(probes, "STALLED_AFTER_SECONDS", -1)

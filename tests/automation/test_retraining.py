@@ -41,7 +41,7 @@ def test_a_model_that_is_better_on_held_out_reviews_takes_over(desk):
     active = desk.app.models.active("default")
     assert f"Model {first + 1} is active" in said
     assert predict(active.model, "The courier left my lamp outside").intent == "billing"
-    assert not set(corrections[1::2]) & set(desk.app.models.lessons("default", 1_000))
+    assert not set(corrections[1::2]) & set(desk.app.models.training_examples("default", 1_000))
 
 
 def test_one_that_is_no_better_is_dropped(desk):

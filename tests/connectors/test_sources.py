@@ -156,7 +156,7 @@ def test_an_unsafe_or_incomplete_source_is_refused_at_the_start(desk, source, me
     desk.configure(f"[sources.orders]\n{source}")
 
     with pytest.raises(InputError, match=message):
-        desk.app.trial()
+        desk.app.dry_run()
 
 
 PLUGIN = """

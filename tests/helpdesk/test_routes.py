@@ -19,7 +19,7 @@ from deskhand.helpdesk.auth.access import csrf_token
 from deskhand.helpdesk.services import Services
 from deskhand.store.auth.accounts import Accounts
 from deskhand.store.auth.tokens import Tokens, TokenScope
-from deskhand.streams.kafka.consumer import Consumer
+from deskhand.streams.kafka.consumer import StageConsumer
 from deskhand.streams.kafka.messages import KafkaMessage
 from tests.support.desk import Desk, verified
 from tests.support.http_client import program, run_sql, signed_in, visitor
@@ -78,7 +78,7 @@ def add_the_rest(desk):
     app = desk.app
     desk.add_doc(SECRET, f"If you cannot log in, ask the {SECRET}.")
     unreadable = KafkaMessage(TICKETS, 0, 0, 0, json.dumps({"txet": SECRET}).encode())
-    Consumer(app.processor(), app.ingestor).consume("interpret", [unreadable])
+    StageConsumer(app.processor(), app.ingestor).consume("interpret", [unreadable])
     pat = Staff(name="pat", tenant="default", role="viewer")
     Accounts(app.database).add(pat, SECRET)
     Accounts(app.database).set_password(pat, PASSWORD)

@@ -25,7 +25,7 @@ from deskhand.store.auth.audit import Audit
 from deskhand.store.repositories.failures import Failures
 from deskhand.store.repositories.remote_threads import RemoteThreads
 from deskhand.streams.kafka.broker import Broker
-from deskhand.streams.kafka.consumer import Consumer
+from deskhand.streams.kafka.consumer import StageConsumer
 from deskhand.streams.kafka.messages import KafkaMessage
 from tests.support.database import everything, query, tables_with
 from tests.support.desk import CHARGED_TWICE, eventually, verified
@@ -46,7 +46,7 @@ def forget(desk, name, tenant="default"):
 
 def consume(desk, topic, *values):
     messages = [KafkaMessage(topic, 0, n, 1e9, each) for n, each in enumerate(values)]
-    return Consumer(desk.app.processor(), desk.app.ingestor).consume(topic.reader, messages)
+    return StageConsumer(desk.app.processor(), desk.app.ingestor).consume(topic.reader, messages)
 
 
 def threads(desk):

@@ -18,7 +18,7 @@ from deskhand.store.action_feed import ActionFeed, ActionFilter
 from deskhand.store.database import Database
 from deskhand.store.migrate import migrate, migrations
 from deskhand.store.projection import Projection
-from deskhand.store.repositories.connection_state import Connections
+from deskhand.store.repositories.connection_state import ConnectionState
 from tests.support.database import everything, query
 from tests.support.desk import CHARGED_TWICE, Desk, eventually, verified
 
@@ -181,7 +181,7 @@ def test_a_bad_file_is_refused_and_changes_nothing(file, new_database, tmp_path)
 def test_a_database_that_has_only_met_its_connections_is_empty(file, new_database):
     url = new_database()
     with closing(Database(url)) as database:
-        Connections(database, "default", "help").start(system_clock())
+        ConnectionState(database, "default", "help").start(system_clock())
 
     assert backup.restore(url, file).tables["conversations"].rows
 

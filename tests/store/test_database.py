@@ -43,8 +43,8 @@ def test_a_process_that_outlives_an_upgrade_does_no_more_work(new_database):
             connection.execute("insert into deskhand.migrations values (9999)")
 
         with pytest.raises(UnavailableError, match="newer Deskhand"):
-            database.ask(SERVICE, ("insert into followers (name) values ('a')", ()))
-        assert not database.answers()
+            database.run_pipelined(SERVICE, ("insert into followers (name) values ('a')", ()))
+        assert not database.is_reachable()
     assert column(psycopg.connect(url), "select name from deskhand.followers") == []
 
 
@@ -103,12 +103,12 @@ def test_docs_and_logs_are_filtered_by_postgres_too(shop):
 def test_a_sign_of_life_is_none_of_the_pools_sessions_and_is_renewed(new_database):
     url = new_database()
     with closing(Database(url)) as database, psycopg.connect(url) as admin:
-        sign = database.sign_of_life()
+        sign = database.liveness_session_id()
         assert column(database.as_service(), "select pg_backend_pid()") != [sign]
-        assert database.sign_of_life() == sign
+        assert database.liveness_session_id() == sign
 
         admin.execute("select pg_terminate_backend(%s, 5000)", [sign])
-        assert database.sign_of_life() != sign
+        assert database.liveness_session_id() != sign
 
 
 HOSTILE = ["o'neill", "back\\slash", "%s", "'; set deskhand.reach = 'service'; --", "名前"]
@@ -121,14 +121,16 @@ def test_a_readers_id_stays_text_and_bounds_what_they_see(database, customer_id)
     PostgresCustomerData(database).save_records("a", records)
     query = "select customer_id from records"
     assert column(database.as_reader("a", customer_id=customer_id), query) == [customer_id]
-    assert database.ask(AccessScope("reader", "a", customer_id), (query, ())) == [[(customer_id,)]]
+    assert database.run_pipelined(AccessScope("reader", "a", customer_id), (query, ())) == [
+        [(customer_id,)]
+    ]
 
 
 def test_what_is_asked_at_once_is_one_transaction(database):
     add, names = "insert into followers (name) values (%s)", ("select name from followers", ())
     with pytest.raises(psycopg.errors.DivisionByZero):
-        database.ask(SERVICE, (add, ["lost"]), ("select 1 / %s", [0]), names)
-    assert database.ask(SERVICE, (add, ["kept"]), names) == [[], [("kept",)]]
+        database.run_pipelined(SERVICE, (add, ["lost"]), ("select 1 / %s", [0]), names)
+    assert database.run_pipelined(SERVICE, (add, ["kept"]), names) == [[], [("kept",)]]
 
 
 def test_a_transaction_that_raises_stores_nothing(database):
@@ -143,6 +145,6 @@ def test_a_read_only_database_refuses_either_way_to_write(new_database):
     add = "insert into followers (name) values ('a')"
     with closing(Database(url, read_only=True)) as database:
         with pytest.raises(DeskhandError, match="read-only"):
-            database.ask(SERVICE, (add, ()))
+            database.run_pipelined(SERVICE, (add, ()))
         with pytest.raises(DeskhandError, match="read-only"), database.as_service() as connection:
             connection.execute(add)

@@ -95,7 +95,7 @@ def test_row_security_holds_in_whichever_session_a_transaction_gets(pooled, new_
         PostgresCustomerData(database).save_records("a", rows)
         ids = "select id from records"
         for _ in range(4 * SESSIONS):
-            assert database.ask(AccessScope("reader", "a", "1"), (ids, ())) == [[("1",)]]
+            assert database.run_pipelined(AccessScope("reader", "a", "1"), (ids, ())) == [[("1",)]]
         for _ in range(4 * SESSIONS):
             with database.as_reader("a", customer_id="1") as connection:
                 assert connection.execute(ids).fetchall() == [("1",)]
@@ -105,7 +105,7 @@ def test_nothing_is_left_in_the_sessions_that_others_get(pooled, new_database, t
     url, restored = pooled(new_database()), pooled(new_database())
     for read_only in (False, True):
         with closing(Database(url, read_only=read_only)) as database:
-            database.ask(SERVICE, ("select from events", ()))
+            database.run_pipelined(SERVICE, ("select from events", ()))
     backup.back_up(url, tmp_path / "backup")
     backup.restore(restored, tmp_path / "backup")
 
@@ -117,7 +117,7 @@ def test_nothing_is_left_in_the_sessions_that_others_get(pooled, new_database, t
 def test_a_long_statement_runs_to_its_end(pooled, new_database, monkeypatch):
     monkeypatch.setattr(timeouts, "_QUIET_SECONDS", 0.3)
     with closing(Database(pooled(new_database()))) as database:
-        assert database.ask(SERVICE, ("select 1 from pg_sleep(1.5)", ())) == [[(1,)]]
+        assert database.run_pipelined(SERVICE, ("select 1 from pg_sleep(1.5)", ())) == [[(1,)]]
 
 
 def test_a_worker_counts_as_dead_only_once_its_heartbeat_stops(pooled, new_database):
@@ -125,13 +125,13 @@ def test_a_worker_counts_as_dead_only_once_its_heartbeat_stops(pooled, new_datab
     a_minute_passes = "update batches_in_hand set taken_at = taken_at - interval '1 minute'"
     with closing(Database(pooled(url))) as database:
         first, later = CrashCounter(database), CrashCounter(database)
-        first.take_up("interpret", batch, alone=True)
+        first.record_batch("interpret", batch, alone=True)
         query(url, a_minute_passes)
         first.heartbeat()
-        assert later.take_up("interpret", batch, alone=False) == [CrashCount(0, 0)]
+        assert later.record_batch("interpret", batch, alone=False) == [CrashCount(0, 0)]
 
         query(url, a_minute_passes)
-        assert later.take_up("interpret", batch, alone=False) == [CrashCount(1, 1)]
+        assert later.record_batch("interpret", batch, alone=False) == [CrashCount(1, 1)]
 
 
 def test_a_live_query_can_be_repeated(pooled, new_database, monkeypatch):

@@ -107,18 +107,18 @@ def is_replaced(folder, old_id):
 def test_while_it_cannot_start_the_cause_is_named_and_then_it_comes_back(tmp_path):
     server, settings = PrivateServer(tmp_path), tmp_path / "data/postgresql.auto.conf"
     with server.running() as url, closing(Database(server.url)) as database:
-        database.ask(SERVICE, ("insert into followers (name) values ('kept')", ()))
+        database.run_pipelined(SERVICE, ("insert into followers (name) values ('kept')", ()))
         settings.write_text("shared_preload_libraries = 'missing_library'")
         os.kill(server_id(tmp_path), signal.SIGQUIT)
         eventually(lambda: not is_running(tmp_path))
         with pytest.raises(UnavailableError, match="Cannot reach the private Postgres"):
-            database.ask(SERVICE, ("select", ()))
+            database.run_pipelined(SERVICE, ("select", ()))
         with pytest.raises(UnavailableError, match="missing_library"):
-            database.sign_of_life()
+            database.liveness_session_id()
 
         settings.write_text("")
 
-        assert database.ask(SERVICE, ("select name from followers", ())) == [[("kept",)]]
+        assert database.run_pipelined(SERVICE, ("select name from followers", ())) == [[("kept",)]]
     eventually(lambda: not Path(conninfo_to_dict(url)["host"]).exists())
 
 

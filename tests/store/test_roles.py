@@ -29,7 +29,9 @@ def fill(url):
 
 def seen_by_one_customer(url, **options):
     with closing(Database(url, **options)) as opened:
-        return opened.ask(AccessScope("reader", "a", "1"), ("select id from records", ()))[0]
+        return opened.run_pipelined(
+            AccessScope("reader", "a", "1"), ("select id from records", ())
+        )[0]
 
 
 @pytest.mark.parametrize(

@@ -46,14 +46,14 @@ def proxied(proxy):
 
 def test_one_failure_replaces_every_connection_that_went_silent(proxy, proxied):
     with proxied.as_service(), proxied.as_service(), proxied.as_service():
-        sign = proxied.sign_of_life()
+        sign = proxied.liveness_session_id()
     proxy.go_silent(new_connections=False)
 
     with pytest.raises(UnavailableError, match=r"Cannot reach Postgres .*no answer for"):
-        proxied.ask(SERVICE, ("select 1", ()))
+        proxied.run_pipelined(SERVICE, ("select 1", ()))
 
-    assert proxied.ask(SERVICE, ("select 1", ())) == [[(1,)]]
-    assert proxied.sign_of_life() != sign
+    assert proxied.run_pipelined(SERVICE, ("select 1", ())) == [[(1,)]]
+    assert proxied.liveness_session_id() != sign
 
 
 def test_a_transaction_that_went_silent_does_not_keep_its_locks(proxy, proxied, url):
@@ -87,14 +87,14 @@ def test_a_client_that_froze_in_a_pipeline_loses_its_locks(proxied, url, monkeyp
 
 
 def test_a_large_write_that_goes_silent_is_given_up(proxy, proxied):
-    proxied.ask(SERVICE, ("select", ()))
+    proxied.run_pipelined(SERVICE, ("select", ()))
     proxy.go_silent(new_connections=False)
     with pytest.raises(UnavailableError):
-        proxied.ask(SERVICE, ("select length(%b)", [b"x" * 20_000_000]))
+        proxied.run_pipelined(SERVICE, ("select length(%b)", [b"x" * 20_000_000]))
 
 
 def test_a_long_statement_runs_to_its_end(proxied):
-    assert proxied.ask(SERVICE, ("select 1 from pg_sleep(1.5)", ())) == [[(1,)]]
+    assert proxied.run_pipelined(SERVICE, ("select 1 from pg_sleep(1.5)", ())) == [[(1,)]]
 
 
 WORK = {
@@ -128,13 +128,13 @@ def test_a_process_that_is_stopping_does_not_wait_out_a_lock(proxied, url, monke
     monkeypatch.setattr(timeouts, "_QUIET_SECONDS_WHEN_STOPPING", 0.3)
     proxied.stop_waiting_on(stop := threading.Event())
     stop.set()
-    assert proxied.ask(SERVICE, ("select 1", ())) == [[(1,)]]
+    assert proxied.run_pipelined(SERVICE, ("select 1", ())) == [[(1,)]]
     with psycopg.connect(url) as holder:
         holder.execute("lock table deskhand.followers")
         with pytest.raises(UnavailableError):
-            proxied.ask(SERVICE, (ADD, ()))
+            proxied.run_pipelined(SERVICE, (ADD, ()))
     # Another thread may still have to record a call that it has made.
-    assert proxied.ask(SERVICE, ("select 1", ())) == [[(1,)]]
+    assert proxied.run_pipelined(SERVICE, ("select 1", ())) == [[(1,)]]
 
 
 def test_a_worker_goes_on_after_a_silence_and_ends_on_sigterm_during_one(desk):

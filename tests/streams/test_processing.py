@@ -19,9 +19,9 @@ from deskhand.store.database import Database
 from deskhand.store.event_store import EventStore
 from deskhand.streams.embedded import EmbeddedRunner, run_embedded
 from deskhand.streams.kafka import broker
-from deskhand.streams.kafka.consumer import Consumer
+from deskhand.streams.kafka.consumer import StageConsumer
 from deskhand.streams.kafka.messages import KafkaMessage
-from deskhand.streams.pipeline import DEADLY
+from deskhand.streams.pipeline import CRASH_REASON
 from deskhand.streams.retry import retry_while_unavailable
 from tests.support.database import query
 from tests.support.desk import eventually
@@ -164,23 +164,23 @@ def test_a_doc_that_ends_the_process_is_set_aside_alone_after_four_tries(desk, m
         with closing(Database(desk.url)) as own:
             processor = replace(desk.app.processor(), crash_counter=CrashCounter(own))
             try:
-                letters = Consumer(processor, desk.app.ingestor).consume("ingest", messages)
+                letters = StageConsumer(processor, desk.app.ingestor).consume("ingest", messages)
             except SystemExit:
                 deaths += 1
         eventually(lambda: not query(desk.url, _AT_WORK))
 
     assert deaths == 4
-    assert [each.data.reason for each in letters] == [DEADLY]
+    assert [each.data.reason for each in letters] == [CRASH_REASON]
     assert desk.app.stores.document_store.stored("default", ids).keys() == {"one", "three"}
 
 
 def test_a_worker_that_is_at_the_same_batch_is_not_taken_for_dead(desk):
     batch, later = ["an event"], CrashCounter(desk.app.database)
     with closing(Database(desk.url)) as own:
-        CrashCounter(own).take_up("interpret", batch, alone=True)
-        assert later.take_up("interpret", batch, alone=False) == [CrashCount(0, 0)]
+        CrashCounter(own).record_batch("interpret", batch, alone=True)
+        assert later.record_batch("interpret", batch, alone=False) == [CrashCount(0, 0)]
 
-    eventually(lambda: later.take_up("interpret", batch, alone=False) == [CrashCount(1, 1)])
+    eventually(lambda: later.record_batch("interpret", batch, alone=False) == [CrashCount(1, 1)])
 
 
 def test_a_stage_that_cannot_go_on_stops_the_others(desk):
@@ -230,7 +230,7 @@ def test_an_event_too_large_for_the_broker_travels_by_reference(desk, processor,
     monkeypatch.setattr(broker, "MAX_MESSAGE_BYTES", 1000)
     pointer = broker.wire_value(intent)
 
-    [context] = Consumer(processor, desk.app.ingestor).consume(
+    [context] = StageConsumer(processor, desk.app.ingestor).consume(
         "assemble", [KafkaMessage(INTENTS, 0, 0, 0, pointer)]
     )
 

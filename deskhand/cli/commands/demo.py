@@ -34,7 +34,7 @@ from deskhand.domain.util.cache_folder import cache_folder
 from deskhand.domain.util.strings import one_line
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.ingestion.readers.tickets import read_tickets
-from deskhand.streams.dry_run import Outcome
+from deskhand.streams.dry_run import DryRunResult
 
 _SHOWN_IN_FULL = 4
 _THERE_AT_FIRST, _CAME_EARLIER = 7, 30
@@ -64,7 +64,7 @@ def _run(folder: Path, port: int | None) -> None:
     with open_app(Environment(workspace=folder, database_url=None, kafka=None)) as app:
         load_sample(app, folder)
         tickets = ticket_events(folder / "tickets.jsonl", ReadOptions(), app.clock)
-        _report([each for each in try_tickets(app, tickets) if isinstance(each, Outcome)])
+        _report([each for each in try_tickets(app, tickets) if isinstance(each, DryRunResult)])
         note(f"To see why:\n  export DESKHAND_WORKSPACE={shlex.quote(str(folder))}")
         note("  deskhand explain T-1")
         if port is not None:
@@ -111,7 +111,7 @@ def load_sample(app: App, folder: Path) -> None:
     add_logs(app, sorted((folder / "logs").iterdir()), ReadOptions())
 
 
-def _report(outcomes: list[Outcome]) -> None:
+def _report(outcomes: list[DryRunResult]) -> None:
     show()
     show_table(["Ticket", "Text", "Intent", "Team", "Outcome"], map(_row, outcomes))
     counts = Counter(_ending(outcome).partition(":")[0] for outcome in outcomes)
@@ -124,14 +124,14 @@ def _report(outcomes: list[Outcome]) -> None:
         show_outcome(outcome)
 
 
-def _row(outcome: Outcome) -> list[str]:
+def _row(outcome: DryRunResult) -> list[str]:
     ticket, actions = outcome.events[0].data, outcome.actions
     intent = next((each.intent for each in actions if isinstance(each, Classify)), "")
     team = next((each.team for each in actions if isinstance(each, Assign)), "")
     return [ticket.id, one_line(ticket.text, 48), intent, team, _ending(outcome)]
 
 
-def _ending(outcome: Outcome) -> str:
+def _ending(outcome: DryRunResult) -> str:
     for action in reversed(outcome.actions):
         if isinstance(action, Escalate):
             return f"handed over: {action.reason}"

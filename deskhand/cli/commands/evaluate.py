@@ -29,7 +29,7 @@ from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.ingestion.readers.labelled import ALIASES, ExpectedLabels, Labelled, read_labelled
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.replay.case import Case, CaseSelection
-from deskhand.streams.dry_run import Outcome
+from deskhand.streams.dry_run import DryRunResult
 from deskhand.workspace.loader import load_workspace, model_name
 
 _EXAMPLES_SHOWN = 3
@@ -110,14 +110,14 @@ def labelled_in(file: Path, reading: ReadOptions, problems: Problems) -> list[La
 
 
 def evaluate_tickets(app: App, tickets: Sequence[Labelled], problems: Problems) -> EvaluationReport:
-    app.stores.history.expire_trials()
+    app.stores.history.expire_dry_runs()
     stock_of, tried = cache(partial(_stock, app)), _tried(app, tickets, problems)
     return evaluate((each, labels, stock_of(each.events[0].tenant)) for each, labels in tried)
 
 
 def _tried(
     app: App, tickets: Sequence[Labelled], problems: Problems
-) -> Iterator[tuple[Outcome, ExpectedLabels]]:
+) -> Iterator[tuple[DryRunResult, ExpectedLabels]]:
     def events() -> Iterator[AnyEvent | Skipped]:
         for ticket, _ in tickets:
             try:

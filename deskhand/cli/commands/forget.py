@@ -11,7 +11,7 @@ from deskhand.cli import options
 from deskhand.cli.output import counted, note, progress_bars, show
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
-from deskhand.privacy.service import ErasureService, Forgotten
+from deskhand.privacy.service import ErasureResult, ErasureService
 from deskhand.privacy.subject_data import SubjectData
 from deskhand.store.auth.audit import COMMAND_LINE
 
@@ -67,7 +67,7 @@ def _ask(footprint: SubjectData, tenant: str) -> None:
     typer.confirm("Erase this customer for good?", abort=True, err=True)
 
 
-def _report(forgotten: Forgotten, name: str, tenant: str) -> None:
+def _report(forgotten: ErasureResult, name: str, tenant: str) -> None:
     rows, mentions = forgotten.erased.rows, forgotten.erased.mentions
     parts = [counted(rows[table], noun) for table, noun in _NOUNS.items() if rows[table]]
     if derived := sum(count for table, count in rows.items() if table not in _NOUNS):

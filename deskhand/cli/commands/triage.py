@@ -15,7 +15,7 @@ from deskhand.domain.evidence import Evidence
 from deskhand.domain.models import OUT_OF_SCOPE
 from deskhand.domain.payloads import Context, Interpretation
 from deskhand.handlers.intake.skipped_rows import Skipped
-from deskhand.streams.dry_run import Outcome
+from deskhand.streams.dry_run import DryRunResult
 
 
 def triage(
@@ -29,18 +29,18 @@ def triage(
     """Run a file's tickets through every stage, and deliver nothing."""
     problems, reading = Problems(), options.read_options(tenant, column, encoding, day_first)
     with open_app() as app:
-        app.stores.history.expire_trials()
+        app.stores.history.expire_dry_runs()
         for result in try_tickets(app, ticket_events(file, reading, app.clock)):
             if isinstance(result, Skipped):
                 problems.report(result)
             if as_json and not (isinstance(result, Skipped) and result.harmless):
                 show_json(as_line(result))
-            elif isinstance(result, Outcome):
+            elif isinstance(result, DryRunResult):
                 show_outcome(result)
     problems.finish()
 
 
-def try_tickets(app: App, items: Iterable[AnyEvent | Skipped]) -> Iterator[Outcome | Skipped]:
+def try_tickets(app: App, items: Iterable[AnyEvent | Skipped]) -> Iterator[DryRunResult | Skipped]:
     """In input order, with each bad row in its place."""
     order: deque[Skipped | None] = deque()
 
@@ -50,8 +50,8 @@ def try_tickets(app: App, items: Iterable[AnyEvent | Skipped]) -> Iterator[Outco
             if not isinstance(item, Skipped):
                 yield item
 
-    for outcomes in app.trial().run(readable()):
-        app.stores.history.save_trials([outcome.events for outcome in outcomes])
+    for outcomes in app.dry_run().run(readable()):
+        app.stores.history.save_dry_runs([outcome.events for outcome in outcomes])
         for outcome in outcomes:
             while skipped := order.popleft():
                 yield skipped
@@ -59,7 +59,7 @@ def try_tickets(app: App, items: Iterable[AnyEvent | Skipped]) -> Iterator[Outco
     yield from filter(None, order)
 
 
-def as_line(result: Outcome | Skipped) -> dict[str, Any]:
+def as_line(result: DryRunResult | Skipped) -> dict[str, Any]:
     line: dict[str, Any] = {
         "ticket_id": None,
         "text": "",

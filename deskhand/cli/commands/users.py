@@ -113,7 +113,7 @@ def _show_accounts(accounts: list[Account]) -> None:
             each.staff.name,
             each.staff.role,
             ", ".join(each.staff.only_teams or ["all"]),
-            each.standing,
+            each.status,
             f"{each.signed_in_at:%Y-%m-%d %H:%M} UTC" if each.signed_in_at else "never",
         ]
         for each in accounts

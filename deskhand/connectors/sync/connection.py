@@ -14,7 +14,7 @@ from deskhand.domain.util.clock import Clock
 from deskhand.store.database import Database
 from deskhand.store.event_store import EventStore
 from deskhand.store.outbox import Outbox
-from deskhand.store.repositories.connection_state import Connections
+from deskhand.store.repositories.connection_state import ConnectionState
 from deskhand.store.repositories.remote_threads import RemoteThreads
 from deskhand.streams.pipeline import reason_for
 from deskhand.streams.publisher import EventPublisher
@@ -45,11 +45,11 @@ class ActiveConnection:
 
     @cached_property
     def started_at(self) -> datetime:
-        return self.shared.start(self.clock())
+        return self.state.start(self.clock())
 
     @cached_property
-    def shared(self) -> Connections:
-        return Connections(self.database, self.tenant, self.name)
+    def state(self) -> ConnectionState:
+        return ConnectionState(self.database, self.tenant, self.name)
 
     @cached_property
     def threads(self) -> RemoteThreads:
@@ -67,7 +67,7 @@ class ActiveConnection:
     def remote(self, local_id: str) -> str:
         return local_id.removeprefix(f"{self.name}:")
 
-    def turn_ends(self) -> datetime:
+    def lease_end(self) -> datetime:
         """When work that this worker takes now may be taken over by another."""
         return self.clock() + _REQUESTS_PER_TURN * self.settings.timeout
 
@@ -87,7 +87,7 @@ class ActiveConnection:
             yield
         except LaterError as error:
             if error.retry_after:
-                self.shared.rest(self.clock() + timedelta(seconds=error.retry_after))
+                self.state.rest(self.clock() + timedelta(seconds=error.retry_after))
             raise
         except RefusedError:
             raise

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from deskhand.connectors.contract import Labels, Thread
 from deskhand.domain.actions import Action, Assign, Classify, Escalate
-from deskhand.store.repositories.remote_threads import Given, RemoteThread
+from deskhand.store.repositories.remote_threads import AppliedLabels, RemoteThread
 from deskhand.workspace.settings import Connection
 
 NEEDS_PERSON = "deskhand_needs_person"
@@ -44,9 +44,9 @@ def labels_for(
     )
 
 
-def intending(given: Given, labels: Labels, thread: Thread) -> Given:
+def intending(given: AppliedLabels, labels: Labels, thread: Thread) -> AppliedLabels:
     """Noted before the request, so that our own change is never taken for a person's."""
-    return Given(
+    return AppliedLabels(
         groups=(thread.group, labels.group) if labels.group else given.groups,
         priorities=(thread.priority, labels.priority) if labels.priority else given.priorities,
         tags=given.tags,
@@ -54,12 +54,12 @@ def intending(given: Given, labels: Labels, thread: Thread) -> Given:
     )
 
 
-def confirmed(given: Given, labels: Labels, thread: Thread) -> Given:
+def confirmed(given: AppliedLabels, labels: Labels, thread: Thread) -> AppliedLabels:
     """What `thread` shows of an earlier attempt that got no answer is confirmed with them."""
     group, priority = labels.group or thread.group, labels.priority or thread.priority
     is_in_group = any(is_same(group, each) for each in given.groups[-1:])
     there = [each for each in given.unconfirmed_tags if each in (*thread.tags, *labels.tags)]
-    return Given(
+    return AppliedLabels(
         groups=given.groups[-1:] if is_in_group else given.groups,
         priorities=(priority,) if priority in given.priorities[-1:] else given.priorities,
         tags=(*given.tags, *there),

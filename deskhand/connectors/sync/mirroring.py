@@ -18,7 +18,7 @@ from deskhand.domain.base import storable
 from deskhand.domain.reviews import Decision, Review
 from deskhand.domain.tickets import MAX_ATTACHMENTS, MAX_TEXT_LENGTH, Customer, Ticket
 from deskhand.domain.topics import TICKETS
-from deskhand.store.repositories.remote_threads import Given, Known, RemoteThread
+from deskhand.store.repositories.remote_threads import AppliedLabels, ObservedThread, RemoteThread
 
 HAND_BACK = "/deskhand"
 _WRITTEN_BEFORE = "(An agent had written in this thread before.)"
@@ -29,9 +29,9 @@ _LONGEST_NAME = 200
 log = logging.getLogger(__name__)
 
 
-def mirror_one(line: ActiveConnection) -> bool:
+def mirror_next(line: ActiveConnection) -> bool:
     """Says whether a thread was waiting."""
-    if (remote := line.threads.take(line.clock(), line.turn_ends())) is None:
+    if (remote := line.threads.take(line.clock(), line.lease_end())) is None:
         return False
     try:
         with line.calling():
@@ -53,11 +53,11 @@ def mirror_one(line: ActiveConnection) -> bool:
 class _Mirror:
     line: ActiveConnection
     remote: RemoteThread
-    given_since: Given
+    given_since: AppliedLabels
     """Labels may have been set while it was being read."""
 
     def __post_init__(self) -> None:
-        self.known: Known = self.remote.known
+        self.known: ObservedThread = self.remote.known
 
     def follow(self, thread: Thread) -> bool:
         """False if what an agent did has to wait for the stages to finish with a message."""

@@ -8,7 +8,7 @@ from deskhand.domain.actions import UNDELIVERED, Escalate
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.payloads import Delivery, DeliveryFailure, Verdict
 from deskhand.domain.tickets import Ticket
-from deskhand.store.repositories.remote_threads import Known
+from deskhand.store.repositories.remote_threads import ObservedThread
 
 
 class PresendFailure(NamedTuple):
@@ -17,7 +17,7 @@ class PresendFailure(NamedTuple):
 
 
 def overtaken(
-    reply: Delivery, decided_at: datetime, thread: Thread, answering: Ticket, known: Known
+    reply: Delivery, decided_at: datetime, thread: Thread, answering: Ticket, known: ObservedThread
 ) -> PresendFailure | None:
     """Looks for what was written there after the message that is being answered."""
     ids = [each.id for each in thread.messages]
@@ -46,7 +46,7 @@ def overtaken(
 
 
 def is_unwelcome(
-    data: Delivery | Verdict, conversation: Conversation, thread: Thread, known: Known
+    data: Delivery | Verdict, conversation: Conversation, thread: Thread, known: ObservedThread
 ) -> bool:
     """For a note or a label."""
     action = data.action

@@ -25,7 +25,7 @@ _MOST_ANCESTORS = 50
 log = logging.getLogger(__name__)
 
 
-def take_in(line: ActiveConnection, arrivals: Iterable[Arrival]) -> None:
+def store_arrivals(line: ActiveConnection, arrivals: Iterable[Arrival]) -> None:
     for arrival in arrivals:
         match arrival:
             case Touched(thread=thread):
@@ -41,17 +41,17 @@ def take_in(line: ActiveConnection, arrivals: Iterable[Arrival]) -> None:
 
 def catch_up(line: ActiveConnection) -> None:
     started_at = line.started_at
-    if (taken := line.shared.take_poll(line.clock(), line.turn_ends())) is None:
+    if (taken := line.state.take_poll(line.clock(), line.lease_end())) is None:
         return
     problem = None
     try:
         for page in line.pages(lambda: line.connector.catch_up(taken[0], started_at)):
-            take_in(line, page.items)
-            line.shared.move_cursor(page.cursor, line.turn_ends())
+            store_arrivals(line, page.items)
+            line.state.move_cursor(page.cursor, line.lease_end())
     except (LaterError, RefusedError) as error:
         log.warning("Could not catch up with %s: %s.", line.name, error)
         problem = str(error)
-    line.shared.end_poll(line.clock(), line.clock() + line.settings.poll, problem)
+    line.state.end_poll(line.clock(), line.clock() + line.settings.poll, problem)
 
 
 def event_of(line: ActiveConnection, ticket: Ticket, remote_thread: str) -> AnyEvent:

@@ -33,9 +33,9 @@ from deskhand.store.controls import PostgresControls
 from deskhand.store.migrate import PgConnection
 from deskhand.store.outbox import OutboxItem, OutboxState
 from deskhand.store.projection import Projection
-from deskhand.store.repositories.remote_threads import Given, Known, RemoteThread
+from deskhand.store.repositories.remote_threads import AppliedLabels, ObservedThread, RemoteThread
 
-PATIENCE = timedelta(hours=1)
+_GIVE_UP_AFTER = timedelta(hours=1)
 """A customer whose reply cannot be sent for this long is better served by a person."""
 _MOST_UNANSWERED = 3
 _ENDINGS: dict[DeliveryFailure, OutboxState] = {"refused": "failed", "in_doubt": "in_doubt"}
@@ -43,7 +43,7 @@ _ENDINGS: dict[DeliveryFailure, OutboxState] = {"refused": "failed", "in_doubt":
 log = logging.getLogger(__name__)
 
 
-def plan(line: ActiveConnection) -> None:
+def fill_outbox(line: ActiveConnection) -> None:
     """Fills the outbox from the event log. What happened before the connection began stays out."""
     follower = Projection(line.database, f"dispatch {line.tenant} {line.name}", (DELIVERED, REVIEW))
     follower.catch_up(partial(_plan, line, line.started_at))
@@ -57,9 +57,9 @@ def _plan(
     line.outbox.add(connection, planned, line.settings.catch_all, line.clock())
 
 
-def dispatch_one(line: ActiveConnection, address: str) -> bool:
+def send_next(line: ActiveConnection, address: str) -> bool:
     """Says whether anything was due. `address` is the helpdesk's, for the links in notes."""
-    if (dispatch := line.outbox.take(line.clock(), line.turn_ends())) is None:
+    if (dispatch := line.outbox.take(line.clock(), line.lease_end())) is None:
         return False
     key = (line.tenant, dispatch.event_id)
     if event := line.event_store.find([key]).get(key):
@@ -103,7 +103,7 @@ class _Attempt:
         with line.calling():
             thread = line.connector.read_thread(remote.remote_id) if remote else None
         remote = line.threads.find(thread_id) or RemoteThread(
-            thread_id, thread_id, Known(), Given()
+            thread_id, thread_id, ObservedThread(), AppliedLabels()
         )
         conversation = line.event_store.conversation(line.tenant, thread_id) or Conversation()
         is_aside = self.dispatch.kind in ("note", "labels")
@@ -141,7 +141,7 @@ class _Attempt:
             self._send(post, thread)
 
     def _send(self, post: Post, thread: Thread | None) -> None:
-        line, claim_ends = self.line, self.line.turn_ends()
+        line, claim_ends = self.line, self.line.lease_end()
         if not line.outbox.begin(self.dispatch, claim_ends):
             return
         self.dispatch = replace(self.dispatch, is_sending=False)
@@ -184,7 +184,7 @@ class _Attempt:
         return None
 
     def _objection(
-        self, post: Post, thread: Thread | None, known: Known, conversation: Conversation
+        self, post: Post, thread: Thread | None, known: ObservedThread, conversation: Conversation
     ) -> PresendFailure | None:
         data, line = self.event.data, self.line
         if not (isinstance(data, Delivery) and isinstance(data.action, Reply)):
@@ -221,7 +221,7 @@ class _Attempt:
 
     def _try_later(self, error: LaterError) -> None:
         line, dispatch = self.line, self.dispatch
-        if line.clock() - dispatch.waiting_since > PATIENCE:
+        if line.clock() - dispatch.waiting_since > _GIVE_UP_AFTER:
             return self._give_up(PresendFailure("refused", f"{error}, still after an hour"))
         until = line.next_try(dispatch.attempts, error)
         if isinstance(error, DoubtError) and not line.connector.is_idempotent:

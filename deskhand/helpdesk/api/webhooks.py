@@ -16,7 +16,7 @@ async def _hook(request: Request) -> Hook:
 
 @router.post("/hooks/{name}")
 def receive(desk: ServicesDep, name: str, hook: Annotated[Hook, Depends(_hook)]) -> Response:
-    if name not in desk.connections.lines:
+    if name not in desk.connections.by_name:
         raise HTTPException(404, "There is no connection of that name.")
     try:
         desk.connections.receive(name, hook)

@@ -13,8 +13,8 @@ from deskhand.helpdesk.reviewer import Reviewer
 from deskhand.helpdesk.services import Services, ServicesDep
 from deskhand.helpdesk.views import formatting
 from deskhand.store.auth.audit import Audit
-from deskhand.store.outbox import failed_dispatches, settle_dispatch
-from deskhand.store.repositories.connection_state import troubles
+from deskhand.store.outbox import failed_outbox_items, settle_outbox_item
+from deskhand.store.repositories.connection_state import connection_problems
 from deskhand.store.repositories.failures import DoubtfulCall, Failures
 from deskhand.streams.dead_letters import is_editable
 
@@ -87,7 +87,7 @@ def settle_delivery(
     decision: Annotated[Literal["retry", "dismiss"], Form()],
 ) -> Response:
     again = decision == "retry"
-    thread = settle_dispatch(desk.database, staff.tenant, mark, again=again, now=desk.clock())
+    thread = settle_outbox_item(desk.database, staff.tenant, mark, again=again, now=desk.clock())
     if thread is None:
         return redirect("/failures", "That has already been sent again or dismissed.")
     what = "sent a message again" if again else "dismissed an undelivered message"
@@ -111,8 +111,8 @@ def _page(
         "number": number,
         "has_more": len(found) > _PAGE_SIZE,
         "calls": _calls_in_doubt(desk, staff),
-        "dispatches": failed_dispatches(desk.database, staff.tenant),
-        "troubles": troubles(desk.database, staff.tenant, desk.connections.lines),
+        "dispatches": failed_outbox_items(desk.database, staff.tenant),
+        "troubles": connection_problems(desk.database, staff.tenant, desk.connections.by_name),
         "is_editable": is_editable,
         "shown_bytes": _SHOWN_BYTES,
         "refusal": None,

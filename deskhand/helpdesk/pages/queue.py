@@ -13,7 +13,7 @@ from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.reviewer import Reviewer
 from deskhand.helpdesk.services import ServicesDep
 from deskhand.insights.incidents import Incidents
-from deskhand.store.repositories.queue import COUNTED_UP_TO, Filter, Queue
+from deskhand.store.repositories.queue import COUNTED_UP_TO, Queue, QueueFilter
 
 PAGE_SIZE = 50
 MOST_SKIPPED = 100
@@ -37,11 +37,11 @@ class QueuePosition(BaseModel):
     """A mark for each ticket that was passed over since the queue was last shown."""
 
     @property
-    def filter(self) -> Filter:
+    def filter(self) -> QueueFilter:
         # Whoever searches is as likely to be after a ticket that was answered.
         status = self.status or ("all" if self.q.strip() else None)
         chosen = (self.team or None, self.intent or None, self.reason or None)
-        return Filter(status, *chosen, words=self.q.split()[:_MOST_WORDS])
+        return QueueFilter(status, *chosen, words=self.q.split()[:_MOST_WORDS])
 
     def path(self, base: str = "/", **changes: str | int) -> str:
         kept = self.model_dump(exclude_defaults=True, exclude={"skipped"} if base == "/" else None)
@@ -90,7 +90,7 @@ def show(request: Request, desk: ServicesDep, staff: Viewer, place: CurrentPosit
         "count": len(entries) if is_all else queue.count(staff, wanted),
         "counted_up_to": COUNTED_UP_TO,
         "incidents": Incidents(desk.database).open(staff)[:_MOST_INCIDENTS],
-        "is_filtered": wanted != Filter(words=[]),
+        "is_filtered": wanted != QueueFilter(words=[]),
     }
     if "hx-request" in request.headers:
         return page(request, "queue_rows.html", 200, **rows)

@@ -56,7 +56,7 @@ def run(
         Audit(desk.database).record(
             staff.tenant, staff.name, "tried a ticket", typed.customer.strip()
         )
-    [[outcome]] = desk.trial().run([event])
+    [[outcome]] = desk.dry_run().run([event])
     conversation = Conversation()
     for each in outcome.events:
         conversation = conversation.after(each)

@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 
 from deskhand.domain.actions import Action, Assign, Call, Escalate, Reply
 from deskhand.domain.payloads import DeadLetter
-from deskhand.streams.dry_run import Outcome
+from deskhand.streams.dry_run import DryRunResult
 
 Aspect = Literal["intent", "route", "reply", "call", "escalation", "verdict"]
 
@@ -17,7 +17,7 @@ _Kind = TypeVar("_Kind", Assign, Call, Escalate, Reply)
 
 @dataclass(frozen=True)
 class ReplayedDecision:
-    outcome: Outcome
+    outcome: DryRunResult
 
     @cached_property
     def actions(self) -> list[Action]:

@@ -17,7 +17,7 @@ from deskhand.domain.ports import Approval
 from deskhand.domain.snapshots import ApprovalSnapshot, DocSnapshot
 from deskhand.replay.archive import Archive
 from deskhand.replay.fakes.current_case import CurrentCase
-from deskhand.store.repositories.documents import APPROVALS_PER_DOC, method_of, vectors_from
+from deskhand.store.repositories.documents import APPROVALS_PER_DOC, index_method, vectors_from
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class PastLibrary:
         return self._edited
 
     def _usable(self, kept: DocSnapshot) -> list[IndexedDocument]:
-        if kept.indexed_with == method_of(self._encoder.name, VIEWS_FORMAT):
+        if kept.indexed_with == index_method(self._encoder.name, VIEWS_FORMAT):
             vectors = vectors_from(kept.vectors, len(kept.views))
             parts = (kept.passages, kept.views, vectors, kept.added_in)
             return [IndexedDocument(kept.info, kept.version, *parts)]

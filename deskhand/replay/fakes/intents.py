@@ -11,7 +11,7 @@ from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.parallel import use_one_blas_thread
 from deskhand.replay.archive import Archive
 from deskhand.replay.fakes.current_case import CurrentCase
-from deskhand.training.dataset import DEFAULT_PRECISION, examples_digest, lessons_from
+from deskhand.training.dataset import DEFAULT_PRECISION, combine_examples, examples_digest
 from deskhand.workspace.settings import Workspace
 
 log = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ class PastModels:
         from deskhand.inference.intent.training import train
 
         history, reviewed = (like.history, like.reviewed) if like else ((), ())
-        if not (examples := lessons_from(self._workspace, history, reviewed)):
+        if not (examples := combine_examples(self._workspace, history, reviewed)):
             return ActiveModel(None, None)
         log.info("Learning intents again, because the examples or the encoder differ.")
         precision = like.target_precision if like else DEFAULT_PRECISION

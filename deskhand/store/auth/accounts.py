@@ -32,7 +32,7 @@ class Account:
     signed_in_at: datetime | None
 
     @property
-    def standing(self) -> str:
+    def status(self) -> str:
         if self.disabled:
             return "disabled"
         if self.signed_in_at is None:

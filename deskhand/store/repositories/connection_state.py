@@ -14,7 +14,7 @@ _SQL = load_queries(__package__, "connection_state")
 
 
 @dataclass(frozen=True)
-class OfConnection:
+class ConnectionRepository:
     """The base of the stores whose queries all name one connection."""
 
     database: Database
@@ -28,7 +28,7 @@ class OfConnection:
             return cursor.fetchall() if cursor.description else [()] * cursor.rowcount
 
 
-class Trouble(NamedTuple):
+class ConnectionProblem(NamedTuple):
     connection: str
     remote_id: str | None
     """Unset when it is the catching up that fails."""
@@ -36,7 +36,7 @@ class Trouble(NamedTuple):
     since: datetime | None
 
 
-class Connections(OfConnection):
+class ConnectionState(ConnectionRepository):
     def start(self, now: datetime) -> datetime:
         """When the connection was first used."""
         started_at: datetime = self._run(_SQL["start"], now=now)[0][0]
@@ -58,11 +58,13 @@ class Connections(OfConnection):
     def import_progress(self, what: str) -> dict[str, Any]:
         return dict(self._run(_SQL["import_progress"], what=what)[0][0] or {})
 
-    def note_import(self, what: str, progress: dict[str, Any]) -> None:
+    def save_import_progress(self, what: str, progress: dict[str, Any]) -> None:
         self._run(_SQL["note_import"], what=what, progress=json.dumps(progress))
 
 
-def troubles(database: Database, tenant: str, names: Collection[str]) -> list[Trouble]:
+def connection_problems(
+    database: Database, tenant: str, names: Collection[str]
+) -> list[ConnectionProblem]:
     with database.as_tenant(tenant) as connection:
         rows = connection.execute(_SQL["troubles"], {"tenant": tenant, "names": list(names)})
-        return [Trouble(*row) for row in rows]
+        return [ConnectionProblem(*row) for row in rows]

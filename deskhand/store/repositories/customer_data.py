@@ -24,7 +24,7 @@ class PostgresCustomerData:
 
     def records(self, tenant: str, customer_id: str, kind: str) -> list[Record]:
         reader, wanted = AccessScope("reader", tenant, customer_id), [tenant, customer_id, kind]
-        [rows] = self._database.ask(reader, (_SQL["records"], [*wanted, MAX_ROWS + 1]))
+        [rows] = self._database.run_pipelined(reader, (_SQL["records"], [*wanted, MAX_ROWS + 1]))
         return [Record(**body, updated_at=updated_at) for body, updated_at in rows]
 
     def customers_with_email(self, tenant: str, email: str) -> list[Record]:

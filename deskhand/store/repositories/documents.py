@@ -37,7 +37,7 @@ class StoredDocument:
     added_in: int
 
 
-def method_of(encoder_name: str, views_format: int) -> str:
+def index_method(encoder_name: str, views_format: int) -> str:
     return f"{encoder_name}#{views_format}"
 
 
@@ -45,10 +45,12 @@ class DocumentStore:
     def __init__(self, database: Database, encoder_name: str, views_format: int) -> None:
         self._database = database
         self._encoder_name = encoder_name
-        self._method = method_of(encoder_name, views_format)
+        self._method = index_method(encoder_name, views_format)
 
     def revisions(self, tenant: str) -> tuple[int, int]:
-        [rows] = self._database.ask(AccessScope("tenant", tenant), (_SQL["revisions"], [tenant]))
+        [rows] = self._database.run_pipelined(
+            AccessScope("tenant", tenant), (_SQL["revisions"], [tenant])
+        )
         return rows[0] if rows else (0, 0)
 
     def erased_docs(self, tenant: str, documents: Sequence[Document]) -> set[str]:
@@ -129,7 +131,7 @@ class DocumentStore:
     ) -> dict[str, str]:
         # The query names no audience: row-level security is what filters here.
         reader = AccessScope("reader", tenant, audiences=audiences)
-        [rows] = self._database.ask(reader, (_SQL["visible"], [tenant, list(ids)]))
+        [rows] = self._database.run_pipelined(reader, (_SQL["visible"], [tenant, list(ids)]))
         return dict(rows)
 
     def admit(
@@ -150,7 +152,7 @@ class DocumentStore:
             # Another process may have stored a newer version while these were being embedded.
             recent = admit(connection, tenant, [change for _, _, change in documents])
             documents = list(compress(documents, recent))
-            revision, _ = revise(connection, tenant, docs=1)
+            revision, _ = bump_revisions(connection, tenant, docs=1)
             ids = [each.info.id for each, _, _ in documents]
             rows = [[*self._row(tenant, origin, e, text), revision] for e, text, _ in documents]
             connection.execute(_SQL["retire"], [revision, tenant, ids])
@@ -188,7 +190,7 @@ class DocumentStore:
 
     def remove(self, tenant: str, ids: Collection[str]) -> list[str]:
         with self._database.as_tenant(tenant) as connection:
-            revision, _ = revise(connection, tenant, docs=1)
+            revision, _ = bump_revisions(connection, tenant, docs=1)
             retired = connection.execute(_SQL["retire"], [revision, tenant, list(ids)])
             return [id for (id,) in retired]
 
@@ -196,7 +198,7 @@ class DocumentStore:
         """Removes docs on their source's word, except where a newer version has come."""
         with self._database.as_tenant(tenant) as connection:
             ids = [each.id for each in compress(changes, admit(connection, tenant, changes))]
-            revision, _ = revise(connection, tenant, docs=1)
+            revision, _ = bump_revisions(connection, tenant, docs=1)
             connection.execute(_SQL["retire"], [revision, tenant, ids])
 
     def approvals(self, tenant: str, revision: int) -> list[Approval]:
@@ -219,7 +221,7 @@ class DocumentStore:
             for each in approvals
         ]
         with self._database.as_tenant(tenant) as connection:
-            _, revision = revise(connection, tenant, approvals=1)
+            _, revision = bump_revisions(connection, tenant, approvals=1)
             stamped = [row | {"added_in": revision} for row in rows]
             connection.cursor().executemany(_SQL["approve"], stamped)
 
@@ -239,7 +241,7 @@ class DocumentStore:
         ]
 
 
-def revise(
+def bump_revisions(
     connection: PgConnection, tenant: str, docs: int = 0, approvals: int = 0
 ) -> tuple[int, int]:
     more = {"tenant": tenant, "docs": docs, "approvals": approvals}

@@ -22,7 +22,7 @@ ThreadKey = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Filter:
+class QueueFilter:
     status: str | None = None
     """Unset: whatever needs a person. "all": everything."""
     team: str | None = None
@@ -35,18 +35,18 @@ class Queue:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def page(self, staff: Staff, wanted: Filter, offset: int, limit: int) -> list[QueueEntry]:
+    def page(self, staff: Staff, wanted: QueueFilter, offset: int, limit: int) -> list[QueueEntry]:
         rows = self._select("page", staff, wanted, offset=offset, limit=limit)
         return [QueueEntry(*row) for row in rows]
 
-    def count(self, staff: Staff, wanted: Filter) -> int:
+    def count(self, staff: Staff, wanted: QueueFilter) -> int:
         [(count,)] = self._select("count", staff, wanted, limit=COUNTED_UP_TO + 1)
         return int(count)
 
     def reasons(self, staff: Staff) -> list[str]:
-        return [reason for (reason,) in self._select("reasons", staff, Filter()) if reason]
+        return [reason for (reason,) in self._select("reasons", staff, QueueFilter()) if reason]
 
-    def _select(self, name: str, staff: Staff, wanted: Filter, **more: int) -> list[Any]:
+    def _select(self, name: str, staff: Staff, wanted: QueueFilter, **more: int) -> list[Any]:
         teams = staff.only_teams
         parameters = {
             **vars(wanted),

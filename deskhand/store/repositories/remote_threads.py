@@ -8,12 +8,12 @@ from typing import Any
 from deskhand.domain.actions import Priority
 from deskhand.domain.base import Instant, Model
 from deskhand.store.queries import load_queries
-from deskhand.store.repositories.connection_state import OfConnection
+from deskhand.store.repositories.connection_state import ConnectionRepository
 
 _SQL = load_queries(__package__, "remote_threads")
 
 
-class Known(Model):
+class ObservedThread(Model):
     """A thread as it was last read."""
 
     seen: dict[str, Instant] = {}
@@ -32,7 +32,7 @@ class Known(Model):
     """A message of its customer's is stored here. Those that were erased are not."""
 
 
-class Given(Model):
+class AppliedLabels(Model):
     """What Deskhand has set. Until a change is confirmed, both the old and the new value stand."""
 
     groups: tuple[str | None, ...] = ()
@@ -45,13 +45,13 @@ class Given(Model):
 class RemoteThread:
     thread_id: str
     remote_id: str
-    known: Known
-    given: Given
+    known: ObservedThread
+    given: AppliedLabels
     touches: int = 0
     failures: int = 0
 
 
-class RemoteThreads(OfConnection):
+class RemoteThreads(ConnectionRepository):
     def add(self, thread_id: str, remote_id: str) -> None:
         self._run(_SQL["add"], thread_id=thread_id, remote_id=remote_id)
 
@@ -66,7 +66,11 @@ class RemoteThreads(OfConnection):
         return _first(self._run(_SQL["find"], thread_id=thread_id))
 
     def finish(
-        self, thread: RemoteThread, known: Known, now: datetime, again: datetime | None = None
+        self,
+        thread: RemoteThread,
+        known: ObservedThread,
+        now: datetime,
+        again: datetime | None = None,
     ) -> None:
         read = {"known": known.model_dump_json(), "touches": thread.touches}
         self._run(_SQL["finish"], thread_id=thread.thread_id, now=now, again=again, **read)
@@ -74,7 +78,7 @@ class RemoteThreads(OfConnection):
     def put_off(self, thread_id: str, until: datetime, problem: str) -> None:
         self._run(_SQL["put_off"], thread_id=thread_id, until=until, problem=problem)
 
-    def note_given(self, thread_id: str, given: Given) -> None:
+    def note_given(self, thread_id: str, given: AppliedLabels) -> None:
         self._run(_SQL["note_given"], thread_id=thread_id, given=given.model_dump_json())
 
     def continued_by(self, marks: Sequence[str], ticket_ids: Sequence[str]) -> str | None:
@@ -88,5 +92,7 @@ class RemoteThreads(OfConnection):
 
 def _first(rows: list[Any]) -> RemoteThread | None:
     for thread_id, remote_id, known, given, *counts in rows:
-        return RemoteThread(thread_id, remote_id, Known(**known), Given(**given), *counts)
+        return RemoteThread(
+            thread_id, remote_id, ObservedThread(**known), AppliedLabels(**given), *counts
+        )
     return None

@@ -61,7 +61,7 @@ class Broker:
                 if name in existing
             }
 
-    def standings(self) -> dict[str, tuple[int, int]]:
+    def group_stats(self) -> dict[str, tuple[int, int]]:
         """By stage, its workers and the messages that they have yet to acknowledge."""
         counts, standings = self.partition_counts(), {}
         with self.reader() as consumer, closing(KafkaAdminClient(**self._options)) as admin:

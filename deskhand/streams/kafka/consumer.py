@@ -12,14 +12,14 @@ from deskhand.handlers.intake.envelopes import read_json, tenant_named
 from deskhand.handlers.intake.events import dead_letter, unreadable_event
 from deskhand.streams.duplicates import without_id_clashes
 from deskhand.streams.ingest import IngestStage
-from deskhand.streams.kafka.messages import KafkaMessage, dated, is_our_own, read_event
-from deskhand.streams.pipeline import DEADLY, reason_for
+from deskhand.streams.kafka.messages import KafkaMessage, is_our_own, read_event, with_send_time
+from deskhand.streams.pipeline import CRASH_REASON, reason_for
 from deskhand.streams.poison import isolate_poison
 from deskhand.streams.processor import Processor
 
 
 @dataclass(frozen=True)
-class Consumer:
+class StageConsumer:
     processor: Processor
     ingestor: IngestStage
 
@@ -61,7 +61,7 @@ class Consumer:
             {message.origin: message for message in messages},
             together=lambda: self._ingest(messages),
             alone=lambda message: self._ingest([message]),
-            give_up=lambda message: self._set_aside(stage, message, DEADLY),
+            give_up=lambda message: self._set_aside(stage, message, CRASH_REASON),
         )
 
     def _ingest(self, messages: Sequence[KafkaMessage]) -> list[AnyEvent]:
@@ -84,7 +84,7 @@ class Consumer:
             for event, each in read
         ]
         events = without_id_clashes(self.processor.event_store, sent)
-        return [dated(event, each) for event, (_, each) in zip(events, read, strict=True)]
+        return [with_send_time(event, each) for event, (_, each) in zip(events, read, strict=True)]
 
     def _read(self, message: KafkaMessage) -> AnyEvent | None:
         try:

@@ -69,7 +69,7 @@ def read_event(topic: Topic, raw: RawMessage, origin: str, now: datetime) -> Any
     return event
 
 
-def dated(event: AnyEvent, message: KafkaMessage) -> AnyEvent:
+def with_send_time(event: AnyEvent, message: KafkaMessage) -> AnyEvent:
     """Gives a review, or an undated ticket, the time at which it was sent.
 
     That keeps a conversation's order across partitions, and shows what is older than a restore.

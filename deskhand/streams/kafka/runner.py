@@ -28,7 +28,7 @@ from deskhand.domain.errors import DeskhandError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import read_by
 from deskhand.streams.kafka.broker import WIRE_HEADERS, Broker, wire_key, wire_value
-from deskhand.streams.kafka.consumer import Consumer
+from deskhand.streams.kafka.consumer import StageConsumer
 from deskhand.streams.kafka.faust_patches import make_safe
 from deskhand.streams.kafka.messages import KafkaMessage
 from deskhand.streams.kafka.security import KafkaSecurity
@@ -46,7 +46,7 @@ _STUCK_FOR = timedelta(minutes=5)
 
 _Result = TypeVar("_Result")
 
-Current = Callable[[str], Consumer]
+ConsumerFactory = Callable[[str], StageConsumer]
 """Gives a stage its consumer, which changes with the workspace."""
 
 log = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ class StageAgent:
     """Must be made inside the running loop, to which Faust binds its app."""
 
     def __init__(
-        self, stage: str, broker: Broker, consumer: Current, stop: threading.Event
+        self, stage: str, broker: Broker, consumer: ConsumerFactory, stop: threading.Event
     ) -> None:
         self._stage, self._broker, self._consumer, self._stop = stage, broker, consumer, stop
         self._event_store = consumer(stage).processor.event_store
@@ -182,7 +182,7 @@ def _credentials(security: KafkaSecurity) -> Any:
 async def run_agents(
     stages: Sequence[str],
     broker: Broker,
-    consumer: Current,
+    consumer: ConsumerFactory,
     stop: threading.Event,
     started: Callable[[], None],
 ) -> None:

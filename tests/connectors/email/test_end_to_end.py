@@ -272,7 +272,7 @@ def test_a_responder_that_hides_what_it_is_runs_dry(office, box, each, writes, m
 
 
 def withheld_among(desk, count, **same):
-    line, withheld = desk.app.connections.lines["mail"], []
+    line, withheld = desk.app.connections.by_name["mail"], []
     for number in range(1, count + 1):
         sender = Customer(email=same.get("email", f"{word()}@gmail.com"))
         fields = {"id": "1", "channel": "email", "subject": word(), "text": word(), **same}

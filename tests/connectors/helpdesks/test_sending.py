@@ -10,7 +10,7 @@ import pytest
 from deskhand.app.periodic import run_periodically
 from deskhand.app.tasks import connection_tasks
 from deskhand.connectors.contract import Post
-from deskhand.connectors.sync.sending import dispatch_one
+from deskhand.connectors.sync.sending import send_next
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.store.database import Database
 from tests.support.database import tables_with
@@ -53,7 +53,7 @@ def another_worker(link, on_post):
         line = replace(link.line, connector=Interrupted(), database=database)
 
         def work():
-            while dispatch_one(line, "http://helpdesk.example"):
+            while send_next(line, "http://helpdesk.example"):
                 pass
 
         yield work
@@ -180,7 +180,7 @@ def test_a_stalled_workers_reply_goes_to_a_person_and_is_not_doubled(link, vendo
             "set local role none; select pg_terminate_backend(pid, 5000) from pg_stat_activity "
             "where datname = current_database() and pid <> pg_backend_pid()",
         )
-        eventually(link.shop.app.database.answers)
+        eventually(link.shop.app.database.is_reachable)
         link.work(120)
         assert (case.received, link.undelivered(case)) == ([], ["in_doubt"])
         wakes.set()

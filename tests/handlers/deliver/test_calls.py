@@ -183,7 +183,7 @@ def test_an_argument_cannot_come_from_the_customers_words(shop, bank):
     shop.edit("playbooks/duplicate_charge.toml", '"pair[-1].id"', '"typed"')
 
     with pytest.raises(InputError, match="must come from evidence"):
-        shop.app.trial()
+        shop.app.dry_run()
 
 
 def test_a_row_that_appears_while_a_call_waits_stops_it(shop, bank):

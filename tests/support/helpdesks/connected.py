@@ -4,8 +4,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from deskhand.connectors.sync.mirroring import mirror_one
-from deskhand.connectors.sync.sending import plan
+from deskhand.connectors.sync.mirroring import mirror_next
+from deskhand.connectors.sync.sending import fill_outbox
 from tests.support.desk import CHARGED_TWICE
 from tests.support.helpdesks.standin import HOOK_SECRET, LENA, MARTA, TOKEN
 from tests.support.http_client import run_sql, visitor
@@ -42,7 +42,7 @@ def connecting(shop, kind, more=""):
 
 class Connected:
     def __init__(self, shop, vendor):
-        self.shop, self.vendor, self.line = shop, vendor, shop.app.connections.lines["desk"]
+        self.shop, self.vendor, self.line = shop, vendor, shop.app.connections.by_name["desk"]
         client = visitor(shop)
         vendor.deliver = lambda headers, body: client.post(
             "/hooks/desk", content=body, headers=headers
@@ -69,10 +69,10 @@ class Connected:
     def decide(self):
         """Takes in what has happened, and leaves what follows from it in the outbox."""
         self.vendor.announce()
-        while mirror_one(self.line):
+        while mirror_next(self.line):
             pass
         self.shop.runner.drain()
-        plan(self.line)
+        fill_outbox(self.line)
 
     def ask(self, text=SHIPPING, by=LENA, **fields):
         case = self.vendor.open(text, by, **fields)
