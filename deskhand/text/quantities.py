@@ -5,13 +5,11 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal
 
+from deskhand.text.months import ENGLISH_MONTH, MONTH_NUMBERS
+
 QuantityKind = Literal["link", "date", "time", "id", "number"]
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
-)
+_MONTH = rf"{ENGLISH_MONTH}\b"
 _ONES = "one|two|three|four|five|six|seven|eight|nine"
 _TEENS = "ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen|nineteen"
 _TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
@@ -119,9 +117,7 @@ def _read(match: re.Match[str]) -> list[Quantity]:
         return [Quantity("date", match["iso"], span), *moment]
     if month := match["month"] or match["month2"]:
         year, day = match["year"] or match["year2"] or "", int(match["day"] or match["day2"])
-        return [
-            Quantity("date", f"{year}-{_MONTHS.index(month[:3].casefold()) + 1:02}-{day:02}", span)
-        ]
+        return [Quantity("date", f"{year}-{MONTH_NUMBERS[month[:3].casefold()]:02}-{day:02}", span)]
     if match["numeric"]:
         return [_numeric_date(match["numeric"], span)]
     if match["hour"]:

@@ -14,13 +14,11 @@ from deskhand.domain.errors import InputError
 from deskhand.handlers.intake.cell_values import is_absent
 from deskhand.handlers.intake.columns import Row
 from deskhand.handlers.intake.skipped_rows import quoted
+from deskhand.text.months import ENGLISH_MONTH
 
 _MAX_LENGTH = 64
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
-_MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
-)
+_MONTH = rf"{ENGLISH_MONTH}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
 _MOMENT = re.compile(

@@ -12,11 +12,11 @@ from deskhand.inference.grounding.tokens import Sentence, WordToken
 from deskhand.inference.grounding.vocabulary import (
     FRAMING,
     FUNCTION_WORDS,
-    MONTHS,
     SUBJECTS,
     WEEKDAYS,
     stem,
 )
+from deskhand.text.months import MONTH_NAMES
 
 _SYNONYMOUS = 0.6
 _MOST_WORDS = 90
@@ -81,7 +81,7 @@ class NovelWords:
             return False
         short = {token.word[0] + token.word[1:2], token.word[0] + token.word[-1], token.word[:3]}
         abbreviated = (short - FUNCTION_WORDS) & self._sources.vocabulary
-        return not (abbreviated or token.word.removesuffix("s") in (*WEEKDAYS, *MONTHS))
+        return not (abbreviated or token.word.removesuffix("s") in (*WEEKDAYS, *MONTH_NAMES))
 
 
 def _is_statement(claim: Sentence) -> bool:

@@ -11,7 +11,8 @@ from deskhand.inference.grounding.equivalents import equivalents
 from deskhand.inference.grounding.findings import Doubt
 from deskhand.inference.grounding.sources import Sources
 from deskhand.inference.grounding.tokens import Sentence, WordToken, spelled
-from deskhand.inference.grounding.vocabulary import COUNTS, MONTHS, SCALES, WEEKDAYS, stem
+from deskhand.inference.grounding.vocabulary import COUNTS, SCALES, WEEKDAYS, stem
+from deskhand.text.months import MONTH_NAMES
 from deskhand.text.quantities import Quantity, is_money
 from deskhand.text.units import dimension
 
@@ -28,7 +29,7 @@ _CURRENCY_WORDS = {"EUR": "euro", "USD": "dollar", "GBP": "pound"}
 _KINDS_OF_WORD = (
     dict.fromkeys(COUNTS, "number")
     | dict.fromkeys(WEEKDAYS, "weekday")
-    | dict.fromkeys(MONTHS - {"may"}, "month")
+    | dict.fromkeys(set(MONTH_NAMES) - {"may"}, "month")
     | dict.fromkeys(SCALES, "scale")
 )
 

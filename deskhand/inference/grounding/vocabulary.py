@@ -73,9 +73,6 @@ COUNTS = {
     )
 }
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-MONTHS = _words(
-    "january february march april may june july august september october november december"
-)
 SCALES = _words("hundred thousand million billion trillion")
 
 _OPPOSED = """

@@ -4,24 +4,10 @@ import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
+from deskhand.text.months import MONTH_NUMBERS
 from deskhand.text.quantities import NUMBERS
 from deskhand.text.spans import FoundValue, before
 
-_MONTH_NAMES = (
-    "january jan januar janvier enero gennaio janeiro januari",
-    "february feb februar février febrero febbraio fevereiro februari",
-    "march mar märz mars marzo março maart",
-    "april apr avril abril aprile",
-    "may mai mayo maggio maio mei",
-    "june jun juni juin junio giugno junho",
-    "july jul juli juillet julio luglio julho",
-    "august aug août agosto augustus",
-    "september sep sept septembre septiembre settembre setembro",
-    "october oct oktober octobre octubre ottobre outubro",
-    "november nov novembre noviembre novembro",
-    "december dec dezember décembre diciembre dicembre dezembro",
-)
-_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAYS_FROM_TODAY = {
     name: days
@@ -38,7 +24,7 @@ _COUNTS = {"a": 1} | {word: count for word, count in NUMBERS.items() if count < 
 # With nothing to show the tense, a customer more often reports than plans.
 _FURTHEST_AHEAD = timedelta(days=60)
 
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})\b"
+_MONTH = rf"(?P<month>{'|'.join(MONTH_NUMBERS)})\b"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er)?"
 _YEAR = r"(?:\.?(?:,? |-| de )(?P<year>(?:19|20)\d\d)\b)?"
 _START = r"(?<![A-Za-z0-9#])(?<![A-Za-z0-9][-./:])"
@@ -76,7 +62,7 @@ def dates(text: str, today: date, day_first: bool | None) -> Iterator[FoundValue
     """May overlap. An ambiguous or impossible date has no value, but its place is taken."""
     for pattern in _NAMED_MONTH:
         for found in pattern.finditer(text):
-            month, day = _MONTHS.get(found["month"].lower(), 0), int(found["day"])
+            month, day = MONTH_NUMBERS.get(found["month"].lower(), 0), int(found["day"])
             year = found["year"]
             yield _span(
                 found, _day(int(year), month, day) if year else _undated(found, today, month, day)

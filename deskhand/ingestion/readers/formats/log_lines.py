@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from deskhand.handlers.intake.columns import key_of
+from deskhand.text.months import MONTH_ABBREVIATIONS, MONTH_NUMBERS
 
 _VALUE = r'"(?:[^"\\]++|\\.)*+"'
 _KEY = r"[A-Za-z_@][\w.@-]*+"
@@ -17,13 +18,12 @@ _SYSLOG_5424 = re.compile(
     rf'(?:-|(?P<data>(?:\[(?:{_VALUE}|[^\]"])*+\])++))(?: \ufeff?(?P<message>.*))?',
     re.DOTALL,
 )
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _ISO_TIME = (
     r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?: ?(?:Z\b|UTC|[-+]\d\d:?\d\d))?"
 )
 _LEVELS = "TRACE|DEBUG|INFO|NOTICE|WARNING|WARN|ERROR|ERR|CRITICAL|CRIT|FATAL|SEVERE"
 _SYSLOG_3164 = re.compile(
-    rf"(?:<(?P<priority>\d{{1,3}})>)?(?:(?P<time>{_ISO_TIME})|(?P<month>{'|'.join(_MONTHS)})"
+    rf"(?:<(?P<priority>\d{{1,3}})>)?(?:(?P<time>{_ISO_TIME})|(?P<month>{'|'.join(MONTH_ABBREVIATIONS).title()})"
     r" {1,2}(?P<day>\d\d?) (?:(?P<year>\d{4}) )?(?P<clock>\d\d:\d\d:\d\d(?:\.\d{1,6})?)) "
     rf"(?!(?:{_LEVELS})\b)(?:[\w.-]++ )?(?:(?P<service>[\w./-]++)(?:\[\d++\])?: |(?(time)(?!)))"
     r"(?P<message>.*)",
@@ -77,7 +77,7 @@ def _syslog_fields(match: re.Match[str], time: str) -> dict[str, Any]:
 
 
 def _with_year(match: re.Match[str], now: datetime) -> str:
-    month, day = _MONTHS.index(match["month"]) + 1, int(match["day"])
+    month, day = MONTH_NUMBERS[match["month"].lower()], int(match["day"])
     latest = now.astimezone(UTC) + _CLOCK_SKEW
     year = match["year"] or latest.year - ((month, day) > (latest.month, latest.day))
     return f"{year}-{month:02}-{day:02} {match['clock']}"
