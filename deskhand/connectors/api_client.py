@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
-import httpx
+import httpx2
 
 from deskhand.connectors.contract import DoubtError, GoneError, LaterError, RefusedError
 from deskhand.connectors.http_client import HttpClient
@@ -13,8 +13,12 @@ from deskhand.domain.util.durations import seconds_to_wait
 
 _REST_WHEN_UNSAID = 30
 _LONGEST_REST = 3_600
-_NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
-_NOT_ACTED_ON = (httpx.codes.REQUEST_TIMEOUT, httpx.codes.CONFLICT, httpx.codes.TOO_MANY_REQUESTS)
+_NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
+_NOT_ACTED_ON = (
+    httpx2.codes.REQUEST_TIMEOUT,
+    httpx2.codes.CONFLICT,
+    httpx2.codes.TOO_MANY_REQUESTS,
+)
 
 
 class UnauthorizedError(RefusedError):
@@ -41,46 +45,46 @@ class ApiClient:
         with suppress(RefusedError, DoubtError):
             self._request("HEAD", url, DoubtError, {})
 
-    def write(self, method: str, url: str, **options: Any) -> httpx.Response:
+    def write(self, method: str, url: str, **options: Any) -> httpx2.Response:
         return self._request(method, url, DoubtError, options)
 
     def _request(
         self, method: str, url: str, unclear: type[LaterError], options: dict[str, Any]
-    ) -> httpx.Response:
+    ) -> httpx2.Response:
         """The errors quote neither the request nor the answer, which may hold secrets."""
         try:
             response = self._client.request(method, url, self._seconds, _read_whole, **options)
-        except (httpx.LocalProtocolError, httpx.InvalidURL, httpx.UnsupportedProtocol):
+        except (httpx2.LocalProtocolError, httpx2.InvalidURL, httpx2.UnsupportedProtocol):
             raise RefusedError("its url or its secret is not valid in a request") from None
         except _NOT_SENT as error:
             is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
             why = "its TLS certificate is not trusted" if is_untrusted else "it cannot be reached"
             raise LaterError(why) from None
-        except httpx.ReadTimeout:
+        except httpx2.ReadTimeout:
             raise unclear(f"it gave no answer within {self._seconds:g} s") from None
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise unclear(f"it gave no answer ({type(error).__name__})") from None
         if not response.is_success:
             raise _failure(response, unclear)
         return response
 
 
-async def _read_whole(response: httpx.Response) -> httpx.Response:
+async def _read_whole(response: httpx2.Response) -> httpx2.Response:
     await response.aread()
     return response
 
 
-def _failure(response: httpx.Response, unclear: type[LaterError]) -> Exception:
+def _failure(response: httpx2.Response, unclear: type[LaterError]) -> Exception:
     status, rest = response.status_code, _retry_after(response)
     said = f"it answered with HTTP status {status}"
-    if status == httpx.codes.TOO_MANY_REQUESTS:
+    if status == httpx2.codes.TOO_MANY_REQUESTS:
         return LaterError("its rate limit was reached", rest or _REST_WHEN_UNSAID)
     if status in _NOT_ACTED_ON:
         return LaterError(said, rest)
-    if status in (httpx.codes.NOT_FOUND, httpx.codes.GONE):
+    if status in (httpx2.codes.NOT_FOUND, httpx2.codes.GONE):
         return GoneError(said)
-    if status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
-        refusal = UnauthorizedError if status == httpx.codes.UNAUTHORIZED else RefusedError
+    if status in (httpx2.codes.UNAUTHORIZED, httpx2.codes.FORBIDDEN):
+        refusal = UnauthorizedError if status == httpx2.codes.UNAUTHORIZED else RefusedError
         return refusal(f"{said}; check the credentials and their rights")
     if response.is_client_error:
         return RefusedError(said)
@@ -88,6 +92,6 @@ def _failure(response: httpx.Response, unclear: type[LaterError]) -> Exception:
     return unclear(said if response.is_server_error else f"{said}; check the url", rest)
 
 
-def _retry_after(response: httpx.Response) -> float | None:
+def _retry_after(response: httpx2.Response) -> float | None:
     seconds = seconds_to_wait(response.headers.get("retry-after", ""))
     return None if seconds is None else min(max(seconds, 1), _LONGEST_REST)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
-import httpx
+import httpx2
 
 from deskhand.domain.util.time_limits import run_within
 
@@ -17,7 +17,7 @@ class HttpClient:
     """It follows no redirect, so that a secret goes to the configured host alone."""
 
     def __init__(self, headers: Mapping[str, str] | None = None) -> None:
-        self._client = httpx.AsyncClient(headers=headers, timeout=None)
+        self._client = httpx2.AsyncClient(headers=headers, timeout=None)
 
     def close(self) -> None:
         with suppress(TimeoutError):
@@ -28,7 +28,7 @@ class HttpClient:
         method: str,
         url: str,
         timeout: float,
-        read: Callable[[httpx.Response], Awaitable[_Result]],
+        read: Callable[[httpx2.Response], Awaitable[_Result]],
         **options: Any,
     ) -> _Result:
         """`read` takes as much of the response as it needs.
@@ -45,12 +45,12 @@ class HttpClient:
         try:
             return run_within(timeout, exchange())
         except TimeoutError:
-            failure = httpx.ReadTimeout if progress.is_sent else httpx.ConnectTimeout
+            failure = httpx2.ReadTimeout if progress.is_sent else httpx2.ConnectTimeout
             raise failure(f"it took over {timeout:g} s") from None
 
 
 class _Progress:
-    """Follows one request through httpx's trace extension."""
+    """Follows one request through httpx2's trace extension."""
 
     def __init__(self) -> None:
         self.is_sent = False
@@ -60,7 +60,7 @@ class _Progress:
         if step.endswith("connect_tcp.complete"):
             self._socket = details["return_value"]
         elif step.endswith("start_tls.failed") and self._socket:
-            # httpx leaves it open when a handshake is cancelled.
+            # httpx2 leaves it open when a handshake is cancelled.
             await self._socket.aclose()
         elif step.endswith("send_request_headers.started"):
             # A CONNECT goes to a proxy, and comes before the request itself.

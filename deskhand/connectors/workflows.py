@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import closing
 
-import httpx
+import httpx2
 
 from deskhand.connectors.http_client import HttpClient
 from deskhand.domain.errors import InputError
@@ -27,23 +27,23 @@ class HttpWorkflows:
                 return client.request("POST", workflow.url, seconds, _outcome, json=body)
         except InputError as error:
             return "failed", str(error)
-        except (httpx.LocalProtocolError, httpx.InvalidURL, UnicodeEncodeError):
+        except (httpx2.LocalProtocolError, httpx2.InvalidURL, UnicodeEncodeError):
             return "failed", "its url or a header is not valid"
-        except (httpx.ConnectError, httpx.ConnectTimeout):
+        except (httpx2.ConnectError, httpx2.ConnectTimeout):
             return "failed", "it could not be reached"
-        except httpx.ReadTimeout:
+        except httpx2.ReadTimeout:
             return "in_doubt", f"it gave no answer within {seconds:g} s"
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             return "in_doubt", f"it gave no answer ({type(error).__name__})"
 
 
-async def _outcome(response: httpx.Response) -> tuple[CallState, str]:
+async def _outcome(response: httpx2.Response) -> tuple[CallState, str]:
     """Only the status is waited for, and no body is read."""
     return _state_of(response), f"it answered with HTTP status {response.status_code}"
 
 
-def _state_of(response: httpx.Response) -> CallState:
+def _state_of(response: httpx2.Response) -> CallState:
     """202 only says that the work was accepted, so nobody may be told that it is done."""
-    if response.is_success and response.status_code != httpx.codes.ACCEPTED:
+    if response.is_success and response.status_code != httpx2.codes.ACCEPTED:
         return "done"
     return "failed" if response.is_client_error else "in_doubt"

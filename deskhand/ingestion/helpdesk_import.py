@@ -12,6 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+
 from deskhand.connectors.contract import LaterError, Page, Solved
 from deskhand.connectors.sync.connection import ActiveConnection
 from deskhand.connectors.sync.labelling import intent_of, team_of
@@ -19,6 +21,7 @@ from deskhand.domain.audience import StatedAccess
 from deskhand.domain.documents import Document, SourceDocument
 from deskhand.domain.models import Advance
 from deskhand.domain.topics import DELIVERED
+from deskhand.domain.util.time_limits import wait_retry_after
 from deskhand.ingestion.readers.docs.audience import find_banner
 from deskhand.ingestion.service import IndexingResult, Ingestor
 from deskhand.text.redaction.masking import mask_secrets
@@ -110,18 +113,28 @@ class Importer:
     def _pages(
         self, start: Callable[[str | None], Iterator[Page[_Item]]], cursor: str | None
     ) -> Iterator[Page[_Item]]:
-        failures = 0
-        while True:
+        """After a failure it resumes at the last cursor. Each page has its own retries."""
+        pages = self.line.pages(partial(start, cursor))
+
+        def next_page() -> Page[_Item] | None:
+            nonlocal pages
             try:
-                for page in self.line.pages(partial(start, cursor)):
-                    yield page
-                    self.advance(len(page.items))
-                    cursor, failures = page.cursor, 0
-                return
-            except LaterError as error:
-                if (failures := failures + 1) > _MOST_FAILURES:
-                    raise
-                self.sleep(error.retry_after or 2**failures)
+                return next(pages, None)
+            except LaterError:
+                pages = self.line.pages(partial(start, cursor))
+                raise
+
+        retrying = Retrying(
+            retry=retry_if_exception_type(LaterError),
+            wait=wait_retry_after(wait_exponential(2)),
+            stop=stop_after_attempt(_MOST_FAILURES + 1),
+            sleep=self.sleep,
+            reraise=True,
+        )
+        while (page := retrying(next_page)) is not None:
+            yield page
+            self.advance(len(page.items))
+            cursor = page.cursor
 
     def _row(self, solved: Solved, intents: Collection[str]) -> tuple[str, dict[str, str | None]]:
         tagged = (intent_of(tag) or tag for tag in solved.tags)

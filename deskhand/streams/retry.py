@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
-from deskhand.domain.errors import UnavailableError
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
 
-_LONGEST_PAUSE_SECONDS = 5.0
+from deskhand.domain.errors import UnavailableError
 
 _Result = TypeVar("_Result")
 
@@ -20,12 +20,18 @@ class StoppedError(Exception):
 
 def retry_while_unavailable(work: Callable[[], _Result], stop: threading.Event) -> _Result:
     """Tries again in place, since skipping ahead would lose or reorder events."""
-    pause = 0.2
-    while True:
-        try:
-            return work()
-        except UnavailableError as error:
-            log.warning("%s Trying again.", error)
-            if stop.wait(pause):
-                raise StoppedError from error
-            pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+
+    def sleep(seconds: float) -> None:
+        if stop.wait(seconds):
+            raise StoppedError
+
+    return Retrying(
+        retry=retry_if_exception_type(UnavailableError),
+        wait=wait_exponential(0.2, max=5),
+        before_sleep=_warn,
+        sleep=sleep,
+    )(work)
+
+
+def _warn(state: RetryCallState) -> None:
+    log.warning("%s Trying again.", state.outcome and state.outcome.exception())

@@ -6,7 +6,7 @@ import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
+import httpx2
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
@@ -52,7 +52,7 @@ def spans_in(bodies):
 
 
 def samples_at(address):
-    families = text_string_to_metric_families(httpx.get(f"{address}/metrics").text)
+    families = text_string_to_metric_families(httpx2.get(f"{address}/metrics").text)
     return {(s.name, *s.labels.values()): s.value for each in families for s in each.samples}
 
 
@@ -73,7 +73,7 @@ def test_a_worker_is_probed_measured_traced_and_logged_with_no_customers_words(s
 
     eventually(lambda: samples_at(address).get(("deskhand_events_total", "learn")) == 2)
     samples = samples_at(address)
-    statuses = [httpx.get(address + path).status_code for path in ("/healthz", "/readyz", "/")]
+    statuses = [httpx2.get(address + path).status_code for path in ("/healthz", "/readyz", "/")]
     worker.terminate()
 
     assert (statuses, worker.wait(60)) == ([200, 200, 404], 0)

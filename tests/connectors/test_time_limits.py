@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 
-import httpx
+import httpx2
 import pytest
 
 from deskhand.connectors.api_client import ApiClient
@@ -103,7 +103,7 @@ def test_a_live_source_hangs_up_when_its_time_is_up(drip):
     with (
         dripping(*DRIPS[drip]) as port,
         closing(HttpSource({"url": f"http://127.0.0.1:{port}/{{customer_id}}"})) as source,
-        pytest.raises(httpx.ReadTimeout),
+        pytest.raises(httpx2.ReadTimeout),
     ):
         source.fetch(lookup(0.5))
 

@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 from types import SimpleNamespace
 
-import httpx
+import httpx2
 import pytest
 import yaml
 
@@ -74,7 +74,7 @@ def test_probes_and_scrapes_ask_for_what_is_served(metrics):
 
     with serving_probes("127.0.0.1", port, health, metrics.registry):
         for path in (*paths, checked_path):
-            assert httpx.get(f"http://127.0.0.1:{port}{path}").status_code == 200
+            assert httpx2.get(f"http://127.0.0.1:{port}{path}").status_code == 200
     assert {int(checked_port), scrape["port"], pod["ports"][0]["containerPort"]} == {served}
     assert set(scrape["names"]) <= load("compose.yaml")["services"].keys()
 

@@ -2,7 +2,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
-import httpx
+import httpx2
 import pytest
 
 from deskhand.helpdesk.app import create_app
@@ -232,7 +232,7 @@ def test_behind_a_tls_proxy_cookies_are_secure_and_the_trail_has_the_real_addres
     link = sign_in_link(desk, "admin")
     with (
         serving(create_app(Services.of(desk.app)), "127.0.0.1", 0) as address,
-        httpx.Client(base_url=address, headers=proxied, trust_env=False) as proxy,
+        httpx2.Client(base_url=address, headers=proxied, trust_env=False) as proxy,
     ):
         form = proxy.get(link)
         proxy.headers["cookie"] = form.headers["set-cookie"].partition(";")[0]

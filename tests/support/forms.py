@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 from urllib.parse import urljoin
 
-import httpx
+import httpx2
 from bs4 import BeautifulSoup
 
 from deskhand.helpdesk.views.formatting import ticket_path
@@ -33,7 +33,7 @@ def fields_of(form):
 @contextmanager
 def following(link):
     """A client of a helpdesk that runs in another process, signed in by that link."""
-    with httpx.Client(base_url=urljoin(link, "/"), follow_redirects=True, timeout=30) as client:
+    with httpx2.Client(base_url=urljoin(link, "/"), follow_redirects=True, timeout=30) as client:
         form = soup_of(client.get(link)).select_one("main form")
         client.post(form["action"], data=fields_of(form))
         yield client

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import get_args
 
-import httpx
+import httpx2
 
 from deskhand.domain.models import LlmRole
 from deskhand.inference.llm.roles import instructions
@@ -137,9 +137,9 @@ def real_server():
 
 def _wait_until_up(process, port, log):
     deadline = time.monotonic() + _START_SECONDS
-    with httpx.Client(trust_env=False) as client:
+    with httpx2.Client(trust_env=False) as client:
         while process.poll() is None and time.monotonic() < deadline:
-            with suppress(httpx.TransportError):
+            with suppress(httpx2.TransportError):
                 if client.get(f"http://127.0.0.1:{port}/health").is_success:
                     return
             time.sleep(0.25)

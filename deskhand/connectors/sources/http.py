@@ -6,7 +6,7 @@ from string import Formatter
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-import httpx
+import httpx2
 
 from deskhand.connectors.http_client import HttpClient
 from deskhand.domain.base import Strict
@@ -51,8 +51,8 @@ class HttpSource:
         self._client.close()
 
 
-async def _read_body(response: httpx.Response) -> bytes | None:
-    if response.status_code == httpx.codes.NOT_FOUND:
+async def _read_body(response: httpx2.Response) -> bytes | None:
+    if response.status_code == httpx2.codes.NOT_FOUND:
         return None
     if not response.is_success:
         raise DeskhandError(f"it answered with HTTP status {response.status_code}")

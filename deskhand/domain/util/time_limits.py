@@ -1,4 +1,4 @@
-"""Puts one time limit on a whole network call.
+"""Timing of network calls: one time limit for a whole call, and the wait before a retry.
 
 A blocking client limits only each read, so a server that sends a byte now and then holds it for
 ever. A coroutine can be cancelled at any point, which also closes its connection.
@@ -6,8 +6,10 @@ ever. A coroutine can be cancelled at any point, which also closes its connectio
 
 import asyncio
 import threading
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import TypeVar
+
+from tenacity import RetryCallState
 
 _Result = TypeVar("_Result")
 
@@ -23,6 +25,19 @@ def run_within(seconds: float, call: Awaitable[_Result]) -> _Result:
             return await call
 
     return asyncio.run_coroutine_threadsafe(limited(), _shared_loop()).result()
+
+
+def wait_retry_after(
+    otherwise: Callable[[RetryCallState], float],
+) -> Callable[[RetryCallState], float]:
+    """A tenacity wait that obeys the error's `retry_after`, if the server gave one."""
+
+    def wait(state: RetryCallState) -> float:
+        error = state.outcome and state.outcome.exception()
+        seconds: float | None = getattr(error, "retry_after", None)
+        return otherwise(state) if seconds is None else seconds
+
+    return wait
 
 
 def _shared_loop() -> asyncio.AbstractEventLoop:

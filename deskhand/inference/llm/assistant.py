@@ -16,7 +16,7 @@ from deskhand.domain.util.secrets import from_environment
 from deskhand.inference.llm import roles
 from deskhand.inference.llm.completions import Prompt
 from deskhand.inference.llm.gateway import Gateway
-from deskhand.inference.llm.parsing import NonsenseError, read_answer
+from deskhand.inference.llm.parsing import InvalidOutputError, read_answer
 from deskhand.inference.llm.placeholders import LONGEST_TEXT, Placeholders, placeholders_in
 from deskhand.inference.llm.roles import RoleSpec, _Answer
 
@@ -164,13 +164,13 @@ class Consultation:
         answer = read_answer(role, output)
         if isinstance(answer, roles.IntentChoice):
             if answer.intent not in names:
-                raise NonsenseError("not one of the intents")
+                raise InvalidOutputError("not one of the intents")
             return answer
         sent, used = placeholders_in(prompt.data), placeholders_in(answer.model_dump_json())
         if used - sent:
-            raise NonsenseError("an invented placeholder")
+            raise InvalidOutputError("an invented placeholder")
         if isinstance(answer, roles.Translation) and sent - used:
-            raise NonsenseError("a placeholder was left out")
+            raise InvalidOutputError("a placeholder was left out")
         return answer.model_copy(update={key: self._restore(value) for key, value in answer})
 
     def _restore(self, value: object) -> object:

@@ -66,7 +66,7 @@ class RequestError(Exception):
     """The message is recorded, so it holds nothing from the server, which may echo a key."""
 
 
-class PassingError(RequestError):
+class TransientError(RequestError):
     """The same request may work a little later."""
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:

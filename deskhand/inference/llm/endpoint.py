@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tenacity import (
-    RetryCallState,
     Retrying,
     retry_if_exception_type,
     stop_after_attempt,
@@ -15,13 +14,14 @@ from tenacity import (
 )
 
 from deskhand.domain.models import LlmModel
+from deskhand.domain.util.time_limits import wait_retry_after
 from deskhand.inference.llm.circuit_breaker import CircuitBreaker
 from deskhand.inference.llm.completions import (
     Completion,
     LlmRefusedError,
-    PassingError,
     Prompt,
     RequestError,
+    TransientError,
 )
 
 SendPrompt = Callable[[dict[str, Any]], Completion]
@@ -46,9 +46,10 @@ class Endpoint:
     def complete(self, prompt: Prompt, post: SendPrompt, deadline: float) -> Completion | None:
         if not self._breaker.allows():
             return None
+        # The openai client's own retries know no deadline, and would not be recorded.
         retrying = Retrying(
-            retry=retry_if_exception_type(PassingError),
-            wait=_pause,
+            retry=retry_if_exception_type(TransientError),
+            wait=wait_retry_after(_BACK_OFF),
             stop=stop_after_attempt(self._retries + 1)
             | stop_before_delay(deadline - time.monotonic()),
             reraise=True,
@@ -59,13 +60,13 @@ class Endpoint:
             # One ticket that the server will not take must not switch the model off for all.
             completion = None
         except RequestError as error:
-            self._breaker.failed(error.retry_after if isinstance(error, PassingError) else None)
+            self._breaker.failed(error.retry_after if isinstance(error, TransientError) else None)
             return None
         self._breaker.succeeded()
         return completion
 
     def _negotiate(self, prompt: Prompt, post: SendPrompt) -> Completion:
-        """A plainer dialect is remembered only once it has worked."""
+        """Drops the request options that the server refuses, and remembers what then works."""
         dialect = self._dialect
         while True:
             try:
@@ -92,10 +93,3 @@ class Endpoint:
             schema = {"name": prompt.role, "strict": True, "schema": prompt.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         return body
-
-
-def _pause(state: RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
-    if isinstance(error, PassingError) and error.retry_after is not None:
-        return error.retry_after
-    return _BACK_OFF(state)

@@ -3,7 +3,8 @@
 import logging
 import time
 from collections.abc import Callable
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from deskhand.domain.models import Budget, LlmCall, LlmModel, LlmSettings
 from deskhand.inference.llm.completions import (
@@ -14,7 +15,10 @@ from deskhand.inference.llm.completions import (
     estimate_tokens,
 )
 from deskhand.inference.llm.endpoint import Endpoint
-from deskhand.inference.llm.parsing import NonsenseError
+from deskhand.inference.llm.parsing import InvalidOutputError
+
+if TYPE_CHECKING:
+    from deskhand.inference.llm.transport import ChatClient
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +37,12 @@ class Gateway:
         self.models = [each.name for each in models]
         self._endpoints = [Endpoint(model, settings.retries) for model in models]
 
+    @cached_property
+    def _client(self) -> "ChatClient":
+        from deskhand.inference.llm.transport import ChatClient
+
+        return ChatClient(self._settings.url, self._key)
+
     def ask(
         self,
         tenant: str,
@@ -41,15 +51,14 @@ class Gateway:
         read: Callable[[str], object],
         calls: list[LlmCall],
     ) -> str | None:
-        """The first output that `read` takes without a NonsenseError. Adds to `calls`."""
-        # Before the clock starts: importing the client is not the server's slowness.
-        from deskhand.inference.llm import transport
-
+        """The first output that `read` takes without a InvalidOutputError. Adds to `calls`."""
+        # Created before the clock starts, so that the slow import does not use up the time limit.
+        client = self._client
         deadline = time.monotonic() + self._settings.timeout.total_seconds()
 
         def post(body: dict[str, Any]) -> Completion:
             try:
-                return transport.post(self._settings.url, self._key, body, deadline)
+                return client.post(body, deadline)
             except RequestError as error:
                 log.warning("The language model %s failed: %s.", body["model"], error)
                 calls.append(LlmCall(role=prompt.role, model=body["model"], error=str(error)))
@@ -68,10 +77,10 @@ class Gateway:
             self._budget.spend(tenant, call.input_tokens + call.output_tokens)
             try:
                 if completion.is_cut_off:
-                    raise NonsenseError("cut off before its end")
+                    raise InvalidOutputError("cut off before its end")
                 read(completion.text)
                 return completion.text
-            except NonsenseError as error:
+            except InvalidOutputError as error:
                 calls[-1] = call.model_copy(update={"error": f"invalid output: {error}"})
         return None
 

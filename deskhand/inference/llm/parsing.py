@@ -21,7 +21,7 @@ _DECLINES = re.compile(
 )
 
 
-class NonsenseError(Exception):
+class InvalidOutputError(Exception):
     """Says what is wrong with an output, without quoting it."""
 
 
@@ -33,7 +33,7 @@ def read_answer(role: RoleSpec[_Answer], output: str) -> _Answer:
         with suppress(ValidationError):
             answers.add(role.answer.model_validate(candidate))
     if len(answers) > 1:
-        raise NonsenseError("several different answers")
+        raise InvalidOutputError("several different answers")
     return answers.pop() if answers else _from_plain_text(role, text)
 
 
@@ -48,7 +48,7 @@ def _objects_in(text: str) -> Iterator[object]:
             position = start + 1
         else:
             yield found
-    raise NonsenseError("too many JSON objects")
+    raise InvalidOutputError("too many JSON objects")
 
 
 def _from_plain_text(role: RoleSpec[_Answer], text: str) -> _Answer:
@@ -57,10 +57,10 @@ def _from_plain_text(role: RoleSpec[_Answer], text: str) -> _Answer:
     if quoted := _QUOTED.fullmatch(text):
         text = quoted[1]
     if role.plain_key is None or _LOOKS_LIKE_JSON.search(text) or "<think>" in text:
-        raise NonsenseError("not the JSON that was asked for")
+        raise InvalidOutputError("not the JSON that was asked for")
     if _DECLINES.search(text):
-        raise NonsenseError("declined in plain text")
+        raise InvalidOutputError("declined in plain text")
     try:
         return role.answer.model_validate({role.plain_key: text})
     except ValidationError:
-        raise NonsenseError("empty or too long") from None
+        raise InvalidOutputError("empty or too long") from None

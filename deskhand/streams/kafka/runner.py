@@ -23,6 +23,7 @@ from typing import Any, TypeVar
 import faust
 from aiokafka.errors import KafkaError
 from faust.exceptions import ProducerSendError
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_fixed
 
 from deskhand.domain.errors import DeskhandError
 from deskhand.domain.events import AnyEvent
@@ -125,15 +126,20 @@ class StageAgent:
         return self._in_order(processor.process(self._stage, due)) if due else None
 
     async def _publish(self, events: Sequence[AnyEvent]) -> None:
-        while events:
-            try:
+        if not events:
+            return
+        async for attempt in AsyncRetrying(
+            retry=retry_if_exception_type((KafkaError, ProducerSendError)),
+            wait=wait_fixed(1),
+            before_sleep=self._warn_of_retry,
+        ):
+            with attempt:
                 await asyncio.gather(*[await self._send(event) for event in events])
-            except (KafkaError, ProducerSendError) as error:
-                log.warning("%s Trying again.", self._broker.unreachable(error))
-                await asyncio.sleep(1)
-            else:
-                await self._off_loop(self._event_store.mark_sent, events)
-                return
+        await self._off_loop(self._event_store.mark_sent, events)
+
+    def _warn_of_retry(self, state: RetryCallState) -> None:
+        if error := state.outcome and state.outcome.exception():
+            log.warning("%s Trying again.", self._broker.unreachable(error))
 
     async def _send(self, event: AnyEvent) -> Any:
         name, producer = self._broker.name_of(event.topic), self.app.producer

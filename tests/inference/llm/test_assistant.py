@@ -292,11 +292,12 @@ def test_a_server_that_is_gone_gives_none():
 
 @pytest.mark.parametrize("key_env", [None, "SHOP_KEY"])
 def test_only_the_configured_url_and_key_are_used(monkeypatch, caplog, key_env):
+    custom = "X-Key: ambient\nuser-agent: ambient\nAUTHORIZATION: ambient"
     caplog.set_level(logging.DEBUG)
     with stand_in(well) as elsewhere, stand_in(well) as server:
         for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
             monkeypatch.setenv(f"OPENAI_{name}", "ambient")
-        monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Key: ambient\nUser-Agent: ambient")
+        monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", custom)
         monkeypatch.setenv("OPENAI_BASE_URL", elsewhere.url)
         monkeypatch.setenv("HTTP_PROXY", elsewhere.url)
         monkeypatch.setenv("SHOP_KEY", "ours\n")
