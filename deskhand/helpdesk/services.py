@@ -31,7 +31,7 @@ class Services:
     publisher: EventPublisher
     retrier: DeadLetterRetrier
     check_loader: CheckContextLoader
-    trial: Callable[[], DryRun]
+    dry_run: Callable[[], DryRun]
     policy_service: PolicyService
     connections: ConnectionManager
     clock: Clock
@@ -46,7 +46,7 @@ class Services:
             publisher=app.publisher,
             retrier=app.retrier,
             check_loader=app.check_loader,
-            trial=app.trial,
+            dry_run=app.dry_run,
             policy_service=app.policy_service,
             connections=app.connections,
             clock=app.clock,
