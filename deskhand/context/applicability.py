@@ -12,8 +12,8 @@ from deskhand.domain.documents import DocumentInfo
 PrecedenceRule = Literal["applicability", "authority", "recency"]
 
 
-def why_outdated(info: DocumentInfo, inquiry: ContextRequest) -> str | None:
-    today = inquiry.now.date()
+def why_outdated(info: DocumentInfo, request: ContextRequest) -> str | None:
+    today = request.now.date()
     if info.valid_until and info.valid_until < today:
         return f"expired on {info.valid_until}"
     if info.valid_from and info.valid_from > today:
@@ -27,17 +27,17 @@ def why_stale(updated_at: datetime | None, max_age: timedelta | None, now: datet
     return f"stale: last updated {updated_at:%Y-%m-%d %H:%M}" if updated_at else "stale: undated"
 
 
-def why_inapplicable(info: DocumentInfo, inquiry: ContextRequest) -> str | None:
-    for name, stated, actual in _conditions(info, inquiry):
+def why_inapplicable(info: DocumentInfo, request: ContextRequest) -> str | None:
+    for name, stated, actual in _conditions(info, request):
         if actual and stated.isdisjoint(actual):
             return f"for another {name}"
     return None
 
 
-def why_uncertain(info: DocumentInfo, inquiry: ContextRequest) -> str | None:
+def why_uncertain(info: DocumentInfo, request: ContextRequest) -> str | None:
     """A doc for some region or plan is no answer for a sender who may be in another."""
-    words = inquiry.text.casefold()
-    for name, stated, actual in _conditions(info, inquiry):
+    words = request.text.casefold()
+    for name, stated, actual in _conditions(info, request):
         # Two letters, as in "contact us", turn up in any text.
         is_named = any(
             len(each) > 2 and re.search(rf"\b{re.escape(each)}\b", words) for each in stated
@@ -48,39 +48,39 @@ def why_uncertain(info: DocumentInfo, inquiry: ContextRequest) -> str | None:
 
 
 def prevailing(
-    rivals: Sequence[DocumentInfo], inquiry: ContextRequest
+    rivals: Sequence[DocumentInfo], request: ContextRequest
 ) -> tuple[list[DocumentInfo], PrecedenceRule | None]:
-    """The docs that no other outranks, and the last ground that narrowed them down."""
+    """The docs that no other outranks, and the last rule that narrowed them down."""
     # A doc for some region or plan may be the right one when we cannot tell the sender's.
     unknowns = {
-        tuple(frozenset(stated) for _, stated, actual in _conditions(info, inquiry) if not actual)
+        tuple(frozenset(stated) for _, stated, actual in _conditions(info, request) if not actual)
         for info in rivals
     }
     if len(unknowns) > 1:
         return list(rivals), None
     ranks: dict[PrecedenceRule, dict[str, float]] = {
-        "applicability": {info.id: _closeness(info, inquiry) for info in rivals},
+        "applicability": {info.id: _closeness(info, request) for info in rivals},
         "authority": {info.id: info.authority for info in rivals},
         "recency": {info.id: _date_of(info) for info in rivals},
     }
     best, deciding = list(rivals), None
-    for ground, rank in ranks.items():
+    for rule, rank in ranks.items():
         top = max(rank[info.id] for info in best)
-        if ground == "recency" and not all(rank[info.id] for info in best):
+        if rule == "recency" and not all(rank[info.id] for info in best):
             break
         if any(rank[info.id] < top for info in best):
-            best, deciding = [info for info in best if rank[info.id] == top], ground
+            best, deciding = [info for info in best if rank[info.id] == top], rule
     return best, deciding
 
 
 def _conditions(
-    info: DocumentInfo, inquiry: ContextRequest
+    info: DocumentInfo, request: ContextRequest
 ) -> list[tuple[str, set[str], set[str]]]:
     """For each condition that the doc states: its name, the doc's values and the customer's."""
     conditions = [
-        ("region", info.regions, [inquiry.profile.value("region")]),
-        ("plan", info.plans, [inquiry.profile.value("plan")]),
-        ("product", info.products, inquiry.fields.get("product", ())),
+        ("region", info.regions, [request.profile.value("region")]),
+        ("plan", info.plans, [request.profile.value("plan")]),
+        ("product", info.products, request.fields.get("product", ())),
     ]
     return [
         (name, {each.casefold() for each in stated}, {each.casefold() for each in actual if each})
@@ -89,9 +89,9 @@ def _conditions(
     ]
 
 
-def _closeness(info: DocumentInfo, inquiry: ContextRequest) -> int:
+def _closeness(info: DocumentInfo, request: ContextRequest) -> int:
     is_for_a_few = {PUBLIC, CUSTOMERS}.isdisjoint(info.audience)
-    return len(_conditions(info, inquiry)) + is_for_a_few
+    return len(_conditions(info, request)) + is_for_a_few
 
 
 def _date_of(info: DocumentInfo) -> float:

@@ -14,7 +14,7 @@ from deskhand.context.conflicts import disagreements, positions, repeats
 from deskhand.context.extraction import first_match, typed
 from deskhand.context.request import ContextRequest, FetchResult
 from deskhand.context.search.hits import Hit, id_of, text_of
-from deskhand.context.search.tenant_index import TenantIndex
+from deskhand.context.search.protocol import DocSearch
 from deskhand.domain.audience import INTERNAL, audience, may_see
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.models import Encoder, Reranker
@@ -22,149 +22,149 @@ from deskhand.workspace.playbooks import DocsNeed, answers_ticket
 
 RETRIEVED = 10
 # More than are reported, because some turn out to be expired or for someone else.
-_SEARCHED = 20
-_RIVALS = 4
-_LINKS_FOLLOWED = 3
+_SEARCH_LIMIT = 20
+_MAX_COMPARED_DOCS = 4
+_MAX_LINKS_FOLLOWED = 3
 
 
 @dataclass(frozen=True)
 class DocFinder:
-    shelf: TenantIndex
+    index: DocSearch
     encoder: Encoder
     reranker: Reranker
     default_language: str
     translates: bool
 
-    def fetch(self, name: str, need: DocsNeed, inquiry: ContextRequest) -> FetchResult:
-        haul, audiences = FetchResult(name), _audiences(need, inquiry)
-        query = need.query or inquiry.text
-        hits = self.shelf.search(query, audiences, _SEARCHED)
-        hits = self._in_force(hits, audiences, inquiry, haul)[:RETRIEVED]
+    def fetch(self, name: str, need: DocsNeed, request: ContextRequest) -> FetchResult:
+        result, audiences = FetchResult(name), _audiences(need, request)
+        query = need.query or request.text
+        hits = self.index.search(query, audiences, _SEARCH_LIMIT)
+        hits = self._applicable(hits, audiences, request, result)[:RETRIEVED]
         if not need.internal:
-            haul.retrieved = [hit.document.info.id for hit in hits]
+            result.retrieved = [hit.document.info.id for hit in hits]
         if need.extract and hits:
-            linked = self._linked(hits[0], audiences, inquiry)
+            linked = self._linked(hits[0], audiences, request)
             hits += [hit for hit in linked if id_of(hit) not in set(map(id_of, hits))]
-        usable = [hit for hit in hits if self._is_usable(hit, need, inquiry, haul)]
+        usable = [hit for hit in hits if self._is_usable(hit, need, request, result)]
         if need.extract:
-            self._extract(re.compile(need.extract, re.IGNORECASE), usable, inquiry, haul)
+            self._extract(re.compile(need.extract, re.IGNORECASE), usable, request, result)
         else:
-            self._answer(query, _distinct(usable, haul), audiences, inquiry, haul)
-        if haul.evidence or haul.missing:
-            return haul
-        if any(each.why.startswith("stale") for each in haul.candidates):
-            return haul.lack("stale", "the docs that match are older than the playbook allows")
-        return haul.lack("not_found", "no doc that this sender may see settles it")
+            self._answer(query, _without_duplicates(usable, result), audiences, request, result)
+        if result.evidence or result.missing:
+            return result
+        if any(each.why.startswith("stale") for each in result.candidates):
+            return result.lack("stale", "the docs that match are older than the playbook allows")
+        return result.lack("not_found", "no doc that this sender may see settles it")
 
-    def explaining(self, code: str, inquiry: ContextRequest) -> Evidence | None:
+    def explaining(self, code: str, request: ContextRequest) -> Evidence | None:
         """The doc that explains an error code."""
-        audiences = inquiry.profile.audiences
-        hits = self._in_force(
-            self.shelf.mentioning(code, audiences), audiences, inquiry, FetchResult("")
+        audiences = request.profile.audiences
+        hits = self._applicable(
+            self.index.mentioning(code, audiences), audiences, request, FetchResult("")
         )
         return self._evidence("", hits[0], text_of(hits[0])) if hits else None
 
-    def _in_force(
+    def _applicable(
         self,
         hits: Sequence[Hit],
         audiences: frozenset[str],
-        inquiry: ContextRequest,
-        haul: FetchResult,
+        request: ContextRequest,
+        result: FetchResult,
     ) -> list[Hit]:
         kept = []
         for hit in hits:
             info = hit.document.info
-            why = why_outdated(info, inquiry) or why_inapplicable(info, inquiry)
-            if why := why or self._why_superseded(info.id, audiences, inquiry):
-                haul.drop(info.id, why, hit.score)
+            why = why_outdated(info, request) or why_inapplicable(info, request)
+            if why := why or self._why_superseded(info.id, audiences, request):
+                result.drop(info.id, why, hit.score)
             else:
                 kept.append(hit)
         return kept
 
     def _why_superseded(
-        self, id: str, audiences: frozenset[str], inquiry: ContextRequest
+        self, id: str, audiences: frozenset[str], request: ContextRequest
     ) -> str | None:
-        for successor in self.shelf.successors(id):
-            has_begun = not successor.valid_from or successor.valid_from <= inquiry.now.date()
-            applies = not why_inapplicable(successor, inquiry)
+        for successor in self.index.successors(id):
+            has_begun = not successor.valid_from or successor.valid_from <= request.now.date()
+            applies = not why_inapplicable(successor, request)
             if has_begun and applies and may_see(audiences, successor.audience):
                 return f"superseded by {successor.id}"
         return None
 
     def _is_usable(
-        self, hit: Hit, need: DocsNeed, inquiry: ContextRequest, haul: FetchResult
+        self, hit: Hit, need: DocsNeed, request: ContextRequest, result: FetchResult
     ) -> bool:
-        why = why_stale(hit.document.info.updated_at, need.max_age, inquiry.now)
-        if answers_ticket(need) and not self.translates and self._language(hit) != inquiry.language:
+        why = why_stale(hit.document.info.updated_at, need.max_age, request.now)
+        if answers_ticket(need) and not self.translates and self._language(hit) != request.language:
             why = why or "in another language"
         if why:
-            haul.drop(id_of(hit), why, hit.score)
+            result.drop(id_of(hit), why, hit.score)
         return not why
 
-    def _linked(self, hit: Hit, audiences: frozenset[str], inquiry: ContextRequest) -> list[Hit]:
-        linked = self._in_force(
-            self.shelf.linked(hit, audiences), audiences, inquiry, FetchResult("")
+    def _linked(self, hit: Hit, audiences: frozenset[str], request: ContextRequest) -> list[Hit]:
+        linked = self._applicable(
+            self.index.linked(hit, audiences), audiences, request, FetchResult("")
         )
-        return linked[:_LINKS_FOLLOWED]
+        return linked[:_MAX_LINKS_FOLLOWED]
 
     def _answer(
         self,
         query: str,
         hits: list[Hit],
         audiences: frozenset[str],
-        inquiry: ContextRequest,
-        haul: FetchResult,
+        request: ContextRequest,
+        result: FetchResult,
     ) -> None:
         answer = find_answer(query, hits, self.encoder, self.reranker)
-        while answer and (losers := self._settle(query, answer, hits, inquiry, haul)):
+        while answer and (losers := self._resolve_conflicts(query, answer, hits, request, result)):
             hits = [hit for hit in hits if id_of(hit) not in losers]
             answer = find_answer(query, hits, self.encoder, self.reranker)
         for hit in hits:
             if not answer or id_of(hit) != id_of(answer.hit):
-                haul.drop(id_of(hit), "ranked lower", hit.score)
-            elif haul.missing:
-                haul.drop(id_of(hit), "contradicted, and nothing settles it", hit.score)
+                result.drop(id_of(hit), "ranked lower", hit.score)
+            elif result.missing:
+                result.drop(id_of(hit), "contradicted, and nothing settles it", hit.score)
             elif answer.confidence < ANSWER_THRESHOLD:
                 why = f"closest, but unlikely to answer ({answer.confidence:.0%})"
-                haul.drop(id_of(hit), why, hit.score)
-            elif doubt := why_uncertain(hit.document.info, inquiry):
-                haul.lack("ambiguous", doubt).drop(id_of(hit), doubt, hit.score)
+                result.drop(id_of(hit), why, hit.score)
+            elif doubt := why_uncertain(hit.document.info, request):
+                result.lack("ambiguous", doubt).drop(id_of(hit), doubt, hit.score)
             else:
                 text = without_tables(answer.text)
-                evidence = self._evidence(haul.need, hit, text, passage=answer.passages[0])
-                haul.keep(evidence, f"answers ({answer.confidence:.0%})", hit.score)
-                for linked in self._linked(hit, audiences, inquiry):
-                    related = self._evidence(haul.need, linked, text_of(linked))
-                    haul.support(related, f"linked from {id_of(hit)}")
+                evidence = self._evidence(result.need, hit, text, passage=answer.passages[0])
+                result.keep(evidence, f"answers ({answer.confidence:.0%})", hit.score)
+                for linked in self._linked(hit, audiences, request):
+                    related = self._evidence(result.need, linked, text_of(linked))
+                    result.support(related, f"linked from {id_of(hit)}")
 
-    def _settle(
+    def _resolve_conflicts(
         self,
         query: str,
         answer: DocAnswer,
         hits: Sequence[Hit],
-        inquiry: ContextRequest,
-        haul: FetchResult,
+        request: ContextRequest,
+        result: FetchResult,
     ) -> set[str]:
         """Records any conflict about the answer, and returns the ids of the docs that lost it."""
-        if answer.hit.is_remote and answer.confidence < ANSWER_THRESHOLD:
+        if answer.hit.is_unrelated and answer.confidence < ANSWER_THRESHOLD:
             return set()
-        others = [hit for hit in hits if id_of(hit) != id_of(answer.hit)][:_RIVALS]
+        others = [hit for hit in hits if id_of(hit) != id_of(answer.hit)][:_MAX_COMPARED_DOCS]
         found = disagreements(query, answer.text, others, self.encoder)
         if not found:
             return set()
         docs = [answer.hit, *(each.rival for each in found)]
-        said = [found[0].ours, *(each.theirs for each in found)]
-        texts = (each.text for each in said)
-        sides: list[Side] = list(zip(docs, texts, positions(said), strict=True))
-        winners = resolve(sides, inquiry, haul)
+        statements = [found[0].ours, *(each.theirs for each in found)]
+        texts = (each.text for each in statements)
+        sides: list[Side] = list(zip(docs, texts, positions(statements), strict=True))
+        winners = resolve(sides, request, result)
         return {id_of(hit) for hit, _, _ in sides} - set(winners) if winners else set()
 
     def _extract(
         self,
         pattern: re.Pattern[str],
         hits: Sequence[Hit],
-        inquiry: ContextRequest,
-        haul: FetchResult,
+        request: ContextRequest,
+        result: FetchResult,
     ) -> None:
         stated: dict[str, Evidence] = {}
         sides: list[Side] = []
@@ -172,22 +172,22 @@ class DocFinder:
             if found := first_match(pattern, hit):
                 text, match = found
                 values = {name: typed(value) for name, value in match.groupdict().items()}
-                stated[id_of(hit)] = self._evidence(haul.need, hit, text, **values)
+                stated[id_of(hit)] = self._evidence(result.need, hit, text, **values)
                 sides.append((hit, match[0], str(values).casefold()))
             else:
-                haul.drop(id_of(hit), "does not state it", hit.score)
-        agreeing = resolve(sides, inquiry, haul) if sides else []
+                result.drop(id_of(hit), "does not state it", hit.score)
+        agreeing = resolve(sides, request, result) if sides else []
         for hit, _, _ in sides:
             if agreeing[:1] == [id_of(hit)] and (
-                doubt := why_uncertain(hit.document.info, inquiry)
+                doubt := why_uncertain(hit.document.info, request)
             ):
-                haul.lack("ambiguous", doubt).drop(id_of(hit), doubt, hit.score)
+                result.lack("ambiguous", doubt).drop(id_of(hit), doubt, hit.score)
             elif agreeing[:1] == [id_of(hit)]:
-                haul.keep(stated[id_of(hit)], "states it", hit.score)
+                result.keep(stated[id_of(hit)], "states it", hit.score)
             elif id_of(hit) in agreeing:
-                haul.drop(id_of(hit), f"agrees with {agreeing[0]}", hit.score)
+                result.drop(id_of(hit), f"agrees with {agreeing[0]}", hit.score)
             elif not agreeing:
-                haul.drop(id_of(hit), "contradicted, and nothing settles it", hit.score)
+                result.drop(id_of(hit), "contradicted, and nothing settles it", hit.score)
 
     def _language(self, hit: Hit) -> str:
         return re.split("[-_]", hit.document.info.language or self.default_language)[0].lower()
@@ -210,18 +210,18 @@ class DocFinder:
         )
 
 
-def _audiences(need: DocsNeed, inquiry: ContextRequest) -> frozenset[str]:
+def _audiences(need: DocsNeed, request: ContextRequest) -> frozenset[str]:
     if need.internal:
-        return frozenset({INTERNAL, audience("team", inquiry.team)})
-    return inquiry.profile.audiences
+        return frozenset({INTERNAL, audience("team", request.team)})
+    return request.profile.audiences
 
 
-def _distinct(hits: Sequence[Hit], haul: FetchResult) -> list[Hit]:
+def _without_duplicates(hits: Sequence[Hit], result: FetchResult) -> list[Hit]:
     """Only docs that the reader may see get here, so merging cannot widen an audience."""
     kept: list[Hit] = []
     for hit in hits:
         if twin := next((each for each in kept if repeats(each, hit)), None):
-            haul.drop(id_of(hit), f"repeats {id_of(twin)}", hit.score)
+            result.drop(id_of(hit), f"repeats {id_of(twin)}", hit.score)
         else:
             kept.append(hit)
     return kept

@@ -1,4 +1,4 @@
-"""Plans what a request needs, fetches only that, and refines it into findings."""
+"""Plans what a request needs, fetches only that, and combines it into findings."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from deskhand.domain.payloads import Interpretation, Request
 from deskhand.workspace.playbooks import DocsNeed, LogsNeed, Need, RecordsNeed, answers_ticket
 from deskhand.workspace.settings import Workspace
 
-_NEAR_THE_TOP = 5
+_TOP_RANKS = 5
 
 Rewrite = Callable[[str], str | None]
 
@@ -31,7 +31,7 @@ class Gatherer:
     def start(
         self,
         request: Request,
-        reading: Interpretation,
+        interpretation: Interpretation,
         profile: Profile,
         now: datetime,
         rewrite: Rewrite,
@@ -39,63 +39,68 @@ class Gatherer:
         """Sets the live calls going. The function returned does the rest while they run."""
         playbook = self.workspace.playbook(request.intent)
         team = playbook.team or self.workspace.settings.default_team
-        inquiry = ContextRequest.of(self.tenant, request.text, reading, profile, team, now)
+        context_request = ContextRequest.of(
+            self.tenant, request.text, interpretation, profile, team, now
+        )
         fetches = [
-            self._start(name, need, inquiry, rewrite) for name, need in playbook.plan.items()
+            self._start(name, need, context_request, rewrite)
+            for name, need in playbook.plan.items()
         ]
 
         def finish() -> Findings:
-            hauls = [fetch() for fetch in fetches]
-            findings = self._combined(request, hauls)
-            scope = build_scope(playbook, findings, reading, profile, now)
+            results = [fetch() for fetch in fetches]
+            findings = self._combined(request, results)
+            scope = build_scope(playbook, findings, interpretation, profile, now)
             facts, unknown = compute_facts(playbook, scope, findings.evidence, profile)
             found = {
                 "evidence": (*findings.evidence, *facts),
                 "missing": (*findings.missing, *unknown),
             }
-            supporting = [each for haul in hauls for each in haul.supporting]
+            supporting = [each for result in results for each in result.supporting]
             budget = self.workspace.settings.context.budget
             return pack(findings.model_copy(update=found), supporting, budget)
 
         return finish
 
     def _start(
-        self, name: str, need: Need, inquiry: ContextRequest, rewrite: Rewrite
+        self, name: str, need: Need, context_request: ContextRequest, rewrite: Rewrite
     ) -> Callable[[], FetchResult]:
         if isinstance(need, RecordsNeed):
-            return self.records.start(name, need, inquiry)
+            return self.records.start(name, need, context_request)
         if isinstance(need, DocsNeed):
-            return lambda: self._search(name, need, inquiry, rewrite)
-        return lambda: fetch_logs(name, need, inquiry, self.records, self.docs)
+            return lambda: self._search(name, need, context_request, rewrite)
+        return lambda: fetch_logs(name, need, context_request, self.records, self.docs)
 
     def _search(
-        self, name: str, need: DocsNeed, inquiry: ContextRequest, rewrite: Rewrite
+        self, name: str, need: DocsNeed, context_request: ContextRequest, rewrite: Rewrite
     ) -> FetchResult:
-        haul = self.docs.fetch(name, need, inquiry)
-        is_unanswered = answers_ticket(need) and haul.missing and haul.missing.cause == "not_found"
-        if is_unanswered and haul.retrieved and (query := rewrite(inquiry.text)):
-            again = self.docs.fetch(name, need, replace(inquiry, text=query))
+        result = self.docs.fetch(name, need, context_request)
+        is_unanswered = (
+            answers_ticket(need) and result.missing and result.missing.cause == "not_found"
+        )
+        if is_unanswered and result.retrieved and (query := rewrite(context_request.text)):
+            again = self.docs.fetch(name, need, replace(context_request, text=query))
             # A rewrite can drift into another question, so it only gets to choose among the docs
             # that the customer's own words found.
             # In another language those words may find nothing, and a person reads the translation.
             for doc in again.evidence:
                 if (
-                    doc.source_id in haul.retrieved[:_NEAR_THE_TOP]
-                    or doc.language != inquiry.language
+                    doc.source_id in result.retrieved[:_TOP_RANKS]
+                    or doc.language != context_request.language
                 ):
                     return again
-        return haul
+        return result
 
-    def _combined(self, request: Request, hauls: Sequence[FetchResult]) -> Findings:
+    def _combined(self, request: Request, results: Sequence[FetchResult]) -> Findings:
         plan = self.workspace.playbook(request.intent).plan
         return Findings(
             playbook=self.workspace.playbook_name(request.intent),
             plan=tuple(self._planned(name, need) for name, need in plan.items()),
-            retrieved=tuple(next((haul.retrieved for haul in hauls if haul.retrieved), ())),
-            evidence=tuple(each for haul in hauls for each in haul.evidence),
-            missing=tuple(haul.missing for haul in hauls if haul.missing),
-            conflicts=tuple(each for haul in hauls for each in haul.conflicts),
-            candidates=tuple(each for haul in hauls for each in haul.candidates),
+            retrieved=tuple(next((result.retrieved for result in results if result.retrieved), ())),
+            evidence=tuple(each for result in results for each in result.evidence),
+            missing=tuple(result.missing for result in results if result.missing),
+            conflicts=tuple(each for result in results for each in result.conflicts),
+            candidates=tuple(each for result in results for each in result.candidates),
         )
 
     def _planned(self, name: str, need: Need) -> PlannedNeed:

@@ -21,7 +21,7 @@ from deskhand.domain.records import CUSTOMERS_KIND, Record
 from deskhand.text.redaction.masking import mask_secrets
 from deskhand.workspace.settings import SourceSettings
 
-_MOST_CALLS_AT_ONCE = 256
+_MAX_CONCURRENT_CALLS = 256
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class LiveSource:
         self._kind, self._source, self._settings = kind, source, settings
         self.fingerprint = settings.fingerprint
         # A source that never returns would otherwise collect threads without end.
-        self._slots = threading.Semaphore(_MOST_CALLS_AT_ONCE)
+        self._slots = threading.Semaphore(_MAX_CONCURRENT_CALLS)
 
     def serves(self, tenant: str) -> bool:
         return tenant in self._settings.tenants

@@ -13,33 +13,37 @@ from deskhand.domain.evidence import Evidence
 from deskhand.domain.records import LogLine
 from deskhand.workspace.playbooks import LogsNeed
 
-_MOST_FACTS = 20
+_MAX_FACTS = 20
 _CODES_EXPLAINED = 3
 
 
 def fetch_logs(
-    name: str, need: LogsNeed, inquiry: ContextRequest, records: RecordFinder, docs: DocFinder
+    name: str, need: LogsNeed, request: ContextRequest, records: RecordFinder, docs: DocFinder
 ) -> FetchResult:
-    haul, customer_id = FetchResult(name), inquiry.profile.customer_id
+    result, customer_id = FetchResult(name), request.profile.customer_id
     if customer_id is None:
-        return haul.lack("not_permitted", UNVERIFIED)
-    since = inquiry.written_at - need.within
-    lines = records.notable_log_lines(inquiry.tenant, customer_id, since, inquiry.now)
-    requests = {each.casefold() for each in inquiry.fields.get(need.request_id or "", ())}
+        return result.lack("not_permitted", UNVERIFIED)
+    since = request.written_at - need.within
+    lines = records.notable_log_lines(request.tenant, customer_id, since, request.now)
+    requests = {each.casefold() for each in request.fields.get(need.request_id or "", ())}
     if requests:
         lines = [line for line in lines if (line.request_id or "").casefold() in requests]
     for key, repeats in folded(lines).items():
         fact = _fact(name, key, repeats)
         if need.codes and key not in {code.upper() for code in need.codes}:
-            haul.drop(fact.source_id, "not a code that the playbook asks for")
-        elif len(haul.evidence) >= _MOST_FACTS:
-            haul.drop(fact.source_id, "older than the others")
+            result.drop(fact.source_id, "not a code that the playbook asks for")
+        elif len(result.evidence) >= _MAX_FACTS:
+            result.drop(fact.source_id, "older than the others")
         else:
-            haul.keep(fact, fact.title)
-    for fact in haul.evidence[:_CODES_EXPLAINED]:
-        if (code := fact.values["code"]) and (doc := docs.explaining(str(code), inquiry)):
-            haul.support(doc, f"explains {code}")
-    return haul if haul.evidence else haul.lack("not_found", "nothing in the customer's recent log")
+            result.keep(fact, fact.title)
+    for fact in result.evidence[:_CODES_EXPLAINED]:
+        if (code := fact.values["code"]) and (doc := docs.explaining(str(code), request)):
+            result.support(doc, f"explains {code}")
+    return (
+        result
+        if result.evidence
+        else result.lack("not_found", "nothing in the customer's recent log")
+    )
 
 
 def folded(lines: Sequence[LogLine]) -> dict[str, list[LogLine]]:

@@ -53,15 +53,15 @@ class RecordFinder:
         return lambda: _profile(sender, rows)
 
     def start(
-        self, name: str, need: RecordsNeed, inquiry: ContextRequest
+        self, name: str, need: RecordsNeed, request: ContextRequest
     ) -> Callable[[], FetchResult]:
-        profile = inquiry.profile
+        profile = request.profile
         if profile.customer_id is None:
             return lambda: FetchResult(name).lack("not_permitted", UNVERIFIED)
-        fields = {field: values[0] for field, values in inquiry.fields.items() if values}
-        lookup = Lookup(inquiry.tenant, profile.customer_id, profile.value("email"), fields)
-        rows = self._start(need.kind or name, lookup, inquiry.now)
-        return lambda: _haul(name, need, inquiry, rows)
+        fields = {field: values[0] for field, values in request.fields.items() if values}
+        lookup = Lookup(request.tenant, profile.customer_id, profile.value("email"), fields)
+        rows = self._start(need.kind or name, lookup, request.now)
+        return lambda: _fetch_result(name, need, request, rows)
 
     def _start(self, kind: str, lookup: Lookup, now: datetime) -> FetchedRecords:
         source, notes = self.live.get(kind), self.notes or ReadRecorder()
@@ -69,7 +69,7 @@ class RecordFinder:
             fields = json.dumps(dict(lookup.fields), sort_keys=True, ensure_ascii=False)
             about = (kind, lookup.customer_id, lookup.email, fields, source.fingerprint)
             wait = source.start(lookup, now)
-            return lambda: _raising(notes.answer(LIVE, about, lambda: _rows_or_why(wait)))
+            return lambda: _raise_if_error(notes.answer(LIVE, about, lambda: _rows_or_error(wait)))
         whose = (kind, lookup.customer_id, None if lookup.customer_id else lookup.email)
         return lambda: notes.answer(RECORDS, whose, lambda: self._imported(kind, lookup))
 
@@ -83,14 +83,14 @@ def is_notable(line: LogLine) -> bool:
     return bool(line.code) or line.level.casefold() not in ROUTINE_LEVELS
 
 
-def _rows_or_why(wait: FetchedRecords) -> list[Record] | str:
+def _rows_or_error(wait: FetchedRecords) -> list[Record] | str:
     try:
         return wait()
     except SourceDownError as error:
         return str(error)
 
 
-def _raising(answer: list[Record] | str) -> list[Record]:
+def _raise_if_error(answer: list[Record] | str) -> list[Record]:
     if isinstance(answer, str):
         raise SourceDownError(answer)
     return answer
@@ -112,54 +112,56 @@ def _profile(sender: Customer, rows: FetchedRecords) -> Profile:
     return Profile(customer_id=found[0].customer_id, record=_evidence("customer", found[0]))
 
 
-def _haul(
-    name: str, need: RecordsNeed, inquiry: ContextRequest, rows: FetchedRecords
+def _fetch_result(
+    name: str, need: RecordsNeed, request: ContextRequest, rows: FetchedRecords
 ) -> FetchResult:
-    haul, kind = FetchResult(name), need.kind or name
+    result, kind = FetchResult(name), need.kind or name
     try:
         records = rows()
     except SourceDownError as error:
-        return haul.lack("source_down", str(error))
+        return result.lack("source_down", str(error))
     if len(records) > MAX_ROWS:
-        return haul.lack("too_large", f"the customer has more than {MAX_ROWS} {kind}")
+        return result.lack("too_large", f"the customer has more than {MAX_ROWS} {kind}")
     # Only this customer's rows were read, so another's order number finds what an unknown one does.
-    named = [record for record in records if _is_named(record, need, inquiry)]
-    ages = (why_stale(record.updated_at, need.max_age, inquiry.now) for record in named)
+    named = [record for record in records if _is_named(record, need, request)]
+    ages = (why_stale(record.updated_at, need.max_age, request.now) for record in named)
     if not named:
-        haul.lack("not_found", f"none of the customer's {kind} matches")
-    elif _names_more(named, need, inquiry):
-        haul.lack("ambiguous", f"only some of the {kind} that the ticket names are the customer's")
+        result.lack("not_found", f"none of the customer's {kind} matches")
+    elif _names_more(named, need, request):
+        result.lack(
+            "ambiguous", f"only some of the {kind} that the ticket names are the customer's"
+        )
     elif stale := next(filter(None, ages), None):
-        haul.lack("stale", stale)
+        result.lack("stale", stale)
     elif need.one and len(named) > 1:
-        haul.lack("ambiguous", f"{len(named)} of the customer's {kind} match")
-    _sort_out(records, {id(record) for record in named}, haul)
-    return haul
+        result.lack("ambiguous", f"{len(named)} of the customer's {kind} match")
+    _record_candidates(records, {id(record) for record in named}, result)
+    return result
 
 
-def _sort_out(records: list[Record], named: set[int], haul: FetchResult) -> None:
+def _record_candidates(records: list[Record], named: set[int], result: FetchResult) -> None:
     for record in records:
         if id(record) not in named:
-            haul.drop(_source_id(record), "not the one that the ticket names")
-        elif haul.missing:
-            haul.drop(_source_id(record), haul.missing.detail)
+            result.drop(_source_id(record), "not the one that the ticket names")
+        elif result.missing:
+            result.drop(_source_id(record), result.missing.detail)
         else:
-            haul.keep(_evidence(haul.need, record), "the customer's own")
+            result.keep(_evidence(result.need, record), "the customer's own")
 
 
-def _is_named(record: Record, need: RecordsNeed, inquiry: ContextRequest) -> bool:
+def _is_named(record: Record, need: RecordsNeed, request: ContextRequest) -> bool:
     cells = {"id": record.id, **record.values}
     return all(
-        _plain(cells.get(column)) in set(map(_plain, inquiry.fields[field]))
+        _plain(cells.get(column)) in set(map(_plain, request.fields[field]))
         for column, field in need.match.items()
-        if inquiry.fields.get(field)
+        if request.fields.get(field)
     )
 
 
-def _names_more(named: list[Record], need: RecordsNeed, inquiry: ContextRequest) -> bool:
+def _names_more(named: list[Record], need: RecordsNeed, request: ContextRequest) -> bool:
     rows = [{"id": record.id, **record.values} for record in named]
     return any(
-        set(map(_plain, inquiry.fields.get(field, ()))) - {_plain(row.get(column)) for row in rows}
+        set(map(_plain, request.fields.get(field, ()))) - {_plain(row.get(column)) for row in rows}
         for column, field in need.match.items()
     )
 

@@ -1,4 +1,4 @@
-"""One request, as the sources are asked about it, and what each gives back."""
+"""The request that context is fetched for, and the result of each fetch."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -24,13 +24,22 @@ class ContextRequest:
         cls,
         tenant: str,
         text: str,
-        reading: Interpretation,
+        interpretation: Interpretation,
         profile: Profile,
         team: str,
         now: datetime,
     ) -> Self:
-        language = reading.signals.language
-        return cls(tenant, text, language, reading.fields, profile, team, reading.written_at, now)
+        language = interpretation.signals.language
+        return cls(
+            tenant,
+            text,
+            language,
+            interpretation.fields,
+            profile,
+            team,
+            interpretation.written_at,
+            now,
+        )
 
 
 @dataclass

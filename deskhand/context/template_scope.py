@@ -35,15 +35,17 @@ class _Fields(dict[str, str | None]):
 def build_scope(
     playbook: Playbook,
     findings: Findings,
-    reading: Interpretation,
+    interpretation: Interpretation,
     profile: Profile,
     now: datetime,
 ) -> dict[str, Any]:
     """A name is left out when its value is unknown, so that using it fails instead of guessing."""
     scope: dict[str, Any] = {
-        "customer": _customer(reading, profile),
-        "fields": _Fields({name: values[0] for name, values in reading.fields.items() if values}),
-        "ticket": reading.signals.model_dump(include={"language", "sentiment", "urgent"}),
+        "customer": _customer(interpretation, profile),
+        "fields": _Fields(
+            {name: values[0] for name, values in interpretation.fields.items() if values}
+        ),
+        "ticket": interpretation.signals.model_dump(include={"language", "sentiment", "urgent"}),
         "now": now,
     }
     served = by_need(findings.evidence)
@@ -78,14 +80,16 @@ def picked_rows(fact: Evidence) -> list[str]:
     return [str(id) for id in picked] if isinstance(picked, list) else [str(picked)]
 
 
-def given_name(reading: Interpretation, profile: Profile) -> str | None:
+def given_name(interpretation: Interpretation, profile: Profile) -> str | None:
     """A sender chooses their own display name, so only one that looks like a name is repeated."""
-    name = profile.value("first_name") or profile.value("name") or reading.customer.name or ""
+    name = (
+        profile.value("first_name") or profile.value("name") or interpretation.customer.name or ""
+    )
     first = name.split()[0] if _PLAIN_NAME.fullmatch(name.strip()) else ""
     return first if first and "." not in first else None
 
 
-def _customer(reading: Interpretation, profile: Profile) -> dict[str, Any]:
+def _customer(interpretation: Interpretation, profile: Profile) -> dict[str, Any]:
     values = profile.record.values if profile.record else {}
-    name = given_name(reading, profile)
+    name = given_name(interpretation, profile)
     return {"name": name, **values, "verified": profile.customer_id is not None}

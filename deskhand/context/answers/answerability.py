@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from deskhand.context.answers.question_types import misses_the_point
 from deskhand.context.answers.quotes import overlaps, quote
 from deskhand.context.search.hits import Hit
-from deskhand.context.search.scoring import SHORT_QUESTION, short_pair, trust_in_words
+from deskhand.context.search.scoring import SHORT_QUESTION, lexical_weight, short_pair
 from deskhand.context.search.section_roles import SectionRole, role
 from deskhand.context.search.terms import identifiers, stems, terms
 from deskhand.domain.documents import Passage
@@ -18,7 +18,7 @@ from deskhand.text.quantities import find_quantities
 ANSWER_THRESHOLD = 0.7
 
 _NEARBY = 8
-_MOST_READ = 3
+_MAX_PASSAGES_READ = 3
 _UNRELATED = 0.25
 # The lead over the next doc that multiplies the odds of being the right one by e. Scores spread
 # further as words count for more.
@@ -48,16 +48,16 @@ def find_answer(
     if not hits or not stems(query) or hits[0].similarity < _UNRELATED:
         return None
     hit = hits[0]
-    standing = _standing(query, hits)
-    # Reading cannot lift the confidence above the standing, so a lost cause is not read.
-    if standing >= ANSWER_THRESHOLD:
+    chance_of_being_best = _chance_of_being_best(query, hits)
+    # Skip the reranker when its score could not lift the confidence to the threshold.
+    if chance_of_being_best >= ANSWER_THRESHOLD:
         matched, relevance = _read(query, hit, reranker)
     else:
         matched, relevance = _skim(query, hit, encoder), None
     found = quote(query, hit.document.passages, matched)
     if found is None:
         return None
-    confidence = min(standing, _logistic(_answer_odds(query, hit, relevance)))
+    confidence = min(chance_of_being_best, _logistic(_answer_odds(query, hit, relevance)))
     title = hit.document.info.title
     sources = [hit.document.passages[at] for at in (matched, *found.passages)]
     if len(query) <= SHORT_QUESTION and misses_the_point(query, found.text, title, sources):
@@ -67,8 +67,8 @@ def find_answer(
     )
 
 
-def _standing(query: str, hits: Sequence[Hit]) -> float:
-    unit = _LEAD_UNIT + _LEAD_UNIT_FOR_WORDS * trust_in_words(len(set(terms(query))))
+def _chance_of_being_best(query: str, hits: Sequence[Hit]) -> float:
+    unit = _LEAD_UNIT + _LEAD_UNIT_FOR_WORDS * lexical_weight(len(set(terms(query))))
     leads = (max(hits[0].score - hit.score, -1.0) for hit in hits[1:])
     return 1 / (1 + _RIVAL_WEIGHT * sum(math.exp(-lead / unit) for lead in leads))
 
@@ -95,7 +95,7 @@ def _names_another_code(query: str, hit: Hit) -> bool:
 
 def _read(query: str, hit: Hit, reranker: Reranker) -> tuple[int, float | None]:
     """The passage most like the question, and the reranker's log-odds for it if they matter."""
-    passages, likely = hit.document.passages, _likely(query, hit)[:_MOST_READ]
+    passages, likely = hit.document.passages, _likely(query, hit)[:_MAX_PASSAGES_READ]
     is_clear = _logistic(_answer_odds(query, hit, _POOR_RELEVANCE)) >= ANSWER_THRESHOLD
     if len(query) > SHORT_QUESTION:
         pair = short_pair(query, hit.document, hit.passage)
@@ -111,8 +111,8 @@ def _skim(query: str, hit: Hit, encoder: Encoder) -> int:
 
     It matters only by a quantity that a rival contradicts, since that rival may then be ruled out.
     """
-    passages, likely = hit.document.passages, _likely(query, hit)[:_MOST_READ]
-    if len(query) > SHORT_QUESTION or len(likely) == 1 or hit.is_remote:
+    passages, likely = hit.document.passages, _likely(query, hit)[:_MAX_PASSAGES_READ]
+    if len(query) > SHORT_QUESTION or len(likely) == 1 or hit.is_unrelated:
         return likely[0]
     if not any(figure.unit for at in likely for figure in find_quantities(passages[at].text)):
         return likely[0]

@@ -20,7 +20,7 @@ from deskhand.domain.documents import Passage
 from deskhand.text.markup.markdown import readable, sentence_spans, spelled_out, table
 
 _QUOTE_LENGTH = 700
-_MOST_STEP_SECTIONS = 12
+_MAX_STEP_SECTIONS = 12
 _NEARBY = 10
 _NUMBERED = re.compile(r"^ {0,3}(?:\d{1,2}[.)] |\W{0,2}Step \d)", re.MULTILINE)
 _STEP_HEADING = re.compile(r"(?:step \d+\b|\d+[.)] )", re.IGNORECASE)
@@ -136,7 +136,7 @@ def _step_sections(passages: Sequence[Passage], start: int) -> tuple[int, ...]:
         first -= 1
     while is_step(last + 1):
         last += 1
-    return tuple(range(first, last + 1)) if last - first < _MOST_STEP_SECTIONS else ()
+    return tuple(range(first, last + 1)) if last - first < _MAX_STEP_SECTIONS else ()
 
 
 def _with_continuation(passages: Sequence[Passage], start: int) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""A quick first look at every vector, through the signs of its components.
+"""Binary quantisation: picks candidate docs by the signs of their vectors' components.
 
 That reads a thirty-second of the memory that a matrix product does, and the index needs no second
 copy of the vectors. The docs that it picks are then scored exactly.

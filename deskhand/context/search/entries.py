@@ -9,29 +9,29 @@ from deskhand.domain.documents import IndexedDocument
 from deskhand.text.markup.markdown import readable
 
 # Words are counted by the page, so that a manual does not match by sheer size.
-_STRETCH_LENGTH = 3_000
+_SEGMENT_LENGTH = 3_000
 
 
 @dataclass(frozen=True, slots=True)
 class IndexEntry:
     document: IndexedDocument
     signs: Signs
-    stretches: tuple[Counts, ...]
+    segments: tuple[Counts, ...]
     bounds: tuple[int, ...]
-    """Stretch n holds the passages from bounds[n] up to bounds[n + 1]."""
+    """Segment n holds the passages from bounds[n] up to bounds[n + 1]."""
 
 
 def entry_for(document: IndexedDocument, earlier: IndexEntry | None) -> IndexEntry:
     if earlier and earlier.document is document:
         return earlier
     if earlier and _texts(earlier.document) == _texts(document):
-        return IndexEntry(document, signs(document.vectors), earlier.stretches, earlier.bounds)
+        return IndexEntry(document, signs(document.vectors), earlier.segments, earlier.bounds)
     bounds = _bounds(document)
-    stretches = tuple(
-        Counts.of(terms(_stretch_text(document, range(start, end))))
+    segments = tuple(
+        Counts.of(terms(_segment_text(document, range(start, end))))
         for start, end in zip(bounds, bounds[1:], strict=False)  # noqa: RUF007
     )
-    return IndexEntry(document, signs(document.vectors), stretches, bounds)
+    return IndexEntry(document, signs(document.vectors), segments, bounds)
 
 
 def _texts(document: IndexedDocument) -> object:
@@ -41,14 +41,14 @@ def _texts(document: IndexedDocument) -> object:
 def _bounds(document: IndexedDocument) -> tuple[int, ...]:
     starts, length = [0], 0
     for position, passage in enumerate(document.passages):
-        if length and length + len(passage.text) > _STRETCH_LENGTH:
+        if length and length + len(passage.text) > _SEGMENT_LENGTH:
             starts.append(position)
             length = 0
         length += len(passage.text)
     return (*starts, len(document.passages))
 
 
-def _stretch_text(document: IndexedDocument, positions: range) -> str:
+def _segment_text(document: IndexedDocument, positions: range) -> str:
     passages = document.passages[positions.start : positions.stop]
     headings = dict.fromkeys(heading for passage in passages for heading in passage.headings)
     asked = (v.text for v in document.views if v.kind == "question" and v.passage in positions)

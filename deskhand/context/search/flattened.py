@@ -21,7 +21,7 @@ _SURE_SEAM = re.compile(
     rf"|[a-z]{{3}}(?=[A-Z][a-z]){_OPENERS}(?::| [a-z])|[.:] To [a-z][^.:\n]{{3,120}}:\s"
 )
 _GLUED = re.compile(rf" [a-z]{{2,30}}[.?!](?=(?:{_OPENERS}|{STEP_OPENING}) [A-Za-z])")
-_FEWEST_SEAMS = 2
+_MIN_SEAMS = 2
 _CHARACTERS_A_SEAM = 1_000
 _MARKDOWN = re.compile(r"^(?:#{2,6} | *(?:[-*+]|\d+\.) |\|)|`", re.MULTILINE)
 
@@ -49,7 +49,7 @@ _SEAM = "\0"
 
 def restored(text: str) -> str:
     """The text as Markdown if it was flattened, and otherwise unchanged."""
-    needed = max(_FEWEST_SEAMS, len(text) / _CHARACTERS_A_SEAM)
+    needed = max(_MIN_SEAMS, len(text) / _CHARACTERS_A_SEAM)
     if len(_SURE_SEAM.findall(text)) < needed or _MARKDOWN.search(text) or _SEAM in text:
         return text
     words = Counter(word.lower() for word in _WORD.findall(text))

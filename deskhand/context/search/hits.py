@@ -23,7 +23,7 @@ class Hit:
     """The doc's word score, as a share of what holding each of the query's terms would earn."""
 
     @property
-    def is_remote(self) -> bool:
+    def is_unrelated(self) -> bool:
         """Neither meaning nor words tie it to the query, so it is not worth a model's time."""
         return self.similarity < _NEAR and self.overlap < _SHARES_WORDS
 

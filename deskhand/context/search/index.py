@@ -9,21 +9,21 @@ from deskhand.context.answers.code_mentions import explanation
 from deskhand.context.search.dense import SignIndex
 from deskhand.context.search.entries import IndexEntry, entry_for
 from deskhand.context.search.hits import Hit
-from deskhand.context.search.lexical import Flags, Scores, WordIndex
+from deskhand.context.search.lexical import Bm25Index, Flags, Scores
 from deskhand.context.search.links import LinkTargets
 from deskhand.context.search.scoring import (
     Weights,
+    lexical_weight,
     nearest,
     ranked,
-    settle_close_call,
-    trust_in_words,
+    rerank_near_ties,
 )
 from deskhand.context.search.terms import identifiers, stems, terms
 from deskhand.domain.documents import IndexedDocument
 from deskhand.domain.models import Encoder, Reranker
 
 _CANDIDATES = 50
-_MOST_MENTIONS = 10
+_MAX_MENTIONS = 10
 _BOOST = 0.03
 
 
@@ -48,9 +48,9 @@ class DocIndex:
             entry_for(documents[at], earlier.get(documents[at].info.id))
             for at in np.flatnonzero(self._searchable).tolist()
         ]
-        self._sizes = np.array([len(each.stretches) for each in self._entries], dtype=np.intp)
+        self._sizes = np.array([len(each.segments) for each in self._entries], dtype=np.intp)
         self._starts = np.cumsum(self._sizes) - self._sizes
-        self._words = WordIndex([part for each in self._entries for part in each.stretches])
+        self._words = Bm25Index([part for each in self._entries for part in each.segments])
         self._signs = SignIndex([each.signs for each in self._entries])
         self._links = LinkTargets([each.document.info for each in self._entries])
 
@@ -70,7 +70,7 @@ class DocIndex:
         words = np.maximum.reduceat(matches.scores, self._starts)
         count = max(limit, _CANDIDATES)
         near = _best(self._signs.agreement(vector), permitted, count)
-        weights, most, possible = self._weights, float(words.max()), sum(matches.rarity.values())
+        weights, most, possible = self._weights, float(words.max()), sum(matches.idf.values())
         hits = []
         for at in np.union1d(near, _best(words, words > 0, count)).tolist():
             document, matched = self._entries[at].document, float(words[at])
@@ -79,26 +79,26 @@ class DocIndex:
             score += _BOOST * (boosts or {}).get(document.info.id, 0.0)
             hit = Hit(document, view.passage, score, (view.kind,), similarity)
             if matched:
-                score += weights.words * trust_in_words(len(matches.rarity)) * matched / most
+                score += weights.words * lexical_weight(len(matches.idf)) * matched / most
                 kinds = (view.kind, "words")
                 hit = Hit(document, view.passage, score, kinds, similarity, matched / possible)
             hits.append(hit)
         hits = ranked(hits)
         if self._reranker and weights.reranker:
-            hits = settle_close_call(query, hits, self._reranker, weights.reranker)
+            hits = rerank_near_ties(query, hits, self._reranker, weights.reranker)
         return hits[:limit]
 
     def mentioning(self, identifier: str, allowed: NDArray[np.bool_]) -> list[Hit]:
         """The docs that hold exactly this code, with those that explain it first."""
-        stretches = np.repeat(self._permitted(allowed), self._sizes)
+        segments = np.repeat(self._permitted(allowed), self._sizes)
         wanted = identifiers(identifier) or stems(identifier)
-        if not wanted or not stretches.any():
+        if not wanted or not segments.any():
             return []
-        matches = self._words.match(wanted, stretches)
+        matches = self._words.match(wanted, segments)
         words = np.maximum.reduceat(matches.scores, self._starts)
         likely = _best(words, words > 0, _CANDIDATES).tolist()
         found = (explanation(self._entries[at].document, identifier) for at in likely)
-        return ranked([hit for hit in found if hit])[:_MOST_MENTIONS]
+        return ranked([hit for hit in found if hit])[:_MAX_MENTIONS]
 
     def linked(self, hit: Hit, allowed: NDArray[np.bool_]) -> list[Hit]:
         """The permitted docs that the hit's passage links to, in the order of the links."""

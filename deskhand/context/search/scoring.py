@@ -14,9 +14,9 @@ SHORT_QUESTION = 200
 _SELF_CONTAINED = ("summary", "row")
 # However unlike the opening of a long manual is, one of its chapters must be able to win.
 _WIDEST_GAP = 0.2
-_TERMS_FOR_HALF_TRUST = 8
-_CLOSE_CALL = 0.03
-_MOST_CONTENDERS = 3
+_TERMS_FOR_HALF_WEIGHT = 8
+_NEAR_TIE = 0.03
+_MAX_RERANKED = 3
 
 
 @dataclass(frozen=True)
@@ -37,22 +37,22 @@ def nearest(document: IndexedDocument, vector: Vectors) -> tuple[View, float, fl
     return document.views[cosines.index(best)], best, max([best - _WIDEST_GAP, *topics])
 
 
-def trust_in_words(term_count: int) -> float:
+def lexical_weight(term_count: int) -> float:
     """Some wrong doc holds all of a short question's words, while the right one has synonyms."""
-    return term_count / (term_count + _TERMS_FOR_HALF_TRUST)
+    return term_count / (term_count + _TERMS_FOR_HALF_WEIGHT)
 
 
 def ranked(hits: Sequence[Hit]) -> list[Hit]:
     return sorted(hits, key=lambda hit: (-hit.score, hit.document.info.id))
 
 
-def settle_close_call(query: str, hits: list[Hit], reranker: Reranker, weight: float) -> list[Hit]:
+def rerank_near_ties(query: str, hits: list[Hit], reranker: Reranker, weight: float) -> list[Hit]:
     """The reranker costs as much as the encoder for each doc, so it only breaks near-ties.
 
     Of a long ticket it would read too little to know better than the words do.
     """
-    close = [hit for hit in hits[:_MOST_CONTENDERS] if hits[0].score - hit.score < _CLOSE_CALL]
-    if len(query) > SHORT_QUESTION or len(close) < 2 or all(hit.is_remote for hit in close):
+    close = [hit for hit in hits[:_MAX_RERANKED] if hits[0].score - hit.score < _NEAR_TIE]
+    if len(query) > SHORT_QUESTION or len(close) < 2 or all(hit.is_unrelated for hit in close):
         return hits
     odds = reranker.score([short_pair(query, hit.document, hit.passage) for hit in close]).tolist()
     raised = [

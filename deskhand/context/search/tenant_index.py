@@ -1,4 +1,4 @@
-"""Each tenant's searchable docs, kept in step with the library."""
+"""Each tenant's searchable docs, kept in step with the document store."""
 
 import copy
 import time
@@ -34,7 +34,7 @@ class TenantIndex:
         document_store: DocumentRepository,
     ) -> None:
         self.index, self.mark = index, mark
-        self._notes: ReadRecorder | None = None
+        self._recorder: ReadRecorder | None = None
         self._tenant, self._document_store = tenant, document_store
         counts = Counter(approval.doc_id for approval in approvals)
         self._boosts = {id: count / (count + 1) for id, count in counts.items()}
@@ -48,20 +48,21 @@ class TenantIndex:
         self._positions = {name: np.array(each) for name, each in positions.items()}
 
     def noting(self, notes: ReadRecorder) -> "TenantIndex":
-        shelf = copy.copy(self)
-        shelf._notes, notes.shelf = notes, self.mark
-        return shelf
+        """A copy that records its version and its database reads, for replay."""
+        recording = copy.copy(self)
+        recording._recorder, notes.shelf = notes, self.mark
+        return recording
 
     def search(self, query: str, audiences: Collection[str], limit: int) -> list[Hit]:
         hits = self.index.search(query, self._allowed(audiences), limit, self._boosts)
-        return self._confirmed(hits, audiences)
+        return self._still_visible(hits, audiences)
 
     def mentioning(self, identifier: str, audiences: Collection[str]) -> list[Hit]:
         hits = self.index.mentioning(identifier, self._allowed(audiences))
-        return self._confirmed(hits, audiences)
+        return self._still_visible(hits, audiences)
 
     def linked(self, hit: Hit, audiences: Collection[str]) -> list[Hit]:
-        return self._confirmed(self.index.linked(hit, self._allowed(audiences)), audiences)
+        return self._still_visible(self.index.linked(hit, self._allowed(audiences)), audiences)
 
     def closed_texts(self, query: str, audiences: Collection[str], limit: int) -> list[str]:
         """The nearest docs that such a reader may not see. Only for finding leaks in a reply."""
@@ -77,8 +78,8 @@ class TenantIndex:
             allowed[self._positions[name]] = True
         return allowed
 
-    def _confirmed(self, hits: list[Hit], audiences: Collection[str]) -> list[Hit]:
-        """The database has the last word on who may see a doc, and on which version is current."""
+    def _still_visible(self, hits: list[Hit], audiences: Collection[str]) -> list[Hit]:
+        """The index may lag, so the database is asked again about audiences and versions."""
         versions = {hit.document.info.id: hit.document.version for hit in hits}
 
         def withdrawn() -> list[str]:
@@ -87,16 +88,16 @@ class TenantIndex:
             )
             return [id for id, version in versions.items() if current.get(id) != version]
 
-        gone = (self._notes or ReadRecorder()).answer(WITHDRAWN, (digest(versions),), withdrawn)
+        gone = (self._recorder or ReadRecorder()).answer(WITHDRAWN, (digest(versions),), withdrawn)
         return [hit for hit in hits if hit.document.info.id not in gone]
 
 
 @dataclass(frozen=True)
-class _Built:
-    shelf: TenantIndex
+class _CacheEntry:
+    tenant_index: TenantIndex
     documents: dict[str, IndexedDocument]
     revisions: tuple[int, int]
-    rest_until: float
+    next_rebuild_at: float
 
 
 class IndexCache:
@@ -110,19 +111,21 @@ class IndexCache:
     ) -> None:
         self._may_lag = may_lag
         self._document_store, self._encoder, self._reranker = document_store, encoder, reranker
-        self._built: dict[str, _Built] = {}
+        self._entries: dict[str, _CacheEntry] = {}
 
     def current(self, tenant: str) -> TenantIndex:
-        revisions, built = self._document_store.revisions(tenant), self._built.get(tenant)
+        revisions, built = self._document_store.revisions(tenant), self._entries.get(tenant)
         if (
             built is None
             or built.revisions[0] != revisions[0]
-            or (built.revisions != revisions and time.monotonic() >= built.rest_until)
+            or (built.revisions != revisions and time.monotonic() >= built.next_rebuild_at)
         ):
-            built = self._built[tenant] = self._build(tenant, revisions, built)
-        return built.shelf
+            built = self._entries[tenant] = self._build(tenant, revisions, built)
+        return built.tenant_index
 
-    def _build(self, tenant: str, revisions: tuple[int, int], before: _Built | None) -> _Built:
+    def _build(
+        self, tenant: str, revisions: tuple[int, int], before: _CacheEntry | None
+    ) -> _CacheEntry:
         started = time.monotonic()
         documents = self._document_store.load(
             tenant, revisions[0], before.documents if before else {}
@@ -135,9 +138,9 @@ class IndexCache:
             _with_questions(documents, approvals),
             self._encoder,
             self._reranker,
-            before.shelf.index if before else None,
+            before.tenant_index.index if before else None,
         )
-        return _Built(
+        return _CacheEntry(
             TenantIndex(tenant, mark, index, approvals, self._document_store),
             {document.info.id: document for document in documents},
             revisions,

@@ -11,7 +11,7 @@ _SIGNS = "\u3040-\u30ff\u4e00-\u9fff"
 _WORD = re.compile(rf"[{_SIGNS}]|[^\W_{_SIGNS}]+")
 _COMPOUND = re.compile(r"[a-z0-9]+(?:[-._][a-z0-9]+)*")
 _DIGIT_OR_UNDERSCORE = re.compile(r"[\d_]")
-# In a few docs, rarity alone cannot tell these from words that matter.
+# In a few docs, idf alone cannot tell these from words that matter.
 _FUNCTION_WORDS = """
     a about after again all also am an and any are as at be because been before being but by can
     cannot cant could d dear did didn do does doesn doing don dont for from had has have having he
@@ -21,18 +21,18 @@ _FUNCTION_WORDS = """
     will with would you your
 """
 # Each step of a search asks for the question's terms again.
-_TEXTS_REMEMBERED = 32
-_IGNORED = frozenset(_FUNCTION_WORDS.split())
+_CACHE_SIZE = 32
+_STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
 
 
-@lru_cache(maxsize=_TEXTS_REMEMBERED)
+@lru_cache(maxsize=_CACHE_SIZE)
 def stems(text: str) -> tuple[str, ...]:
-    words = [word for word in _WORD.findall(_folded(text)) if word not in _IGNORED]
+    words = [word for word in _WORD.findall(_folded(text)) if word not in _STOP_WORDS]
     # A stemmer must not be shared between threads, and one with no cache is cheap to make.
     return tuple(Stemmer.Stemmer("english", 0).stemWords(words))
 
 
-@lru_cache(maxsize=_TEXTS_REMEMBERED)
+@lru_cache(maxsize=_CACHE_SIZE)
 def identifiers(text: str) -> tuple[str, ...]:
     """Codes, versions and SKUs, spelled so that "E-4821" and "e4821" are the same."""
     compounds = _COMPOUND.findall(_folded(text))
