@@ -58,7 +58,7 @@ def closed_port():
 
 def test_the_walk_in_the_docs_works(desk):
     """Writes each file that the page shows, and runs each of its commands."""
-    page = (ROOT / "docs/getting-started.md").read_text()
+    page = (ROOT / "docs/tutorial.md").read_text()
     desk.variables["DESKHAND_WORKSPACE"] = ""
     output = ""
     for language, name, body in re.findall(

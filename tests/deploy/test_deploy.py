@@ -94,12 +94,12 @@ def test_the_dashboard_alerts_and_manual_name_exactly_the_metrics_that_exist(met
     suffixes = {"counter": "_total", "histogram": "_bucket", "gauge": ""}
     families = [each for each in metrics.registry.collect() if each.name.startswith("deskhand")]
     watched = "".join(each.read_text() for each in (DEPLOY / "monitoring").iterdir())
-    manual = (ROOT / "docs/operations.md").read_text()
+    manual = (ROOT / "docs/reference/metrics.md").read_text()
 
     assert json.loads((DEPLOY / "monitoring/dashboard.json").read_text())["panels"]
     assert set(re.findall(r"deskhand_\w+", watched)) == {
         each.name + suffixes[each.type] for each in families
     }
-    assert set(re.findall(r"deskhand_(?!restricted)\w+", manual)) == {
+    assert set(re.findall(r"deskhand_\w+", manual)) == {
         each.name + "_total" * (each.type == "counter") for each in families
     }

@@ -9,7 +9,7 @@ from deskhand.app.settings import Environment
 from deskhand.cli.main import cli
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])
 VARIABLES = {f"DESKHAND_{name.upper()}" for name in Environment.model_fields} | {
     name
     for file in (ROOT / "deskhand").rglob("*.py")

@@ -96,7 +96,8 @@ def run_pytest(folder):
 
 def test_the_example_in_the_docs_passes(tmp_path):
     create_workspace(tmp_path, sample=True)
-    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/testing.md").read_text(), re.S)
+    page = (ROOT / "docs/how-to/test-playbooks.md").read_text()
+    [example] = re.findall(r"```python\n(.*?)```", page, re.S)
     (tmp_path / "tests").mkdir()
     (tmp_path / "tests/test_billing.py").write_text(example)
 
