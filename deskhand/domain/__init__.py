@@ -1,1 +1,1 @@
-"""Events, actions, evidence, playbooks, and the protocols that other layers implement."""
+"""Events, actions, evidence, conversations, and the protocols that other layers implement."""

@@ -1,5 +1,6 @@
 """What Deskhand proposes to do about a ticket."""
 
+from enum import StrEnum
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, JsonValue
@@ -9,8 +10,31 @@ from deskhand.domain.base import Identifier, Instant, Model, Text, digest
 Priority = Literal["low", "normal", "high", "urgent"]
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 
-UNDELIVERED = "undelivered"
-"""The reason of an escalation for a reply that did not arrive."""
+SUPERSEDED = "superseded"
+"""The `check` of a failure that only means that the conversation has moved on."""
+
+
+class EscalationReason(StrEnum):
+    """An escalation's reason is one of these, a `Concern`, a `NoReplyReason` or a `MessageRole`."""
+
+    NO_ANSWER = "no_answer"
+    MISSING_EVIDENCE = "missing_evidence"
+    UNVERIFIED = "unverified"
+    SOURCE_DOWN = "source_down"
+    CONFLICT = "conflict"
+    UNSURE = "unsure"
+    UNCLEAR = "unclear"
+    LANGUAGE = "language"
+    PLAYBOOK = "playbook"
+    PLAYBOOK_ERROR = "playbook_error"
+    BLOCKED = "blocked"
+    NO_OWNER = "no_owner"
+    DEADLINE = "deadline"
+    UNDELIVERED = "undelivered"
+    ERROR = "error"
+
+
+UNDELIVERED = EscalationReason.UNDELIVERED
 
 State = Literal["review", "blocked", "verified", "delivered"]
 Status = Literal["automatic", "review", "blocked"]

@@ -20,8 +20,8 @@ _AUDIENCE = re.compile(r"public|customers|internal|(plan|segment|team|customer):
 
 def audience(kind: str, name: object) -> str:
     """Customer ids are matched exactly; plans, segments and teams in any letter case."""
-    spelled = storable(str(name)).strip()
-    return f"{kind}:{spelled if kind == 'customer' else spelled.casefold()}"
+    cleaned = storable(str(name)).strip()
+    return f"{kind}:{cleaned if kind == 'customer' else cleaned.casefold()}"
 
 
 def parse_audiences(given: Any) -> tuple[str, ...]:
@@ -62,7 +62,7 @@ def is_narrower(new: Audience, old: Audience) -> bool:
 
 @dataclass(frozen=True)
 class StatedAccess:
-    """What a doc itself shows about who may read it. Each sign is worded for the user."""
+    """What a doc itself says about who may read it. `flag` and `hint` are shown to the user."""
 
     stated: Audience | None = None
     flag: str | None = None
@@ -71,13 +71,13 @@ class StatedAccess:
     """A sign of privacy in its name or wording. It gives way to a stated, restricted audience."""
 
     def audience(self, default: Audience | None) -> Audience | None:
-        """None if nobody has said who may read it."""
+        """The audience that applies, or None if neither the doc nor the default gives one."""
         if self.flag:
             return (INTERNAL,)
-        said = self.stated or default
+        given = self.stated or default
         if not self.hint or (self.stated and PUBLIC not in self.stated):
-            return said
-        return said if said and is_staff_only(said) else (INTERNAL,)
+            return given
+        return given if given and is_staff_only(given) else (INTERNAL,)
 
 
 Audiences = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(parse_audiences)]

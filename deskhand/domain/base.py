@@ -1,4 +1,4 @@
-"""The building blocks of every contract."""
+"""The base models and field types that events and settings are built from."""
 
 import hashlib
 import json
@@ -62,6 +62,6 @@ Instant = Annotated[datetime, AfterValidator(_in_utc)]
 
 
 class Strict(BaseModel):
-    """People type these by hand, so an unknown key is a typo and is refused."""
+    """For hand-written files, in which an unknown key is a typo and is refused."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")

@@ -42,7 +42,7 @@ class SourceDocument(Document):
 
     access: StatedAccess = StatedAccess()
     default_audience: Audience | None = None
-    """What an option, the workspace or an earlier version says, in case the doc itself does not."""
+    """From an option, the workspace or an earlier version. Used if the doc states none."""
 
     def with_default(self, default: Audience | None) -> Self:
         audience = self.access.audience(default) or (INTERNAL,)
@@ -54,9 +54,9 @@ class SourceDocument(Document):
 
     @property
     def narrowed_by(self) -> str | None:
-        """The sign of privacy that keeps it from customers who were said to be its readers."""
-        said = self.access.stated or self.default_audience
-        if said is None or said == self.audience or is_staff_only(said):
+        """The flag or hint that hides it from customers whom its given audience includes."""
+        given = self.access.stated or self.default_audience
+        if given is None or given == self.audience or is_staff_only(given):
             return None
         return self.access.flag or self.access.hint
 
@@ -90,6 +90,6 @@ class IndexedDocument:
     passages: tuple[Passage, ...]
     views: tuple[View, ...]
     vectors: Vectors
-    """One row a view."""
+    """One row for each view."""
     added_in: int = 0
-    """The revision of the library that brought it."""
+    """The revision of the tenant's docs that added this version."""

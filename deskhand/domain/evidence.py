@@ -1,10 +1,12 @@
-"""What `assemble` found for a request, what it did not, and what it set aside."""
+"""What `assemble` found for a request, what was missing, and what it dropped."""
 
-from typing import Literal
+import re
+from enum import StrEnum
+from typing import Any, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
-from deskhand.domain.audience import CUSTOMERS, PUBLIC, audience
+from deskhand.domain.audience import CUSTOMERS, PUBLIC, audience, may_see
 from deskhand.domain.base import Instant, Model
 
 MissingCause = Literal[
@@ -17,6 +19,9 @@ MissingCause = Literal[
     "too_large",
     "not_computed",
 ]
+
+RELATED = " (related)"
+"""Ends the `need` of evidence that only adds background, such as a linked doc."""
 
 
 class Evidence(Model):
@@ -57,14 +62,58 @@ class Conflict(Model):
     settled_by: Literal["applicability", "authority", "recency"] | None = None
 
 
+class CandidateCause(StrEnum):
+    """Why a source was kept or dropped."""
+
+    KEPT = "kept"
+    OVER_BUDGET = "over_budget"
+    OUTRANKED = "outranked"
+    LOW_CONFIDENCE = "low_confidence"
+    DUPLICATE = "duplicate"
+    NO_MATCH = "no_match"
+    CONTRADICTED = "contradicted"
+    STALE = "stale"
+    NOT_APPLICABLE = "not_applicable"
+
+
+# Older events have no `cause` or `confidence`, so both are read from their wording of `why`.
+_OLD_CAUSES = {
+    "past the size budget": CandidateCause.OVER_BUDGET,
+    "ranked lower": CandidateCause.OUTRANKED,
+    "closest": CandidateCause.LOW_CONFIDENCE,
+    "repeats": CandidateCause.DUPLICATE,
+    "agrees": CandidateCause.DUPLICATE,
+    "does not state": CandidateCause.NO_MATCH,
+    "contradict": CandidateCause.CONTRADICTED,
+    "stale": CandidateCause.STALE,
+}
+_OLD_CONFIDENCE = re.compile(r"(?:answers|closest, but unlikely to answer) \((\d+)%\)")
+
+
 class Candidate(Model):
     """A source that was considered. Sources that the reader may not see are never among them."""
 
     need: str
     source_id: str
     kept: bool
+    cause: CandidateCause = CandidateCause.NOT_APPLICABLE
     why: str
     score: float | None = None
+    confidence: float | None = Field(default=None, description="That it answers the question.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or "cause" in given:
+            return given
+        why = str(given.get("why"))
+        causes = (cause for start, cause in _OLD_CAUSES.items() if why.startswith(start))
+        cause = next(causes, CandidateCause.NOT_APPLICABLE)
+        percent = _OLD_CONFIDENCE.fullmatch(why)
+        return given | {
+            "cause": CandidateCause.KEPT if given.get("kept") else cause,
+            "confidence": int(percent[1]) / 100 if percent else None,
+        }
 
 
 class Findings(Model):
@@ -106,6 +155,9 @@ class Profile(Model):
         if plan := self.value("plan"):
             held.add(audience("plan", plan))
         return frozenset(held | {audience("segment", name) for name in self._segments()})
+
+    def may_see(self, evidence: Evidence) -> bool:
+        return may_see(self.audiences, evidence.audience)
 
     def _segments(self) -> list[str]:
         values = self.record.values if self.record else {}

@@ -38,7 +38,7 @@ class LogEntry(LogLine):
 
 
 DOC = "*"
-"""Stands for a doc where a record has its kind."""
+"""The `kind` of a SourceChange that is about a doc, not a record."""
 
 _TICK = timedelta(microseconds=1)
 
@@ -72,7 +72,7 @@ class SourceChange:
     id: str
     time: SourceTime = SourceTime()
     deleted_by: str | None = None
-    """For a deletion that the source sent, what names that message."""
+    """For a deletion that the source sent, an id of the message that carried it."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Latest:
     deleted_by: tuple[str, ...] = ()
 
     def after(self, time: SourceTime, deleted_by: str | None) -> "Latest":
-        """Takes a change that is not older.
+        """Applies a change that is not older than this one.
 
         A deletion with no later date of its own counts as just after the version that it deletes,
         so that this version cannot return. If Kafka delivers that deletion again, the time must

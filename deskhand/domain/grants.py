@@ -9,8 +9,11 @@ from deskhand.domain.base import Identifier, Model, Text, digest
 Mode = Literal["shadow", "review", "automatic"]
 GradeResult = Literal["right", "edited", "rejected", "corrected", "replaced"]
 AutomationKind = Literal["classify", "route", "reply", "holding"]
-"""What earns automation by itself. A holding reply asks a question or promises a person. Those are
-easy to get right, and so must not vouch for answers."""
+"""Each kind earns automation separately.
+
+A holding reply asks a question or promises a person. Those are easy to get right, so their reviews
+must not count towards answers.
+"""
 KINDS: tuple[AutomationKind, ...] = get_args(AutomationKind)
 
 
@@ -42,38 +45,36 @@ class Grade(Model):
 
 ActionType = Literal["classify", "route", "reply"]
 ModeChoice = Literal["earned", Mode]
-
-
 CHOICES: tuple[ModeChoice, ...] = get_args(ModeChoice)
 
 
 class Clearance(Model):
-    """An intent has earned one kind of action."""
+    """Permission for one intent to take one kind of action without review."""
 
     basis: str
-    """It holds only for this playbook and model."""
+    """The fingerprint of the playbook and model that it was earned with, and is valid for."""
     floor: float
-    """And only from this confidence."""
+    """The minimum confidence at which it applies."""
     sample: float
-    """The share that goes to review all the same."""
+    """The share of actions that is still sent to review as a spot check."""
 
 
 class ModeOverride(Model):
     type: ActionType
     intent: str | None
-    """Unset, it stands in for the workspace's setting."""
+    """If unset, the override replaces the workspace-wide setting."""
     choice: ModeChoice
 
 
 class Policy(Model):
-    """A version never changes, so a decision that names it can be made again."""
+    """A tenant's automation policy. Versions are immutable, so that decisions can be replayed."""
 
     version: int = 0
     tolerated: float | None = None
     forced: tuple[ModeOverride, ...] = ()
     cleared: dict[AutomationKind, dict[str, Clearance]] = {}
     unwatched: tuple[AutomationKind, ...] = ()
-    """Nobody reviews their samples, so their clearances are suspended."""
+    """Kinds whose spot checks nobody reviews, so their clearances are suspended."""
 
 
 def type_of(kind: AutomationKind) -> ActionType:
@@ -81,5 +82,5 @@ def type_of(kind: AutomationKind) -> ActionType:
 
 
 def draw(id: str) -> float:
-    """Evenly spread over 0 to 1, and the same whenever it is drawn again."""
+    """A number from 0 to 1 that is uniformly distributed, and always the same for an id."""
     return int(digest("draw", id)[:13], 16) / 16**13

@@ -14,7 +14,7 @@ from deskhand.domain.util.durations import Duration
 
 Vectors = NDArray[np.float32]
 Advance = Callable[[int], None]
-"""Told how many more items are done, to move a progress bar."""
+"""A progress callback. It receives the number of items done since the last call."""
 
 OUT_OF_SCOPE = "out_of_scope"
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -76,7 +76,7 @@ LlmRole = Literal["interpret", "rewrite", "index", "draft", "translate", "brief"
 class LlmModel(Strict):
     name: str
     input_price: float = Field(default=0, ge=0)
-    """For a million tokens, in the currency that you are billed in."""
+    """The price of a million tokens, in the currency that you are billed in."""
     output_price: float = Field(default=0, ge=0)
 
 

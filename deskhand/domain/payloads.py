@@ -1,7 +1,7 @@
 """The `data` of the events that the stages exchange."""
 
 import base64
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -19,7 +19,7 @@ DeliveryFailure = Literal["bounced", "refused", "in_doubt", "withheld", "answere
 
 Sentiment = Literal["negative", "neutral", "positive"]
 Concern = Literal["wants_person", "legal", "chargeback", "security", "data_protection", "danger"]
-"""What must reach a person whatever the intent."""
+"""A topic that must reach a person, whatever the intent."""
 
 Fields = dict[str, tuple[str, ...]]
 """Values by field name, in the order written, without those that the customer corrected."""
@@ -109,6 +109,10 @@ class Verdict(About):
     grant: Grant | None = Field(default=None, description="Why it is automatic, or is not.")
     approved_by: Identifier | None = None
     overridden: tuple[Failure, ...] = Field(default=(), description="Warnings set aside by them.")
+
+    def blocked(self, check: str, reason: str) -> Self:
+        action = self.action.blocked(Failure(check=check, reason=reason))
+        return self.model_copy(update={"action": action})
 
 
 class Delivery(About):

@@ -1,4 +1,4 @@
-"""What the stages ask of storage and of live sources."""
+"""The protocols that storage and live sources implement for the stages, and their values."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -67,7 +67,7 @@ class ReviewedExample:
     is_correction: bool
     is_sample: bool
     held_out: bool
-    """No model learns from it, so that any two can be compared on it."""
+    """Never used for training, so that any two models can be compared on it."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class DocumentRepository(Protocol):
         """The current version of each of these docs that such a reader may see."""
 
     def approvals(self, tenant: str, revision: int) -> list[Approval]:
-        """Each doc's latest, at that revision."""
+        """The latest approvals of each doc, as of that revision."""
 
 
 class Approvals(Protocol):
@@ -178,7 +178,7 @@ class Invocation:
 
     @property
     def key(self) -> str:
-        """The same for the same effect, whichever ticket asks for it."""
+        """An idempotency key: the same for the same effect, whichever ticket asks for it."""
         return digest(self.tenant, self.customer_id, self.workflow, dict(self.arguments))
 
 
@@ -205,7 +205,7 @@ MAYBE_DONE_ALREADY: Final = Failure(
 
 @dataclass(frozen=True)
 class Restore:
-    """A backup lacks what was sent after it was taken, and that must not be sent again."""
+    """A restore from backup. What was sent after the backup is unknown, and must not be resent."""
 
     restored_at: datetime
     finished_at: datetime | None
@@ -224,12 +224,12 @@ class Controls(Protocol):
     def has_called(self, tenant: str, thread_id: str, since: datetime) -> bool: ...
 
     def claim_of(self, invocation: Invocation) -> CallClaim | None:
-        """This very action's, if it has made one."""
+        """The claim that this same action made earlier, if any."""
 
     def claim(
         self, invocation: Invocation, per_day: int, now: datetime
     ) -> Literal["claimed", "in_doubt", "duplicate", "over_limit"]:
-        """Only `claimed` permits the request."""
+        """Reserves the call. The request may be made only if the result is `claimed`."""
 
     def settle(self, invocation: Invocation, state: CallState) -> None: ...
 

@@ -31,7 +31,7 @@ class QueueEntry:
 
 def entry_of(thread_id: str, conversation: Conversation) -> QueueEntry:
     task, sender, drafts = conversation.task, conversation.requester, conversation.drafts
-    status = _standing(conversation)
+    status = _status(conversation)
     grants = [each.grant for each in drafts.values() if each.grant]
     why_waiting = grants[-1].why if grants else None
     return QueueEntry(
@@ -41,7 +41,7 @@ def entry_of(thread_id: str, conversation: Conversation) -> QueueEntry:
         status=status,
         needs_person=bool(drafts)
         or status in ("escalated", "with_agent")
-        or _is_left(conversation),
+        or _is_stalled(conversation),
         team=conversation.team,
         assignee=conversation.assignee,
         intent=task.requests[0].intent if task else None,
@@ -55,7 +55,7 @@ def entry_of(thread_id: str, conversation: Conversation) -> QueueEntry:
     )
 
 
-def _standing(conversation: Conversation) -> QueueStatus:
+def _status(conversation: Conversation) -> QueueStatus:
     if conversation.escalated and not conversation.assignee:
         return "escalated"
     if conversation.status != "open":
@@ -66,7 +66,7 @@ def _standing(conversation: Conversation) -> QueueStatus:
     return "review" if is_drafted else "open"
 
 
-def _is_left(conversation: Conversation) -> bool:
-    """A request that has been through the stages, with no answer on its way."""
+def _is_stalled(conversation: Conversation) -> bool:
+    """Whether the request has been through the stages and no answer is on its way."""
     is_decided = conversation.task is not None and conversation.context is not None
     return conversation.status == "open" and is_decided and not conversation.cleared

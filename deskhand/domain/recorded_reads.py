@@ -1,4 +1,4 @@
-"""What a stage was told about one event by all that can change, so that it can be told again."""
+"""Records what a stage read from changeable sources, so that a replay can read the same."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -19,19 +19,19 @@ ReadKey = tuple[str | None, ...]
 @dataclass(frozen=True)
 class ReadKind(Generic[_Result]):
     name: str
-    """It is stored, and so never changes."""
-    shape: TypeAdapter[_Result]
-    only_if_any: bool = False
-    """An empty answer is not noted: a replay comes to it by itself."""
+    """Stored with each read, so it must never change."""
+    adapter: TypeAdapter[_Result]
+    skip_empty: bool = False
+    """Empty results are not recorded, because a replay's fakes return them anyway."""
 
 
 RECORDS = ReadKind("records", TypeAdapter(list[Record]))
 LIVE: ReadKind[list[Record] | str] = ReadKind("live", TypeAdapter(list[Record] | str))
 """A live source's rows, or why it gave none."""
 LOG_LINES = ReadKind("logs", TypeAdapter(list[LogLine]))
-SIMILAR = ReadKind("similar", TypeAdapter(list[SimilarTicket]), only_if_any=True)
-WITHDRAWN = ReadKind("withdrawn", TypeAdapter(list[str]), only_if_any=True)
-"""The docs among a search's hits that changed after the shelf was built."""
+SIMILAR = ReadKind("similar", TypeAdapter(list[SimilarTicket]), skip_empty=True)
+WITHDRAWN = ReadKind("withdrawn", TypeAdapter(list[str]), skip_empty=True)
+"""The docs among a search's hits that changed after the index was built."""
 VISIBLE = ReadKind("visible", TypeAdapter(dict[str, str]))
 OTHERS = ReadKind("others", TypeAdapter(list[str]))
 """Which of some ids and addresses are another customer's."""
@@ -46,7 +46,7 @@ class RecordedRead(Model):
 
 
 class IndexVersion(Model):
-    """Names the docs and the approved questions that were searched."""
+    """The revisions of the docs and of the approved questions that were searched."""
 
     docs: int
     approvals: int
@@ -55,6 +55,8 @@ class IndexVersion(Model):
 
 
 class StageInputs(Model):
+    """Stored as an event's `witness`, so these field names must not change."""
+
     at: Instant
     workspace: str
     after: str | None = None
@@ -66,30 +68,30 @@ class StageInputs(Model):
 
 
 class ReadRecorder:
-    """One stage's, for one event. A question that is asked twice gets the same answer."""
+    """One stage's reads for one event. A repeated read returns the recorded result."""
 
     def __init__(self, known: Iterable[RecordedRead] = (), policy: Policy | None = None) -> None:
         self.after: str | None = None
         self.model: int | None = None
         self.shelf: IndexVersion | None = None
         self.policy = policy
-        self._notes = {(each.question, each.about): each for each in known}
+        self._reads = {(each.question, each.about): each for each in known}
 
     def answer(
-        self, question: ReadKind[_Result], about: ReadKey, ask: Callable[[], _Result]
+        self, question: ReadKind[_Result], about: ReadKey, fetch: Callable[[], _Result]
     ) -> _Result:
-        if note := self._notes.get((question.name, about)):
-            return question.shape.validate_python(note.answer)
-        found = ask()
-        if found or not question.only_if_any:
-            answer = question.shape.dump_python(found, mode="json")
-            note = RecordedRead(question=question.name, about=about, answer=answer)
-            self._notes[question.name, about] = note
+        if recorded := self._reads.get((question.name, about)):
+            return question.adapter.validate_python(recorded.answer)
+        found = fetch()
+        if found or not question.skip_empty:
+            answer = question.adapter.dump_python(found, mode="json")
+            recorded = RecordedRead(question=question.name, about=about, answer=answer)
+            self._reads[question.name, about] = recorded
         return found
 
     def clear(self) -> None:
-        """For a stage that starts on the event afresh."""
-        self._notes.clear()
+        """Forgets the reads, before a stage retries the event."""
+        self._reads.clear()
 
     def witness(self, at: datetime, workspace: str) -> StageInputs:
         return StageInputs(
@@ -99,5 +101,5 @@ class ReadRecorder:
             model=self.model,
             policy=self.policy.version if self.policy else None,
             shelf=self.shelf,
-            notes=tuple(self._notes.values()),
+            notes=tuple(self._reads.values()),
         )

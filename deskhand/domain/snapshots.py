@@ -15,7 +15,7 @@ class _WithBytes(Model):
 
 
 class DocSpan(NamedTuple):
-    """The revisions of the library during which one version of a doc was the current one."""
+    """The range of doc revisions during which one version of a doc was current."""
 
     id: str
     added_in: int
@@ -35,7 +35,7 @@ class DocSnapshot(_WithBytes):
     views: tuple[View, ...]
     vectors: bytes
     default_audience: tuple[str, ...] | None = None
-    """For whom a new version would be, if it did not say."""
+    """The audience that a new version would get if it stated none."""
     origin_audience: tuple[str, ...] | None = None
     """The --audience of its file or folder, which a new doc there would get."""
 

@@ -22,14 +22,14 @@ class Staff(Model):
 
     @property
     def only_teams(self) -> tuple[str, ...] | None:
-        """The teams whose tickets they are kept to, if they are kept to any."""
+        """The teams whose tickets they are restricted to, or None if they may see all."""
         return self.teams if self.teams and self.role != "admin" else None
 
     def may_open(self, team: str | None) -> bool:
         return self.only_teams is None or team in self.only_teams
 
     def may_see(self, audiences: Iterable[str]) -> bool:
-        """What some customer may see is open to whoever may open that customer's ticket."""
+        """Staff may see any doc that some customer may. Staff-only docs depend on role and team."""
         return any(map(self._holds, audiences))
 
     def _holds(self, name: str) -> bool:

@@ -11,7 +11,7 @@ MAX_ATTACHMENTS = 100
 
 
 Automated = Literal["auto_reply", "bounce", "list", "unreadable"]
-"""The last is a connector's notice of a message that it could not read, and goes to a person."""
+"""`unreadable` is a connector's notice of a message that it could not read. A person gets it."""
 
 
 class _Lenient(Model):
@@ -86,7 +86,7 @@ class Ticket(_Lenient):
     attachments: tuple[Attachment, ...] = Field(default=(), max_length=MAX_ATTACHMENTS)
 
     @model_validator(mode="after")
-    def _says_something(self) -> Self:
+    def _is_not_empty(self) -> Self:
         if not (self.text.strip() or self.subject.strip() or self.forwarded or self.attachments):
             raise ValueError("the ticket is empty: it needs a `text` or a `subject`")
         return self

@@ -1,4 +1,4 @@
-"""The stages. Each takes a batch of events, one a conversation, and says what follows from each."""
+"""The stages. Each takes a batch with one event per conversation, and returns their outputs."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -8,4 +8,4 @@ from deskhand.domain.ports import Job
 
 Outputs = list[list[Model]]
 Stage = Callable[[Sequence[Job], datetime], Outputs]
-"""Raises InputError for an event that makes no sense, and UnavailableError to be tried again."""
+"""Raises InputError for an invalid event, and UnavailableError if the batch should be retried."""

@@ -44,34 +44,34 @@ class Assembler:
         ]
 
     def _assemble(self, tenant: str, jobs: Sequence[Job], now: datetime) -> Outputs:
-        shelf = self.indexes.current(tenant)
-        asked = [
+        index = self.indexes.current(tenant)
+        pending_profiles = [
             self.records.noting(job.notes).start_profile(tenant, job.event.data.customer, now)
             for job in jobs
         ]
         vectors = self.encoder.encode([job.event.data.requests[0].text for job in jobs])
         similar = self.past_tickets.similar(tenant, vectors)
-        profiles = [wait() for wait in asked]
+        profiles = [wait() for wait in pending_profiles]
         started = [
-            self._start(shelf, *each, now) for each in zip(jobs, profiles, similar, strict=True)
+            self._start(index, *each, now) for each in zip(jobs, profiles, similar, strict=True)
         ]
         return parallel_map(lambda finish: finish(), started)
 
-    def _gatherer(self, shelf: TenantIndex, job: Job) -> Gatherer:
+    def _gatherer(self, index: TenantIndex, job: Job) -> Gatherer:
         language, translates = self.workspace.settings.languages[0], self.assistant.has("translate")
-        docs = DocFinder(shelf.noting(job.notes), self.encoder, self.reranker, language, translates)
+        docs = DocFinder(index.noting(job.notes), self.encoder, self.reranker, language, translates)
         return Gatherer(job.event.tenant, self.workspace, docs, self.records.noting(job.notes))
 
     def _start(
         self,
-        shelf: TenantIndex,
+        index: TenantIndex,
         job: Job,
         profile: Profile,
         nearest: list[SimilarTicket],
         now: datetime,
     ) -> Callable[[], list[Model]]:
         reading: Interpretation = job.event.data
-        gatherer = self._gatherer(shelf, job)
+        gatherer = self._gatherer(index, job)
         similar = job.notes.answer(SIMILAR, (), lambda: nearest)
         llm = consult(self.assistant, job, reading.customer, profile)
         started = [
@@ -92,7 +92,7 @@ class Assembler:
         return finish
 
     def _without_context(self, reading: Interpretation, now: datetime) -> list[Model]:
-        """Nothing is fetched for a machine, or for a stranger in someone else's thread."""
+        """Nothing is fetched for automated mail, or for a stranger in someone else's thread."""
         if reading.role in ("agent_note", "agent_reply"):
             return []
         context = Context(

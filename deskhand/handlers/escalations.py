@@ -8,14 +8,14 @@ from deskhand.domain.evidence import Evidence
 from deskhand.domain.payloads import Context, Request
 from deskhand.domain.util.strings import one_line
 
-_MOST_LISTED = 12
+_MAX_LISTED = 12
 _NEAREST_DOCS = 3
 
 
 def escalation(
     context: Context, conversation: Conversation, assigned: Assign, reason: str, why: str
 ) -> Escalate:
-    found = [_named(each) for findings in context.findings for each in findings.evidence]
+    found = [_describe(each) for findings in context.findings for each in findings.evidence]
     nearest = [f"nearest doc: {id}" for id in context.findings[0].retrieved[:_NEAREST_DOCS]]
     missing = [each for findings in context.findings for each in findings.missing]
     return Escalate(
@@ -26,14 +26,16 @@ def escalation(
         brief=Brief(
             wanted=_wanted(context.interpretation.requests),
             why=why,
-            found=tuple(dict.fromkeys([*_done(conversation), *(found or nearest)]))[:_MOST_LISTED],
+            found=tuple(dict.fromkeys([*_calls_made(conversation), *(found or nearest)]))[
+                :_MAX_LISTED
+            ],
             missing=tuple(f"{each.need} ({each.cause}): {each.detail}" for each in missing),
         ),
     )
 
 
 def escalation_in(conversation: Conversation, default_team: str, reason: str, why: str) -> Escalate:
-    """For when there is no context to go by. The ticket stays with the team that has it."""
+    """An escalation that needs no context event. The ticket stays with the team that has it."""
     return Escalate(
         team=conversation.team or default_team,
         priority=conversation.priority,
@@ -42,12 +44,12 @@ def escalation_in(conversation: Conversation, default_team: str, reason: str, wh
         brief=Brief(
             wanted=_wanted(conversation.task.requests if conversation.task else []),
             why=why,
-            found=_done(conversation),
+            found=_calls_made(conversation),
         ),
     )
 
 
-def _done(conversation: Conversation) -> tuple[str, ...]:
+def _calls_made(conversation: Conversation) -> tuple[str, ...]:
     return tuple(f"already done: {workflow}" for _, workflow in conversation.calls)
 
 
@@ -55,7 +57,7 @@ def _wanted(requests: Sequence[Request]) -> str:
     return "; ".join(f"{each.intent}: {one_line(each.text, 200)}" for each in requests)
 
 
-def _named(evidence: Evidence) -> str:
+def _describe(evidence: Evidence) -> str:
     if evidence.kind == "fact":
         return f"{evidence.need} = {str(next(iter(evidence.values.values())))[:200]}"
     return f"{evidence.source_id}: {evidence.title}" if evidence.title else evidence.source_id

@@ -21,10 +21,10 @@ from deskhand.domain.ports import (
 )
 from deskhand.domain.reviews import ReviewOutcome
 from deskhand.handlers import Outputs
-from deskhand.handlers.verify.context_loader import ActionsToCheck, stored_contexts
+from deskhand.handlers.verify.context_loader import ActionsToCheck, stored_context
 
-_QUESTION_LENGTH = 1_000
-_HELD_OUT = 0.25
+_MAX_QUESTION_LENGTH = 1_000
+_HELD_OUT_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,9 @@ class Learner:
             intent=grade.correction or grade.grant.intent,
             is_correction=grade.finding == "corrected",
             is_sample=grade.grant.why == "sample",
-            # People pick out an automatic label because it is wrong, so any new model would win.
-            held_out=grade.grant.mode != "automatic" and draw(thread) < _HELD_OUT,
+            # People review an automatic label mostly when it is wrong, which would bias the test
+            # set.
+            held_out=grade.grant.mode != "automatic" and draw(thread) < _HELD_OUT_SHARE,
         )
         if reading.role == "request" and example.text.strip():
             self.examples.add(job.event.tenant, example)
@@ -86,9 +87,8 @@ class Learner:
             self.past_tickets.add(job.event.tenant, [ticket])
 
     def _remember_approval(self, job: Job, delivery: Delivery, reply: Reply) -> None:
-        [context] = stored_contexts(
-            self.events, [ActionsToCheck(job, delivery.context, delivery.message, [reply])]
-        )
+        batch = ActionsToCheck(job, delivery.context, delivery.message, [reply])
+        context = stored_context(self.events, batch)
         if approvals := self._approvals(context, reply) if context else []:
             self.document_store.remember(job.event.tenant, approvals)
 
@@ -100,7 +100,7 @@ class Learner:
                 doc_id=evidence.source_id,
                 doc_version=evidence.version,
                 passage=passage,
-                question=request.text[:_QUESTION_LENGTH],
+                question=request.text[:_MAX_QUESTION_LENGTH],
                 vector=self.encoder.encode([request.text])[0],
             )
             for request, findings in zip(

@@ -1,4 +1,4 @@
-"""Opens a consultation with the language model, telling it what to keep to ourselves."""
+"""Opens a session with the language model, with the personal data that it must not be sent."""
 
 from deskhand.domain.evidence import Profile
 from deskhand.domain.ports import Job

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from deskhand.domain.actions import UNDELIVERED, Failure
+from deskhand.domain.actions import SUPERSEDED, EscalationReason
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import derive_id
 from deskhand.domain.payloads import Verdict
@@ -12,17 +12,12 @@ from deskhand.handlers.escalations import escalation_in
 def withdrawn(
     conversation: Conversation, reason: str, kinds: Collection[str] | None = None
 ) -> list[Verdict]:
-    """With no `kinds`, every draft."""
+    """Blocks the waiting drafts of these action types, or all of them if `kinds` is None."""
     return [
-        superseded(draft, reason)
+        draft.blocked(SUPERSEDED, reason)
         for draft in conversation.drafts.values()
         if kinds is None or draft.action.type in kinds
     ]
-
-
-def superseded(draft: Verdict, reason: str) -> Verdict:
-    action = draft.action.blocked(Failure(check="superseded", reason=reason))
-    return draft.model_copy(update={"action": action})
 
 
 def unannounced_call(draft: Verdict, conversation: Conversation) -> list[Verdict]:
@@ -31,6 +26,7 @@ def unannounced_call(draft: Verdict, conversation: Conversation) -> list[Verdict
     if not is_announcement or conversation.team is None:
         return []
     why = "A call was made, but the reply that tells the customer was withdrawn before it went."
-    action = escalation_in(conversation, conversation.team, UNDELIVERED, why)
-    passed = {"id": derive_id(draft.action.id, UNDELIVERED), "status": "automatic"}
+    reason = EscalationReason.UNDELIVERED
+    action = escalation_in(conversation, conversation.team, reason, why)
+    passed = {"id": derive_id(draft.action.id, reason), "status": "automatic"}
     return [Verdict(**draft.about, context=draft.context, action=action.model_copy(update=passed))]

@@ -13,7 +13,7 @@ from deskhand.domain.util.durations import parse_duration
 _Row = Mapping[str, Any]
 
 
-def _moment(value: Any) -> datetime:
+def _as_datetime(value: Any) -> datetime:
     parsed = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
     return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
@@ -26,22 +26,22 @@ def total(rows: Iterable[_Row], column: str) -> float | int:
 @pass_context
 def within(scope: Context, rows: Iterable[_Row], period: str, column: str) -> list[_Row]:
     since = scope["now"] - parse_duration(period)
-    return [row for row in rows if _moment(row[column]) >= since]
+    return [row for row in rows if _as_datetime(row[column]) >= since]
 
 
 @pass_context
 def this_year(scope: Context, rows: Iterable[_Row], column: str) -> list[_Row]:
-    return [row for row in rows if _moment(row[column]).year == scope["now"].year]
+    return [row for row in rows if _as_datetime(row[column]).year == scope["now"].year]
 
 
 def duplicates(rows: Iterable[_Row], *columns: str, at: str, within: str) -> list[_Row]:
     gap = parse_duration(within)
     runs: dict[str, list[_Row]] = {}
     latest: list[_Row] = []
-    for row in sorted(rows, key=lambda row: _moment(row[at])):
+    for row in sorted(rows, key=lambda row: _as_datetime(row[at])):
         key = repr([_comparable(row[column]) for column in columns])
         run = runs.get(key, [])
-        is_close = run and _moment(row[at]) - _moment(run[-1][at]) <= gap
+        is_close = run and _as_datetime(row[at]) - _as_datetime(run[-1][at]) <= gap
         runs[key] = [*run, row] if is_close else [row]
         if is_close:
             latest = runs[key]
@@ -54,19 +54,19 @@ def _comparable(value: Any) -> Any:
 
 @pass_context
 def days_ago(scope: Context, value: Any) -> int:
-    return (_moment(scope["now"]).date() - _moment(value).date()).days
+    return (_as_datetime(scope["now"]).date() - _as_datetime(value).date()).days
 
 
 @pass_context
 def date(scope: Context, value: Any) -> str:
-    moment = _moment(value)
+    moment = _as_datetime(value)
     # The month's name is English, so other languages get the form that everyone reads.
     is_english = scope["ticket"]["language"] == "en"
     return f"{moment.day} {moment:%B %Y}" if is_english else moment.date().isoformat()
 
 
 def time(value: Any) -> str:
-    return f"{_moment(value):%H:%M} UTC"
+    return f"{_as_datetime(value):%H:%M} UTC"
 
 
 def money(value: Any, currency: str) -> str:

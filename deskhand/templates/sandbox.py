@@ -38,7 +38,7 @@ _ENVIRONMENT.filters.update(FILTERS)
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_template_error() -> Iterator[None]:
     try:
         yield
     except Exception as error:
@@ -57,21 +57,21 @@ def _expression(source: str) -> Callable[[TemplateVariables], Any]:
 
 
 def render(source: str, scope: TemplateVariables) -> str:
-    with _explained():
+    with _as_template_error():
         return _template(source).render(scope).strip()
 
 
 def evaluate(source: str, scope: TemplateVariables) -> Any:
-    with _explained():
+    with _as_template_error():
         value = _expression(source)(scope)
         if isinstance(value, Undefined):
-            bool(value)
+            bool(value)  # Raises, with the name that is undefined.
         return list(value) if isinstance(value, Iterator) else value
 
 
 @lru_cache(maxsize=1024)
 def names_in_template(source: str) -> frozenset[str]:
-    with _explained():
+    with _as_template_error():
         _template(source)
         return frozenset(meta.find_undeclared_variables(_ENVIRONMENT.parse(source)))
 

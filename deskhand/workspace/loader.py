@@ -47,9 +47,9 @@ def parse_workspace(files: Mapping[str, str], folder: Path) -> Workspace:
         },
         files,
     )
-    _refuse(folder / SETTINGS_FILE, _faults_of_settings(workspace))
+    _raise_first(folder / SETTINGS_FILE, _settings_errors(workspace))
     for key, name in playbooks.items():
-        _refuse(folder / name, _faults_of_playbook(workspace.playbooks[key], workspace))
+        _raise_first(folder / name, _playbook_errors(workspace.playbooks[key], workspace))
     return workspace
 
 
@@ -94,37 +94,37 @@ def _template(path: Path, source: str) -> str:
     return source
 
 
-def _refuse(path: Path, faults: Iterable[str]) -> None:
-    for fault in faults:
-        raise InputError(f"{path}: {fault}.")
+def _raise_first(path: Path, errors: Iterable[str]) -> None:
+    for error in errors:
+        raise InputError(f"{path}: {error}.")
 
 
-def _faults_of_settings(workspace: Workspace) -> Iterator[str]:
+def _settings_errors(workspace: Workspace) -> Iterator[str]:
     settings = workspace.settings
     yield from _unknown_teams(settings.concerns.values(), workspace)
     for connection in settings.connections.values():
         yield from _unknown_teams(connection.groups, workspace)
-    catching = [each.tenant for each in settings.connections.values() if each.catch_all]
-    if len(catching) > len(set(catching)):
+    catch_all_tenants = [each.tenant for each in settings.connections.values() if each.catch_all]
+    if len(catch_all_tenants) > len(set(catch_all_tenants)):
         yield "only one of a tenant's connections can be catch_all, or replies would go twice"
     every_name = {
         name for each in workspace.playbooks.values() for name in (*each.needs, *each.facts)
     }
-    yield from _faults_of_routes(settings.routes, RESERVED_NAMES | every_name, workspace)
+    yield from _route_errors(settings.routes, RESERVED_NAMES | every_name, workspace)
 
 
-def _faults_of_playbook(playbook: Playbook, workspace: Workspace) -> Iterator[str]:
+def _playbook_errors(playbook: Playbook, workspace: Workspace) -> Iterator[str]:
     yield from _unknown_teams(filter(None, [playbook.team]), workspace)
     known = RESERVED_NAMES.union(playbook.needs)
     for name, expression in playbook.facts.items():
-        yield from _faults_of_expression(expression, known)
+        yield from _expression_errors(expression, known)
         known |= {name}
-    yield from _faults_of_routes(playbook.routes, known, workspace)
+    yield from _route_errors(playbook.routes, known, workspace)
     for rule in playbook.rules:
-        yield from _faults_of_expression(rule.when, known)
-        yield from _faults_of_call(rule, known, _typed_by_customer(playbook), workspace)
+        yield from _expression_errors(rule.when, known)
+        yield from _call_errors(rule, known, _typed_by_customer(playbook), workspace)
     for name in playbook.templates:
-        yield from _faults_of_template(name, known, workspace)
+        yield from _template_errors(name, known, workspace)
     by_request = (need.request_id for need in playbook.needs.values() if isinstance(need, LogsNeed))
     for field in filter(None, [*playbook.wanted_fields, *by_request]):
         if field not in {*BUILT_IN_FIELDS, *workspace.settings.fields}:
@@ -139,7 +139,7 @@ def _typed_by_customer(playbook: Playbook) -> set[str]:
     return names
 
 
-def _faults_of_call(
+def _call_errors(
     rule: Rule, known: frozenset[str], typed: set[str], workspace: Workspace
 ) -> Iterator[str]:
     if rule.call is None:
@@ -150,17 +150,17 @@ def _faults_of_call(
     elif workflow.arguments.keys() != rule.arguments.keys():
         yield f"{rule.call} takes exactly these arguments: {', '.join(workflow.arguments)}"
     for name, expression in rule.arguments.items():
-        yield from _faults_of_expression(expression, known)
+        yield from _expression_errors(expression, known)
         if typed & names_in_expression(expression):
             yield f"the argument {name} must come from evidence, not from what the customer typed"
 
 
-def _faults_of_routes(
+def _route_errors(
     routes: Iterable[Route], known: frozenset[str], workspace: Workspace
 ) -> Iterator[str]:
     for route in routes:
         yield from _unknown_teams([route.team], workspace)
-        yield from _faults_of_expression(route.when, known)
+        yield from _expression_errors(route.when, known)
 
 
 def _unknown_teams(teams: Iterable[str], workspace: Workspace) -> Iterator[str]:
@@ -168,7 +168,7 @@ def _unknown_teams(teams: Iterable[str], workspace: Workspace) -> Iterator[str]:
         yield f"there is no team {team!r}; add it to `teams` in {SETTINGS_FILE}"
 
 
-def _faults_of_expression(expression: str | None, known: frozenset[str]) -> Iterator[str]:
+def _expression_errors(expression: str | None, known: frozenset[str]) -> Iterator[str]:
     try:
         for name in sorted(names_in_expression(expression or "true") - known):
             yield f"{expression!r} uses {name}, which is not a need or an earlier fact"
@@ -176,7 +176,7 @@ def _faults_of_expression(expression: str | None, known: frozenset[str]) -> Iter
         yield f"{expression!r} is not a valid expression: {str(error).rstrip('.')}"
 
 
-def _faults_of_template(name: str, known: frozenset[str], workspace: Workspace) -> Iterator[str]:
+def _template_errors(name: str, known: frozenset[str], workspace: Workspace) -> Iterator[str]:
     paths = [name, *(f"{language}/{name}" for language in workspace.settings.languages)]
     sources = {path: workspace.templates[path] for path in paths if path in workspace.templates}
     if not sources:

@@ -4,12 +4,7 @@ import re
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from deskhand.domain.actions import Priority
 from deskhand.domain.base import Strict
@@ -119,7 +114,7 @@ class Playbook(Strict):
     autonomy: Autonomy = Autonomy()
 
     @model_validator(mode="after")
-    def _names_are_free(self) -> Self:
+    def _names_are_unique(self) -> Self:
         names = [*RESERVED_NAMES, *self.needs, *self.facts]
         if taken := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"the name {taken[0]!r} is taken; give the need or fact another")
@@ -128,8 +123,8 @@ class Playbook(Strict):
     @property
     def plan(self) -> dict[str, Need]:
         """The needs to fetch. A playbook that gives no reply of its own answers from the docs."""
-        ends_itself = self.template or any(rule.when is None for rule in self.rules)
-        if ends_itself or any(answers_ticket(need) for need in self.needs.values()):
+        always_replies = self.template or any(rule.when is None for rule in self.rules)
+        if always_replies or any(answers_ticket(need) for need in self.needs.values()):
             return dict(self.needs)
         # Rules come first, so a ticket that one of them settles does not need the docs.
         return {**self.needs, "docs answer": DocsNeed(source="docs", required=False)}

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import cached_property
+from functools import cache, cached_property
+from importlib.resources import files
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
@@ -69,44 +70,42 @@ class DocSettings(Strict):
     """Who may read a doc that does not say. Unset, such a doc reaches no customer."""
 
 
-class SourceSettings(Strict):
-    """A live source of records. Keys besides these belong to its type."""
+class _PluginSettings(Strict):
+    """A `type`, and any options of that type's own."""
 
     model_config = ConfigDict(frozen=True, extra="allow")
 
     type: str
-    timeout: Duration = timedelta(seconds=3)
-    tenants: Words = (DEFAULT_TENANT,)
-    """Customer ids repeat across tenants, so a source serves only those that it names."""
 
     @property
     def options(self) -> dict[str, Any]:
         return dict(self.model_extra or {})
+
+
+class SourceSettings(_PluginSettings):
+    """A live source of records."""
+
+    timeout: Duration = timedelta(seconds=3)
+    tenants: Words = (DEFAULT_TENANT,)
+    """Customer ids repeat across tenants, so a source serves only those that it names."""
 
     @property
     def fingerprint(self) -> str:
         return digest(self.type, self.options)[:12]
 
 
-class Connection(Strict):
-    """A mailbox, another helpdesk or a webhook. Keys besides these belong to its type."""
+class Connection(_PluginSettings):
+    """A mailbox, another helpdesk or a webhook."""
 
-    model_config = ConfigDict(frozen=True, extra="allow")
-
-    type: str
     tenant: Tenant = DEFAULT_TENANT
     timeout: Annotated[Duration, Field(gt=timedelta())] = timedelta(seconds=15)
     poll: Duration = timedelta(minutes=1)
     groups: dict[str, str] = {}
-    """By team, the group that stands for it there."""
+    """Maps each Deskhand team to its group in the other helpdesk."""
     inboxes: Words = ()
     """The groups in which new tickets land, and from which Deskhand may move them."""
     catch_all: bool = False
     """It also carries the actions for tickets that came through no connection."""
-
-    @property
-    def options(self) -> dict[str, Any]:
-        return dict(self.model_extra or {})
 
 
 class Workflow(Strict):
@@ -174,6 +173,13 @@ class Workspace:
     def playbook(self, intent: str) -> Playbook:
         return self.playbooks.get(self.playbook_name(intent)) or Playbook()
 
+    def template(self, name: str, language: str) -> str | None:
+        """The workspace's template for that language, or else the built-in one."""
+        own = self.templates.get(f"{language}/{name}")
+        if own is None and language == self.settings.languages[0]:
+            own = self.templates.get(name)
+        return _built_in_templates().get(f"{language}/{name}") if own is None else own
+
     @cached_property
     def teams(self) -> frozenset[str]:
         return frozenset({self.settings.default_team, *self.settings.teams})
@@ -190,6 +196,15 @@ class Workspace:
     @cached_property
     def version(self) -> str:
         playbooks = {name: each.model_dump() for name, each in self.playbooks.items()}
-        # [docs] bears on how docs are stored, and on no decision about a ticket.
+        # [docs] affects only how docs are stored, not any decision about a ticket.
         settings = self.settings.model_dump(exclude={"docs"})
         return digest(settings, playbooks, dict(self.templates))[:12]
+
+
+@cache
+def _built_in_templates() -> dict[str, str]:
+    return {
+        f"{language.name}/{file.name}": file.read_text(encoding="utf-8")
+        for language in (files("deskhand.templates") / "builtin").iterdir()
+        for file in language.iterdir()
+    }

@@ -1,4 +1,4 @@
-"""Cuts a stream into lists."""
+"""Splits an iterable into lists. Python 3.11 has no itertools.batched."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice

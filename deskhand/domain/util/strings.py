@@ -8,5 +8,5 @@ def one_line(text: str, width: int = 100) -> str:
 
 
 def gist(text: str) -> str:
-    """The same for texts that differ only in letter case and spacing."""
+    """A comparison key that ignores letter case and spacing."""
     return " ".join(text.casefold().split())

@@ -1,8 +1,8 @@
-"""The language model's part in a reply. It sees only the passage that we would have quoted."""
+"""Has the language model translate or reword a quotation. It sees only the quoted passage."""
 
 from dataclasses import replace
 
-from deskhand.domain.payloads import Context
+from deskhand.domain.actions import EscalationReason
 from deskhand.handlers.decide.plan import ResponsePlan
 from deskhand.handlers.decide.playbook import HandOver, ReplyPart, render_template
 from deskhand.inference.llm.assistant import Consultation
@@ -10,33 +10,30 @@ from deskhand.workspace.settings import Workspace
 
 
 def translated(
-    workspace: Workspace, context: Context, course: ResponsePlan, llm: Consultation
+    workspace: Workspace, language: str, plan: ResponsePlan, llm: Consultation
 ) -> ResponsePlan:
     """A quotation that cannot be put in the customer's language is handed over."""
-    language, result = (
-        context.interpretation.signals.language,
-        ResponsePlan(handed=list(course.handed)),
-    )
-    for each in course.said:
+    result = ResponsePlan(hand_overs=list(plan.hand_overs))
+    for each in plan.parts:
         if not each.quoted or each.quoted.language == language:
-            result.said.append(each)
+            result.parts.append(each)
         elif text := llm.translate(each.quoted.text, language):
-            result.said.append(_reworded(workspace, language, each, text))
+            result.parts.append(_reworded(workspace, language, each, text))
         else:
             why = f"{each.quoted.source_id} answers it, but not in the language {language}."
-            result.handed.append(HandOver("language", why))
+            result.hand_overs.append(HandOver(EscalationReason.LANGUAGE, why))
     return result
 
 
 def drafted(
-    workspace: Workspace, context: Context, course: ResponsePlan, llm: Consultation
+    workspace: Workspace, language: str, plan: ResponsePlan, llm: Consultation
 ) -> ResponsePlan:
-    language, said = context.interpretation.signals.language, []
-    for each in course.said:
+    parts = []
+    for each in plan.parts:
         doc = each.quoted if each.quoted and each.quoted.language == language else None
         text = llm.draft(each.question, [doc.text], language) if doc else None
-        said.append(_reworded(workspace, language, each, text) if text else each)
-    return ResponsePlan(said, course.handed)
+        parts.append(_reworded(workspace, language, each, text) if text else each)
+    return ResponsePlan(parts, plan.hand_overs)
 
 
 def _reworded(workspace: Workspace, language: str, quotation: ReplyPart, text: str) -> ReplyPart:

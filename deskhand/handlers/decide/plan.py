@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from deskhand.context.template_scope import given_name
-from deskhand.domain.actions import Call, Purpose, Reply
+from deskhand.domain.actions import Call, EscalationReason, Purpose, Reply
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.payloads import Context
 from deskhand.handlers.decide.playbook import HandOver, PlaybookRun, ReplyPart, render_template
-from deskhand.handlers.decide.routing import gravest_concern
+from deskhand.handlers.decide.routing import most_serious_concern
 from deskhand.workspace.settings import Workspace
 
-_PURPOSES_BY_WEIGHT: tuple[Purpose, ...] = ("clarify", "answer", "refuse", "acknowledge")
-WHY_A_PERSON = {
+_PURPOSE_PRECEDENCE: tuple[Purpose, ...] = ("clarify", "answer", "refuse", "acknowledge")
+CONCERN_DESCRIPTIONS = {
     "wants_person": "The customer asks for a person.",
     "legal": "The customer mentions legal action.",
     "chargeback": "The customer mentions a chargeback or a payment dispute.",
@@ -24,14 +24,14 @@ WHY_A_PERSON = {
 
 @dataclass
 class ResponsePlan:
-    """Each request is in one of the two lists."""
+    """Each request ends up either as a part of the reply or as a hand-over."""
 
-    said: list[ReplyPart] = field(default_factory=list)
-    handed: list[HandOver] = field(default_factory=list)
+    parts: list[ReplyPart] = field(default_factory=list)
+    hand_overs: list[HandOver] = field(default_factory=list)
 
     @property
     def call(self) -> Call | None:
-        return next((each.call for each in self.said if each.call), None)
+        return next((each.call for each in self.parts if each.call), None)
 
 
 def playbook_runs(
@@ -43,50 +43,50 @@ def playbook_runs(
 
 
 def plan_response(
-    workspace: Workspace, context: Context, cases: Sequence[PlaybookRun]
+    workspace: Workspace, context: Context, runs: Sequence[PlaybookRun]
 ) -> ResponsePlan:
-    language, course = context.interpretation.signals.language, ResponsePlan()
-    if concern := gravest_concern(context):
-        return ResponsePlan(handed=[HandOver(concern, WHY_A_PERSON[concern])])
+    language, plan = context.interpretation.signals.language, ResponsePlan()
+    if concern := most_serious_concern(context):
+        return ResponsePlan(hand_overs=[HandOver(concern, CONCERN_DESCRIPTIONS[concern])])
     if language not in workspace.settings.languages:
         why = f"The language ({language}) is not one that is set up."
-        return ResponsePlan(handed=[HandOver("language", why)])
-    for case in cases:
+        return ResponsePlan(hand_overs=[HandOver(EscalationReason.LANGUAGE, why)])
+    for run in runs:
         try:
-            _add(course, case.outcome())
+            _add(plan, run.outcome())
         except HandOver as hand_over:
-            course.handed.append(hand_over)
-    return course
+            plan.hand_overs.append(hand_over)
+    return plan
 
 
-def _add(course: ResponsePlan, outcome: ReplyPart) -> None:
-    if outcome in course.said:
+def _add(plan: ResponsePlan, outcome: ReplyPart) -> None:
+    if outcome in plan.parts:
         return
-    if outcome.call and course.call:
-        raise HandOver("playbook", f"The ticket also needs {outcome.call.workflow} to be called.")
-    course.said.append(outcome)
+    if outcome.call and plan.call:
+        why = f"The ticket also needs {outcome.call.workflow} to be called."
+        raise HandOver(EscalationReason.PLAYBOOK, why)
+    plan.parts.append(outcome)
 
 
-def compose_reply(workspace: Workspace, context: Context, course: ResponsePlan) -> Reply:
+def compose_reply(workspace: Workspace, context: Context, plan: ResponsePlan) -> Reply:
     """Raises HandOver if the wording cannot be filled in."""
-    language, said = context.interpretation.signals.language, list(course.said)
-    if course.handed:
-        notice = render_template(workspace, "hand_over.j2", language, {"partly": bool(said)})
-        said.append(ReplyPart("acknowledge", notice))
+    language, parts = context.interpretation.signals.language, list(plan.parts)
+    if plan.hand_overs:
+        notice = render_template(workspace, "hand_over.j2", language, {"partly": bool(parts)})
+        parts.append(ReplyPart("acknowledge", notice))
+    body = "\n\n".join(dict.fromkeys(each.body for each in parts))
     return Reply(
-        purpose=min((each.purpose for each in said), key=_PURPOSES_BY_WEIGHT.index),
-        text=with_layout(
-            workspace, context, "\n\n".join(dict.fromkeys(each.body for each in said))
-        ),
-        citations=tuple(dict.fromkeys(id for each in said for id in each.citations)),
-        asks=tuple(dict.fromkeys(name for each in said for name in each.asks)),
+        purpose=min((each.purpose for each in parts), key=_PURPOSE_PRECEDENCE.index),
+        text=with_layout(workspace, context, body),
+        citations=tuple(dict.fromkeys(id for each in parts for id in each.citations)),
+        asks=tuple(dict.fromkeys(name for each in parts for name in each.asks)),
     )
 
 
 def with_layout(workspace: Workspace, context: Context, body: str) -> str:
-    frame = {
+    scope = {
         "name": given_name(context.interpretation, context.profile),
         "body": body,
         "signature": workspace.settings.replies.signature,
     }
-    return render_template(workspace, "layout.j2", context.interpretation.signals.language, frame)
+    return render_template(workspace, "layout.j2", context.interpretation.signals.language, scope)

@@ -7,19 +7,22 @@ from typing import Any
 from pydantic import ValidationError
 
 from deskhand.context.template_scope import build_scope, by_need
-from deskhand.domain.actions import Call, Purpose
-from deskhand.domain.audience import may_see
-from deskhand.domain.evidence import Evidence, Findings, Missing
-from deskhand.domain.payloads import Context, Request
+from deskhand.domain.actions import Call, EscalationReason, Purpose
+from deskhand.domain.evidence import Evidence, Missing
+from deskhand.domain.payloads import Context
 from deskhand.templates import sandbox
 from deskhand.workspace.playbooks import RecordsNeed, Rule, answers_ticket
 from deskhand.workspace.settings import Workspace
-from deskhand.workspace.template_lookup import find_template
 
-_MOST_QUESTIONS = 2
+_MAX_QUESTIONS = 2
 # Below this the intent is more likely wrong than right, and a draft would only mislead.
-_LEAST_CONFIDENCE = 0.5
+_MIN_CONFIDENCE = 0.5
 _CITATION_ORDER = ("doc", "record", "log", "fact")
+_REASONS_FOR_MISSING = {
+    "not_permitted": EscalationReason.UNVERIFIED,
+    "source_down": EscalationReason.SOURCE_DOWN,
+    "conflict": EscalationReason.CONFLICT,
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class ReplyPart:
     citations: tuple[str, ...] = ()
     asks: tuple[str, ...] = ()
     call: Call | None = None
-    """What must succeed before this may be said."""
+    """The call that must succeed before this part is sent."""
     quoted: Evidence | None = None
     """The doc, when this is a quotation."""
     question: str = field(default="", compare=False)
@@ -50,13 +53,15 @@ def render_template(
     try:
         return sandbox.render(source, scope)
     except sandbox.TemplateError as error:
-        raise HandOver("playbook_error", f"{template} cannot be filled in: {error}.") from None
+        why = f"{template} cannot be filled in: {error}."
+        raise HandOver(EscalationReason.PLAYBOOK_ERROR, why) from None
 
 
 def _source(workspace: Workspace, template: str, language: str) -> str:
-    source = find_template(workspace, template, language)
+    source = workspace.template(template, language)
     if source is None:
-        raise HandOver("language", f"There is no template {template} for the language {language}.")
+        why = f"There is no template {template} for the language {language}."
+        raise HandOver(EscalationReason.LANGUAGE, why)
     return source
 
 
@@ -68,14 +73,10 @@ class PlaybookRun:
     ) -> None:
         self._workspace, self._context, self._questions = workspace, context, questions
         self._reading = context.interpretation
-        self._request: Request = self._reading.requests[position]
-        self._findings: Findings = context.findings[position]
+        self._request = self._reading.requests[position]
+        self._findings = context.findings[position]
         self._playbook = workspace.playbook(self._request.intent)
-        self._visible = tuple(
-            each
-            for each in self._findings.evidence
-            if may_see(context.profile.audiences, each.audience)
-        )
+        self._visible = tuple(filter(context.profile.may_see, self._findings.evidence))
         self.scope = self._scope(self._findings.evidence)
 
     def outcome(self) -> ReplyPart:
@@ -83,7 +84,7 @@ class PlaybookRun:
         if question := self._question_about_intent() or self._question_about_fields():
             return question
         if missing := next(iter(self._required_but_missing()), None):
-            raise _for_lack_of(missing)
+            raise _hand_over_for(missing)
         consulted: set[str] = set()
         for rule in self._playbook.rules:
             consulted |= sandbox.names_in_expression(rule.when) if rule.when else set()
@@ -97,15 +98,13 @@ class PlaybookRun:
         request, playbooks = self._request, self._workspace.playbooks
         if request.confident or request.intent not in playbooks or not self._is_specific():
             return None
-        rival = playbooks.get(request.runner_up or "")
-        if rival and rival.description and self._playbook.description:
-            options = [self._playbook.description, rival.description]
+        runner_up = playbooks.get(request.runner_up or "")
+        if runner_up and runner_up.description and self._playbook.description:
+            options = [self._playbook.description, runner_up.description]
             return self._ask("which.j2", (), {"options": options})
-        if request.confidence < _LEAST_CONFIDENCE:
-            why = (
-                f"It may be about {request.intent}, but that is unsure ({request.confidence:.0%})."
-            )
-            raise HandOver("unsure", why)
+        if request.confidence < _MIN_CONFIDENCE:
+            why = f"It may be about {request.intent}, but that is unsure"
+            raise HandOver(EscalationReason.UNSURE, f"{why} ({request.confidence:.0%}).")
         return None
 
     def _is_specific(self) -> bool:
@@ -127,7 +126,7 @@ class PlaybookRun:
     def _required_but_missing(self) -> list[Missing]:
         required = {need.need for need in self._findings.plan if need.required}
         missing = [each for each in self._findings.missing if each.need in required]
-        # Without the customer's plan and region, even the right doc cannot be told.
+        # Without the customer's plan and region, we cannot even tell which doc applies.
         unknown = self._context.profile.missing
         return [unknown, *missing] if unknown and unknown.cause == "source_down" else missing
 
@@ -135,9 +134,8 @@ class PlaybookRun:
         try:
             return rule.when is None or bool(sandbox.evaluate(rule.when, self.scope))
         except sandbox.TemplateError as error:
-            raise HandOver(
-                "missing_evidence", f"Cannot tell whether {rule.when}: {error}."
-            ) from None
+            why = f"Cannot tell whether {rule.when}: {error}."
+            raise HandOver(EscalationReason.MISSING_EVIDENCE, why) from None
 
     def _follow(self, rule: Rule, consulted: set[str]) -> ReplyPart:
         if rule.ask:
@@ -147,11 +145,12 @@ class PlaybookRun:
             return replace(self._fill("answer", rule.answer, consulted), call=call)
         if template := rule.answer or rule.refuse:
             return self._fill("answer" if rule.answer else "refuse", template, consulted)
-        raise HandOver("playbook", str(rule.hand_over))
+        raise HandOver(EscalationReason.PLAYBOOK, str(rule.hand_over))
 
     def _call(self, workflow: str, expressions: dict[str, str], consulted: set[str]) -> Call:
         if self._context.profile.customer_id is None:
-            raise HandOver("unverified", f"Only a verified customer can have {workflow} called.")
+            why = f"Only a verified customer can have {workflow} called."
+            raise HandOver(EscalationReason.UNVERIFIED, why)
         used = consulted.union(*map(sandbox.names_in_expression, expressions.values()))
         try:
             values = {
@@ -160,18 +159,20 @@ class PlaybookRun:
             return Call(workflow=workflow, arguments=values, citations=self._citations(used))
         except (sandbox.TemplateError, ValidationError) as error:
             cause = str(error).partition("\n")[0]
-            raise HandOver("playbook_error", f"{workflow} lacks an argument: {cause}.") from None
+            why = f"{workflow} lacks an argument: {cause}."
+            raise HandOver(EscalationReason.PLAYBOOK_ERROR, why) from None
 
     def _ask(
         self, template: str, fields: tuple[str, ...], scope: sandbox.TemplateVariables
     ) -> ReplyPart:
-        if self._questions >= _MOST_QUESTIONS:
-            raise HandOver("unclear", "We have asked twice and still lack what we need.")
-        body = self._say(template, {**scope, "again": self._questions > 0})
+        if self._questions >= _MAX_QUESTIONS:
+            why = "We have asked twice and still lack what we need."
+            raise HandOver(EscalationReason.UNCLEAR, why)
+        body = self._render(template, {**scope, "again": self._questions > 0})
         return ReplyPart("clarify", body, asks=fields)
 
     def _fill(self, purpose: Purpose, template: str, consulted: set[str]) -> ReplyPart:
-        body = self._say(template, self._scope(self._visible))
+        body = self._render(template, self._scope(self._visible))
         source = _source(self._workspace, template, self._reading.signals.language)
         return ReplyPart(
             purpose, body, self._citations(consulted | sandbox.names_in_template(source))
@@ -181,15 +182,16 @@ class PlaybookRun:
         name = next(name for name, need in self._playbook.plan.items() if answers_ticket(need))
         if missing := next((each for each in self._findings.missing if each.need == name), None):
             if missing.cause == "not_found":
-                raise HandOver("no_answer", "No doc that this sender may see answers it.")
-            raise _for_lack_of(missing)
-        body = self._say("passage.j2", {"doc": self._scope(self._visible).get(name)})
+                why = "No doc that this sender may see answers it."
+                raise HandOver(EscalationReason.NO_ANSWER, why)
+            raise _hand_over_for(missing)
+        body = self._render("passage.j2", {"doc": self._scope(self._visible).get(name)})
         doc = next(each for each in self._visible if each.need == name)
         return ReplyPart(
             "answer", body, self._citations([name]), quoted=doc, question=self._request.text
         )
 
-    def _say(self, template: str, scope: sandbox.TemplateVariables) -> str:
+    def _render(self, template: str, scope: sandbox.TemplateVariables) -> str:
         return render_template(self._workspace, template, self._reading.signals.language, scope)
 
     def _scope(self, evidence: tuple[Evidence, ...]) -> dict[str, Any]:
@@ -210,7 +212,6 @@ class PlaybookRun:
         return tuple(dict.fromkeys(each.source_id for each in cited))
 
 
-def _for_lack_of(missing: Missing) -> HandOver:
-    reasons = {"not_permitted": "unverified", "source_down": "source_down", "conflict": "conflict"}
-    reason = reasons.get(missing.cause, "missing_evidence")
+def _hand_over_for(missing: Missing) -> HandOver:
+    reason = _REASONS_FOR_MISSING.get(missing.cause, EscalationReason.MISSING_EVIDENCE)
     return HandOver(reason, f"Missing {missing.need}: {missing.detail}.")

@@ -11,15 +11,8 @@ from deskhand.templates.sandbox import TemplateError, TemplateVariables, evaluat
 from deskhand.workspace.playbooks import Route
 from deskhand.workspace.settings import PlanSettings, Workspace
 
-_SIMILAR_ENOUGH = 0.75
-_CONCERNS_BY_WEIGHT = (
-    "danger",
-    "security",
-    "legal",
-    "data_protection",
-    "chargeback",
-    "wants_person",
-)
+_MIN_SIMILARITY = 0.75
+_BY_SEVERITY = ("danger", "security", "legal", "data_protection", "chargeback", "wants_person")
 
 
 def route(
@@ -36,9 +29,9 @@ def route(
     return Assign(team=team, priority=priority, deadline=deadline, reason=reason)
 
 
-def gravest_concern(context: Context) -> str | None:
+def most_serious_concern(context: Context) -> str | None:
     concerns = context.interpretation.signals.concerns
-    return next((each for each in _CONCERNS_BY_WEIGHT if each in concerns), None)
+    return next((each for each in _BY_SEVERITY if each in concerns), None)
 
 
 def _plan(workspace: Workspace, context: Context) -> PlanSettings:
@@ -47,14 +40,14 @@ def _plan(workspace: Workspace, context: Context) -> PlanSettings:
 
 
 def _priority(workspace: Workspace, context: Context) -> Priority:
-    reading, concern = context.interpretation, gravest_concern(context)
+    reading, concern = context.interpretation, most_serious_concern(context)
     if reading.role == "automated" and not concern:
         return "low"
     if concern == "danger":
         return "urgent"
-    pressing = reading.signals.urgent or concern not in (None, "wants_person")
+    is_urgent = reading.signals.urgent or concern not in (None, "wants_person")
     stated = [workspace.playbook(request.intent).priority for request in reading.requests]
-    return highest(*stated, _plan(workspace, context).priority, "high" if pressing else "low")
+    return highest(*stated, _plan(workspace, context).priority, "high" if is_urgent else "low")
 
 
 def _deadline(workspace: Workspace, context: Context, priority: Priority) -> datetime:
@@ -76,7 +69,7 @@ def _team(
     request, settings = context.interpretation.requests[0], workspace.settings
     playbook = workspace.playbook(request.intent)
     concerns: dict[str, str] = {str(name): team for name, team in settings.concerns.items()}
-    if (concern := gravest_concern(context)) and concern in concerns:
+    if (concern := most_serious_concern(context)) and concern in concerns:
         return concerns[concern], f"the concern {concern}"
     for rule in (*playbook.routes, *settings.routes):
         if _applies(rule, context, priority, scope):
@@ -86,7 +79,7 @@ def _team(
         return playbook.team, "the playbook"
     if request.team:
         return request.team, "learned from history"
-    close = Counter(each.team for each in context.similar if each.similarity >= _SIMILAR_ENOUGH)
+    close = Counter(each.team for each in context.similar if each.similarity >= _MIN_SIMILARITY)
     for team, count in close.most_common(1):
         if count * 2 > close.total():
             return team, "similar resolved tickets"

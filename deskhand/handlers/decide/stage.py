@@ -4,22 +4,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from deskhand.domain.actions import UNDELIVERED, Action, Assign, Classify, Escalate, Reply, highest
+from deskhand.domain.actions import (
+    Action,
+    Assign,
+    Classify,
+    Escalate,
+    EscalationReason,
+    Reply,
+    highest,
+)
 from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation
-from deskhand.domain.payloads import Context, DeadlineNear, Proposal, Undelivered
+from deskhand.domain.payloads import About, Context, DeadlineNear, Proposal, Undelivered
 from deskhand.domain.ports import Job
 from deskhand.handlers import Outputs
 from deskhand.handlers.decide.llm_drafts import drafted, translated
 from deskhand.handlers.decide.plan import (
-    WHY_A_PERSON,
+    CONCERN_DESCRIPTIONS,
     ResponsePlan,
     compose_reply,
     plan_response,
     playbook_runs,
 )
 from deskhand.handlers.decide.playbook import HandOver
-from deskhand.handlers.decide.routing import gravest_concern, route
+from deskhand.handlers.decide.routing import most_serious_concern, route
 from deskhand.handlers.escalations import escalation, escalation_in
 from deskhand.handlers.llm_session import consult
 from deskhand.inference.llm.assistant import Assistant, Consultation
@@ -62,20 +70,23 @@ class Decider:
     def _on_undelivered(self, report: Undelivered, conversation: Conversation) -> list[Model]:
         if report.cause == "answered":
             return []
-        fate = "may not have" if report.cause == "in_doubt" else "has not"
-        why = f"Our reply {fate} reached the customer: {report.reason}."
-        action = escalation_in(conversation, self.workspace.settings.default_team, UNDELIVERED, why)
-        # It was due when it was sent.
-        urgent = action.model_copy(update={"priority": highest(action.priority, "high")})
-        return [Proposal(**report.about, context=None, actions=(urgent,))]
+        status = "may not have" if report.cause == "in_doubt" else "has not"
+        why = f"Our reply {status} reached the customer: {report.reason}."
+        return self._escalate_overdue(report, conversation, EscalationReason.UNDELIVERED, why)
 
     def _on_deadline(self, timer: DeadlineNear, conversation: Conversation) -> list[Model]:
         if conversation.deadline != timer.deadline:
             return []
         why = f"The customer has no answer, and one is due by {timer.deadline:%Y-%m-%d %H:%M} UTC."
-        action = escalation_in(conversation, self.workspace.settings.default_team, "deadline", why)
+        return self._escalate_overdue(timer, conversation, EscalationReason.DEADLINE, why)
+
+    def _escalate_overdue(
+        self, about: About, conversation: Conversation, reason: EscalationReason, why: str
+    ) -> list[Model]:
+        """The customer's answer is already due, so the priority is at least high."""
+        action = escalation_in(conversation, self.workspace.settings.default_team, reason, why)
         raised = action.model_copy(update={"priority": highest(action.priority, "high")})
-        return [Proposal(**timer.about, context=None, actions=(raised,))]
+        return [Proposal(**about.about, context=None, actions=(raised,))]
 
     def _on_context(self, job: Job) -> list[Model]:
         context: Context = job.event.data
@@ -93,43 +104,44 @@ class Decider:
         reading = context.interpretation
         if reading.role != "request":
             return self._unanswered(context, conversation), None
-        cases, main = playbook_runs(self.workspace, context, conversation), reading.requests[0]
-        assigned = route(self.workspace, context, conversation, cases[0].scope)
+        runs, main = playbook_runs(self.workspace, context, conversation), reading.requests[0]
+        assigned = route(self.workspace, context, conversation, runs[0].scope)
         label = Classify(intent=main.intent, confidence=main.confidence)
         actions: list[Action] = [assigned] if reading.redone_for else [label, assigned]
         if reading.no_reply and not reading.redone_for:
             return [*actions, _without_reply(context, conversation, assigned, llm)], None
-        course, fallback = plan_response(self.workspace, context, cases), None
+        plan, fallback = plan_response(self.workspace, context, runs), None
         try:
-            course = translated(self.workspace, context, course, llm)
-            responses, fallback = self._respond(context, course, conversation, llm)
+            plan = translated(self.workspace, reading.signals.language, plan, llm)
+            responses, fallback = self._respond(context, plan, conversation, llm)
             actions += responses
         except HandOver as failure:
-            course.handed.append(failure)
-        if course.handed:
-            actions.append(_hand_over(context, conversation, assigned, course.handed, llm))
+            plan.hand_overs.append(failure)
+        if plan.hand_overs:
+            actions.append(_hand_over(context, conversation, assigned, plan.hand_overs, llm))
         return actions, fallback
 
     def _respond(
-        self, context: Context, course: ResponsePlan, conversation: Conversation, llm: Consultation
+        self, context: Context, plan: ResponsePlan, conversation: Conversation, llm: Consultation
     ) -> _ProposedActions:
-        is_covered = context.interpretation.signals.language in self.workspace.settings.languages
+        language = context.interpretation.signals.language
+        is_covered = language in self.workspace.settings.languages
         was_told = (conversation.escalated or conversation.with_agent) and conversation.replies
-        if not course.said and (was_told or not is_covered):
+        if not plan.parts and (was_told or not is_covered):
             return [], None
-        plain = compose_reply(self.workspace, context, course)
-        if course.call:
-            return [course.call.model_copy(update={"then": plain})], None
-        fluent = drafted(self.workspace, context, course, llm)
-        if fluent == course:
+        plain = compose_reply(self.workspace, context, plan)
+        if plan.call:
+            return [plan.call.model_copy(update={"then": plain})], None
+        redrafted = drafted(self.workspace, language, plan, llm)
+        if redrafted == plan:
             return [plain], None
-        return [compose_reply(self.workspace, context, fluent)], plain
+        return [compose_reply(self.workspace, context, redrafted)], plain
 
     def _unanswered(self, context: Context, conversation: Conversation) -> list[Action]:
         """For a stranger's or a machine's message, which gets no reply and no context."""
-        reading, concern = context.interpretation, gravest_concern(context)
+        reading, concern = context.interpretation, most_serious_concern(context)
         assigned = route(self.workspace, context, conversation, {})
-        why = [WHY_A_PERSON[concern], *_where_raised(context)] if concern else []
+        why = [CONCERN_DESCRIPTIONS[concern], *_where_raised(context)] if concern else []
         if reading.role in _WHY_BY_ROLE:
             why.insert(0, _WHY_BY_ROLE[reading.role])
         actions: list[Action] = []
@@ -147,15 +159,15 @@ class Decider:
 def _without_reply(
     context: Context, conversation: Conversation, assigned: Assign, llm: Consultation
 ) -> Escalate:
-    reading, concern = context.interpretation, gravest_concern(context)
+    reading, concern = context.interpretation, most_serious_concern(context)
     reason, recipient = str(reading.no_reply), reading.customer.email or "the sender"
-    handed = [HandOver(concern, WHY_A_PERSON[concern])] if concern else []
-    handed.append(HandOver(reason, _WHY_NO_REPLY[reason].format(recipient=recipient)))
-    return _hand_over(context, conversation, assigned, handed, llm)
+    hand_overs = [HandOver(concern, CONCERN_DESCRIPTIONS[concern])] if concern else []
+    hand_overs.append(HandOver(reason, _WHY_NO_REPLY[reason].format(recipient=recipient)))
+    return _hand_over(context, conversation, assigned, hand_overs, llm)
 
 
 def _where_raised(context: Context) -> list[str]:
-    is_quoted = gravest_concern(context) in context.interpretation.quoted_concerns
+    is_quoted = most_serious_concern(context) in context.interpretation.quoted_concerns
     return [_IN_QUOTED_TEXT] if is_quoted else []
 
 
@@ -163,11 +175,11 @@ def _hand_over(
     context: Context,
     conversation: Conversation,
     assigned: Assign,
-    handed: Sequence[HandOver],
+    hand_overs: Sequence[HandOver],
     llm: Consultation,
 ) -> Escalate:
-    first, *others = dict.fromkeys(each.why for each in handed)
+    first, *others = dict.fromkeys(each.why for each in hand_overs)
     why = " ".join([first, *_where_raised(context), *others])
-    action = escalation(context, conversation, assigned, handed[0].reason, why)
+    action = escalation(context, conversation, assigned, hand_overs[0].reason, why)
     summary = llm.brief("\n".join(each.text for each in context.interpretation.requests))
     return action.model_copy(update={"brief": action.brief.model_copy(update={"summary": summary})})

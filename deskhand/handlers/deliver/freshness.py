@@ -13,24 +13,24 @@ from deskhand.workspace.playbooks import RecordsNeed
 
 
 def changed_records(
-    action: Reply | Call, setting: CheckContext, records: RecordFinder, now: datetime
+    action: Reply | Call, ctx: CheckContext, records: RecordFinder, now: datetime
 ) -> Iterator[str]:
-    context, is_call = setting.context, isinstance(action, Call)
+    context, is_call = ctx.context, isinstance(action, Call)
     if context is None or context.profile.customer_id is None or not (is_call or action.citations):
         return
-    reading, then = context.interpretation, context.profile
-    profile = records.start_profile(setting.tenant, reading.customer, now)()
-    is_cited = then.record is not None and then.record.source_id in action.citations
-    versions = {each.record.version if each.record else None for each in (then, profile)}
-    if not profile.audiences >= then.audiences or (is_cited and len(versions) > 1):
+    reading, old_profile = context.interpretation, context.profile
+    profile = records.start_profile(ctx.tenant, reading.customer, now)()
+    is_cited = old_profile.record is not None and old_profile.record.source_id in action.citations
+    versions = {each.record.version if each.record else None for each in (old_profile, profile)}
+    if not profile.audiences >= old_profile.audiences or (is_cited and len(versions) > 1):
         yield "the customer's record has changed"
-    inquiry = ContextRequest.of(setting.tenant, "", reading, profile, "", now)
+    lookup = ContextRequest.of(ctx.tenant, "", reading, profile, "", now)
     for request, findings in zip(reading.requests, context.findings, strict=True):
         cited = [each for each in findings.evidence if each.source_id in action.citations]
-        for name, need in setting.workspace.playbook(request.intent).needs.items():
+        for name, need in ctx.workspace.playbook(request.intent).needs.items():
             rows = {(each.source_id, each.version) for each in cited if each.need == name}
             if isinstance(need, RecordsNeed) and (rows or is_call):
-                fresh = records.start(name, need, inquiry)()
+                fresh = records.start(name, need, lookup)()
                 for id, _ in sorted(rows - {(e.source_id, e.version) for e in fresh.evidence}):
                     yield f"{id} has changed, or can no longer be read"
                 if is_call and _has_more(fresh, findings):
@@ -38,7 +38,7 @@ def changed_records(
 
 
 def _has_more(fresh: FetchResult, findings: Findings) -> bool:
-    """A rule may rest on what was absent, such as there being no refund yet."""
+    """Whether rows may have been added. A rule may depend on an absence, such as no refund yet."""
     found = (each for each in findings.candidates if each.kept or each.why == OVER_BUDGET)
     before = {each.source_id for each in found if each.need == fresh.need}
     is_unknown = fresh.missing is not None and fresh.missing.cause != "not_found"

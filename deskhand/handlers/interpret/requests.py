@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
-from deskhand.domain.conversation import Task
+from deskhand.domain.conversation.state import Task
 from deskhand.domain.models import OUT_OF_SCOPE, IntentModel, Prediction
 from deskhand.domain.payloads import Request
 from deskhand.inference.intent.requests import further_requests
@@ -14,9 +14,9 @@ UNKNOWN = Prediction(OUT_OF_SCOPE, 0.0, False)
 SHORT_MESSAGE = 40
 
 _MAX_LENGTH = 20_000
-_MOST_REQUESTS = 6
+_MAX_REQUESTS = 6
 # Fewer words than this are a greeting or a courtesy: "hi there", "can you help?".
-_FEWEST_WORDS = 4
+_MIN_WORDS = 4
 _NAMES_THE_FORM = re.compile(r"\bform\b", re.IGNORECASE)
 _PLEASE = re.compile(r"\bplease\b", re.IGNORECASE)
 _NEW_SUBJECT = re.compile(
@@ -26,7 +26,7 @@ _NEW_SUBJECT = re.compile(
 )
 
 
-def clipped(text: str) -> str:
+def truncated(text: str) -> str:
     """The question in a very long message is at its start or its end; the middle is a paste."""
     half = _MAX_LENGTH // 2
     return text if len(text) <= _MAX_LENGTH else f"{text[:half]}\n{text[-half:]}"
@@ -39,9 +39,9 @@ def predict(model: IntentModel | None, text: str) -> Prediction:
 def subject_to_read(parts: MessageParts, model: IntentModel | None) -> str:
     """A form's fixed subject misleads the models, so it is read only if it may hold a request."""
     subject = parts.form_subject
-    alone = predict(model, subject)
-    has_intent = alone.intent != OUT_OF_SCOPE and (
-        alone.confident or not _NAMES_THE_FORM.search(subject)
+    prediction = predict(model, subject)
+    has_intent = prediction.intent != OUT_OF_SCOPE and (
+        prediction.confident or not _NAMES_THE_FORM.search(subject)
     )
     if has_intent or speaks_for_writer(subject) or _PLEASE.search(subject):
         return subject if parts.subject in subject else f"{subject}\n\n{parts.subject}"
@@ -65,52 +65,52 @@ def requests_in(
     """The requests of one message, the main one first."""
     if model is None:
         return (request_of(words, whole),)
-    parts = [part.strip() for part in _NEW_SUBJECT.split(words, _MOST_REQUESTS - 1)]
-    announced = [
+    parts = [part.strip() for part in _NEW_SUBJECT.split(words, _MAX_REQUESTS - 1)]
+    separate = [
         request_of(part, predict(model, part))
         for part in parts
-        if len(parts) > 1 and _says_enough(part)
+        if len(parts) > 1 and _is_long_enough(part)
     ]
-    intents = {each.intent for each in announced}
+    intents = {each.intent for each in separate}
     # A template answers only its own intent, so the other part needs a request of its own even
     # when no intent fits it. A search of the docs reads the whole message anyway.
     if len(intents) > 1 and not intents.isdisjoint(playbooks):
-        return tuple(sorted(announced, key=lambda each: each.intent != whole.intent))
+        return tuple(sorted(separate, key=lambda each: each.intent != whole.intent))
     further = (request_of(*each) for each in further_requests(model, words, whole))
-    return joined([request_of(words, whole)], further)
+    return merge_requests([request_of(words, whole)], further)
 
 
-def resumed(
-    task: Task, words: str, alone: Prediction, gives_field: bool, model: IntentModel | None
+def continue_requests(
+    task: Task, words: str, prediction: Prediction, gives_field: bool, model: IntentModel | None
 ) -> tuple[Request, ...]:
     """The requests once a message has been added to an open task."""
     main, *others = task.requests
-    text, new = clipped(f"{main.text}\n{words}"), request_of(words, alone)
-    has_intent = alone.confident and alone.intent != OUT_OF_SCOPE
+    text, new = truncated(f"{main.text}\n{words}"), request_of(words, prediction)
+    has_intent = prediction.confident and prediction.intent != OUT_OF_SCOPE
     # "Order A-17" by itself looks like a question about an order. Here it only supplies a number.
     only_supplies = gives_field and len(words) < SHORT_MESSAGE and "?" not in words
-    was_only_opening = main.intent == OUT_OF_SCOPE and not _says_enough(main.text)
+    was_only_opening = main.intent == OUT_OF_SCOPE and not _is_long_enough(main.text)
     if has_intent and (task.asked == () or was_only_opening):
-        return request_of(text, alone), *others
-    is_known = alone.intent != OUT_OF_SCOPE and alone.intent in {
+        return request_of(text, prediction), *others
+    is_known = prediction.intent != OUT_OF_SCOPE and prediction.intent in {
         each.intent for each in task.requests
     }
-    is_question = "?" in words and _says_enough(words) and task.asked is None
+    is_question = "?" in words and _is_long_enough(words) and task.asked is None
     if (has_intent or is_question) and not (only_supplies or is_known or was_only_opening):
-        return joined(task.requests, [new])
+        return merge_requests(task.requests, [new])
     if main.intent != OUT_OF_SCOPE and (main.confident or only_supplies):
         return main.model_copy(update={"text": text}), *others
     return request_of(text, predict(model, text)), *others
 
 
-def joined(first: Iterable[Request], second: Iterable[Request]) -> tuple[Request, ...]:
-    """Past the limit, the rest become one request that no playbook takes, so a person does."""
+def merge_requests(first: Iterable[Request], second: Iterable[Request]) -> tuple[Request, ...]:
+    """Beyond the limit, the rest become one out-of-scope request, so that a person gets them."""
     requests = list({(each.intent, each.text): each for each in (*first, *second)}.values())
-    if len(requests) > _MOST_REQUESTS:
-        rest = "\n".join(each.text for each in requests[_MOST_REQUESTS - 1 :])
-        requests[_MOST_REQUESTS - 1 :] = [request_of(clipped(rest), UNKNOWN)]
+    if len(requests) > _MAX_REQUESTS:
+        rest = "\n".join(each.text for each in requests[_MAX_REQUESTS - 1 :])
+        requests[_MAX_REQUESTS - 1 :] = [request_of(truncated(rest), UNKNOWN)]
     return tuple(requests)
 
 
-def _says_enough(text: str) -> bool:
-    return len(text.split()) >= _FEWEST_WORDS
+def _is_long_enough(text: str) -> bool:
+    return len(text.split()) >= _MIN_WORDS

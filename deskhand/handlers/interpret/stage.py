@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from deskhand.context.records import RecordFinder
 from deskhand.domain.base import Model
-from deskhand.domain.conversation import Conversation, Task
+from deskhand.domain.conversation import Conversation
+from deskhand.domain.conversation.state import Task
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.models import Encoder, IntentModel, Prediction
 from deskhand.domain.payloads import Concern, Fields, Interpretation, Request, Signals, Verdict
@@ -17,18 +18,18 @@ from deskhand.handlers import Outputs
 from deskhand.handlers.interpret.requests import (
     SHORT_MESSAGE,
     UNKNOWN,
-    clipped,
-    joined,
+    continue_requests,
+    merge_requests,
     predict,
     request_of,
     requests_in,
-    resumed,
     subject_to_read,
+    truncated,
 )
 from deskhand.handlers.interpret.threads import (
     continues,
     in_burst,
-    is_still_ours,
+    is_unhandled,
     no_reply_reason,
     open_task,
     role_of,
@@ -43,9 +44,9 @@ from deskhand.text.email.signatures import is_only_signature
 from deskhand.text.fields.extractor import FieldExtractor
 from deskhand.workspace.settings import Workspace
 
-_MOST_VALUES = 50
+_MAX_FIELD_VALUES = 50
 # A title may be a subject that was cut short.
-_TITLE_START = 100
+_TITLE_PREFIX_LENGTH = 100
 # A language model's pick is not calibrated. It is enough for a draft, and never `confident`.
 _LLM_CONFIDENCE = 0.5
 
@@ -58,16 +59,16 @@ class _Message:
     whole: str
     """The text, with the subject when that opens the conversation."""
     words: str
-    """As much of that as the models read."""
+    """`whole`, truncated to the length that the models read."""
     material: str
     remainder: str
     """Whatever else it holds that this conversation has not seen. It is read for concerns only."""
 
 
-class _Said(NamedTuple):
+class _Utterance(NamedTuple):
     written_at: datetime
     words: str
-    alone: Prediction
+    prediction: Prediction
     """What the words seem to ask when read by themselves."""
     attached: Fields
     """The fields found in its attachments and forwarded text."""
@@ -105,10 +106,10 @@ class Interpreter:
         reading = self._read(message, active)
         llm = consult(self._assistant, message.job, reading.customer)
         if reading.role == "request" and active.model and self._assistant.has("interpret"):
-            reading = self._second_opinion(reading, active.model, llm)
+            reading = self._ask_llm(reading, active.model, llm)
         return [reading, *_withdrawn(reading, message.job.conversation), *llm.calls]
 
-    def _second_opinion(
+    def _ask_llm(
         self, reading: Interpretation, model: IntentModel, llm: Consultation
     ) -> Interpretation:
         main, *others = reading.requests
@@ -128,7 +129,7 @@ class Interpreter:
             return records.start_profile(event.tenant, sender, event.time)().customer_id
 
         role = role_of(ticket, message.parts.text, conversation, customer_id)
-        alone = predict(active.model, message.words) if role == "request" else UNKNOWN
+        prediction = predict(active.model, message.words) if role == "request" else UNKNOWN
         reading = Interpretation(
             ticket_id=ticket.id,
             thread_id=event.subject,
@@ -139,13 +140,13 @@ class Interpreter:
             customer=ticket.customer,
             written_at=_written_at(event),
             repeated=ticket.repeated_after is not None,
-            requests=(request_of(message.words, alone),),
+            requests=(request_of(message.words, prediction),),
             intent_model=active.version,
         )
         if role in ("agent_note", "agent_reply"):
             return reading
         if role == "request":
-            understood = self._understand(message, reading.written_at, alone, active.model)
+            understood = self._understand(message, reading.written_at, prediction, active.model)
             no_reply = no_reply_reason(ticket, message.parts)
             reading = reading.model_copy(update={**understood._asdict(), "no_reply": no_reply})
         else:
@@ -154,44 +155,57 @@ class Interpreter:
         return _with_quoted_concerns(reading, self._signals.quoted_concerns(message.remainder))
 
     def _understand(
-        self, message: _Message, written_at: datetime, alone: Prediction, model: IntentModel | None
+        self,
+        message: _Message,
+        written_at: datetime,
+        prediction: Prediction,
+        model: IntentModel | None,
     ) -> _Understanding:
         conversation = message.job.conversation
         attached = self._fields.extract(message.material, written_at.date())
-        said = _Said(written_at, message.words, alone, attached)
+        utterance = _Utterance(written_at, message.words, prediction, attached)
         signals = self._read_signals(message.whole, conversation)
         if conversation.task and conversation.has_newer_request(written_at):
-            return self._understand_late(said, signals, conversation.task, model)
-        return self._understand_next(said, signals, conversation, model)
+            return self._understand_late(utterance, signals, conversation.task, model)
+        return self._understand_next(utterance, signals, conversation, model)
 
     def _understand_next(
-        self, said: _Said, signals: Signals, conversation: Conversation, model: IntentModel | None
+        self,
+        utterance: _Utterance,
+        signals: Signals,
+        conversation: Conversation,
+        model: IntentModel | None,
     ) -> _Understanding:
-        written_at, words, alone, attached = said
+        written_at, words, prediction, attached = utterance
         task, expected = open_task(conversation), self._expected(conversation.task)
         fields = _capped(attached | self._fields.extract(words, written_at.date(), expected))
         gives_field = not fields.keys().isdisjoint(expected)
-        if task and continues(task, written_at, alone, gives_field):
-            requests = resumed(task, words, alone, gives_field, model)
-            signals = _merged(task.signals, signals, in_burst(task, written_at))
+        if task and continues(task, written_at, prediction, gives_field):
+            requests = continue_requests(task, words, prediction, gives_field, model)
+            signals = _merged_signals(task.signals, signals, in_burst(task, written_at))
             return _Understanding(requests, task.fields | fields, signals, continues=True)
-        requests = requests_in(words, alone, model, self._workspace.playbooks)
-        if task and is_still_ours(task, conversation):
-            requests, fields = joined(requests, task.requests), _both(fields, task.fields)
+        requests = requests_in(words, prediction, model, self._workspace.playbooks)
+        if task and is_unhandled(task, conversation):
+            requests, fields = (
+                merge_requests(requests, task.requests),
+                _merged_fields(fields, task.fields),
+            )
         return _Understanding(requests, fields, signals, continues=False)
 
     def _understand_late(
-        self, late: _Said, signals: Signals, task: Task, model: IntentModel | None
+        self, late: _Utterance, signals: Signals, task: Task, model: IntentModel | None
     ) -> _Understanding:
         """Reads the task's messages again with this one among them, in the order written."""
-        known = [_Said(e.written_at, e.text, predict(model, e.text), {}) for e in task.messages]
+        known = [
+            _Utterance(e.written_at, e.text, predict(model, e.text), {}) for e in task.messages
+        ]
         so_far = Conversation()
-        for said in sorted([late, *known], key=lambda each: each.written_at):
-            requests, fields, *_ = self._understand_next(said, Signals(), so_far, model)
+        for utterance in sorted([late, *known], key=lambda each: each.written_at):
+            requests, fields, *_ = self._understand_next(utterance, Signals(), so_far, model)
             so_far = Conversation(
                 task=Task(
                     message=task.message,
-                    written_at=said.written_at,
+                    written_at=utterance.written_at,
                     requests=requests,
                     fields=fields,
                     signals=Signals(),
@@ -200,8 +214,10 @@ class Interpreter:
         # With several requests open, their joined words may not have been told apart again.
         intents = {each.intent for each in requests}
         lost = [e for e in task.requests if len(task.requests) > 1 and e.intent not in intents]
-        signals = _merged(task.signals, signals, is_burst=True)
-        return _Understanding(joined(requests, lost), task.fields | fields, signals, continues=True)
+        signals = _merged_signals(task.signals, signals, is_burst=True)
+        return _Understanding(
+            merge_requests(requests, lost), task.fields | fields, signals, continues=True
+        )
 
     def _expected(self, task: Task | None) -> tuple[str, ...]:
         if task is None:
@@ -233,15 +249,17 @@ def _message(job: Job, model: IntentModel | None) -> _Message:
     if subject.strip() and is_only_signature(text):
         text, signature = "", text
     attached = [each.text for each in ticket.attachments if each.text]
-    material = clipped("\n\n".join(filter(None, [parts.material, signature, *attached])))
+    material = truncated("\n\n".join(filter(None, [parts.material, signature, *attached])))
     whole = "\n\n".join(filter(str.strip, [subject, text])) or material
     # The request before this one has been read for concerns, and must not raise them again.
     known = [*replies, *(each.text for each in (task.requests if task else ()))]
     unread = remainder(ticket, text, known)
-    is_new_subject = task is None or job.conversation.title[:_TITLE_START] not in ticket.subject
+    is_new_subject = (
+        task is None or job.conversation.title[:_TITLE_PREFIX_LENGTH] not in ticket.subject
+    )
     if is_new_subject and ticket.subject not in subject:
         unread = f"{ticket.subject}\n\n{unread}".strip()
-    return _Message(job, ticket, parts, whole, clipped(whole), material, unread)
+    return _Message(job, ticket, parts, whole, truncated(whole), material, unread)
 
 
 def _with_quoted_concerns(reading: Interpretation, found: Sequence[Concern]) -> Interpretation:
@@ -254,18 +272,18 @@ def _with_quoted_concerns(reading: Interpretation, found: Sequence[Concern]) -> 
 
 
 def _capped(fields: Fields) -> Fields:
-    return {name: values[:_MOST_VALUES] for name, values in fields.items()}
+    return {name: values[:_MAX_FIELD_VALUES] for name, values in fields.items()}
 
 
-def _merged(before: Signals, now: Signals, is_burst: bool) -> Signals:
-    """What was raised days ago has been dealt with, and must not fire again."""
+def _merged_signals(before: Signals, now: Signals, is_burst: bool) -> Signals:
+    """Concerns carry over only within a burst. Older ones were dealt with already."""
     if not is_burst:
         return now
     concerns = tuple(dict.fromkeys([*before.concerns, *now.concerns]))
     return now.model_copy(update={"concerns": concerns, "urgent": before.urgent or now.urgent})
 
 
-def _both(one: Fields, other: Fields) -> Fields:
+def _merged_fields(one: Fields, other: Fields) -> Fields:
     names = dict.fromkeys([*one, *other])
     return _capped({n: tuple(dict.fromkeys([*one.get(n, ()), *other.get(n, ())])) for n in names})
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
-from deskhand.domain.conversation import Conversation, Task
+from deskhand.domain.conversation import Conversation
+from deskhand.domain.conversation.state import Task
 from deskhand.domain.models import OUT_OF_SCOPE, Prediction
 from deskhand.domain.payloads import MessageRole, NoReplyReason
 from deskhand.domain.tickets import Customer, Ticket
@@ -32,11 +33,9 @@ def role_of(
     if is_undecoded(text or ticket.subject):
         return "unreadable"
     requester = conversation.requester
-    return (
-        "stranger"
-        if requester and not _is_same(requester, ticket.customer, customer_id)
-        else "request"
-    )
+    if requester and not _is_same(requester, ticket.customer, customer_id):
+        return "stranger"
+    return "request"
 
 
 def no_reply_reason(ticket: Ticket, parts: MessageParts) -> NoReplyReason | None:
@@ -70,7 +69,7 @@ def open_task(conversation: Conversation) -> Task | None:
     return task if conversation.status == "open" or task.asked is not None else None
 
 
-def is_still_ours(task: Task, conversation: Conversation) -> bool:
+def is_unhandled(task: Task, conversation: Conversation) -> bool:
     """Whether an unanswered request would be forgotten if a new one simply replaced it."""
     is_with_person = conversation.escalated or conversation.with_agent or task.signals.concerns
     return task.asked is None and not is_with_person
@@ -80,11 +79,14 @@ def in_burst(task: Task, written_at: datetime) -> bool:
     return abs(written_at - task.written_at) <= BURST
 
 
-def continues(task: Task, written_at: datetime, alone: Prediction, gives_field: bool) -> bool:
-    """`alone` is what the message seems to ask when read by itself."""
+def continues(task: Task, written_at: datetime, prediction: Prediction, gives_field: bool) -> bool:
+    """Whether the message adds to the task. `prediction` is its intent when read by itself."""
     if in_burst(task, written_at) or task.asked == ():
         return True
-    is_new_request = alone.confident and alone.intent not in (OUT_OF_SCOPE, task.requests[0].intent)
+    is_new_request = prediction.confident and prediction.intent not in (
+        OUT_OF_SCOPE,
+        task.requests[0].intent,
+    )
     if task.asked is not None:
         return gives_field or not is_new_request
     return gives_field and not is_new_request

@@ -1,13 +1,14 @@
 """Gathers what an action is checked against, from sources that `decide` cannot write to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from deskhand.domain.actions import Action, Call, Reply
+from deskhand.domain.events import AnyEvent
 from deskhand.domain.models import OUT_OF_SCOPE
 from deskhand.domain.payloads import Context
-from deskhand.domain.ports import DocumentRepository, EventLookup, IntentModels, Job
+from deskhand.domain.ports import DocumentRepository, EventKey, EventLookup, IntentModels, Job
 from deskhand.domain.recorded_reads import TEAMS, VISIBLE
 from deskhand.domain.reviews import Review
 from deskhand.domain.tickets import Customer
@@ -20,7 +21,7 @@ from deskhand.workspace.settings import Workspace
 
 @dataclass(frozen=True)
 class ActionsToCheck:
-    """Actions that claim to follow from a context event about a message."""
+    """Actions that were proposed together, with the ids of their context event and message."""
 
     job: Job
     context: str | None
@@ -37,13 +38,14 @@ class CheckContextLoader:
     check_models: CheckModels
     assistant: Assistant
 
-    def settings(self, claims: Sequence[ActionsToCheck]) -> list[CheckContext]:
-        contexts = stored_contexts(self.events, claims)
-        tenants = {claim.job.event.tenant for claim in claims}
+    def settings(self, batches: Sequence[ActionsToCheck]) -> list[CheckContext]:
+        keys = [(each.job.event.tenant, each.context) for each in batches if each.context]
+        found = self.events.find(keys)
+        tenants = {batch.job.event.tenant for batch in batches}
         learned = {each: sorted(self.models.teams(each)) for each in tenants}
         return [
-            self._setting(claim, context, learned[claim.job.event.tenant])
-            for claim, context in zip(claims, contexts, strict=True)
+            self._check_context(each, _context_in(found, each), learned[each.job.event.tenant])
+            for each in batches
         ]
 
     def teams(self, tenant: str) -> frozenset[str]:
@@ -54,20 +56,19 @@ class CheckContextLoader:
         written = self.workspace.playbooks.keys() - {DEFAULT_PLAYBOOK}
         return frozenset({OUT_OF_SCOPE, *written, *(model.intents if model else ())})
 
-    def _setting(
-        self, claim: ActionsToCheck, context: Context | None, learned: list[str]
+    def _check_context(
+        self, batch: ActionsToCheck, context: Context | None, learned: list[str]
     ) -> CheckContext:
-        job, tenant = claim.job, claim.job.event.tenant
+        job, tenant = batch.job, batch.job.event.tenant
         sender = context.interpretation.customer if context else Customer()
         return CheckContext(
             tenant=tenant,
             workspace=self.workspace,
             conversation=job.conversation,
             context=context,
-            siblings=claim.actions,
+            siblings=batch.actions,
             teams=self.workspace.teams.union(job.notes.answer(TEAMS, (), lambda: learned)),
-            intents=partial(self.intents, tenant),
-            doc_versions=self._doc_versions(job, context, claim.actions),
+            doc_versions=self._doc_versions(job, context, batch.actions),
             check_models=self.check_models,
             llm=consult(self.assistant, job, sender, context.profile if context else None),
             is_reviewed=isinstance(job.event.data, Review),
@@ -82,20 +83,20 @@ class CheckContextLoader:
         cited += [id for each in announcements for id in each.citations if id not in cited]
         if context is None or not cited:
             return {}
-        ask = partial(
+        fetch = partial(
             self.document_store.visible, job.event.tenant, context.profile.audiences, cited
         )
-        return job.notes.answer(VISIBLE, tuple(cited), ask)
+        return job.notes.answer(VISIBLE, tuple(cited), fetch)
 
 
-def stored_contexts(events: EventLookup, claims: Sequence[ActionsToCheck]) -> list[Context | None]:
+def stored_context(events: EventLookup, batch: ActionsToCheck) -> Context | None:
+    keys = [(batch.job.event.tenant, batch.context)] if batch.context else []
+    return _context_in(events.find(keys), batch)
+
+
+def _context_in(found: Mapping[EventKey, AnyEvent], batch: ActionsToCheck) -> Context | None:
     """A context counts only if it is about that very message: another's would unlock its data."""
-    keys = [(claim.job.event.tenant, claim.context or "") for claim in claims]
-    found = events.find([key for key in keys if key[1]])
-    contexts: list[Context | None] = []
-    for claim, key in zip(claims, keys, strict=True):
-        event = found.get(key)
-        data = event.data if event and event.key == claim.job.event.key else None
-        is_own = isinstance(data, Context) and data.interpretation.message == claim.message
-        contexts.append(data if is_own else None)
-    return contexts
+    event = found.get((batch.job.event.tenant, batch.context or ""))
+    data = event.data if event and event.key == batch.job.event.key else None
+    is_own = isinstance(data, Context) and data.interpretation.message == batch.message
+    return data if is_own else None

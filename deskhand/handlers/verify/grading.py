@@ -4,11 +4,13 @@ from deskhand.domain.actions import Action, Assign, Classify, Escalate, Reply
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.grants import Grade, GradeResult
 
+_MAX_SIGNATURE_LENGTH = 40
 
-def graded(
+
+def grade_proposal(
     conversation: Conversation, kind: str, finding: GradeResult, correction: str | None = None
 ) -> list[Grade]:
-    """Nothing, if no such action was proposed for the latest request."""
+    """Grades the latest request's first proposal of this type. Empty if there was none."""
     first = conversation.proposals.get(kind)
     if first is None or first.grant is None or isinstance(first.action, Escalate):
         return []
@@ -23,43 +25,42 @@ def graded(
     return [grade]
 
 
-def settled_on(conversation: Conversation, final: Action) -> list[Grade]:
-    """`final` may be a second draft, which shows whether the first was right."""
+def grade_against(conversation: Conversation, final: Action) -> list[Grade]:
+    """Grades the first proposal by comparing it with `final`, which may be a second draft."""
     first = conversation.proposals.get(final.type)
-    if first is None or _gist(first.action) == _gist(final):
-        return graded(conversation, final.type, "right")
+    if first is None or _content(first.action) == _content(final):
+        return grade_proposal(conversation, final.type, "right")
     if isinstance(final, Classify | Assign):
-        return graded(conversation, final.type, "corrected", _gist(final))
-    return graded(conversation, final.type, "edited" if final.id == first.action.id else "replaced")
+        return grade_proposal(conversation, final.type, "corrected", _content(final))
+    return grade_proposal(
+        conversation, final.type, "edited" if final.id == first.action.id else "replaced"
+    )
 
 
-def passed_over(conversation: Conversation, text: str | None = None) -> list[Grade]:
-    """A person wrote `text`, or nothing, while a reply or call still waited."""
+def grade_unused_drafts(conversation: Conversation, text: str | None = None) -> list[Grade]:
+    """Grades the replies and calls that still waited when a person sent `text`, or nothing."""
     grades = []
     for action in (each.action for each in conversation.drafts.values()):
-        if isinstance(action, Reply) and text and _is_within(action.text, text):
-            grades += settled_on(conversation, action)
-        # Whoever answers in place of "a person will take this" proves it right, not wrong.
-        elif is_attempt(action):
-            grades += graded(conversation, action.type, "replaced")
+        if isinstance(action, Reply) and text and _is_same_text(action.text, text):
+            grades += grade_against(conversation, action)
+        # A person's answer shows that "a person will take this" was right, so it is not graded.
+        elif is_answer_attempt(action):
+            grades += grade_proposal(conversation, action.type, "replaced")
     return grades
 
 
-def is_attempt(action: Action) -> bool:
+def is_answer_attempt(action: Action) -> bool:
     """A promise that a person will take the ticket is no attempt at an answer."""
     return action.purpose != "acknowledge" if isinstance(action, Reply) else action.type == "call"
 
 
-def _is_within(draft: str, sent: str) -> bool:
+def _is_same_text(draft: str, sent: str) -> bool:
     """A helpdesk may rewrap a text, and add a short signature of its own."""
     ours, theirs = "".join(draft.split()), "".join(sent.split())
-    return theirs.startswith(ours) and len(theirs) - len(ours) <= _SIGNATURE_LENGTH
+    return theirs.startswith(ours) and len(theirs) - len(ours) <= _MAX_SIGNATURE_LENGTH
 
 
-_SIGNATURE_LENGTH = 40
-
-
-def _gist(action: Action) -> str:
+def _content(action: Action) -> str:
     match action:
         case Classify():
             return action.intent

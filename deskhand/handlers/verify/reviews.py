@@ -1,26 +1,29 @@
-"""What follows from a person's review. Its outcome always comes first."""
+"""Turns a person's review into events. The first is always the review's outcome."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final
 
 from deskhand.domain.actions import Action, Assign, Call, Classify, Failure, Reply
 from deskhand.domain.base import Model
-from deskhand.domain.conversation import corrected
 from deskhand.domain.events import derive_id
 from deskhand.domain.grants import Grade
 from deskhand.domain.payloads import Resolution, Verdict
 from deskhand.domain.ports import MAYBE_DONE_ALREADY, Controls, Job
 from deskhand.domain.reviews import Review, ReviewOutcome
 from deskhand.handlers.superseded_drafts import withdrawn
-from deskhand.handlers.verify.checks import Check, CheckContext, run_checks
-from deskhand.handlers.verify.checks.announcement import check_with_announcement
+from deskhand.handlers.verify.checks import Check, CheckContext, check_with_announcement, run_checks
 from deskhand.handlers.verify.checks.registry import OVERRIDABLE
 from deskhand.handlers.verify.context_loader import ActionsToCheck
 from deskhand.handlers.verify.fallback_escalation import fallback_escalation
-from deskhand.handlers.verify.grading import graded, is_attempt, passed_over, settled_on
+from deskhand.handlers.verify.grading import (
+    grade_against,
+    grade_proposal,
+    grade_unused_drafts,
+    is_answer_attempt,
+)
 
-_SENDING: Final = ("reply", "call")
+_CUSTOMER_FACING: Final = ("reply", "call")
 
 
 class _RefusedError(Exception):
@@ -29,7 +32,7 @@ class _RefusedError(Exception):
 
 
 def actions_in_review(job: Job) -> ActionsToCheck:
-    """What the review would send, for the checks to be prepared for."""
+    """The action that the review would send, so that its check context can be loaded."""
     review: Review = job.event.data
     conversation = job.conversation
     if draft := conversation.drafts.get(review.action_id or ""):
@@ -42,14 +45,16 @@ def actions_in_review(job: Job) -> ActionsToCheck:
 
 @dataclass(frozen=True)
 class ReviewHandler:
-    claim: ActionsToCheck
-    setting: CheckContext
+    batch: ActionsToCheck
+    ctx: CheckContext
     checks: Mapping[str, Check]
     controls: Controls | None
+    intents: Callable[[str], frozenset[str]]
+    """A tenant's intents. Called only for a correction, because it loads the intent model."""
 
     @property
     def _review(self) -> Review:
-        review: Review = self.claim.job.event.data
+        review: Review = self.batch.job.event.data
         return review
 
     def outputs(self) -> list[Model]:
@@ -63,37 +68,37 @@ class ReviewHandler:
             "resolve": self._resolve,
         }.get(self._review.decision, self._accepted)
         try:
-            self._check_standing()
+            self._validate()
             return decide()
         except _RefusedError as refused:
             return [self._refusal(refused.why, refused.failures)]
 
-    def _check_standing(self) -> None:
-        review, conversation = self._review, self.setting.conversation
+    def _validate(self) -> None:
+        review, conversation = self._review, self.ctx.conversation
         if conversation.latest is None:
-            raise _RefusedError(f"there is no conversation {self.claim.job.event.subject}")
+            raise _RefusedError(f"there is no conversation {self.batch.job.event.subject}")
         if review.decision in ("approve", "reject"):
             self._draft()
         if review.seen is not None and review.seen != conversation.turn:
             raise _RefusedError("there is a newer message in this conversation; read it first")
-        if review.team and review.team not in self.setting.teams:
+        if review.team and review.team not in self.ctx.teams:
             raise _RefusedError(f"there is no team called {review.team}")
 
     def _draft(self) -> Verdict:
-        conversation, id = self.setting.conversation, self._review.action_id or ""
+        conversation, id = self.ctx.conversation, self._review.action_id or ""
         if draft := conversation.drafts.get(id):
             return draft
         why = conversation.endings.get(id, "it was reviewed already, or the ticket has moved on")
         raise _RefusedError(f"that draft is no longer waiting for review: {why}")
 
     def _approve(self) -> list[Model]:
-        review, draft, [action] = self._review, self._draft(), self.claim.actions
+        review, draft, [action] = self._review, self._draft(), self.batch.actions
         if review.text is not None and not isinstance(action, Reply):
             raise _RefusedError(f"only a reply's text can be edited, and this is a {action.type}")
-        grades = settled_on(self.setting.conversation, action)
-        if _is_shadow(draft):
-            return self._accepted(grades, _stopped(draft, "shadow", "it was only a shadow"))
-        failures = check_with_announcement(self.checks, action, self.setting)
+        grades = grade_against(self.ctx.conversation, action)
+        if draft.grant and draft.grant.mode == "shadow":
+            return self._accepted(grades, draft.blocked("shadow", "it was only a shadow"))
+        failures = check_with_announcement(self.checks, action, self.ctx)
         if isinstance(action, Reply | Call):
             self._check_may_send()
             failures += self._restore_warning()
@@ -101,7 +106,7 @@ class ReviewHandler:
         if not failures or (review.override and are_warnings):
             approval = {"approved_by": review.reviewer, "overridden": tuple(failures)}
             return self._accepted(grades, draft.model_copy(update={"action": action, **approval}))
-        # The draft stays, so that the reviewer can mend the text or override the warning.
+        # The draft stays, so that the reviewer can fix the text or override the warning.
         if are_warnings or action != draft.action:
             raise _RefusedError("it did not pass the checks", failures)
         refusal = self._refusal("it no longer passes the checks", failures)
@@ -112,18 +117,15 @@ class ReviewHandler:
         if self.controls is None:
             return
         restore = self.controls.last_restore()
-        if restore and self.claim.job.event.time <= restore.restored_at:
+        if restore and self.batch.job.event.time <= restore.restored_at:
             raise _RefusedError(MAYBE_DONE_ALREADY.reason, [MAYBE_DONE_ALREADY])
-        if self.controls.is_paused(self.setting.tenant):
+        if self.controls.is_paused(self.ctx.tenant):
             raise _RefusedError(
                 "sending is paused, so nothing can go out until an admin resumes it"
             )
 
     def _restore_warning(self) -> list[Failure]:
-        restore, task = (
-            self.controls and self.controls.last_restore(),
-            self.setting.conversation.task,
-        )
+        restore, task = self.controls and self.controls.last_restore(), self.ctx.conversation.task
         is_doubtful = restore and task and restore.may_have_handled(task.waiting_since)
         return [MAYBE_DONE_ALREADY] if is_doubtful else []
 
@@ -131,34 +133,34 @@ class ReviewHandler:
         review, draft = self._review, self._draft()
         why = f"rejected by {review.reviewer}: {review.reason or 'no reason given'}"
         blocked = draft.action.blocked(Failure(check="review", reason=why))
-        grades = graded(self.setting.conversation, blocked.type, "rejected")
+        grades = grade_proposal(self.ctx.conversation, blocked.type, "rejected")
         return self._accepted(grades, *self._blocked(draft, blocked))
 
     def _correct(self) -> list[Model]:
-        review, conversation = self._review, self.setting.conversation
+        review, conversation = self._review, self.ctx.conversation
         labels: list[Action] = []
         if review.intent:
-            if review.intent not in self.setting.intents():
+            if review.intent not in self.intents(self.ctx.tenant):
                 raise _RefusedError(f"there is no intent called {review.intent}")
             labels.append(Classify(intent=review.intent, confidence=1))
         if review.team:
             labels.append(self._route_to(review.team))
-        grades = [grade for each in labels for grade in settled_on(conversation, each)]
+        grades = [grade for each in labels for grade in grade_against(conversation, each)]
         task, kinds = conversation.task, {each.type for each in labels}
         is_new = review.intent and task and task.requests[0].intent != review.intent
-        again = self._drafted_again(review.intent) if is_new else []
-        if again:
-            grades += passed_over(conversation)
-            kinds |= {"route", *_SENDING}
+        redrafted = self._redraft(review.intent) if is_new else []
+        if redrafted:
+            grades += grade_unused_drafts(conversation)
+            kinds |= {"route", *_CUSTOMER_FACING}
         ended = withdrawn(conversation, f"{review.reviewer} corrected it", kinds)
-        return self._accepted(grades, *ended, *map(self._approved, labels), *again)
+        return self._accepted(grades, *ended, *map(self._approved, labels), *redrafted)
 
     def _route_to(self, team: str) -> Assign:
-        conversation = self.setting.conversation
+        conversation = self.ctx.conversation
         return Assign(
             team=team,
             priority=conversation.priority,
-            deadline=conversation.deadline or self.claim.job.event.time,
+            deadline=conversation.deadline or self.batch.job.event.time,
             reason=f"chosen by {self._review.reviewer}",
         )
 
@@ -166,63 +168,60 @@ class ReviewHandler:
         """A person's own words need no source, but may leak no more than a draft."""
         self._check_may_send()
         reply = Reply(purpose="answer", text=self._review.text or "")
-        firm = {name: check for name, check in self.checks.items() if name not in OVERRIDABLE}
-        if failures := run_checks(firm, reply, self.setting):
+        mandatory = {name: check for name, check in self.checks.items() if name not in OVERRIDABLE}
+        if failures := run_checks(mandatory, reply, self.ctx):
             raise _RefusedError("it did not pass the checks", failures)
         return [*self._sent(), self._approved(reply)]
 
     def _sent(self) -> list[Model]:
-        review, conversation = self._review, self.setting.conversation
-        ended = withdrawn(conversation, f"{review.reviewer} has replied", _SENDING)
-        return self._accepted(passed_over(conversation, review.text), *ended)
+        review, conversation = self._review, self.ctx.conversation
+        ended = withdrawn(conversation, f"{review.reviewer} has replied", _CUSTOMER_FACING)
+        return self._accepted(grade_unused_drafts(conversation, review.text), *ended)
 
     def _hand_back(self) -> list[Model]:
-        """A draft that waited while a person had the ticket was shown in no other helpdesk."""
-        conversation = self.setting.conversation
-        is_drafted = any(is_attempt(each.action) for each in conversation.drafts.values())
-        if (is_drafted and not conversation.with_agent) or not (again := self._drafted_again(None)):
+        """Drafts again: a draft made while a person had the ticket reached no other helpdesk."""
+        conversation = self.ctx.conversation
+        is_drafted = any(is_answer_attempt(each.action) for each in conversation.drafts.values())
+        if (is_drafted and not conversation.with_agent) or not (redrafted := self._redraft(None)):
             return self._accepted()
         why = f"{self._review.reviewer} handed it back"
-        ended = withdrawn(conversation, why, ["route", *_SENDING])
-        return self._accepted((), *ended, *again)
+        ended = withdrawn(conversation, why, ["route", *_CUSTOMER_FACING])
+        return self._accepted((), *ended, *redrafted)
 
-    def _drafted_again(self, intent: str | None) -> list[Model]:
+    def _redraft(self, intent: str | None) -> list[Model]:
         """Sends the request through the stages once more, if it still lacks an answer."""
-        context, conversation = self.setting.context, self.setting.conversation
+        context, conversation = self.ctx.context, self.ctx.conversation
         if context is None or conversation.task is None or conversation.status != "open":
             return []
-        requests = conversation.task.requests
-        changes = {
-            "requests": corrected(requests, intent) if intent else requests,
-            "redone_for": self._review.reviewer,
-        }
+        task = conversation.task.with_intent(intent) if intent else conversation.task
+        changes = {"requests": task.requests, "redone_for": self._review.reviewer}
         return [context.interpretation.model_copy(update=changes)]
 
     def _resolve(self) -> list[Model]:
-        review, conversation = self._review, self.setting.conversation
-        team = review.team or conversation.team or self.setting.workspace.settings.default_team
-        grades = passed_over(conversation)
+        review, conversation = self._review, self.ctx.conversation
+        team = review.team or conversation.team or self.ctx.workspace.settings.default_team
+        grades = grade_unused_drafts(conversation)
         if review.team:
-            grades += settled_on(conversation, self._route_to(team))
+            grades += grade_against(conversation, self._route_to(team))
         ended = withdrawn(conversation, f"{review.reviewer} resolved the ticket")
         resolution = Resolution(**self._about, reviewer=review.reviewer, team=team)
         return self._accepted(grades, *ended, resolution)
 
     @property
     def _about(self) -> dict[str, str]:
-        event = self.claim.job.event
-        message = self.setting.conversation.latest or event.subject
+        event = self.batch.job.event
+        message = self.ctx.conversation.latest or event.subject
         return {"ticket_id": self._review.ticket_id, "thread_id": event.subject, "message": message}
 
     def _approved(self, action: Action) -> Verdict:
-        named = action.model_copy(update={"id": derive_id(self.claim.job.event.id, action.type)})
+        named = action.model_copy(update={"id": derive_id(self.batch.job.event.id, action.type)})
         reviewer = self._review.reviewer
         return Verdict(
-            **self._about, context=self.claim.context, action=named, approved_by=reviewer
+            **self._about, context=self.batch.context, action=named, approved_by=reviewer
         )
 
     def _blocked(self, draft: Verdict, blocked: Action) -> list[Model]:
-        actions = [blocked, *fallback_escalation(self.claim.job.event.id, [blocked], self.setting)]
+        actions = [blocked, *fallback_escalation(self.batch.job.event.id, [blocked], self.ctx)]
         return [draft.model_copy(update={"action": each, "grant": None}) for each in actions]
 
     def _accepted(self, grades: Sequence[Grade] = (), *effects: Model) -> list[Model]:
@@ -232,12 +231,3 @@ class ReviewHandler:
         return ReviewOutcome(
             review=self._review, accepted=False, refusal=why, failures=tuple(failures)
         )
-
-
-def _is_shadow(draft: Verdict) -> bool:
-    return draft.grant is not None and draft.grant.mode == "shadow"
-
-
-def _stopped(draft: Verdict, check: str, reason: str) -> Verdict:
-    action = draft.action.blocked(Failure(check=check, reason=reason))
-    return draft.model_copy(update={"action": action})

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from deskhand.domain.actions import Action, Assign, Call, Escalate, Failure, Reply
+from deskhand.domain.actions import SUPERSEDED, Action, Assign, Call, Escalate, Failure, Reply
 from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import derive_id
@@ -12,9 +12,8 @@ from deskhand.domain.grants import Grant
 from deskhand.domain.payloads import About, DeadlineNear, Proposal, Verdict
 from deskhand.domain.ports import Controls, Job
 from deskhand.handlers import Outputs
-from deskhand.handlers.superseded_drafts import superseded, unannounced_call
-from deskhand.handlers.verify.checks import Check, CheckContext
-from deskhand.handlers.verify.checks.announcement import check_with_announcement
+from deskhand.handlers.superseded_drafts import unannounced_call
+from deskhand.handlers.verify.checks import Check, CheckContext, check_with_announcement
 from deskhand.handlers.verify.context_loader import ActionsToCheck, CheckContextLoader
 from deskhand.handlers.verify.fallback_escalation import fallback_escalation
 from deskhand.handlers.verify.reviews import ReviewHandler, actions_in_review
@@ -29,77 +28,76 @@ class Verifier:
     checks: Mapping[str, Check]
     grant: GrantAction
     controls: Controls | None
-    """Unset in a trial or a replay, where nothing is sent."""
+    """None in a dry run or a replay, where nothing is sent."""
 
     def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
-        claims = [_claim(job) for job in jobs]
+        batches = [_actions_to_check(job) for job in jobs]
         outputs: Outputs = []
-        for claim, setting in zip(claims, self.check_loader.settings(claims), strict=True):
-            if isinstance(claim.job.event.data, Proposal):
-                results = self._on_proposal(claim, setting)
+        for batch, ctx in zip(batches, self.check_loader.settings(batches), strict=True):
+            if isinstance(batch.job.event.data, Proposal):
+                results = self._on_proposal(batch, ctx)
             else:
-                results = ReviewHandler(claim, setting, self.checks, self.controls).outputs()
-            outputs.append([*results, *setting.llm.calls])
+                intents = self.check_loader.intents
+                results = ReviewHandler(batch, ctx, self.checks, self.controls, intents).outputs()
+            outputs.append([*results, *ctx.llm.calls])
         return outputs
 
-    def _on_proposal(self, claim: ActionsToCheck, setting: CheckContext) -> list[Model]:
-        event = claim.job.event
+    def _on_proposal(self, batch: ActionsToCheck, ctx: CheckContext) -> list[Model]:
+        event = batch.job.event
         proposal: Proposal = event.data
         actions: list[Action] = []
-        for position, proposed in enumerate(claim.actions):
-            action = self._checked(proposed, derive_id(event.id, position), setting)
+        for position, proposed in enumerate(batch.actions):
+            action = self._checked(proposed, derive_id(event.id, position), ctx)
             if isinstance(action, Reply | Call) and action.type in {each.type for each in actions}:
                 reason = f"a message gets one {action.type} at most"
                 action = action.blocked(Failure(check="only_one", reason=reason))
             actions.append(action)
         drafts = [each for each in actions if isinstance(each, Reply)]
-        if not (proposal.fallback and drafts and all(each.status == "blocked" for each in drafts)):
-            drafts = []
-        else:
+        if proposal.fallback and drafts and all(each.status == "blocked" for each in drafts):
             # The plain reply stands in for the blocked draft, which then needs no escalation.
             actions = [each for each in actions if each not in drafts]
-            actions.append(
-                self._checked(proposal.fallback, derive_id(event.id, "fallback"), setting)
-            )
-        actions += fallback_escalation(event.id, actions, setting)
-        verdicts = [self._verdict(proposal, each, setting) for each in (*drafts, *actions)]
-        verdicts = _unless_overtaken(verdicts, setting.conversation)
-        return [*verdicts, *_reminder(proposal, actions, setting)]
+            actions.append(self._checked(proposal.fallback, derive_id(event.id, "fallback"), ctx))
+        else:
+            drafts = []
+        actions += fallback_escalation(event.id, actions, ctx)
+        verdicts = [self._verdict(proposal, each, ctx) for each in (*drafts, *actions)]
+        verdicts = _block_superseded(verdicts, ctx.conversation)
+        return [*verdicts, *_reminder(proposal, actions, ctx)]
 
-    def _checked(self, proposed: Action, id: str, setting: CheckContext) -> Action:
+    def _checked(self, proposed: Action, id: str, ctx: CheckContext) -> Action:
         action = proposed.model_copy(update={"id": id, "status": "review", "checks": ()})
-        failures = check_with_announcement(self.checks, action, setting)
+        failures = check_with_announcement(self.checks, action, ctx)
         return action.blocked(*failures) if failures else action
 
-    def _verdict(self, proposal: Proposal, action: Action, setting: CheckContext) -> Verdict:
+    def _verdict(self, proposal: Proposal, action: Action, ctx: CheckContext) -> Verdict:
         """Handing over is always safe. Anything else is automatic only with a grant."""
         is_passed, is_hand_over = action.status != "blocked", isinstance(action, Escalate)
-        grant = self.grant(action, setting) if is_passed and not is_hand_over else None
+        grant = self.grant(action, ctx) if is_passed and not is_hand_over else None
         if (is_passed and is_hand_over) or (grant and grant.mode == "automatic"):
             action = action.model_copy(update={"status": "automatic"})
         return Verdict(**proposal.about, context=proposal.context, action=action, grant=grant)
 
 
-def _claim(job: Job) -> ActionsToCheck:
+def _actions_to_check(job: Job) -> ActionsToCheck:
     data = job.event.data
     if isinstance(data, Proposal):
         return ActionsToCheck(job, data.context, data.message, data.actions)
     return actions_in_review(job)
 
 
-def _unless_overtaken(verdicts: Sequence[Verdict], conversation: Conversation) -> list[Verdict]:
-    """A draft that the conversation has already moved past would wait for review for ever."""
+def _block_superseded(verdicts: Sequence[Verdict], conversation: Conversation) -> list[Verdict]:
+    """Blocks drafts that the conversation has moved past, which would otherwise wait for ever."""
     results = []
     for verdict in verdicts:
-        why = _why_overtaken(verdict, conversation) if verdict.action.status == "review" else None
+        why = _why_superseded(verdict, conversation) if verdict.action.status == "review" else None
         if why is None:
             results.append(verdict)
         else:
-            results += [superseded(verdict, why), *unannounced_call(verdict, conversation)]
+            results += [verdict.blocked(SUPERSEDED, why), *unannounced_call(verdict, conversation)]
     return results
 
 
-def _why_overtaken(verdict: Verdict, conversation: Conversation) -> str | None:
+def _why_superseded(verdict: Verdict, conversation: Conversation) -> str | None:
     if conversation.task and not conversation.is_latest(verdict.message):
         return "the customer has written again"
     if isinstance(verdict.action, Reply | Call) and conversation.status != "open":
@@ -108,14 +106,14 @@ def _why_overtaken(verdict: Verdict, conversation: Conversation) -> str | None:
     return None
 
 
-def _reminder(about: About, actions: Sequence[Action], setting: CheckContext) -> list[Model]:
-    """Set here, so that it is stored together with the deadline that it watches."""
-    context, standing = setting.context, setting.conversation.deadline
+def _reminder(about: About, actions: Sequence[Action], ctx: CheckContext) -> list[Model]:
+    """The deadline's timer. It is set here to be stored in one transaction with the deadline."""
+    context, existing = ctx.context, ctx.conversation.deadline
     deadline = next((each.deadline for each in actions if isinstance(each, Assign)), None)
     if context is None or context.interpretation.role != "request" or deadline is None:
         return []
-    if standing and standing <= deadline:
+    if existing and existing <= deadline:
         return []
     allowed = deadline - context.interpretation.written_at
-    due_at = deadline - min(setting.workspace.settings.deadlines.warn, allowed / 2)
+    due_at = deadline - min(ctx.workspace.settings.deadlines.warn, allowed / 2)
     return [DeadlineNear(**about.about, due_at=due_at, deadline=deadline)]

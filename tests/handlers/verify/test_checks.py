@@ -122,7 +122,7 @@ def test_a_ticket_with_no_route_goes_to_the_default_team(desk):
 
 
 def test_a_check_that_crashes_blocks(forger, monkeypatch):
-    monkeypatch.setitem(STANDARD, "broken", lambda action, setting: 1 / 0)
+    monkeypatch.setitem(STANDARD, "broken", lambda action, ctx: 1 / 0)
     forger.shop.restart()
 
     assert forger.failed_checks() == {"broken"}

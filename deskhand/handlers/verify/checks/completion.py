@@ -7,7 +7,7 @@ from deskhand.domain.evidence import Evidence
 from deskhand.inference.grounding.vocabulary import stem
 from deskhand.text.quantities import find_quantities
 
-# A status that is not listed shows nothing, so an unknown one sends the reply to a person.
+# Only these statuses count as proof, so an unknown one sends the reply to a person.
 _COMPLETED = frozenset(
     {"complete", "completed", "done", "executed", "issued", "paid", "processed", "sent"}
     | {"settled", "succeeded", "success", "successful"}
@@ -17,7 +17,10 @@ _COLUMN_ENDING = re.compile(r"^is_|_(?:at|on|date)$")
 
 
 def records_show(verb: str, sentence: str, records: Sequence[Evidence]) -> bool:
-    """`sentence` is the claim. One refund that was paid is no proof of another that it names."""
+    """Whether the records support `sentence`, which claims that `verb` was done.
+
+    One paid refund does not prove another refund whose id or amount the sentence names.
+    """
     proofs = [each for each in records if _shows(each, verb, sentence)]
     kinds = {_kind(each) for each in proofs}
     others = [each for each in records if _kind(each) in kinds and each not in proofs]
@@ -25,7 +28,7 @@ def records_show(verb: str, sentence: str, records: Sequence[Evidence]) -> bool:
     return bool(proofs) and not named & (_figures_in(others) - _figures_in(proofs))
 
 
-def plain_verb(word: str) -> str:
+def normalised_verb(word: str) -> str:
     """The same for "Cancelled" and "canceled", and for "re-sent" and "resent"."""
     return word.strip().casefold().replace("ll", "l").replace("-", "")
 
@@ -33,20 +36,20 @@ def plain_verb(word: str) -> str:
 def _shows(record: Evidence, verb: str, sentence: str) -> bool:
     values = {"_".join(_words(column)): value for column, value in record.values.items()}
     statuses = {
-        plain_verb(str(value))
+        normalised_verb(str(value))
         for column, value in values.items()
         if _STATUS_COLUMN.fullmatch(column) and value not in (None, "")
     }
-    kind, done = _kind(record), _COMPLETED | {plain_verb(verb)}
+    kind, done = _kind(record), _COMPLETED | {normalised_verb(verb)}
     if kind != stem(verb.casefold()):
         # A refund that was cancelled is no sign that an order was.
         is_about_it = kind != "refund" or kind in map(stem, _words(sentence))
-        return plain_verb(verb) in statuses and is_about_it
-    # The record stands for the action itself, as a row of `refunds` does.
+        return normalised_verb(verb) in statuses and is_about_it
+    # The record is of the action itself, such as a row of `refunds`.
     if statuses:
         return statuses <= done
     return any(
-        plain_verb(_COLUMN_ENDING.sub("", column)) in done and _is_true_or_date(value)
+        normalised_verb(_COLUMN_ENDING.sub("", column)) in done and _is_true_or_date(value)
         for column, value in values.items()
     )
 

@@ -1,29 +1,32 @@
 """Checks that a reply says only what was really done, and that actions agree with each other."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from deskhand.domain.actions import Action, Assign, Escalate, Reply
-from deskhand.handlers.verify.checks import CheckContext, Fault
-from deskhand.handlers.verify.checks.completion import plain_verb, records_show
+from deskhand.domain.actions import Action, Assign, Call, Escalate, Reply
+from deskhand.domain.conversation import Conversation
+from deskhand.domain.evidence import Evidence
+from deskhand.handlers.verify.checks import Fault
+from deskhand.handlers.verify.checks.completion import normalised_verb, records_show
 from deskhand.text.markup.markdown import sentence_places
+from deskhand.text.spans import Span
 
-_DEEDS = (
+_ACTION_VERBS = (
     "refunded|credited|reimbursed|cancell?ed|updated|changed|reset|unlocked|deleted|removed|closed"
     "|resent|re-sent|reshipped|replaced|waived|upgraded|downgraded|extended"
 )
 _WE = r"\b(?:I|we)(?:['’]ve| have)?(?: (?:just|now|already|also|gone ahead and))* "
 _HAS_BEEN = r" (?:has|have)(?: now| already)? been "
 _DONE = re.compile(
-    rf"(?:{_WE}|\byour\b[^.\n]{{0,60}}{_HAS_BEEN}(?:\w+ and )?)(?P<verb>{_DEEDS})\b"
+    rf"(?:{_WE}|\byour\b[^.\n]{{0,60}}{_HAS_BEEN}(?:\w+ and )?)(?P<verb>{_ACTION_VERBS})\b"
     rf"|{_WE}(?:issued|processed|sent) (?:\w+ ){{0,3}}refund\b"
     rf"|\brefund\b[^.\n]{{0,40}}{_HAS_BEEN}(?:issued|processed|sent|paid)\b",
     re.IGNORECASE,
 )
-_HANDINGS = "(?:passed|forwarded|escalated|transferred|handed|referred)"
+_PASSED_ON = "(?:passed|forwarded|escalated|transferred|handed|referred)"
 _TICKET = r"(?:this|your (?:request|ticket|message|case|question|issue|complaint))"
-_HANDED_ON = re.compile(
-    rf"(?:{_WE}{_HANDINGS} {_TICKET}|\b{_TICKET}{_HAS_BEEN}{_HANDINGS})\b[^.\n]{{0,120}}"
+_HANDED_OVER = re.compile(
+    rf"(?:{_WE}{_PASSED_ON} {_TICKET}|\b{_TICKET}{_HAS_BEEN}{_PASSED_ON})\b[^.\n]{{0,120}}"
     r"|\b(?:a person|a colleague|someone)\b[^.\n]{0,40} will "
     r"(?:take (?:this|the rest|over)|reply|contact you|get back|be in touch|look into)",
     re.IGNORECASE,
@@ -35,69 +38,51 @@ _PROMISE = re.compile(
 )
 
 
-def consistent(action: Action, setting: CheckContext) -> Iterator[Fault]:
-    if isinstance(action, Assign):
-        yield from _one_owner(action, setting)
-    elif isinstance(action, Reply):
-        yield from _waits_for_its_call(action, setting)
-        yield from _deeds(action, setting)
-        yield from _handings(action, setting)
-        yield from _promises(action, setting)
-
-
-def nothing_forbidden(action: Action, setting: CheckContext) -> Iterator[Fault]:
-    if not isinstance(action, Reply):
-        return
-    for pattern in setting.workspace.settings.replies.forbidden:
-        for match in re.finditer(pattern, action.text, re.IGNORECASE):
+def forbidden(reply: Reply, patterns: Iterable[str]) -> Iterator[Fault]:
+    for pattern in patterns:
+        for match in re.finditer(pattern, reply.text, re.IGNORECASE):
             yield "the workspace forbids saying this", match.span()
 
 
-def _promises(reply: Reply, setting: CheckContext) -> Iterator[Fault]:
-    """What a template or a doc promises, the team has chosen to promise."""
-    for span in setting.free_text(reply):
-        for match in _unquoted(_PROMISE.finditer(reply.text, *span), reply, setting):
-            yield "it makes a promise that no source does", match.span()
-
-
-def _one_owner(action: Assign, setting: CheckContext) -> Iterator[Fault]:
-    for other in setting.siblings:
-        if isinstance(other, Assign | Escalate) and other.team != action.team:
+def one_owner(route: Assign, siblings: Iterable[Action]) -> Iterator[Fault]:
+    for other in siblings:
+        if isinstance(other, Assign | Escalate) and other.team != route.team:
             yield f"the ticket is also being sent to {other.team}", None
 
 
-def _waits_for_its_call(reply: Reply, setting: CheckContext) -> Iterator[Fault]:
-    needed, context = setting.course.call, setting.context
-    if needed and context and reply.purpose != "acknowledge":
-        made = context.interpretation.message, needed.workflow
-        if made not in setting.conversation.calls:
-            yield f"it rests on {needed.workflow}, which has not succeeded", None
+def call_made(reply: Reply, needed: Call | None, called: Collection[str]) -> Iterator[Fault]:
+    if needed and reply.purpose != "acknowledge" and needed.workflow not in called:
+        yield f"it rests on {needed.workflow}, which has not succeeded", None
 
 
-def _deeds(reply: Reply, setting: CheckContext) -> Iterator[Fault]:
-    workflows, context = setting.workspace.settings.workflows, setting.context
-    message = context.interpretation.message if context else None
-    called = [name for about, name in setting.conversation.calls if about == message]
-    true = {
-        plain_verb(verb) for name in called if name in workflows for verb in workflows[name].does
-    }
-    records = [each for each in setting.cited(reply.citations) if each.kind == "record"]
-    for match in _unquoted(_DONE.finditer(reply.text), reply, setting):
+def claimed_actions(
+    reply: Reply, cited: Sequence[Evidence], done_verbs: Iterable[str]
+) -> Iterator[Fault]:
+    """A claim such as "I have refunded you" needs a successful call, or a cited record."""
+    done = set(map(normalised_verb, done_verbs))
+    records = [each for each in cited if each.kind == "record"]
+    for match in _unquoted(_DONE.finditer(reply.text), reply, cited):
         verb = match["verb"] or "refunded"
         around = (span for span in sentence_places(reply.text) if span[1] > match.start())
         sentence = reply.text[slice(*next(around, match.span()))]
-        if plain_verb(verb) not in true and not records_show(verb, sentence, records):
+        if normalised_verb(verb) not in done and not records_show(verb, sentence, records):
             yield f"no call or record shows that anything was {verb}", match.span()
 
 
-def _handings(reply: Reply, setting: CheckContext) -> Iterator[Fault]:
-    conversation = setting.conversation
-    owners = {each.team for each in setting.siblings if isinstance(each, Escalate)}
+def owning_teams(conversation: Conversation, siblings: Iterable[Action]) -> set[str]:
+    """The teams that the ticket has been handed to, or is being handed to now."""
+    owners = {each.team for each in siblings if isinstance(each, Escalate)}
     if conversation.team and (conversation.escalated or conversation.with_agent):
         owners.add(conversation.team)
-    for match in _unquoted(_HANDED_ON.finditer(reply.text), reply, setting):
+    return owners
+
+
+def claimed_hand_over(
+    reply: Reply, cited: Sequence[Evidence], owners: Collection[str], teams: Collection[str]
+) -> Iterator[Fault]:
+    for match in _unquoted(_HANDED_OVER.finditer(reply.text), reply, cited):
         words = set(re.findall(r"[\w-]+", match[0].casefold()))
-        named = {team for team in setting.teams if team.casefold() in words}
+        named = {team for team in teams if team.casefold() in words}
         if not owners or (named and named.isdisjoint(owners)):
             yield "the ticket was not handed over as it says", match.span()
             return
@@ -105,11 +90,18 @@ def _handings(reply: Reply, setting: CheckContext) -> Iterator[Fault]:
         yield "it promises a person, but the ticket was not handed over", None
 
 
+def promises(reply: Reply, cited: Sequence[Evidence], free_text: list[Span]) -> Iterator[Fault]:
+    """Only free text is searched: the team chose to make the promises in its templates and docs."""
+    for span in free_text:
+        for match in _unquoted(_PROMISE.finditer(reply.text, *span), reply, cited):
+            yield "it makes a promise that no source does", match.span()
+
+
 def _unquoted(
-    matches: Iterator[re.Match[str]], reply: Reply, setting: CheckContext
+    matches: Iterator[re.Match[str]], reply: Reply, cited: Sequence[Evidence]
 ) -> Iterator[re.Match[str]]:
-    """A doc's "once we have issued a refund" is no claim about this ticket."""
-    docs = [" ".join(each.text.split()) for each in setting.cited(reply.citations)]
+    """Skips quotations: a doc's "once we have issued a refund" is no claim about this ticket."""
+    docs = [" ".join(each.text.split()) for each in cited]
     for match in matches:
         start = max(reply.text.rfind(mark, 0, match.start()) for mark in ".!?\n") + 1
         lead = " ".join(reply.text[start : match.end()].split())

@@ -7,71 +7,73 @@ from decimal import Decimal
 
 from pydantic import JsonValue
 
-from deskhand.domain.actions import Action, Reply
+from deskhand.domain.actions import Reply
 from deskhand.domain.evidence import Evidence
-from deskhand.handlers.verify.checks import CheckContext, Fault
+from deskhand.handlers.verify.checks import Fault
+from deskhand.handlers.verify.checks.wording import ExpectedWording
+from deskhand.inference.grounding.check import Grounder
 from deskhand.inference.grounding.courtesy import courtesies
 from deskhand.inference.grounding.tokens import blanked
+from deskhand.inference.llm.assistant import Consultation
+from deskhand.inference.onnx.entailment import Entailment
 from deskhand.text.markup.markdown import sentence_places
 from deskhand.text.quantities import Quantity, find_quantities, is_money
 from deskhand.text.units import Measurement, measures
 
-_LIKELY = 0.5
+_MIN_ENTAILMENT = 0.5
 
 
-def grounded(action: Action, setting: CheckContext) -> Iterator[Fault]:
-    if not isinstance(action, Reply) or not (free := setting.free_text(action)):
+def grounded(
+    reply: Reply,
+    sources: list[Evidence],
+    wording: ExpectedWording,
+    grounder: Grounder,
+    llm: Consultation,
+) -> Iterator[Fault]:
+    if not (free := wording.free_text(reply)):
         return
-    sources = [each for each in setting.cited(action.citations) if setting.may_see(each)]
     passages = [each.text for each in sources if each.kind == "doc"]
-    if not setting.is_translation(action):
+    if not wording.is_translation(reply):
         # The playbook's wording counts as a source, so that it may be rephrased.
-        passages += setting.own_wording(action)
+        passages += wording.bodies_for(reply)
         records = [each.values for each in sources if each.kind != "doc"]
-        trusted = [span for span in sentence_places(action.text) if span not in free]
-        result = setting.check_models.grounder.check(
-            action.text, [*passages, *records], trusted=trusted
-        )
+        trusted = [span for span in sentence_places(reply.text) if span not in free]
+        result = grounder.check(reply.text, [*passages, *records], trusted=trusted)
         yield from ((each.reason, each.span) for each in result.unsupported)
         if not result.grounded:
             return
-    if setting.llm.judge(" ".join(action.text[slice(*span)] for span in free), passages) is False:
+    if llm.judge(" ".join(reply.text[slice(*span)] for span in free), passages) is False:
         yield "the language model judges it unsupported", (free[0][0], free[-1][1])
 
 
-def entailed(action: Action, setting: CheckContext) -> Iterator[Fault]:
-    """A machine's own words need positive support: one wrong word raises too little doubt."""
-    if not isinstance(action, Reply) or setting.is_reviewed or setting.is_translation(action):
+def entailed(reply: Reply, wording: ExpectedWording, entailment: Entailment) -> Iterator[Fault]:
+    """A model's own words must be entailed, because `grounded` can miss a single wrong word."""
+    if wording.is_translation(reply) or not (free := wording.free_text(reply)):
         return
-    if not (free := setting.free_text(action)):
-        return
-    premise = " ".join(" ".join(setting.own_wording(action)).split())
-    text = blanked(action.text, courtesies(action.text), " ")
+    premise = " ".join(" ".join(wording.bodies_for(reply)).split())
+    text = blanked(reply.text, courtesies(reply.text), " ")
     claims = {span: " ".join(text[slice(*span)].split()) for span in free}
     claims = {
         span: each
         for span, each in claims.items()
         if re.search(r"\w", each) and each not in premise
     }
-    verdicts = setting.check_models.entailment.judge([(premise, each) for each in claims.values()])
+    verdicts = entailment.judge([(premise, each) for each in claims.values()])
     for span, verdict in zip(claims, verdicts, strict=True):
-        if verdict.entailed < _LIKELY:
+        if verdict.entailed < _MIN_ENTAILMENT:
             yield "it does not follow from the evidence", span
 
 
-def sourced_figures(action: Action, setting: CheckContext) -> Iterator[Fault]:
-    if not isinstance(action, Reply):
-        return
+def figures(reply: Reply, cited: list[Evidence], wording: ExpectedWording) -> Iterator[Fault]:
     # A signature's phone number, or "such as A-1234" in a question, has no evidence to come from.
-    frame = [
-        span for span in sentence_places(action.text) if setting.is_frame(action.text[slice(*span)])
-    ]
-    if not (stated := find_quantities(blanked(action.text, frame, " "))):
+    spans = sentence_places(reply.text)
+    boilerplate = [span for span in spans if wording.is_boilerplate(reply.text[slice(*span)])]
+    if not (stated := find_quantities(blanked(reply.text, boilerplate, " "))):
         return
-    known = KnownFigures(text for each in setting.cited(action.citations) for text in _texts(each))
+    known = KnownFigures(text for each in cited for text in _texts(each))
     for figure in stated:
         if figure not in known:
-            written = action.text[slice(*figure.span)]
+            written = reply.text[slice(*figure.span)]
             yield f"{written} is not in the evidence that it cites", figure.span
 
 

@@ -1,10 +1,10 @@
-"""The checks that every action goes through, by the names that verdicts give them."""
+"""Lists the checks by the names that verdicts use, and passes each the inputs that it needs."""
 
 from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import entry_points
-from typing import Any
+from typing import Any, TypeVar
 
-from deskhand.domain.actions import Action
+from deskhand.domain.actions import Action, Assign, Call, Reply
 from deskhand.domain.errors import InputError
 from deskhand.handlers.verify.checks import (
     Check,
@@ -15,29 +15,82 @@ from deskhand.handlers.verify.checks import (
     grounding,
     permission,
     sources,
-    teams,
     usefulness,
 )
 
 ENTRY_POINT_GROUP = "deskhand.checks"
 
+_Kind = TypeVar("_Kind", Reply, Call)
+
+
+def _for(kind: type[_Kind], check: Callable[[_Kind, CheckContext], Iterable[Fault]]) -> Check:
+    return lambda action, ctx: check(action, ctx) if isinstance(action, kind) else ()
+
+
+def _permitted(reply: Reply, ctx: CheckContext) -> Iterable[Fault]:
+    reading, models = ctx.interpretation, ctx.check_models
+    if not (ctx.is_reviewed or (reading and reading.role == "request")):
+        return [("there is no customer's request that it replies to", None)]
+    scope = permission.AccessScope(
+        tenant=ctx.tenant,
+        recipient=ctx.recipient,
+        evidence=ctx.evidence,
+        private_notes=ctx.conversation.notes,
+        indexes=models.indexes,
+        customers=models.customers,
+        reads=ctx.notes,
+    )
+    return permission.permitted(reply, reading, ctx.wording, scope)
+
+
+def _grounded(reply: Reply, ctx: CheckContext) -> Iterable[Fault]:
+    visible = [each for each in ctx.cited(reply.citations) if ctx.recipient.may_see(each)]
+    return grounding.grounded(reply, visible, ctx.wording, ctx.check_models.grounder, ctx.llm)
+
+
+def _entailed(reply: Reply, ctx: CheckContext) -> Iterator[Fault]:
+    if not ctx.is_reviewed:
+        yield from grounding.entailed(reply, ctx.wording, ctx.check_models.entailment)
+
+
+def _consistent(action: Action, ctx: CheckContext) -> Iterator[Fault]:
+    if isinstance(action, Assign):
+        yield from consistency.one_owner(action, ctx.siblings)
+    elif isinstance(action, Reply):
+        cited, called = ctx.cited(action.citations), ctx.workflows_called
+        workflows = ctx.workspace.settings.workflows
+        done = [verb for name in called if name in workflows for verb in workflows[name].does]
+        owners = consistency.owning_teams(ctx.conversation, ctx.siblings)
+        yield from consistency.call_made(action, ctx.wording.plan.call, called)
+        yield from consistency.claimed_actions(action, cited, done)
+        yield from consistency.claimed_hand_over(action, cited, owners, ctx.teams)
+        yield from consistency.promises(action, cited, ctx.wording.free_text(action))
+
+
+def _useful(reply: Reply, ctx: CheckContext) -> Iterable[Fault]:
+    replies, encoder = ctx.conversation.replies, ctx.check_models.encoder
+    return usefulness.useful(reply, ctx.interpretation, replies, ctx.wording, encoder)
+
+
 STANDARD: dict[str, Check] = {
-    "citations": sources.citations,
-    "permitted": permission.permitted,
-    "current": sources.current,
-    "figures": grounding.sourced_figures,
-    "grounded": grounding.grounded,
-    "entailed": grounding.entailed,
-    "consistent": consistency.consistent,
-    "forbidden": consistency.nothing_forbidden,
-    "complete": usefulness.complete,
-    "useful": usefulness.useful,
-    "team": teams.team,
-    "preconditions": calls.preconditions,
-    "limits": calls.limits,
+    "citations": lambda a, c: sources.citations(a, c.evidence),
+    "permitted": _for(Reply, _permitted),
+    "current": lambda a, c: sources.current(a, c.evidence, c.doc_versions),
+    "figures": _for(Reply, lambda a, c: grounding.figures(a, c.cited(a.citations), c.wording)),
+    "grounded": _for(Reply, _grounded),
+    "entailed": _for(Reply, _entailed),
+    "consistent": _consistent,
+    "forbidden": _for(
+        Reply, lambda a, c: consistency.forbidden(a, c.workspace.settings.replies.forbidden)
+    ),
+    "complete": _for(Reply, lambda a, c: usefulness.complete(a, c.cited(a.citations))),
+    "useful": _for(Reply, _useful),
+    "team": lambda a, c: sources.team(a, c.teams),
+    "preconditions": _for(Call, lambda a, c: calls.preconditions(a, c.wording.plan.call)),
+    "limits": _for(Call, lambda a, c: calls.limits(a, c.workspace.settings.workflows, c.tenant)),
 }
 OVERRIDABLE = frozenset({"figures", "grounded", "consistent", "useful", "restored"})
-"""A person may know what the evidence does not, or have done the thing themselves."""
+"""A reviewer may override these: they may know more than the evidence, or have done the thing."""
 
 
 def checks_with(names: Iterable[str]) -> dict[str, Check]:
@@ -59,8 +112,8 @@ def checks_with(names: Iterable[str]) -> dict[str, Check]:
 def _adapted(check: Callable[[Any, Any], Iterable[Fault]]) -> Check:
     """A team's check sees the JSON of the events, so that it does not depend on our classes."""
 
-    def run(action: Action, setting: CheckContext) -> Iterator[Fault]:
-        context = setting.context and setting.context.model_dump(mode="json")
+    def run(action: Action, ctx: CheckContext) -> Iterator[Fault]:
+        context = ctx.context and ctx.context.model_dump(mode="json")
         yield from check(action.model_dump(mode="json"), context) or ()
 
     return run

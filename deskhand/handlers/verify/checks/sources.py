@@ -1,24 +1,29 @@
-"""Checks that an action's sources exist and are current."""
+"""Checks that the sources that an action cites, and the team that it names, exist."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from deskhand.domain.actions import Action, Call, Reply
-from deskhand.handlers.verify.checks import CheckContext, Fault
+from deskhand.domain.actions import Action, Assign, Call, Escalate, Reply
+from deskhand.domain.evidence import Evidence
+from deskhand.handlers.verify.checks import Fault
 
 
-def citations(action: Action, setting: CheckContext) -> Iterator[Fault]:
-    if not isinstance(action, Reply | Call):
-        return
-    known = {each.source_id for each in setting.evidence}
-    for id in action.citations:
+def citations(action: Action, evidence: Iterable[Evidence]) -> Iterator[Fault]:
+    known = {each.source_id for each in evidence}
+    for id in action.citations if isinstance(action, Reply | Call) else ():
         if id not in known:
             yield f"it cites {id}, which is not in the evidence", None
 
 
-def current(action: Action, setting: CheckContext) -> Iterator[Fault]:
-    if not isinstance(action, Reply | Call):
-        return
-    docs = {e.source_id: e.version for e in setting.cited(action.citations) if e.kind == "doc"}
+def current(
+    action: Action, evidence: Iterable[Evidence], doc_versions: Mapping[str, str]
+) -> Iterator[Fault]:
+    cited = action.citations if isinstance(action, Reply | Call) else ()
+    docs = {e.source_id: e.version for e in evidence if e.kind == "doc" and e.source_id in cited}
     for id, version in docs.items():
-        if setting.doc_versions.get(id) != version:
+        if doc_versions.get(id) != version:
             yield f"{id} has changed, was removed, or is closed to the recipient", None
+
+
+def team(action: Action, teams: Collection[str]) -> Iterator[Fault]:
+    if isinstance(action, Assign | Escalate) and action.team not in teams:
+        yield f"there is no team called {action.team}", None

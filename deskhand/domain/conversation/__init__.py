@@ -1,0 +1,23 @@
+"""A conversation: the fold over the events that the stages emit about it."""
+
+from typing import Self
+
+from pydantic import ConfigDict
+
+from deskhand.domain.conversation.state import ConversationState
+from deskhand.domain.conversation.transitions import apply
+from deskhand.domain.events import AnyEvent
+
+
+class Conversation(ConversationState):
+    """The state in its frozen form, which is what the stages read and the event store keeps."""
+
+    model_config = ConfigDict(frozen=True)
+
+    def after(self, event: AnyEvent) -> Self:
+        """A new conversation with the event applied, or this one if the event does not apply."""
+        state = ConversationState.model_construct(**vars(self))
+        if not apply(state, event.data):
+            return self
+        state.through = event.id
+        return self.model_copy(update=vars(state))

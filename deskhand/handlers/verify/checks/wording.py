@@ -1,0 +1,78 @@
+"""What the playbooks would say, worked out again so that the checks need not trust `decide`."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from deskhand.domain.actions import Reply
+from deskhand.domain.conversation import Conversation
+from deskhand.domain.payloads import Context
+from deskhand.handlers.decide.plan import ResponsePlan, plan_response, playbook_runs, with_layout
+from deskhand.handlers.decide.playbook import HandOver, render_template
+from deskhand.text.markup.markdown import sentence_places, sentences
+from deskhand.text.spans import Span
+from deskhand.workspace.settings import Workspace
+
+
+@dataclass(frozen=True)
+class ExpectedWording:
+    workspace: Workspace
+    context: Context | None
+    conversation: Conversation
+    _free_text: dict[tuple[str, tuple[str, ...]], list[Span]] = field(default_factory=dict)
+
+    @cached_property
+    def plan(self) -> ResponsePlan:
+        if self.context is None or self.context.interpretation.role != "request":
+            return ResponsePlan()
+        runs = playbook_runs(self.workspace, self.context, self.conversation)
+        return plan_response(self.workspace, self.context, runs)
+
+    def is_translation(self, reply: Reply) -> bool:
+        language = self.context.interpretation.signals.language if self.context else None
+        docs = [each.quoted for each in self.plan.parts if each.quoted]
+        return any(doc.language != language and doc.source_id in reply.citations for doc in docs)
+
+    def bodies_for(self, reply: Reply) -> list[str]:
+        """The text of each planned part whose sources the reply cites."""
+        cited = set(reply.citations)
+        return [each.body for each in self.plan.parts if cited.issuperset(each.citations)]
+
+    def free_text(self, reply: Reply) -> list[Span]:
+        """The sentences that are neither the templates' nor a quotation chosen by `assemble`."""
+        text, key = reply.text, (reply.text, reply.citations)
+        if key not in self._free_text:
+            expected = _sentence_set([*self.bodies_for(reply), *self._boilerplate])
+            self._free_text[key] = [
+                s for s in sentence_places(text) if _normalised(text[slice(*s)]) not in expected
+            ]
+        return self._free_text[key]
+
+    def is_boilerplate(self, sentence: str) -> bool:
+        """Whether it is our greeting, signature, question or notice of a hand-over."""
+        return _normalised(sentence) in self._boilerplate_sentences
+
+    @cached_property
+    def _boilerplate_sentences(self) -> set[str]:
+        questions = [each.body for each in self.plan.parts if each.purpose == "clarify"]
+        return _sentence_set([*self._boilerplate, *questions])
+
+    @cached_property
+    def _boilerplate(self) -> list[str]:
+        if self.context is None:
+            return []
+        texts, language = [], self.context.interpretation.signals.language
+        with suppress(HandOver):
+            texts.append(with_layout(self.workspace, self.context, "."))
+            for scope in ({"partly": True}, {"partly": False}):
+                texts.append(render_template(self.workspace, "hand_over.j2", language, scope))
+        return texts
+
+
+def _normalised(sentence: str) -> str:
+    return " ".join(sentence.split())
+
+
+def _sentence_set(texts: Iterable[str]) -> set[str]:
+    return {_normalised(each) for text in texts for each in sentences(text)}
