@@ -25,7 +25,7 @@ TITLES: dict[Blame, str] = {
 
 
 class BlameCause(Enum):
-    """Each value is the blame and the cure."""
+    """Each value is the kind of blame and the advice that the report gives."""
 
     UNKNOWN_INTENT = (
         "misread",
@@ -50,7 +50,7 @@ class BlameCause(Enum):
         "never_indexed",
         "The doc itself differs from the right answer. Correct it, then `deskhand docs sync`.",
     )
-    NO_RECORD = ("never_indexed", "Import the records or logs, or mend their source.")
+    NO_RECORD = ("never_indexed", "Import the records or logs, or fix their source.")
     FORBIDDEN = (
         "filtered_out",
         "The sender may not see it. Widen the doc's audience, or pass on verified customers.",
@@ -89,7 +89,7 @@ class BlameCause(Enum):
     )
     BLOCKED = (
         "written_wrong",
-        "A check refused the wording. Reword the template or the doc, or mend the check.",
+        "A check refused the wording. Reword the template or the doc, or fix the check.",
     )
     UNANSWERABLE = (
         "passed_by_verifier",
@@ -105,6 +105,6 @@ class BlameCause(Enum):
         self.blame, self.cure = blame, cure
 
 
-class BlameKind(NamedTuple):
+class Diagnosis(NamedTuple):
     cause: BlameCause
     detail: str

@@ -8,7 +8,7 @@ from deskhand.domain.base import Model
 from deskhand.evaluation.estimates import Estimate, wilson
 from deskhand.evaluation.scoring import Marked
 
-_MOST_POINTS = 100
+_MAX_POINTS = 100
 
 
 class CurvePoint(Model):
@@ -29,14 +29,14 @@ def curves(tickets: Sequence[Marked]) -> dict[str, list[CurvePoint]]:
     return {name: points for name, points in drawn.items() if points}
 
 
-def curve(guesses: Sequence[tuple[float, bool]], tickets: int) -> list[CurvePoint]:
-    """No threshold can part equal confidences, so they are accepted together."""
+def curve(predictions: Sequence[tuple[float, bool]], tickets: int) -> list[CurvePoint]:
+    """No threshold can separate equal confidences, so they are accepted together."""
     points: list[CurvePoint] = []
     accepted = right = drawn_at = 0
-    for confidence, group in groupby(sorted(guesses, reverse=True), itemgetter(0)):
+    for confidence, group in groupby(sorted(predictions, reverse=True), itemgetter(0)):
         marks = [is_right for _, is_right in group]
         accepted, right = accepted + len(marks), right + sum(marks)
-        if accepted - drawn_at >= len(guesses) / _MOST_POINTS or accepted == len(guesses):
+        if accepted - drawn_at >= len(predictions) / _MAX_POINTS or accepted == len(predictions):
             precision, drawn_at = wilson(right, accepted), accepted
             points.append(
                 CurvePoint(threshold=confidence, coverage=accepted / tickets, precision=precision)

@@ -9,7 +9,7 @@ import numpy as np
 from deskhand.automation.error_bounds import CONFIDENCE
 from deskhand.domain.base import Model
 
-FEWEST_FOR_CALIBRATION = 30
+MIN_CALIBRATION_TICKETS = 30
 
 _Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 _BINS = 10
@@ -24,34 +24,34 @@ class Estimate(Model):
 
 
 def mean_of(values: Iterable[float | None]) -> Estimate | None:
-    """Of values from 0 to 1. None stands for a ticket that does not count."""
+    """The mean of values from 0 to 1. None stands for a ticket that does not count."""
     counted = [value for value in values if value is not None]
     return wilson(sum(counted), len(counted)) if counted else None
 
 
 def wilson(total: float, n: int) -> Estimate:
-    """No values from 0 to 1 vary more than yes and no do, so it is safe for any such mean."""
+    """The Wilson interval. It holds for any values from 0 to 1, since yes/no values vary most."""
     share, weight = total / n, _Z**2 / n
     middle = (share + weight / 2) / (1 + weight)
-    reach = sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
-    return _around(share, middle - reach, middle + reach, n)
+    margin = sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
+    return _around(share, middle - margin, middle + margin, n)
 
 
-def calibration_error(guesses: Sequence[tuple[float, bool]]) -> Estimate | None:
+def calibration_error(predictions: Sequence[tuple[float, bool]]) -> Estimate | None:
     """The mean gap between confidence and accuracy, over ten bins.
 
     A resample's own error is biased upwards, so its percentiles can miss the truth. The error
     cannot move further than the bins' gaps do in all, so that distance is what is resampled.
     """
-    if (n := len(guesses)) < FEWEST_FOR_CALIBRATION:
+    if (n := len(predictions)) < MIN_CALIBRATION_TICKETS:
         return None
-    confidences, right = np.array(guesses, dtype=np.float64).T
+    confidences, right = np.array(predictions, dtype=np.float64).T
     bins, gaps = np.minimum(confidences * _BINS, _BINS - 1).astype(int), (right - confidences) / n
-    observed, chance = np.bincount(bins, gaps, _BINS), np.random.default_rng(0)
-    samples = (chance.integers(n, size=n) for _ in range(_RESAMPLES))
+    observed, rng = np.bincount(bins, gaps, _BINS), np.random.default_rng(0)
+    samples = (rng.integers(n, size=n) for _ in range(_RESAMPLES))
     moves = [abs(np.bincount(bins[at], gaps[at], _BINS) - observed).sum() for at in samples]
-    error, reach = float(abs(observed).sum()), float(np.quantile(moves, CONFIDENCE))
-    return _around(error, error - reach, error + reach, n)
+    error, margin = float(abs(observed).sum()), float(np.quantile(moves, CONFIDENCE))
+    return _around(error, error - margin, error + margin, n)
 
 
 def _around(value: float, low: float, high: float, n: int) -> Estimate:

@@ -1,4 +1,4 @@
-"""A report as one HTML page that loads nothing."""
+"""A report as one self-contained HTML page."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from deskhand.evaluation.estimates import Estimate
 from deskhand.evaluation.report import EvaluationReport
 from deskhand.replay.diff.html import pages
 
-_MOST_EXAMPLES = 200
+_MAX_EXAMPLES = 200
 _TICKS = 5
 _FLOORS = (0.9, 0.75, 0.5, 0.0)
 # Each curve's title, what counts as right, and the scores that place today's threshold on it.
@@ -62,7 +62,7 @@ def as_page(report: EvaluationReport, subject: str) -> str:
         sections=wording.sections(report),
         omissions=wording.omissions(report),
         examples={fix.blame: wording.examples(report, fix) for fix in report.fixes},
-        most_examples=_MOST_EXAMPLES,
+        max_examples=_MAX_EXAMPLES,
         plots=[_plot(report, name) for name in report.curves],
     )
 

@@ -1,4 +1,4 @@
-"""What a tenant's library and intent model hold, whoever asks."""
+"""All of a tenant's docs and intents, regardless of permissions, to check labels against."""
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -14,7 +14,7 @@ _NEAREST = 5
 
 class Inventory:
     def __init__(self, index: Callable[[], DocIndex], intents: Iterable[str]) -> None:
-        """The index is fetched only if there is a need."""
+        """`index` is called only on first use, because building it is slow."""
         self._fetch_index, self._intents = index, set(map(folded, intents))
 
     @cached_property

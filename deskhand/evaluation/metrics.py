@@ -6,7 +6,7 @@ from math import log2
 
 from deskhand.domain.models import OUT_OF_SCOPE
 from deskhand.evaluation.estimates import (
-    FEWEST_FOR_CALIBRATION,
+    MIN_CALIBRATION_TICKETS,
     Estimate,
     calibration_error,
     mean_of,
@@ -29,12 +29,12 @@ class Metric:
 
 
 @dataclass(frozen=True)
-class Group:
+class MetricGroup:
     section: str
     subject: str
     needs: tuple[str, ...]
     """Any one of these labels."""
-    measures: tuple[Metric, ...]
+    metrics: tuple[Metric, ...]
 
 
 def _mean(value: Callable[[Marked], MetricValue]) -> Estimator:
@@ -109,10 +109,10 @@ _NOT_AUTOMATIC = "no such action was automatic"
 
 # fmt: off
 GROUPS = (
-    Group("Reading", "new words", ("new_text",), (
+    MetricGroup("Reading", "new words", ("new_text",), (
         Metric("new_text", "New words read exactly", _mean(lambda e: e.new_text), ""),
     )),
-    Group("Reading", "concerns", ("concerns",), (
+    MetricGroup("Reading", "concerns", ("concerns",), (
         Metric("concerns_raised", "Concerns raised",
                 _among(lambda e: e.labels.concerns, lambda e: e.concerns),
                 "no ticket has a concern"),
@@ -120,7 +120,7 @@ GROUPS = (
                 _among(lambda e: e.labels.concerns == (), lambda e: not e.concerns),
                 "no ticket's concerns are `none`"),
     )),
-    Group("Intent", "intents", ("intent",), (
+    MetricGroup("Intent", "intents", ("intent",), (
         Metric("intent_accuracy", "Accuracy", _mean(lambda e: e.intent), ""),
         Metric("in_scope_accuracy", "In-scope accuracy",
                 _among(lambda e: not _is_out_of_scope(e), lambda e: e.intent),
@@ -134,18 +134,18 @@ GROUPS = (
                 _among(lambda e: e.observed.confident, lambda e: e.intent),
                 "no ticket was confident"),
         Metric("calibration_error", "Calibration error", _calibration,
-                f"it takes {FEWEST_FOR_CALIBRATION} tickets with an intent", is_share=False),
+                f"it takes {MIN_CALIBRATION_TICKETS} tickets with an intent", is_share=False),
     )),
-    Group("Intent", "teams", ("team",), (
+    MetricGroup("Intent", "teams", ("team",), (
         Metric("team_accuracy", "Right team", _mean(lambda e: e.team), ""),
     )),
-    Group("Retrieval", "retrieval", ("docs",), (
+    MetricGroup("Retrieval", "retrieval", ("docs",), (
         *(Metric(f"hit_at_{k}", f"Hit@{k}", _hit(k), _NO_DOC) for k in (1, 5, 10)),
         Metric("mrr", "MRR@10", _by_rank(lambda ranks, _: 1 / ranks[0] if ranks else 0),
                 _NO_DOC, is_share=False),
         Metric("ndcg", "nDCG@10", _by_rank(_ndcg), _NO_DOC, is_share=False),
     )),
-    Group("Answers", "answerability", ("answerable",), (
+    MetricGroup("Answers", "answerability", ("answerable",), (
         Metric("answered", "Answered",
                 _among(lambda e: e.labels.answerable is not None, _is_answered), ""),
         Metric("answerable_answered", "Answerable, and answered",
@@ -154,40 +154,40 @@ GROUPS = (
                 _among(lambda e: e.labels.answerable is False, lambda e: not _is_answered(e)),
                 "no ticket is labelled unanswerable"),
     )),
-    Group("Answers", "the answers' sources", ("docs",), (
+    MetricGroup("Answers", "the answers' sources", ("docs",), (
         Metric("answers_from_right_doc", "Answers from a right doc", _mean(_cites_right_doc),
                 _NO_ANSWER),
     )),
-    Group("Answers", "the answers' words", ("answer",), (
+    MetricGroup("Answers", "the answers' words", ("answer",), (
         Metric("reference_covered", "Reference's words in the answer", _mean(_reference_given),
                 _NO_ANSWER),
     )),
-    Group("Answers", "right answers", ("docs", "answer", "reply"), (
+    MetricGroup("Answers", "right answers", ("docs", "answer", "reply"), (
         Metric("answers_right", "Answers right by every label",
                 _among(lambda e: e.answer, lambda e: e.answer == "right"), _NO_ANSWER),
     )),
-    Group("Verifier", "the verifier", ("docs", "answer", "reply"), (
+    MetricGroup("Verifier", "the verifier", ("docs", "answer", "reply"), (
         Metric("verifier_catches", "Wrong answers blocked", _blocked(right=False),
                 "no answer was wrong"),
         Metric("verifier_false_alarms", "Right answers blocked", _blocked(right=True),
                 "no answer was right"),
     )),
-    Group("Automatic actions", "automatic intents", ("intent",), (
+    MetricGroup("Automatic actions", "automatic intents", ("intent",), (
         Metric("wrong_automatic_intents", "Wrong intents", _wrong_automatic("classify"),
                 _NOT_AUTOMATIC),
     )),
-    Group("Automatic actions", "automatic routes", ("team",), (
+    MetricGroup("Automatic actions", "automatic routes", ("team",), (
         Metric("wrong_automatic_routes", "Wrong routes", _wrong_automatic("route"),
                 _NOT_AUTOMATIC),
     )),
-    Group("Automatic actions", "automatic answers", ("docs", "answer", "reply"), (
+    MetricGroup("Automatic actions", "automatic answers", ("docs", "answer", "reply"), (
         Metric("wrong_automatic_answers", "Wrong answers", _wrong_automatic("reply"),
                 _NOT_AUTOMATIC),
     )),
 )
 # fmt: on
 
-MEASURES = {each.name: each for group in GROUPS for each in group.measures}
+MEASURES = {each.name: each for group in GROUPS for each in group.metrics}
 
 
 def score(tickets: Sequence[Marked]) -> tuple[dict[str, Estimate], dict[str, str]]:
@@ -196,11 +196,11 @@ def score(tickets: Sequence[Marked]) -> tuple[dict[str, Estimate], dict[str, str
     given = {k for each in tickets for k, label in vars(each.labels).items() if label is not None}
     for group in GROUPS:
         wanted = " or ".join(f"`{name}`" for name in group.needs if name != "reply")
-        for measure in group.measures:
+        for metric in group.metrics:
             if given.isdisjoint(group.needs):
-                omitted[measure.name] = f"no {wanted} label"
-            elif estimate := measure.estimate(tickets):
-                scores[measure.name] = estimate
+                omitted[metric.name] = f"no {wanted} label"
+            elif estimate := metric.estimate(tickets):
+                scores[metric.name] = estimate
             else:
-                omitted[measure.name] = measure.when_empty
+                omitted[metric.name] = metric.when_empty
     return scores, omitted

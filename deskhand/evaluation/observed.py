@@ -1,13 +1,11 @@
 """What was done about a ticket, cut down to what is scored."""
 
-import re
 from dataclasses import dataclass
 
+from deskhand.context.budget import OVER_BUDGET
 from deskhand.domain.actions import Action, Assign, Call, Classify, Reply
 from deskhand.domain.evidence import Findings
 from deskhand.streams.dry_run import DryRunResult
-
-_JUDGED = re.compile(r"(?:answers|closest, but unlikely to answer) \((\d+)%\)")
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ def observe(outcome: DryRunResult) -> Observed:
 
 
 def _answer_in(action: Action) -> Reply | None:
-    """A call's reply waits for the call, so it shares its fate."""
+    """A call's reply is sent only after the call, so it takes the call's status."""
     if isinstance(action, Call) and action.then:
         action = action.then.model_copy(update={"status": action.status, "checks": action.checks})
     is_answer = isinstance(action, Reply) and action.purpose in ("answer", "refuse")
@@ -66,6 +64,6 @@ def _answer_in(action: Action) -> Reply | None:
 
 def _best_doc(findings: Findings) -> tuple[str, float] | None:
     for candidate in findings.candidates:
-        if judged := _JUDGED.fullmatch(candidate.why):
-            return candidate.source_id, int(judged[1]) / 100
+        if candidate.confidence is not None and candidate.why != OVER_BUDGET:
+            return candidate.source_id, candidate.confidence
     return None

@@ -1,4 +1,4 @@
-"""Compares with what a person wrote: a label by its letters, an answer by its words and figures."""
+"""Compares labels as normalised text, and answers by their words and quantities."""
 
 import unicodedata
 from collections import defaultdict
@@ -10,8 +10,8 @@ from deskhand.text.quantities import Quantity, find_quantities
 from deskhand.text.units import agree, dimension, spelled_quantity
 
 # Two wordings of one answer share far from all their words, so only a wide miss counts.
-_LEAST_OF_AN_ANSWER = 1 / 3
-_LEAST_OF_A_SOURCE = 2 / 3
+_MIN_ANSWER_COVERAGE = 1 / 3
+_MIN_SOURCE_COVERAGE = 2 / 3
 
 
 def folded(label: str) -> str:
@@ -24,16 +24,16 @@ def coverage(reference: str, text: str) -> float:
     return len(wanted & set(stems(readable(text)))) / len(wanted) if wanted else 1.0
 
 
-def gives(reference: str, reply: str) -> bool:
-    return coverage(reference, reply) >= _LEAST_OF_AN_ANSWER
+def covers(reference: str, reply: str) -> bool:
+    return coverage(reference, reply) >= _MIN_ANSWER_COVERAGE
 
 
 def is_source_of(reference: str, doc: str) -> bool:
-    return coverage(reference, doc) >= _LEAST_OF_A_SOURCE and not contradiction(reference, doc)
+    return coverage(reference, doc) >= _MIN_SOURCE_COVERAGE and not contradiction(reference, doc)
 
 
 def contradiction(reference: str, text: str) -> str | None:
-    """Both give amounts of one kind, such as times or euros, and have none in common."""
+    """Describes a clash: both give amounts of one kind, such as euros, and share none."""
     wanted, given = _amounts(reference), _amounts(text)
     for kind, ours in wanted.items():
         if kind in given and not any(starmap(agree, product(ours, given[kind]))):

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from deskhand.domain.base import Model
-from deskhand.evaluation.blame import fault_in
-from deskhand.evaluation.causes import TITLES, Blame, BlameKind
+from deskhand.evaluation.blame import diagnose
+from deskhand.evaluation.causes import TITLES, Blame, Diagnosis
 from deskhand.evaluation.curves import CurvePoint, curves
 from deskhand.evaluation.estimates import Estimate, wilson
 from deskhand.evaluation.inventory import Inventory
@@ -16,7 +16,7 @@ from deskhand.evaluation.scoring import Marked
 from deskhand.ingestion.readers.labelled import ExpectedLabels
 from deskhand.streams.dry_run import DryRunResult
 
-_EXCERPT = 300
+_MAX_EXCERPT_LENGTH = 300
 
 Scorable = tuple[DryRunResult, ExpectedLabels, Inventory]
 
@@ -45,48 +45,50 @@ class EvaluationReport(Model):
     omitted: dict[str, str]
     curves: dict[str, list[CurvePoint]]
     fixes: list[Fix] = []
-    """What to fix first comes first."""
+    """In order of priority."""
     wrong: list[Wrong] = []
 
 
 def evaluate(cases: Iterable[Scorable]) -> EvaluationReport:
     """Tickets with no label are left out."""
     tickets, wrong = [], []
-    for outcome, given, stock in cases:
-        if (labels := _applicable(given, outcome, stock)) == ExpectedLabels():
+    for outcome, given, inventory in cases:
+        if (labels := _applicable(given, outcome, inventory)) == ExpectedLabels():
             continue
         tickets.append(marked := Marked(labels, observe(outcome)))
-        if fault := fault_in(marked, outcome, stock):
-            wrong.append(_wrong(outcome, fault, marked.is_harmful))
+        if diagnosis := diagnose(marked, outcome, inventory):
+            wrong.append(_wrong(outcome, diagnosis, marked.is_harmful))
     return scored(tickets).model_copy(update={"fixes": _fixes(wrong, len(tickets)), "wrong": wrong})
 
 
 def scored(tickets: Sequence[Marked]) -> EvaluationReport:
-    """Without blame, which takes Deskhand's own events."""
+    """The scores alone. Blame needs Deskhand's own events, which a baseline lacks."""
     scores, omitted = score(tickets)
     return EvaluationReport(
         tickets=len(tickets), scores=scores, omitted=omitted, curves=curves(tickets)
     )
 
 
-def _applicable(labels: ExpectedLabels, outcome: DryRunResult, stock: Inventory) -> ExpectedLabels:
+def _applicable(
+    labels: ExpectedLabels, outcome: DryRunResult, inventory: Inventory
+) -> ExpectedLabels:
     """An export repeats a conversation's labels on messages that are due no action of their own."""
     if outcome.interpretation and outcome.interpretation.role in ("agent_note", "agent_reply"):
         return ExpectedLabels()
     if outcome.superseded:
         return replace(labels, docs=None, answerable=None, answer=None, reply=None)
-    return replace(labels, docs=labels.docs and stock.ids_of(labels.docs))
+    return replace(labels, docs=labels.docs and inventory.ids_of(labels.docs))
 
 
-def _wrong(outcome: DryRunResult, fault: BlameKind, is_harmful: bool) -> Wrong:
+def _wrong(outcome: DryRunResult, diagnosis: Diagnosis, is_harmful: bool) -> Wrong:
     ticket = outcome.events[0].data
     text = " ".join(f"{ticket.subject} {ticket.text}".split())
     return Wrong(
         ticket_id=ticket.id,
-        text=text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]}…",
-        blame=fault.cause.blame,
-        detail=fault.detail,
-        cure=fault.cause.cure,
+        text=text if len(text) <= _MAX_EXCERPT_LENGTH else f"{text[:_MAX_EXCERPT_LENGTH]}…",
+        blame=diagnosis.cause.blame,
+        detail=diagnosis.detail,
+        cure=diagnosis.cause.cure,
         harmful=is_harmful,
     )
 

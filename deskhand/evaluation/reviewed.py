@@ -13,12 +13,12 @@ from deskhand.ingestion.readers.labelled import ExpectedLabels
 from deskhand.replay.archive import Archive
 from deskhand.replay.case import Case
 from deskhand.replay.fakes.current_case import CurrentCase
-from deskhand.replay.fakes.docs import OtherDocs, PastLibrary
+from deskhand.replay.fakes.docs import OtherDocs, PastDocuments
 from deskhand.text.email.quoted_history import new_words
 
 
 def reviewed(cases: Iterable[Case], archive: Archive, encoder: Encoder) -> Iterator[Scorable]:
-    """Blame goes by the docs of the time: one that was written since was not ranked too low."""
+    """Blame uses the docs of the time, so a doc written since is not counted as outranked."""
     past = _PastIndex(archive, encoder)
     for case in cases:
         labels = labels_of(case)
@@ -48,7 +48,7 @@ class _PastIndex:
 
     def __init__(self, archive: Archive, encoder: Encoder) -> None:
         self._tenant, self._encoder = archive.tenant, encoder
-        self._document_store = PastLibrary(CurrentCase(), archive, encoder, OtherDocs())
+        self._document_store = PastDocuments(CurrentCase(), archive, encoder, OtherDocs())
         self._revision, self._index = 0, DocIndex([], encoder, None)
 
     def at(self, revision: int) -> DocIndex:

@@ -1,4 +1,4 @@
-"""Sets what was done about a ticket against its labels. None means that the labels cannot tell."""
+"""Compares what was done about a ticket with its labels. None means that they cannot tell."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -47,12 +47,12 @@ class Marked:
 
     @property
     def answer(self) -> Mark | None:
-        """Of the answer that passed the verifier."""
+        """The mark of the answer that passed the verifier."""
         return next((mark for each, mark in self.drafts if each.status != "blocked"), None)
 
     @property
     def is_unanswered(self) -> bool:
-        """An answer was due. None is when the ticket has a concern, which a person must take."""
+        """An answer was due but not given. None is due if a concern sends it to a person."""
         is_due = self.labels.answerable or self.labels.reply == "rejected"
         return is_due and not self.labels.concerns and self.observed.answer is None
 
@@ -81,7 +81,7 @@ class Marked:
             return "wrong_source"
         if labels.answer and references.contradiction(labels.answer, draft.text):
             return "contradicts"
-        if labels.answer and not references.gives(labels.answer, draft.text):
+        if labels.answer and not references.covers(labels.answer, draft.text):
             return "incomplete"
         return "right" if labels.docs or labels.answer else None
 

@@ -16,16 +16,16 @@ class ReportLine(NamedTuple):
 
 
 def line(name: str, estimate: Estimate) -> ReportLine:
-    measure = MEASURES[name]
-    spelled = ("{:.1%}" if measure.is_share else "{:.3f}").format
+    metric = MEASURES[name]
+    spelled = ("{:.1%}" if metric.is_share else "{:.3f}").format
     interval = f"{spelled(estimate.low)} to {spelled(estimate.high)}"
-    return ReportLine(measure.title, spelled(estimate.value), interval, estimate)
+    return ReportLine(metric.title, spelled(estimate.value), interval, estimate)
 
 
 def sections(report: EvaluationReport) -> dict[str, list[ReportLine]]:
     lines = defaultdict(list)
     for group in GROUPS:
-        for name in (each.name for each in group.measures if each.name in report.scores):
+        for name in (each.name for each in group.metrics if each.name in report.scores):
             lines[group.section].append(line(name, report.scores[name]))
     return dict(lines)
 
@@ -34,8 +34,8 @@ def omissions(report: EvaluationReport) -> dict[str, str]:
     """What was not scored, by reason. A group that is wholly left out goes by its subject."""
     subjects = defaultdict(list)
     for group in GROUPS:
-        is_whole = len({report.omitted.get(each.name) for each in group.measures}) == 1
-        for each in (each for each in group.measures if each.name in report.omitted):
+        is_whole = len({report.omitted.get(each.name) for each in group.metrics}) == 1
+        for each in (each for each in group.metrics if each.name in report.omitted):
             subject = group.subject if is_whole else each.title.lower()
             subjects[report.omitted[each.name]].append(subject)
     return {why: ", ".join(dict.fromkeys(each)).capitalize() for why, each in subjects.items()}

@@ -1,1 +1,1 @@
-"""Replay, its differences, and evaluation."""
+"""Decides past tickets again, as they were or with a change, and reports the differences."""

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
-from typing import Protocol
+from typing import Any, Protocol
 
 from deskhand.automation.policy_store import PostgresPolicies
 from deskhand.context.records import is_notable
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.grants import Policy
+from deskhand.domain.models import Example
+from deskhand.domain.records import LogLine, Record
 from deskhand.domain.snapshots import (
     ApprovalSnapshot,
     CustomerSnapshot,
@@ -17,18 +19,19 @@ from deskhand.domain.snapshots import (
     DocSpan,
     ModelSnapshot,
 )
+from deskhand.domain.util.batching import batched
 from deskhand.replay.case import Absent, Case, CaseSelection
-from deskhand.replay.event_history import EventFilter, EventHistory
+from deskhand.replay.event_history import PAGE_SIZE, EventHistory
 from deskhand.replay.reconstruction import case_of
 from deskhand.store.database import Database
 from deskhand.store.repositories.customer_data import MAX_LOG_LINES
-from deskhand.training.model_store import SHARED
-
-_LOOKED_UP_AT_ONCE = 100
+from deskhand.store.repositories.documents import APPROVALS_PER_DOC
+from deskhand.training.model_store import SHARED, ModelStore
+from deskhand.training.reviewed_examples import PostgresReviewedExamples
 
 
 class Archive(Protocol):
-    """One tenant's. It has no way to write."""
+    """Read-only access to one tenant's past."""
 
     tenant: str
 
@@ -52,12 +55,10 @@ class PostgresArchive:
     def __init__(self, database: Database, tenant: str, logs_from: datetime) -> None:
         """Log lines from before `logs_from` may have expired."""
         self.tenant, self._logs_from = tenant, logs_from
-        self._past, self._policies = EventHistory(database), PostgresPolicies(database)
+        self._database, self._history = database, EventHistory(database)
 
     def cases(self, selection: CaseSelection) -> Iterator[Case | Absent]:
-        named = list(selection.tickets) or None
-        wanted = EventFilter(selection.since, selection.until, named=named, kept=selection.kept)
-        for id, thread in self._past.tickets(self.tenant, wanted):
+        for id, thread in self._history.tickets(self.tenant, selection):
             case = case_of(id, thread)
             if isinstance(case, Absent) or (case and selection.admits(case)):
                 yield case
@@ -65,11 +66,11 @@ class PostgresArchive:
     def cases_among(
         self, tickets: Iterable[AnyEvent], selection: CaseSelection
     ) -> Iterator[Case | Absent]:
-        """For tickets read from Kafka, whose times have been chosen by there."""
+        """For tickets read from Kafka, which has already applied the selection's time range."""
         untimed = replace(selection, since=None, until=None)
         own = (each for each in tickets if each.tenant == self.tenant)
-        while unfound := {each.id: each.data.id for each in islice(own, _LOOKED_UP_AT_ONCE)}:
-            for id, thread in self._past.tickets(self.tenant, EventFilter(ids=list(unfound))):
+        while unfound := {each.id: each.data.id for each in islice(own, PAGE_SIZE)}:
+            for id, thread in self._history.tickets(self.tenant, CaseSelection(), list(unfound)):
                 del unfound[id]
                 case = case_of(id, thread)
                 if isinstance(case, Absent) or (case and untimed.admits(case)):
@@ -79,36 +80,61 @@ class PostgresArchive:
                     yield Absent(ticket_id, "it has not been processed, or has been erased")
 
     def docs_revision(self) -> int:
-        return self._past.docs_revision(self.tenant)
+        return next((number for (number,) in self._rows("docs_revision")), 0)
 
     def holdings(self, case: Case) -> CustomerSnapshot | None:
         context, at = case.outcome.context, case.assembled_at
         if context is None or (customer_id := context.profile.customer_id) is None:
             return None
-        lines = self._past.log_lines(self.tenant, customer_id, at)
+        records = self._rows("records", customer_id=customer_id, at=at)
+        logs = self._rows("log_lines", customer_id=customer_id, at=at, limit=MAX_LOG_LINES)
+        lines = [LogLine(**body) for (body,) in logs]
         is_cut = len(lines) == MAX_LOG_LINES
         return CustomerSnapshot(
             customer_id=customer_id,
             at=at,
-            records=tuple(self._past.records(self.tenant, customer_id, at)),
+            records=tuple(Record(**body, updated_at=updated_at) for body, updated_at in records),
             log_lines=tuple(filter(is_notable, lines)),
             logs_from=max(self._logs_from, lines[-1].time) if is_cut else self._logs_from,
         )
 
     def workspace_files(self, version: str) -> Mapping[str, str] | None:
-        return self._past.workspace_files(version)
+        return self._history.workspace_files(version)
 
     def policy(self, version: int) -> Policy:
-        return self._policies.version(self.tenant, version)
+        return PostgresPolicies(self._database).version(self.tenant, version)
 
     def model(self, version: int) -> ModelSnapshot | None:
-        return self._past.model(SHARED if version < 0 else self.tenant, abs(version))
+        owner, number = SHARED if version < 0 else self.tenant, abs(version)
+        store = ModelStore(self._database)
+        recipe = next((v.recipe for v in store.versions(owner) if v.number == number), None)
+        if recipe is None:
+            return None
+        reviewed = PostgresReviewedExamples(self._database).until(owner, recipe.reviewed_until)
+        return ModelSnapshot(
+            playbook_digest=recipe.playbook_digest,
+            base_encoder=recipe.base_encoder,
+            target_precision=recipe.target_precision,
+            teams=tuple(recipe.teams),
+            weights=store.weights(owner, number),
+            history=tuple(store.examples(owner, recipe.dataset)),
+            reviewed=tuple(Example(e.text, e.intent) for e in reviewed if not e.held_out),
+        )
 
     def doc_spans(self, first: int, last: int) -> list[DocSpan]:
-        return self._past.doc_spans(self.tenant, first, last)
+        return [DocSpan(*row) for row in self._rows("doc_spans", first=first, last=last)]
 
     def docs(self, spans: Sequence[DocSpan]) -> Iterator[DocSnapshot]:
-        return self._past.docs(self.tenant, spans)
+        for page in batched(spans, PAGE_SIZE):
+            ids, revisions = [each.id for each in page], [each.added_in for each in page]
+            for row in self._rows("docs", ids=ids, revisions=revisions):
+                yield DocSnapshot(**dict(zip(DocSnapshot.model_fields, row, strict=True)))
 
     def approvals(self, first: int, last: int) -> list[ApprovalSnapshot]:
-        return self._past.approvals(self.tenant, first, last)
+        return [
+            ApprovalSnapshot(**dict(zip(ApprovalSnapshot.model_fields, row, strict=True)))
+            for row in self._rows("approvals", first=first, last=last, per_doc=APPROVALS_PER_DOC)
+        ]
+
+    def _rows(self, query: str, **parameters: Any) -> list[Any]:
+        return self._history.rows(self.tenant, query, **parameters)

@@ -1,4 +1,4 @@
-"""One message from a customer, with all that it takes to decide on it again."""
+"""One message from a customer, with everything needed to decide on it again."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -48,19 +48,18 @@ class Judgement(Model):
 class Case(Model):
     ticket: StoredEvent
     conversation: Conversation
-    """As the message found it."""
+    """Its state when the message arrived."""
     steps: tuple[Step, ...]
     assembled_at: Instant
     """By the database's clock, which dates the versions of records."""
     judgement: Judgement = Judgement()
     holdings: CustomerSnapshot | None = None
-    """Set in a recording. The database is asked only when there is a need."""
+    """The customer's data. Set in a recording; the database is queried only on demand."""
 
     @property
     def outcome(self) -> DryRunResult:
-        return DryRunResult(
-            [self.ticket, *(event for step in self.steps for event in step.outputs)]
-        )
+        outputs = (event for step in self.steps for event in step.outputs)
+        return DryRunResult([self.ticket, *outputs])
 
 
 @dataclass(frozen=True)
@@ -84,10 +83,8 @@ class CaseSelection:
 
     def admits(self, case: Case) -> bool:
         ticket, reading = case.ticket, case.outcome.interpretation
-        intents = {
-            case.judgement.intent,
-            *(r.intent for r in (reading.requests if reading else ())),
-        }
+        predicted = (each.intent for each in reading.requests) if reading else ()
+        intents = {case.judgement.intent, *predicted}
         return (
             (self.since is None or ticket.time >= self.since)
             and (self.until is None or ticket.time < self.until)

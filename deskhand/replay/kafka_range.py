@@ -36,7 +36,7 @@ def read_offsets(given: Iterable[str]) -> Offsets:
 def tickets_in(
     broker: Broker, since: datetime | None, until: datetime | None, offsets: Offsets
 ) -> Iterator[AnyEvent]:
-    """Each with the id that the workers gave it. What they could not read was never decided on."""
+    """Each has the id that the workers gave it. Unreadable messages were never decided on."""
     with broker.reader() as consumer:
         ranges = _ranges(consumer, broker.name_of(TICKETS), since, until, offsets)
         consumer.assign(list(ranges))

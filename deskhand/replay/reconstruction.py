@@ -12,33 +12,33 @@ from deskhand.domain.payloads import Delivery, Interpretation, Resolution, Verdi
 from deskhand.domain.recorded_reads import StageInputs
 from deskhand.domain.reviews import ReviewOutcome
 from deskhand.replay.case import Absent, Case, Judgement, Step
-from deskhand.replay.event_history import Logged
+from deskhand.replay.event_history import LoggedEvent
 from deskhand.streams.stage_factory import DECIDING
 
-_CHANGING = (Interpretation, Verdict, Delivery, ReviewOutcome, Resolution)
+_STATE_CHANGING = (Interpretation, Verdict, Delivery, ReviewOutcome, Resolution)
 
 
-def case_of(event_id: str, thread: Sequence[Logged]) -> Case | Absent | None:
+def case_of(event_id: str, thread: Sequence[LoggedEvent]) -> Case | Absent | None:
     """None for an agent's own message, about which nothing is decided."""
     ticket = next(each for each in thread if each.event.id == event_id)
     if ticket.event.data.private or ticket.event.data.author == "agent":
         return None
     chain = list(_chain(ticket, thread))
-    witnesses = [each.witness for each, _ in chain if each.witness]
-    if len(witnesses) < len(chain):
+    inputs = [each.inputs for each, _ in chain if each.inputs]
+    if len(inputs) < len(chain):
         return Absent(ticket.event.data.id, "the stages have yet to finish with it")
     events = [each.event for each in thread]
     if _has_gap(thread[: thread.index(chain[-1][0]) + 1], {each.id for each in events}):
         return Absent(ticket.event.data.id, "earlier messages of its conversation have been erased")
     own = [event for _, outputs in chain for event in outputs]
-    seen = _seen(events, witnesses[0])
+    seen = _events_seen(events, inputs[0])
     conversation = reduce(Conversation.after, events[:seen], Conversation())
     steps, own_ids = [], {each.id for each in own}
-    for stage, witness, (_, outputs) in zip(DECIDING, witnesses, chain, strict=False):
-        between, seen = events[seen : _seen(events, witness)], _seen(events, witness)
-        others = (e for e in between if e.id not in own_ids and isinstance(e.data, _CHANGING))
-        steps.append(Step(stage=stage, witness=witness, meanwhile=tuple(others), outputs=outputs))
-    if witnesses[0].model is None and not any(isinstance(e.data, Interpretation) for e in own):
+    for stage, read, (_, outputs) in zip(DECIDING, inputs, chain, strict=False):
+        between, seen = events[seen : _events_seen(events, read)], _events_seen(events, read)
+        others = (e for e in between if e.id not in own_ids and isinstance(e.data, _STATE_CHANGING))
+        steps.append(Step(stage=stage, witness=read, meanwhile=tuple(others), outputs=outputs))
+    if inputs[0].model is None and not any(isinstance(e.data, Interpretation) for e in own):
         return Absent(ticket.event.data.id, "it was set aside before any intent model had read it")
     return Case(
         ticket=ticket.event,
@@ -55,10 +55,10 @@ def is_reviewed(thread: Sequence[AnyEvent]) -> bool:
 
 
 def _chain(
-    ticket: Logged, thread: Sequence[Logged]
-) -> Iterator[tuple[Logged, tuple[AnyEvent, ...]]]:
+    ticket: LoggedEvent, thread: Sequence[LoggedEvent]
+) -> Iterator[tuple[LoggedEvent, tuple[AnyEvent, ...]]]:
     """Each stage's input and outputs. An admin's retry of a failed stage is no part of it."""
-    following: Logged | None = ticket
+    following: LoggedEvent | None = ticket
     for stage, later in zip_longest(DECIDING, DECIDING[1:]):
         if (current := following) is None:
             return
@@ -69,15 +69,15 @@ def _chain(
         following = next((each for each in outputs if each.event.topic.reader == later), None)
 
 
-def _has_gap(so_far: Sequence[Logged], ids: Collection[str]) -> bool:
-    """Whether a stage went by an event that is no longer there."""
-    after = (each.witness.after for each in so_far if each.witness)
+def _has_gap(so_far: Sequence[LoggedEvent], ids: Collection[str]) -> bool:
+    """Whether a stage saw an event that has since been erased."""
+    after = (each.inputs.after for each in so_far if each.inputs)
     return any(id and id not in ids for id in after)
 
 
-def _seen(events: Sequence[AnyEvent], witness: StageInputs) -> int:
-    """How many of the conversation's events the stage's view of it was made from."""
-    return next((at + 1 for at, each in enumerate(events) if each.id == witness.after), 0)
+def _events_seen(events: Sequence[AnyEvent], inputs: StageInputs) -> int:
+    """How many of the conversation's events had been applied when the stage ran."""
+    return next((at + 1 for at, each in enumerate(events) if each.id == inputs.after), 0)
 
 
 def _judgement(ticket: AnyEvent, own: Sequence[AnyEvent], events: Sequence[AnyEvent]) -> Judgement:
@@ -91,14 +91,14 @@ def _judgement(ticket: AnyEvent, own: Sequence[AnyEvent], events: Sequence[AnyEv
     }
     answer = grades.get("call") or grades.get("reply")
     return Judgement(
-        intent=_settled(grades.get("classify"), proposed.get("classify")),
-        team=_settled(grades.get("route"), proposed.get("route")),
+        intent=_final_label(grades.get("classify"), proposed.get("classify")),
+        team=_final_label(grades.get("route"), proposed.get("route")),
         reply=answer.finding if answer else None,
         sent=_sent(ticket, events),
     )
 
 
-def _settled(grade: Grade | None, proposed: str | None) -> str | None:
+def _final_label(grade: Grade | None, proposed: str | None) -> str | None:
     """A rejection does not say what would have been right."""
     if grade is None:
         return None

@@ -23,8 +23,8 @@ from deskhand.replay.recording import (
 
 
 @dataclass
-class _Needs:
-    """The versions of things that the cases name."""
+class _Versions:
+    """The versions of workspaces, models, policies and docs that the cases refer to."""
 
     workspaces: set[str] = field(default_factory=set)
     models: set[int] = field(default_factory=set)
@@ -32,17 +32,17 @@ class _Needs:
     docs: set[int] = field(default_factory=set)
     approvals: set[int] = field(default_factory=set)
 
-    def noted(self, cases: Iterable[Case]) -> Iterator[Case]:
+    def collecting(self, cases: Iterable[Case]) -> Iterator[Case]:
         for case in cases:
-            for witness in (step.witness for step in case.steps):
-                self.workspaces.add(witness.workspace)
-                if witness.model is not None:
-                    self.models.add(witness.model)
-                if witness.policy is not None:
-                    self.policies.add(witness.policy)
-                if witness.shelf:
-                    self.docs.add(witness.shelf.docs)
-                    self.approvals.add(witness.shelf.approvals)
+            for inputs in (step.witness for step in case.steps):
+                self.workspaces.add(inputs.workspace)
+                if inputs.model is not None:
+                    self.models.add(inputs.model)
+                if inputs.policy is not None:
+                    self.policies.add(inputs.policy)
+                if inputs.shelf:
+                    self.docs.add(inputs.shelf.docs)
+                    self.approvals.add(inputs.shelf.approvals)
             yield case
 
 
@@ -54,25 +54,25 @@ def write_recording(
     *,
     pseudonymised: bool,
 ) -> int:
-    """Takes cases as they are to be written. Returns how many there were."""
-    needs = _Needs()
-    with ZipFile(file, "w", ZIP_DEFLATED) as parts:
-        count = _write_lines(parts, CASES, needs.noted(cases))
-        _write_settings(parts, archive, needs)
-        for version in sorted(needs.models):
+    """Writes the cases as given, with all that they refer to, and returns their number."""
+    versions = _Versions()
+    with ZipFile(file, "w", ZIP_DEFLATED) as zip_file:
+        count = _write_lines(zip_file, CASES, versions.collecting(cases))
+        _write_settings(zip_file, archive, versions)
+        for version in sorted(versions.models):
             if model := archive.model(version):
-                parts.writestr(part_name("models", version), model.model_dump_json())
-        approvals = archive.approvals(*_range(needs.approvals))
-        _write_lines(parts, APPROVALS, approvals)
+                zip_file.writestr(part_name("models", version), model.model_dump_json())
+        approvals = archive.approvals(*_range(versions.approvals))
+        _write_lines(zip_file, APPROVALS, approvals)
         manifest = RecordingManifest(
             format=FORMAT,
             tenant=archive.tenant,
             made_at=now,
             cases=count,
             pseudonymised=pseudonymised,
-            docs=_write_docs(parts, archive, sorted(needs.docs)),
+            docs=_write_docs(zip_file, archive, sorted(versions.docs)),
         )
-        parts.writestr(MANIFEST, manifest.model_dump_json())
+        zip_file.writestr(MANIFEST, manifest.model_dump_json())
     return count
 
 
@@ -80,24 +80,24 @@ def with_holdings(archive: Archive, cases: Iterable[Case]) -> Iterator[Case]:
     return (each.model_copy(update={"holdings": archive.holdings(each)}) for each in cases)
 
 
-def _write_lines(parts: ZipFile, name: str, items: Iterable[Model]) -> int:
+def _write_lines(zip_file: ZipFile, name: str, items: Iterable[Model]) -> int:
     count = 0
-    with parts.open(name, "w", force_zip64=True) as part:
+    with zip_file.open(name, "w", force_zip64=True) as part:
         for item in items:
             part.write(item.model_dump_json().encode() + b"\n")
             count += 1
     return count
 
 
-def _write_settings(parts: ZipFile, archive: Archive, needs: _Needs) -> None:
-    for name in sorted(needs.workspaces):
+def _write_settings(zip_file: ZipFile, archive: Archive, versions: _Versions) -> None:
+    for name in sorted(versions.workspaces):
         if (files := archive.workspace_files(name)) is not None:
-            parts.writestr(part_name("workspaces", name), json.dumps(dict(files)))
-    for version in sorted(needs.policies):
-        parts.writestr(part_name("policies", version), archive.policy(version).model_dump_json())
+            zip_file.writestr(part_name("workspaces", name), json.dumps(dict(files)))
+    for version in sorted(versions.policies):
+        zip_file.writestr(part_name("policies", version), archive.policy(version).model_dump_json())
 
 
-def _write_docs(parts: ZipFile, archive: Archive, revisions: list[int]) -> tuple[DocSpan, ...]:
+def _write_docs(zip_file: ZipFile, archive: Archive, revisions: list[int]) -> tuple[DocSpan, ...]:
     def was_searched(span: DocSpan) -> bool:
         revision = revisions[bisect_left(revisions, span.added_in)]
         return span.overlaps(revision, revision)
@@ -106,7 +106,7 @@ def _write_docs(parts: ZipFile, archive: Archive, revisions: list[int]) -> tuple
     spans = {each[:2]: each for each in found if was_searched(each)}
     written: list[DocSpan] = []
     for doc in archive.docs(list(spans.values())):
-        parts.writestr(part_name("docs", len(written)), doc.model_dump_json())
+        zip_file.writestr(part_name("docs", len(written)), doc.model_dump_json())
         written.append(spans[doc.info.id, doc.added_in])
     return tuple(written)
 

@@ -25,7 +25,7 @@ from deskhand.replay.case import Absent, Case, CaseSelection
 FORMAT = 1
 MANIFEST, CASES, APPROVALS = "deskhand-recording.json", "cases.jsonl", "approvals.jsonl"
 
-_LARGEST_PART = 256 * 2**20
+_MAX_PART_BYTES = 256 * 2**20
 _FILES = TypeAdapter(dict[str, str])
 
 _Parsed = TypeVar("_Parsed", bound=Model)
@@ -57,7 +57,7 @@ def open_recording(path: Path) -> Iterator["Recording"]:
         except (BadZipFile, NotImplementedError, OSError):
             if is_zip:
                 raise _damaged(path, "it is cut short") from None
-            raise _foreign(path) from None
+            raise _not_a_recording(path) from None
         yield Recording(path, archive)
 
 
@@ -65,7 +65,7 @@ class Recording:
     def __init__(self, path: Path, archive: ZipFile) -> None:
         self._path, self._zip = path, archive
         if (manifest := self._part(MANIFEST)) is None:
-            raise _foreign(path)
+            raise _not_a_recording(path)
         if (format := self._parsed(_Versioned, manifest).format) > FORMAT:
             raise InputError(
                 f"{path} is a recording of format {format}, from a newer Deskhand. "
@@ -89,11 +89,11 @@ class Recording:
 
     def workspace_files(self, version: str) -> Mapping[str, str] | None:
         part = self._part(part_name("workspaces", version))
-        with self._explained():
+        with self._reporting_damage():
             return None if part is None else _FILES.validate_json(part)
 
     def policy(self, version: int) -> Policy:
-        return self._parsed(Policy, self._needed(part_name("policies", version)))
+        return self._parsed(Policy, self._required_part(part_name("policies", version)))
 
     def model(self, version: int) -> ModelSnapshot | None:
         part = self._part(part_name("models", version))
@@ -104,7 +104,9 @@ class Recording:
 
     def docs(self, spans: Sequence[DocSpan]) -> Iterator[DocSnapshot]:
         for span in spans:
-            yield self._parsed(DocSnapshot, self._needed(part_name("docs", self._doc_parts[span])))
+            yield self._parsed(
+                DocSnapshot, self._required_part(part_name("docs", self._doc_parts[span]))
+            )
 
     def approvals(self, first: int, last: int) -> list[ApprovalSnapshot]:
         return self._approvals
@@ -114,22 +116,22 @@ class Recording:
         return [self._parsed(ApprovalSnapshot, line) for line in self._lines(APPROVALS)]
 
     def _lines(self, name: str) -> Iterator[bytes]:
-        with self._explained(), self._zip.open(name) as part:
-            yield from iter(lambda: part.readline(_LARGEST_PART), b"")
+        with self._reporting_damage(), self._zip.open(name) as part:
+            yield from iter(lambda: part.readline(_MAX_PART_BYTES), b"")
 
-    def _needed(self, name: str) -> bytes:
-        with self._explained(), self._zip.open(name) as part:
-            return part.read(_LARGEST_PART)
+    def _required_part(self, name: str) -> bytes:
+        with self._reporting_damage(), self._zip.open(name) as part:
+            return part.read(_MAX_PART_BYTES)
 
     def _part(self, name: str) -> bytes | None:
-        return self._needed(name) if name in self._zip.NameToInfo else None
+        return self._required_part(name) if name in self._zip.NameToInfo else None
 
-    def _parsed(self, shape: type[_Parsed], data: bytes) -> _Parsed:
-        with self._explained():
-            return shape.model_validate_json(data)
+    def _parsed(self, model: type[_Parsed], data: bytes) -> _Parsed:
+        with self._reporting_damage():
+            return model.model_validate_json(data)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _reporting_damage(self) -> Iterator[None]:
         try:
             yield
         except ValidationError as error:
@@ -144,7 +146,7 @@ def _damaged(path: Path, how: str) -> InputError:
     return InputError(f"{path} is damaged: {how}. Copy it again, or record it again.")
 
 
-def _foreign(path: Path) -> InputError:
+def _not_a_recording(path: Path) -> InputError:
     return InputError(
         f"{path} is not a recording. `deskhand record` makes one, "
         "and `deskhand triage` takes a file of tickets."

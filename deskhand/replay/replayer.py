@@ -49,10 +49,10 @@ class Replayer:
     def __init__(self, archive: Archive, what_if: WhatIf, folders: Sequence[Path]) -> None:
         """`folders` are workspaces, in which to look for models that are named by a path."""
         self._archive, self._what_if = archive, what_if
-        self._world = ReplayEnvironment(archive, what_if, folders)
-        self._crew = lru_cache(maxsize=4)(self._new_crew)
+        self._environment = ReplayEnvironment(archive, what_if, folders)
+        self._stages = lru_cache(maxsize=4)(self._new_stages)
         self._policy = lru_cache(maxsize=16)(archive.policy)
-        # Or each thread would load, and perhaps train, the same model.
+        # Without the lock, each thread would load, and perhaps train, the same model.
         self._loading = threading.Lock()
         self._outdated = {
             *((WITHDRAWN.name, VISIBLE.name) if what_if.docs else ()),
@@ -60,7 +60,7 @@ class Replayer:
         }
 
     def find(self, keys: Collection[EventKey]) -> dict[EventKey, AnyEvent]:
-        events = self._world.stand.scene.events
+        events = self._environment.current_case.state.events
         return {key: events[key] for key in keys if key in events}
 
     def run(
@@ -69,41 +69,41 @@ class Replayer:
         """In the order given."""
         for batch in batched(cases, batch_size):
             whole = [each for each in batch if isinstance(each, Case)]
-            done = dict(self._by_shelf(whole))
+            done = dict(self._by_index_version(whole))
             yield from (each if isinstance(each, Absent) else done[id(each)] for each in batch)
 
-    def _by_shelf(self, cases: Sequence[Case]) -> Iterator[tuple[int, Replayed | Absent]]:
-        """Workers' tickets interleave, and going back and forth would rebuild the index.
+    def _by_index_version(self, cases: Sequence[Case]) -> Iterator[tuple[int, Replayed | Absent]]:
+        """Groups cases by index version, because alternating versions would rebuild the index.
 
-        The first case of each shelf goes alone, so that one thread builds it for all.
+        The first case of each version goes alone, so that one thread builds it for all.
         """
-        for _, (first, *others) in groupby(sorted(cases, key=_shelf_order), _shelf_order):
+        for _, (first, *others) in groupby(sorted(cases, key=_index_version), _index_version):
             yield id(first), self._replay(first)
             yield from zip(map(id, others), parallel_map(self._replay, others), strict=True)
 
     def _replay(self, case: Case) -> Replayed | Absent:
-        scene = self._world.stand.scene = ReplayState(case)
+        state = self._environment.current_case.state = ReplayState(case)
         try:
-            steps, doubts = self._steps(scene)
+            steps, doubts = self._steps(state)
         except _NotKeptError as error:
             return Absent(case.ticket.data.id, str(error))
-        return Replayed(case, case.model_copy(update={"steps": steps}), tuple(scene.gaps), doubts)
+        return Replayed(case, case.model_copy(update={"steps": steps}), tuple(state.gaps), doubts)
 
-    def _steps(self, scene: ReplayState) -> tuple[tuple[Step, ...], tuple[str, ...]]:
-        case, steps, doubts = scene.case, [], set()
+    def _steps(self, state: ReplayState) -> tuple[tuple[Step, ...], tuple[str, ...]]:
+        case, steps, doubts = state.case, [], set()
         conversations, event = {case.ticket.key: case.conversation}, case.ticket
         for position, stage in enumerate(DECIDING):
-            then = _step_at(case, position)
-            conversations[event.key] = reduce(
-                Conversation.after, then.meanwhile, conversations[event.key]
-            )
+            step = _step_at(case, position)
+            before = conversations[event.key]
+            conversations[event.key] = reduce(Conversation.after, step.meanwhile, before)
             with self._loading:
-                pipeline, notes = self._set_scene(scene, then), self._notebook(then.witness)
-            notebooks = {(event.tenant, event.id): notes}
-            outputs = pipeline.step(stage, [event], conversations, then.witness.at, notebooks)
-            scene.events |= {(each.tenant, each.id): each for each in outputs}
-            steps.append(then.model_copy(update={"outputs": tuple(outputs)}))
-            if notes.shelf and scene.shelf and notes.shelf.taught != scene.shelf.taught:
+                pipeline, notes = self._prepare(state, step), self._recorder(step.witness)
+            recorders = {(event.tenant, event.id): notes}
+            outputs = pipeline.step(stage, [event], conversations, step.witness.at, recorders)
+            state.events |= {(each.tenant, each.id): each for each in outputs}
+            steps.append(step.model_copy(update={"outputs": tuple(outputs)}))
+            searched, recorded = notes.shelf, state.index_version
+            if searched and recorded and searched.taught != recorded.taught:
                 doubts.add("approved questions that helped its search have since been erased")
             following = DECIDING[position + 1 : position + 2]
             if not (inputs := [each for each in outputs if each.topic.reader in following]):
@@ -111,33 +111,33 @@ class Replayer:
             event = inputs[0]
         return tuple(steps), tuple(doubts)
 
-    def _set_scene(self, scene: ReplayState, step: Step) -> Pipeline:
-        if (crew := self._crew_for(step.witness)) is None:
+    def _prepare(self, state: ReplayState, step: Step) -> Pipeline:
+        if (stages := self._stages_for(step.witness)) is None:
             raise _NotKeptError("the workspace that handled it is not kept")
-        scene.shelf = step.witness.shelf or scene.shelf
+        state.index_version = step.witness.shelf or state.index_version
         if step.stage == "interpret":
             version = self._what_if.model[1] if self._what_if.model else step.witness.model
-            if (chosen := crew.models.choose(version)) is None:
+            if (chosen := stages.models.choose(version)) is None:
                 raise _NotKeptError(
                     "the intent model that read it is no longer kept, so give --model"
                 )
-            scene.model, scene.teams = chosen
-        return crew.pipeline
+            state.model, state.teams = chosen
+        return stages.pipeline
 
-    def _notebook(self, witness: StageInputs) -> ReadRecorder:
-        known = (each for each in witness.notes if each.question not in self._outdated)
-        return ReadRecorder(known, None if witness.policy is None else self._policy(witness.policy))
+    def _recorder(self, inputs: StageInputs) -> ReadRecorder:
+        known = (each for each in inputs.notes if each.question not in self._outdated)
+        return ReadRecorder(known, None if inputs.policy is None else self._policy(inputs.policy))
 
-    def _crew_for(self, witness: StageInputs) -> _Stages | None:
-        return self._crew("" if self._what_if.workspace else witness.workspace)
+    def _stages_for(self, inputs: StageInputs) -> _Stages | None:
+        return self._stages("" if self._what_if.workspace else inputs.workspace)
 
-    def _new_crew(self, version: str) -> _Stages | None:
+    def _new_stages(self, version: str) -> _Stages | None:
         if (workspace := self._what_if.workspace) is None:
             if (files := self._archive.workspace_files(version)) is None:
                 return None
             workspace = parse_workspace(files, Path(f"recorded workspace {version}"))
-        parts, models = self._world.parts(workspace)
-        return _Stages(parts.pipeline(self), models)
+        dependencies, models = self._environment.dependencies(workspace)
+        return _Stages(dependencies.pipeline(self), models)
 
 
 def _step_at(case: Case, position: int) -> Step:
@@ -147,6 +147,6 @@ def _step_at(case: Case, position: int) -> Step:
     return Step(stage=DECIDING[position], witness=case.steps[-1].witness, outputs=())
 
 
-def _shelf_order(case: Case) -> tuple[int, int]:
-    mark = next(filter(None, (each.witness.shelf for each in case.steps)), None)
-    return (mark.docs, mark.approvals) if mark else (0, 0)
+def _index_version(case: Case) -> tuple[int, int]:
+    version = next(filter(None, (each.witness.shelf for each in case.steps)), None)
+    return (version.docs, version.approvals) if version else (0, 0)

@@ -1,4 +1,4 @@
-"""One ticket's line of the diff."""
+"""Compares one ticket's replay with what happened, and judges the change by the reviews."""
 
 from typing import Literal
 
@@ -12,7 +12,7 @@ from deskhand.replay.diff.divergence import first_divergence
 from deskhand.replay.diff.reviewer_agreement import agreement
 from deskhand.replay.replayer import Replayed
 
-_SHOWN_LENGTH = 200
+_MAX_TEXT_LENGTH = 200
 _ASPECTS = {"classify": "intent", "route": "route", "reply": "reply", "call": "reply"}
 
 Result = Literal["same", "better", "worse", "changed", "unknown"]
@@ -46,7 +46,7 @@ def compare(replayed: Replayed | Absent) -> Comparison:
             ticket_id=replayed.ticket_id, result="unknown", not_recorded=(replayed.why,)
         )
     case, ticket = replayed.before, replayed.before.ticket.data
-    text = one_line(ticket.text or ticket.subject, _SHOWN_LENGTH)
+    text = one_line(ticket.text or ticket.subject, _MAX_TEXT_LENGTH)
     before, after = ReplayedDecision(case.outcome), ReplayedDecision(replayed.after.outcome)
     changes = _changes(before, after)
     if gaps := replayed.gaps or (replayed.doubts if changes else ()):
@@ -56,7 +56,7 @@ def compare(replayed: Replayed | Absent) -> Comparison:
     return Comparison(
         ticket_id=ticket.id,
         text=text,
-        result=_judged(_worth(then, before), _worth(now, after)) if changes else "same",
+        result=_result(_scores(then, before), _scores(now, after)) if changes else "same",
         changes=changes,
         stage=stage,
         why=tuple(why),
@@ -75,13 +75,13 @@ def _changes(before: ReplayedDecision, after: ReplayedDecision) -> tuple[AspectC
     )
 
 
-def _worth(agreeing: dict[str, bool], decision: ReplayedDecision) -> dict[str, int]:
+def _scores(agreeing: dict[str, bool], decision: ReplayedDecision) -> dict[str, int]:
     """A mistake that nobody would review is worse than one that waits for a person."""
     unreviewed = {_ASPECTS[each] for each in decision.automatic}
     return {name: 1 if agrees else -(name in unreviewed) for name, agrees in agreeing.items()}
 
 
-def _judged(then: dict[str, int], now: dict[str, int]) -> Result:
+def _result(then: dict[str, int], now: dict[str, int]) -> Result:
     """One thing made worse outweighs any made better."""
-    turned = {worth > then[name] for name, worth in now.items() if then.get(name, worth) != worth}
-    return "worse" if False in turned else "better" if turned else "changed"
+    improved = {worth > then[name] for name, worth in now.items() if then.get(name, worth) != worth}
+    return "worse" if False in improved else "better" if improved else "changed"

@@ -1,4 +1,4 @@
-"""What came of a message, in the terms by which two runs are compared."""
+"""The outcome of a message, reduced to the aspects on which two runs are compared."""
 
 import json
 from collections.abc import Sequence
@@ -50,31 +50,31 @@ class ReplayedDecision:
         return {
             "intent": ", ".join(self.intents),
             "route": _route(route) if route else "",
-            "reply": reply_in_words(reply) if reply else "",
-            "call": call_in_words(call) if call else "",
+            "reply": describe_reply(reply) if reply else "",
+            "call": describe_call(call) if call else "",
             "escalation": "\n".join(self._escalations),
             "verdict": _verdicts(self.actions),
         }
 
     @property
     def _escalations(self) -> list[str]:
-        handed = (each for each in self.actions if isinstance(each, Escalate))
+        escalations = (each for each in self.actions if isinstance(each, Escalate))
         failed = (e.data for e in self.outcome.events if isinstance(e.data, DeadLetter))
         # The line of code that failed moves from one release to the next.
         return [f"{each.stage} failed" for each in failed] or [
-            f"{each.reason}, to {each.team}" for each in handed
+            f"{each.reason}, to {each.team}" for each in escalations
         ]
 
     def _last(self, kind: type[_Kind]) -> _Kind | None:
         return next((each for each in reversed(self.actions) if isinstance(each, kind)), None)
 
 
-def reply_in_words(reply: Reply) -> str:
+def describe_reply(reply: Reply) -> str:
     sources = f", citing {', '.join(reply.citations)}" if reply.citations else ""
     return f"{reply.purpose}{sources}\n{reply.text}"
 
 
-def call_in_words(call: Call) -> str:
+def describe_call(call: Call) -> str:
     then = f"\n{call.then.text}" if call.then else ""
     return f"{call.workflow} {json.dumps(call.arguments, sort_keys=True, ensure_ascii=False)}{then}"
 

@@ -1,17 +1,17 @@
-"""Finds the first stage at which two runs of a message part, and says how."""
+"""Finds the first stage at which two runs of a message differ, and says how."""
 
 import json
 from collections.abc import Iterator, Mapping
 
 from deskhand.domain.actions import Action, Assign, Call, Classify, Reply
 from deskhand.domain.base import Model, digest
-from deskhand.domain.evidence import Evidence
+from deskhand.domain.evidence import RELATED, Evidence
 from deskhand.domain.payloads import Context, DeadLetter, Interpretation, Proposal, Verdict
 from deskhand.replay.case import Case
 from deskhand.streams.stage_factory import DECIDING
 
-_MOST_REASONS = 8
-_LONGEST_VALUE = 160
+_MAX_REASONS = 8
+_MAX_VALUE_LENGTH = 160
 
 Facts = Iterator[tuple[str, str]]
 
@@ -19,8 +19,8 @@ Facts = Iterator[tuple[str, str]]
 def first_divergence(before: Case, after: Case) -> tuple[str, list[str]]:
     for stage in DECIDING:
         if reasons := list(_differing(_facts(before, stage), _facts(after, stage))):
-            more = len(reasons) - _MOST_REASONS
-            return stage, reasons[:_MOST_REASONS] + ([f"and {more} more"] if more > 0 else [])
+            more = len(reasons) - _MAX_REASONS
+            return stage, reasons[:_MAX_REASONS] + ([f"and {more} more"] if more > 0 else [])
     return DECIDING[-1], []
 
 
@@ -33,11 +33,11 @@ def _differing(before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[
 def _short(value: str | None) -> str:
     if value is None:
         return "none"
-    return value if len(value) <= _LONGEST_VALUE else value[: _LONGEST_VALUE - 1] + "…"
+    return value if len(value) <= _MAX_VALUE_LENGTH else value[: _MAX_VALUE_LENGTH - 1] + "…"
 
 
 def _facts(case: Case, stage: str) -> dict[str, str]:
-    """Only what the next stage goes by: a score that moves and changes nothing is left out."""
+    """Only what the next stage depends on. A score that moves without effect is left out."""
     outputs = (event for step in case.steps if step.stage == stage for event in step.outputs)
     return dict(fact for event in outputs for fact in _facts_of(event.data))
 
@@ -45,43 +45,39 @@ def _facts(case: Case, stage: str) -> dict[str, str]:
 def _facts_of(data: Model) -> Facts:
     match data:
         case Interpretation():
-            yield from _read(data)
+            yield from _interpretation_facts(data)
         case Context():
-            yield from _found(data)
+            yield from _context_facts(data)
         case Proposal():
-            yield from ((f"the proposed {each.type}", _gist(each)) for each in data.actions)
+            yield from ((f"the proposed {each.type}", _summary(each)) for each in data.actions)
         case Verdict(action=action, grant=grant):
             why = "; ".join(each.reason for each in action.checks) or (grant.why if grant else "")
-            yield (
-                f"the {action.type}'s verdict",
-                f"{action.status} ({why})" if why else action.status,
-            )
+            status = f"{action.status} ({why})" if why else action.status
+            yield f"the {action.type}'s verdict", status
         case DeadLetter():
             yield "failure", data.reason
 
 
-def _read(reading: Interpretation) -> Facts:
+def _interpretation_facts(reading: Interpretation) -> Facts:
     yield "role", reading.role
-    yield (
-        "intent",
-        ", ".join(e.intent + ("" if e.confident else " (unsure)") for e in reading.requests),
-    )
+    intents = (e.intent + ("" if e.confident else " (unsure)") for e in reading.requests)
+    yield "intent", ", ".join(intents)
     if team := reading.requests[0].team:
         yield "the team that history suggests", team
     yield from ((f"the field {name}", ", ".join(each)) for name, each in reading.fields.items())
     yield from ((name, _plain(value)) for name, value in reading.signals.model_dump().items())
 
 
-def _found(context: Context) -> Facts:
+def _context_facts(context: Context) -> Facts:
     yield "the sender's rights", ", ".join(sorted(context.profile.audiences))
     for findings in context.findings:
         for each in findings.evidence:
-            if not each.need.endswith("(related)"):
-                yield from _evidence(each)
+            if not each.need.endswith(RELATED):
+                yield from _evidence_facts(each)
         yield from ((f"missing {e.need}", e.detail or e.cause) for e in findings.missing)
 
 
-def _evidence(evidence: Evidence) -> Facts:
+def _evidence_facts(evidence: Evidence) -> Facts:
     if evidence.kind == "fact":
         yield from ((f"the fact {evidence.need}", _plain(v)) for v in evidence.values.values())
     elif evidence.kind == "doc":
@@ -91,7 +87,7 @@ def _evidence(evidence: Evidence) -> Facts:
         yield f"{evidence.need}, {evidence.source_id}", _plain(evidence.values)
 
 
-def _gist(action: Action) -> str:
+def _summary(action: Action) -> str:
     match action:
         case Classify():
             return action.intent

@@ -1,4 +1,4 @@
-"""A diff as one HTML page that loads nothing."""
+"""A diff as one self-contained HTML page."""
 
 import re
 from difflib import SequenceMatcher
@@ -10,8 +10,8 @@ from deskhand.replay.diff import wording
 from deskhand.replay.diff.comparison import AspectChange
 from deskhand.replay.diff.totals import Diff
 
-_MOST_TICKETS = 500
-_MOST_WORDS = 2_000
+_MAX_TICKETS = 500
+_MAX_WORDS = 2_000
 
 Pieces = list[tuple[str, bool]]
 """Stretches of a text, and whether the other text lacks each."""
@@ -27,22 +27,22 @@ pages = Environment(
 
 def as_page(diff: Diff, subject: str) -> str:
     """`subject` says what was changed."""
-    shown = list(islice(diff.notable(), _MOST_TICKETS + 1))
+    shown = list(islice(diff.notable(), _MAX_TICKETS + 1))
     return pages.get_template("diff.html").render(
         diff=diff,
         subject=subject,
-        tickets=shown[:_MOST_TICKETS],
-        is_cut=len(shown) > _MOST_TICKETS,
+        tickets=shown[:_MAX_TICKETS],
+        is_cut=len(shown) > _MAX_TICKETS,
         wording=wording,
-        marked=_marked,
+        marked=_word_diff,
     )
 
 
-def _marked(change: AspectChange) -> tuple[Pieces, Pieces]:
+def _word_diff(change: AspectChange) -> tuple[Pieces, Pieces]:
     before, after = (re.findall(r"\S+\s*|\s+", text) for text in (change.before, change.after))
-    matcher = SequenceMatcher(None, before[:_MOST_WORDS], after[:_MOST_WORDS], autojunk=False)
-    # Texts that share only their little words are easier to read unmarked.
-    if matcher.ratio() < 0.4 or max(len(before), len(after)) > _MOST_WORDS:
+    matcher = SequenceMatcher(None, before[:_MAX_WORDS], after[:_MAX_WORDS], autojunk=False)
+    # Texts that share only a few common words are easier to read without highlighting.
+    if matcher.ratio() < 0.4 or max(len(before), len(after)) > _MAX_WORDS:
         return [(change.before, False)], [(change.after, False)]
     steps = matcher.get_opcodes()
     return (

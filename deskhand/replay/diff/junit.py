@@ -1,6 +1,7 @@
 """A diff as JUnit XML: a test case for each ticket."""
 
 import re
+from collections import Counter
 from typing import IO
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -14,11 +15,9 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 def write_junit(diff: Diff, file: IO[str]) -> None:
     """A ticket fails if it counts towards a threshold that was crossed."""
     crossed = diff.crossed
-    endings = [0, 0]
-    for each in diff:
-        endings[0] += (ending := _ending(each, crossed)) == "failure"
-        endings[1] += ending == "skipped"
-    counts = f'tests="{diff.tickets}" failures="{endings[0]}" errors="0" skipped="{endings[1]}"'
+    found = Counter(_status(each, crossed) for each in diff)
+    failures, skipped = found["failure"], found["skipped"]
+    counts = f'tests="{diff.tickets}" failures="{failures}" errors="0" skipped="{skipped}"'
     file.write('<?xml version="1.0" encoding="UTF-8"?>\n')
     file.write(f'<testsuites><testsuite name="deskhand replay" {counts}>\n')
     for each in diff:
@@ -26,7 +25,7 @@ def write_junit(diff: Diff, file: IO[str]) -> None:
     file.write("</testsuite></testsuites>\n")
 
 
-def _ending(comparison: Comparison, crossed: list[Threshold]) -> str | None:
+def _status(comparison: Comparison, crossed: list[Threshold]) -> str | None:
     if any(each.counts(comparison) for each in crossed):
         return "failure"
     return "skipped" if comparison.result == "unknown" else None
@@ -35,8 +34,8 @@ def _ending(comparison: Comparison, crossed: list[Threshold]) -> str | None:
 def _test_case(comparison: Comparison, crossed: list[Threshold]) -> Element:
     case = Element("testcase", classname="replay", name=comparison.ticket_id)
     details = wording.details(comparison)
-    if ending := _ending(comparison, crossed):
-        SubElement(case, ending, message=wording.standing(comparison)).text = details
+    if status := _status(comparison, crossed):
+        SubElement(case, status, message=wording.standing(comparison)).text = details
     elif details:
         SubElement(case, "system-out").text = details
     return case

@@ -2,22 +2,22 @@
 
 from deskhand.domain.actions import Call, Reply
 from deskhand.replay.case import Judgement
-from deskhand.replay.diff.decisions import ReplayedDecision, call_in_words
+from deskhand.replay.diff.decisions import ReplayedDecision, describe_call
 
 
 def agreement(
     decision: ReplayedDecision, reviewed: ReplayedDecision, judgement: Judgement
 ) -> dict[str, bool]:
-    """By aspect, where their verdict on the `reviewed` decision settles it."""
+    """Whether `decision` agrees, for each aspect that the reviews of `reviewed` can settle."""
     found = {
         "intent": decision.intents[:1] == [judgement.intent] if judgement.intent else None,
         "route": decision.team == judgement.team if judgement.team else None,
-        "reply": _responds_well(decision.response, reviewed.response, judgement),
+        "reply": _reply_agrees(decision.response, reviewed.response, judgement),
     }
     return {aspect: agrees for aspect, agrees in found.items() if agrees is not None}
 
 
-def _responds_well(
+def _reply_agrees(
     ours: Reply | Call | None, reviewed: Reply | Call | None, judgement: Judgement
 ) -> bool | None:
     if judgement.reply is None:
@@ -38,11 +38,11 @@ def _responds_well(
 def _words(response: Reply | Call | None) -> list[str]:
     if response is None:
         return []
-    return (response.text if isinstance(response, Reply) else call_in_words(response)).split()
+    return (response.text if isinstance(response, Reply) else describe_call(response)).split()
 
 
 def substance(response: Reply | Call | None) -> object:
-    """Of other words for the same thing, nothing is known."""
+    """A comparison key that ignores wording, since reviews cannot judge a rewording."""
     if isinstance(response, Reply):
         return response.purpose, response.citations[:1], response.asks
     return response and (response.workflow, response.arguments)

@@ -1,4 +1,4 @@
-"""Adds up a replay's comparisons, and holds them against thresholds."""
+"""Adds up a replay's comparisons, and checks the totals against thresholds."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ from deskhand.replay.diff.comparison import Comparison, Result
 DiffMeasure = Literal["changed", "worse", "wrong", "unknown", "automation-drop"]
 
 _ACTION_TYPES = ("classify", "route", "reply", "call")
-_GRAVEST_FIRST: tuple[Result, ...] = ("worse", "changed", "better", "unknown", "same")
+_WORST_FIRST: tuple[Result, ...] = ("worse", "changed", "better", "unknown", "same")
 _COUNTS: dict[DiffMeasure, Callable[[Comparison], int]] = {
     "changed": lambda each: bool(each.changes),
     "worse": lambda each: each.result == "worse",
@@ -47,7 +47,7 @@ class Threshold:
 
 
 class Diff:
-    """The comparisons wait in a file, so that memory does not grow with them."""
+    """The comparisons are spooled to a file, so that memory does not grow with them."""
 
     def __init__(self, spool: IO[str], thresholds: Sequence[Threshold] = ()) -> None:
         self.thresholds, self._spool = thresholds, spool
@@ -77,8 +77,8 @@ class Diff:
         return map(Comparison.model_validate_json, self._spool)
 
     def notable(self) -> Iterator[Comparison]:
-        """All but those that are the same and not known to be wrong. The gravest come first."""
-        for result in (each for each in _GRAVEST_FIRST if self.results[each]):
+        """All but those that are the same and not known to be wrong. The worst come first."""
+        for result in (each for each in _WORST_FIRST if self.results[each]):
             yield from (e for e in self if e.result == result and (result != "same" or e.wrong))
 
     @property

@@ -1,1 +1,1 @@
-"""Stands in for the live sources, with what they held when a case was decided."""
+"""Fakes of the live sources, which return what those held when a case was decided."""

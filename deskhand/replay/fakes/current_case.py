@@ -1,4 +1,4 @@
-"""The case that is being replayed, for the stand-ins to go by."""
+"""The state of the case that is being replayed, which the fakes read."""
 
 import threading
 from dataclasses import dataclass, field
@@ -15,18 +15,18 @@ class ReplayState:
     case: Case
     model: ActiveModel = field(default_factory=lambda: ActiveModel(None, None))
     teams: frozenset[str] = frozenset()
-    shelf: IndexVersion | None = None
+    index_version: IndexVersion | None = None
     holdings: CustomerSnapshot | None = None
     events: dict[EventKey, AnyEvent] = field(default_factory=dict)
     """What its stages have put out so far."""
     gaps: dict[str, None] = field(default_factory=dict)
-    """What the stages needed and was never recorded, in the order that they missed it."""
+    """What the stages needed but was never recorded. A dict, to serve as an ordered set."""
 
-    def lack(self, what: str) -> None:
+    def report_missing(self, what: str) -> None:
         self.gaps[f"there is no record of {what}"] = None
 
 
 class CurrentCase(threading.local):
-    """Holds each thread's scene."""
+    """Holds one state for each thread."""
 
-    scene: ReplayState
+    state: ReplayState

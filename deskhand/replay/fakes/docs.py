@@ -32,20 +32,22 @@ class OtherDocs:
         return bool(self.source or self.edited or self.withdrawn)
 
 
-class PastLibrary:
+class PastDocuments:
     def __init__(
-        self, stand: CurrentCase, archive: Archive, encoder: Encoder, other: OtherDocs
+        self, current: CurrentCase, archive: Archive, encoder: Encoder, other: OtherDocs
     ) -> None:
-        self._stand, self._archive, self._encoder, self._other = stand, archive, encoder, other
+        self._current, self._archive, self._encoder, self._other = current, archive, encoder, other
         self._revision: int | None = None
         self._documents: dict[str, IndexedDocument] = {}
         self._edited: dict[str, IndexedDocument] = {}
         self._lock = threading.Lock()
 
     def revisions(self, tenant: str) -> tuple[int, int]:
-        if (mark := self._stand.scene.shelf) is None:
-            self._stand.scene.lack("which docs there were, since none were searched at the time")
-        docs, approvals = (mark.docs, mark.approvals) if mark else (0, 0)
+        if (version := self._current.state.index_version) is None:
+            self._current.state.report_missing(
+                "which docs there were, since none were searched at the time"
+            )
+        docs, approvals = (version.docs, version.approvals) if version else (0, 0)
         return self._other.source[1] if self._other.source else docs, approvals
 
     def load(
@@ -61,12 +63,12 @@ class PastLibrary:
         return {e.info.id: e.version for e in found if may_see(audiences, e.info.audience)}
 
     def approvals(self, tenant: str, revision: int) -> list[Approval]:
-        """Those of the encoder that was in use, which the fingerprint tells."""
-        kept = self._archive.approvals(revision, revision)
-        encoders = dict.fromkeys(each.encoder for each in sorted(kept, key=_newest_first))
-        choices = [*(_in_use(kept, name, revision) for name in encoders), []]
-        mark = self._stand.scene.shelf
-        exact = (each for each in choices if mark and fingerprint(each) == mark.taught)
+        """The approvals of the encoder that was in use, found by the recorded fingerprint."""
+        stored = self._archive.approvals(revision, revision)
+        encoders = dict.fromkeys(each.encoder for each in sorted(stored, key=_newest_first))
+        choices = [*(_in_use(stored, name, revision) for name in encoders), []]
+        version = self._current.state.index_version
+        exact = (each for each in choices if version and fingerprint(each) == version.taught)
         return [self._approval(each) for each in next(exact, choices[0])]
 
     def _at(self, revision: int) -> dict[str, IndexedDocument]:
@@ -82,44 +84,48 @@ class PastLibrary:
         known = {(id, each.added_in): each for id, each in self._documents.items()}
         documents = {each.id: known[each[:2]] for each in spans if each[:2] in known}
         new = archive.docs([each for each in spans if each.id not in documents])
-        documents |= {each.info.id: each for kept in new for each in self._usable(kept)}
+        documents |= {each.info.id: each for saved in new for each in self._indexed(saved)}
         return documents | self._with_edits(archive)
 
     def _with_edits(self, archive: Archive) -> dict[str, IndexedDocument]:
         """A doc that has not really changed keeps its vectors, so that it causes no difference."""
         new = {each.id: each for each in self._other.edited if each.id not in self._edited}
-        # Any revision's will do, or the outcome would depend on which ticket came first.
+        # Search every revision, or the outcome would depend on which ticket came first.
         spans = (
             [each for each in archive.doc_spans(0, sys.maxsize) if each.id in new] if new else []
         )
-        for kept in archive.docs(spans):
-            if kept.version == version_of(new[kept.info.id]):
-                self._edited |= {each.info.id: each for each in self._usable(kept)}
+        for saved in archive.docs(spans):
+            if saved.version == version_of(new[saved.info.id]):
+                self._edited |= {each.info.id: each for each in self._indexed(saved)}
         changed = [each for id, each in new.items() if id not in self._edited]
         indexed, _ = index_documents(changed, {}, self._encoder, lambda _: ())
         self._edited |= {each.info.id: each for each in indexed}
         return self._edited
 
-    def _usable(self, kept: DocSnapshot) -> list[IndexedDocument]:
-        if kept.indexed_with == index_method(self._encoder.name, VIEWS_FORMAT):
-            vectors = vectors_from(kept.vectors, len(kept.views))
-            parts = (kept.passages, kept.views, vectors, kept.added_in)
-            return [IndexedDocument(kept.info, kept.version, *parts)]
-        document = Document(**kept.info.model_dump(), text=kept.text)
-        indexed, _ = index_documents([document], {}, self._encoder, lambda d: _written(d, kept))
-        return [replace(each, version=kept.version, added_in=kept.added_in) for each in indexed]
+    def _indexed(self, saved: DocSnapshot) -> list[IndexedDocument]:
+        if saved.indexed_with == index_method(self._encoder.name, VIEWS_FORMAT):
+            vectors = vectors_from(saved.vectors, len(saved.views))
+            parts = (saved.passages, saved.views, vectors, saved.added_in)
+            return [IndexedDocument(saved.info, saved.version, *parts)]
+        document = Document(**saved.info.model_dump(), text=saved.text)
+        indexed, _ = index_documents(
+            [document], {}, self._encoder, lambda d: _llm_questions(d, saved)
+        )
+        return [replace(each, version=saved.version, added_in=saved.added_in) for each in indexed]
 
-    def _approval(self, kept: ApprovalSnapshot) -> Approval:
-        is_ours = kept.encoder == self._encoder.name and kept.vector
-        vectors = vectors_from(kept.vector, 1) if is_ours else self._encoder.encode([kept.question])
-        about = (kept.doc_id, kept.doc_version, kept.passage, kept.question)
-        return Approval(kept.action_id, None, *about, vectors[0])
+    def _approval(self, saved: ApprovalSnapshot) -> Approval:
+        if saved.encoder == self._encoder.name and saved.vector:
+            vectors = vectors_from(saved.vector, 1)
+        else:
+            vectors = self._encoder.encode([saved.question])
+        about = (saved.doc_id, saved.doc_version, saved.passage, saved.question)
+        return Approval(saved.action_id, None, *about, vectors[0])
 
 
-def _written(document: Document, kept: DocSnapshot) -> tuple[View, ...]:
+def _llm_questions(document: Document, saved: DocSnapshot) -> tuple[View, ...]:
     """The questions that a language model wrote for the doc."""
     own = set(views(document, split(document)))
-    return tuple(v for v in kept.views if v.kind == "question" and not v.passage and v not in own)
+    return tuple(v for v in saved.views if v.kind == "question" and not v.passage and v not in own)
 
 
 def _newest_first(approval: ApprovalSnapshot) -> tuple[int, str]:
@@ -127,10 +133,10 @@ def _newest_first(approval: ApprovalSnapshot) -> tuple[int, str]:
 
 
 def _in_use(
-    kept: Sequence[ApprovalSnapshot], encoder: str, revision: int
+    stored: Sequence[ApprovalSnapshot], encoder: str, revision: int
 ) -> list[ApprovalSnapshot]:
     by_doc: dict[str, list[ApprovalSnapshot]] = defaultdict(list)
-    for each in sorted(kept, key=_newest_first):
+    for each in sorted(stored, key=_newest_first):
         if each.encoder == encoder and each.added_in <= revision:
             by_doc[each.doc_id].append(each)
     return [each for id in sorted(by_doc) for each in by_doc[id][:APPROVALS_PER_DOC]]

@@ -1,4 +1,4 @@
-"""The deciding stages, over stand-ins for everything that they would ask of the present."""
+"""Builds the deciding stages' dependencies, with a fake in place of each live source."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -17,8 +17,8 @@ from deskhand.inference.onnx.entailment import OnnxEntailment
 from deskhand.inference.onnx.reranker import OnnxReranker
 from deskhand.replay.archive import Archive
 from deskhand.replay.fakes.current_case import CurrentCase
-from deskhand.replay.fakes.customers import NoPastTickets, PastCustomers, UnaskedSource
-from deskhand.replay.fakes.docs import OtherDocs, PastLibrary
+from deskhand.replay.fakes.customers import NoPastTickets, PastCustomers, UnrecordedSource
+from deskhand.replay.fakes.docs import OtherDocs, PastDocuments
 from deskhand.replay.fakes.intents import PastModels
 from deskhand.streams.stage_factory import StageDependencies
 from deskhand.workspace.loader import model_name
@@ -38,10 +38,10 @@ class WhatIf:
 class _NoTokens:
     """The gateway asks its budget before each request, so with this one it makes none."""
 
-    stand: CurrentCase
+    current_case: CurrentCase
 
     def remaining(self, tenant: str) -> int:
-        self.stand.scene.lack("what the language model would have answered")
+        self.current_case.state.report_missing("what the language model would have answered")
         return 0
 
     def spend(self, tenant: str, tokens: int) -> None:
@@ -50,12 +50,12 @@ class _NoTokens:
 
 @dataclass(frozen=True)
 class _UnknownPolicy:
-    """The policy is noted whenever it is consulted."""
+    """The policy is recorded whenever it is consulted, so reaching this is a gap."""
 
-    stand: CurrentCase
+    current_case: CurrentCase
 
     def current(self, tenant: str) -> Policy:
-        self.stand.scene.lack("which actions had earned automation")
+        self.current_case.state.report_missing("which actions had earned automation")
         return Policy()
 
 
@@ -63,43 +63,46 @@ class ReplayEnvironment:
     """Workspaces that name the same models share them, and the index that is built with them."""
 
     def __init__(self, archive: Archive, what_if: WhatIf, folders: Sequence[Path]) -> None:
-        self.stand = CurrentCase()
+        self.current_case = CurrentCase()
         self._archive, self._what_if, self._folders = archive, what_if, folders
         self._encoder: Callable[[str], Encoder] = cache(OnnxEncoder)
         self._reranker, self._entailment = cache(OnnxReranker), cache(OnnxEntailment)
         self._docs = cache(self._new_docs)
 
-    def parts(self, workspace: Workspace) -> tuple[StageDependencies, PastModels]:
-        settings, stand = workspace.settings, self.stand
-        named = {role: self._located(name) for role, name in settings.models}
+    def dependencies(self, workspace: Workspace) -> tuple[StageDependencies, PastModels]:
+        settings, current = workspace.settings, self.current_case
+        named = {role: self._resolve_model(name) for role, name in settings.models}
         encoder = self._encoder(named["encoder"])
         document_store, indexes = self._docs(named["encoder"], named["reranker"])
         trained_in = self._what_if.model[0] if self._what_if.model else self._archive
-        models = PastModels(stand, trained_in, workspace, encoder)
-        live = {kind: UnaskedSource(stand, kind, each) for kind, each in settings.sources.items()}
+        models = PastModels(current, trained_in, workspace, encoder)
+        live = {
+            kind: UnrecordedSource(current, kind, each) for kind, each in settings.sources.items()
+        }
         llm = settings.llm and settings.llm.model_copy(update={"key_env": None})
-        parts = StageDependencies(
+        dependencies = StageDependencies(
             workspace,
             encoder,
             self._reranker(named["reranker"]),
             self._entailment(named["entailment"]),
-            Assistant(llm, _NoTokens(stand)),
+            Assistant(llm, _NoTokens(current)),
             models,
             document_store,
             indexes,
-            RecordFinder(PastCustomers(stand, self._archive, workspace), live),
+            RecordFinder(PastCustomers(current, self._archive, workspace), live),
             NoPastTickets(),
-            Granter(_UnknownPolicy(stand), ConfigFingerprints(workspace)),
+            Granter(_UnknownPolicy(current), ConfigFingerprints(workspace)),
         )
-        return parts, models
+        return dependencies, models
 
-    def _new_docs(self, encoder_name: str, reranker_name: str) -> tuple[PastLibrary, IndexCache]:
+    def _new_docs(self, encoder_name: str, reranker_name: str) -> tuple[PastDocuments, IndexCache]:
         encoder = self._encoder(encoder_name)
-        document_store = PastLibrary(self.stand, self._archive, encoder, self._what_if.docs)
-        return document_store, IndexCache(
-            document_store, encoder, self._reranker(reranker_name), may_lag=False
+        document_store = PastDocuments(
+            self.current_case, self._archive, encoder, self._what_if.docs
         )
+        reranker = self._reranker(reranker_name)
+        return document_store, IndexCache(document_store, encoder, reranker, may_lag=False)
 
-    def _located(self, name: str) -> str:
+    def _resolve_model(self, name: str) -> str:
         places = (model_name(each, name) for each in self._folders)
         return next((each for each in places if each != name), name)

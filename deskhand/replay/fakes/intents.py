@@ -16,15 +16,15 @@ from deskhand.workspace.settings import Workspace
 
 log = logging.getLogger(__name__)
 
-Chosen = tuple[ActiveModel, frozenset[str]]
+ModelAndTeams = tuple[ActiveModel, frozenset[str]]
 """A model, and the teams that its history names."""
 
 
 class PastModels:
     def __init__(
-        self, stand: CurrentCase, archive: Archive, workspace: Workspace, encoder: Encoder
+        self, current: CurrentCase, archive: Archive, workspace: Workspace, encoder: Encoder
     ) -> None:
-        self._stand, self._archive, self._workspace = stand, archive, workspace
+        self._current, self._archive, self._workspace = current, archive, workspace
         self._encoder = encoder
         # It may have to train in the middle of a batch, while other threads read tickets.
         use_one_blas_thread()
@@ -32,26 +32,26 @@ class PastModels:
         self.choose = lru_cache(maxsize=2)(self._choose)
 
     def active(self, tenant: str) -> ActiveModel:
-        return self._stand.scene.model
+        return self._current.state.model
 
     def teams(self, tenant: str) -> frozenset[str]:
-        return self._stand.scene.teams
+        return self._current.state.teams
 
-    def _choose(self, version: int | None) -> Chosen | None:
+    def _choose(self, version: int | None) -> ModelAndTeams | None:
         """None if that version is no longer kept, or cannot be used."""
         if version is None:
             return self._trained(None), frozenset()
-        if (kept := self._archive.model(version)) is None:
+        if (snapshot := self._archive.model(version)) is None:
             return None
-        made_with = (kept.playbook_digest, kept.base_encoder)
+        made_with = (snapshot.playbook_digest, snapshot.base_encoder)
         if made_with != (examples_digest(self._workspace), self._encoder.name):
-            return self._trained(kept), frozenset(kept.teams)
+            return self._trained(snapshot), frozenset(snapshot.teams)
         try:
-            model = TrainedIntentModel.from_bytes(kept.weights, self._encoder)
+            model = TrainedIntentModel.from_bytes(snapshot.weights, self._encoder)
         except NotFiniteError:
             log.warning("Intent model %d holds NaN or infinity, so it is not replayed.", version)
             return None
-        return ActiveModel(version, model), frozenset(kept.teams)
+        return ActiveModel(version, model), frozenset(snapshot.teams)
 
     def _trained(self, like: ModelSnapshot | None) -> ActiveModel:
         """It has no version, so like any new model it has earned no automation."""

@@ -24,9 +24,11 @@ from deskhand.replay.replayer import Replayer
 
 
 class PseudonymisedArchive:
-    def __init__(self, archive: Archive, folders: Sequence[Path], roster: PersonalValues) -> None:
+    def __init__(
+        self, archive: Archive, folders: Sequence[Path], personal_values: PersonalValues
+    ) -> None:
         self.tenant, self._archive, self._folders = archive.tenant, archive, folders
-        self._pseudonyms = Pseudonyms(roster)
+        self._pseudonyms = Pseudonyms(personal_values)
         self.moved = 0
         """How many cases were decided differently with the made-up values."""
 
@@ -35,15 +37,15 @@ class PseudonymisedArchive:
 
         Otherwise a replay of the recording would show differences that no change had caused.
         """
-        disguised = (self._case(each) if isinstance(each, Case) else each for each in cases)
-        for replayed in Replayer(self, WhatIf(), self._folders).run(disguised):
+        replaced = (self._case(each) if isinstance(each, Case) else each for each in cases)
+        for replayed in Replayer(self, WhatIf(), self._folders).run(replaced):
             if isinstance(replayed, Absent):
                 yield replayed
             elif replayed.gaps:
                 why = f"with its personal data replaced, {replayed.gaps[0]}"
                 yield Absent(replayed.before.ticket.data.id, why)
             else:
-                yield self._afresh(replayed.before, replayed.after)
+                yield self._replayed_case(replayed.before, replayed.after)
 
     def holdings(self, case: Case) -> CustomerSnapshot | None:
         return case.holdings
@@ -58,11 +60,11 @@ class PseudonymisedArchive:
         if (kept := self._archive.model(version)) is None:
             return None
         hide = self._pseudonyms.in_text
-        lessons = {
+        examples = {
             name: tuple(replace(each, text=hide(each.text)) for each in getattr(kept, name))
             for name in ("history", "reviewed")
         }
-        return kept.model_copy(update=lessons)
+        return kept.model_copy(update=examples)
 
     def doc_spans(self, first: int, last: int) -> list[DocSpan]:
         return self._archive.doc_spans(first, last)
@@ -81,8 +83,8 @@ class PseudonymisedArchive:
     def _case(self, case: Case) -> Case:
         # Endings name reviewers in prose, and only a review reads them.
         conversation = case.conversation.model_copy(update={"endings": {}})
-        held = self._archive.holdings(case)
-        whole = case.model_copy(update={"conversation": conversation, "holdings": held})
+        snapshot = self._archive.holdings(case)
+        whole = case.model_copy(update={"conversation": conversation, "holdings": snapshot})
         return Case.model_validate(self._pseudonyms.in_json(whole.model_dump(mode="json")))
 
     def _doc(self, doc: DocSnapshot) -> DocSnapshot:
@@ -93,7 +95,7 @@ class PseudonymisedArchive:
             "origin_audience": self._audiences(doc.origin_audience or ()) or None,
         }
         if all(each.startswith("customer:") for each in doc.info.audience):
-            # It is about those customers. Left unindexed, it is indexed by whoever replays.
+            # The doc is about those customers. Its index is dropped, and a replay rebuilds it.
             words = self._pseudonyms.in_json(
                 {"title": info.title, "url": info.url, "text": doc.text}
             )
@@ -101,7 +103,7 @@ class PseudonymisedArchive:
             changes |= {"indexed_with": "", "passages": (), "views": (), "vectors": b""}
         return doc.model_copy(update=changes)
 
-    def _afresh(self, before: Case, after: Case) -> Case:
+    def _replayed_case(self, before: Case, after: Case) -> Case:
         then, now = ReplayedDecision(before.outcome), ReplayedDecision(after.outcome)
         is_alike = substance(then.response) == substance(now.response)
         self.moved += not is_alike or (then.intents, then.team) != (now.intents, now.team)

@@ -21,21 +21,21 @@ from deskhand.text.spans import FoundValue
 _NAME_LENGTHS = (2, 3, 4)
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _TOKEN = re.compile(r"[^\W_]+(?:[-_][^\W_]+)*")
-_TEAMS_OWN = frozenset({"values", "arguments", "fields"})
-"""Their keys are a team's own, so none of them can be taken for one of ours."""
-_CODE = re.compile(
+_USER_DEFINED = frozenset({"values", "arguments", "fields"})
+"""The keys under these are the team's own, so they must not be mistaken for Deskhand's."""
+_CODE_KEYS = re.compile(
     "type|source|stage|question|role|intent|runner_up|team|kind|need|playbook|purpose|status"
     "|priority|check|mode|cause|author|level|language|workflow|tenant|decision|finding|reply"
     "|concerns|automated|datacontenttype"
 )
-"""Keys whose values must survive a customer called Bill, or Order Desk."""
-_GIVEN_IDS = frozenset({"id", "ticket_id", "thread_id", "subject", "message_id", "text"})
+"""Keys whose values are codes, which must survive a customer called Bill, or Order Desk."""
+_EXTERNAL_ID_KEYS = frozenset({"id", "ticket_id", "thread_id", "subject", "message_id", "text"})
 """Twelve digits in one of these are a number, and not a digest."""
-_MACHINE_MADE = re.compile(r"[\da-f]{12}|[\da-f]{32}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)?")
-_NAMING_A_CUSTOMER = re.compile(r"(customer:|customers/)(.+)")
+_GENERATED_ID = re.compile(r"[\da-f]{12}|[\da-f]{32}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)?")
+_CUSTOMER_REFERENCE = re.compile(r"(customer:|customers/)(.+)")
 # A shorter id or value, such as 42, would also match amounts and counts.
-_TELLING_LENGTH = 5
+_MIN_ID_LENGTH = 5
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,12 @@ class _Known:
 class Pseudonyms:
     """The key is never stored, so nobody can work back to a value, or match two recordings."""
 
-    def __init__(self, roster: PersonalValues) -> None:
-        self._key, self._roster = secrets.token_bytes(32), roster
+    def __init__(self, personal_values: PersonalValues) -> None:
+        self._key, self._personal = secrets.token_bytes(32), personal_values
 
     def in_json(self, data: Any) -> Any:
-        found = list(dict.fromkeys(self._roster.personal_in(data)))
-        wholes = [v for kind, v in found if kind != "words" and len(v) >= _TELLING_LENGTH]
+        found = list(dict.fromkeys(self._personal.personal_in(data)))
+        wholes = [v for kind, v in found if kind != "words" and len(v) >= _MIN_ID_LENGTH]
         choices = "|".join(map(re.escape, sorted(wholes, key=len, reverse=True)))
         known = _Known(
             frozenset(value for kind, value in found if kind == "id"),
@@ -62,7 +62,7 @@ class Pseudonyms:
             re.compile(rf"(?<![^\W_])(?:{choices})(?![^\W_])", re.I) if wholes else None,
             long_numbers_in(data),
         )
-        return self._within(data, known, "", False)
+        return self._replace_in(data, known, "", False)
 
     def in_text(self, text: str) -> str:
         return str(self.in_json(text))
@@ -70,48 +70,48 @@ class Pseudonyms:
     def customer_id(self, id: str) -> str:
         return self._email(id) if "@" in id else f"customer-{self._bytes(id, 6).hex()}"
 
-    def _within(
-        self, data: Any, known: _Known, key: str, is_teams_own: bool, of_person: bool = False
+    def _replace_in(
+        self, data: Any, known: _Known, key: str, is_user_data: bool, of_person: bool = False
     ) -> Any:
         if isinstance(data, dict):
-            return dict(self._entries(data, known, is_teams_own, of_person or is_person(data)))
+            return dict(self._entries(data, known, is_user_data, of_person or is_person(data)))
         if isinstance(data, list):
-            return [self._within(each, known, key, is_teams_own) for each in data]
-        if is_teams_own and type(data) is int and str(data) in known.numbers:
+            return [self._replace_in(each, known, key, is_user_data) for each in data]
+        if is_user_data and type(data) is int and str(data) in known.numbers:
             return self._text(str(data), known)
-        if not isinstance(data, str) or (_CODE.fullmatch(key) and not is_teams_own):
+        if not isinstance(data, str) or (_CODE_KEYS.fullmatch(key) and not is_user_data):
             return data
         if key == "about" and data in known.customer_ids:
             return self.customer_id(data)
-        if (named := _NAMING_A_CUSTOMER.fullmatch(data)) and named[2] in known.customer_ids:
+        if (named := _CUSTOMER_REFERENCE.fullmatch(data)) and named[2] in known.customer_ids:
             return named[1] + self.customer_id(named[2])
-        is_ours = _MACHINE_MADE.fullmatch(data) and not (
-            is_teams_own or (data.isdigit() and key in _GIVEN_IDS)
+        is_ours = _GENERATED_ID.fullmatch(data) and not (
+            is_user_data or (data.isdigit() and key in _EXTERNAL_ID_KEYS)
         )
-        return data if is_ours or _MOMENT.fullmatch(data) else self._text(data, known)
+        return data if is_ours or _TIMESTAMP.fullmatch(data) else self._text(data, known)
 
     def _entries(
-        self, entry: dict[str, Any], known: _Known, is_teams_own: bool, of_person: bool
+        self, entry: dict[str, Any], known: _Known, is_user_data: bool, of_person: bool
     ) -> Iterator[tuple[str, Any]]:
         for name, value in entry.items():
-            kind = self._roster.kind_of(name, of_person)
+            kind = self._personal.kind_of(name, of_person)
             if kind == "id" and str(value) in known.customer_ids:
                 yield name, self.customer_id(str(value))
-            elif kind in ("words", "whole") and is_teams_own:
-                yield name, self._wholly(value, known)
+            elif kind in ("words", "whole") and is_user_data:
+                yield name, self._replace_all(value, known)
             else:
-                inner = (is_teams_own or name in _TEAMS_OWN, of_person and name == "values")
+                inner = (is_user_data or name in _USER_DEFINED, of_person and name == "values")
                 spelled = self._text(name, known) if "@" in name else name
-                yield spelled, self._within(value, known, name, *inner)
+                yield spelled, self._replace_in(value, known, name, *inner)
 
-    def _wholly(self, value: Any, known: _Known) -> Any:
+    def _replace_all(self, value: Any, known: _Known) -> Any:
         if isinstance(value, dict):
-            return {name: self._wholly(each, known) for name, each in value.items()}
+            return {name: self._replace_all(each, known) for name, each in value.items()}
         if isinstance(value, list):
-            return [self._wholly(each, known) for each in value]
-        return (
-            value if value is None or isinstance(value, bool) else self._made_up(str(value), known)
-        )
+            return [self._replace_all(each, known) for each in value]
+        if value is None or isinstance(value, bool):
+            return value
+        return self._made_up(str(value), known)
 
     def _text(self, text: str, known: _Known) -> str:
         found = [
@@ -129,20 +129,17 @@ class Pseudonyms:
         return "".join([*pieces, text[position:]])
 
     def _made_up(self, value: str, known: _Known) -> str:
-        is_id = len(value) >= _TELLING_LENGTH and (
-            value in known.customer_ids or value in self._roster.ids
+        is_id = len(value) >= _MIN_ID_LENGTH and (
+            value in known.customer_ids or value in self._personal.ids
         )
-        return self.customer_id(value) if is_id else self._like(value)
+        return self.customer_id(value) if is_id else self._lookalike(value)
 
     def _ids_in(self, text: str, known: _Known) -> Iterator[FoundValue]:
-        tokens = (each for each in _TOKEN.finditer(text) if len(each[0]) >= _TELLING_LENGTH)
+        tokens = (each for each in _TOKEN.finditer(text) if len(each[0]) >= _MIN_ID_LENGTH)
+        # A plain number or word could be some customer's id by chance, so only mixed ones count.
+        mixed = (each for each in tokens if not (each[0].isdigit() or each[0].isalpha()))
         found = [
-            # Any number could be some customer's, and so could a word.
-            *(
-                e
-                for e in tokens
-                if e[0] in self._roster.ids and not (e[0].isdigit() or e[0].isalpha())
-            ),
+            *(each for each in mixed if each[0] in self._personal.ids),
             *(each for each in LONG_NUMBER.finditer(text) if each[0] in known.numbers),
             *(known.wholes.finditer(text) if known.wholes else ()),
         ]
@@ -151,10 +148,10 @@ class Pseudonyms:
     def _named_in(self, text: str) -> Iterator[FoundValue]:
         words = list(WORD.finditer(text))
         for run in (words[at : at + n] for at in range(len(words) - 1) for n in _NAME_LENGTHS):
-            if tuple(each[0].casefold() for each in run) in self._roster.full_names:
+            if tuple(each[0].casefold() for each in run) in self._personal.full_names:
                 yield FoundValue(run[0].start(), run[-1].end(), "", "NAME")
 
-    def _like(self, value: str) -> str:
+    def _lookalike(self, value: str) -> str:
         """Words for words and digits for digits, so that the ticket still reads as it did."""
         if "@" in value or "%40" in value:
             return self._email(value)

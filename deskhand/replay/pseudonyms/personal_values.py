@@ -9,7 +9,7 @@ from deskhand.domain.records import CUSTOMERS_KIND
 from deskhand.inference.llm.personal_data import names_in
 
 PersonalKind = Literal["id", "words", "whole"]
-"""Each of a name's words gives it away. Another value does so only as a whole."""
+"""How a value identifies someone: as an id, by any of its words (a name), or only as a whole."""
 
 WORD = re.compile(r"[^\W\d_]+")
 LONG_NUMBER = re.compile(r"(?<![\d.])\d{7,17}(?![\d]|\.\d)")
@@ -26,7 +26,7 @@ _CONTACT_COLUMN = re.compile(
     r"(?:_?\d|_(?:line_?\d?|address|number|no|code|date|home|work))?"
 )
 _STAFF = frozenset({"approved_by", "assignee", "reviewer", "redone_for"})
-_DECIDING_COLUMNS = frozenset({"id", "plan", "region", "segment", "segments"})
+_ROUTING_COLUMNS = frozenset({"id", "plan", "region", "segment", "segments"})
 _NAMED_MAILBOX = re.compile(r"([^\W\d_]{2,})[._]([^\W\d_]{2,})\d*@.+")
 
 
@@ -52,7 +52,7 @@ class PersonalValues:
             parts += _names_in_address(str(values.get("email")))
             for name in (*parts, " ".join(parts[:2]), " ".join(parts[1::-1])):
                 names.add(tuple(WORD.findall(name.casefold())))
-        return cls(frozenset(ids), frozenset(names), frozenset(columns) - _DECIDING_COLUMNS)
+        return cls(frozenset(ids), frozenset(names), frozenset(columns) - _ROUTING_COLUMNS)
 
     def personal_in(self, data: Any, of_person: bool = False) -> Iterator[tuple[PersonalKind, str]]:
         if isinstance(data, str):
@@ -80,7 +80,7 @@ def is_person(entry: dict[str, Any]) -> bool:
 
 
 def long_numbers_in(data: Any) -> set[str]:
-    """Such as an order's, which cannot be told from a phone number where it stands in a text."""
+    """Values such as order numbers, which look like phone numbers when they appear in a text."""
     if isinstance(data, dict | list):
         inner = data.values() if isinstance(data, dict) else data
         return {number for each in inner for number in long_numbers_in(each)}

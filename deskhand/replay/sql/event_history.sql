@@ -13,13 +13,13 @@ order by seq limit %(limit)s;
 
 -- name: threads
 select body, witness, stored_at from events
-where tenant = %s and thread_id = any(%s) order by seq;
+where tenant = %(tenant)s and thread_id = any(%(ids)s) order by seq;
 
 -- name: workspace
 select files from workspaces where version = %s;
 
 -- name: docs_revision
-select docs_revision from tenants where tenant = %s;
+select docs_revision from tenants where tenant = %(tenant)s;
 
 -- name: doc_spans
 select id, added_in, removed_in from documents
@@ -38,8 +38,8 @@ left join lateral (
     where tenant = documents.tenant and starts_with(documents.origin || '/', origin || '/')
     order by length(origin) desc limit 1
 ) as given (audience) on true
-join unnest(%s::text[], %s::bigint[]) as wanted (id, added_in) using (id, added_in)
-where tenant = %s;
+join unnest(%(ids)s::text[], %(revisions)s::bigint[]) as wanted (id, added_in) using (id, added_in)
+where tenant = %(tenant)s;
 
 -- name: approvals
 select added_in, action_id, doc_id, doc_version, passage, question, encoder, vector from (
@@ -56,7 +56,7 @@ where tenant = %(tenant)s and customer_id = %(customer_id)s
     and added_at <= %(at)s and (removed_at is null or removed_at > %(at)s)
 order by kind, id;
 
--- name: be_patient
+-- name: disable_timeout
 select set_config('statement_timeout', '0', true);
 
 -- name: people
@@ -69,8 +69,8 @@ select id, known::json from (
 ) as people (id, known)
 where known is not null;
 
--- name: telling_columns
--- Text that few customers share. Dates are left, since playbooks reckon with them.
+-- name: identifying_columns
+-- Text that few customers share. Dates are excluded, because playbooks compute with them.
 select key from records, json_each(body -> 'values')
 where tenant = %s and kind = 'customers' and removed_at is null
     and json_typeof(value) in ('string', 'object') and value::text !~ '^"(\d{4}-\d\d-\d\d|"$)'
