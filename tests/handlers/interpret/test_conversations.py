@@ -152,14 +152,15 @@ def test_our_own_quoted_words_are_not_the_request(automatic):
     assert [each["intent"] for each in reading["requests"]] == ["order_status"]
 
 
-def test_each_request_in_a_ticket_is_answered(shop):
+def test_one_request_in_a_ticket_is_answered_and_the_other_handed_over(shop):
     line = shop.triage(
         "I was charged twice for my order. Also, I cannot log in to my account.", customer=MARTA
     )
 
     assert {line["intent"], *line["other_intents"]} == {"duplicate_charge", "login_trouble"}
     assert "49.90 EUR" in reply_of(line)["text"]
-    assert "password" in reply_of(line)["text"]
+    assert "A person from our team will take the rest" in reply_of(line)["text"]
+    assert "login_trouble" in escalation_of(line)["brief"]["wanted"]
 
 
 def test_the_same_message_twice_is_one_and_equal_words_with_new_ids_are_two(shop):
