@@ -1,4 +1,4 @@
-"""Brings the index in line with files and folders of docs."""
+"""Indexes files and folders of docs, for `docs add` and `docs sync`."""
 
 import sys
 from collections import Counter
@@ -22,19 +22,53 @@ from deskhand.ingestion.service import IndexingResult
 
 _DOCS_PER_COMMIT = 200
 _IDS_SHOWN = 5
-_HOW_TO_STATE = (
+_AUDIENCE_HINT = (
     "Give --audience public if anyone may read them, or --audience internal if only staff may. "
     'Or write `audience:` in each doc, or set `audience = "…"` under [docs] in deskhand.toml'
 )
 
 
+def add_docs(
+    app: App,
+    paths: list[Path],
+    read_options: ReadOptions,
+    audience: str | None,
+    *,
+    prune: bool = False,
+    replace_newer: bool = False,
+) -> None:
+    problems, result, tenant = Problems(), IndexingResult(), read_options.tenant
+    origins = DocOrigins(app.stores.document_store, tenant, app.environment.workspace)
+    found = _Collector(app, origins, read_options, _parse_option(audience), problems)
+    found.collect(paths)
+    result.counts["removed"] = _remove_gone(app, tenant, found, prune)
+    with progress_bars() as bars:
+        advance = bars(f"Indexing {counted(len(found.documents), 'doc')}", len(found.documents))
+        for origin, documents in found.by_origin.items():
+            for batch in batched(documents, _DOCS_PER_COMMIT):
+                app.ingestor.add_documents(
+                    tenant, origin, batch, result, replace_newer=replace_newer
+                )
+                advance(len(batch))
+    _report(result, found, problems)
+    problems.finish()
+    if not (found.path_by_id or prune or result.counts["removed"]):
+        raise InputError(f"No docs were found in {', '.join(map(str, paths))}.")
+
+
 @dataclass
-class _Found:
+class _Collector:
+    """Reads the paths, and decides who may see each doc. It indexes nothing."""
+
+    app: App
+    origins: DocOrigins
+    read_options: ReadOptions
+    given_audience: Audience | None
+    problems: Problems
     by_origin: dict[str, list[SourceDocument]] = field(default_factory=dict)
-    holders: dict[str, Path] = field(default_factory=dict)
-    """The path that each readable doc is in, by id."""
-    named: set[str] = field(default_factory=set)
-    """Every id that was met, including those of drafts and of docs that cannot be read."""
+    path_by_id: dict[str, Path] = field(default_factory=dict)
+    seen_ids: set[str] = field(default_factory=set)
+    """Includes the ids of drafts, and of docs that cannot be read."""
     gone_inside: set[str] = field(default_factory=set)
     """Docs that were added by a path inside one of these folders, and are no longer there."""
 
@@ -42,89 +76,51 @@ class _Found:
     def documents(self) -> list[SourceDocument]:
         return [each for documents in self.by_origin.values() for each in documents]
 
-
-def add_docs(
-    app: App,
-    paths: list[Path],
-    reading: ReadOptions,
-    audience: str | None,
-    *,
-    prune: bool = False,
-    replace_newer: bool = False,
-) -> None:
-    problems, tally, tenant = Problems(), IndexingResult(), reading.tenant
-    origins = DocOrigins(app.stores.document_store, tenant, app.environment.workspace)
-    found = _Collector(app, origins, reading, _parse_option(audience), problems).collect(paths)
-    tally.counts["removed"] = _remove_gone(app, tenant, found, prune)
-    with progress_bars() as bars:
-        advance = bars(f"Indexing {counted(len(found.documents), 'doc')}", len(found.documents))
-        for origin, documents in found.by_origin.items():
-            for batch in batched(documents, _DOCS_PER_COMMIT):
-                app.ingestor.add_documents(
-                    tenant, origin, batch, tally, replace_newer=replace_newer
-                )
-                advance(len(batch))
-    _report(tally, found, problems)
-    problems.finish()
-    if not (found.holders or prune or tally.counts["removed"]):
-        raise InputError(f"No docs were found in {', '.join(map(str, paths))}.")
-
-
-@dataclass
-class _Collector:
-    """Reads the paths, and settles who may see each doc. It indexes nothing."""
-
-    app: App
-    origins: DocOrigins
-    reading: ReadOptions
-    given: Audience | None
-    problems: Problems
-    found: _Found = field(default_factory=_Found)
-
-    def collect(self, paths: list[Path]) -> _Found:
+    def collect(self, paths: list[Path]) -> None:
         for path in paths:
             try:
                 self._add(path)
             except InputError as error:
                 self.problems.report(Skipped(str(path), str(error).removeprefix(f"{path}: ")))
-        return self.found
 
     def _add(self, path: Path) -> None:
-        read = read_documents(path, self.reading, self.found.named)
+        read = read_documents(path, self.read_options, self.seen_ids)
         documents = [each for each in self.problems.sift(read) if self._claim(each.id, path)]
         if path != STANDARD_INPUT:
             self.origins.follow_move(path, documents)
         documents = self._with_audiences(path, documents)
         for origin in self.origins.abandoned(path):
-            self.found.by_origin.setdefault(origin, [])
-        self.found.gone_inside |= self.origins.gone_inside(path, self.found.named)
-        settled = [each for each in documents if not each.lacks_audience]
-        self.found.by_origin.setdefault(self.origins.name(path), []).extend(settled)
+            self.by_origin.setdefault(origin, [])
+        self.gone_inside |= self.origins.gone_inside(path, self.seen_ids)
+        accepted = [each for each in documents if not each.lacks_audience]
+        self.by_origin.setdefault(self.origins.name(path), []).extend(accepted)
         if refused := [each.id for each in documents if each.lacks_audience]:
-            reason = f"nobody has said who may read {_listed(refused)}. {_HOW_TO_STATE}"
+            reason = f"nobody has said who may read {_listed(refused)}. {_AUDIENCE_HINT}"
             self.problems.report(Skipped(str(path), reason))
 
     def _claim(self, id: str, path: Path) -> bool:
-        if (holder := self.found.holders.setdefault(id, path)) != path:
-            self.problems.report(Skipped(str(path), f"{holder} also has a doc with the id {id}"))
-        return holder == path
+        """The first path that has a doc with this id keeps it."""
+        if (first := self.path_by_id.setdefault(id, path)) != path:
+            self.problems.report(Skipped(str(path), f"{first} also has a doc with the id {id}"))
+        return first == path
 
     def _with_audiences(self, path: Path, documents: list[SourceDocument]) -> list[SourceDocument]:
-        # What comes through standard input next time has nothing to do with what came this time.
+        # No audience is remembered for standard input, whose next docs may be unrelated.
         is_file = path != STANDARD_INPUT
         remembered = self.origins.remembered_audience(path) if is_file else None
-        ingestor, origin = self.app.ingestor, self.origins.name(path)
-        self.origins.check_not_widening(path, self.given or remembered or ingestor.default_audience)
-        if said := self.given:
-            documents = [each.with_default(said) for each in documents]
+        ingestor, audience = self.app.ingestor, self.given_audience
+        self.origins.check_not_widening(path, audience or remembered or ingestor.default_audience)
+        if audience:
+            documents = [each.with_default(audience) for each in documents]
         else:
-            documents = ingestor.with_audiences(self.reading.tenant, origin, documents, remembered)
+            tenant, origin = self.read_options.tenant, self.origins.name(path)
+            documents = ingestor.with_audiences(tenant, origin, documents, remembered)
         unstated = [each.id for each in documents if each.lacks_audience]
         if unstated and is_file and sys.stdin.isatty() and sys.stderr.isatty():
-            said = _ask(path, unstated)
-            documents = [e.with_default(said) if e.lacks_audience else e for e in documents]
-        if said and is_file:
-            self.origins.remember_audience(path, said)
+            audience = _ask(path, unstated)
+            documents = [e.with_default(audience) if e.lacks_audience else e for e in documents]
+        if audience and is_file:
+            self.origins.remember_audience(path, audience)
         return documents
 
 
@@ -144,14 +140,14 @@ def _listed(ids: list[str]) -> str:
     return f"{counted(len(ids), 'doc')} ({', '.join(ids[:_IDS_SHOWN])}{more})"
 
 
-def _remove_gone(app: App, tenant: str, found: _Found, prune: bool) -> int:
-    """A doc that became a draft, or whose audience cannot be read, must not live on as it was."""
+def _remove_gone(app: App, tenant: str, found: _Collector, prune: bool) -> int:
+    """Also removes a doc that became a draft or unreadable, whose old version must not stay."""
     gone = [
         id
         for id, stored in app.stores.document_store.stored(tenant).items()
-        if id not in found.holders
+        if id not in found.path_by_id
         and (
-            id in found.named
+            id in found.seen_ids
             or (prune and (stored.origin in found.by_origin or id in found.gone_inside))
         )
     ]
@@ -169,17 +165,17 @@ def _parse_option(given: str | None) -> Audience | None:
         raise InputError(f"--audience: {error}.") from None
 
 
-def _report(tally: IndexingResult, found: _Found, problems: Problems) -> None:
-    for id, origin in tally.taken_over.items():
+def _report(result: IndexingResult, found: _Collector, problems: Problems) -> None:
+    for id, origin in result.taken_over.items():
         problems.report(Skipped(id, f"replaced the doc of this id from {origin}", harmless=True))
-    # These are not cut short as other notes are: each is a doc that is not what its author meant.
-    for id, notice in tally.notices:
+    # Unlike other notes these are all shown, since each doc was not indexed as its author meant.
+    for id, notice in result.notices:
         note(f"Note: {id}: {notice}.")
-    if tally.counts["older"]:
+    if result.counts["older"]:
         note("To go back to an older version on purpose, give --replace-newer.")
     kinds = ("added", "updated", "unchanged", "older", "removed", "empty", "erased")
-    changes = ", ".join(f"{tally.counts[kind]:,} {kind}" for kind in kinds if tally.counts[kind])
-    show(f"Docs: {changes or 'none'}; {counted(tally.counts['embedded'], 'text')} embedded.")
-    current = [each for each in found.documents if each.id not in tally.older]
+    changes = ", ".join(f"{result.counts[kind]:,} {kind}" for kind in kinds if result.counts[kind])
+    show(f"Docs: {changes or 'none'}; {counted(result.counts['embedded'], 'text')} embedded.")
+    current = [each for each in found.documents if each.id not in result.older]
     if audiences := Counter(" or ".join(each.audience) for each in current).most_common():
         show("Audiences: " + ", ".join(f"{count:,} {name}" for name, count in audiences))

@@ -16,11 +16,7 @@ class DocOrigins:
     """An origin is `./PATH` inside the workspace, and an absolute path outside it."""
 
     def __init__(self, document_store: DocumentStore, tenant: str, workspace: Path) -> None:
-        self._document_store, self._tenant, self._workspace = (
-            document_store,
-            tenant,
-            workspace.resolve(),
-        )
+        self._store, self._tenant, self._workspace = document_store, tenant, workspace.resolve()
         self._adopt_workspace(self._workspace)
 
     def name(self, path: Path) -> str:
@@ -32,8 +28,8 @@ class DocOrigins:
     def follow_move(self, path: Path, documents: Sequence[SourceDocument]) -> None:
         """Renames an origin that seems to have become `path`, going by the texts of its docs."""
         here = path.resolve()
-        same = self._document_store.with_same_text(self._tenant, documents)
-        stored = self._document_store.stored(self._tenant)
+        same = self._store.with_same_text(self._tenant, documents)
+        stored = self._store.stored(self._tenant)
         unchanged = [each.id for each in documents if each.id in same and not each.access.stated]
         held = Counter(each.origin for each in stored.values())
         for origin, shared in Counter(stored[id].origin for id in same if id in stored).items():
@@ -53,7 +49,7 @@ class DocOrigins:
         Either the path has no docs under its own name, or some were saved together with that
         origin's. That is enough to remove docs, but not to pass on an audience.
         """
-        stored = self._document_store.stored(self._tenant).values()
+        stored = self._store.stored(self._tenant).values()
         name, here = self.name(path), path.resolve()
         own = {each.added_in for each in stored if each.origin == name}
         old = {e.origin for e in stored if e.grandfathered and (not own or e.added_in in own)}
@@ -66,7 +62,7 @@ class DocOrigins:
         """
         here, gone = path.resolve(), set()
         prefixes = {parent for id in named for parent in PurePosixPath(id).parents}
-        for id, stored in self._document_store.stored(self._tenant).items():
+        for id, stored in self._store.stored(self._tenant).items():
             inner = self._path(stored.origin)
             if inner and here in inner.parents and inner.name != STANDARD_INPUT.name:
                 prefix = PurePosixPath(inner.relative_to(here))
@@ -81,7 +77,7 @@ class DocOrigins:
         return next((given[each] for each in (here, *here.parents) if each in given), None)
 
     def remember_audience(self, path: Path, audience: Audience) -> None:
-        self._document_store.set_origin_audience(self._tenant, self.name(path), audience)
+        self._store.set_origin_audience(self._tenant, self.name(path), audience)
 
     def check_not_widening(self, path: Path, audience: Audience | None) -> None:
         """Adding a folder must not open up one inside it that was added for fewer readers."""
@@ -94,7 +90,7 @@ class DocOrigins:
                 )
 
     def _audiences(self) -> dict[Path, Audience]:
-        given = self._document_store.origin_audiences(self._tenant)
+        given = self._store.origin_audiences(self._tenant)
         return {self._workspace / origin: audience for origin, audience in given.items()}
 
     def _path(self, origin: str) -> Path | None:
@@ -113,15 +109,15 @@ class DocOrigins:
     def _adopt_workspace(self, folder: Path) -> None:
         """Makes the absolute origins in this folder relative, unless they are in use there."""
         is_workspace = (folder / SETTINGS_FILE).is_file()
-        for origin in self._document_store.origins(self._tenant):
+        for origin in self._store.origins(self._tenant):
             if origin.startswith("/") and (is_workspace or not Path(origin).exists()):
                 self._rename(origin, folder, self._workspace)
 
     def _follow_folder(self, old: Path, new: Path, unchanged: Collection[str]) -> None:
         """The move is a guess, so it must not let a customer read any new or changed text."""
-        for origin in self._document_store.origins(self._tenant):
+        for origin in self._store.origins(self._tenant):
             if (path := self._path(origin)) and path.is_relative_to(old):
-                self._document_store.revoke_origin_audience(self._tenant, origin, unchanged)
+                self._store.revoke_origin_audience(self._tenant, origin, unchanged)
                 self._rename(origin, old, new)
 
     def _rename(self, origin: str, old: Path, new: Path) -> None:
@@ -129,4 +125,4 @@ class DocOrigins:
         if path and path.is_relative_to(old):
             renamed = self.name(new / path.relative_to(old))
             if renamed != origin:
-                self._document_store.rename_origin(self._tenant, origin, renamed)
+                self._store.rename_origin(self._tenant, origin, renamed)

@@ -1,4 +1,4 @@
-"""What `deskhand doctor` looks at. Each says what it finds, and raises at what cannot work."""
+"""The checks of `deskhand doctor`. Each yields its findings, and raises if it fails."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -14,28 +14,28 @@ from deskhand.store.health_stats import read_health_stats
 from deskhand.store.repositories.connection_state import connection_problems
 from deskhand.streams.kafka.broker import Broker
 
-_TOO_LONG = timedelta(minutes=1)
+_MAX_WAIT = timedelta(minutes=1)
 
 
 class DoctorWarning(str):
-    """It works, but somebody should look."""
+    """A finding that needs attention, but is not a failure."""
 
 
 def backlog(app: App) -> Iterator[str]:
-    vitals = read_health_stats(app.database, app.clock())
-    yield f"Postgres {vitals.server}, with every migration applied"
-    for stage, (count, oldest) in vitals.waiting.items():
-        if oldest > _TOO_LONG:
+    health = read_health_stats(app.database, app.clock())
+    yield f"Postgres {health.server}, with every migration applied"
+    for stage, (count, oldest) in health.waiting.items():
+        if oldest > _MAX_WAIT:
             yield DoctorWarning(
                 f"{counted(count, 'event')} for {stage}, waiting up to "
                 f"{oldest.total_seconds() / 60:.0f} min. Start a worker, or one more"
             )
-    if vitals.dead_letters:
-        letters = counted(vitals.dead_letters, "dead letter")
+    if health.dead_letters:
+        letters = counted(health.dead_letters, "dead letter")
         yield DoctorWarning(f"{letters}; see `deskhand dead-letters list`")
-    if vitals.undelivered:
+    if health.undelivered:
         yield DoctorWarning(
-            f"{counted(vitals.undelivered, 'message')} not delivered; see the Failures page"
+            f"{counted(health.undelivered, 'message')} not delivered; see the Failures page"
         )
     if (restore := app.stores.controls.last_restore()) and restore.finished_at is None:
         yield DoctorWarning(UNFINISHED_RESTORE)
@@ -79,17 +79,17 @@ def kafka(broker: Broker) -> Iterator[str]:
         return
     yield f"{counted(len(partitions), 'topic')} at {','.join(broker.servers)}"
     for stage, (workers, lag) in broker.group_stats().items():
-        said = f"{stage} has {counted(workers, 'worker')}, and {counted(lag, 'message')} to read"
-        yield DoctorWarning(f"{said}. Start `deskhand worker`") if lag and not workers else said
+        state = f"{stage} has {counted(workers, 'worker')}, and {counted(lag, 'message')} to read"
+        yield DoctorWarning(f"{state}. Start `deskhand worker`") if lag and not workers else state
 
 
 def connection(app: App, name: str) -> Iterator[str]:
-    line = app.open_connection(name)
+    active = app.open_connection(name)
     try:
-        with line.calling():
-            yield from line.connector.check()
+        with active.calling():
+            yield from active.connector.check()
     except DeskhandError as error:
         raise DeskhandError(f"{error}. See [connections.{name}] in deskhand.toml.") from None
-    for each in connection_problems(app.database, line.tenant, [name]):
+    for each in connection_problems(app.database, active.tenant, [name]):
         what = f"read ticket {each.remote_id}" if each.remote_id else "catch up"
         yield DoctorWarning(f"the workers last failed to {what}: {each.problem}")

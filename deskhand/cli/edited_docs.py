@@ -36,7 +36,7 @@ def _with_audiences(
     path: Path, found: list[SourceDocument], archive: Archive, default: Audience | None
 ) -> list[SourceDocument]:
     earlier = _earlier_versions([each.id for each in found], archive)
-    # A new doc gets the --audience of its neighbours' folder. Where they differ, nobody has said.
+    # A new doc inherits the --audience of the other docs in its folder, if they all agree.
     [usual, *others] = {each.origin_audience or default for each in earlier.values()} or {default}
     defaults = {id: each.default_audience or default for id, each in earlier.items()}
     found = [each.with_default(defaults.get(each.id, None if others else usual)) for each in found]

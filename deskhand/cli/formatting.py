@@ -36,17 +36,14 @@ def show_action(action: Action, *, with_text: bool = True) -> None:
 
 
 def show_outcome(outcome: DryRunResult) -> None:
-    ticket, reading = outcome.events[0].data, outcome.interpretation
-    show(
-        f"{ticket.id}  {one_line((reading.text if reading else ticket.text) or ticket.subject)}",
-        "bold",
-    )
+    ticket, interpretation = outcome.events[0].data, outcome.interpretation
+    text = interpretation.text if interpretation else ticket.text
+    show(f"{ticket.id}  {one_line(text or ticket.subject)}", "bold")
     for action in outcome.actions:
-        show_action(
-            action, with_text=not (isinstance(action, Reply) and action.purpose == "acknowledge")
-        )
+        is_acknowledgement = isinstance(action, Reply) and action.purpose == "acknowledge"
+        show_action(action, with_text=not is_acknowledgement)
     if outcome.superseded:
         show("  no reply: the customer wrote again at once")
-    if reading and reading.role != "request":
-        show(f"  no reply: {reading.role.replace('_', ' ')}")
+    if interpretation and interpretation.role != "request":
+        show(f"  no reply: {interpretation.role.replace('_', ' ')}")
     show()

@@ -12,9 +12,9 @@ from deskhand.domain.errors import InputError
 from deskhand.ingestion.readers.options import ReadOptions
 
 
-def tenant_named(given: str) -> str:
+def validate_tenant(given: str | None) -> str | None:
     try:
-        return TypeAdapter(Tenant).validate_python(given)
+        return None if given is None else TypeAdapter(Tenant).validate_python(given)
     except ValidationError:
         raise typer.BadParameter(
             "use up to 63 letters, digits, dots, dashes and underscores"
@@ -23,9 +23,10 @@ def tenant_named(given: str) -> str:
 
 FileArgument = Annotated[Path, typer.Argument(help="The file to read, or - for standard input.")]
 FilesArgument = Annotated[list[Path], typer.Argument(help="The files to read.", show_default=False)]
+TicketId = Annotated[str, typer.Argument(help="A ticket's or a thread's id.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 TenantName = Annotated[
-    str, typer.Option("--tenant", callback=tenant_named, help="Whose data this is.")
+    str, typer.Option("--tenant", callback=validate_tenant, help="The tenant to act on.")
 ]
 ColumnsOption = Annotated[
     list[str] | None,
@@ -42,15 +43,15 @@ DayFirst = Annotated[
 
 
 def check_writable(*files: Path | None) -> None:
-    """Before the work, which may take long."""
+    """Call it before the work, which may take long."""
     for file in filter(None, files):
         if file.is_dir() or not file.parent.is_dir():
-            fault = "it is a folder" if file.is_dir() else f"there is no folder {file.parent}"
-            raise InputError(f"Cannot write {file}: {fault}.")
+            cause = "it is a folder" if file.is_dir() else f"there is no folder {file.parent}"
+            raise InputError(f"Cannot write {file}: {cause}.")
 
 
 def check_replaceable(file: Path, what: str, manifest: str) -> None:
-    """For a zip file that is to be written. The user may have taken it for the one to read."""
+    """Refuses to overwrite a file of another kind, which the user may have meant as input."""
     check_writable(file)
     if file.exists() and not (file.is_file() and _is_empty_or_holds(file, manifest)):
         raise InputError(f"{file} is there already, and is not {what}. Name a new file to write.")

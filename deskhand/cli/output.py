@@ -4,9 +4,10 @@ import json
 import logging
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, TypeVar
 
 import typer
@@ -20,36 +21,41 @@ from deskhand.handlers.intake.skipped_rows import Skipped
 _Item = TypeVar("_Item")
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_NOTES_SHOWN = 20
+_MAX_NOTES = 20
 
 # Markup is off, so that brackets in a customer's text stay text.
 _stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def harmless(text: object) -> str:
-    """Without the control characters by which a ticket could drive the terminal."""
+def _printable(text: object) -> str:
+    """Removes control characters, with which a ticket's text could control the terminal."""
     return _CONTROL_CHARACTERS.sub("", str(text))
 
 
 def show(text: str = "", style: str | None = None) -> None:
-    _stdout().print(harmless(text), style=style, soft_wrap=True)
+    _stdout().print(_printable(text), style=style, soft_wrap=True)
 
 
 def show_json(value: Any) -> None:
     sys.stdout.write(json.dumps(value) + "\n")
 
 
-def show_table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+def show_table(
+    headers: Iterable[str], rows: Iterable[Iterable[object]], if_empty: str = ""
+) -> None:
     table = Table(box=None, pad_edge=False, header_style="bold")
     for header in headers:
         table.add_column(header, overflow="fold")
     for row in rows:
-        table.add_row(*map(harmless, row))
-    _stdout().print(table)
+        table.add_row(*map(_printable, row))
+    if if_empty and not table.rows:
+        note(if_empty)
+    else:
+        _stdout().print(table)
 
 
 def note(text: str) -> None:
-    _stderr.print(harmless(text))
+    _stderr.print(_printable(text))
 
 
 def counted(count: int, noun: str) -> str:
@@ -61,12 +67,12 @@ def _stdout() -> Console:
     return Console(markup=False, highlight=False, emoji=False, width=width)
 
 
-class _Notes(logging.Handler):
+class _PlainHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         note(record.getMessage())
 
 
-class _JsonLines(logging.Handler):
+class _JsonHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         """A traceback is left out, since an exception's message may quote a customer."""
         line = {
@@ -83,39 +89,36 @@ def show_logs(*, as_json: bool) -> None:
     logging.getLogger().addHandler(logging.NullHandler())
     ours = logging.getLogger("deskhand")
     ours.setLevel(logging.INFO)
-    ours.handlers = [_JsonLines() if as_json else _Notes()]
-
-
-class ProgressBars:
-    def __init__(self, progress: Progress) -> None:
-        self._progress = progress
-
-    def __call__(self, label: str, total: int | None) -> Advance:
-        if self._progress.disable:
-            note(f"{label}…")
-        task = self._progress.add_task(label, total=total)
-        return lambda done: self._progress.advance(task, done)
+    ours.handlers = [_JsonHandler() if as_json else _PlainHandler()]
 
 
 @contextmanager
-def progress_bars() -> Iterator[ProgressBars]:
-    columns = (
+def progress_bars() -> Iterator[Callable[[str, int | None], Advance]]:
+    """Yields a function that starts a bar from a label and a total."""
+    progress = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         MofNCompleteColumn(),
         TimeElapsedColumn(),
+        console=_stderr,
+        disable=not _stderr.is_terminal,
+        redirect_stdout=False,
     )
-    with Progress(
-        *columns, console=_stderr, disable=not _stderr.is_terminal, redirect_stdout=False
-    ) as progress:
-        yield ProgressBars(progress)
+
+    def start(label: str, total: int | None) -> Advance:
+        if progress.disable:
+            note(f"{label}…")
+        return partial(progress.advance, progress.add_task(label, total=total))
+
+    with progress:
+        yield start
 
 
 class Problems:
-    """Reports what a reader left out, lets the rest through, and fails the command at the end."""
+    """Reports the items that a reader skipped, and fails the command at the end if any was bad."""
 
     def __init__(self) -> None:
-        self.faults = self._notes = 0
+        self.faults = self._note_count = 0
 
     def sift(self, items: Iterable[_Item | Skipped]) -> Iterator[_Item]:
         for item in items:
@@ -126,13 +129,13 @@ class Problems:
 
     def report(self, skipped: Skipped) -> None:
         self.faults += not skipped.harmless
-        self._notes += skipped.harmless
-        if not skipped.harmless or self._notes <= _NOTES_SHOWN:
+        self._note_count += skipped.harmless
+        if not skipped.harmless or self._note_count <= _MAX_NOTES:
             note(f"{'Note' if skipped.harmless else 'Skipped'}: {skipped.place}: {skipped.reason}")
 
     def finish(self) -> None:
-        if self._notes > _NOTES_SHOWN:
-            note(f"…and {self._notes - _NOTES_SHOWN:,} more such notes.")
+        if self._note_count > _MAX_NOTES:
+            note(f"…and {self._note_count - _MAX_NOTES:,} more such notes.")
         if self.faults:
             note(f"{counted(self.faults, 'item')} could not be used; see above.")
             raise typer.Exit(1)

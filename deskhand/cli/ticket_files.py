@@ -1,4 +1,4 @@
-"""A file's tickets as events, for the commands that take one."""
+"""Reads a file's tickets as events."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,18 +13,19 @@ from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.ingestion.readers.tickets import read_tickets
 
 
-def ticket_events(file: Path, reading: ReadOptions, clock: Clock) -> Iterator[AnyEvent | Skipped]:
+def ticket_events(
+    file: Path, read_options: ReadOptions, clock: Clock
+) -> Iterator[AnyEvent | Skipped]:
     is_empty = True
-    for item in read_tickets(file, reading):
+    for item in read_tickets(file, read_options):
         is_empty = False
-        yield item if isinstance(item, Skipped) else _event(item, file, clock)
+        yield item if isinstance(item, Skipped) else event_or_skipped(item, f"{file.name}, ", clock)
     if is_empty:
         raise InputError(f"{file} holds no tickets.")
 
 
-def _event(ticket: Ticket, file: Path, clock: Clock) -> AnyEvent | Skipped:
+def event_or_skipped(ticket: Ticket, prefix: str, clock: Clock) -> AnyEvent | Skipped:
     try:
         return ticket_event(ticket, clock())
     except InputError as error:
-        place = f"{file.name}, ticket {ticket.id}"
-        return Skipped(place, str(error), ticket.model_dump_json().encode())
+        return Skipped(f"{prefix}ticket {ticket.id}", str(error), ticket.model_dump_json().encode())

@@ -1,4 +1,4 @@
-"""Chooses recorded tickets, for the commands that work on the past."""
+"""Selects past tickets for `eval`, `record` and `replay`."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -29,11 +29,11 @@ _TIME = "A date, a time in UTC unless it has a zone, or an age such as 7d."
 
 Since = Annotated[str | None, typer.Option(help=_TIME, rich_help_panel=_PANEL)]
 Until = Annotated[
-    str | None, typer.Option(help="Likewise, and not included.", rich_help_panel=_PANEL)
+    str | None, typer.Option(help="Like --since, and exclusive.", rich_help_panel=_PANEL)
 ]
 Intents = Annotated[
     list[str] | None,
-    typer.Option("--intent", help="As read or as corrected. Repeatable.", rich_help_panel=_PANEL),
+    typer.Option("--intent", help="Predicted or corrected. Repeatable.", rich_help_panel=_PANEL),
 ]
 Tickets = Annotated[
     list[str] | None,
@@ -46,7 +46,7 @@ OnlyCases = Annotated[
 ]
 FromKafka = Annotated[
     bool,
-    typer.Option("--kafka", help="Go by the tickets topic and its times.", rich_help_panel=_PANEL),
+    typer.Option("--kafka", help="Select by the Kafka tickets topic.", rich_help_panel=_PANEL),
 ]
 OffsetsOption = Annotated[
     list[str] | None,
@@ -62,11 +62,11 @@ def selection_of(
     tickets: list[str] | None = None,
     only_cases: bool = False,
 ) -> CaseSelection:
-    times = _moment("--since", since), _moment("--until", until)
+    times = _parse_time("--since", since), _parse_time("--until", until)
     return CaseSelection(tenant, *times, intents or (), tuple(storable(tickets or [])), only_cases)
 
 
-def _moment(option: str, given: str | None) -> datetime | None:
+def _parse_time(option: str, given: str | None) -> datetime | None:
     if given is None:
         return None
     with suppress(ValueError):
@@ -81,7 +81,7 @@ def _moment(option: str, given: str | None) -> datetime | None:
 
 @dataclass
 class RecordingArgument:
-    """Opens the database only if it is needed, and then read-only."""
+    """Reads past tickets from a recording or the database, which it opens read-only if needed."""
 
     environment: Environment
     tenant: str
@@ -123,7 +123,7 @@ class RecordingArgument:
         return self.live, self.live.cases_among(tickets, selection)
 
 
-def nothing_chosen() -> InputError:
+def no_match_error() -> InputError:
     return InputError(
         "No ticket matches. Only those that `deskhand run` or `serve` has handled are recorded; "
         "check --tenant, --since and --until too."

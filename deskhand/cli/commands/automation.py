@@ -32,7 +32,7 @@ def automation(
     if is_paused:
         show("Sending is paused. No reply or call goes out.", "bold")
     if tolerated is None:
-        show("No error rate is tolerated, so nothing is earned. Set one with --tolerate.")
+        show("No error rate is tolerated, so no automation is earned. Set one with --tolerate.")
     else:
         show(f"Tolerated error rate: {percentage(tolerated)}")
     for section in sections:

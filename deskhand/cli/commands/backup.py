@@ -29,7 +29,7 @@ def restore(
         bool,
         typer.Option(
             "--nothing-since",
-            help="No worker or helpdesk ran after the backup began, so hold nothing back.",
+            help="No worker or helpdesk ran after the backup began, so sending is not held.",
         ),
     ] = False,
 ) -> None:
@@ -39,7 +39,7 @@ def restore(
     show(f"Restored {_contents(manifest)}, as of {manifest.taken_at:%Y-%m-%d %H:%M} UTC.")
     if not nothing_since:
         note(
-            "Replies and calls now go to a person, since they may have gone already. Next:\n"
+            "Replies and calls now go to a person, since they may have been sent already. Next:\n"
             "  1. Stop the old workers, and start the new ones.\n"
             "  2. Publish again the tickets that came after the backup.\n"
             "  3. Run `deskhand forget` again for anyone who has been erased since then.\n"
@@ -58,7 +58,6 @@ def _database() -> Iterator[str]:
 
 
 def _contents(manifest: backups.BackupManifest) -> str:
+    conversations = counted(manifest.tables["conversations"].rows, "conversation")
     rows = sum(table.rows for table in manifest.tables.values())
-    return (
-        f"{counted(manifest.tables['conversations'].rows, 'conversation')} ({counted(rows, 'row')})"
-    )
+    return f"{conversations} ({counted(rows, 'row')})"

@@ -1,7 +1,5 @@
 """deskhand cases"""
 
-from typing import Annotated
-
 import typer
 
 from deskhand.app.bootstrap import open_app
@@ -15,18 +13,16 @@ from deskhand.store.auth.audit import COMMAND_LINE
 
 commands = typer.Typer(no_args_is_help=True, help="Keep reviewed tickets as regression cases.")
 
-TicketId = Annotated[str, typer.Argument(help="A ticket's or a thread's id.")]
-
 
 @commands.command()
-def add(ticket: TicketId, tenant: options.TenantName = DEFAULT_TENANT) -> None:
-    """Keep a reviewed ticket, for `deskhand replay --cases` to hold changes against."""
+def add(ticket: options.TicketId, tenant: options.TenantName = DEFAULT_TENANT) -> None:
+    """Keep a reviewed ticket, for `deskhand replay --cases` to test changes against."""
     with open_app() as app:
         if not (events := app.stores.history.thread_of(tenant, storable(ticket))):
             raise InputError(f"The tenant {tenant} has no live ticket {ticket}.")
         if not is_reviewed(events):
             raise InputError(
-                f"Nobody has reviewed {ticket}, so there is nothing to hold a change against. "
+                f"Nobody has reviewed {ticket}, so there is nothing to test a change against. "
                 "Approve, reject or correct one of its actions first."
             )
         RegressionCases(app.database, tenant).add(events[0].subject, COMMAND_LINE)
@@ -34,13 +30,12 @@ def add(ticket: TicketId, tenant: options.TenantName = DEFAULT_TENANT) -> None:
 
 
 @commands.command()
-def remove(ticket: TicketId, tenant: options.TenantName = DEFAULT_TENANT) -> None:
-    """Stop keeping one. The ticket itself stays."""
+def remove(ticket: options.TicketId, tenant: options.TenantName = DEFAULT_TENANT) -> None:
+    """Remove a regression case. The ticket itself stays."""
     ticket = storable(ticket)
     with open_app() as app:
-        thread = next(
-            (each.subject for each in app.stores.history.thread_of(tenant, ticket)), ticket
-        )
+        events = app.stores.history.thread_of(tenant, ticket)
+        thread = events[0].subject if events else ticket
         if not RegressionCases(app.database, tenant).remove(thread, COMMAND_LINE):
             raise InputError(f"{ticket} is not a regression case. See `deskhand cases list`.")
     show(f"{thread} is no longer a regression case.")
@@ -48,7 +43,7 @@ def remove(ticket: TicketId, tenant: options.TenantName = DEFAULT_TENANT) -> Non
 
 @commands.command("list")
 def list_cases(tenant: options.TenantName = DEFAULT_TENANT) -> None:
-    """List them."""
+    """List the regression cases."""
     with open_app() as app:
         kept = RegressionCases(app.database, tenant).all()
     rows = ((e.thread_id, e.title, e.added_by, f"{e.added_at:%Y-%m-%d}") for e in kept)

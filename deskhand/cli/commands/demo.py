@@ -37,7 +37,7 @@ from deskhand.ingestion.readers.tickets import read_tickets
 from deskhand.streams.dry_run import DryRunResult
 
 _SHOWN_IN_FULL = 4
-_THERE_AT_FIRST, _CAME_EARLIER = 7, 30
+_INITIAL_TICKETS, _HISTORY_TICKETS = 7, 30
 _SECONDS_APART = 5
 _VERBS = {"answer": "answered", "clarify": "asked", "refuse": "refused"}
 
@@ -74,35 +74,35 @@ def _run(folder: Path, port: int | None) -> None:
 def _serve(app: App, folder: Path, port: int) -> None:
     from deskhand.helpdesk.auth.sign_in_links import sign_in_path
 
-    coming = iter(open_shop(app, folder))
+    remaining = iter(open_shop(app, folder))
     arriving = PeriodicTask(
-        "send a ticket", _SECONDS_APART, lambda: app.publisher.submit(list(islice(coming, 1)))
+        "send a ticket", _SECONDS_APART, lambda: app.publisher.submit(list(islice(remaining, 1)))
     )
     stop = stop_on_signal()
-    running = Worker(app, STAGES, stop)
-    with helpdesk(running, LOOPBACK, port) as address, run_periodically([arriving], stop):
+    worker = Worker(app, STAGES, stop)
+    with helpdesk(worker, LOOPBACK, port) as address, run_periodically([arriving], stop):
         link = sign_in_path(app.database, Staff(name="demo", tenant=DEFAULT_TENANT, role="admin"))
         note(f"\nThe helpdesk is at {address}, and the same tickets are arriving there.")
         note(f"Sign in with this link, which works once:\n\n  {address}{link}\n")
-        running.run()
+        worker.run()
 
 
 def open_shop(app: App, folder: Path) -> list[Ticket]:
     """Submits the first tickets, and returns those that are yet to come.
 
-    The last of the file came in over the past hours, which shows what is usual here. Against
-    that, the double charges that it starts with are an incident.
+    The file's last tickets are backdated by a few hours, as a baseline of usual traffic. Against
+    that baseline, the double charges at the start of the file are an incident.
     """
     read = read_tickets(folder / "tickets.jsonl", ReadOptions())
     tickets = [each for each in read if isinstance(each, Ticket)]
     now = app.clock()
     earlier = [
         each.model_copy(update={"created_at": now - timedelta(minutes=20 + 5 * back)})
-        for back, each in enumerate(tickets[-_CAME_EARLIER:])
+        for back, each in enumerate(tickets[-_HISTORY_TICKETS:])
     ]
-    first = [each.model_copy(update={"created_at": now}) for each in tickets[:_THERE_AT_FIRST]]
+    first = [each.model_copy(update={"created_at": now}) for each in tickets[:_INITIAL_TICKETS]]
     app.publisher.submit([*reversed(earlier), *first])
-    return tickets[_THERE_AT_FIRST:-_CAME_EARLIER]
+    return tickets[_INITIAL_TICKETS:-_HISTORY_TICKETS]
 
 
 def load_sample(app: App, folder: Path) -> None:
@@ -114,11 +114,9 @@ def load_sample(app: App, folder: Path) -> None:
 def _report(outcomes: list[DryRunResult]) -> None:
     show()
     show_table(["Ticket", "Text", "Intent", "Team", "Outcome"], map(_row, outcomes))
-    counts = Counter(_ending(outcome).partition(":")[0] for outcome in outcomes)
-    show(
-        f"\n{len(outcomes)} tickets: "
-        + ", ".join(f"{n} {verb}" for verb, n in counts.most_common())
-    )
+    counts = Counter(_outcome_label(outcome).partition(":")[0] for outcome in outcomes)
+    totals = ", ".join(f"{count} {verb}" for verb, count in counts.most_common())
+    show(f"\n{len(outcomes)} tickets: {totals}")
     show("\nThe same words from four customers. Policy, records and logs decide:\n", "bold")
     for outcome in outcomes[:_SHOWN_IN_FULL]:
         show_outcome(outcome)
@@ -128,10 +126,10 @@ def _row(outcome: DryRunResult) -> list[str]:
     ticket, actions = outcome.events[0].data, outcome.actions
     intent = next((each.intent for each in actions if isinstance(each, Classify)), "")
     team = next((each.team for each in actions if isinstance(each, Assign)), "")
-    return [ticket.id, one_line(ticket.text, 48), intent, team, _ending(outcome)]
+    return [ticket.id, one_line(ticket.text, 48), intent, team, _outcome_label(outcome)]
 
 
-def _ending(outcome: DryRunResult) -> str:
+def _outcome_label(outcome: DryRunResult) -> str:
     for action in reversed(outcome.actions):
         if isinstance(action, Escalate):
             return f"handed over: {action.reason}"

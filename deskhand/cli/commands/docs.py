@@ -8,7 +8,7 @@ import typer
 from deskhand.app.bootstrap import open_app
 from deskhand.cli import options
 from deskhand.cli.doc_indexing import add_docs
-from deskhand.cli.output import counted, note, show, show_json, show_table
+from deskhand.cli.output import counted, show, show_json, show_table
 from deskhand.domain.base import DEFAULT_TENANT, storable
 from deskhand.domain.errors import InputError
 
@@ -24,8 +24,10 @@ AudienceOption = Annotated[
 ]
 
 
-@commands.command()
-def add(
+@commands.command("sync", help="Index docs, and remove those that these paths no longer hold.")
+@commands.command("add", help="Index docs. One with the same id is replaced, unless that is newer.")
+def add_or_sync(
+    context: typer.Context,
     paths: PathsArgument,
     audience: AudienceOption = None,
     tenant: options.TenantName = DEFAULT_TENANT,
@@ -34,26 +36,10 @@ def add(
     day_first: options.DayFirst = None,
     replace_newer: options.ReplaceNewer = False,
 ) -> None:
-    """Index docs. One whose id is already there is replaced, unless that is newer."""
-    reading = options.read_options(tenant, column, encoding, day_first)
+    read_options = options.read_options(tenant, column, encoding, day_first)
+    prune = context.command.name == "sync"
     with open_app() as app:
-        add_docs(app, paths, reading, audience, replace_newer=replace_newer)
-
-
-@commands.command()
-def sync(
-    paths: PathsArgument,
-    audience: AudienceOption = None,
-    tenant: options.TenantName = DEFAULT_TENANT,
-    column: options.ColumnsOption = None,
-    encoding: options.Encoding = None,
-    day_first: options.DayFirst = None,
-    replace_newer: options.ReplaceNewer = False,
-) -> None:
-    """Index docs, and remove those that these paths no longer hold."""
-    reading = options.read_options(tenant, column, encoding, day_first)
-    with open_app() as app:
-        add_docs(app, paths, reading, audience, prune=True, replace_newer=replace_newer)
+        add_docs(app, paths, read_options, audience, prune=prune, replace_newer=replace_newer)
 
 
 @commands.command("list")
@@ -64,11 +50,10 @@ def list_docs(tenant: options.TenantName = DEFAULT_TENANT, as_json: options.AsJs
     if as_json:
         for info, version, passages in catalogue:
             show_json({**info.model_dump(mode="json"), "version": version, "passages": passages})
-    elif catalogue:
-        rows = [(i.id, ", ".join(i.audience), count, i.title[:80]) for i, _, count in catalogue]
-        show_table(["Id", "Audience", "Passages", "Title"], rows)
     else:
-        note("No docs yet. Add some with `deskhand docs add PATH`.")
+        rows = [(i.id, ", ".join(i.audience), count, i.title[:80]) for i, _, count in catalogue]
+        if_empty = "No docs yet. Add some with `deskhand docs add PATH`."
+        show_table(["Id", "Audience", "Passages", "Title"], rows, if_empty)
 
 
 @commands.command()

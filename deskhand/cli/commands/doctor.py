@@ -1,8 +1,7 @@
 """deskhand doctor"""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import partial
 
 import typer
 
@@ -16,8 +15,6 @@ from deskhand.cli.output import counted, show
 from deskhand.domain.errors import DeskhandError
 from deskhand.workspace.loader import load_workspace
 
-DoctorCheck = Callable[[], Iterator[str]]
-
 
 def doctor() -> None:
     """Check the workspace, database, models, Kafka and connections, and say what to do."""
@@ -27,28 +24,29 @@ def doctor() -> None:
     with ExitStack() as stack:
         database = stack.enter_context(open_database(environment))
         app = App(environment, workspace, Resources.of(environment, workspace, database), stack)
-        failures = sum(not _passes(name, examine) for name, examine in _examinations(app))
+        failures = sum(not _passes(name, findings) for name, findings in _checks(app))
     if failures:
         show(f"\n{counted(failures, 'check')} failed.", "bold")
         raise typer.Exit(1)
 
 
-def _examinations(app: App) -> Iterator[tuple[str, DoctorCheck]]:
-    yield "database", partial(doctor_checks.backlog, app)
-    yield "models", partial(doctor_checks.models, app)
-    yield "stages", partial(doctor_checks.stages, app)
+def _checks(app: App) -> Iterator[tuple[str, Iterator[str]]]:
+    """Each check is a generator, so it runs only when `_passes` iterates over it."""
+    yield "database", doctor_checks.backlog(app)
+    yield "models", doctor_checks.models(app)
+    yield "stages", doctor_checks.stages(app)
     if app.broker:
-        yield "kafka", partial(doctor_checks.kafka, app.broker)
+        yield "kafka", doctor_checks.kafka(app.broker)
     for name in app.workspace.settings.connections:
-        yield name, partial(doctor_checks.connection, app, name)
+        yield name, doctor_checks.connection(app, name)
 
 
-def _passes(name: str, examine: DoctorCheck) -> bool:
+def _passes(name: str, findings: Iterator[str]) -> bool:
     try:
-        for finding in examine():
-            is_caution = isinstance(finding, DoctorWarning)
-            label = "warning" if is_caution else "ok"
-            show(f"{label:8} {name}: {finding}", "yellow" if is_caution else None)
+        for finding in findings:
+            is_warning = isinstance(finding, DoctorWarning)
+            label = "warning" if is_warning else "ok"
+            show(f"{label:8} {name}: {finding}", "yellow" if is_warning else None)
     except DeskhandError as error:
         show(f"failed   {name}: {error}", "red")
         return False

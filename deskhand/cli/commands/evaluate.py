@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -13,17 +13,16 @@ from deskhand.app.settings import Environment, read_environment
 from deskhand.cli import options, ticket_selection
 from deskhand.cli.commands.triage import try_tickets
 from deskhand.cli.output import Problems, counted, progress_bars, show, show_json, show_table
+from deskhand.cli.ticket_files import event_or_skipped
 from deskhand.cli.ticket_selection import RecordingArgument
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
-from deskhand.domain.events import AnyEvent
 from deskhand.evaluation import wording
 from deskhand.evaluation.causes import TITLES
 from deskhand.evaluation.html import as_page
 from deskhand.evaluation.inventory import Inventory
 from deskhand.evaluation.report import EvaluationReport, evaluate
 from deskhand.evaluation.reviewed import reviewed
-from deskhand.handlers.intake.events import ticket_event
 from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.ingestion.readers.labelled import ALIASES, ExpectedLabels, Labelled, read_labelled
@@ -55,7 +54,7 @@ def eval_command(
     day_first: options.DayFirst = None,
 ) -> None:
     """Score labelled or reviewed tickets stage by stage, and say what to fix first."""
-    problems, reading = Problems(), options.read_options(tenant, column, encoding, day_first)
+    problems, read_options = Problems(), options.read_options(tenant, column, encoding, day_first)
     selection = ticket_selection.selection_of(tenant, since, until, intent, ticket, cases)
     options.check_writable(html)
     if file and html and html.resolve() == file.resolve():
@@ -67,7 +66,7 @@ def eval_command(
     elif selection != CaseSelection(tenant):
         raise InputError("--since, --until, --intent, --ticket and --cases go with --reviewed.")
     else:
-        tickets = labelled_in(file, reading, problems)
+        tickets = labelled_in(file, read_options, problems)
         with open_app() as app:
             report = evaluate_tickets(app, tickets, problems)
     if as_json:
@@ -85,9 +84,8 @@ def evaluate_reviewed(
     folder = environment.workspace.resolve()
     encoder = OnnxEncoder(model_name(folder, load_workspace(folder).settings.models.encoder))
     with ExitStack() as stack:
-        archive, chosen = RecordingArgument(environment, selection.tenant, stack).chosen(
-            selection, recording
-        )
+        source = RecordingArgument(environment, selection.tenant, stack)
+        archive, chosen = source.chosen(selection, recording)
         cases = (each for each in chosen if isinstance(each, Case))
         report = evaluate(reviewed(cases, archive, encoder))
     if not report.tickets:
@@ -98,9 +96,9 @@ def evaluate_reviewed(
     return report
 
 
-def labelled_in(file: Path, reading: ReadOptions, problems: Problems) -> list[Labelled]:
+def labelled_in(file: Path, read_options: ReadOptions, problems: Problems) -> list[Labelled]:
     """Those with no label are kept, since they may be earlier messages of a conversation."""
-    tickets = list(problems.sift(read_labelled(file, reading)))
+    tickets = list(problems.sift(read_labelled(file, read_options)))
     if all(labels == ExpectedLabels() for _, labels in tickets):
         raise InputError(
             f"{file}: no ticket has a label. Add a column for any of {', '.join(ALIASES)}, "
@@ -110,35 +108,28 @@ def labelled_in(file: Path, reading: ReadOptions, problems: Problems) -> list[La
 
 
 def evaluate_tickets(app: App, tickets: Sequence[Labelled], problems: Problems) -> EvaluationReport:
+    @cache
+    def inventory(tenant: str) -> Inventory:
+        indexes = app.resources.indexes
+        return Inventory(lambda: indexes.current(tenant).index, app.models.intents(tenant))
+
     app.stores.history.expire_dry_runs()
-    stock_of, tried = cache(partial(_stock, app)), _tried(app, tickets, problems)
-    return evaluate((each, labels, stock_of(each.events[0].tenant)) for each, labels in tried)
+    results = _dry_run(app, tickets, problems)
+    return evaluate((each, labels, inventory(each.events[0].tenant)) for each, labels in results)
 
 
-def _tried(
+def _dry_run(
     app: App, tickets: Sequence[Labelled], problems: Problems
 ) -> Iterator[tuple[DryRunResult, ExpectedLabels]]:
-    def events() -> Iterator[AnyEvent | Skipped]:
-        for ticket, _ in tickets:
-            try:
-                yield ticket_event(ticket, app.clock())
-            except InputError as error:
-                yield Skipped(f"ticket {ticket.id}", str(error))
-
+    events = (event_or_skipped(ticket, "", app.clock) for ticket, _ in tickets)
     with progress_bars() as bars:
         advance = bars(f"Running {counted(len(tickets), 'ticket')}", len(tickets))
-        for result, (_, labels) in zip(try_tickets(app, events()), tickets, strict=True):
+        for result, (_, labels) in zip(try_tickets(app, events), tickets, strict=True):
             advance(1)
             if isinstance(result, Skipped):
                 problems.report(result)
             else:
                 yield result, labels
-
-
-def _stock(app: App, tenant: str) -> Inventory:
-    return Inventory(
-        lambda: app.resources.indexes.current(tenant).index, app.models.intents(tenant)
-    )
 
 
 def show_report(report: EvaluationReport) -> None:

@@ -2,9 +2,6 @@
 
 import sys
 from textwrap import indent
-from typing import Annotated
-
-import typer
 
 from deskhand.app.bootstrap import open_app
 from deskhand.cli import options
@@ -22,7 +19,7 @@ from deskhand.domain.util.strings import one_line
 
 
 def explain(
-    ticket: Annotated[str, typer.Argument(help="A ticket's or a thread's id.")],
+    ticket: options.TicketId,
     tenant: options.TenantName = DEFAULT_TENANT,
     as_json: options.AsJson = False,
 ) -> None:
@@ -66,15 +63,14 @@ def _show_event(event: AnyEvent) -> None:
             for warning in data.overridden:
                 show(f"    {data.approved_by} overrode {warning.check}: {warning.reason}", "yellow")
         case _:
-            show(f"  {_in_a_line(event)}")
+            show(f"  {_describe(event)}")
 
 
-def _in_a_line(event: AnyEvent) -> str:
+def _describe(event: AnyEvent) -> str:
     match data := event.data:
         case payloads.Delivery():
-            return f"{data.action.type} took effect" + (
-                f", approved by {data.approved_by}" if data.approved_by else ""
-            )
+            approval = f", approved by {data.approved_by}" if data.approved_by else ""
+            return f"{data.action.type} took effect{approval}"
         case Review():
             return f"{data.reviewer}: {data.decision} {data.action_id or ''} {data.reason}".rstrip()
         case ReviewOutcome():
@@ -85,7 +81,7 @@ def _in_a_line(event: AnyEvent) -> str:
         case payloads.Undelivered():
             return f"not delivered ({data.cause}): {data.reason}"
         case payloads.DeadLetter():
-            return f"set aside: {data.reason}"
+            return f"dead letter: {data.reason}"
         case payloads.DeadlineNear():
             return f"escalates at {data.due_at:%Y-%m-%d %H:%M} UTC unless answered"
         case payloads.HeldReply():
@@ -103,21 +99,19 @@ def _show_ticket(ticket: Ticket) -> None:
         show(f"  attached: {each.name} ({each.media_type}, {each.size:,} bytes)")
 
 
-def _show_interpretation(reading: payloads.Interpretation) -> None:
-    signals = reading.signals
-    if reading.role != "request":
-        show(f"  {reading.role.replace('_', ' ')}")
+def _show_interpretation(interpretation: payloads.Interpretation) -> None:
+    signals = interpretation.signals
+    if interpretation.role != "request":
+        show(f"  {interpretation.role.replace('_', ' ')}")
         return
-    for request in reading.requests:
-        sure = "confident" if request.confident else "not confident"
-        rival = f", or else {request.runner_up}" if request.runner_up else ""
-        show(f"  intent {request.intent} ({request.confidence:.0%}, {sure}){rival}")
-    flags = ["urgent"] * signals.urgent + ["continues the last request"] * reading.continues
-    show(
-        f"  language {signals.language}, "
-        + ", ".join([signals.sentiment, *flags, *signals.concerns])
-    )
-    for name, values in reading.fields.items():
+    for request in interpretation.requests:
+        confidence = "confident" if request.confident else "not confident"
+        runner_up = f", runner-up {request.runner_up}" if request.runner_up else ""
+        show(f"  intent {request.intent} ({request.confidence:.0%}, {confidence}){runner_up}")
+    flags = ["urgent"] * signals.urgent + ["continues the last request"] * interpretation.continues
+    labels = ", ".join([signals.sentiment, *flags, *signals.concerns])
+    show(f"  language {signals.language}, {labels}")
+    for name, values in interpretation.fields.items():
         show(f"  {name}: {', '.join(values)}")
 
 
@@ -148,12 +142,12 @@ def _show_needs(findings: Findings) -> None:
 
 def _show_conclusions(findings: Findings) -> None:
     for conflict in findings.conflicts:
-        ending = (
+        resolution = (
             f"{conflict.winner} prevails by {conflict.settled_by}"
             if conflict.winner
-            else "unsettled"
+            else "unresolved"
         )
-        show(f"  conflict, {ending}", "yellow")
+        show(f"  conflict, {resolution}", "yellow")
         for id, statement in conflict.statements.items():
             show(f"    {id}: {one_line(statement, 160)}")
     for fact in (each for each in findings.evidence if each.kind == "fact"):

@@ -46,12 +46,12 @@ def forget(
     if not (yes or sys.stdin.isatty()):
         raise InputError("An erasure cannot be undone, so give --yes. Nothing was changed.")
     with open_app() as app:
-        footprint = app.stores.erasures.find(tenant, name, [storable(each) for each in also or ()])
+        subject = app.stores.erasures.find(tenant, name, [storable(each) for each in also or ()])
         if not yes:
-            _ask(footprint, tenant)
+            _confirm(subject, tenant)
         with progress_bars() as bars:
-            forgotten = forgetter(app).forget(tenant, footprint, COMMAND_LINE, bars)
-    _report(forgotten, name, tenant)
+            result = forgetter(app).forget(tenant, subject, COMMAND_LINE, bars)
+    _report(result, name, tenant)
 
 
 def forgetter(app: App) -> ErasureService:
@@ -60,15 +60,15 @@ def forgetter(app: App) -> ErasureService:
     )
 
 
-def _ask(footprint: SubjectData, tenant: str) -> None:
-    person = footprint.person
+def _confirm(subject: SubjectData, tenant: str) -> None:
+    person = subject.person
     known_as = ", ".join(sorted(person.ids | person.addresses | person.names))
-    note(f"{known_as}: {counted(len(footprint.threads), 'conversation')} in the tenant {tenant}.")
+    note(f"{known_as}: {counted(len(subject.threads), 'conversation')} in the tenant {tenant}.")
     typer.confirm("Erase this customer for good?", abort=True, err=True)
 
 
-def _report(forgotten: ErasureResult, name: str, tenant: str) -> None:
-    rows, mentions = forgotten.erased.rows, forgotten.erased.mentions
+def _report(result: ErasureResult, name: str, tenant: str) -> None:
+    rows, mentions = result.erased.rows, result.erased.mentions
     parts = [counted(rows[table], noun) for table, noun in _NOUNS.items() if rows[table]]
     if derived := sum(count for table, count in rows.items() if table not in _NOUNS):
         parts.append(counted(derived, "derived row"))
@@ -76,12 +76,12 @@ def _report(forgotten: ErasureResult, name: str, tenant: str) -> None:
         show(f"Erased {', '.join(parts)}.")
     else:
         show(f"The tenant {tenant} holds nothing under that id or address.")
-    if forgotten.dropped_models:
-        numbers = ", ".join(map(str, forgotten.dropped_models))
+    if result.dropped_models:
+        numbers = ", ".join(map(str, result.dropped_models))
         show(f"Dropped the intent models that learned from them: {numbers}.")
-    if forgotten.new_model:
-        show(f"Model {forgotten.new_model} is active, and has to earn automation afresh.")
-    if forgotten.lost_tuning:
+    if result.new_model:
+        show(f"Model {result.new_model} is active, and has to earn automation again.")
+    if result.lost_tuning:
         note("The new model is not tuned. Run `deskhand train --tune` on a file without them.")
     if mentions:
         _list_mentions(mentions, name, tenant)
@@ -90,10 +90,10 @@ def _report(forgotten: ErasureResult, name: str, tenant: str) -> None:
 
 
 def _list_mentions(mentions: dict[str, list[str]], name: str, tenant: str) -> None:
-    """Every one, since the name and phone number to find them by have just been erased."""
+    """Lists them all, since the name and phone number to search by have just been erased."""
     note(f"Kept {counted(len(mentions), 'conversation')} that may be theirs, or about them:")
-    for thread, signs in mentions.items():
-        note(f"  {thread}: has their {', '.join(signs)}")
+    for thread, matches in mentions.items():
+        note(f"  {thread}: has their {', '.join(matches)}")
     scope = [] if tenant == DEFAULT_TENANT else ["--tenant", tenant]
     command = shlex.join(["deskhand", "forget", name, *scope, "--also", "TICKET"])
     note(f"Read each with `deskhand explain`. To erase one that is theirs: {command}")

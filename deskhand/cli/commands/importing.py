@@ -14,7 +14,7 @@ from deskhand.connectors.sync.connection import ActiveConnection
 from deskhand.domain.errors import DeskhandError, InputError
 from deskhand.ingestion.helpdesk_import import Importer
 
-_SOURCES = {"field": "by their intent field", "tag": "by a tag", "group": "by their group"}
+_LABEL_SOURCES = {"field": "by their intent field", "tag": "by a tag", "group": "by their group"}
 
 
 def import_from(
@@ -26,7 +26,7 @@ def import_from(
         bool, typer.Option("--articles", help="Index the help centre, and keep it current.")
     ] = False,
 ) -> None:
-    """Pull solved tickets and articles from another helpdesk. If stopped, it goes on from there."""
+    """Import solved tickets and articles from another helpdesk. Run it again to resume."""
     if not (tickets or articles):
         raise InputError("Say what to import: --tickets FILE.jsonl, --articles, or both.")
     options.check_writable(tickets)
@@ -34,40 +34,34 @@ def import_from(
         if connection not in (known := app.workspace.settings.connections):
             names = ", ".join(known) or "none"
             raise InputError(f"deskhand.toml has no [connections.{connection}]. It has {names}.")
-        line = app.open_connection(connection)
+        active = app.open_connection(connection)
         try:
             if articles:
-                _articles(app, line)
+                _import_articles(app, active)
             if tickets:
-                _tickets(app, line, tickets)
+                _import_tickets(app, active, tickets)
         except (LaterError, RefusedError) as error:
             raise DeskhandError(
-                f"{connection}: {error}. The same command will go on from where this stopped."
+                f"{connection}: {error}. The same command will resume from where this stopped."
             ) from None
 
 
-def _articles(app: App, line: ActiveConnection) -> None:
+def _import_articles(app: App, active: ActiveConnection) -> None:
     with progress_bars() as bars:
-        counts = Importer(line, bars("Importing articles", None)).articles(app.ingestor).counts
+        counts = Importer(active, bars("Importing articles", None)).articles(app.ingestor).counts
     kinds = ("added", "updated", "unchanged", "removed", "empty")
     show(f"Articles: {', '.join(f'{counts[k]:,} {k}' for k in kinds if counts[k]) or 'none'}.")
 
 
-def _tickets(app: App, line: ActiveConnection, file: Path) -> None:
+def _import_tickets(app: App, active: ActiveConnection, file: Path) -> None:
     with progress_bars() as bars:
-        importer = Importer(line, bars("Importing solved tickets", None))
-        counts: Counter[str] = importer.tickets(file.resolve(), app.models.intents(line.tenant))
-    labelled = ", ".join(
-        f"{counts[name]:,} {how}" for name, how in _SOURCES.items() if counts[name]
-    )
-    written = counts.total() - counts["none"]
-    show(
-        f"Wrote {counted(written, 'ticket')} to {file}"
-        + (f", labelled {labelled}." if written else ".")
-    )
-    if counts["none"]:
-        note(
-            f"Left out {counted(counts['none'], 'ticket')} with no text or nothing to label it by."
-        )
+        importer = Importer(active, bars("Importing solved tickets", None))
+        counts: Counter[str] = importer.tickets(file.resolve(), app.models.intents(active.tenant))
+    left_out, written = counts["none"], counts.total() - counts["none"]
+    sources = [f"{counts[name]:,} {how}" for name, how in _LABEL_SOURCES.items() if counts[name]]
+    labelled = f", labelled {', '.join(sources)}" if written else ""
+    show(f"Wrote {counted(written, 'ticket')} to {file}{labelled}.")
+    if left_out:
+        note(f"Left out {counted(left_out, 'ticket')} with no text or nothing to label it by.")
     if written:
-        note(f"Look its intents over, and then: deskhand train {file}")
+        note(f"Check its intents, and then run: deskhand train {file}")

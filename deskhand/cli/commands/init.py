@@ -27,10 +27,10 @@ _NEXT_WITH_SAMPLE = """
 
 
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to make it.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to create it in.")],
     sample: Annotated[bool, typer.Option("--sample", help="Copy the sample shop.")] = False,
 ) -> None:
-    """Make a workspace."""
+    """Create a workspace."""
     create_workspace(folder, sample=sample)
     go_there = "" if folder == Path() else f"\n  cd {shlex.quote(str(folder))}"
     note(f"Made a workspace. Next:{go_there}{_NEXT_WITH_SAMPLE if sample else _NEXT}")

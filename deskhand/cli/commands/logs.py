@@ -37,14 +37,14 @@ def add(
         add_logs(app, files, options.read_options(tenant, column, encoding, day_first))
 
 
-def add_logs(app: App, files: list[Path], reading: ReadOptions) -> None:
+def add_logs(app: App, files: list[Path], read_options: ReadOptions) -> None:
     problems = Problems()
     app.ingestor.expire()
     for file in files:
         read, left_out = 0, Counter[str]()
-        for batch in batched(_numbered(problems.sift(read_logs(file, reading))), 1_000):
+        for batch in batched(_numbered(problems.sift(read_logs(file, read_options))), 1_000):
             read += len(batch)
-            left_out += app.ingestor.add_log_lines(reading.tenant, batch)
+            left_out += app.ingestor.add_log_lines(read_options.tenant, batch)
         show(f"{file.name}: {counted(read - left_out.total(), 'log line')}.")
         for why, count in left_out.items():
             note(f"Left out {counted(count, 'line')} {_LEFT_OUT[why]}.")

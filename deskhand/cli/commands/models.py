@@ -6,7 +6,7 @@ import typer
 
 from deskhand.app.bootstrap import open_app
 from deskhand.cli import options
-from deskhand.cli.output import note, progress_bars, show, show_table
+from deskhand.cli.output import progress_bars, show, show_table
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.store.auth.audit import COMMAND_LINE
@@ -20,16 +20,14 @@ def list_models(tenant: options.TenantName = DEFAULT_TENANT) -> None:
     """List every version of the intent model."""
     with open_app() as app:
         versions = app.stores.model_store.versions(tenant)
-    if versions:
-        headers = ["Version", "", "Trained", "Examples", "Intents", "Held-out accuracy"]
-        show_table(headers, map(_row, versions))
-    else:
-        note("Nothing has been trained yet, so only the playbooks' examples are used.")
+    headers = ["Version", "", "Trained", "Examples", "Intents", "Held-out accuracy"]
+    if_empty = "Nothing has been trained yet, so only the playbooks' examples are used."
+    show_table(headers, map(_row, versions), if_empty)
 
 
 @commands.command()
 def retrain(tenant: options.TenantName = DEFAULT_TENANT) -> None:
-    """Learn from reviews too. A better model takes over, and has to earn automation afresh."""
+    """Retrain with reviews. A better model takes over, and has to earn automation again."""
     with open_app() as app, progress_bars() as bars:
         outcome = app.retrainer.retrain(tenant, COMMAND_LINE, bars)
     show(outcome)
@@ -52,10 +50,10 @@ def rollback(
     if serving == version:
         show(f"Model {version} is active.")
     else:
-        stand_in = f"model {serving} serves" if serving else "workers will train one"
+        substitute = f"model {serving} serves" if serving else "workers will train one"
         show(
             f"Model {version} is chosen, but the playbooks' examples or the encoder have changed"
-            f" since, so {stand_in} in its place. Undo that change to get it back."
+            f" since, so {substitute} in its place. Undo that change to get it back."
         )
 
 

@@ -16,13 +16,11 @@ UNFINISHED_RESTORE = (
 )
 
 
-def _tenant(given: str | None) -> str | None:
-    return given if given is None else options.tenant_named(given)
-
-
 OneTenant = Annotated[
     str | None,
-    typer.Option("--tenant", callback=_tenant, help="Only this tenant.", show_default="all"),
+    typer.Option(
+        "--tenant", callback=options.validate_tenant, help="Only this tenant.", show_default="all"
+    ),
 ]
 
 
@@ -45,7 +43,7 @@ AfterRestore = Annotated[
 def resume(tenant: OneTenant = None, after_restore: AfterRestore = False) -> None:
     """Let replies and calls go out again."""
     if after_restore and tenant:
-        raise InputError("A restore is of every tenant, so --after-restore takes no --tenant.")
+        raise InputError("A restore covers every tenant, so --after-restore takes no --tenant.")
     with open_app() as app:
         if after_restore and app.stores.controls.finish_restore(app.clock()):
             show("The restore is finished. Messages written before now still need a person.")
@@ -57,6 +55,6 @@ def resume(tenant: OneTenant = None, after_restore: AfterRestore = False) -> Non
     if EVERY_TENANT in paused:
         show("Every tenant is still paused. `deskhand resume`, with no --tenant, undoes that.")
         return
-    show("Resumed. What was stopped meanwhile stays with the people it went to.")
+    show("Resumed. Tickets escalated during the pause stay escalated.")
     for each in [] if tenant else paused:
         show(f"{each} has a pause of its own. `deskhand resume --tenant {each}` undoes that.")

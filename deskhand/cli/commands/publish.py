@@ -25,10 +25,10 @@ def publish(
     day_first: options.DayFirst = None,
 ) -> None:
     """Put a file's tickets on the tickets topic. Publishing one again does nothing."""
-    problems, reading = Problems(), options.read_options(tenant, column, encoding, day_first)
+    problems, read_options = Problems(), options.read_options(tenant, column, encoding, day_first)
     count = 0
     with _sender() as send:
-        for batch in batched(ticket_events(file, reading, system_clock), 500):
+        for batch in batched(ticket_events(file, read_options, system_clock), 500):
             tickets = list(problems.sift(batch))
             bad = [each for each in batch if isinstance(each, Skipped) and not each.harmless]
             send([*tickets, *(_dead_letter(each, tenant) for each in bad)])

@@ -42,34 +42,38 @@ def record(
     options.check_replaceable(file, "a recording", MANIFEST)
     left_out: Counter[str] = Counter()
     with ExitStack() as stack:
-        records = RecordingArgument(read_environment(), tenant, stack)
-        archive, chosen = records.chosen(selection, None, kafka, offsets)
-        disguise = _disguise(records) if pseudonymise else None
-        if disguise:
-            archive, chosen = disguise, disguise.applied_to(chosen)
-        whole = with_holdings(archive, _present(chosen, left_out))
-        # Only its owner can read it, and an earlier recording stays until this one is whole.
-        draft = stack.enter_context(NamedTemporaryFile(dir=file.parent, delete=False))
-        stack.callback(Path(draft.name).unlink, missing_ok=True)
-        count = write_recording(draft, archive, whole, system_clock(), pseudonymised=pseudonymise)
+        source = RecordingArgument(read_environment(), tenant, stack)
+        archive, chosen = source.chosen(selection, None, kafka, offsets)
+        pseudonymised = _pseudonymised_archive(source) if pseudonymise else None
+        if pseudonymised:
+            archive, chosen = pseudonymised, pseudonymised.applied_to(chosen)
+        complete = with_holdings(archive, _available(chosen, left_out))
+        # Only its owner can read it, and it replaces an earlier recording only once complete.
+        partial = stack.enter_context(NamedTemporaryFile(dir=file.parent, delete=False))
+        stack.callback(Path(partial.name).unlink, missing_ok=True)
+        count = write_recording(
+            partial, archive, complete, system_clock(), pseudonymised=pseudonymise
+        )
         for why, times in left_out.items():
             note(f"Left out {counted(times, 'ticket')}: {why}.")
         if not count:
-            raise ticket_selection.nothing_chosen()
-        draft.close()
-        Path(draft.name).replace(file)
+            raise ticket_selection.no_match_error()
+        partial.close()
+        Path(partial.name).replace(file)
     show(f"Recorded {counted(count, 'ticket')} in {file}.")
-    if disguise and disguise.moved:
-        note(f"With made-up values, {disguise.moved:,} went differently, and are recorded so.")
+    if pseudonymised and pseudonymised.moved:
+        note(f"Pseudonymising changed {counted(pseudonymised.moved, 'recorded outcome')}.")
 
 
-def _disguise(records: RecordingArgument) -> PseudonymisedArchive:
-    past = EventHistory(records.database)
-    roster = PersonalValues.of(past.people(records.tenant), past.telling_columns(records.tenant))
-    return PseudonymisedArchive(records.live, [records.environment.workspace.resolve()], roster)
+def _pseudonymised_archive(source: RecordingArgument) -> PseudonymisedArchive:
+    history = EventHistory(source.database)
+    values = PersonalValues.of(
+        history.people(source.tenant), history.telling_columns(source.tenant)
+    )
+    return PseudonymisedArchive(source.live, [source.environment.workspace.resolve()], values)
 
 
-def _present(cases: Iterable[Case | Absent], left_out: Counter[str]) -> Iterator[Case]:
+def _available(cases: Iterable[Case | Absent], left_out: Counter[str]) -> Iterator[Case]:
     with progress_bars() as bars:
         advance = bars("Recording", None)
         for each in cases:

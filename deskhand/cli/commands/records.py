@@ -34,23 +34,23 @@ def add(
     replace_newer: options.ReplaceNewer = False,
 ) -> None:
     """Import records. One whose kind and id are already there is replaced, unless that is newer."""
-    reading = options.read_options(tenant, column, encoding, day_first, decimal_comma)
+    read_options = options.read_options(tenant, column, encoding, day_first, decimal_comma)
     with open_app() as app:
-        add_records(app, files, reading, kind, replace_newer)
+        add_records(app, files, read_options, kind, replace_newer)
 
 
 def add_records(
     app: App,
     files: list[Path],
-    reading: ReadOptions,
+    read_options: ReadOptions,
     kind: str | None = None,
     replace_newer: bool = False,
 ) -> None:
     problems = Problems()
     for file in files:
         counts, kinds = Counter[str](), set[str]()
-        for batch in batched(problems.sift(read_records(file, reading, kind)), 1_000):
-            counts += app.ingestor.add_records(reading.tenant, batch, replace_newer)
+        for batch in batched(problems.sift(read_records(file, read_options, kind)), 1_000):
+            counts += app.ingestor.add_records(read_options.tenant, batch, replace_newer)
             kinds |= {each.kind for each in batch}
         of_kind = f" of kind {', '.join(sorted(kinds))}" if kinds else ""
         deleted = f"; {counts['deleted']:,} deleted" if counts["deleted"] else ""

@@ -29,7 +29,7 @@ from deskhand.replay.replayer import Replayer
 from deskhand.workspace.loader import SETTINGS_FILE, load_workspace
 
 THRESHOLD_CROSSED = 3
-_SHOWN = 10
+_MAX_SHOWN = 10
 
 
 def _what_if(help: str, *names: str) -> Any:
@@ -37,9 +37,7 @@ def _what_if(help: str, *names: str) -> Any:
 
 
 def _threshold(help: str) -> Any:
-    panel = (
-        f"Thresholds: a number of tickets or a share. Crossing one exits with {THRESHOLD_CROSSED}"
-    )
+    panel = f"Thresholds: a number or share of tickets. Crossing one exits with {THRESHOLD_CROSSED}"
     return typer.Option(metavar="N|N%", help=help, rich_help_panel=panel)
 
 
@@ -47,10 +45,10 @@ def replay(
     recording: Annotated[
         Path | None, typer.Argument(help="From `deskhand record`.", show_default="the database")
     ] = None,
-    workspace: Annotated[Path | None, _what_if("This workspace had been in use.")] = None,
-    model: Annotated[int | None, _what_if("This version of the intent model had.")] = None,
-    docs: Annotated[list[Path] | None, _what_if("These docs had been added. Repeatable.")] = None,
-    todays_docs: Annotated[bool, _what_if("The docs had been today's.", "--todays-docs")] = False,
+    workspace: Annotated[Path | None, _what_if("Use this workspace.")] = None,
+    model: Annotated[int | None, _what_if("Use this intent model version.")] = None,
+    docs: Annotated[list[Path] | None, _what_if("Add these docs. Repeatable.")] = None,
+    todays_docs: Annotated[bool, _what_if("Use today's docs.", "--todays-docs")] = False,
     since: ticket_selection.Since = None,
     until: ticket_selection.Until = None,
     intent: ticket_selection.Intents = None,
@@ -62,11 +60,11 @@ def replay(
     as_json: options.AsJson = False,
     junit: Annotated[Path | None, typer.Option(help="Also write JUnit XML here.")] = None,
     html: Annotated[Path | None, typer.Option(help="Also write the diff as a page.")] = None,
-    max_changed: Annotated[str | None, _threshold("Go differently.")] = None,
-    max_worse: Annotated[str | None, _threshold("Agreed with reviewers, and no longer do.")] = None,
-    max_wrong: Annotated[str | None, _threshold("Contradict reviewers, changed or not.")] = None,
-    max_unknown: Annotated[str | None, _threshold("Need what was never recorded.")] = None,
-    max_automation_drop: Annotated[str | None, _threshold("Lose an automatic action, net.")] = None,
+    max_changed: Annotated[str | None, _threshold("Tickets whose outcome changes.")] = None,
+    max_worse: Annotated[str | None, _threshold("Tickets that newly contradict a review.")] = None,
+    max_wrong: Annotated[str | None, _threshold("Tickets that contradict their review.")] = None,
+    max_unknown: Annotated[str | None, _threshold("Tickets that need unrecorded data.")] = None,
+    max_automation_drop: Annotated[str | None, _threshold("Net loss of automatic actions.")] = None,
 ) -> None:
     """Decide on recorded tickets again, and show what would differ. Nothing is delivered."""
     limits: dict[DiffMeasure, str | None] = {
@@ -83,10 +81,10 @@ def replay(
     if len(set(files)) < len(files):
         raise InputError("The recording, --junit and --html each need a file of their own.")
     with ExitStack() as stack:
-        records = RecordingArgument(read_environment(), tenant, stack)
-        archive, chosen = records.chosen(selection, recording, kafka, offsets)
-        what_if = _changes(records, archive, workspace, model, docs or [], todays_docs)
-        folders = [each.resolve() for each in (workspace, records.environment.workspace) if each]
+        source = RecordingArgument(read_environment(), tenant, stack)
+        archive, chosen = source.chosen(selection, recording, kafka, offsets)
+        what_if = _build_what_if(source, archive, workspace, model, docs or [], todays_docs)
+        folders = [each.resolve() for each in (workspace, source.environment.workspace) if each]
         diff = Diff(stack.enter_context(TemporaryFile("w+", encoding="utf-8")), thresholds)
         with progress_bars() as bars:
             advance = bars("Replaying", None)
@@ -94,29 +92,29 @@ def replay(
                 diff.add(compare(replayed))
                 advance(1)
         if not diff.tickets:
-            raise ticket_selection.nothing_chosen()
+            raise ticket_selection.no_match_error()
         _report(diff, _subject(workspace, model, docs, todays_docs), as_json, junit, html)
 
 
-def _changes(
-    records: RecordingArgument,
+def _build_what_if(
+    source: RecordingArgument,
     archive: Archive,
     folder: Path | None,
     model: int | None,
     docs: list[Path],
     todays_docs: bool,
 ) -> WhatIf:
-    if model is not None and (model < 1 or records.live.model(model) is None):
+    if model is not None and (model < 1 or source.live.model(model) is None):
         raise InputError(f"--model {model}: there is no such version. See `deskhand models list`.")
     # A recording can be replayed outside any workspace.
-    current = (folder or records.environment.workspace).resolve()
+    current = (folder or source.environment.workspace).resolve()
     has_settings = docs and (current / SETTINGS_FILE).is_file()
     default = load_workspace(current).settings.docs.audience if has_settings else None
-    edited, withdrawn = edited_docs(docs, records.live if todays_docs else archive, default)
-    today = (records.live, records.live.docs_revision()) if todays_docs else None
+    edited, withdrawn = edited_docs(docs, source.live if todays_docs else archive, default)
+    today = (source.live, source.live.docs_revision()) if todays_docs else None
     return WhatIf(
         workspace=load_workspace(folder.resolve()) if folder else None,
-        model=None if model is None else (records.live, model),
+        model=None if model is None else (source.live, model),
         docs=OtherDocs(today, edited, withdrawn),
     )
 
@@ -150,12 +148,12 @@ def _report(diff: Diff, subject: str, as_json: bool, junit: Path | None, html: P
     if diff.crossed:
         raise typer.Exit(THRESHOLD_CROSSED)
     if diff.thresholds and diff.results["unknown"] == diff.tickets:
-        raise InputError("No ticket could be told about, so the thresholds show nothing.")
+        raise InputError("Every ticket's result is unknown, so the thresholds cannot be checked.")
 
 
 def _for_terminal(diff: Diff, subject: str) -> Iterator[tuple[str, str | None]]:
     notable = diff.notable()
-    for each in islice(notable, _SHOWN):
+    for each in islice(notable, _MAX_SHOWN):
         yield f"{each.ticket_id}, {wording.standing(each)}: {each.text}".removesuffix(": "), "bold"
         for line in indent(wording.details(each), "  ").splitlines():
             yield line, {"    -": "red", "    +": "green"}.get(line[:5])

@@ -1,7 +1,6 @@
 """deskhand review"""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from pydantic import ValidationError
@@ -16,21 +15,15 @@ from deskhand.domain.reviews import Review, ReviewOutcome
 from deskhand.handlers.verify.checks.registry import OVERRIDABLE
 
 
-class ReviewChoice(StrEnum):
-    APPROVE = "approve"
-    REJECT = "reject"
-    RESOLVE = "resolve"
-
-
 def review(
     thread: Annotated[str, typer.Argument(help="The ticket's id, or its thread's if it has one.")],
-    decision: ReviewChoice,
+    decision: Literal["approve", "reject", "resolve"],
     action: Annotated[
         str, typer.Option(help="An action's id or type.", show_default="the reply or call")
     ] = "",
     text: Annotated[str | None, typer.Option(help="Send this in place of the draft.")] = None,
-    reason: Annotated[str, typer.Option(help="Why, for the record.")] = "",
-    override: Annotated[bool, typer.Option("--override", help="In spite of warnings.")] = False,
+    reason: Annotated[str, typer.Option(help="Why, for the audit trail.")] = "",
+    override: Annotated[bool, typer.Option("--override", help="Send despite warnings.")] = False,
     team: Annotated[str | None, typer.Option(help="The team that resolved it.")] = None,
     reviewer: Annotated[str, typer.Option(envvar="USER", help="Who decides.")] = "unnamed",
     tenant: options.TenantName = DEFAULT_TENANT,
@@ -46,10 +39,8 @@ def review(
                 ticket_id=thread,
                 tenant=tenant,
                 reviewer=reviewer,
-                decision=decision.value,
-                action_id=None
-                if decision is ReviewChoice.RESOLVE
-                else _draft_id(conversation, action),
+                decision=decision,
+                action_id=None if decision == "resolve" else _draft_id(conversation, action),
                 text=text,
                 override=override,
                 team=team,
@@ -60,7 +51,7 @@ def review(
         outcome = app.publisher.review(given)
     if not outcome.accepted:
         raise InputError(_why_refused(outcome))
-    show(f"Accepted. `deskhand explain {thread}` shows what comes of it.")
+    show(f"Accepted. `deskhand explain {thread}` shows the result.")
 
 
 def _why_refused(outcome: ReviewOutcome) -> str:
@@ -68,8 +59,8 @@ def _why_refused(outcome: ReviewOutcome) -> str:
         return f"Nothing was done: {outcome.refusal}."
     reasons = "; ".join(f"{each.check}: {each.reason}" for each in outcome.failures)
     is_warning = all(each.check in OVERRIDABLE for each in outcome.failures)
-    cure = "give --override and a --reason" if is_warning else "reject it"
-    return f"Nothing was sent ({reasons}). Edit it, or {cure}."
+    advice = "give --override and a --reason" if is_warning else "reject it"
+    return f"Nothing was sent ({reasons}). Edit it, or {advice}."
 
 
 def _draft_id(conversation: Conversation, wanted: str) -> str:

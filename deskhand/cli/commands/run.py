@@ -12,14 +12,13 @@ from deskhand.domain.topics import STAGES
 
 def run() -> None:
     """Run every stage until stopped: on Kafka if DESKHAND_KAFKA is set, or else embedded."""
-    with open_app() as app:
-        Worker(app, STAGES, stop_on_signal()).run()
+    worker()
 
 
 def worker(
     stages: Annotated[
         list[str] | None,
-        typer.Option(help=f"With commas between them: {', '.join(STAGES)}.", show_default="all"),
+        typer.Option(help=f"Comma-separated: {', '.join(STAGES)}.", show_default="all"),
     ] = None,
 ) -> None:
     """Run some stages until stopped. Start as many workers as you like."""

@@ -19,7 +19,7 @@ DEFAULT_ADDRESS = f"http://{LOOPBACK}:{DEFAULT_PORT}"
 
 log = logging.getLogger(__name__)
 
-Port = Annotated[int, typer.Option(min=0, max=65_535, help="The helpdesk's. 0 takes a free one.")]
+Port = Annotated[int, typer.Option(min=0, max=65_535, help="The port. 0 picks a free one.")]
 
 
 def serve(
@@ -31,12 +31,12 @@ def serve(
 ) -> None:
     """Serve the helpdesk and the HTTP API until stopped."""
     with open_app() as app:
-        running = Worker(app, STAGES if stages else (), stop_on_signal())
-        with helpdesk(running, host, port) as address:
+        worker = Worker(app, STAGES if stages else (), stop_on_signal())
+        with helpdesk(worker, host, port) as address:
             log.info("The helpdesk is at %s", address)
             for line in advice(host, address, Accounts(app.database).has_admin()):
                 log.warning("%s", line)
-            running.run()
+            worker.run()
 
 
 def advice(host: str, address: str, has_admin: bool) -> Iterator[str]:
@@ -59,13 +59,13 @@ def _is_loopback(host: str) -> bool:
 
 
 @contextmanager
-def helpdesk(running: Worker, host: str, port: int) -> Iterator[str]:
+def helpdesk(worker: Worker, host: str, port: int) -> Iterator[str]:
     # No other command should pay for importing the web framework.
     from deskhand.helpdesk.app import create_app
+    from deskhand.helpdesk.dependencies import use_app
     from deskhand.helpdesk.server import serving
-    from deskhand.helpdesk.services import Services
 
-    site = create_app(Services.of(running.app))
-    running.on_change.append(lambda app: setattr(site.state, "services", Services.of(app)))
+    site = create_app(worker.app)
+    worker.on_change.append(lambda app: use_app(site, app))
     with serving(site, host, port) as address:
         yield address

@@ -23,9 +23,7 @@ def tail(
         list[str] | None, typer.Argument(show_default="the three verdict topics and dead-letters")
     ] = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for more.")] = False,
-    new: Annotated[
-        bool, typer.Option("--new", help="Leave out the past. Implies --follow.")
-    ] = False,
+    new: Annotated[bool, typer.Option("--new", help="Only new events. Implies --follow.")] = False,
     limit: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
 ) -> None:
     """Print the events on some topics as JSON Lines."""
@@ -42,9 +40,8 @@ def _values(
     names: list[str], *, from_start: bool, follow: bool
 ) -> Generator[bytes | None, None, None]:
     environment = read_environment()
-    topics = [
-        _topic(name.removeprefix(environment.topic_prefix)) for name in names
-    ] or _DEFAULT_TOPICS
+    named = [_topic(name.removeprefix(environment.topic_prefix)) for name in names]
+    topics = named or _DEFAULT_TOPICS
     if broker := environment.broker:
         broker.ensure_topics()
         yield from broker.read(topics, from_start=from_start, follow=follow)

@@ -22,7 +22,7 @@ def add(
     scopes: Annotated[list[TokenScope], typer.Option("--scope", help="Can be repeated.")],
     tenant: options.TenantName = DEFAULT_TENANT,
 ) -> None:
-    """Make a token and print it."""
+    """Create a token and print it."""
     with open_app() as app:
         secret = Tokens(app.database).add(tenant, name, scopes, COMMAND_LINE)
     note("Copy this token now. It cannot be shown again.")
@@ -34,15 +34,13 @@ def list_tokens(tenant: options.TenantName = DEFAULT_TENANT) -> None:
     """List the tenant's tokens."""
     with open_app() as app:
         tokens = Tokens(app.database).all(tenant)
-    if tokens:
-        show_table(["Name", "Scopes", "Made", "Last used"], map(_row, tokens))
-    else:
-        note("There are no tokens. `deskhand tokens add` makes one.")
+    if_empty = "There are no tokens. `deskhand tokens add` makes one."
+    show_table(["Name", "Scopes", "Made", "Last used"], map(_row, tokens), if_empty)
 
 
 @commands.command()
 def revoke(name: TokenName, tenant: options.TenantName = DEFAULT_TENANT) -> None:
-    """Stop a token from working."""
+    """Revoke a token."""
     with open_app() as app:
         Tokens(app.database).revoke(tenant, name, COMMAND_LINE)
     show(f"Revoked the token {name}.")

@@ -31,8 +31,8 @@ def train(
     as_json: options.AsJson = False,
 ) -> None:
     """Learn intents from labelled tickets and the playbooks' examples."""
-    problems, reading = Problems(), options.read_options(tenant, column, encoding)
-    examples = [each for file in files for each in problems.sift(read_examples(file, reading))]
+    problems, read_options = Problems(), options.read_options(tenant, column, encoding)
+    examples = [each for file in files for each in problems.sift(read_examples(file, read_options))]
     if not examples:
         raise InputError(f"{', '.join(map(str, files))}: no row has both a text and an intent.")
     with open_app() as app, progress_bars() as bars:
@@ -66,11 +66,11 @@ def _show_details(report: TrainingReport) -> None:
         (f"{p.threshold:.3f}", f"{p.coverage:.1%}", f"{p.precision:.1%}") for p in report.curve
     ]
     confused = [(each.given, each.predicted, each.count) for each in report.confusions]
-    doubted = [(e.given, e.suggested, " ".join(e.text.split())[:90]) for e in report.label_errors]
+    suspect = [(e.given, e.suggested, " ".join(e.text.split())[:90]) for e in report.label_errors]
     sections: list[tuple[str, list[str], Sequence[Sequence[object]]]] = [
         ("Precision against coverage", ["Threshold", "Coverage", "Precision"], curve),
         ("Most confused intents", ["Labelled", "Taken for", "Rows"], confused),
-        ("Probable label errors", ["Labelled", "Looks like", "Text"], doubted),
+        ("Probable label errors", ["Labelled", "Looks like", "Text"], suspect),
     ]
     for title, headers, rows in sections:
         if rows:

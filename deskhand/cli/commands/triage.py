@@ -27,10 +27,10 @@ def triage(
     day_first: options.DayFirst = None,
 ) -> None:
     """Run a file's tickets through every stage, and deliver nothing."""
-    problems, reading = Problems(), options.read_options(tenant, column, encoding, day_first)
+    problems, read_options = Problems(), options.read_options(tenant, column, encoding, day_first)
     with open_app() as app:
         app.stores.history.expire_dry_runs()
-        for result in try_tickets(app, ticket_events(file, reading, app.clock)):
+        for result in try_tickets(app, ticket_events(file, read_options, app.clock)):
             if isinstance(result, Skipped):
                 problems.report(result)
             if as_json and not (isinstance(result, Skipped) and result.harmless):
@@ -41,7 +41,7 @@ def triage(
 
 
 def try_tickets(app: App, items: Iterable[AnyEvent | Skipped]) -> Iterator[DryRunResult | Skipped]:
-    """In input order, with each bad row in its place."""
+    """Dry-runs the tickets. Results come in input order, with each skipped row in its place."""
     order: deque[Skipped | None] = deque()
 
     def readable() -> Iterator[AnyEvent]:
@@ -76,25 +76,25 @@ def as_line(result: DryRunResult | Skipped) -> dict[str, Any]:
     ticket = result.events[0].data
     line |= {"ticket_id": ticket.id, "text": ticket.text, "thread_id": ticket.conversation_id}
     line["attachments"] = [each.model_dump(exclude={"text"}) for each in ticket.attachments]
-    line |= _understood(result.interpretation) if result.interpretation else {}
-    line |= _assembled(result.context) if result.context else {}
+    line |= _interpretation_fields(result.interpretation) if result.interpretation else {}
+    line |= _context_fields(result.context) if result.context else {}
     actions = [action.model_dump(mode="json") for action in result.actions]
     return line | {"actions": actions, "superseded": result.superseded}
 
 
-def _understood(reading: Interpretation) -> dict[str, Any]:
-    main, *others = reading.requests
+def _interpretation_fields(interpretation: Interpretation) -> dict[str, Any]:
+    main, *others = interpretation.requests
     return {
-        "text": reading.text,
-        "role": reading.role,
+        "text": interpretation.text,
+        "role": interpretation.role,
         **main.model_dump(include={"intent", "confidence", "confident", "runner_up"}),
         "other_intents": [each.intent for each in others],
-        "fields": reading.fields,
-        **reading.signals.model_dump(),
+        "fields": interpretation.fields,
+        **interpretation.signals.model_dump(),
     }
 
 
-def _assembled(context: Context) -> dict[str, Any]:
+def _context_fields(context: Context) -> dict[str, Any]:
     found: list[Evidence] = [each for findings in context.findings for each in findings.evidence]
     evidence = {each.source_id: each for each in (*found, context.profile.record) if each}
     return {

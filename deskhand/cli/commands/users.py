@@ -27,7 +27,7 @@ def _address(given: str) -> str:
 
 UserName = Annotated[str, typer.Argument(help="What they sign in with, such as an e-mail address.")]
 TeamsOption = Annotated[
-    list[str] | None, typer.Option("--team", help="Keep them to this team. Can be repeated.")
+    list[str] | None, typer.Option("--team", help="Restrict them to this team. Repeatable.")
 ]
 Address = Annotated[str, typer.Option(callback=_address, help="Where the helpdesk is.")]
 
@@ -63,7 +63,7 @@ def change(
     name: UserName,
     role: StaffRole | None = None,
     teams: TeamsOption = None,
-    all_teams: Annotated[bool, typer.Option("--all-teams", help="Keep them to none.")] = False,
+    all_teams: Annotated[bool, typer.Option("--all-teams", help="Allow every team.")] = False,
     disabled: Annotated[bool | None, typer.Option("--disable/--enable")] = None,
     tenant: options.TenantName = DEFAULT_TENANT,
 ) -> None:
@@ -94,11 +94,7 @@ def change(
 def list_users(tenant: options.TenantName = DEFAULT_TENANT) -> None:
     """List the tenant's people."""
     with open_app() as app:
-        accounts = Accounts(app.database).all(tenant)
-    if accounts:
-        _show_accounts(accounts)
-    else:
-        note("There is nobody yet. Start with `deskhand users add NAME --role admin`.")
+        _show_accounts(Accounts(app.database).all(tenant))
 
 
 def _show_link(app: App, tenant: str, name: str, address: str) -> None:
@@ -118,4 +114,5 @@ def _show_accounts(accounts: list[Account]) -> None:
         ]
         for each in accounts
     ]
-    show_table(["Name", "Role", "Teams", "Status", "Last signed in"], rows)
+    if_empty = "There is nobody yet. Start with `deskhand users add NAME --role admin`."
+    show_table(["Name", "Role", "Teams", "Status", "Last signed in"], rows, if_empty)

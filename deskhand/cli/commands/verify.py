@@ -32,7 +32,7 @@ _PASSAGE_KEYS = frozenset({"id", "title", "text", "url", "source", "score"})
 
 
 @dataclass(frozen=True)
-class _Line:
+class _Result:
     id: Any
     place: str
     outcome: Grounding | Skipped
@@ -45,8 +45,8 @@ def verify(
     encoding: options.Encoding = None,
 ) -> None:
     """Check that replies, from any bot, say only what their evidence says."""
-    problems, reading = Problems(), options.read_options(DEFAULT_TENANT, column, encoding)
-    for line in _checked(file, reading, Grounder(OnnxEncoder(), OnnxEntailment())):
+    problems, read_options = Problems(), options.read_options(DEFAULT_TENANT, column, encoding)
+    for line in _check_file(file, read_options, Grounder(OnnxEncoder(), OnnxEntailment())):
         if isinstance(line.outcome, Skipped):
             problems.report(line.outcome)
             if line.outcome.harmless:
@@ -58,17 +58,19 @@ def verify(
     problems.finish()
 
 
-def _checked(file: Path, reading: ReadOptions, grounder: Grounder) -> Iterator[_Line]:
-    columns = Columns(_ALIASES, reading.columns, [("reply",)], ("replies",), ("id", "question"))
-    with open_source(file, reading.encoding) as source:
+def _check_file(file: Path, read_options: ReadOptions, grounder: Grounder) -> Iterator[_Result]:
+    columns = Columns(
+        _ALIASES, read_options.columns, [("reply",)], ("replies",), ("id", "question")
+    )
+    with open_source(file, read_options.encoding) as source:
         for row in RowReader(source, columns):
             if isinstance(row, Skipped):
-                yield _Line(None, row.place, row)
+                yield _Result(None, row.place, row)
             else:
-                yield _check(row, columns, grounder)
+                yield _check_row(row, columns, grounder)
 
 
-def _check(row: Row, columns: Columns, grounder: Grounder) -> _Line:
+def _check_row(row: Row, columns: Columns, grounder: Grounder) -> _Result:
     given_id = None
     try:
         given = columns.get(row, "id")
@@ -79,9 +81,9 @@ def _check(row: Row, columns: Columns, grounder: Grounder) -> _Line:
         evidence = _evidence(row, columns)
         # Unlike removing them, replacing NULs keeps the spans true to the reply as given.
         reply = storable(reply.replace("\x00", " "))
-        return _Line(given_id, row.place, grounder.check(reply, evidence, storable(question)))
+        return _Result(given_id, row.place, grounder.check(reply, evidence, storable(question)))
     except (ValueError, InputError) as error:
-        return _Line(given_id, row.place, row.skipped(str(error)))
+        return _Result(given_id, row.place, row.skipped(str(error)))
 
 
 def _evidence(row: Row, columns: Columns) -> list[SourceItem]:
@@ -98,11 +100,11 @@ def _evidence(row: Row, columns: Columns) -> list[SourceItem]:
     items = [item for item in (given if isinstance(given, list) else [given]) if item is not None]
     if not all(isinstance(item, str | dict) for item in items):
         raise ValueError("`evidence` must be text, an object, or a list of those")
-    return [_item(storable(item)) for item in items]
+    return [_source_item(storable(item)) for item in items]
 
 
-def _item(item: str | dict[str, Any]) -> SourceItem:
-    """Retrievers give a passage as an object, which is no record."""
+def _source_item(item: str | dict[str, Any]) -> SourceItem:
+    """Retrievers return a passage as an object, which must not be mistaken for a record."""
     if (
         isinstance(item, dict)
         and isinstance(item.get("text"), str)
@@ -114,7 +116,7 @@ def _item(item: str | dict[str, Any]) -> SourceItem:
     return item
 
 
-def _as_json(line: _Line) -> dict[str, Any]:
+def _as_json(line: _Result) -> dict[str, Any]:
     if isinstance(line.outcome, Grounding):
         return {"id": line.id, **asdict(line.outcome)}
     error = f"{line.place}: {line.outcome.reason}"
