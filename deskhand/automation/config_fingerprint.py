@@ -1,4 +1,7 @@
-"""Names all that an action was made with. A review is evidence only about the same again."""
+"""Fingerprints the configuration and model that produced an action.
+
+A review counts only towards actions with the same fingerprint, which is stored as `basis`.
+"""
 
 from pathlib import PurePosixPath
 from typing import Any
@@ -20,24 +23,24 @@ _SETTINGS: dict[AutomationKind, dict[str, Any]] = {
 class ConfigFingerprints:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._of_playbooks = {
-            (kind, name): _made_with(workspace, kind, name)
+        self._by_playbook = {
+            (kind, name): _fingerprint(workspace, kind, name)
             for kind in KINDS
             for name in {DEFAULT_PLAYBOOK, *workspace.playbooks}
         }
 
     def of(self, kind: AutomationKind, intent: str, model: int | None) -> str:
-        return f"{self._of_playbooks[kind, self._workspace.playbook_name(intent)]}:{model or 0}"
+        return f"{self._by_playbook[kind, self._workspace.playbook_name(intent)]}:{model or 0}"
 
     def every(self, kind: AutomationKind, model: int | None) -> list[str]:
-        return [self.of(kind, name, model) for each, name in self._of_playbooks if each == kind]
+        return [self.of(kind, name, model) for each, name in self._by_playbook if each == kind]
 
     def may_pool(self, kind: AutomationKind, intent: str) -> bool:
-        """One model labels every intent. But one playbook's answers say nothing of another's."""
+        """Whether its reviews may be pooled: one model labels all intents, but playbooks differ."""
         return kind != "reply" or self._workspace.playbook_name(intent) == DEFAULT_PLAYBOOK
 
 
-def _made_with(workspace: Workspace, kind: AutomationKind, name: str) -> str:
+def _fingerprint(workspace: Workspace, kind: AutomationKind, name: str) -> str:
     """Defaults are left out, so that a release which adds a setting changes nothing."""
     playbook = workspace.playbook(name)
     return digest(
@@ -45,11 +48,11 @@ def _made_with(workspace: Workspace, kind: AutomationKind, name: str) -> str:
         name,
         playbook.model_dump(exclude={"autonomy"}, exclude_defaults=True),
         workspace.settings.model_dump(include=_SETTINGS[kind], exclude_defaults=True),
-        _wording(workspace, playbook) if kind in ("reply", "holding") else None,
+        _templates(workspace, playbook) if kind in ("reply", "holding") else None,
     )[:12]
 
 
-def _wording(workspace: Workspace, playbook: Playbook) -> dict[str, str]:
+def _templates(workspace: Workspace, playbook: Playbook) -> dict[str, str]:
     """Its own templates in every language, and those of no playbook, such as the layout."""
     others = {name for each in workspace.playbooks.values() for name in each.templates}
     others -= set(playbook.templates)

@@ -15,10 +15,11 @@ _STEPS = 100_000
 
 
 def is_under(reviewed: int, wrong: int, rate: float, share: float = 1) -> bool:
-    """`share` is this claim's part of the risk of being wrong, where several divide it.
+    """Whether the error rate is shown to be under `rate`.
 
-    If the true rate is `rate` or more, the mean of these likelihood ratios is a supermartingale.
-    By Ville's inequality it ever reaches 20 with a chance of at most one in 20.
+    `share` is this claim's part of the significance level, where several claims divide it. If the
+    true rate is `rate` or more, the mean of these likelihood ratios is a supermartingale. By
+    Ville's inequality it ever reaches 20 with a chance of at most one in 20.
     """
     ratios = [
         (wrong and wrong * log(part)) + (reviewed - wrong) * log((1 - part * rate) / (1 - rate))
@@ -31,19 +32,15 @@ def is_under(reviewed: int, wrong: int, rate: float, share: float = 1) -> bool:
 
 
 def upper_bound(reviewed: int, wrong: int, share: float = 1) -> float:
-    def holds(step: int) -> bool:
-        return is_under(reviewed, wrong, step / _STEPS, share)
-
-    return bisect_left(range(_STEPS), True, key=holds) / _STEPS
+    step = bisect_left(
+        range(_STEPS), True, key=lambda step: is_under(reviewed, wrong, step / _STEPS, share)
+    )
+    return step / _STEPS
 
 
 def reviews_needed(reviewed: int, wrong: int, rate: float, share: float = 1) -> int:
-    """How many more, all of them right, would bring the bound under `rate`."""
-
-    def suffices(more: int) -> bool:
-        return is_under(reviewed + more, wrong, rate, share)
-
-    return bisect_left(range(10**9), True, key=suffices)
+    """How many more reviews, all of them right, would bring the bound under `rate`."""
+    return bisect_left(range(10**9), True, key=lambda n: is_under(reviewed + n, wrong, rate, share))
 
 
 def is_over(reviewed: int, wrong: int, rate: float) -> bool:

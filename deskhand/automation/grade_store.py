@@ -1,27 +1,27 @@
-"""The evidence for automation: what reviewers made of actions, and which actions they never saw."""
+"""Stores reviewers' grades of actions, and the automatic actions that nobody reviewed."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
-from deskhand.automation.statistics import Observation, StatsScope, Unsampled
+from deskhand.automation.statistics import AutomaticAction, Observation, StatsScope
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.grants import AutomationKind, Grade
 from deskhand.domain.topics import REVIEW, VERIFIED
-from deskhand.store.database import Database
+from deskhand.store.database import Database, Rows
 from deskhand.store.migrate import PgConnection
 from deskhand.store.projection import Projection
 from deskhand.store.queries import load_queries
 
 _SQL = load_queries(__package__, "grades")
-_REVIEWS_WEIGHED = 10_000
-_EARNED_KEPT = 2_000
-_SAMPLES_KEPT_FOR = timedelta(days=7)
+_MAX_REVIEWS = 10_000
+_MAX_ACTIONS = 2_000
+_SAMPLE_RETENTION = timedelta(days=7)
 
 
 class PostgresGrades:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._follower = Projection(database, "earned actions", [REVIEW, VERIFIED])
+        self._projection = Projection(database, "earned actions", [REVIEW, VERIFIED])
 
     def record(self, tenant: str, grades: Sequence[Grade]) -> None:
         rows = [
@@ -43,28 +43,25 @@ class PostgresGrades:
                 connection.cursor().executemany(_SQL["record"], rows)
 
     def newest(self, tenant: str, kind: AutomationKind) -> int:
-        """Moves with every grade that is added or changed."""
-        with self._database.as_tenant(tenant) as connection:
-            [(seq,)] = connection.execute(_SQL["newest"], [tenant, kind])
+        """A sequence number that rises whenever a grade is added or changed."""
+        [(seq,)] = self._select("newest", tenant, kind)
         return int(seq or 0)
 
     def observations(
-        self, tenant: str, kind: AutomationKind, bases: list[str]
+        self, tenant: str, kind: AutomationKind, fingerprints: list[str]
     ) -> list[tuple[str, Observation]]:
-        """The latest, oldest first, each with its basis."""
-        wanted = {"tenant": tenant, "kind": kind, "bases": bases, "limit": _REVIEWS_WEIGHED}
-        with self._database.as_tenant(tenant) as connection:
-            rows = connection.execute(_SQL["observations"], wanted).fetchall()
+        """The latest reviews, oldest first, each with its configuration fingerprint."""
+        rows = self._select("observations", tenant, kind, bases=fingerprints, limit=_MAX_REVIEWS)
         return [(row[0], Observation(*row[1:])) for row in reversed(rows)]
 
     def catch_up(self) -> None:
-        self._follower.catch_up(_note_earned)
+        self._projection.catch_up(_record_earned)
 
-    def unsampled(self, tenant: str, kind: AutomationKind, bases: list[str]) -> list[Unsampled]:
-        wanted = {"tenant": tenant, "kind": kind, "bases": bases, "limit": _EARNED_KEPT}
-        with self._database.as_tenant(tenant) as connection:
-            rows = connection.execute(_SQL["unsampled"], wanted).fetchall()
-        return [Unsampled(*row) for row in reversed(rows)]
+    def unsampled(
+        self, tenant: str, kind: AutomationKind, fingerprints: list[str]
+    ) -> list[AutomaticAction]:
+        rows = self._select("unsampled", tenant, kind, bases=fingerprints, limit=_MAX_ACTIONS)
+        return [AutomaticAction(*row) for row in reversed(rows)]
 
     def raise_alarms(self, tenant: str, alarms: Iterable[tuple[str, StatsScope]]) -> None:
         if rows := [(scope, tenant, action_id) for action_id, scope in alarms]:
@@ -74,18 +71,21 @@ class PostgresGrades:
     def unreviewed_samples(
         self, tenant: str, kind: AutomationKind, before: datetime, among: int
     ) -> int:
-        wanted = {"tenant": tenant, "kind": kind, "before": before, "limit": among}
-        with self._database.as_tenant(tenant) as connection:
-            [(count,)] = connection.execute(_SQL["unreviewed_samples"], wanted)
+        [(count,)] = self._select("unreviewed_samples", tenant, kind, before=before, limit=among)
         return int(count)
 
     def expire(self, now: datetime) -> None:
-        limits = {"kept": _EARNED_KEPT, "before": now - _SAMPLES_KEPT_FOR}
+        limits = {"kept": _MAX_ACTIONS, "before": now - _SAMPLE_RETENTION}
         with self._database.as_service() as connection:
             connection.execute(_SQL["forget_earned"], limits)
 
+    def _select(self, name: str, tenant: str, kind: AutomationKind, **more: object) -> Rows:
+        parameters = {"tenant": tenant, "kind": kind, **more}
+        with self._database.as_tenant(tenant) as connection:
+            return connection.execute(_SQL[name], parameters).fetchall()
 
-def _note_earned(connection: PgConnection, events: list[AnyEvent]) -> None:
+
+def _record_earned(connection: PgConnection, events: list[AnyEvent]) -> None:
     rows = [
         (
             event.tenant,

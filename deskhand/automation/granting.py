@@ -1,4 +1,4 @@
-"""Whether an action that passed its checks takes effect by itself."""
+"""Decides whether an action that passed its checks is automatic or waits for review."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,28 +11,28 @@ from deskhand.domain.payloads import Context, Request
 from deskhand.domain.ports import Policies
 from deskhand.handlers.verify.checks import CheckContext
 
-Ruling = tuple[Mode, str]
+ModeDecision = tuple[Mode, str]
 
 
 @dataclass(frozen=True)
 class Granter:
     policies: Policies
-    bases: ConfigFingerprints
+    fingerprints: ConfigFingerprints
 
-    def __call__(self, action: Action, setting: CheckContext) -> Grant | None:
-        """An action with no context to go by gets no grant, and waits for review."""
-        if (context := setting.context) is None:
+    def __call__(self, action: Action, check_context: CheckContext) -> Grant | None:
+        """An action with no assembled context gets no grant, and waits for review."""
+        if (context := check_context.context) is None:
             return None
-        main, notes = context.interpretation.requests[0], setting.notes
-        policy = notes.policy = notes.policy or self.policies.current(setting.tenant)
+        main, notes = context.interpretation.requests[0], check_context.notes
+        policy = notes.policy = notes.policy or self.policies.current(check_context.tenant)
         kind = basis = None
-        if ruling := _beyond_policy(action, context, setting):
-            mode, why = ruling
+        if decision := _fixed_rule(action, context, check_context):
+            mode, why = decision
         else:
             kind = _kind_of(action)
-            mode, why = self._by_policy(policy, kind, action, context, setting)
-            if _could_be_earned(kind, context, setting):
-                basis = self.bases.of(kind, main.intent, context.interpretation.intent_model)
+            mode, why = self._by_policy(policy, kind, action, context, check_context)
+            if _is_representative(kind, context, check_context):
+                basis = self.fingerprints.of(kind, main.intent, context.interpretation.intent_model)
         return Grant(
             mode=mode,
             why=why,
@@ -49,28 +49,30 @@ class Granter:
         kind: AutomationKind,
         action: Action,
         context: Context,
-        setting: CheckContext,
-    ) -> Ruling:
-        requests = _requests_behind(kind, context)
+        check_context: CheckContext,
+    ) -> ModeDecision:
+        requests = _relevant_requests(kind, context)
         choices = [
-            chosen_mode(policy, setting.workspace, kind, each.intent)[0] for each in requests
+            chosen_mode(policy, check_context.workspace, kind, each.intent)[0] for each in requests
         ]
         if "shadow" in choices:
             return "shadow", "forced"
-        if not _is_sure(kind, context, setting):
+        if not _is_confident(kind, context, check_context):
             return "review", "unsure"
         if "review" in choices:
             return "review", "forced"
         to_earn = [each for each, mode in zip(requests, choices, strict=True) if mode == "earned"]
         if not to_earn:
             return "automatic", "forced"
-        # Approving this second route is what grades the first, which was likely wrong.
+        # A person corrected the intent. Their review of the new route grades the first one.
         if context.interpretation.redone_for:
             return "review", "with_person"
-        if context.workspace_version != setting.workspace.version:
+        if context.workspace_version != check_context.workspace.version:
             return "review", "changed"
         model = context.interpretation.intent_model
-        return earned(policy, kind, action.id, to_earn, lambda i: self.bases.of(kind, i, model))
+        return earned(
+            policy, kind, action.id, to_earn, lambda i: self.fingerprints.of(kind, i, model)
+        )
 
 
 def earned(
@@ -78,15 +80,15 @@ def earned(
     kind: AutomationKind,
     action_id: str,
     requests: Sequence[Request],
-    basis_of: Callable[[str], str],
-) -> Ruling:
+    fingerprint_of: Callable[[str], str],
+) -> ModeDecision:
     """A reply to several requests needs a clearance for each."""
     sample = 0.0
     for request in requests:
         clearance = policy.cleared.get(kind, {}).get(request.intent)
         if clearance is None or request.confidence < clearance.floor:
             return "review", "not_earned"
-        if clearance.basis != basis_of(request.intent):
+        if clearance.basis != fingerprint_of(request.intent):
             return "review", "changed"
         sample = max(sample, clearance.sample)
     if draw(action_id) < sample:
@@ -94,8 +96,10 @@ def earned(
     return ("review", "unwatched") if kind in policy.unwatched else ("automatic", "earned")
 
 
-def _beyond_policy(action: Action, context: Context, setting: CheckContext) -> Ruling | None:
-    conversation = setting.conversation
+def _fixed_rule(
+    action: Action, context: Context, check_context: CheckContext
+) -> ModeDecision | None:
+    conversation = check_context.conversation
     if not isinstance(action, Reply | Call):
         return None
     if isinstance(action, Reply) and action.text == conversation.approved_reply:
@@ -109,12 +113,12 @@ def _beyond_policy(action: Action, context: Context, setting: CheckContext) -> R
     if conversation.replies and conversation.has_newer_request(context.interpretation.written_at):
         return "review", "late"
     if isinstance(action, Call):
-        workflow = setting.workspace.settings.workflows.get(action.workflow)
+        workflow = check_context.workspace.settings.workflows.get(action.workflow)
         if not all(each.confident for each in context.interpretation.requests):
             return "review", "unsure"
         return workflow.autonomy if workflow else "review", "forced"
     # No check here can tell whether a translation is faithful.
-    return ("review", "translated") if setting.is_translation(action) else None
+    return ("review", "translated") if check_context.is_translation(action) else None
 
 
 def _kind_of(action: Action) -> AutomationKind:
@@ -124,22 +128,22 @@ def _kind_of(action: Action) -> AutomationKind:
     return "holding" if is_holding else "reply"
 
 
-def _requests_behind(kind: AutomationKind, context: Context) -> Sequence[Request]:
+def _relevant_requests(kind: AutomationKind, context: Context) -> Sequence[Request]:
     requests = context.interpretation.requests
     return requests[:1] if kind in ("classify", "route") else requests
 
 
-def _is_sure(kind: AutomationKind, context: Context, setting: CheckContext) -> bool:
+def _is_confident(kind: AutomationKind, context: Context, check_context: CheckContext) -> bool:
     """An answer from the default playbook rests on the docs, whatever the intent was."""
-    is_label, playbooks = kind in ("classify", "route"), setting.workspace.playbooks
+    is_label, playbooks = kind in ("classify", "route"), check_context.workspace.playbooks
     return all(
         each.confident or not (is_label or each.intent in playbooks)
-        for each in _requests_behind(kind, context)
+        for each in _relevant_requests(kind, context)
     )
 
 
-def _could_be_earned(kind: AutomationKind, context: Context, setting: CheckContext) -> bool:
-    """Only then does its review say anything about the actions that would be automatic."""
-    is_current = context.workspace_version == setting.workspace.version
+def _is_representative(kind: AutomationKind, context: Context, check_context: CheckContext) -> bool:
+    """Whether its review is evidence about the actions that would be automatic."""
+    is_current = context.workspace_version == check_context.workspace.version
     is_first = context.interpretation.redone_for is None
-    return is_current and is_first and _is_sure(kind, context, setting)
+    return is_current and is_first and _is_confident(kind, context, check_context)

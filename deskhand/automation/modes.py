@@ -7,13 +7,13 @@ from deskhand.domain.grants import AutomationKind, ModeChoice, Policy, type_of
 from deskhand.workspace.settings import Workspace
 
 SettingSource = Literal["admin", "playbook", "workspace"]
-LOWEST_TOLERANCE, HIGHEST_TOLERANCE = 0.001, 0.2
+MIN_TOLERANCE, MAX_TOLERANCE = 0.001, 0.2
 
 
 def chosen_mode(
     policy: Policy, workspace: Workspace, kind: AutomationKind, intent: str
 ) -> tuple[ModeChoice, SettingSource | None]:
-    """The narrower setting wins, and of two as narrow, the admin's."""
+    """A setting for one intent beats one for all. At the same level, an admin's beats a file's."""
     type = type_of(kind)
     chosen = {each.intent: each.choice for each in policy.forced if each.type == type}
     settings: list[tuple[ModeChoice | None, SettingSource]] = [
@@ -26,7 +26,7 @@ def chosen_mode(
 
 
 def read_tolerance(given: str) -> float | None:
-    """From a percentage as a person types it. Nothing, or "none", tolerates no automation."""
+    """Parses a percentage as a person types it. Empty or "none" turns earned automation off."""
     number = given.strip().removesuffix("%").strip().replace(",", ".")
     if given.strip().casefold() in ("", "none"):
         return None
@@ -34,7 +34,7 @@ def read_tolerance(given: str) -> float | None:
         rate = round(float(number) / 100, 6)
     except ValueError:
         rate = 0
-    if not LOWEST_TOLERANCE <= rate <= HIGHEST_TOLERANCE:
-        limits = f"{LOWEST_TOLERANCE:.1%} to {HIGHEST_TOLERANCE:.0%}"
+    if not MIN_TOLERANCE <= rate <= MAX_TOLERANCE:
+        limits = f"{MIN_TOLERANCE:.1%} to {MAX_TOLERANCE:.0%}"
         raise InputError(f"The tolerated error rate must be a percentage from {limits}, such as 3.")
     return rate

@@ -11,8 +11,8 @@ from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 
 _SQL = load_queries(__package__, "policies")
-# `verify` asks for every action. Another process's change reaches it within this time.
-_FRESH_SECONDS = 0.5
+# `verify` reads the policy for every action. It sees another process's change within this time.
+_CACHE_SECONDS = 0.5
 
 
 class PolicyChange(NamedTuple):
@@ -27,12 +27,12 @@ class PolicyChange(NamedTuple):
 class PostgresPolicies:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._read: dict[str, tuple[float, Policy]] = {}
+        self._cache: dict[str, tuple[float, Policy]] = {}
 
     def current(self, tenant: str) -> Policy:
-        read = self._read.get(tenant)
-        if read is None or time.monotonic() - read[0] > _FRESH_SECONDS:
-            read = self._read[tenant] = time.monotonic(), self.latest(tenant)
+        read = self._cache.get(tenant)
+        if read is None or time.monotonic() - read[0] > _CACHE_SECONDS:
+            read = self._cache[tenant] = time.monotonic(), self.latest(tenant)
         return read[1]
 
     def latest(self, tenant: str) -> Policy:
@@ -48,15 +48,15 @@ class PostgresPolicies:
         policy: Policy,
         changes: Sequence[str],
         now: datetime,
-        deed: PolicyChange | None = None,
+        admin_change: PolicyChange | None = None,
     ) -> bool:
-        """Nothing is stored if someone else has just taken that version's number."""
+        """Returns False, and stores nothing, if another process has just taken that version."""
         row = [tenant, policy.version, policy.model_dump_json(), list(changes), now]
         with self._database.as_tenant(tenant) as connection:
             is_added = connection.execute(_SQL["add"], row).rowcount == 1
-            if is_added and deed:
-                record_in(connection, tenant, *deed)
-        self._read.pop(tenant, None)
+            if is_added and admin_change:
+                record_in(connection, tenant, *admin_change)
+        self._cache.pop(tenant, None)
         return is_added
 
     def changes(self, tenant: str, limit: int) -> list[tuple[datetime, str]]:

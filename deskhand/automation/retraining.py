@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from deskhand.automation.error_bounds import is_better
-from deskhand.automation.statistics import SAMPLE
+from deskhand.automation.statistics import SAMPLE_RATE
 from deskhand.domain.models import Advance, IntentModel
 from deskhand.domain.ports import Policies, ReviewedExample
 from deskhand.domain.util.strings import gist
@@ -13,7 +13,7 @@ from deskhand.store.auth.audit import Audit
 from deskhand.training.registry import IntentRegistry
 from deskhand.training.reviewed_examples import PostgresReviewedExamples
 
-_FEWEST_TO_START = 100
+_MIN_EXAMPLES = 100
 
 
 @dataclass(frozen=True)
@@ -24,20 +24,22 @@ class Retrainer:
     audit: Audit
 
     def due(self) -> list[str]:
-        """A new model has to earn automation afresh. So a tenant that has earned some is left
-        alone, and any other waits until its reviews have doubled."""
+        """The tenants to retrain: those with no earned automation whose reviews have doubled.
+
+        A new model has to earn automation again, so a tenant that has some is left alone.
+        """
         return [
             tenant
             for tenant, progress in self.examples.progress_by_tenant().items()
             if progress.corrections
-            and progress.examples >= max(_FEWEST_TO_START, 2 * progress.examples_tried)
+            and progress.examples >= max(_MIN_EXAMPLES, 2 * progress.examples_tried)
             and not self.policies.current(tenant).cleared
         ]
 
     def retrain(
         self, tenant: str, who: str, progress: Callable[[str, int], Advance] | None = None
     ) -> str:
-        """Says what came of it."""
+        """Returns the outcome as a sentence."""
         with self.examples.retraining_lock():
             until = self.examples.newest(tenant)
             reviewed = self.examples.until(tenant, until)
@@ -58,14 +60,14 @@ class Retrainer:
         active = self.models.active(tenant)
         learned = {gist(each.text) for each in self.models.training_examples(tenant, until)}
         unseen = {gist(each.text): each for each in reviewed if each.held_out}
-        tests = [each for words, each in unseen.items() if words not in learned]
-        before = _rights(active.model, tests)
-        score = f"{sum(before):,} of {len(tests):,} held-out reviews right"
+        test_set = [each for words, each in unseen.items() if words not in learned]
+        before = _correctness(active.model, test_set)
+        score = f"{sum(before):,} of {len(test_set):,} held-out reviews right"
         if not is_better(before.count(False), 0):
             return f"The model stays: with {score}, no other could be shown to be better."
         candidate = self.models.candidate(tenant, until, progress)
-        after = _rights(candidate.model, tests)
-        if not _is_improvement(tests, before, after):
+        after = _correctness(candidate.model, test_set)
+        if not _is_improvement(test_set, before, after):
             return f"The model stays: it gets {score}, and the new one {sum(after):,}."
         if self.models.version(tenant) != active.version:
             return "The new model was dropped, because another was made active meanwhile."
@@ -73,17 +75,17 @@ class Retrainer:
         return f"Model {number} is active: the old one got {score}, and this one {sum(after):,}."
 
 
-def _rights(model: IntentModel | None, tests: Sequence[ReviewedExample]) -> list[bool]:
-    return [predict(model, each.text).intent == each.intent for each in tests]
+def _correctness(model: IntentModel | None, test_set: Sequence[ReviewedExample]) -> list[bool]:
+    return [predict(model, each.text).intent == each.intent for each in test_set]
 
 
 def _is_improvement(
-    tests: Sequence[ReviewedExample], before: Sequence[bool], after: Sequence[bool]
+    test_set: Sequence[ReviewedExample], before: Sequence[bool], after: Sequence[bool]
 ) -> bool:
     changes = [new - old for old, new in zip(before, after, strict=True)]
     # A sample stands for the many tickets like it that nobody reviewed.
     on_all_traffic = sum(
-        change / (SAMPLE if test.is_sample else 1)
-        for test, change in zip(tests, changes, strict=True)
+        change / (SAMPLE_RATE if test.is_sample else 1)
+        for test, change in zip(test_set, changes, strict=True)
     )
     return on_all_traffic > 0 and is_better(changes.count(1), changes.count(-1))

@@ -10,7 +10,7 @@ from deskhand.automation.statistics import Band, ErrorCount, ReviewStats
 from deskhand.domain.grants import AutomationKind, Clearance, Mode, Policy
 from deskhand.workspace.settings import Workspace
 
-NAMES: dict[AutomationKind, str] = {
+KIND_NAMES: dict[AutomationKind, str] = {
     "classify": "Classifying",
     "route": "Routing",
     "reply": "Answering",
@@ -28,7 +28,7 @@ class AutomationStatus:
     intent: str
     mode: Mode
     reviewed: int
-    has_fallen: bool
+    was_reset: bool
     evidence: str
     why: str
 
@@ -39,91 +39,91 @@ class Section:
     name: str
     pooled: list[str]
     """What the intents that share their evidence have shown together, in each band."""
-    standings: list[AutomationStatus]
+    statuses: list[AutomationStatus]
     """Those whose errors rose first, then the most reviewed."""
     is_unwatched: bool
 
     @property
     def reviewed(self) -> list[AutomationStatus]:
-        return [each for each in self.standings if each.reviewed or each.has_fallen]
+        return [each for each in self.statuses if each.reviewed or each.was_reset]
 
     @property
     def unreviewed(self) -> dict[tuple[Mode, str], list[str]]:
         """By mode and reason, since there may be hundreds with nothing else to say."""
         groups: dict[tuple[Mode, str], list[str]] = {}
-        for each in self.standings:
-            if not (each.reviewed or each.has_fallen):
+        for each in self.statuses:
+            if not (each.reviewed or each.was_reset):
                 groups.setdefault((each.mode, each.why), []).append(each.intent)
         return groups
 
 
 def section_of(
     kind: AutomationKind,
-    evidence: ReviewStats,
+    stats: ReviewStats,
     policy: Policy,
     workspace: Workspace,
-    bases: Mapping[str, str],
+    fingerprints: Mapping[str, str],
 ) -> Section:
-    standings = []
-    for intent, basis in bases.items():
+    statuses = []
+    for intent, basis in fingerprints.items():
         clearance = policy.cleared.get(kind, {}).get(intent)
         clearance = clearance if clearance and clearance.basis == basis else None
         floor = clearance.floor if clearance else 0
-        band = next(each for each in evidence.bands if each.floor == floor)
+        band = next(each for each in stats.bands if each.floor == floor)
         own = band.intents.get(intent, ErrorCount())
         choice, source = chosen_mode(policy, workspace, kind, intent)
         mode: Mode
         if choice != "earned":
             mode, why = choice, f"Forced {_FORCED_BY[str(source)]}."
         elif clearance is None:
-            mode, why = "review", _why_not(evidence, intent, own)
+            mode, why = "review", _why_not_earned(stats, intent, own)
         elif kind in policy.unwatched:
             mode, why = "review", "Earned, but its samples go unreviewed."
         else:
-            mode, why = "automatic", _how_earned(evidence, intent, clearance)
-        shown = _shown(evidence, own)
-        standings.append(AutomationStatus(intent, mode, own.reviewed, own.has_fallen, shown, why))
-    standings.sort(key=lambda each: (not each.has_fallen, -each.reviewed, each.intent))
-    bands = [each for each in evidence.bands if each.pool.reviewed or each.pool.has_fallen]
-    pooled = [_pooled(evidence, band) for band in bands]
-    return Section(kind, NAMES[kind], pooled, standings, kind in policy.unwatched)
+            mode, why = "automatic", _how_earned(stats, intent, clearance)
+        shown = _describe_count(stats, own)
+        statuses.append(AutomationStatus(intent, mode, own.reviewed, own.was_reset, shown, why))
+    statuses.sort(key=lambda each: (not each.was_reset, -each.reviewed, each.intent))
+    bands = [each for each in stats.bands if each.pool.reviewed or each.pool.was_reset]
+    pooled = [_describe_pool(stats, band) for band in bands]
+    return Section(kind, KIND_NAMES[kind], pooled, statuses, kind in policy.unwatched)
 
 
 def percentage(rate: float) -> str:
     return f"{round(rate * 100, 4):g}%"
 
 
-def _shown(evidence: ReviewStats, tally: ErrorCount) -> str:
-    since = " since errors rose" if tally.has_fallen else ""
-    if not tally.reviewed:
+def _describe_count(stats: ReviewStats, count: ErrorCount) -> str:
+    since = " since errors rose" if count.was_reset else ""
+    if not count.reviewed:
         return f"no reviews{since}"
-    counts = f"{tally.reviewed:,} reviewed{since}, {tally.wrong:,} wrong"
+    counts = f"{count.reviewed:,} reviewed{since}, {count.wrong:,} wrong"
     # Rounded up, so that "below" stays true.
-    bound = ceil(round(evidence.bound(tally) * 1000, 6)) / 1000
+    bound = ceil(round(stats.bound(count) * 1000, 6)) / 1000
     if bound >= 0.5:
         return counts
     return f"{counts}, error below {bound:.1%} with {CONFIDENCE:.0%} confidence"
 
 
-def _pooled(evidence: ReviewStats, band: Band) -> str:
+def _describe_pool(stats: ReviewStats, band: Band) -> str:
     who = f"Together, when at least {percentage(band.floor)} sure" if band.floor else "Together"
-    return f"{who}: {_shown(evidence, band.pool)}"
+    return f"{who}: {_describe_count(stats, band.pool)}"
 
 
-def _how_earned(evidence: ReviewStats, intent: str, clearance: Clearance) -> str:
-    proof = evidence.proof(intent)
+def _how_earned(stats: ReviewStats, intent: str, clearance: Clearance) -> str:
+    proof = stats.proof(intent)
     how = " together with other intents" if proof and proof.scope == "pool" else ""
     when = f", when at least {percentage(clearance.floor)} sure" if clearance.floor else ""
     return f"Earned{how}{when}. {clearance.sample:.0%} still go to review."
 
 
-def _why_not(evidence: ReviewStats, intent: str, own: ErrorCount) -> str:
-    if evidence.tolerated is None:
+def _why_not_earned(stats: ReviewStats, intent: str, own: ErrorCount) -> str:
+    if stats.tolerated is None:
         return "No error rate is tolerated yet."
-    if evidence.proof(intent):
-        return "Earned. It starts when a worker next looks."
-    needed = evidence.reviews_needed(own, evidence.tolerated)
+    if stats.proof(intent):
+        return "Earned. It starts at the next policy refresh."
+    needed = stats.reviews_needed(own, stats.tolerated)
     more = f"{needed:,} more right {'review' if needed == 1 else 'reviews'}"
-    if own.is_failing(evidence.tolerated):
-        return f"{'Errors rose' if own.has_fallen else 'Too many errors'}. Needs {more}."
-    return f"Needs {more}{', or fewer with other intents' if evidence.may_pool(intent) else ''}."
+    if own.is_failing(stats.tolerated):
+        return f"{'Errors rose' if own.was_reset else 'Too many errors'}. Needs {more}."
+    return f"Needs {more}{', or fewer with other intents' if stats.may_pool(intent) else ''}."

@@ -72,13 +72,13 @@ def report(
     team: str | None = None,
     intent: str | None = None,
 ) -> InsightsReport:
-    starts, teams = period.starts(now), staff.only_teams
-    whose = {"tenant": staff.tenant, "teams": teams and list(teams), "team": team, "intent": intent}
-    when = {"since": starts[0], "until": starts[-1] + period.step, "step": period.step, "now": now}
+    starts, teams = period.starts(now), staff.only_teams and list(staff.only_teams)
+    filters = {"tenant": staff.tenant, "teams": teams, "team": team, "intent": intent}
+    span = {"since": starts[0], "until": starts[-1] + period.step, "step": period.step, "now": now}
     with database.as_tenant(staff.tenant) as connection:
-        connection.execute(_SQL["room_to_sort"])
+        connection.execute(_SQL["raise_work_mem"])
         tickets, spending = (
-            connection.execute(_query(name), whose | when, prepare=False).fetchall()
+            connection.execute(_query(name), filters | span, prepare=False).fetchall()
             for name in ("tickets", "spending")
         )
     groups: dict[int, dict[Any, Aggregates]] = defaultdict(lambda: defaultdict(Aggregates))

@@ -15,16 +15,16 @@ from deskhand.insights.clustering import SAME_TOPIC
 WINDOWS = (timedelta(minutes=15), timedelta(hours=1), timedelta(hours=6))
 HISTORY = timedelta(days=7)
 """A whole week, so that every weekday's topics are in it."""
-FEWEST_SENDERS = 5
+MIN_SENDERS = 5
 
 # How alike a topic's tickets are depends on the topic and the encoder, so several are tried.
-_LIKENESSES = (SAME_TOPIC, 0.6, 0.7, 0.8)
+_SIMILARITY_THRESHOLDS = (SAME_TOPIC, 0.6, 0.7, 0.8)
 # One ticket in 10,000 of steady traffic may look like a burst, over all the tests made on it.
-_CHANCE = 1e-4 / (len(WINDOWS) * len(_LIKENESSES))
+_MAX_P_VALUE = 1e-4 / (len(WINDOWS) * len(_SIMILARITY_THRESHOLDS))
 # On a busy desk the smallest drift is significant, and nobody would call it an incident.
-_TIMES_USUAL = 3
+_MIN_RATE_RATIO = 3
 
-Places = NDArray[np.intp]
+RowIndices = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -40,21 +40,21 @@ class Traffic:
 class Burst:
     members: list[int]
     """Rows of the traffic, the most typical first."""
-    around: list[int]
+    neighbours: list[int]
     """The recent rows that are like them, which show whether it is already known."""
     usual: float
     """How many such tickets were to be expected."""
-    chance: float
+    p_value: float
 
 
 def burst_at(traffic: Traffic, row: int) -> Burst | None:
-    """The burst that this request is part of, going by what had been written until then."""
-    burst = min(_candidates(traffic, row), key=lambda each: each.chance, default=None)
-    return burst if burst and burst.chance < _CHANCE else None
+    """The burst that this request is part of, judged by the traffic up to its time."""
+    burst = min(_candidates(traffic, row), key=lambda each: each.p_value, default=None)
+    return burst if burst and burst.p_value < _MAX_P_VALUE else None
 
 
-def known_as(incidents: Iterable[int | None]) -> int | None:
-    """Given the incident of each row around a burst, the one that it continues."""
+def continued_incident(incidents: Iterable[int | None]) -> int | None:
+    """The incident that a burst continues: the commonest among its neighbours' incidents."""
     counts = Counter(each for each in incidents if each is not None)
     return max(counts, key=counts.__getitem__, default=None)
 
@@ -75,47 +75,47 @@ def shared_error(
 
 
 def _candidates(traffic: Traffic, row: int) -> Iterator[Burst]:
-    """Shares are compared, not rates, so that the morning's rush of everything is no burst."""
+    """Compares shares and not rates, so that a morning rush on every topic is no burst."""
     age = traffic.seconds[row] - traffic.seconds
-    likeness = traffic.vectors @ traffic.vectors[row]
-    # The request is like itself whatever happens, so its sender is no evidence.
+    similarity = traffic.vectors @ traffic.vectors[row]
+    # A request always matches itself, so its own sender is not counted as evidence.
     is_other = traffic.senders != traffic.senders[row]
     for window in WINDOWS:
         recent = np.flatnonzero((age >= 0) & (age <= window.total_seconds()) & is_other)
-        before = likeness[(age > window.total_seconds()) & (age <= HISTORY.total_seconds())]
+        before = similarity[(age > window.total_seconds()) & (age <= HISTORY.total_seconds())]
         writers = _senders_in(traffic, recent)
-        for least in _LIKENESSES:
-            near = recent[likeness[recent] >= least]
+        for threshold in _SIMILARITY_THRESHOLDS:
+            near = recent[similarity[recent] >= threshold]
             alike = _senders_in(traffic, near)
-            if alike + 1 < FEWEST_SENDERS or not len(before):
+            if alike + 1 < MIN_SENDERS or not len(before):
                 break
-            alike_before = int((before >= least).sum())
+            alike_before = int((before >= threshold).sum())
             usual = writers * alike_before / len(before)
-            if alike < _TIMES_USUAL * usual:
+            if alike < _MIN_RATE_RATIO * usual:
                 continue
-            chance = _tail(alike, writers, alike_before, len(before))
-            if chance >= _CHANCE:
+            p_value = _fisher_p_value(alike, writers, alike_before, len(before))
+            if p_value >= _MAX_P_VALUE:
                 continue
-            around = np.append(near, row)
-            members = _core(traffic, around, least)
-            if _senders_in(traffic, members) >= FEWEST_SENDERS:
-                yield Burst(members.tolist(), around.tolist(), usual, chance)
+            neighbours = np.append(near, row)
+            members = _coherent_rows(traffic, neighbours, threshold)
+            if _senders_in(traffic, members) >= MIN_SENDERS:
+                yield Burst(members.tolist(), neighbours.tolist(), usual, p_value)
 
 
-def _senders_in(traffic: Traffic, rows: Places) -> int:
+def _senders_in(traffic: Traffic, rows: RowIndices) -> int:
     return len(np.unique(traffic.senders[rows]))
 
 
-def _core(traffic: Traffic, rows: Places, least: float) -> Places:
-    """Two requests can each be like a third and unlike each other."""
+def _coherent_rows(traffic: Traffic, rows: RowIndices, threshold: float) -> RowIndices:
+    """Keeps the rows similar to the group as a whole: two neighbours of one row may differ."""
     vectors = traffic.vectors[rows]
     to_others = (vectors @ vectors.sum(axis=0) - 1) / (len(rows) - 1)
     order = np.argsort(-to_others, kind="stable")
-    core: Places = rows[order[to_others[order] >= least]]
+    core: RowIndices = rows[order[to_others[order] >= threshold]]
     return core
 
 
-def _tail(alike: int, recent: int, alike_before: int, before: int) -> float:
+def _fisher_p_value(alike: int, recent: int, alike_before: int, before: int) -> float:
     """Fisher's exact test, one-sided. Importing scipy.stats would cost each worker 50 MB."""
     all_alike, ways = alike + alike_before, _log_choose(recent + before, alike + alike_before)
     return sum(

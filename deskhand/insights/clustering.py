@@ -8,7 +8,7 @@ SAME_TOPIC = 0.5
 """Halfway between the cosine of unrelated sentences and that of equal ones."""
 
 
-def topics_of(vectors: Vectors) -> list[list[int]]:
+def cluster_topics(vectors: Vectors) -> list[list[int]]:
     """The rows of each topic, its most typical first. Time and memory grow with rows squared.
 
     Average linkage, since under single linkage a chain of near misses joins every topic.

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 from deskhand.domain.documents import DocumentInfo
 from deskhand.domain.evidence import Conflict
 from deskhand.domain.staff import Staff
-from deskhand.insights.clustering import topics_of
-from deskhand.insights.projections import vectors_of
+from deskhand.insights.clustering import cluster_topics
+from deskhand.insights.projections import decode_vectors
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 
-MOST_CLUSTERED = 2_000
+MAX_CLUSTERED = 2_000
 
 _SQL = load_queries(__package__, "gaps")
 _EXAMPLES = 3
 # One rejection may be the reviewer's taste, and a much used doc gathers a few in any case.
-_FEWEST_REJECTIONS, _LEAST_REJECTED_SHARE = 2, 0.1
+_MIN_REJECTIONS, _MIN_REJECTED_SHARE = 2, 0.1
 
 
 class GapExample(NamedTuple):
@@ -52,7 +52,7 @@ class RejectedDoc:
     reasons: list[GapExample]
 
 
-class _Current(NamedTuple):
+class _CurrentDoc(NamedTuple):
     version: str
     added_at: datetime
     info: DocumentInfo
@@ -65,17 +65,17 @@ class Gaps:
     since: datetime
 
     def unanswered(self) -> tuple[list[Gap], bool]:
-        """The largest first, and whether there were more questions than are clustered."""
-        found = self._select("unanswered", limit=MOST_CLUSTERED + 1)
-        # Two encoders' vectors cannot be compared, and a worker is yet to renew the older ones.
-        rows = [row for row in found[:MOST_CLUSTERED] if row[3] == found[0][3]]
-        topics = topics_of(vectors_of([row[4] for row in rows]))
+        """Returns the gaps, largest first, and whether some questions were over the limit."""
+        found = self._select("unanswered", limit=MAX_CLUSTERED + 1)
+        # Vectors from different encoders cannot be compared. A worker will re-encode the old ones.
+        rows = [row for row in found[:MAX_CLUSTERED] if row[3] == found[0][3]]
+        topics = cluster_topics(decode_vectors([row[4] for row in rows]))
         gaps = [_gap([rows[place] for place in each]) for each in topics]
         gaps.sort(key=lambda each: (each.tickets, each.last_at), reverse=True)
-        return gaps, len(found) > MOST_CLUSTERED
+        return gaps, len(found) > MAX_CLUSTERED
 
     def contradictions(self) -> list[Contradiction]:
-        """One is left out once any of its docs has changed, until a ticket meets it again."""
+        """A conflict is left out once one of its docs has changed, until a ticket hits it again."""
         rows = [
             (count, met_at, Conflict(**conflict), thread_id)
             for count, met_at, conflict, thread_id in self._select("conflicts")
@@ -98,12 +98,12 @@ class Gaps:
             for id, version, count, rejected, rewritten, reasons in rows
             if id in docs
             and docs[id].version == version
-            and rejected >= max(_FEWEST_REJECTIONS, _LEAST_REJECTED_SHARE * count)
+            and rejected >= max(_MIN_REJECTIONS, _MIN_REJECTED_SHARE * count)
         ]
 
-    def _visible(self, ids: Iterable[str]) -> dict[str, _Current]:
+    def _visible(self, ids: Iterable[str]) -> dict[str, _CurrentDoc]:
         rows = self._select("docs", ids=list(set(ids)))
-        docs = (_Current(version, at, DocumentInfo(**info)) for version, at, info in rows)
+        docs = (_CurrentDoc(version, at, DocumentInfo(**info)) for version, at, info in rows)
         return {each.info.id: each for each in docs if self.staff.may_see(each.info.audience)}
 
     def _select(self, name: str, **more: object) -> list[Any]:

@@ -8,16 +8,17 @@ import numpy as np
 from deskhand.context.logs import folded
 from deskhand.context.records import ROUTINE_LEVELS
 from deskhand.domain.records import LogLine
-from deskhand.insights.bursts import HISTORY, Burst, Traffic, burst_at, known_as, shared_error
-from deskhand.insights.projections import vectors_of
+from deskhand.insights import bursts
+from deskhand.insights.bursts import HISTORY, Burst, Traffic
+from deskhand.insights.projections import decode_vectors
 from deskhand.store.database import Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 
 _SQL = load_queries(__package__, "incidents")
 # Older tickets are history that has just been imported, and too late to raise anything about.
-_FRESH = timedelta(days=1)
-_MOST_COMPARED = 10_000
+_MAX_AGE = timedelta(days=1)
+_MAX_QUESTIONS_COMPARED = 10_000
 _CUSTOMERS_COMPARED = 100
 # People notice a fault some time after it, and keep trying for a while after they have written.
 _BEFORE_WRITING, _AFTER_WRITING = timedelta(days=2), timedelta(hours=1)
@@ -33,31 +34,31 @@ class IncidentDetector:
         with self._database.as_service() as connection:
             tenants = connection.execute(_SQL["tenants_to_examine"]).fetchall()
         for (tenant,) in tenants:
-            while self._examine_some(tenant, now):
+            while self._examine_batch(tenant, now):
                 pass
 
     def tie_to_errors(self, now: datetime) -> None:
         """Logs can arrive later than the tickets that they explain."""
         with self._database.as_service() as connection:
-            lively = connection.execute(_SQL["lively"], [now - _FRESH]).fetchall()
-        for tenant, number in lively:
+            active = connection.execute(_SQL["recently_active"], [now - _MAX_AGE]).fetchall()
+        for tenant, number in active:
             with self._database.as_tenant(tenant) as connection:
-                _tie(connection, tenant, number)
+                _link_error(connection, tenant, number)
 
-    def _examine_some(self, tenant: str, now: datetime) -> bool:
-        """One worker at a time, and one transaction for questions and what they raise."""
+    def _examine_batch(self, tenant: str, now: datetime) -> bool:
+        """Examines a batch under a lock, in one transaction. Returns whether there was one."""
         with self._database.as_tenant(tenant) as connection:
-            if connection.execute(_SQL["take_turn"], [tenant]).fetchone() != (True,):
+            if connection.execute(_SQL["try_lock"], [tenant]).fetchone() != (True,):
                 return False
             taken = connection.execute(_SQL["take_questions"], [tenant]).fetchall()
-            if fresh := {(thread, id): at for thread, id, at in taken if now - at <= _FRESH}:
+            if fresh := {(thread, id): at for thread, id, at in taken if now - at <= _MAX_AGE}:
                 keys, traffic = self._traffic(connection, tenant, list(fresh.values()))
-                register = _Register(connection, tenant, keys, now)
+                recorder = _IncidentRecorder(connection, tenant, keys, now)
                 for row in (row for row, key in enumerate(keys) if key in fresh):
-                    if burst := burst_at(traffic, row):
-                        register.add(burst)
-                for number in register.changed:
-                    _tie(connection, tenant, number)
+                    if burst := bursts.burst_at(traffic, row):
+                        recorder.add(burst)
+                for number in recorder.changed:
+                    _link_error(connection, tenant, number)
         return bool(taken)
 
     def _traffic(
@@ -68,57 +69,57 @@ class IncidentDetector:
             "encoder": self._encoder_name,
             "since": min(times) - HISTORY,
             "until": max(times),
-            "limit": _MOST_COMPARED,
+            "limit": _MAX_QUESTIONS_COMPARED,
         }
         rows = connection.execute(_SQL["traffic"], wanted, binary=True).fetchall()[::-1]
         traffic = Traffic(
-            vectors=vectors_of([row[4] for row in rows]),
+            vectors=decode_vectors([row[4] for row in rows]),
             seconds=np.array([row[2].timestamp() for row in rows]),
             senders=np.unique([row[3] for row in rows], return_inverse=True)[1],
         )
         return [row[:2] for row in rows], traffic
 
 
-class _Register:
+class _IncidentRecorder:
     """A burst that overlaps an incident continues it, even a closed one, so it is raised once."""
 
     def __init__(
         self, connection: PgConnection, tenant: str, keys: Sequence[QuestionKey], now: datetime
     ) -> None:
         self._connection, self._tenant, self._keys, self._now = connection, tenant, keys, now
-        rows = connection.execute(_SQL["recent_members"], [tenant, now - 2 * _FRESH])
+        rows = connection.execute(_SQL["recent_members"], [tenant, now - 2 * _MAX_AGE])
         self._incidents: dict[QuestionKey, int] = {row[:2]: row[2] for row in rows}
         self.changed: set[int] = set()
 
     def add(self, burst: Burst) -> None:
-        around = [self._keys[row] for row in burst.around]
-        number = known_as(map(self._incidents.get, around))
-        if number is None and self._is_aftermath(around):
+        neighbours = [self._keys[row] for row in burst.neighbours]
+        number = bursts.continued_incident(map(self._incidents.get, neighbours))
+        if number is None and self._is_follow_up(neighbours):
             return
-        number = number or self._raise(burst)
+        number = number or self._create_incident(burst)
         members = (self._keys[row] for row in burst.members)
         if new := [key for key in members if key not in self._incidents]:
             joining = {"threads": [key[0] for key in new], "ids": [key[1] for key in new]}
             self._connection.execute(
-                _SQL["join"], {"tenant": self._tenant, "incident": number, **joining}
+                _SQL["add_members"], {"tenant": self._tenant, "incident": number, **joining}
             )
             self._incidents |= dict.fromkeys(new, number)
             self.changed.add(number)
 
-    def _is_aftermath(self, around: Sequence[QuestionKey]) -> bool:
-        """Those who were answered together write back together."""
+    def _is_follow_up(self, neighbours: Sequence[QuestionKey]) -> bool:
+        """Customers who got one bulk reply write back together, which is not a new incident."""
         threads = {thread for thread, _ in self._incidents}
-        return 2 * sum(thread in threads for thread, _ in around) > len(around)
+        return 2 * sum(thread in threads for thread, _ in neighbours) > len(neighbours)
 
-    def _raise(self, burst: Burst) -> int:
+    def _create_incident(self, burst: Burst) -> int:
         sizes = {"seen": len(burst.members), "usual": burst.usual}
         [(number,)] = self._connection.execute(
-            _SQL["raise"], {"tenant": self._tenant, "now": self._now, **sizes}
+            _SQL["create"], {"tenant": self._tenant, "now": self._now, **sizes}
         )
         return int(number)
 
 
-def errors_of(
+def customer_errors(
     connection: PgConnection, tenant: str, wrote_at: Mapping[str, datetime]
 ) -> dict[str, list[LogLine]]:
     """These customers' warnings and errors around the time that each wrote, by kind."""
@@ -133,19 +134,18 @@ def errors_of(
     return dict(folded([LogLine(**body) for (body,) in connection.execute(_SQL["errors"], wanted)]))
 
 
-def _tie(connection: PgConnection, tenant: str, number: int) -> None:
+def _link_error(connection: PgConnection, tenant: str, number: int) -> None:
     incident = {"tenant": tenant, "number": number, "limit": _CUSTOMERS_COMPARED}
-    members: dict[str, datetime] = dict(
-        connection.execute(_SQL["member_customers"], incident).fetchall()
+    members = dict[str, datetime](connection.execute(_SQL["member_customers"], incident))
+    others = dict[str, datetime](connection.execute(_SQL["earlier_customers"], incident))
+    errors = customer_errors(connection, tenant, members)
+    usual = customer_errors(connection, tenant, others)
+    key = bursts.shared_error(
+        _customer_counts(errors), len(members), _customer_counts(usual), len(others)
     )
-    others: dict[str, datetime] = dict(
-        connection.execute(_SQL["earlier_customers"], incident).fetchall()
-    )
-    errors, usual = errors_of(connection, tenant, members), errors_of(connection, tenant, others)
-    key = shared_error(_customers(errors), len(members), _customers(usual), len(others))
     code = errors[key][0].code if key else None
-    connection.execute(_SQL["tie"], {**incident, "key": key, "code": code})
+    connection.execute(_SQL["link_error"], {**incident, "key": key, "code": code})
 
 
-def _customers(errors: Mapping[str, Sequence[LogLine]]) -> dict[str, int]:
+def _customer_counts(errors: Mapping[str, Sequence[LogLine]]) -> dict[str, int]:
     return {key: len({line.customer_id for line in lines}) for key, lines in errors.items()}

@@ -8,22 +8,22 @@ from typing import Any
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.records import LogLine
 from deskhand.domain.staff import Staff
-from deskhand.insights.incident_detector import errors_of
+from deskhand.insights.incident_detector import customer_errors
 from deskhand.store.auth.audit import record_in
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 
-MOST_MEMBERS = 200
-"""As many as are shown, and answered, at a time. Those that wait come first."""
+MAX_MEMBERS = 200
+"""How many tickets are shown, and can be answered, at a time. Waiting ones come first."""
 
 _SQL = load_queries(__package__, "incidents")
-_MOST_LISTED = 50
+_MAX_LISTED = 50
 
 
 @dataclass(frozen=True)
 class Incident:
     number: int
-    words: str
+    title: str
     """The start of its most typical ticket."""
     tickets: int
     waiting: int
@@ -75,7 +75,7 @@ class Incidents:
         self, staff: Staff, number: int, threads: Sequence[str] | None = None
     ) -> list[Member]:
         only = None if threads is None else list(threads)
-        rows = self._select("members", staff, number=number, threads=only, limit=MOST_MEMBERS)
+        rows = self._select("members", staff, number=number, threads=only, limit=MAX_MEMBERS)
         return [
             Member(thread_id, asked_at, customer_id, reply, Conversation.model_validate(state))
             for thread_id, asked_at, customer_id, reply, state in rows
@@ -89,20 +89,20 @@ class Incidents:
             return []
         wrote_at = {each.customer_id: each.asked_at for each in members if each.customer_id}
         with self._database.as_tenant(staff.tenant) as connection:
-            return errors_of(connection, staff.tenant, wrote_at).get(incident.error_key, [])
+            return customer_errors(connection, staff.tenant, wrote_at).get(incident.error_key, [])
 
-    def waits_elsewhere(self, staff: Staff, number: int) -> bool:
-        """Whether a ticket in it that they may not open has yet to be answered."""
+    def has_open_tickets_elsewhere(self, staff: Staff, number: int) -> bool:
+        """Whether it has an unanswered ticket in a team that this staff member is not in."""
         if staff.only_teams is None:
             return False
-        return self._select("waits_elsewhere", staff, number=number) == [(True,)]
+        return self._select("has_open_tickets_elsewhere", staff, number=number) == [(True,)]
 
-    def note_reply(self, staff: Staff, number: int, thread_id: str, reply: str) -> None:
+    def record_reply(self, staff: Staff, number: int, thread_id: str, reply: str) -> None:
         with self._database.as_tenant(staff.tenant) as connection:
-            connection.execute(_SQL["note_reply"], [reply, staff.tenant, number, thread_id])
+            connection.execute(_SQL["record_reply"], [reply, staff.tenant, number, thread_id])
 
     def set_closed(self, staff: Staff, number: int, at: datetime | None) -> None:
-        """With no time, opens it again."""
+        """Reopens the incident if `at` is None."""
         change = {"tenant": staff.tenant, "number": number, "at": at, "by": at and staff.name}
         with self._database.as_tenant(staff.tenant) as connection:
             if connection.execute(_SQL["set_closed"], change).rowcount:
@@ -113,7 +113,7 @@ class Incidents:
         if not staff.is_at_least("agent"):
             return []
         unset = dict.fromkeys(("number", "is_open", "thread_id"))
-        rows = self._select("list", staff, **unset | wanted, limit=_MOST_LISTED)
+        rows = self._select("list", staff, **unset | wanted, limit=_MAX_LISTED)
         return [Incident(*row) for row in rows]
 
     def _select(self, name: str, staff: Staff, **more: object) -> list[Any]:

@@ -14,15 +14,15 @@ from deskhand.domain import topics
 from deskhand.domain.events import parse_event
 from deskhand.domain.models import Encoder, Vectors
 from deskhand.insights.bursts import HISTORY
-from deskhand.insights.summary import Summary, summarise
+from deskhand.insights.summary import Summary
 from deskhand.store.database import Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.projection import Projection
 from deskhand.store.queries import load_queries
 from deskhand.store.repositories.queue import ThreadKey
 
-UNANSWERED_KEPT = timedelta(days=91)
-ANSWERED_KEPT = HISTORY + timedelta(days=1)
+_UNANSWERED_RETENTION = timedelta(days=91)
+_ANSWERED_RETENTION = HISTORY + timedelta(days=1)
 
 _SQL = load_queries(__package__, "projections")
 _TOPICS = (
@@ -36,7 +36,8 @@ _TOPICS = (
     topics.RESOLVED,
     topics.LLM_CALLS,
 )
-_STORED_AS = "<f2"
+_TABLES = ("ticket_facts", "llm_spending", "doc_conflicts", "doc_reviews")
+_VECTOR_DTYPE = "<f2"
 
 _Row = dict[str, Any]
 
@@ -46,24 +47,26 @@ class Summaries:
         self._database, self._encoder = database, encoder
 
     def catch_up(self, now: datetime) -> None:
-        Projection(self._database, "insights", _TOPICS).catch_up_by_thread(partial(_redo, now=now))
-        while self._encode_some():
+        Projection(self._database, "insights", _TOPICS).catch_up_by_thread(
+            partial(_rebuild, now=now)
+        )
+        while self._encode_batch():
             pass
 
     def expire(self, now: datetime) -> None:
-        """Also has the questions encoded again after a change of encoder."""
-        oldest = {"unanswered": now - UNANSWERED_KEPT, "answered": now - ANSWERED_KEPT}
+        """Deletes old questions, and clears another encoder's vectors so that they are redone."""
+        oldest = {"unanswered": now - _UNANSWERED_RETENTION, "answered": now - _ANSWERED_RETENTION}
         with self._database.as_service() as connection:
             connection.execute(_SQL["expire_questions"], oldest)
             connection.execute(_SQL["forget_vectors"], [self._encoder.name])
 
-    def _encode_some(self) -> bool:
-        """Outside any transaction. In the process that ran the stages, the vectors are cached."""
+    def _encode_batch(self) -> bool:
+        """Encodes outside any transaction. The process that ran the stages has them cached."""
         with self._database.as_service() as connection:
             rows = connection.execute(_SQL["to_encode"]).fetchall()
         if not rows:
             return False
-        vectors = self._encoder.encode([text for *_, text in rows]).astype(_STORED_AS)
+        vectors = self._encoder.encode([text for *_, text in rows]).astype(_VECTOR_DTYPE)
         saved = sorted(zip((row[:3] for row in rows), map(bytes, vectors), strict=True))
         with self._database.as_service() as connection:
             connection.cursor().executemany(
@@ -72,21 +75,21 @@ class Summaries:
         return True
 
 
-def vectors_of(stored: Sequence[bytes]) -> Vectors:
-    flat = np.frombuffer(b"".join(stored), _STORED_AS)
+def decode_vectors(stored: Sequence[bytes]) -> Vectors:
+    flat = np.frombuffer(b"".join(stored), _VECTOR_DTYPE)
     return flat.reshape(len(stored), -1 if stored else 0).astype(np.float32)
 
 
-def _redo(connection: PgConnection, changed: set[ThreadKey], now: datetime) -> None:
+def _rebuild(connection: PgConnection, changed: set[ThreadKey], now: datetime) -> None:
     """Each conversation is summed up from its start, so a repeated event counts once."""
     threads = [list(column) for column in zip(*changed, strict=True)]
-    histories = defaultdict(list)
+    summaries: dict[ThreadKey, Summary] = defaultdict(Summary)
     wanted = [*threads, [each.name for each in _TOPICS]]
     for tenant, thread_id, body, stored_at in connection.execute(_SQL["events"], wanted):
-        histories[tenant, thread_id].append((parse_event(body), stored_at))
-    summaries = {key: summarise(history) for key, history in histories.items()}
-    for table, rows_of in _TABLES.items():
-        name, rows = sql.Identifier(table), _json({k: rows_of(v) for k, v in summaries.items()})
+        summaries[tenant, thread_id].add(parse_event(body), stored_at)
+    tables = {key: _table_rows(each) for key, each in summaries.items()}
+    for table in _TABLES:
+        name, rows = sql.Identifier(table), _json({k: v[table] for k, v in tables.items()})
         connection.execute(sql.SQL(_SQL["clear"]).format(table=name), threads)
         connection.execute(sql.SQL(_SQL["fill"]).format(table=name), [rows])
     questions = _json({key: _questions(each, now) for key, each in summaries.items()})
@@ -103,7 +106,17 @@ def _json(rows: Mapping[ThreadKey, Iterable[_Row]]) -> str:
     return json.dumps(keyed, default=str, ensure_ascii=False)
 
 
-def _facts(summary: Summary) -> list[_Row]:
+def _table_rows(summary: Summary) -> dict[str, list[_Row]]:
+    spending, conflicts = summary.spending.items(), summary.conflicts.values()
+    return {
+        "ticket_facts": [_ticket_facts(summary)] if summary.opened_at else [],
+        "llm_spending": [{"hour": at, "tokens": n, "cost": cost} for at, (n, cost) in spending],
+        "doc_conflicts": [vars(e) | {"conflict": e.conflict.model_dump()} for e in conflicts],
+        "doc_reviews": [vars(each) for each in summary.doc_reviews.values()],
+    }
+
+
+def _ticket_facts(summary: Summary) -> _Row:
     conversation = summary.conversation
     row: _Row = {
         "opened_at": summary.opened_at,
@@ -117,40 +130,17 @@ def _facts(summary: Summary) -> list[_Row]:
     }
     for type, name in (("classify", "intents"), ("route", "routes"), ("reply", "answers")):
         found = Counter(each.finding for each in summary.grades.values() if each.type == type)
-        row[f"{name}_reviewed"], row[f"{name}_wrong"] = (
-            found.total(),
-            found.total() - found["right"],
-        )
+        row[f"{name}_reviewed"] = found.total()
+        row[f"{name}_wrong"] = found.total() - found["right"]
         if type == "reply":
             row["answers_edited"] = found["edited"]
-    return [row] if summary.opened_at else []
-
-
-def _spending(summary: Summary) -> list[_Row]:
-    spent = summary.spending.items()
-    return [{"hour": hour, "tokens": tokens, "cost": cost} for hour, (tokens, cost) in spent]
-
-
-def _conflicts(summary: Summary) -> list[_Row]:
-    met = summary.conflicts.values()
-    return [{**vars(each), "conflict": each.conflict.model_dump()} for each in met]
-
-
-def _doc_reviews(summary: Summary) -> list[_Row]:
-    return [vars(each) for each in summary.doc_reviews.values()]
+    return row
 
 
 def _questions(summary: Summary, now: datetime) -> list[_Row]:
     return [
         vars(each)
         for each in summary.questions.values()
-        if now - each.asked_at <= (UNANSWERED_KEPT if each.is_unanswered else ANSWERED_KEPT)
+        if now - each.asked_at
+        <= (_UNANSWERED_RETENTION if each.is_unanswered else _ANSWERED_RETENTION)
     ]
-
-
-_TABLES = {
-    "ticket_facts": _facts,
-    "llm_spending": _spending,
-    "doc_conflicts": _conflicts,
-    "doc_reviews": _doc_reviews,
-}

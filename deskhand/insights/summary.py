@@ -1,6 +1,5 @@
-"""What the insights keep of a conversation. It follows from the events alone."""
+"""Folds a conversation's events into the summary that the insights are built from."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
@@ -53,7 +52,7 @@ class DocReview:
 class Summary:
     conversation: Conversation = field(default_factory=Conversation)
     opened_at: datetime | None = None
-    """Unset while only machines and agents have written, which makes no ticket."""
+    """None while only machines and agents have written, which does not count as a ticket."""
     answered: Answered | None = None
     reply_seconds: float | None = None
     is_auto_classified: bool | None = None
@@ -65,132 +64,118 @@ class Summary:
     doc_reviews: dict[tuple[str, str], DocReview] = field(default_factory=dict)
     spending: dict[datetime, tuple[int, float]] = field(default_factory=dict)
     """Tokens and cost, by the hour."""
-
-
-def summarise(events: Iterable[tuple[AnyEvent, datetime]]) -> Summary:
-    """Takes one conversation's events in order, each with the time at which it was stored."""
-    fold = _Fold()
-    for event, stored_at in events:
-        fold.add(event, stored_at)
-    return fold.summary
-
-
-class _Fold:
-    def __init__(self) -> None:
-        self.summary = Summary()
-        self._contexts: dict[str | None, Context] = {}
-        self._drafts: dict[str, Reply] = {}
+    _contexts: dict[str | None, Context] = field(default_factory=dict)
+    _drafts: dict[str, Reply] = field(default_factory=dict)
 
     def add(self, event: AnyEvent, stored_at: datetime) -> None:
-        summary, time = self.summary, event.time
+        """Takes the conversation's next event."""
+        time = event.time
         match event.data:
             case Interpretation(role="agent_reply", written_at=time):
-                self._replied("written", time)
+                self._add_reply("written", time)
             case Interpretation(role="request", written_at=written_at):
-                summary.opened_at = summary.opened_at or written_at
+                self.opened_at = self.opened_at or written_at
             case Context() as context:
                 self._contexts[event.id] = context
-                self._asked(context)
-                self._met_conflicts(context, stored_at)
+                self._add_questions(context)
+                self._add_conflicts(context, stored_at)
             case Verdict() as verdict:
-                self._judged(verdict, time)
+                self._add_verdict(verdict, time)
             case Delivery(action=Reply() as reply) if reply.purpose != "acknowledge":
-                self._replied(self._origin(reply, event.data.approved_by), time)
+                self._add_reply(self._reply_source(reply, event.data.approved_by), time)
             case ReviewOutcome(accepted=True) as outcome:
-                self._reviewed(outcome, time)
+                self._add_review(outcome, time)
             case LlmCall() as call:
-                self._spent(call, time)
-        due = summary.conversation.deadline
-        summary.conversation = summary.conversation.after(event)
-        if due and summary.conversation.deadline is None and time > due:
-            summary.was_late = True
+                self._add_llm_call(call, time)
+        due = self.conversation.deadline
+        self.conversation = self.conversation.after(event)
+        if due and self.conversation.deadline is None and time > due:
+            self.was_late = True
 
-    def _asked(self, context: Context, *, had_no_answer: bool = False) -> None:
-        reading, questions = context.interpretation, self.summary.questions
-        if reading.role != "request":
+    def _add_questions(self, context: Context, *, had_no_answer: bool = False) -> None:
+        interpretation, questions = context.interpretation, self.questions
+        if interpretation.role != "request":
             return
-        customer, customer_id = reading.customer, context.profile.customer_id
+        customer, customer_id = interpretation.customer, context.profile.customer_id
         sender = customer_id or (customer.email or "").lower() or customer.id
         # These go to a person whatever the docs say.
-        is_for_docs = not reading.signals.concerns
-        for request, findings in zip(reading.requests, context.findings, strict=False):
+        is_for_docs = not interpretation.signals.concerns
+        for request, findings in zip(interpretation.requests, context.findings, strict=False):
             id, text = digest(request.text), request.text[:_QUESTION_LENGTH]
             question = AskedQuestion(
                 id=id,
-                asked_at=reading.written_at,
+                asked_at=interpretation.written_at,
                 text=text,
-                sender=digest(sender or ["thread", reading.thread_id]),
+                sender=digest(sender or ["thread", interpretation.thread_id]),
                 customer_id=customer_id,
                 is_unanswered=is_for_docs and _lacks_docs(findings, had_no_answer),
             )
             if earlier := questions.get(id):
                 question = replace(question, asked_at=earlier.asked_at)
-            elif reading.continues:
-                self._forget_start_of(request)
+            elif interpretation.continues:
+                self._drop_partial_questions(request)
             questions[id] = question
 
-    def _forget_start_of(self, request: Request) -> None:
+    def _drop_partial_questions(self, request: Request) -> None:
         """A request that took several messages is asked once, in its fullest form."""
-        questions = self.summary.questions
-        for id in [id for id, each in questions.items() if request.text.startswith(each.text)]:
-            del questions[id]
+        for id in [id for id, each in self.questions.items() if request.text.startswith(each.text)]:
+            del self.questions[id]
 
-    def _met_conflicts(self, context: Context, stored_at: datetime) -> None:
+    def _add_conflicts(self, context: Context, stored_at: datetime) -> None:
         for conflict in (each for findings in context.findings for each in findings.conflicts):
             # Docs for different regions or plans are meant to differ.
             if conflict.settled_by != "applicability":
                 docs = tuple(sorted(conflict.statements))
-                self.summary.conflicts[docs] = DocConflict(docs, context.as_of, stored_at, conflict)
+                self.conflicts[docs] = DocConflict(docs, context.as_of, stored_at, conflict)
 
-    def _judged(self, verdict: Verdict, time: datetime) -> None:
-        summary, action = self.summary, verdict.action
+    def _add_verdict(self, verdict: Verdict, time: datetime) -> None:
+        action = verdict.action
         if isinstance(action, Escalate):
             # A message that could not be read reaches a person this way, and is a ticket too.
-            summary.opened_at = summary.opened_at or time
+            self.opened_at = self.opened_at or time
             if action.reason == "no_answer" and (context := self._contexts.get(verdict.context)):
-                self._asked(context, had_no_answer=True)
-        elif isinstance(action, Classify) and summary.is_auto_classified is None:
-            summary.is_auto_classified = action.status == "automatic"
+                self._add_questions(context, had_no_answer=True)
+        elif isinstance(action, Classify) and self.is_auto_classified is None:
+            self.is_auto_classified = action.status == "automatic"
         elif isinstance(action, Reply) and not verdict.approved_by:
             self._drafts.setdefault(action.id, action)
 
-    def _origin(self, reply: Reply, approved_by: str | None) -> Answered:
+    def _reply_source(self, reply: Reply, approved_by: str | None) -> Answered:
         if not approved_by:
             # A call's confirmation goes out by itself, but a person may have approved both.
-            is_approved = reply.text == self.summary.conversation.approved_reply
+            is_approved = reply.text == self.conversation.approved_reply
             return "approved" if is_approved else "automatic"
         if draft := self._drafts.get(reply.id):
             return "approved" if draft.text.split() == reply.text.split() else "edited"
         return "written"
 
-    def _replied(self, how: Answered, time: datetime) -> None:
-        summary = self.summary
-        if summary.opened_at and summary.answered is None:
-            summary.answered = how
-            summary.reply_seconds = max((time - summary.opened_at).total_seconds(), 0)
+    def _add_reply(self, how: Answered, time: datetime) -> None:
+        if self.opened_at and self.answered is None:
+            self.answered = how
+            self.reply_seconds = max((time - self.opened_at).total_seconds(), 0)
 
-    def _reviewed(self, outcome: ReviewOutcome, time: datetime) -> None:
-        self.summary.grades |= {each.action_id: each for each in outcome.grades if _counts(each)}
+    def _add_review(self, outcome: ReviewOutcome, time: datetime) -> None:
+        self.grades |= {each.action_id: each for each in outcome.grades if _is_countable(each)}
         grades = [each for each in outcome.grades if each.type == "reply"]
         if outcome.review.decision == "sent":
             is_ours = any(each.finding == "right" for each in grades)
-            self._replied("approved" if is_ours else "written", time)
+            self._add_reply("approved" if is_ours else "written", time)
         for grade in grades:
             draft, context = self._drafts.get(grade.action_id), self._contexts.get(grade.context)
             for id, version in _cited_docs(draft, context).items() if draft and context else ():
-                self.summary.doc_reviews[grade.action_id, id] = DocReview(
+                self.doc_reviews[grade.action_id, id] = DocReview(
                     grade.action_id, id, version, time, grade.finding, outcome.review.reason
                 )
 
-    def _spent(self, call: LlmCall, time: datetime) -> None:
+    def _add_llm_call(self, call: LlmCall, time: datetime) -> None:
         hour = time.replace(minute=0, second=0, microsecond=0)
-        tokens, cost = self.summary.spending.get(hour, (0, 0.0))
+        tokens, cost = self.spending.get(hour, (0, 0.0))
         more = call.input_tokens + call.output_tokens
-        self.summary.spending[hour] = tokens + more, cost + call.cost
+        self.spending[hour] = tokens + more, cost + call.cost
 
 
-def _counts(grade: Grade) -> bool:
-    """An automatic action is looked at because it is wrong, and a holding reply is too easy."""
+def _is_countable(grade: Grade) -> bool:
+    """People review automatic actions mostly when wrong, and holding replies are too easy."""
     return grade.grant.mode != "automatic" and grade.grant.kind != "holding"
 
 

@@ -38,7 +38,7 @@ def test_reviews_earn_automation_once_a_rate_is_tolerated_and_errors_end_it(desk
     assert policy_service.policies.version("default", earned_under).cleared["reply"]
 
 
-def test_a_change_of_wording_ends_it_before_the_steward_has_looked(desk):
+def test_a_admin_changeof_wording_ends_it_before_the_policy_is_refreshed(desk):
     earn(desk)
     desk.write("playbooks/default.toml", 'description = "anything else"\n')
 
@@ -52,7 +52,7 @@ def test_a_new_model_ends_it_too(desk):
     texts = {"greeting": ["hello", "hi there", "good day"], "thanks": ["thanks", "cheers", "ta"]}
     desk.app.models.train("default", [Example(t, i) for i, each in texts.items() for t in each])
 
-    assert ask(desk, "after")["why"] in ("changed", "not_earned")
+    assert ask(desk, "after")["why"] == "changed"
     desk.app.policy_service.refresh()
     assert not desk.app.policy_service.policies.latest("default").cleared
 
@@ -65,7 +65,8 @@ def test_it_stops_while_samples_go_unreviewed(desk, monkeypatch):
     desk.wait(hours=25)
     desk.app.policy_service.refresh()
     assert changes(desk)[0] == "Answering stopped: samples go unreviewed"
-    assert ask(desk, "meanwhile")["why"] in ("unwatched", "sample")
+    ask_until(desk, "unwatched")
+    assert reply_grants(desk)[-1]["mode"] == "review"
 
     desk.review(sample, "approve", action_id=draft["id"])
     desk.app.policy_service.refresh()
@@ -94,8 +95,8 @@ def test_correcting_automatic_labels_ends_their_automation(shop):
     policy_service.refresh()
 
     assert label("after")["grant"]["why"] == "not_earned"
-    [standing] = policy_service.section("default", "classify").reviewed
-    assert standing.evidence == "no reviews since errors rose"
+    [status] = policy_service.section("default", "classify").reviewed
+    assert status.evidence == "no reviews since errors rose"
     examples = shop.app.retrainer.examples.until("default", 1_000)
     corrected = [(e.thread_id, e.intent, e.held_out) for e in examples if e.is_correction]
     assert corrected == [(id, "refund_status", False) for id in automatic[-4:]]
@@ -121,8 +122,8 @@ def test_the_command_sets_the_rate_and_says_where_things_stand(desk):
     approve_answers(desk, 2)
 
     assert "from 0.1% to 20%" in desk.command("automation", "--tolerate", "50", expect=1).stderr
-    said = desk.command("automation", "--tolerate", "3").stdout
+    printed = desk.command("automation", "--tolerate", "3").stdout
 
-    assert "Tolerated error rate: 3%" in said
-    assert "2 reviewed, 0 wrong" in said
+    assert "Tolerated error rate: 3%" in printed
+    assert "2 reviewed, 0 wrong" in printed
     assert desk.app.policy_service.policies.latest("default").tolerated == 0.03

@@ -18,7 +18,7 @@ def examples(wordings, intent):
 
 
 def trained(desk):
-    history = [each for intent, said in WORDINGS.items() for each in examples(said, intent)]
+    history = [each for intent, texts in WORDINGS.items() for each in examples(texts, intent)]
     return desk.app.models.train("default", history)[0]
 
 
@@ -36,10 +36,10 @@ def test_a_model_that_is_better_on_held_out_reviews_takes_over(desk):
     reviewed(desk, corrections[::2], held_out=False)
     reviewed(desk, corrections[1::2], held_out=True)
 
-    said = desk.command("models", "retrain").stdout
+    printed = desk.command("models", "retrain").stdout
 
     active = desk.app.models.active("default")
-    assert f"Model {first + 1} is active" in said
+    assert f"Model {first + 1} is active" in printed
     assert predict(active.model, "The courier left my lamp outside").intent == "billing"
     assert not set(corrections[1::2]) & set(desk.app.models.training_examples("default", 1_000))
 

@@ -7,13 +7,7 @@ from hypothesis import strategies as st
 from deskhand.automation import error_bounds
 from deskhand.automation.granting import earned
 from deskhand.automation.modes import read_tolerance
-from deskhand.automation.statistics import (
-    Observation,
-    ReviewStats,
-    Unsampled,
-    alarms_among,
-    review_stats,
-)
+from deskhand.automation.statistics import AutomaticAction, Observation, ReviewStats, find_alarms
 from deskhand.domain.errors import InputError
 from deskhand.domain.grants import Clearance, Policy
 from deskhand.domain.payloads import Request
@@ -28,7 +22,7 @@ def wrong(count, intent="a", confidence=1.0):
 
 
 def cleared(seen, tolerated=0.03, pools=True):
-    return review_stats("classify", seen, tolerated, lambda _: pools).clearances(lambda _: "basis")
+    return ReviewStats("classify", tolerated, lambda _: pools, seen).clearances(lambda _: "basis")
 
 
 @given(st.integers(1, 5_000), st.floats(0, 0.3))
@@ -42,7 +36,7 @@ def test_the_bound_is_above_what_was_seen_and_moves_with_each_review(reviewed, s
 
 
 def test_the_reviews_said_to_be_needed_are_just_enough():
-    evidence = review_stats("classify", right(20) + wrong(1), 0.03, lambda _: False)
+    evidence = ReviewStats("classify", 0.03, lambda _: False, right(20) + wrong(1))
     needed = evidence.reviews_needed(evidence.bands[0].intents["a"], 0.03)
 
     assert cleared(right(20) + wrong(1) + right(needed))
@@ -92,7 +86,7 @@ def test_one_error_raises_the_sample_and_a_run_of_them_outweighs_any_record():
     assert not cleared(right(5_000) + wrong(4))
 
 
-def test_after_a_fall_it_takes_more_to_earn_than_at_first():
+def test_after_a_reset_it_takes_more_to_earn_than_at_first():
     assert cleared(right(200))
     assert not cleared(wrong(4) + right(200))
     assert cleared(wrong(4) + right(300))
@@ -104,8 +98,8 @@ def test_approving_automatic_actions_proves_nothing():
 
 def test_corrections_of_automatic_actions_alarm_only_when_they_are_many_among_all():
     def alarms(every, intents):
-        actions = [Unsampled(str(n), str(n % intents), n % every == 0) for n in range(1, 301)]
-        return {scope for _, scope in alarms_among(actions, 0.03, lambda _: True)}
+        actions = [AutomaticAction(str(n), str(n % intents), n % every == 0) for n in range(1, 301)]
+        return {scope for _, scope in find_alarms(actions, 0.03, lambda _: True)}
 
     assert alarms(every=50, intents=1) == set()
     assert "intent" in alarms(every=5, intents=1)

@@ -5,7 +5,7 @@ on conflict (tenant, action_id) do update set is_wrong = excluded.is_wrong, alar
 where grades.is_wrong <> excluded.is_wrong;
 
 -- name: newest
-select max(seq) from grades where tenant = %s and kind = %s;
+select max(seq) from grades where tenant = %(tenant)s and kind = %(kind)s;
 
 -- name: observations
 select basis, intent, confidence, is_wrong, not was_automatic, alarm from grades

@@ -32,5 +32,5 @@ from (
 ) as spent
 group by grouping sets ((), start, team, intent) having count(*) > 0;
 
--- name: room_to_sort
+-- name: raise_work_mem
 select set_config('work_mem', '32MB', true);

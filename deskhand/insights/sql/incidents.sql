@@ -1,7 +1,7 @@
 -- name: tenants_to_examine
 select distinct tenant from questions where not is_examined and vector is not null;
 
--- name: take_turn
+-- name: try_lock
 select pg_try_advisory_xact_lock(hashtext('deskhand.incidents'), hashtext(%s));
 
 -- name: take_questions
@@ -21,13 +21,13 @@ order by asked_at desc limit %(limit)s;
 select thread_id, question, incident from incident_tickets
 where tenant = %s and asked_at >= %s order by incident;
 
--- name: raise
+-- name: create
 insert into incidents (tenant, number, raised_at, seen, usual)
 select %(tenant)s, coalesce(max(number), 0) + 1, %(now)s, %(seen)s, %(usual)s
 from incidents where tenant = %(tenant)s
 returning number;
 
--- name: join
+-- name: add_members
 insert into incident_tickets (tenant, thread_id, incident, question, asked_at, text, customer_id)
 select tenant, thread_id, %(incident)s, id, asked_at, text, customer_id
 from unnest(%(threads)s::text[], %(ids)s::text[]) with ordinality as given (thread_id, id, place)
@@ -35,7 +35,7 @@ join questions using (thread_id, id)
 where tenant = %(tenant)s order by place
 on conflict do nothing;
 
--- name: lively
+-- name: recently_active
 select tenant, number from incidents
 where closed_at is null and exists (
     select from incident_tickets as member
@@ -65,7 +65,7 @@ from unnest(%(customers)s::text[], %(times)s::timestamptz[]) as wrote (customer_
 ) as line
 order by line.time;
 
--- name: tie
+-- name: link_error
 update incidents set error_key = %(key)s, error_code = %(code)s
 where tenant = %(tenant)s and number = %(number)s and error_key is distinct from %(key)s;
 
@@ -102,13 +102,13 @@ where tenant = %(tenant)s and incident = %(number)s
     and (%(threads)s::text[] is null or thread_id = any(%(threads)s))
 order by status in ('answered', 'resolved'), reply is not null, place limit %(limit)s;
 
--- name: waits_elsewhere
+-- name: has_open_tickets_elsewhere
 select exists (
     select from incident_tickets join queue using (tenant, thread_id)
     where tenant = %(tenant)s and incident = %(number)s and status not in ('answered', 'resolved')
         and (team is null or team <> all(%(teams)s::text[])));
 
--- name: note_reply
+-- name: record_reply
 update incident_tickets set reply = %s where (tenant, incident, thread_id) = (%s, %s, %s);
 
 -- name: set_closed
