@@ -38,21 +38,21 @@ class Run:
 
 def stream(phases: Phases, seed: int) -> Run:
     """Nobody corrects an automatic label here, so the policy has only its own sample to go by."""
-    chance = random.Random(seed)
-    tickets = [each for phase in phases for each in chance.sample(phase, len(phase))]
-    evidence, policy, automatic = ReviewStats("classify", TOLERATED, lambda _: True), Policy(), []
+    rng = random.Random(seed)
+    tickets = [each for phase in phases for each in rng.sample(phase, len(phase))]
+    stats, policy, automatic = ReviewStats("classify", TOLERATED, lambda _: True), Policy(), []
     for place, ticket in enumerate(tickets):
         if place % LAG == 0:
-            policy = Policy(cleared={"classify": evidence.clearances(_basis)})
+            policy = Policy(cleared={"classify": stats.clearances(_fingerprint)})
         request = Request(text="", **ticket._asdict())
-        mode, _ = earned(policy, "classify", f"{seed}/{place}", [request], _basis)
+        mode, _ = earned(policy, "classify", f"{seed}/{place}", [request], _fingerprint)
         automatic.append(ticket.confident and mode == "automatic")
         if ticket.confident and mode == "review":
-            evidence.add(Observation(ticket.intent, ticket.confidence, ticket.is_wrong))
+            stats.add(Observation(ticket.intent, ticket.confidence, ticket.is_wrong))
     return Run(np.array(automatic), np.array([each.is_wrong for each in tickets]))
 
 
-def _basis(intent: str) -> str:
+def _fingerprint(intent: str) -> str:
     return "one model"
 
 

@@ -16,7 +16,7 @@ UNKNOWN_INTENTS = 20
 AFTER_THE_SHIFT = 1_500
 
 
-class Reading(NamedTuple):
+class Prediction(NamedTuple):
     intent: str
     confidence: float
     confident: bool
@@ -27,7 +27,7 @@ class Reading(NamedTuple):
         return self.intent != self.label
 
 
-Phases = list[list[Reading]]
+Phases = list[list[Prediction]]
 """Each is shuffled by itself, and they follow one another."""
 
 
@@ -38,16 +38,16 @@ def plain(folder: Path) -> Phases:
 def shifting(folder: Path) -> Phases:
     """The model never learns some intents. After the known ones' test tickets, those arrive."""
     learned, tests = _examples(folder / "train.csv"), _examples(folder / "test.csv")
-    chance = random.Random(0)
-    unknown = set(chance.sample(sorted({each.intent for each in learned}), UNKNOWN_INTENTS))
+    rng = random.Random(0)
+    unknown = set(rng.sample(sorted({each.intent for each in learned}), UNKNOWN_INTENTS))
     before = [each for each in tests if each.intent not in unknown]
-    after = chance.sample([e for e in (*tests, *learned) if e.intent in unknown], AFTER_THE_SHIFT)
+    after = rng.sample([e for e in (*tests, *learned) if e.intent in unknown], AFTER_THE_SHIFT)
     return _read([each for each in learned if each.intent not in unknown], [before, after])
 
 
 def cached(file: Path | None, read: Callable[[], Phases]) -> Phases:
     if file and file.exists():
-        return [[Reading(*each) for each in phase] for phase in json.loads(file.read_text())]
+        return [[Prediction(*each) for each in phase] for phase in json.loads(file.read_text())]
     phases = read()
     if file:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -63,8 +63,8 @@ def _examples(path: Path) -> list[Example]:
 def _read(learned: Sequence[Example], phases: Sequence[Sequence[Example]]) -> Phases:
     model, _ = train(learned, OnnxEncoder())
 
-    def reading(ticket: Example) -> Reading:
+    def prediction(ticket: Example) -> Prediction:
         main, *_ = requests_in(ticket.text, predict(model, ticket.text), model, ())
-        return Reading(main.intent, main.confidence, main.confident, ticket.intent)
+        return Prediction(main.intent, main.confidence, main.confident, ticket.intent)
 
-    return [list(map(reading, phase)) for phase in phases]
+    return [list(map(prediction, phase)) for phase in phases]

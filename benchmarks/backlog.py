@@ -23,7 +23,7 @@ from deskhand.handlers.intake.events import ticket_event
 _SMALL, _LARGE = 1_000, 100_000
 _HANDLED = "select count(*) from events where topic = 'actions.proposed' and tenant = %s"
 # With it a ticket takes 2 KB, so that a backlog held in memory could not go unnoticed.
-_BALLAST = tuple(Attachment(name=f"{n} {'x' * 250}.png") for n in range(6))
+_PADDING = tuple(Attachment(name=f"{n} {'x' * 250}.png") for n in range(6))
 
 
 def peak_megabytes(folder: Path, kafka: str, backlog: int) -> float:
@@ -52,7 +52,7 @@ def _publish(app: App, count: int) -> None:
     app.broker.ensure_topics()
     sender = Customer(id="C-101", verified=True)
     tickets = (
-        Ticket(id=f"B-{n}", text=f"Where is my order A-{n}?", customer=sender, attachments=_BALLAST)
+        Ticket(id=f"B-{n}", text=f"Where is my order A-{n}?", customer=sender, attachments=_PADDING)
         for n in range(count)
     )
     with app.broker.producer() as producer:

@@ -108,12 +108,12 @@ def references(folder: Path) -> Iterator[Case]:
 
 def quotes(data: Path) -> Iterator[Case]:
     """Up to three whole sentences in a row, with a greeting and an offer around them."""
-    chance = random.Random(0)
-    for text in chance.sample(list(docs(data / "cloud-docs").values()), QUOTES):
+    rng = random.Random(0)
+    for text in rng.sample(list(docs(data / "cloud-docs").values()), QUOTES):
         found = [each for each in SENTENCE.finditer(text) if each[0].strip()]
         starts = [at for at, each in enumerate(found) if re.match(r" *[A-Z].{40,}\.$", each[0])]
         if starts:
-            quoted = found[chance.choice(starts) :][:3]
+            quoted = found[rng.choice(starts) :][:3]
             body = text[quoted[0].start() : quoted[-1].end()].strip()
             yield Case(f"Hello,\n\n{body}\n\nLet me know if you need anything else.", [text])
 

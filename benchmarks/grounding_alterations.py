@@ -34,19 +34,19 @@ def values(text: str) -> list[re.Match[str]]:
     return list(VALUE.finditer(_NUMBERING.sub(lambda mark: " " * len(mark[0]), text)))
 
 
-def with_new_value(case: Case, chance: random.Random) -> str | None:
+def with_new_value(case: Case, rng: random.Random) -> str | None:
     if not (found := values(case.reply)):
         return None
-    old = chance.choice(found)
+    old = rng.choice(found)
     digits = [each.start() for each in re.finditer(r"[0-9]", old[0])]
     if not digits:
         return _spliced(case.reply, old, old[0].rstrip("/") + "-2")
-    at = chance.choice(digits)
-    digit = chance.choice([each for each in "123456789" if each != old[0][at]])
+    at = rng.choice(digits)
+    digit = rng.choice([each for each in "123456789" if each != old[0][at]])
     return _spliced(case.reply, old, old[0][:at] + digit + old[0][at + 1 :])
 
 
-def with_other_value(case: Case, chance: random.Random) -> str | None:
+def with_other_value(case: Case, rng: random.Random) -> str | None:
     """Puts in a value of the same shape that the evidence has for something else."""
 
     def shape(value: str) -> str:
@@ -59,10 +59,10 @@ def with_other_value(case: Case, chance: random.Random) -> str | None:
         for new in others
         if shape(new) == shape(old[0]) and new.strip("0/").lower() != old[0].strip("0/").lower()
     ]
-    return _spliced(case.reply, *chance.choice(swaps)) if swaps else None
+    return _spliced(case.reply, *rng.choice(swaps)) if swaps else None
 
 
-def with_negation(case: Case, chance: random.Random) -> str | None:
+def with_negation(case: Case, rng: random.Random) -> str | None:
     found = [
         verb
         for sentence in SENTENCE.finditer(case.reply)
@@ -71,7 +71,7 @@ def with_negation(case: Case, chance: random.Random) -> str | None:
     ]
     if not found:
         return None
-    verb = chance.choice(found)
+    verb = rng.choice(found)
     denied = "cannot" if verb["plain"] == "can" else f"{verb['plain']} not"
     return _spliced(case.reply, verb, verb["denied"] or denied)
 

@@ -31,7 +31,7 @@ from deskhand.streams.dry_run import DryRunResult
 
 
 @dataclass(frozen=True)
-class TrialEvents:
+class DryRunEvents:
     outcome: DryRunResult
 
     def find(self, keys: Collection[EventKey]) -> dict[EventKey, AnyEvent]:
@@ -43,29 +43,33 @@ def proposed(app: App, tickets: Path) -> Iterator[tuple[Reply, CheckContext]]:
     """Each answer and refusal as `decide` wrote it, with what `verify` checks it against."""
     results = list(try_tickets(app, ticket_events(tickets, ReadOptions(), app.clock)))
     for outcome in (each for each in results if isinstance(each, DryRunResult)):
-        check_loader = replace(app.check_loader, events=TrialEvents(outcome))
+        check_loader = replace(app.check_loader, events=DryRunEvents(outcome))
         for event in outcome.events:
             if isinstance(data := event.data, Proposal):
-                claim = ActionsToCheck(
+                to_check = ActionsToCheck(
                     Job(event, Conversation()), data.context, data.message, data.actions
                 )
                 for action in data.actions:
                     if isinstance(action, Reply) and action.purpose in ("answer", "refuse"):
-                        yield action, check_loader.settings([claim])[0]
+                        yield action, check_loader.settings([to_check])[0]
 
 
 def measure(name: str, app: App, tickets: Path) -> None:
-    replies = {reply.text: (reply, setting) for reply, setting in proposed(app, tickets)}
+    replies = {
+        reply.text: (reply, check_context) for reply, check_context in proposed(app, tickets)
+    }
     cases = [
-        Case(text, [each.text or each.values for each in setting.cited(reply.citations)])
-        for text, (reply, setting) in replies.items()
+        Case(text, [each.text or each.values for each in check_context.cited(reply.citations)])
+        for text, (reply, check_context) in replies.items()
     ]
     for title, is_reviewed in (("as a draft", False), ("as a person's edit", True)):
 
         def passes(case: Case, correct: Case, is_reviewed: bool = is_reviewed) -> bool:
-            reply, setting = replies[correct.reply]
+            reply, check_context = replies[correct.reply]
             changed = reply.model_copy(update={"text": case.reply})
-            passed = not run_checks(STANDARD, changed, replace(setting, is_reviewed=is_reviewed))
+            passed = not run_checks(
+                STANDARD, changed, replace(check_context, is_reviewed=is_reviewed)
+            )
             if passed != case.grounded:
                 lines = set(case.reply.splitlines()) - set(correct.reply.splitlines())
                 print(f"    wrongly {'passed' if passed else 'blocked'}: {lines or case.reply}")

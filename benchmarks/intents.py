@@ -17,7 +17,7 @@ from deskhand.ingestion.readers.examples import read_examples
 from deskhand.ingestion.readers.labelled import ExpectedLabels, Labelled
 from deskhand.ingestion.readers.options import ReadOptions
 
-_JOINTS = (". ", ". Also, ", " and ", "\n\n")
+_SEPARATORS = (". ", ". Also, ", " and ", "\n\n")
 _PAIRS, _BURIED, _TIMED = 500, 200, 300
 _STORY = (
     "I am writing from my sister's house in the mountains, where we are staying until spring. "
@@ -50,8 +50,8 @@ def ten_of_each(examples: Sequence[Example]) -> list[Example]:
     groups = defaultdict(list)
     for each in examples:
         groups[each.intent].append(each)
-    chance = random.Random(0)
-    return [each for group in groups.values() for each in chance.sample(group, 10)]
+    rng = random.Random(0)
+    return [each for group in groups.values() for each in rng.sample(group, 10)]
 
 
 def predicting_cost(model: TrainedIntentModel, texts: Sequence[str]) -> str:
@@ -71,12 +71,12 @@ def several_requests(model: IntentModel, tickets: Sequence[Labelled]) -> None:
         (main,) = model.predict([text])
         return [main.intent, *(each.intent for _, each in further_requests(model, text, main))]
 
-    chance = random.Random(0)
+    rng = random.Random(0)
     both: list[bool] = []
     while len(both) < _PAIRS:
-        (first, one), (second, other) = chance.sample(tickets, 2)
+        (first, one), (second, other) = rng.sample(tickets, 2)
         if one.intent != other.intent:
-            text = first.text.rstrip(".?! ") + chance.choice(_JOINTS) + second.text
+            text = first.text.rstrip(".?! ") + rng.choice(_SEPARATORS) + second.text
             both.append({one.intent, other.intent} <= set(intents_in(text)))
     split = (len(intents_in(ticket.text)) > 1 for ticket, _ in tickets)
     show_share("Single tickets in which a further request is found", mean_of(split))

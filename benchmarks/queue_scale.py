@@ -23,7 +23,6 @@ from deskhand.domain.topics import STAGES
 from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.auth.sign_in_links import sign_in_path
-from deskhand.helpdesk.services import Services
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.streams.embedded import EmbeddedRunner
 
@@ -83,7 +82,7 @@ def measure(app: App, folder: Path) -> None:
 
 
 def signed_in(app: App) -> TestClient:
-    client = TestClient(create_app(Services.of(app)))
+    client = TestClient(create_app(app))
     link = sign_in_path(app.database, Staff(name="ann", tenant="default", role="agent"))
     hidden = BeautifulSoup(client.get(link).text, "lxml").select("main [type=hidden]")
     client.post(link.partition("?")[0], data={str(e["name"]): str(e["value"]) for e in hidden})

@@ -25,7 +25,7 @@ from deskhand.cli.commands.init import create_workspace
 from deskhand.domain.tickets import Ticket
 
 _DRAIN = """
-from deskhand.cli.wiring import open_app
+from deskhand.app.bootstrap import open_app
 from deskhand.domain.topics import STAGES
 from deskhand.streams.embedded import EmbeddedRunner
 with open_app() as app:

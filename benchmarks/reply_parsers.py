@@ -50,8 +50,8 @@ def marks(read: Reader, lines: list[str]) -> tuple[bool, bool]:
     result = squeezed(read("\n".join(line[1:] for line in lines)))
     wanted = [squeezed(line[1:]) for line in lines if line.startswith("+")]
     others = [squeezed(line[1:]) for line in lines if line.startswith("-")]
-    telling = [each for each in others if sum(map(str.isalnum, each)) > 3]
-    return all(each in result for each in wanted), not any(each in result for each in telling)
+    distinctive = [each for each in others if sum(map(str.isalnum, each)) > 3]
+    return all(each in result for each in wanted), not any(each in result for each in distinctive)
 
 
 def main(paths: list[str]) -> None:

@@ -22,7 +22,7 @@ from deskhand.ingestion.readers.labelled import Labelled
 
 def measure(bench: Bench, name: str) -> None:
     tickets = bench.tickets(f"{name}/questions.jsonl", DOCS_TENANT)
-    index = bench.shelve(name, "cloud-docs")
+    index = bench.index_only(name, "cloud-docs")
     report = bench.evaluate(tickets)
     plain = baseline.answers(index.documents, tickets, bench.app.encoder)
     show_beside(f"{name}, with cloud-docs", {"Deskhand": report, baseline.TITLE: plain})

@@ -38,7 +38,7 @@ _BUSY = """
     select exists (select from events where pending and topic = any(%s))
         or (select count(*) from events where seq > %s and topic = 'actions.proposed') < %s
 """
-_SET_ASIDE = "select body #>> '{data,reason}' from events where topic = 'dead-letters' limit 1"
+_DEAD_LETTER = "select body #>> '{data,reason}' from events where topic = 'dead-letters' limit 1"
 _QUEUES = ["tickets", "intents", "contexts", "actions.proposed", "actions.verified"]
 _NUMBERS = count()
 
@@ -61,8 +61,8 @@ class Worker:
         while self.query(_BUSY, _QUEUES, position, len(tickets)) == [(True,)]:
             if self.process.poll() is not None:
                 raise SystemExit("The worker has stopped.")
-            if letters := self.query(_SET_ASIDE):
-                raise SystemExit(f"A ticket was set aside: {letters[0][0]}")
+            if letters := self.query(_DEAD_LETTER):
+                raise SystemExit(f"A ticket became a dead letter: {letters[0][0]}")
             time.sleep(max(_POLL_SECONDS, (time.perf_counter() - start) / 100))
         return time.perf_counter() - start
 
@@ -113,9 +113,9 @@ class Rig:
             process = subprocess.Popen([DESKHAND, "run"], env=variables(app), stderr=log)
             stack.callback(process.wait)
             stack.callback(process.terminate)
-            while "Running" not in (said := Path(log.name).read_text()):
+            while "Running" not in (log_text := Path(log.name).read_text()):
                 if process.poll() is not None:
-                    raise SystemExit(said)
+                    raise SystemExit(log_text)
                 time.sleep(_POLL_SECONDS)
             started = time.perf_counter() - start
             send = stack.enter_context(app.broker.producer()).send if app.broker else None

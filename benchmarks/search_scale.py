@@ -31,7 +31,7 @@ def repeated(documents: Sequence[IndexedDocument], passages: int) -> list[Indexe
 
 def main() -> None:
     with open_bench(arguments(__doc__).parse_args()) as bench:
-        source = bench.shelve("cloud-docs").documents
+        source = bench.index_only("cloud-docs").documents
         asked = [ticket.text for ticket, _ in bench.tickets("techqa/questions.jsonl", "docs")]
     encoder = OnnxEncoder()
     encoder.encode(["loads the model"])

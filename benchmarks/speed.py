@@ -13,16 +13,16 @@ from pathlib import Path
 import peers
 from rig import LONG, SHORT, Rig, open_rig
 from speed_kafka import against_embedded
-from speed_scale import indexing, long_life, tenfold
+from speed_scale import indexing, memory_over_time, tenfold
 
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.payloads import Context
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.ingestion.readers.labelled import Labelled
 
-_KEPT = Path(__file__).parents[1] / ".deskhand" / "speed"
+_DEFAULT_WORKSPACE = Path(__file__).parents[1] / ".deskhand" / "speed"
 # Reranking fifty takes seconds a question, so it gets one question in this many.
-_THINNING = 8
+_SAMPLE_EVERY = 8
 
 
 def against_peers(rig: Rig) -> None:
@@ -36,7 +36,7 @@ def against_peers(rig: Rig) -> None:
     vectors = peers.embedded(docs, rig.folder)
     for title, build, step in (
         ("Haystack's hybrid pipeline", peers.haystack_hybrid, 1),
-        ("Reranking fifty", peers.rerank_fifty, _THINNING),
+        ("Reranking fifty", peers.rerank_fifty, _SAMPLE_EVERY),
     ):
         peer, sample = build(docs, vectors), asked[::step]
         peer("loads the models")
@@ -87,7 +87,7 @@ PARTS: dict[str, Callable[[Rig], None]] = {
     "kafka": against_embedded,
     "scale": tenfold,
     "indexing": indexing,
-    "memory": long_life,
+    "memory": memory_over_time,
 }
 
 
@@ -95,7 +95,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of public sets")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
-    parser.add_argument("--workspace", type=Path, default=_KEPT, help="kept between runs")
+    parser.add_argument(
+        "--workspace", type=Path, default=_DEFAULT_WORKSPACE, help="kept between runs"
+    )
     given = parser.parse_args()
     if unknown := set(given.parts) - PARTS.keys():
         parser.error(f"no such part: {', '.join(sorted(unknown))}")

@@ -72,9 +72,9 @@ def _send_at_random(
     worker: Worker, tickets: Sequence[Ticket], rate: float, due: dict[str, float]
 ) -> None:
     """Poisson arrivals. A slow send does not put off the next, which would hide a delay."""
-    chance, moment, ready = random.Random(0), time.perf_counter(), list[Ticket]()
+    rng, moment, ready = random.Random(0), time.perf_counter(), list[Ticket]()
     for ticket in tickets:
-        due[ticket.id] = moment = moment + chance.expovariate(rate)
+        due[ticket.id] = moment = moment + rng.expovariate(rate)
         if moment > time.perf_counter():
             worker.send(worker.events_for(ready))
             ready = []

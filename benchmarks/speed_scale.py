@@ -117,20 +117,16 @@ def indexing(rig: Rig) -> None:
     with rig.copy() as app:
         app.encoder.encode(["loads the model"])
         start = time.perf_counter()
-        add_docs(
-            app, [rig.data / "techqa/docs.jsonl"], ReadOptions(tenant="new"), "public", prune=False
-        )
-        whole, documents = (
-            time.perf_counter() - start,
-            app.resources.indexes.current("new").index.documents,
-        )
+        add_docs(app, [rig.data / "techqa/docs.jsonl"], ReadOptions(tenant="new"), "public")
+        whole = time.perf_counter() - start
+        documents = app.resources.indexes.current("new").index.documents
         start = time.perf_counter()
         app.encoder.encode_many([view.text for each in documents for view in each.views])
         share = (time.perf_counter() - start) / whole
     print(f"Indexing TechQA: {len(documents) / whole:.0f} docs/s, {share:.0%} of the encoder's.")
 
 
-def long_life(rig: Rig) -> None:
+def memory_over_time(rig: Rig) -> None:
     """One ticket in fifty is long. Of the short ones, one in ten is searched for in the docs."""
     step, readings = _LIFE // _READINGS, []
     with _with_templates(rig) as own, own.copy() as app, own.worker(app) as worker:

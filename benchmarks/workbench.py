@@ -26,7 +26,7 @@ from deskhand.ingestion.readers.options import ReadOptions
 
 DOCS_TENANT = "docs"
 
-_KEPT = Path(__file__).parents[1] / ".deskhand" / "bench"
+_DEFAULT_WORKSPACE = Path(__file__).parents[1] / ".deskhand" / "bench"
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,10 @@ class Bench:
     def evaluate(self, tickets: list[Labelled]) -> EvaluationReport:
         return evaluate_tickets(self.app, tickets, Problems())
 
-    def shelve(self, *corpora: str) -> DocIndex:
+    def index_only(self, *corpora: str) -> DocIndex:
         """Leaves just these corpora indexed. What an earlier run embedded is not embedded again."""
-        files, document_store = (
-            [self.file(f"{name}/docs.jsonl") for name in corpora],
-            self.app.stores.document_store,
-        )
+        files = [self.file(f"{name}/docs.jsonl") for name in corpora]
+        document_store = self.app.stores.document_store
         add_docs(self.app, files, ReadOptions(tenant=DOCS_TENANT), "public", prune=True)
         names = DocOrigins(document_store, DOCS_TENANT, self.app.environment.workspace)
         origins, stored = set(map(names.name, files)), document_store.stored(DOCS_TENANT)
@@ -63,7 +61,9 @@ class Bench:
 def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder of public sets")
-    parser.add_argument("--workspace", type=Path, default=_KEPT, help="kept between runs")
+    parser.add_argument(
+        "--workspace", type=Path, default=_DEFAULT_WORKSPACE, help="kept between runs"
+    )
     return parser
 
 

@@ -1,4 +1,4 @@
-"""Puts the routes together."""
+"""Builds the FastAPI application from the routers."""
 
 from importlib.metadata import version
 from pathlib import Path
@@ -6,15 +6,16 @@ from pathlib import Path
 from fastapi import APIRouter, FastAPI
 from fastapi.staticfiles import StaticFiles
 
+from deskhand.app.bootstrap import App
 from deskhand.helpdesk import api
 from deskhand.helpdesk.api import webhooks
+from deskhand.helpdesk.dependencies import use_app
 from deskhand.helpdesk.errors import handle_errors
 from deskhand.helpdesk.middleware import RequestMiddleware
 from deskhand.helpdesk.pages import (
     account,
     audit,
     automation,
-    cases,
     failures,
     gaps,
     incidents,
@@ -25,7 +26,6 @@ from deskhand.helpdesk.pages import (
     ticket,
     try_ticket,
 )
-from deskhand.helpdesk.services import Services
 
 _ROUTERS: list[APIRouter] = [
     sign_in.router,
@@ -37,7 +37,6 @@ _ROUTERS: list[APIRouter] = [
     webhooks.router,
     queue.router,
     ticket.router,
-    cases.router,
     try_ticket.router,
     failures.router,
     insights.router,
@@ -46,9 +45,9 @@ _ROUTERS: list[APIRouter] = [
 ]
 
 
-def create_app(services: Services) -> FastAPI:
-    # The interactive docs would load scripts from another site.
-    app = FastAPI(
+def create_app(app: App) -> FastAPI:
+    # The interactive docs are off, because they would load scripts from another site.
+    site = FastAPI(
         title="Deskhand",
         version=version("deskhand"),
         openapi_url="/api/v1/openapi.json",
@@ -56,10 +55,10 @@ def create_app(services: Services) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
     )
-    app.state.services = services
-    app.add_middleware(RequestMiddleware)
-    handle_errors(app)
+    use_app(site, app)
+    site.add_middleware(RequestMiddleware)
+    handle_errors(site)
     for router in _ROUTERS:
-        app.include_router(router)
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    return app
+        site.include_router(router)
+    site.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    return site

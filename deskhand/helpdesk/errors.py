@@ -1,4 +1,4 @@
-"""What a failed request is told: a page for a person, and JSON for a program."""
+"""Error responses: an HTML page for a browser, and JSON for the API."""
 
 import logging
 from collections.abc import Mapping
@@ -13,19 +13,19 @@ from starlette.exceptions import HTTPException
 
 from deskhand.domain.base import storable
 from deskhand.domain.errors import DeskhandError, InputError, UnavailableError, describe
-from deskhand.helpdesk.auth.access import recognise
+from deskhand.helpdesk.auth.access import load_session
 from deskhand.helpdesk.rendering import page
 from deskhand.helpdesk.security_headers import headers_for
 from deskhand.streams.pipeline import reason_for
 
 log = logging.getLogger(__name__)
 
-_FOR_PROGRAMS = ("/api/", "/hooks/")
+_API_PREFIXES = ("/api/", "/hooks/")
 _HEADINGS = {
     403: "You cannot do that",
     404: "Not found",
     413: "That is too large",
-    422: "That cannot be used",
+    422: "Invalid input",
     500: "Something went wrong",
     503: "Deskhand is unavailable",
 }
@@ -41,8 +41,8 @@ def handle_errors(app: FastAPI) -> None:
         app.add_exception_handler(kind, _respond)
 
 
-def is_for_programs(path: str) -> bool:
-    return path.startswith(_FOR_PROGRAMS)
+def is_api_path(path: str) -> bool:
+    return path.startswith(_API_PREFIXES)
 
 
 def error_response(
@@ -51,7 +51,7 @@ def error_response(
     path, message = request.scope["path"], storable(message)
     if status < 400:
         response = Response(status_code=status)
-    elif is_for_programs(path):
+    elif is_api_path(path):
         response = JSONResponse({"error": message}, status)
     else:
         response = _error_page(request, status, message)
@@ -67,7 +67,7 @@ def _respond(request: Request, error: Exception) -> Response:
                 detail = _EXPLANATIONS.get(status, detail)
             return error_response(request, status, detail, error.headers)
         case RequestValidationError():
-            return error_response(request, 422, _faults(error))
+            return error_response(request, 422, _validation_message(error))
         case ValidationError():
             return error_response(request, 422, describe(error))
         case InputError():
@@ -79,23 +79,23 @@ def _respond(request: Request, error: Exception) -> Response:
             return error_response(request, 503, message, {"Retry-After": "5"})
     cause = str(error) if isinstance(error, DeskhandError) else reason_for(error)
     log.error("%s %s failed: %s", request.method, request.scope["path"], cause)
-    return error_response(request, 500, "This is a fault in Deskhand. Its log says where.")
+    return error_response(request, 500, "This is a bug in Deskhand. See its log.")
 
 
 def _error_page(request: Request, status: int, message: str) -> Response:
     values = {"heading": _HEADINGS.get(status, HTTPStatus(status).phrase), "message": message}
     if status < 500:
         with suppress(UnavailableError):
-            recognise(request)
+            load_session(request)
             return page(request, "error.html", status, code=status, **values)
     # Without the navigation, the page needs no database.
     request.state.staff = None
     return page(request, "error.html", status, code=status, **values)
 
 
-def _faults(error: RequestValidationError) -> str:
+def _validation_message(error: RequestValidationError) -> str:
     """Names each field at fault, and leaves out the values, which may be personal."""
-    faults = []
+    messages = []
     for fault in error.errors()[:5]:
         place = ".".join(str(part)[:60] for part in fault["loc"][1:])
         message = fault["msg"].removeprefix("Value error, ")
@@ -103,5 +103,5 @@ def _faults(error: RequestValidationError) -> str:
             return f"the body is not valid JSON: {fault['ctx']['error']}, at character {place}"
         if fault["type"] == "extra_forbidden":
             message = "not a known field; check the spelling"
-        faults.append(f"{place or 'body'}: {message}")
-    return "; ".join(faults)
+        messages.append(f"{place or 'body'}: {message}")
+    return "; ".join(messages)

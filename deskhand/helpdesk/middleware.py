@@ -1,4 +1,4 @@
-"""What every request passes before a route sees it, and every response on its way out."""
+"""Limits and sanitises each request's body, and adds security headers to each response."""
 
 import re
 
@@ -8,7 +8,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from deskhand.helpdesk.errors import error_response, is_for_programs
+from deskhand.helpdesk.errors import error_response, is_api_path
 from deskhand.helpdesk.security_headers import headers_for
 
 MAX_BODY_BYTES = 2_000_000
@@ -28,7 +28,7 @@ class RequestMiddleware:
         scope["query_string"] = _without_nul(scope["query_string"])
         request = Request(scope, receive)
         try:
-            body = _checked(request, await _read_body(request))
+            body = _validated_body(request, await _read_body(request))
         except ClientDisconnect:
             return None
         except HTTPException as refusal:
@@ -53,21 +53,21 @@ async def _read_body(request: Request) -> bytes:
     return bytes(body)
 
 
-def _checked(request: Request, body: bytes) -> bytes:
+def _validated_body(request: Request, body: bytes) -> bytes:
     path = request.scope["path"]
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if body and path.startswith("/api/") and kind != "application/json":
         raise HTTPException(415, "Send JSON, with the header Content-Type: application/json.")
-    if is_for_programs(path):
+    if is_api_path(path):
         return body
-    # A multipart form could name a charset that decodes to lone surrogates. This kind cannot.
+    # Multipart forms are refused, because their charset could decode to lone surrogates.
     if body and kind != _FORM:
         raise HTTPException(415, f"A form must be sent as {_FORM}.")
     return _without_nul(body)
 
 
 def _without_nul(encoded: bytes) -> bytes:
-    """Postgres cannot hold one. It becomes U+FFFD, as any other invalid byte does."""
+    """Postgres cannot store a NUL, so it becomes U+FFFD like any other invalid byte."""
     return _NUL.sub(b"%EF%BF%BD", encoded)
 
 

@@ -7,9 +7,8 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from deskhand.helpdesk.services import Services, services_of
+from deskhand.helpdesk.dependencies import current_app
 from deskhand.helpdesk.views import formatting
-from deskhand.store.controls import PostgresControls
 
 _NOTICE_COOKIE = "deskhand_notice"
 _NOTICE_LENGTH = 300
@@ -25,34 +24,29 @@ _templates.filters |= formatting.FILTERS
 
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> Response:
-    services, staff = services_of(request), getattr(request.state, "staff", None)
+    app, staff = current_app(request), getattr(request.state, "staff", None)
     notice = unquote(request.cookies.get(_NOTICE_COOKIE, ""))
-    # A part of a page that refreshes itself has nowhere to show it.
-    is_whole = "hx-request" not in request.headers
-    frame = {
+    restore = staff and app.stores.controls.last_restore()
+    common = {
         "request": request,
         "staff": staff,
         "csrf": getattr(request.state, "csrf", ""),
         "notice": notice,
-        "now": services.clock(),
-        "is_restoring": bool(staff and _is_restoring(services)),
-        "paused": bool(staff and PostgresControls(services.database).is_paused(staff.tenant)),
+        "now": app.clock(),
+        "is_restoring": bool(restore and restore.finished_at is None),
+        "paused": bool(staff and app.stores.controls.is_paused(staff.tenant)),
     }
-    response = HTMLResponse(_templates.get_template(template).render(frame | values), status)
-    if notice and is_whole:
+    response = HTMLResponse(_templates.get_template(template).render(common | values), status)
+    # An htmx fragment has nowhere to show the notice, so it is kept for the next full page.
+    if notice and "hx-request" not in request.headers:
         response.delete_cookie(_NOTICE_COOKIE)
     return response
 
 
 def redirect(path: str, notice: str = "") -> Response:
-    """After a form. The notice is shown once, at the top of the next page."""
+    """Redirects after a form post. The notice is shown once, at the top of the next page."""
     response = RedirectResponse(path, 303)
     if notice:
         value = quote(notice[:_NOTICE_LENGTH], safe="")
         response.set_cookie(_NOTICE_COOKIE, value, max_age=30, httponly=True, samesite="strict")
     return response
-
-
-def _is_restoring(services: Services) -> bool:
-    restore = PostgresControls(services.database).last_restore()
-    return restore is not None and restore.finished_at is None

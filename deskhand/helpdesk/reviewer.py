@@ -1,4 +1,4 @@
-"""Gives one person's reviews, within their rights."""
+"""Submits a staff member's reviews, on the tickets that they may open."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,24 +6,24 @@ from typing import Any
 
 from fastapi import HTTPException
 
+from deskhand.app.bootstrap import App
 from deskhand.domain.base import digest
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.reviews import Decision, Review, ReviewOutcome
 from deskhand.domain.staff import Staff
-from deskhand.helpdesk.services import Services
 
-LABELS = ("classify", "route")
+_LABELS = ("classify", "route")
 
 
 @dataclass(frozen=True)
 class Reviewer:
-    desk: Services
+    app: App
     staff: Staff
     form: str = ""
-    """Names the form as it was filled in, so that submitting it twice counts once."""
+    """Identifies the form as it was filled in, so that submitting it twice counts once."""
 
     def find(self, thread_id: str) -> Conversation | None:
-        found = self.desk.event_store.conversation(self.staff.tenant, thread_id)
+        found = self.app.stores.event_store.conversation(self.staff.tenant, thread_id)
         return found if found and self.staff.may_open(found.team) else None
 
     def open(self, thread_id: str) -> Conversation:
@@ -33,7 +33,7 @@ class Reviewer:
             404, "There is no such ticket, or it is with a team that you are not in."
         )
 
-    def give(self, thread_id: str, decision: Decision, **fields: Any) -> ReviewOutcome:
+    def submit(self, thread_id: str, decision: Decision, **fields: Any) -> ReviewOutcome:
         review = Review(
             tenant=self.staff.tenant,
             ticket_id=thread_id,
@@ -43,12 +43,12 @@ class Reviewer:
             **fields,
         )
         # An approval carries text only while there is a draft for it to differ from.
-        said = review.model_dump(exclude={"text"} if decision == "approve" else None)
-        return self.desk.publisher.review(review, digest(self.form, said) if self.form else None)
+        content = review.model_dump(exclude={"text"} if decision == "approve" else None)
+        return self.app.publisher.review(review, digest(self.form, content) if self.form else None)
 
     def confirm(self, thread_id: str, action_ids: Iterable[str]) -> int:
-        """Approves those that are a waiting classify or route action, and says how many were."""
+        """Approves the waiting classify and route actions among these, and returns how many."""
         conversation = self.find(thread_id)
         drafts = conversation.drafts if conversation else {}
-        waiting = [id for id in action_ids if id in drafts and drafts[id].action.type in LABELS]
-        return sum(self.give(thread_id, "approve", action_id=id).accepted for id in waiting)
+        waiting = [id for id in action_ids if id in drafts and drafts[id].action.type in _LABELS]
+        return sum(self.submit(thread_id, "approve", action_id=id).accepted for id in waiting)

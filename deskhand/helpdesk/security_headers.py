@@ -1,4 +1,4 @@
-"""What every response tells the browser to forbid."""
+"""The security headers that every response carries."""
 
 _POLICY = (
     "default-src 'none'",

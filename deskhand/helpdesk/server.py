@@ -10,12 +10,12 @@ from fastapi import FastAPI
 
 from deskhand.domain.errors import InputError
 
-_FINISH_SECONDS = 5
+_SHUTDOWN_SECONDS = 5
 
 
 @contextmanager
 def serving(app: FastAPI, host: str, port: int) -> Iterator[str]:
-    """Gives its address. Port 0 takes any that is free."""
+    """Yields the server's URL. Port 0 picks a free port."""
     # An access log would hold sign-in links and what people search for.
     config = uvicorn.Config(
         app,
@@ -24,7 +24,7 @@ def serving(app: FastAPI, host: str, port: int) -> Iterator[str]:
         access_log=False,
         server_header=False,
         lifespan="off",
-        timeout_graceful_shutdown=_FINISH_SECONDS,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     server = uvicorn.Server(config)
     with _listen(host, port) as listener:
@@ -34,7 +34,7 @@ def serving(app: FastAPI, host: str, port: int) -> Iterator[str]:
             yield f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         finally:
             server.should_exit = True
-            thread.join(2 * _FINISH_SECONDS)
+            thread.join(2 * _SHUTDOWN_SECONDS)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -19,14 +19,16 @@ def test_it_names_what_fails_or_waits_and_what_to_do(desk):
         desk.configure(f'[connections.out]\ntype = "webhook"\nsecret_env = "HOOK"\nurl = "{url}"')
         desk.configure('[connections.other]\ntype = "webhook"\nsecret_env = "UNSET_HOOK"')
 
-        said = desk.command("doctor", expect=1).stdout
+        printed = desk.command("doctor", expect=1).stdout
 
-    assert "ok       models: the encoder" in said
-    assert "warning  database: 1 event for interpret, waiting up to 10 min. Start a worker" in said
-    assert "no docs to answer from" in said
-    assert "failed   out: it cannot be reached" in said
-    assert "UNSET_HOOK is not set" in said
-    assert said.endswith("2 checks failed.\n")
+    assert "ok       models: the encoder" in printed
+    assert (
+        "warning  database: 1 event for interpret, waiting up to 10 min. Start a worker" in printed
+    )
+    assert "no docs to answer from" in printed
+    assert "failed   out: it cannot be reached" in printed
+    assert "UNSET_HOOK is not set" in printed
+    assert printed.endswith("2 checks failed.\n")
 
 
 @pytest.mark.kafka
@@ -34,7 +36,7 @@ def test_it_shows_the_lag_on_kafka(desk, kafka):
     with closing(Cluster(kafka, desk)):
         desk.command("publish", desk.write("tickets.jsonl", '{"text": "One"}\n{"text": "Two"}\n'))
 
-        said = desk.command("doctor").stdout
+        printed = desk.command("doctor").stdout
 
-    assert "warning  kafka: interpret has 0 workers, and 2 messages to read. Start" in said
-    assert "ok       kafka: assemble has 0 workers, and 0 messages to read" in said
+    assert "warning  kafka: interpret has 0 workers, and 2 messages to read. Start" in printed
+    assert "ok       kafka: assemble has 0 workers, and 0 messages to read" in printed

@@ -78,7 +78,7 @@ def test_a_bad_ticket_is_refused_with_its_cause_and_without_its_text(desk):
         (b'{"text": "\xff"}', "pars"),
     ]:
         answer = client.post(TICKETS, content=body)
-        assert answer.status_code in (400, 422)
+        assert answer.status_code == (400 if cause == "pars" else 422)
         assert cause in answer.json()["error"]
         assert "private" not in answer.text
     assert client.post(TICKETS, content='{"id": "\\u0000a", "text": "\\ud800b"}').status_code == 202
@@ -119,7 +119,7 @@ def test_an_edit_that_is_wrong_or_misspelt_sends_nothing(shop):
 
 
 @pytest.mark.parametrize(("audience", "is_shown"), [("internal", True), ("team:orders", False)])
-def test_a_brief_names_no_doc_that_is_kept_to_a_team(shop, audience, is_shown):
+def test_a_brief_names_no_doc_that_is_restricted_to_a_team(shop, audience, is_shown):
     text = (shop.folder / "docs/claims-review.md").read_text().split("---")[2]
     shop.add_doc("claims-review", text, title="Reviewing claims", audience=[audience])
     shop.send("The machine from order A-1033 arrived smashed.", customer=verified("C-109"))

@@ -5,7 +5,7 @@ from html import unescape
 
 import pytest
 
-from deskhand.helpdesk.views.csv_exports import as_text
+from deskhand.helpdesk.views.csv_exports import escape_cell
 from deskhand.store.auth.audit import Audit
 from tests.support.desk import CHARGED_TWICE, verified
 from tests.support.http_client import run_sql, signed_in
@@ -79,4 +79,4 @@ def test_an_export_holds_no_formula(desk):
     ],
 )
 def test_no_way_of_splitting_a_row_starts_a_cell_with_a_formula(cell, written):
-    assert as_text(cell) == written
+    assert escape_cell(cell) == written

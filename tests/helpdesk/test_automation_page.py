@@ -45,10 +45,10 @@ def test_an_admin_forces_a_mode_and_lifts_it_on_the_record(desk):
     desk.add_doc("returns", "# Returns\n\nYou can return an item within 30 days of delivery.")
 
     forced = admin.submit("/automation/force?kind=reply", type="reply", choice="automatic")
-    assert "Forced by an admin." in said(forced, ".standings")
+    assert "Forced by an admin." in said(forced, ".statuses")
     assert ask(desk, "forced")["mode"] == "automatic"
 
-    form = soup_of(forced).select_one(".forcing")
+    form = soup_of(forced).select_one(".forced-mode")
     admin.post(form["action"], data=fields_of(form) | {"choice": form.button["value"]})
 
     assert ask(desk, "lifted")["mode"] == "review"

@@ -10,7 +10,6 @@ from playwright.sync_api import expect, sync_playwright
 from deskhand.domain.tickets import Attachment
 from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.server import serving
-from deskhand.helpdesk.services import Services
 from tests.support.desk import CHARGED_TWICE, eventually, verified
 from tests.support.http_client import sign_in_link
 
@@ -38,7 +37,7 @@ def visit(chromium, shop):
     """Signs a person in, in a browser of their own. A script's error fails the test."""
     errors = []
     with ExitStack() as stack:
-        address = stack.enter_context(serving(create_app(Services.of(shop.app)), "127.0.0.1", 0))
+        address = stack.enter_context(serving(create_app(shop.app), "127.0.0.1", 0))
 
         def sign_in(name, role="agent", width=1366):
             size = {"width": width, "height": 800}
@@ -95,7 +94,7 @@ def test_a_ticket_arrives_and_is_edited_and_delivered_by_keyboard_alone(shop, vi
     press(page, "j", "Enter")
     expect(page.get_by_role("heading", name="Draft reply")).to_be_visible()
     press(page, "s")
-    expect(page.locator(".evidence .lit").filter(has_text="TX-88124").first).to_be_visible()
+    expect(page.locator(".evidence .highlighted").filter(has_text="TX-88124").first).to_be_visible()
     press(page, "e", "Control+Home", *["Delete"] * len("Hello"), *"Dear", "Control+Enter")
 
     expect(page.get_by_role("status")).to_have_text("Approved T.")

@@ -8,7 +8,6 @@ from deskhand.domain.tickets import Ticket
 from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.middleware import MAX_BODY_BYTES
 from deskhand.helpdesk.server import serving
-from deskhand.helpdesk.services import Services
 from deskhand.store.database import Database
 from tests.support.http_client import signed_in, visitor
 
@@ -26,7 +25,7 @@ def raising(error):
         (raising(InputError("the <b>day</b> is wrong")), 422, "day"),
         (lambda: Ticket(id="T-1"), 422, "ticket is empty"),
         (raising(UnavailableError("Postgres at private-host is down")), 503, "Try again"),
-        (raising(KeyError("private-words")), 500, "fault in Deskhand"),
+        (raising(KeyError("private-words")), 500, "bug in Deskhand"),
     ],
 )
 def test_a_failure_is_a_page_for_people_and_json_for_programs(desk, caplog, route, status, says):
@@ -83,7 +82,7 @@ def test_a_large_body_is_refused_without_waiting_for_its_end(desk):
         b"Content-Length: 9000000000\r\n\r\n",
         b"Transfer-Encoding: chunked\r\n\r\n" + chunk,
     ]
-    with serving(create_app(Services.of(desk.app)), "127.0.0.1", 0) as address:
+    with serving(create_app(desk.app), "127.0.0.1", 0) as address:
         for rest in unfinished:
             with socket.create_connection(("127.0.0.1", urlsplit(address).port), 30) as link:
                 link.sendall(b"POST /api/v1/tickets HTTP/1.1\r\nHost: here\r\n" + rest)

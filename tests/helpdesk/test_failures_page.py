@@ -14,7 +14,7 @@ def first_form(admin):
     return fields_of(soup_of(admin.get("/failures")).select_one("main form"))
 
 
-def test_an_unreadable_message_is_mended_within_its_own_tenant(desk):
+def test_an_unreadable_message_is_fixed_within_its_own_tenant(desk):
     message = KafkaMessage(TICKETS, 0, 0, 0, b'{"tenant": "acme", "id": "T", "txet": "private"}')
     StageConsumer(desk.app.processor(), desk.app.ingestor).consume("interpret", [message])
     admin = signed_in(desk, "admin", "boss", tenant="acme")
@@ -31,7 +31,7 @@ def test_an_unreadable_message_is_mended_within_its_own_tenant(desk):
     assert listed(admin.get("/")) == ["T"]
 
 
-def test_a_ticket_that_crashed_a_stage_is_drafted_once_the_stage_is_mended(shop):
+def test_a_ticket_that_crashed_a_stage_is_drafted_once_the_stage_is_fixed(shop):
     stages, admin = shop.app.processor().pipeline.stages, signed_in(shop, "admin")
     decide, stages["decide"] = stages["decide"], lambda *_: 1 / 0
     shop.send(CHARGED_TWICE, id="T", customer=verified("C-101"))

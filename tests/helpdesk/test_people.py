@@ -136,9 +136,9 @@ def test_a_token_stops_working_when_its_maker_is_no_longer_an_admin(desk):
     tokens.revoke("default", "reused", "cy")
     secrets["reused"] = tokens.add("default", "reused", [TokenScope.LIST], "cy")
 
-    said = desk.command("users", "change", "ann", "--disable").stderr
+    printed = desk.command("users", "change", "ann", "--disable").stderr
     accounts.change("default", "bob", "cy", role="viewer")
     accounts.change("default", "cy", "cy", teams=[])
 
-    assert "Revoked the tokens that ann made: ann's." in said
+    assert "Revoked the tokens that ann made: ann's." in printed
     assert [name for name, secret in secrets.items() if tokens.use(secret)] == ["cy", "reused"]

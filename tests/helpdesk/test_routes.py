@@ -16,7 +16,6 @@ from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TICKETS
 from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.auth.access import csrf_token
-from deskhand.helpdesk.services import Services
 from deskhand.store.auth.accounts import Accounts
 from deskhand.store.auth.tokens import Tokens, TokenScope
 from deskhand.streams.kafka.consumer import StageConsumer
@@ -85,13 +84,13 @@ def add_the_rest(desk):
     Accounts(app.database).add(pat.model_copy(update={"name": SECRET}), SECRET)
     for name in ("spare", SECRET):
         Tokens(app.database).add("default", name, [TokenScope.LIST], SECRET)
-    Services.of(app).policy_service.tolerate("default", SECRET, 0.05)
+    app.policy_service.tolerate("default", SECRET, 0.05)
     call = f"'default', 'call', 'action', 'T-0', 'C-0', '{SECRET}', 'in_doubt', '2020-01-01'"
     run_sql(desk, f"insert into calls values ({call})")
 
 
-def declared():
-    for route in iter_route_contexts(create_app(None).routes):
+def declared(desk):
+    for route in iter_route_contexts(create_app(desk.app).routes):
         for method in (route.methods or {"GET"}) - {"HEAD"}:
             yield f"{method} {route.path}", getattr(route, "dependant", None)
 
@@ -167,8 +166,8 @@ def verdict(response):
     return 401 if is_sent_away and not is_signing_out else response.status_code
 
 
-def test_every_route_is_in_the_table():
-    assert sorted(route for route, _ in declared()) == sorted([*ROUTES, *SIGNED])
+def test_every_route_is_in_the_table(desk):
+    assert sorted(route for route, _ in declared(desk)) == sorted([*ROUTES, *SIGNED])
 
 
 def test_whoever_lacks_the_right_is_refused_and_changes_nothing(desk):
@@ -263,7 +262,7 @@ def test_an_agent_of_another_team_sees_and_changes_no_ticket(desk):
 def test_no_odd_value_of_any_parameter_is_a_crash(desk):
     admin, token = person(desk, "admin"), with_token(desk, *TokenScope)
     nobody = Caller(desk, visitor(desk, raise_server_exceptions=False))
-    dependants, crashes = dict(declared()), []
+    dependants, crashes = dict(declared(desk)), []
 
     for route in filter(dependants.get, ROUTES):
         ask = admin if route in PAGES else token if route in GUARDED else nobody

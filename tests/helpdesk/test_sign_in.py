@@ -7,7 +7,6 @@ import pytest
 
 from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.server import serving
-from deskhand.helpdesk.services import Services
 from deskhand.store.auth.accounts import Accounts
 from deskhand.store.auth.login_throttle import LoginThrottle, TooManyAttemptsError
 from deskhand.store.auth.sessions import Sessions
@@ -231,7 +230,7 @@ def test_behind_a_tls_proxy_cookies_are_secure_and_the_trail_has_the_real_addres
     proxied = {"host": "help.example", "x-forwarded-proto": "https", "x-forwarded-for": "192.0.2.7"}
     link = sign_in_link(desk, "admin")
     with (
-        serving(create_app(Services.of(desk.app)), "127.0.0.1", 0) as address,
+        serving(create_app(desk.app), "127.0.0.1", 0) as address,
         httpx2.Client(base_url=address, headers=proxied, trust_env=False) as proxy,
     ):
         form = proxy.get(link)

@@ -57,7 +57,7 @@ def test_a_skipped_ticket_stays_skipped_until_the_queue_is_opened(shop):
     assert {first, third} <= set(listed(queue))
 
 
-def test_handing_back_replaces_a_waiting_promise_of_a_person(shop):
+def test_handing_back_replaces_a_waiting_escalation_notice(shop):
     shop.send(DAMAGED, id="T", customer=verified("C-109"))
     agent = signed_in(shop)
     Ticket(agent).decide("take_over")
@@ -93,7 +93,7 @@ def test_a_failed_edit_is_marked_and_kept_and_can_be_overridden_with_a_reason(sh
     assert sent(shop) == [edit]
 
 
-def test_a_draft_that_the_customer_overtook_is_refused_and_the_edit_is_kept(shop):
+def test_a_draft_made_stale_by_a_new_message_is_refused_and_the_edit_is_kept(shop):
     edit = drafted(shop).replace("Hello", "Dear")
     page = Ticket(signed_in(shop))
     shop.send("Never mind, where is order A-1042?", thread_id="T", customer=verified("C-101"))
@@ -131,7 +131,7 @@ def test_each_decision_shows_in_the_conversation(shop):
     shop.runner.drain()
     Ticket(agent).decide("resolve")
 
-    assert said(Ticket(agent).response, ".deed").split(" · now")[:-1] == [
+    assert said(Ticket(agent).response, ".activity").split(" · now")[:-1] == [
         "ann rejected a proposal: too chatty",
         " ann took over",
         " ann handed it back",
@@ -154,7 +154,7 @@ def test_nothing_is_approved_while_sending_is_paused(shop):
 
 
 @pytest.mark.parametrize("audience", ["internal", "team:orders"])
-def test_a_closed_doc_is_shown_only_to_those_who_may_see_it(shop, audience):
+def test_a_restricted_doc_is_shown_only_to_those_who_may_see_it(shop, audience):
     text = (shop.folder / "docs/claims-review.md").read_text().split("---")[2]
     shop.add_doc("claims-review", text, title="Reviewing claims", audience=[audience])
     shop.send(DAMAGED, id="T", customer=verified("C-109"))
@@ -163,8 +163,8 @@ def test_a_closed_doc_is_shown_only_to_those_who_may_see_it(shop, audience):
     pages = [Ticket(signed_in(shop, role, teams=teams)).response for role, teams in people]
 
     assert all("A-1033" in said(page, ".evidence") for page in pages)
-    for telltale in ("claims-review", "Reviewing claims", "330 USD"):
-        assert [telltale in page.text for page in pages] == [
+    for restricted_text in ("claims-review", "Reviewing claims", "330 USD"):
+        assert [restricted_text in page.text for page in pages] == [
             False,
             audience == "internal",
             True,

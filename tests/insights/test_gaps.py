@@ -62,13 +62,13 @@ def test_questions_are_forgotten_once_nothing_shows_them(desk):
     assert kept() == set()
 
 
-def test_a_conflict_shows_until_one_of_its_docs_is_mended(desk):
+def test_a_conflict_shows_until_one_of_its_docs_is_fixed(desk):
     desk.add_doc("faq", POLICY.replace("30", "14"))
     desk.send(QUESTION)
     desk.send(QUESTION)
 
     shown = gaps(desk)
-    assert all(each in shown for each in ("2 tickets", "within 14 days", "Nothing settles it"))
+    assert all(each in shown for each in ("2 tickets", "within 14 days", "Unresolved"))
 
     desk.add_doc("faq", POLICY)
     assert "No conflicts" in gaps(desk)

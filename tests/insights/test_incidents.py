@@ -134,7 +134,7 @@ def test_it_is_tied_to_the_error_that_sets_its_customers_apart_even_if_logs_are_
     assert "E-503" in client.get("/incidents").text
 
 
-def test_a_closed_incident_takes_stragglers_and_a_later_burst_is_a_new_one(desk):
+def test_a_closed_incident_takes_late_tickets_and_a_later_burst_is_a_new_one(desk):
     outage(desk)
     client = signed_in(desk)
     client.submit("/incidents/close", id=1)
@@ -273,4 +273,4 @@ def test_the_demo_has_one_incident_and_it_is_tied_to_the_gateway_error(shop):
         run_tasks(shop)
 
         [incident] = Incidents(shop.app.database).open(ADMIN)
-        assert (incident.error_code, "twice" in incident.words) == ("E-4821", True)
+        assert (incident.error_code, "twice" in incident.title) == ("E-4821", True)

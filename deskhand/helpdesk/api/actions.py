@@ -8,6 +8,7 @@ from typing import Annotated, Literal, get_args
 from fastapi import APIRouter, Query, Security
 from pydantic import BaseModel, ConfigDict, Field
 
+from deskhand.app.bootstrap import App
 from deskhand.domain.actions import Action, State
 from deskhand.domain.base import Identifier
 from deskhand.domain.events import AnyEvent
@@ -15,7 +16,7 @@ from deskhand.domain.payloads import Delivery
 from deskhand.domain.staff import Staff
 from deskhand.domain.tickets import Customer
 from deskhand.helpdesk.api.callers import caller
-from deskhand.helpdesk.services import Services, ServicesDep
+from deskhand.helpdesk.dependencies import AppDep
 from deskhand.helpdesk.views.redaction import redacted
 from deskhand.store.action_feed import ActionFeed, ActionFilter
 from deskhand.store.auth.tokens import Token, TokenScope
@@ -59,31 +60,34 @@ class ActionPage(BaseModel):
 @router.get("/actions")
 def list_actions(
     selection: Annotated[ActionQuery, Query()],
-    desk: ServicesDep,
+    app: AppDep,
     token: Annotated[Token, Security(caller, scopes=[TokenScope.LIST.value])],
 ) -> ActionPage:
     """Oldest first. Following `next` gives every entry once, whatever is written meanwhile."""
     topics = [f"actions.{each}" for each in selection.state or get_args(State)]
     wanted = ActionFilter(topics, selection.type, selection.thread_id)
     xact, seq = map(int, selection.after.split("-"))
-    page = ActionFeed(desk.database).page(token.tenant, wanted, (xact, seq), selection.limit)
-    shown = _screened([event for event, _ in page.entries], token, desk)
+    page = ActionFeed(app.database).page(token.tenant, wanted, (xact, seq), selection.limit)
+    shown = _redacted_by_id([event for event, _ in page.entries], token, app)
     entries = [_entry(shown[event.id], is_waiting) for event, is_waiting in page.entries]
     return ActionPage(actions=entries, next="-".join(map(str, page.end)), has_more=page.has_more)
 
 
-def _screened(events: Sequence[AnyEvent], token: Token, desk: Services) -> dict[str, AnyEvent]:
-    """A program sees what an agent in no team does. An action's context names its sources."""
+def _redacted_by_id(events: Sequence[AnyEvent], token: Token, app: App) -> dict[str, AnyEvent]:
+    """Shows a program what an agent in no team may see.
+
+    Each action is redacted together with its context, which names its sources.
+    """
     reader = Staff(name=token.name, tenant=token.tenant, role="agent")
     by_context = defaultdict(list)
     for event in events:
         by_context[token.tenant, event.data.context or ""].append(event)
-    for key, context in desk.event_store.find(by_context.keys()).items():
+    for key, context in app.stores.event_store.find(by_context.keys()).items():
         by_context[key].append(context)
     return {
         event.id: event
         for group in by_context.values()
-        for event in redacted(group, reader, desk.database)
+        for event in redacted(group, reader, app.database)
     }
 
 

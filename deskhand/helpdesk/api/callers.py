@@ -1,4 +1,4 @@
-"""Which program is calling, and what its token allows."""
+"""Authenticates API requests by bearer token, and checks scopes and tenants."""
 
 from typing import Annotated
 
@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from deskhand.domain.base import digest
 from deskhand.domain.reviews import Review
 from deskhand.domain.tickets import Ticket
-from deskhand.helpdesk.services import ServicesDep
+from deskhand.helpdesk.dependencies import AppDep
 from deskhand.store.auth.tokens import Token, Tokens
 
 _bearer = HTTPBearer(auto_error=False, scheme_name="token")
@@ -25,15 +25,15 @@ class Problem(BaseModel):
 
 
 def caller(
-    desk: ServicesDep,
+    app: AppDep,
     needed: SecurityScopes,
     given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
 ) -> Token:
-    token = Tokens(desk.database).use(given.credentials) if given else None
+    token = Tokens(app.database).use(given.credentials) if given else None
     if token is None:
         message = "This token is unknown or revoked." if given else "Send an API token."
-        cure = "The header is Authorization: Bearer TOKEN."
-        raise HTTPException(401, f"{message} {cure}", {"WWW-Authenticate": "Bearer"})
+        hint = "The header is Authorization: Bearer TOKEN."
+        raise HTTPException(401, f"{message} {hint}", {"WWW-Authenticate": "Bearer"})
     for scope in needed.scopes:
         if scope not in token.scopes:
             raise HTTPException(403, f"This token lacks the scope {scope}.")
@@ -45,6 +45,6 @@ def check_tenant(token: Token, given: Ticket | Review) -> None:
         raise HTTPException(403, f"This token is for the tenant {token.tenant} only.")
 
 
-def origin_of(token: Token, key: str) -> str:
-    """Two programs may well choose the same key."""
+def idempotency_digest(token: Token, key: str) -> str:
+    """Scopes an idempotency key to its token, since two programs may choose the same key."""
     return digest("api", token.tenant, token.name, key)

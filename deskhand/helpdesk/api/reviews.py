@@ -10,8 +10,8 @@ from deskhand.domain.base import Tenant, Text
 from deskhand.domain.errors import InputError
 from deskhand.domain.reviews import Review
 from deskhand.handlers.intake.events import review_event
-from deskhand.helpdesk.api.callers import IdempotencyKey, caller, check_tenant, origin_of
-from deskhand.helpdesk.services import ServicesDep
+from deskhand.helpdesk.api.callers import IdempotencyKey, caller, check_tenant, idempotency_digest
+from deskhand.helpdesk.dependencies import AppDep
 from deskhand.store.auth.tokens import Token, TokenScope
 
 router = APIRouter()
@@ -38,7 +38,7 @@ class Decided(BaseModel):
 @router.post("/reviews", responses={409: {"model": Decided, "description": "It was refused."}})
 def post_review(
     given: NewReview,
-    desk: ServicesDep,
+    app: AppDep,
     response: Response,
     token: Annotated[Token, Security(caller, scopes=[TokenScope.REVIEW.value])],
     idempotency_key: IdempotencyKey = None,
@@ -47,9 +47,9 @@ def post_review(
     check_tenant(token, given)
     reviewer = "/".join(filter(None, [f"token:{token.name}", given.reviewer.strip()]))
     review = Review(**{**given.model_dump(), "tenant": token.tenant, "reviewer": reviewer})
-    origin = origin_of(token, idempotency_key) if idempotency_key else None
-    outcome = desk.publisher.review(review, origin)
-    if origin and outcome.review != review_event(review, origin, desk.clock()).data:
+    origin = idempotency_digest(token, idempotency_key) if idempotency_key else None
+    outcome = app.publisher.review(review, origin)
+    if origin and outcome.review != review_event(review, origin, app.clock()).data:
         raise InputError("This Idempotency-Key was used for another review. Choose a new one.")
     response.status_code = 200 if outcome.accepted else 409
     return Decided(accepted=outcome.accepted, error=outcome.refusal, failures=outcome.failures)

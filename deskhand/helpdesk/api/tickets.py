@@ -14,8 +14,8 @@ from deskhand.domain.topics import TICKETS
 from deskhand.handlers.intake.envelopes import unwrap_object
 from deskhand.handlers.intake.events import ticket_event
 from deskhand.handlers.intake.ticket_fields import read_ticket
-from deskhand.helpdesk.api.callers import IdempotencyKey, caller, check_tenant, origin_of
-from deskhand.helpdesk.services import ServicesDep
+from deskhand.helpdesk.api.callers import IdempotencyKey, caller, check_tenant, idempotency_digest
+from deskhand.helpdesk.dependencies import AppDep
 from deskhand.store.auth.tokens import Token, TokenScope
 from deskhand.store.repositories.idempotency_keys import IdempotencyKeys
 
@@ -39,22 +39,22 @@ class Receipt(BaseModel):
 def submit_ticket(
     given: Annotated[NewTicket, SkipValidation],
     request: Request,
-    desk: ServicesDep,
+    app: AppDep,
     token: Annotated[Token, Security(caller, scopes=[TokenScope.SUBMIT.value])],
     idempotency_key: IdempotencyKey = None,
 ) -> Receipt:
     """The ticket is stored before this answers. The same message twice is one ticket."""
-    origin = origin_of(token, idempotency_key or str(uuid.uuid4()))
+    origin = idempotency_digest(token, idempotency_key or str(uuid.uuid4()))
     ticket = _read(given, request.headers, f"T-{origin[:16]}", token)
-    event, sent_at = ticket_event(ticket, desk.clock()), desk.clock()
+    event, sent_at = ticket_event(ticket, app.clock()), app.clock()
     if idempotency_key:
-        sent_at = IdempotencyKeys(desk.database).claim(origin, event)
-    added = desk.publisher.add([event], sent_at)
+        sent_at = IdempotencyKeys(app.database).claim(origin, event)
+    added = app.publisher.add([event], sent_at)
     return Receipt(ticket_id=ticket.id, thread_id=ticket.conversation_id, duplicate=not added)
 
 
 def _read(body: object, headers: Mapping[str, str], default_id: str, token: Token) -> Ticket:
-    """`NewTicket` only describes the body. It is read as a ticket from anywhere else is."""
+    """Parses the body like a ticket from any other source. `NewTicket` is only for OpenAPI."""
     if not isinstance(body, dict):
         raise InputError("body: must be a JSON object")
     ticket = read_ticket(unwrap_object(TICKETS, body, headers), default_id, token.tenant)
@@ -64,7 +64,7 @@ def _read(body: object, headers: Mapping[str, str], default_id: str, token: Toke
 
 
 def _check_claims(token: Token, ticket: Ticket) -> None:
-    """A verified sender is told what is in their account, and an agent's word closes a request."""
+    """These fields need trust: a verified sender sees account data, an agent closes a request."""
     claims = {
         "customer.verified": ticket.customer.verified,
         "author": ticket.author == "agent",

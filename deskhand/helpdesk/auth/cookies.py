@@ -10,13 +10,17 @@ def read_cookie(request: Request, purpose: str) -> str:
 
 
 def set_cookie(
-    request: Request, response: Response, purpose: str, value: str, lasts: timedelta | None = None
+    request: Request,
+    response: Response,
+    purpose: str,
+    value: str,
+    lifetime: timedelta | None = None,
 ) -> None:
     # Lax, so that a link to a ticket in a mail or a chat opens it.
     response.set_cookie(
         _name(request, purpose),
         value,
-        max_age=None if lasts is None else int(lasts.total_seconds()),
+        max_age=None if lifetime is None else int(lifetime.total_seconds()),
         httponly=True,
         samesite="lax",
         secure=is_https(request),
@@ -28,7 +32,7 @@ def is_https(request: Request) -> bool:
 
 
 def _name(request: Request, purpose: str) -> str:
-    """Browsers ignore a cookie's port. `__Host-` stops a sibling domain from planting one."""
+    """Includes the port, which browsers ignore. `__Host-` stops a sibling domain setting it."""
     port = request.headers.get("host", "").rpartition(":")[2]
     suffix = f"_{port}" if port.isascii() and port.isdigit() else ""
     return f"{'__Host-' if is_https(request) else ''}deskhand_{purpose}{suffix}"

@@ -11,7 +11,7 @@ LINK_PATH = "/sign-in/link"
 
 
 def sign_in_path(database: Database, staff: Staff) -> str:
-    """Opens the queue. Creates the account, with no password, unless it exists."""
+    """A link to the queue. Creates the account, with no password, unless it exists."""
     accounts = Accounts(database)
     if accounts.find(staff.tenant, staff.name) is None:
         accounts.add(staff, COMMAND_LINE)
@@ -20,6 +20,6 @@ def sign_in_path(database: Database, staff: Staff) -> str:
 
 
 def invitation_path(database: Database, tenant: str, name: str, by: str) -> str:
-    """Opens the page on which they choose a password."""
+    """A link to the page on which the user chooses a password."""
     code = Accounts(database).new_link(tenant, name, by)
     return f"{LINK_PATH}?{urlencode({'code': code, 'next': '/account'}, safe='/')}"

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from deskhand.domain.errors import InputError
-from deskhand.helpdesk.auth.access import SignedIn, address_of, replace_session
+from deskhand.helpdesk.auth.access import SignedIn, client_address, replace_session
+from deskhand.helpdesk.dependencies import AppDep
 from deskhand.helpdesk.rendering import page, redirect
-from deskhand.helpdesk.services import ServicesDep
 from deskhand.store.auth.accounts import SHORTEST_PASSWORD, Accounts
 from deskhand.store.auth.login_throttle import LoginThrottle, TooManyAttemptsError
 from deskhand.store.auth.sessions import Session, Sessions
@@ -25,26 +25,26 @@ def show_account(request: Request, session: SignedIn) -> Response:
 @router.post("/account")
 def set_password(
     request: Request,
-    desk: ServicesDep,
+    app: AppDep,
     session: SignedIn,
     current: AccountField = "",
     password: AccountField = "",
     again: AccountField = "",
 ) -> Response:
-    staff, address = session.staff, address_of(request)
+    staff, address = session.staff, client_address(request)
     try:
         if password != again:
             raise InputError("The two new passwords differ.")
-        attempts = LoginThrottle(desk.database)
-        if not (session.may_reset or attempts.check(staff.tenant, staff.name, current, address)):
+        throttle = LoginThrottle(app.database)
+        if not (session.may_reset or throttle.check(staff.tenant, staff.name, current, address)):
             raise InputError("That is not your current password.")
-        account = Accounts(desk.database).set_password(staff, password)
+        account = Accounts(app.database).set_password(staff, password)
     except InputError as error:
         return _account_page(request, session, 422, str(error))
     except TooManyAttemptsError as error:
         return _account_page(request, session, 429, str(error))
     done = redirect("/account", "Your password is set, and you are signed out everywhere else.")
-    return replace_session(request, done, Sessions(desk.database).open(account, address))
+    return replace_session(request, done, Sessions(app.database).open(account, address))
 
 
 def _account_page(

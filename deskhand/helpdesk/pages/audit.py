@@ -9,8 +9,8 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from deskhand.domain.base import Instant
 from deskhand.domain.errors import InputError
 from deskhand.helpdesk.auth.access import Admin
+from deskhand.helpdesk.dependencies import AppDep
 from deskhand.helpdesk.rendering import page
-from deskhand.helpdesk.services import ServicesDep
 from deskhand.helpdesk.views.csv_exports import csv_file
 from deskhand.store.auth.audit import Audit
 from deskhand.store.auth.audit_queries import AuditSearch, AuditTrail
@@ -23,22 +23,22 @@ PAGE_SIZE = 50
 def _search(
     who: str = "", what: str = "", about: str = "", since: str = "", until: str = ""
 ) -> AuditSearch:
-    return AuditSearch(who.strip(), what, about.strip(), _day(since), _day(until))
+    return AuditSearch(who.strip(), what, about.strip(), _parse_date(since), _parse_date(until))
 
 
-Searched = Annotated[AuditSearch, Depends(_search)]
+SearchDep = Annotated[AuditSearch, Depends(_search)]
 
 
 @router.get("/audit")
 def show_trail(
     request: Request,
-    desk: ServicesDep,
+    app: AppDep,
     staff: Admin,
-    search: Searched,
+    search: SearchDep,
     before: Instant | None = None,
     number: Annotated[int, Query(ge=0, lt=2**63)] = 0,
 ) -> Response:
-    trail, filters = AuditTrail(desk.database), _filters(search)
+    trail, filters = AuditTrail(app.database), _filters(search)
     found = trail.page(staff.tenant, search, (before, number) if before else None, PAGE_SIZE + 1)
     entries, older = found[:PAGE_SIZE], None
     if len(found) > PAGE_SIZE:
@@ -57,12 +57,12 @@ def show_trail(
 
 
 @router.get("/audit/export")
-def export_trail(desk: ServicesDep, staff: Admin, search: Searched) -> Response:
+def export_trail(app: AppDep, staff: Admin, search: SearchDep) -> Response:
     detail = ", ".join(f"{name}: {value}" for name, value in _filters(search).items())
-    Audit(desk.database).record(staff.tenant, staff.name, "exported the trail", detail=detail)
+    Audit(app.database).record(staff.tenant, staff.name, "exported the trail", detail=detail)
     rows = (
         (each.at.isoformat(timespec="seconds"), each.who, each.what, each.about, each.detail)
-        for each in AuditTrail(desk.database).all(staff.tenant, search)
+        for each in AuditTrail(app.database).all(staff.tenant, search)
     )
     return csv_file("audit.csv", ("time", "who", "what", "about", "detail"), rows)
 
@@ -71,7 +71,7 @@ def _filters(search: AuditSearch) -> dict[str, str]:
     return {name: str(value) for name, value in vars(search).items() if value}
 
 
-def _day(given: str) -> date | None:
+def _parse_date(given: str) -> date | None:
     try:
         return date.fromisoformat(given) if given else None
     except ValueError:

@@ -1,4 +1,4 @@
-"""Bursts of similar tickets, and one reply to many of them."""
+"""The Incidents pages: bursts of similar tickets, and one reply to many of them."""
 
 import secrets
 from collections.abc import Mapping
@@ -8,27 +8,27 @@ from urllib.parse import quote, unquote
 
 from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
 
+from deskhand.app.bootstrap import App
 from deskhand.domain.base import digest, storable
 from deskhand.domain.queue import entry_of
 from deskhand.domain.staff import Staff
 from deskhand.domain.tickets import MAX_TEXT_LENGTH
 from deskhand.helpdesk.auth.access import Agent
+from deskhand.helpdesk.dependencies import AppDep
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.reviewer import Reviewer
-from deskhand.helpdesk.services import Services, ServicesDep
-from deskhand.insights.incidents import MOST_MEMBERS, Incident, Incidents, Member
-from deskhand.store.controls import PostgresControls
+from deskhand.insights.incidents import MAX_MEMBERS, Incident, Incidents, Member
 from deskhand.text.redaction.masking import mask_secrets
 
 router = APIRouter(include_in_schema=False)
 
-_LARGEST_NUMBER = 2**31 - 1
+_MAX_NUMBER = 2**31 - 1
 
-Number = Annotated[int, Form(ge=1, le=_LARGEST_NUMBER)]
+Number = Annotated[int, Form(ge=1, le=_MAX_NUMBER)]
 
 
 @dataclass
-class _Attempt:
+class _BulkReply:
     """A reply that did not reach everyone, for the form to show again."""
 
     text: str = ""
@@ -42,118 +42,114 @@ class _Attempt:
 @router.get("/incidents")
 def incidents(
     request: Request,
-    desk: ServicesDep,
+    app: AppDep,
     staff: Agent,
-    id: Annotated[int | None, Query(ge=1, le=_LARGEST_NUMBER)] = None,
+    id: Annotated[int | None, Query(ge=1, le=_MAX_NUMBER)] = None,
 ) -> Response:
     if id is not None:
-        return _show(request, desk, staff, id, _Attempt())
-    store = Incidents(desk.database)
+        return _show(request, app, staff, id, _BulkReply())
+    store = Incidents(app.database)
     return page(request, "incidents.html", open=store.open(staff), closed=store.closed(staff))
 
 
 @router.post("/incidents/reply")
 def reply(
     request: Request,
-    desk: ServicesDep,
+    app: AppDep,
     staff: Agent,
     id: Number,
     text: Annotated[str, Form()] = "",
     to: Annotated[list[str] | None, Form()] = None,
     form: Annotated[str, Form()] = "",
 ) -> Response:
-    incident, seen = _find(desk, staff, id), dict(map(_read_choice, to or ()))
-    attempt = _Attempt(storable(text).replace("\r\n", "\n").strip(), seen)
-    if PostgresControls(desk.database).is_paused(staff.tenant):
+    incident, seen = _find(app, staff, id), dict(map(_parse_choice, to or ()))
+    attempt = _BulkReply(storable(text).replace("\r\n", "\n").strip(), seen)
+    if app.stores.controls.is_paused(staff.tenant):
         attempt.problem = "sending is paused, so nothing was sent"
-        return _show(request, desk, staff, id, attempt, 409)
-    if problem := _fault(attempt.text, seen):
+        return _show(request, app, staff, id, attempt, 409)
+    if problem := _form_error(attempt.text, seen):
         attempt.problem = problem
-        return _show(request, desk, staff, id, attempt, 422)
-    members = {m.thread_id: m for m in Incidents(desk.database).members(staff, id, list(seen))}
-    reviewer = Reviewer(desk, staff, f"incident {id} {form}")
+        return _show(request, app, staff, id, attempt, 422)
+    members = {m.thread_id: m for m in Incidents(app.database).members(staff, id, list(seen))}
+    reviewer = Reviewer(app, staff, f"incident {id} {form}")
     for thread_id, turn in seen.items():
         if refusal := _send(reviewer, id, members.get(thread_id), turn, attempt.text):
             attempt.refusals[thread_id] = refusal
         else:
             attempt.sent += 1
     if attempt.refusals:
-        return _show(request, desk, staff, id, attempt, 409)
+        return _show(request, app, staff, id, attempt, 409)
     whom = "1 customer" if attempt.sent == 1 else f"{attempt.sent} customers"
     return redirect(incident.path, f"The reply is on its way to {whom}.")
 
 
 @router.post("/incidents/close")
-def close(request: Request, desk: ServicesDep, staff: Agent, id: Number) -> Response:
-    _find(desk, staff, id)
-    store = Incidents(desk.database)
-    if store.waits_elsewhere(staff, id):
+def close(request: Request, app: AppDep, staff: Agent, id: Number) -> Response:
+    _find(app, staff, id)
+    store = Incidents(app.database)
+    if store.has_open_tickets_elsewhere(staff, id):
         problem = "it stays open, because tickets in it are still waiting with other teams"
-        return _show(request, desk, staff, id, _Attempt(problem=problem), 409)
-    store.set_closed(staff, id, desk.clock())
+        return _show(request, app, staff, id, _BulkReply(problem=problem), 409)
+    store.set_closed(staff, id, app.clock())
     return redirect("/incidents", f"Incident {id} is closed. Its tickets stay as they were.")
 
 
 @router.post("/incidents/reopen")
-def reopen(desk: ServicesDep, staff: Agent, id: Number) -> Response:
-    incident = _find(desk, staff, id)
-    Incidents(desk.database).set_closed(staff, id, None)
+def reopen(app: AppDep, staff: Agent, id: Number) -> Response:
+    incident = _find(app, staff, id)
+    Incidents(app.database).set_closed(staff, id, None)
     return redirect(incident.path, f"Incident {id} is open again.")
 
 
-def _find(desk: Services, staff: Staff, number: int) -> Incident:
-    if incident := Incidents(desk.database).find(staff, number):
+def _find(app: App, staff: Staff, number: int) -> Incident:
+    if incident := Incidents(app.database).find(staff, number):
         return incident
     raise HTTPException(404, "There is no such incident, or its tickets are with other teams.")
 
 
-def _choice(member: Member) -> str:
-    return f"{member.conversation.turn}:{quote(member.thread_id)}"
-
-
-def _read_choice(choice: str) -> tuple[str, int]:
+def _parse_choice(choice: str) -> tuple[str, int]:
     turn, _, thread_id = choice.partition(":")
     if not (turn.isascii() and turn.isdigit() and len(turn) < 10 and thread_id):
-        raise HTTPException(422, "The list of recipients is damaged. Reload it and try again.")
+        raise HTTPException(422, "The list of recipients is invalid. Reload and try again.")
     return storable(unquote(thread_id)), int(turn)
 
 
-def _fault(text: str, seen: Mapping[str, int]) -> str | None:
+def _form_error(text: str, seen: Mapping[str, int]) -> str | None:
     if not text:
         return "write the reply first"
     if len(text) > MAX_TEXT_LENGTH:
         return f"the reply is longer than {MAX_TEXT_LENGTH:,} characters"
-    if not 1 <= len(seen) <= MOST_MEMBERS:
-        return f"choose who gets the reply: from 1 to {MOST_MEMBERS} tickets"
+    if not 1 <= len(seen) <= MAX_MEMBERS:
+        return f"choose who gets the reply: from 1 to {MAX_MEMBERS} tickets"
     return None
 
 
 def _send(
     reviewer: Reviewer, number: int, member: Member | None, turn: int, text: str
 ) -> list[str]:
-    """Gives the reasons for a refusal. The same form sent twice is the same review."""
+    """Returns the reasons for a refusal. Submitting the same form twice makes one review."""
     if member is None:
         return ["it is not in this incident, or has moved to a team that you are not in"]
-    if _has(member, text):
+    if _already_sent(member, text):
         return []
-    outcome = reviewer.give(member.thread_id, "reply", text=text, seen=turn)
+    outcome = reviewer.submit(member.thread_id, "reply", text=text, seen=turn)
     if outcome.accepted:
-        store = Incidents(reviewer.desk.database)
-        store.note_reply(reviewer.staff, number, member.thread_id, digest(text))
+        store = Incidents(reviewer.app.database)
+        store.record_reply(reviewer.staff, number, member.thread_id, digest(text))
         return []
     return [each.reason for each in outcome.failures] or [str(outcome.refusal)]
 
 
-def _has(member: Member, text: str) -> bool:
-    """Covers a form that was loaded again. A reply that was stopped on its way can be repeated."""
+def _already_sent(member: Member, text: str) -> bool:
+    """Catches a repeat from a reloaded form. A reply that was blocked can be sent again."""
     conversation = member.conversation
-    is_on_its_way = member.reply == digest(text) and bool(conversation.cleared)
-    is_last_word = conversation.replies[-1:] == (mask_secrets(text),)
-    return is_on_its_way or (is_last_word and conversation.status != "open")
+    is_queued = member.reply == digest(text) and bool(conversation.cleared)
+    is_last_reply = conversation.replies[-1:] == (mask_secrets(text),)
+    return is_queued or (is_last_reply and conversation.status != "open")
 
 
-def _is_chosen(member: Member, attempt: _Attempt) -> bool:
-    """Never one with a message that the agent has yet to read."""
+def _is_chosen(member: Member, attempt: _BulkReply) -> bool:
+    """Whether its checkbox is ticked. It never is if there is a message that is still unread."""
     conversation = member.conversation
     if attempt.seen is not None:
         return attempt.seen.get(member.thread_id) == conversation.turn
@@ -162,20 +158,20 @@ def _is_chosen(member: Member, attempt: _Attempt) -> bool:
 
 def _show(
     request: Request,
-    desk: Services,
+    app: App,
     staff: Staff,
     number: int,
-    attempt: _Attempt,
+    attempt: _BulkReply,
     status: int = 200,
 ) -> Response:
-    store, incident = Incidents(desk.database), _find(desk, staff, number)
+    store, incident = Incidents(app.database), _find(app, staff, number)
     members = store.members(staff, number)
     lines = store.error_lines(staff, incident, members)
     rows = [
         {
             "entry": entry_of(each.thread_id, each.conversation),
             "member": each,
-            "choice": _choice(each),
+            "choice": f"{each.conversation.turn}:{quote(each.thread_id)}",
             "is_chosen": _is_chosen(each, attempt),
         }
         for each in members

@@ -1,4 +1,4 @@
-"""How the desk is doing: figures and charts for a period, a team and an intent."""
+"""The dashboard: figures and charts for a period, a team and an intent."""
 
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, fields
@@ -7,12 +7,12 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Request, Response
 
-from deskhand.automation.policy_store import PostgresPolicies
+from deskhand.app.bootstrap import App
 from deskhand.domain.base import storable
 from deskhand.domain.staff import Staff
 from deskhand.helpdesk.auth.access import Viewer
+from deskhand.helpdesk.dependencies import AppDep
 from deskhand.helpdesk.rendering import page
-from deskhand.helpdesk.services import Services, ServicesDep
 from deskhand.helpdesk.views import insight_charts
 from deskhand.helpdesk.views.csv_exports import csv_file
 from deskhand.insights.aggregates import Aggregates, InsightsReport, report
@@ -31,21 +31,21 @@ class InsightsQuery:
     def query(self, **changes: str) -> str:
         return urlencode({name: value for name, value in (vars(self) | changes).items() if value})
 
-    def report(self, desk: Services, staff: Staff) -> InsightsReport:
+    def report(self, app: App, staff: Staff) -> InsightsReport:
         team, intent = storable(self.team) or None, storable(self.intent) or None
-        return report(desk.database, staff, PERIODS[self.period], desk.clock(), team, intent)
+        return report(app.database, staff, PERIODS[self.period], app.clock(), team, intent)
 
 
-Selected = Annotated[InsightsQuery, Depends()]
+InsightsQueryDep = Annotated[InsightsQuery, Depends()]
 
 
 @router.get("/insights")
-def insights(request: Request, desk: ServicesDep, staff: Viewer, selection: Selected) -> Response:
-    found, period = selection.report(desk, staff), PERIODS[selection.period]
-    tolerated = PostgresPolicies(desk.database).latest(staff.tenant).tolerated
-    teams = {*(staff.only_teams or desk.workspace.teams), *found.by_team, selection.team}
+def insights(request: Request, app: AppDep, staff: Viewer, selection: InsightsQueryDep) -> Response:
+    found, period = selection.report(app, staff), PERIODS[selection.period]
+    tolerated = app.stores.policies.latest(staff.tenant).tolerated
+    teams = {*(staff.only_teams or app.workspace.teams), *found.by_team, selection.team}
     intents = {
-        *desk.workspace.playbooks.keys() - {DEFAULT_PLAYBOOK},
+        *app.workspace.playbooks.keys() - {DEFAULT_PLAYBOOK},
         *found.by_intent,
         selection.intent,
     }
@@ -57,17 +57,17 @@ def insights(request: Request, desk: ServicesDep, staff: Viewer, selection: Sele
         teams=sorted(filter(None, teams)),
         intents=sorted(filter(None, intents)),
         report=found,
-        charts=insight_charts.Plots(found, period, tolerated).charts(),
+        charts=insight_charts.charts(found, period, tolerated),
         reviewed=insight_charts.REVIEWED,
-        bound_of=insight_charts.bound_of,
+        error_bound=insight_charts.error_bound,
         duration=insight_charts.duration,
         money=insight_charts.money,
     )
 
 
 @router.get("/insights/export")
-def export(desk: ServicesDep, staff: Viewer, selection: Selected) -> Response:
-    found = selection.report(desk, staff)
+def export(app: AppDep, staff: Viewer, selection: InsightsQueryDep) -> Response:
+    found = selection.report(app, staff)
     over_time = {start.isoformat(): each for start, each in found.over_time.items()}
     groups: dict[str, Mapping[Any, Aggregates]] = {
         "all": {None: found.total},

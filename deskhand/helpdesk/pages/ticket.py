@@ -15,10 +15,10 @@ from deskhand.domain.queue import entry_of
 from deskhand.domain.reviews import ReviewOutcome
 from deskhand.handlers.verify.checks.registry import OVERRIDABLE
 from deskhand.helpdesk.auth.access import Agent, Viewer
-from deskhand.helpdesk.pages.queue import MOST_SKIPPED, PAGE_SIZE, CurrentPosition, QueuePosition
+from deskhand.helpdesk.dependencies import AppDep
+from deskhand.helpdesk.pages.queue import MAX_SKIPPED, PAGE_SIZE, CurrentPosition, QueuePosition
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.reviewer import Reviewer
-from deskhand.helpdesk.services import ServicesDep
 from deskhand.helpdesk.views.redaction import redacted
 from deskhand.helpdesk.views.ticket_view import TicketView
 from deskhand.insights.incidents import Incidents
@@ -26,7 +26,7 @@ from deskhand.replay.reconstruction import is_reviewed
 from deskhand.replay.regression_cases import RegressionCases
 from deskhand.store.repositories.queue import Queue
 
-_DONE = {
+_NOTICES = {
     "approve": "Approved",
     "reject": "Rejected the draft of",
     "correct": "Saved the intent and team of",
@@ -58,7 +58,7 @@ class DecisionForm(BaseModel):
 
     @field_validator("text")
     @classmethod
-    def _as_typed(cls, text: str) -> str:
+    def _normalise_newlines(cls, text: str) -> str:
         return text.replace("\r\n", "\n").strip()
 
     @property
@@ -68,53 +68,68 @@ class DecisionForm(BaseModel):
 
 @router.get("/ticket")
 def show(
-    request: Request, desk: ServicesDep, staff: Viewer, place: CurrentPosition, id: str
+    request: Request, app: AppDep, staff: Viewer, position: CurrentPosition, id: str
 ) -> Response:
-    return _page(request, Reviewer(desk, staff), place, id)
+    return _page(request, Reviewer(app, staff), position, id)
 
 
 @router.get("/ticket/state")
-def state(desk: ServicesDep, staff: Viewer, id: str) -> Response:
-    """Changes when the page would, for an open page to notice."""
-    return PlainTextResponse(_state_of(Reviewer(desk, staff).open(id)))
+def state(app: AppDep, staff: Viewer, id: str) -> Response:
+    """A digest that changes whenever the page would. An open page polls it."""
+    return PlainTextResponse(_state_digest(Reviewer(app, staff).open(id)))
 
 
 @router.get("/ticket/next")
-def skip(desk: ServicesDep, staff: Viewer, place: CurrentPosition, id: str) -> Response:
-    reviewer = Reviewer(desk, staff)
+def skip(app: AppDep, staff: Viewer, position: CurrentPosition, id: str) -> Response:
+    reviewer = Reviewer(app, staff)
     reviewer.open(id)
-    return redirect(_next(reviewer, place.skipping(id), id))
+    return redirect(_next_ticket_path(reviewer, position.skipping(id), id))
 
 
 @router.post("/ticket")
 def decide(
     request: Request,
-    desk: ServicesDep,
+    app: AppDep,
     staff: Agent,
-    place: CurrentPosition,
+    position: CurrentPosition,
     id: str,
     choice: Annotated[DecisionForm, Form()],
 ) -> Response:
-    reviewer = Reviewer(desk, staff, choice.form and digest(choice.model_dump()))
+    reviewer = Reviewer(app, staff, choice.form and digest(choice.model_dump()))
     conversation = reviewer.open(id)
     try:
-        outcome = _carry_out(reviewer, id, choice, conversation)
+        outcome = _apply_decision(reviewer, id, choice, conversation)
     except ValidationError as error:
-        return _page(request, reviewer, place, id, 422, refused=choice, refusal=describe(error))
+        return _page(request, reviewer, position, id, 422, refused=choice, refusal=describe(error))
     if outcome and not outcome.accepted:
-        # The checks' spans count in the text as it was checked, with any secret masked.
+        # Show the text as it was checked, with secrets masked: the checks' spans refer to that.
         refused = choice.model_copy(update={"text": outcome.review.text or ""})
         why = {"refusal": outcome.refusal, "failures": outcome.failures}
-        return _page(request, reviewer, place, id, 409, refused=refused, **why)
-    done = _DONE[choice.decision] if outcome or choice.labels else "Nothing was changed in"
-    return redirect(_onward(reviewer, place, id, choice), f"{done} {id}.")
+        return _page(request, reviewer, position, id, 409, refused=refused, **why)
+    done = _NOTICES[choice.decision] if outcome or choice.labels else "Nothing was changed in"
+    return redirect(_path_after(reviewer, position, id, choice), f"{done} {id}.")
 
 
-def _carry_out(
+@router.post("/ticket/case")
+def set_regression_case(
+    app: AppDep, staff: Agent, position: CurrentPosition, id: str, keep: Annotated[bool, Form()]
+) -> Response:
+    Reviewer(app, staff).open(id)
+    cases, back = RegressionCases(app.database, staff.tenant), position.path("/ticket", id=id)
+    if not keep:
+        cases.remove(id, staff.name)
+        return redirect(back, f"{id} is no longer a regression case.")
+    if not is_reviewed(app.stores.event_store.thread(staff.tenant, id)):
+        return redirect(back, "Review it first: a regression case compares changes with a review.")
+    cases.add(id, staff.name)
+    return redirect(back, f"{id} is a regression case. Changes can now be replayed against it.")
+
+
+def _apply_decision(
     reviewer: Reviewer, id: str, choice: DecisionForm, conversation: Conversation
 ) -> ReviewOutcome | None:
     fields = choice.model_dump(exclude={"decision", "form", "labels", "intent", "team"})
-    fields["text"] = _written(choice, conversation)
+    fields["text"] = _edited_text(choice, conversation)
     fields["override"] = choice.decision == "approve" and bool(choice.reason.strip())
     if choice.decision == "correct":
         entry = entry_of(id, conversation)
@@ -124,13 +139,13 @@ def _carry_out(
             if (chosen := getattr(choice, name)) and chosen != getattr(entry, name)
         }
     is_unchanged = choice.decision == "correct" and fields.keys().isdisjoint({"intent", "team"})
-    outcome = None if is_unchanged else reviewer.give(id, choice.decision, **fields)
+    outcome = None if is_unchanged else reviewer.submit(id, choice.decision, **fields)
     if outcome is None or outcome.accepted:
         reviewer.confirm(id, choice.labels)
     return outcome
 
 
-def _written(choice: DecisionForm, conversation: Conversation) -> str | None:
+def _edited_text(choice: DecisionForm, conversation: Conversation) -> str | None:
     """The form sends a draft's text back whether or not it was edited."""
     draft = conversation.drafts.get(choice.action_id or "")
     if choice.decision == "approve" and draft and isinstance(draft.action, Reply):
@@ -138,50 +153,50 @@ def _written(choice: DecisionForm, conversation: Conversation) -> str | None:
     return choice.text or None
 
 
-def _onward(reviewer: Reviewer, place: QueuePosition, id: str, choice: DecisionForm) -> str:
-    """To the next ticket, once this one needs no more."""
+def _path_after(reviewer: Reviewer, position: QueuePosition, id: str, choice: DecisionForm) -> str:
+    """Stays on this ticket while it needs more work, and otherwise goes to the next one."""
     conversation = reviewer.find(id)
     is_finished = choice.decision in ("reply", "resolve") or (
         choice.sends and conversation and not entry_of(id, conversation).needs_person
     )
     if conversation and not is_finished:
-        return place.path("/ticket", id=id)
-    return _next(reviewer, place, id)
+        return position.path("/ticket", id=id)
+    return _next_ticket_path(reviewer, position, id)
 
 
-def _next(reviewer: Reviewer, place: QueuePosition, id: str) -> str:
-    """From the top each time, so that an urgent ticket that has just come is not missed."""
-    staff, queue = reviewer.staff, Queue(reviewer.desk.database)
-    for entry in queue.page(staff, place.filter, 0, MOST_SKIPPED + PAGE_SIZE):
+def _next_ticket_path(reviewer: Reviewer, position: QueuePosition, id: str) -> str:
+    """Searches from the top of the queue, so that a new urgent ticket is not missed."""
+    staff, queue = reviewer.staff, Queue(reviewer.app.database)
+    for entry in queue.page(staff, position.filter, 0, MAX_SKIPPED + PAGE_SIZE):
         is_free = entry.assignee in (None, staff.name) and entry.status != "answered"
-        is_passed = entry.thread_id == id or place.has_skipped(entry.thread_id)
-        if entry.needs_person and is_free and not is_passed:
-            return place.path("/ticket", id=entry.thread_id)
-    return place.path()
+        is_skipped = entry.thread_id == id or position.has_skipped(entry.thread_id)
+        if entry.needs_person and is_free and not is_skipped:
+            return position.path("/ticket", id=entry.thread_id)
+    return position.path()
 
 
 def _page(
     request: Request,
     reviewer: Reviewer,
-    place: QueuePosition,
+    position: QueuePosition,
     id: str,
     status: int = 200,
     **refusal: Any,
 ) -> Response:
-    desk, staff = reviewer.desk, reviewer.staff
+    app, staff = reviewer.app, reviewer.staff
     conversation = reviewer.open(id)
-    events = redacted(desk.event_store.thread(staff.tenant, id), staff, desk.database)
+    events = redacted(app.stores.event_store.thread(staff.tenant, id), staff, app.database)
     values = {
-        "place": place,
+        "position": position,
         "entry": entry_of(id, conversation),
         "ticket_view": TicketView(conversation, events),
-        "incident": Incidents(desk.database).of_conversation(staff, id),
-        "state": _state_of(conversation),
+        "incident": Incidents(app.database).of_conversation(staff, id),
+        "state": _state_digest(conversation),
         "form": secrets.token_urlsafe(12),
-        "teams": sorted(desk.check_loader.teams(staff.tenant)),
-        "intents": desk.policy_service.intents(staff.tenant),
+        "teams": sorted(app.check_loader.teams(staff.tenant)),
+        "intents": app.policy_service.intents(staff.tenant),
         "is_reviewed": is_reviewed(events),
-        "is_case": RegressionCases(desk.database, staff.tenant).has(id),
+        "is_case": RegressionCases(app.database, staff.tenant).has(id),
         "overridable": OVERRIDABLE,
         "refused": None,
         "refusal": None,
@@ -190,6 +205,6 @@ def _page(
     return page(request, "ticket.html", status, **values | refusal)
 
 
-def _state_of(conversation: Conversation) -> str:
+def _state_digest(conversation: Conversation) -> str:
     shown = {"turn", "status", "team", "assignee", "escalated", "replies", "notes", "calls"}
     return digest(conversation.model_dump(include=shown), sorted(conversation.drafts))[:16]

@@ -1,4 +1,4 @@
-// What every page shares: single-key shortcuts, dialogs, and saying when the server is away.
+// What every page shares: single-key shortcuts, dialogs, and the offline banner.
 
 // One press must not act on two tickets, so keys wait until the page could have been read.
 const READING_MILLISECONDS = 400;

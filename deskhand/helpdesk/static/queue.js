@@ -1,4 +1,4 @@
-// The queue refreshes itself, but never under a selection, and keeps the reviewer's place.
+// The queue refreshes itself, except while rows are selected, and keeps the keyboard focus.
 
 const rows = document.getElementById("rows");
 const boxes = () => [...rows.querySelectorAll("[name=chosen]")];
@@ -19,16 +19,16 @@ rows.addEventListener("htmx:beforeRequest", (event) => {
   if (document.hidden) event.preventDefault();
 });
 
-let place = null;
+let focused = null;
 let shown = null;
 rows.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (isChoosing() || detail.serverResponse === shown) detail.shouldSwap = false;
   if (!detail.shouldSwap) return;
   shown = detail.serverResponse;
-  place = rows.contains(document.activeElement) ? nameOf(focusedTitle() ?? document.activeElement) : null;
+  focused = rows.contains(document.activeElement) ? nameOf(focusedTitle() ?? document.activeElement) : null;
 });
 rows.addEventListener("htmx:afterSwap", () => {
-  if (place) links().find((each) => nameOf(each) === place)?.focus({ preventScroll: true });
+  if (focused) links().find((each) => nameOf(each) === focused)?.focus({ preventScroll: true });
 });
 
 document.addEventListener("keydown", (event) => {

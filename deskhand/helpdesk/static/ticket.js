@@ -1,16 +1,16 @@
-// A ticket's page: sources light up, the draft can be edited, and a change is noticed.
+// A ticket's page: highlighting sources, editing the draft, and polling for changes.
 
 const WATCH_MILLISECONDS = 1500;
 const sentences = [...document.querySelectorAll(".sentence")];
 
-function light(sentence) {
-  document.querySelectorAll(".lit").forEach((each) => each.classList.remove("lit"));
+function highlight(sentence) {
+  document.querySelectorAll(".highlighted").forEach((each) => each.classList.remove("highlighted"));
   const sources = sentence.dataset.sources.split(" ").map((id) => document.getElementById(id));
-  [sentence, ...sources].forEach((each) => each.classList.add("lit"));
+  [sentence, ...sources].forEach((each) => each.classList.add("highlighted"));
   sources[0].scrollIntoView({ block: "nearest" });
 }
 
-sentences.forEach((each) => each.addEventListener("focus", () => light(each)));
+sentences.forEach((each) => each.addEventListener("focus", () => highlight(each)));
 
 document.addEventListener("keydown", (event) => {
   if (event.key !== "s" || !isShortcut(event)) return;
@@ -21,12 +21,12 @@ document.getElementById("edit")?.addEventListener("click", () => {
   const editor = document.getElementById("editor");
   editor.hidden = document.getElementById("discard").hidden = false;
   document.getElementById("passed")?.remove();
-  // The words that a check marked stay in view while they are mended.
+  // The words that a check marked stay in view while they are edited.
   document.getElementById("shown").hidden = !document.querySelector("#shown mark");
   editor.querySelector("textarea").focus();
 });
 
-// A draft is never swapped under a reviewer's hand, and nothing that they wrote is thrown away.
+// The page does not reload by itself while it shows a draft or holds anything that was typed.
 function isBusy() {
   const hasWritten = [...document.querySelectorAll("textarea")].some((each) => each.value);
   const isHeld = document.querySelector("#draft, [role=alert]:not([hidden]), #why[open]");

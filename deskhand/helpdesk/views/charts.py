@@ -4,36 +4,27 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
-_MOST_STEPS = 4
+_MAX_STEPS = 4
 # As many as fit side by side on a phone.
-_MOST_TIMES = 5
+_MAX_TIME_LABELS = 5
 _BAR_SHARE = 0.7
-_ROUND_SECONDS = (1, 5, 15, 30, 60, 300, 900, 1_800, 3_600, 7_200, 21_600, 43_200)
+_DECADES = 20
 
 
 @dataclass(frozen=True)
 class Scale:
-    """How a quantity is put into words, and the round steps that its axis may take."""
+    """How a quantity is formatted, and the round steps that its axis may take."""
 
-    words: Callable[[float], str]
-    tick: Callable[[float], str]
-    steps: Callable[[], Iterator[float]]
-
-
-def decimal_steps(smallest: float) -> Callable[[], Iterator[float]]:
-    return lambda: (smallest * digit * 10**power for power in count() for digit in (1, 2, 5))
+    format_value: Callable[[float], str]
+    format_tick: Callable[[float], str]
+    steps: Sequence[float]
 
 
-def share_steps() -> Iterator[float]:
-    yield from (0.01, 0.02, 0.05, 0.1, 0.25)
-
-
-def time_steps() -> Iterator[float]:
-    yield from _ROUND_SECONDS
-    yield from decimal_steps(86_400)()
+def decimal_steps(smallest: float) -> list[float]:
+    return [smallest * digit * 10**power for power in range(_DECADES) for digit in (1, 2, 5)]
 
 
 class Series(NamedTuple):
@@ -57,13 +48,12 @@ ChartPoint = tuple[float, float]
 @dataclass(frozen=True)
 class Chart:
     title: str
-    about: str
+    description: str
     form: Literal["bars", "lines"]
     scale: Scale
     times: Sequence[str]
     series: Sequence[Series]
-    nothing: str
-    """Said in its place when there is nothing to draw."""
+    empty_message: str
     limit: tuple[str, float] | None = None
 
     @property
@@ -74,12 +64,14 @@ class Chart:
     @property
     def ticks(self) -> list[tuple[float, str]]:
         step, steps = self._axis
-        return [(self.y(step * each), self.scale.tick(step * each)) for each in range(steps + 1)]
+        return [
+            (self.y(step * each), self.scale.format_tick(step * each)) for each in range(steps + 1)
+        ]
 
     @property
     def time_ticks(self) -> list[tuple[float, str]]:
-        """Counted back from the present, which always has one."""
-        every = math.ceil(len(self.times) / _MOST_TIMES)
+        """Labels are spaced back from the latest time, which always has one."""
+        every = math.ceil(len(self.times) / _MAX_TIME_LABELS)
         return [(self.x(at), self.times[at]) for at in range(len(self.times) - 1, -1, -every)]
 
     @property
@@ -113,7 +105,7 @@ class Chart:
 
     def cells(self, at: int) -> list[str]:
         values = (each.values[at] for each in self.series)
-        return ["–" if value is None else self.scale.words(value) for value in values]
+        return ["–" if value is None else self.scale.format_value(value) for value in values]
 
     @cached_property
     def _axis(self) -> tuple[float, int]:
@@ -122,5 +114,5 @@ class Chart:
         heights = [[value or 0 for value in column] for column in columns]
         highest = max(sum(each) if self.form == "bars" else max(each) for each in heights)
         highest = max(highest, self.limit[1] if self.limit else 0)
-        step = next(each for each in self.scale.steps() if highest <= each * _MOST_STEPS)
+        step = next(each for each in self.scale.steps if highest <= each * _MAX_STEPS)
         return step, max(math.ceil(round(highest / step, 6)), 1)

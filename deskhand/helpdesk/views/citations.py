@@ -17,14 +17,14 @@ from deskhand.text.markup.markdown import sentence_places
 from deskhand.text.quantities import find_quantities
 from deskhand.text.spans import Span
 
-_LEAST_SHARED_STEMS = 3
-_SHORTEST_NAMED_VALUE = 3
+_MIN_SHARED_STEMS = 3
+_MIN_VALUE_LENGTH = 3
 # A longer text was pasted in, and comparing each of its sentences would hold up the page.
-_MOST_SENTENCES = 200
+_MAX_SENTENCES = 200
 
 
 @dataclass(frozen=True)
-class Piece:
+class Excerpt:
     """A doc's sentence, with the space that follows it, or one of a record's values."""
 
     id: str
@@ -35,21 +35,21 @@ class Piece:
 @dataclass(frozen=True)
 class EvidenceView:
     evidence: Evidence
-    pieces: list[Piece]
+    excerpts: list[Excerpt]
     is_cited: bool
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Segment:
     text: str
-    is_at_fault: bool
+    is_flagged: bool
 
 
 @dataclass(frozen=True)
 class CitedSentence:
     """With no `sources`, it is the template's own wording, or the space between two sentences."""
 
-    stretches: list[Stretch]
+    segments: list[Segment]
     sources: list[str]
 
 
@@ -61,75 +61,79 @@ def evidence_views(context: Context | None, citations: Sequence[str]) -> list[Ev
     distinct = {
         (each.source_id, each.text): each for each in (*found, context.profile.record) if each
     }
-    places = {id: place for place, id in enumerate(citations)}
-    ordered = sorted(distinct.values(), key=lambda each: places.get(each.source_id, len(places)))
-    ids = (f"piece-{number}" for number in count())
-    return [EvidenceView(each, _pieces(each, ids), each.source_id in places) for each in ordered]
+    order = {id: rank for rank, id in enumerate(citations)}
+    ordered = sorted(distinct.values(), key=lambda each: order.get(each.source_id, len(order)))
+    ids = (f"excerpt-{number}" for number in count())
+    return [EvidenceView(each, _excerpts(each, ids), each.source_id in order) for each in ordered]
 
 
 def annotated(
-    text: str, exhibits: Sequence[EvidenceView], faults: Iterable[Failure]
+    text: str, evidence: Sequence[EvidenceView], failures: Iterable[Failure]
 ) -> list[CitedSentence]:
-    cited = [each for each in exhibits if each.is_cited]
-    spans = [each.span for each in faults if each.span]
-    said = list(sentence_places(text))[:_MOST_SENTENCES]
+    cited = [each for each in evidence if each.is_cited]
+    spans = [each.span for each in failures if each.span]
+    sentences = list(sentence_places(text))[:_MAX_SENTENCES]
     return [
         CitedSentence(
-            _stretches(text, span, spans),
-            _sources(text[slice(*span)], cited) if span in said else [],
+            _segments(text, span, spans),
+            _sources(text[slice(*span)], cited) if span in sentences else [],
         )
-        for span in _cut((0, len(text)), said)
+        for span in _split_at((0, len(text)), sentences)
     ]
 
 
-def _pieces(evidence: Evidence, ids: Iterator[str]) -> list[Piece]:
+def _excerpts(evidence: Evidence, ids: Iterator[str]) -> list[Excerpt]:
     text = evidence.text
     starts = [(start, start) for start, _ in sentence_places(text)]
-    pieces = [Piece(next(ids), text[slice(*span)]) for span in _cut((0, len(text)), starts)]
-    return pieces + [
-        Piece(
+    excerpts = [
+        Excerpt(next(ids), text[slice(*span)]) for span in _split_at((0, len(text)), starts)
+    ]
+    return excerpts + [
+        Excerpt(
             next(ids), formatting.value(value), evidence.need if evidence.kind == "fact" else name
         )
         for name, value in evidence.values.items()
     ]
 
 
-def _cut(whole: Span, spans: Iterable[Span]) -> list[Span]:
+def _split_at(whole: Span, spans: Iterable[Span]) -> list[Span]:
     inner = {edge for span in spans for edge in span if whole[0] < edge < whole[1]}
     return list(pairwise(sorted({*whole, *inner})))
 
 
-def _stretches(text: str, whole: Span, faults: Sequence[Span]) -> list[Stretch]:
+def _segments(text: str, whole: Span, failures: Sequence[Span]) -> list[Segment]:
     return [
-        Stretch(text[start:end], any(first <= start < last for first, last in faults))
-        for start, end in _cut(whole, faults)
+        Segment(text[start:end], any(first <= start < last for first, last in failures))
+        for start, end in _split_at(whole, failures)
     ]
 
 
-def _sources(sentence: str, exhibits: Sequence[EvidenceView]) -> list[str]:
-    pieces = [piece for each in exhibits for piece in each.pieces]
-    stated = {figure.value for figure in find_quantities(sentence)}
-    values = [each for each in pieces if each.name and _is_stated(each.text, sentence, stated)]
-    nearest = _nearest(sentence, stated, [each for each in pieces if not each.name])
+def _sources(sentence: str, evidence: Sequence[EvidenceView]) -> list[str]:
+    excerpts = [excerpt for each in evidence for excerpt in each.excerpts]
+    quantities = {quantity.value for quantity in find_quantities(sentence)}
+    values = [
+        each for each in excerpts if each.name and _is_stated(each.text, sentence, quantities)
+    ]
+    nearest = _nearest(sentence, quantities, [each for each in excerpts if not each.name])
     return [each.id for each in (*nearest, *values)]
 
 
-def _is_stated(value: str, sentence: str, stated: set[str]) -> bool:
+def _is_stated(value: str, sentence: str, quantities: set[str]) -> bool:
     if found := find_quantities(value):
-        return found[0].value in stated
-    if len(value) < _SHORTEST_NAMED_VALUE or value in ("yes", "none"):
+        return found[0].value in quantities
+    if len(value) < _MIN_VALUE_LENGTH or value in ("yes", "none"):
         return False
     return re.search(rf"(?<!\w){re.escape(value)}(?!\w)", sentence, re.IGNORECASE) is not None
 
 
-def _nearest(sentence: str, stated: set[str], pieces: Sequence[Piece]) -> list[Piece]:
-    """A shared number says more than a shared word, and a quotation says most."""
+def _nearest(sentence: str, quantities: set[str], excerpts: Sequence[Excerpt]) -> list[Excerpt]:
+    """The best matching doc sentence. A quotation counts most, then shared numbers and words."""
     words = set(stems(sentence))
 
-    def likeness(piece: Piece) -> int:
-        is_quoted = len(words) > 1 and " ".join(sentence.split()) in " ".join(piece.text.split())
-        shared = len(stated & {figure.value for figure in find_quantities(piece.text)})
-        return len(words.intersection(stems(piece.text))) + shared + is_quoted * len(words)
+    def score(excerpt: Excerpt) -> int:
+        is_quoted = len(words) > 1 and " ".join(sentence.split()) in " ".join(excerpt.text.split())
+        shared = len(quantities & {quantity.value for quantity in find_quantities(excerpt.text)})
+        return len(words.intersection(stems(excerpt.text))) + shared + is_quoted * len(words)
 
-    best = max(pieces, key=likeness, default=None)
-    return [best] if best and likeness(best) >= _LEAST_SHARED_STEMS else []
+    best = max(excerpts, key=score, default=None)
+    return [best] if best and score(best) >= _MIN_SHARED_STEMS else []

@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 
 from deskhand.domain.util.batching import batched
 
-# Where the list separator is a semicolon or a tab, a cell can also start in the middle of ours.
+# A spreadsheet that splits on semicolons or tabs can start a cell in the middle of ours.
 _CELL_START = re.compile(r"(?<=[;\t\r\n])")
 _FORMULA = re.compile(r'[\s"\ufeff\u200b]*[=+\-@＝＋－＠]')
 _ROWS_AT_ONCE = 500
@@ -25,7 +25,7 @@ def csv_file(
     return StreamingResponse(chunks, media_type="text/csv", headers=disposition)
 
 
-def as_text(cell: object) -> str:
+def escape_cell(cell: object) -> str:
     parts = _CELL_START.split(str(cell))
     return "".join(f"'{part}" if _FORMULA.match(part) else part for part in parts)
 
@@ -33,5 +33,5 @@ def as_text(cell: object) -> str:
 def _chunks(rows: Iterator[Sequence[object]]) -> Iterator[str]:
     for batch in batched(rows, _ROWS_AT_ONCE):
         text = io.StringIO()
-        csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(as_text, row) for row in batch)
+        csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(escape_cell, row) for row in batch)
         yield text.getvalue()

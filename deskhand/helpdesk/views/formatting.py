@@ -1,4 +1,4 @@
-"""How pages put codes, times and numbers into words."""
+"""Jinja filters that format codes, times and numbers."""
 
 import json
 from collections.abc import Callable
@@ -16,7 +16,7 @@ def plain(code: str | None) -> str:
     return (code or "").replace("_", " ")
 
 
-def standing(status: str) -> str:
+def status_label(status: str) -> str:
     return "to review" if status == "review" else plain(status)
 
 
@@ -72,11 +72,11 @@ def value(given: Any) -> str:
 
 
 def web_link(url: str | None) -> str | None:
-    """A doc's address is its author's text, and could be a script."""
+    """Allows only http and https: a doc's URL is its author's text, and could be a script."""
     return url if url and url.lower().startswith(("https://", "http://")) else None
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
     each.__name__: each
     for each in (ticket_path, plain, sentence, moment, span, relative, percent, value, web_link)
-} | {"number": "{:,}".format, "standing": standing, "why_waiting": why_waiting}
+} | {"number": "{:,}".format, "status_label": status_label, "why_waiting": why_waiting}

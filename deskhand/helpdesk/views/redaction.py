@@ -1,4 +1,4 @@
-"""Takes out of a conversation's events whatever a reviewer may not see."""
+"""Removes from a conversation's events whatever a reviewer may not see."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ from deskhand.store.repositories.lookups import doc_audiences
 WITHHELD = "[withheld]"
 
 # These repeat what other events say, without the checks that would tell what to withhold.
-_UNSHOWN_TOPICS = frozenset({"actions.proposed", "reviews", "timers.replies", "timers.deadlines"})
+_HIDDEN_TOPICS = frozenset({"actions.proposed", "reviews", "timers.replies", "timers.deadlines"})
 
 
 def redacted(events: Sequence[AnyEvent], staff: Staff, database: Database) -> list[AnyEvent]:
@@ -28,14 +28,14 @@ def redacted(events: Sequence[AnyEvent], staff: Staff, database: Database) -> li
     ]
     named = {id for each in findings for id in _sources_named(each)}
     docs = doc_audiences(database, staff.tenant, named) if named else {}
-    closed = _closed_sources(findings, docs, staff)
+    restricted = _restricted_sources(findings, docs, staff)
     # Why a need was not met may quote the sources that failed to meet it.
-    details = {detail for each in findings for detail in _details_about(each, closed)}
-    screen = _Screen(staff, closed, _any_of(closed | details))
+    details = {detail for each in findings for detail in _details_about(each, restricted)}
+    redactor = _Redactor(staff, restricted, _any_of(restricted | details))
     return [
-        event.model_copy(update={"data": screen.payload(event.data)})
+        event.model_copy(update={"data": redactor.payload(event.data)})
         for event in events
-        if event.topic.name not in _UNSHOWN_TOPICS and not screen.hides(event.data)
+        if event.topic.name not in _HIDDEN_TOPICS and not redactor.hides(event.data)
     ]
 
 
@@ -45,17 +45,19 @@ def _sources_named(findings: Findings) -> Iterator[str]:
     yield from (id for each in findings.conflicts for id in each.statements)
 
 
-def _closed_sources(
+def _restricted_sources(
     findings: Sequence[Findings], docs: Mapping[str, Sequence[str]], staff: Staff
 ) -> set[str]:
     evidence = [each for found in findings for each in found.evidence]
-    closed = {id for id, audiences in docs.items() if not staff.may_see(audiences)}
-    closed |= {each.source_id for each in evidence if not staff.may_see(each.audience)}
-    return closed | {each.source_id for each in evidence if not closed.isdisjoint(each.inputs)}
+    restricted = {id for id, audiences in docs.items() if not staff.may_see(audiences)}
+    restricted |= {each.source_id for each in evidence if not staff.may_see(each.audience)}
+    return restricted | {
+        each.source_id for each in evidence if not restricted.isdisjoint(each.inputs)
+    }
 
 
-def _details_about(findings: Findings, closed: set[str]) -> Iterator[str]:
-    needs = {each.need for each in findings.candidates if each.source_id in closed}
+def _details_about(findings: Findings, restricted: set[str]) -> Iterator[str]:
+    needs = {each.need for each in findings.candidates if each.source_id in restricted}
     return (each.detail for each in findings.missing if each.need in needs and each.detail)
 
 
@@ -65,10 +67,10 @@ def _any_of(texts: Iterable[str]) -> re.Pattern[str] | None:
 
 
 @dataclass(frozen=True)
-class _Screen:
+class _Redactor:
     staff: Staff
-    closed: set[str]
-    telltales: re.Pattern[str] | None
+    restricted: set[str]
+    restricted_text: re.Pattern[str] | None
 
     def hides(self, data: Model) -> bool:
         is_note = (
@@ -88,19 +90,21 @@ class _Screen:
         return data
 
     def _findings(self, findings: Findings) -> Findings:
-        closed = self.closed
+        restricted = self.restricted
         shown = {
-            "retrieved": tuple(id for id in findings.retrieved if id not in closed),
+            "retrieved": tuple(id for id in findings.retrieved if id not in restricted),
             "evidence": tuple(
-                self._evidence(each) for each in findings.evidence if each.source_id not in closed
+                self._evidence(each)
+                for each in findings.evidence
+                if each.source_id not in restricted
             ),
             "conflicts": tuple(
-                each for each in findings.conflicts if closed.isdisjoint(each.statements)
+                each for each in findings.conflicts if restricted.isdisjoint(each.statements)
             ),
             "candidates": tuple(
                 each.model_copy(update={"why": self._text(each.why)})
                 for each in findings.candidates
-                if each.source_id not in closed
+                if each.source_id not in restricted
             ),
             "missing": tuple(
                 each.model_copy(update={"detail": self._text(each.detail)})
@@ -118,19 +122,19 @@ class _Screen:
             each.model_copy(update={"reason": self._text(each.reason)}) for each in action.checks
         ]
         shown: dict[str, object] = {"checks": tuple(checks)}
-        if isinstance(action, Escalate) and self.closed:
+        if isinstance(action, Escalate) and self.restricted:
             why = self._text(action.brief.why)
             shown["brief"] = action.brief.model_copy(
                 update={"why": why, "summary": None, "found": (), "missing": ()}
             )
         if hasattr(action, "citations"):
-            shown["citations"] = tuple(id for id in action.citations if id not in self.closed)
-        # It repeats something closed, and there is no telling to whom that is open.
+            shown["citations"] = tuple(id for id in action.citations if id not in self.restricted)
+        # The reply quotes restricted text whose audience is unknown, so only an admin sees it.
         is_leak = isinstance(action, Reply) and any(each.check == "permitted" for each in checks)
         if is_leak and not self.staff.is_at_least("admin"):
-            unplaced = tuple(each.model_copy(update={"span": None}) for each in checks)
-            shown |= {"text": WITHHELD, "checks": unplaced}
+            without_spans = tuple(each.model_copy(update={"span": None}) for each in checks)
+            shown |= {"text": WITHHELD, "checks": without_spans}
         return action.model_copy(update=shown)
 
     def _text(self, text: str) -> str:
-        return self.telltales.sub(WITHHELD, text) if self.telltales else text
+        return self.restricted_text.sub(WITHHELD, text) if self.restricted_text else text

@@ -15,14 +15,14 @@ from deskhand.helpdesk.views.timeline import TimelineEntry, timeline_of
 
 _Data = TypeVar("_Data", bound=Model)
 
-_OVERTAKEN = frozenset({"superseded", "review", "shadow"})
+_NOT_CHECK_FAILURES = frozenset({"superseded", "review", "shadow"})
 
 
 @dataclass(frozen=True)
 class TicketView:
     conversation: Conversation
     events: Sequence[AnyEvent]
-    """Already screened. Actions are taken from here, and never from the conversation."""
+    """Already redacted. Actions are read from here, never from the unredacted conversation."""
 
     @cached_property
     def timeline(self) -> list[TimelineEntry]:
@@ -53,7 +53,7 @@ class TicketView:
         """A reply or call to the latest message that failed a check."""
         for each in reversed(self._all(Verdict)):
             checks = {failure.check for failure in each.action.checks}
-            if isinstance(each.action, Reply | Call) and checks - _OVERTAKEN:
+            if isinstance(each.action, Reply | Call) and checks - _NOT_CHECK_FAILURES:
                 is_live = self.conversation.is_latest(each.message) and self.conversation.escalated
                 return each if is_live else None
         return None
@@ -66,14 +66,14 @@ class TicketView:
         return next((each for each in escalations if each.reason == reason), None)
 
     @cached_property
-    def exhibits(self) -> list[EvidenceView]:
+    def evidence(self) -> list[EvidenceView]:
         actions = [each.action for each in (self.draft, self.outgoing, self.blocked) if each]
         actions += [each.then for each in actions if isinstance(each, Call) and each.then]
         cited = [id for each in actions if isinstance(each, Reply | Call) for id in each.citations]
         return evidence_views(self.context, list(dict.fromkeys(cited)))
 
-    def sentences(self, text: str, faults: Sequence[Failure] = ()) -> list[CitedSentence]:
-        return annotated(text, self.exhibits, faults)
+    def sentences(self, text: str, failures: Sequence[Failure] = ()) -> list[CitedSentence]:
+        return annotated(text, self.evidence, failures)
 
     @cached_property
     def _waiting(self) -> list[Verdict]:
