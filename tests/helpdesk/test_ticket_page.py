@@ -150,7 +150,8 @@ def test_nothing_is_approved_while_sending_is_paused(shop):
     refused = page.decide("approve")
 
     assert "sending is paused" in said(refused, "[role=alert]")
-    assert shop.events("reviews") == []
+    assert [each["data"]["accepted"] for each in shop.events("reviews.outcomes")] == [False]
+    assert sent(shop) == []
 
 
 @pytest.mark.parametrize("audience", ["internal", "team:orders"])
