@@ -11,12 +11,14 @@ from deskhand.domain.payloads import Concern
 from deskhand.inference.concern_examples import EXAMPLES, LOOK_ALIKES
 from deskhand.text.concern_patterns import DENIABLE, UNDENIABLE
 from deskhand.text.negation import is_affirmed, is_denied
+from deskhand.text.sentences import split_sentences
 
 _LEAST_SIMILARITY = 0.5
 _LEAST_LEAD = 0.08
 """Over the nearest look-alike."""
 _MOST_SENTENCES = 2
-_SENTENCE = re.compile(r"[^.!?\n]{12,300}")
+# Very short sentences are left out, and very long ones are read in pieces.
+_PIECE = re.compile(r".{12,300}")
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my|we|our|us|you|your)\b")
 
 _SCHEME = r"(?:paypal|visa|mastercard|amex|american express|klarna)\b"
@@ -79,7 +81,11 @@ class ConcernFinder:
 
     def _paraphrased(self, text: str, lowered: str, cued: list[Concern]) -> set[Concern]:
         """One sentence is lost in the vector of a longer ticket, so the likely ones go alone."""
-        sentences = _SENTENCE.findall(lowered)
+        sentences = [
+            piece
+            for sentence in split_sentences(lowered)
+            for piece in _PIECE.findall(sentence.rstrip(".!?"))
+        ]
         likely = (
             sentence.strip()
             for sentence in reversed(sentences if len(sentences) > 1 else [])

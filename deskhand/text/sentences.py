@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 
 import sentencex
 
-from deskhand.text.spans import Span
+from deskhand.text.spans import Span, split_span
 
 # sentencex takes quadratic time on unmatched quotation marks, so it reads a window at a time.
 _WINDOW = 2_000
@@ -37,10 +36,7 @@ def sentence_spans(text: str) -> Iterator[Span]:
 def sentence_spans_within(text: str, span: Span) -> Iterator[Span]:
     """The sentences in one part of the text. A single line break does not end one here."""
     cuts = (span[0] + end for end in sentence_ends(text[span[0] : span[1]]))
-    for start, end in pairwise([span[0], *cuts, span[1]]):
-        part = text[start:end]
-        if part.strip():
-            yield end - len(part.lstrip()), start + len(part.rstrip())
+    return split_span(text, span, cuts)
 
 
 def sentence_ends(text: str) -> Iterator[int]:

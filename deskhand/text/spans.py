@@ -1,6 +1,7 @@
-"""A value found at a place in a text."""
+"""Positions in a text, and the values found at them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 Span = tuple[int, int]
@@ -23,6 +24,14 @@ def without_overlaps(spans: Iterable[FoundValue]) -> list[FoundValue]:
     return kept
 
 
+def split_span(text: str, span: Span, cuts: Iterable[int]) -> Iterator[Span]:
+    """The parts of a span between the cuts, without the space around them or blank parts."""
+    for start, end in pairwise([span[0], *cuts, span[1]]):
+        part = text[start:end]
+        if part.strip():
+            yield end - len(part.lstrip()), start + len(part.rstrip())
+
+
 def before(text: str, position: int, reach: int = 60) -> str:
-    """The bounded look back that keeps a rule linear in the length of the text."""
+    """The few characters before a position. Rules that search only these take linear time."""
     return text[max(position - reach, 0) : position]

@@ -15,6 +15,7 @@ from deskhand.inference.grounding.vocabulary import (
     stem,
 )
 from deskhand.text.quantities import Quantity, find_quantities
+from deskhand.text.sentences import sentence_ends
 from deskhand.text.spans import Span
 
 _LAYOUT = re.compile(
@@ -28,13 +29,8 @@ _LAYOUT = re.compile(
     r"|(?<![\w\]])\[\d\](?!\()|</?(?:br|p|b|i|li|ul|ol|em|strong) ?/?>",
     re.MULTILINE,
 )
-_BREAK = re.compile(
-    # A line that goes on in lower case was only wrapped.
-    r"\n(?![ \t]{0,12}[a-z])|(?<=[\n.:!?|])\n|\n(?=\n)|\x00"
-    r"|(?<=[.!?])(?<!\b[a-zA-Z]\.)(?<!\b(?:vs|No|Mr|Ms|Dr|St)\.)[\"”’)*_]{0,3}[ \t]+(?![a-z \t])"
-    # Text scraped from HTML often loses the space between two sentences.
-    r"|(?<=[a-z)\"][.!?])(?=[A-Z][a-z]{0,20}[ ,:])|(?<=[。！？])"
-)
+# A line that goes on in lower case was only wrapped. \x00 marks text that was blanked out.
+_LINE_BREAK = re.compile(r"\n(?![ \t]{0,12}[a-z])|(?<=[\n.:!?|])\n|\n(?=\n)|\x00")
 _WORD = re.compile(
     r"(?P<code>(?<![\w.])(?:[A-Za-z]{1,40}(?:_[A-Za-z]{1,40}){1,12}"
     r"|[a-z]{2,40}(?:\.[a-z]{2,40}){1,12})\b)"
@@ -98,9 +94,10 @@ def read(text: str) -> list[Sentence]:
     found = find_quantities(plain.replace("\x00", " "))
     pieces = sorted([*_figure_pieces(found), *_word_pieces(plain, found)], key=lambda p: p[1])
     # A full stop inside a figure, as in "Jan. 5", ends nothing.
-    breaks = _BREAK.finditer(_covered(plain, found))
+    covered = _covered(plain, found)
+    ends = {*sentence_ends(covered), *(each.end() for each in _LINE_BREAK.finditer(covered))}
     sentences, position = [], 0
-    for start, end in pairwise([0, *(each.end() for each in breaks), len(text)]):
+    for start, end in pairwise([0, *sorted(ends), len(text)]):
         first = position
         while position < len(pieces) and pieces[position][1][0] < end:
             position += 1

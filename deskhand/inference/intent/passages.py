@@ -3,20 +3,23 @@
 import re
 
 from deskhand.inference.intent.tfidf import MAX_CHARACTERS, words
+from deskhand.text.sentences import sentence_spans_within
 
 _LONGEST = 400
 _FEWEST_WORDS = 3
 # Thai, Japanese and Chinese put no spaces between words.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{5}")
-_SENTENCE_END = re.compile(
-    r"(?<=[.!?؟।])\s+|(?<=[。！？])|\n\s*\n|\n(?= {0,8}(?:[-*•]|\d\d?[.)]) )"
-)
+_PARAGRAPH_OR_ITEM = re.compile(r"\n\s*\n|\n(?= {0,8}(?:[-*•]|\d\d?[.)]) )")
 _PIECE = re.compile(rf"\S.{{0,{_LONGEST}}}(?!\S)|\S{{1,{_LONGEST}}}", re.DOTALL)
 
 
 def sentences(text: str) -> list[str]:
     """Sentences and list items, in order, without repeats. Endless ones are cut between words."""
-    parts = _SENTENCE_END.split(text[:MAX_CHARACTERS])
+    parts = (
+        block[start:end]
+        for block in _PARAGRAPH_OR_ITEM.split(text[:MAX_CHARACTERS])
+        for start, end in sentence_spans_within(block, (0, len(block)))
+    )
     return list(dict.fromkeys(piece.strip() for part in parts for piece in _PIECE.findall(part)))
 
 

@@ -1,17 +1,15 @@
-"""Sentences, links and table rows in Markdown or plain text."""
+"""Links, plain words and table rows in Markdown or plain text."""
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 
-from deskhand.text.spans import Span
+from deskhand.text.sentences import sentence_spans as sentence_places
+from deskhand.text.sentences import sentence_spans_within as sentence_spans
+from deskhand.text.sentences import split_sentences as sentences
+from deskhand.text.spans import Span, split_span
 
-# Text scraped from HTML often loses the space between two sentences.
-_SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!\b\d\.)(?<!\b\d\d\.)(?<!\b[a-z]\.)(?<!\bvs\.)(?<!\bNo\.)[ \t]+(?![a-z \t])"
-    r"|(?<=[a-z)\"][.!?])(?=[A-Z][a-z]{0,20}[ ,:])"
-    r"|(?<=[。！？])"
-)
+__all__ = ["sentence_places", "sentence_spans", "sentences"]
+
 _LINK = re.compile(
     r"(!?)\[([^\[\]\n]{0,300})\]\(<?((?:[^\s()<>\[\]]|\([^\s()]{0,100}\)){1,2000})>?"
     r"(?: \"[^\"\n]{0,200}\")?\)"
@@ -25,27 +23,7 @@ _CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 def spans_between(pattern: re.Pattern[str], text: str, span: Span) -> Iterator[Span]:
     """The parts of a span between the ends of the pattern's matches, without outer space."""
-    cuts = [match.end() for match in pattern.finditer(text, *span)]
-    for start, end in pairwise([span[0], *cuts, span[1]]):
-        part = text[start:end]
-        if part.strip():
-            yield end - len(part.lstrip()), start + len(part.rstrip())
-
-
-def sentence_spans(text: str, span: Span) -> Iterator[Span]:
-    return spans_between(_SENTENCE_END, text, span)
-
-
-def sentence_places(text: str) -> Iterator[Span]:
-    """A line break ends a sentence too."""
-    start = 0
-    for line in text.split("\n"):
-        yield from sentence_spans(text, (start, start + len(line)))
-        start += len(line) + 1
-
-
-def sentences(text: str) -> list[str]:
-    return [text[start:end] for start, end in sentence_places(text)]
+    return split_span(text, span, (match.end() for match in pattern.finditer(text, *span)))
 
 
 def links(text: str) -> tuple[str, ...]:
