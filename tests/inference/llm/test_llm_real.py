@@ -45,7 +45,9 @@ def test_a_ticket_is_rewritten_as_a_query(assistant):
     assert "kettle" in assistant.consult("shop").rewrite("my kettle wont turn on")
 
 
-def test_a_model_too_small_to_judge_does_not_vouch_for_a_wrong_reply(assistant):
+def test_a_model_too_small_to_judge_gives_no_verdict(assistant):
     llm = assistant.consult("shop")
-    assert not llm.judge("You have 90 days.", [POLICY])
-    assert llm.calls[0].output
+    assert llm.judge("You have 90 days.", [POLICY]) is None
+    [call] = llm.calls
+    assert call.output
+    assert call.error == "invalid output: cut off before its end"
