@@ -13,10 +13,10 @@ from deskhand.text.concern_patterns import DENIABLE, UNDENIABLE
 from deskhand.text.negation import is_affirmed, is_denied
 from deskhand.text.sentences import split_sentences
 
-_LEAST_SIMILARITY = 0.5
-_LEAST_LEAD = 0.08
-"""Over the nearest look-alike."""
-_MOST_SENTENCES = 2
+_MIN_SIMILARITY = 0.5
+_MIN_MARGIN = 0.08
+"""How much more similar a text must be to an example than to the nearest look-alike."""
+_MAX_SENTENCES = 2
 # Very short sentences are left out, and very long ones are read in pieces.
 _PIECE = re.compile(r".{12,300}")
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my|we|our|us|you|your)\b")
@@ -47,7 +47,7 @@ _CUES: dict[Concern, str] = {
     r"|afraid"
     r"|scared|crash|brake|wound|stitches|breath|poison|vomit|end(?:ing)? it",
 }
-_OWNERS = [concern for concern, examples in EXAMPLES.items() for _ in examples]
+_EXAMPLE_CONCERNS = [concern for concern, examples in EXAMPLES.items() for _ in examples]
 
 
 def _compiled(phrases: Iterable[str]) -> re.Pattern[str]:
@@ -80,7 +80,7 @@ class ConcernFinder:
         return is_affirmed(self._cues[concern], lowered)
 
     def _paraphrased(self, text: str, lowered: str, cued: list[Concern]) -> set[Concern]:
-        """One sentence is lost in the vector of a longer ticket, so the likely ones go alone."""
+        """Also encodes the likeliest sentences alone, since a long ticket's vector hides them."""
         sentences = [
             piece
             for sentence in split_sentences(lowered)
@@ -92,16 +92,18 @@ class ConcernFinder:
             if _FIRST_PERSON.search(sentence)
             and any(self._is_cued(name, sentence) for name in cued)
         )
-        vectors = self._encoder.encode([text, *islice(likely, _MOST_SENTENCES)])
+        vectors = self._encoder.encode([text, *islice(likely, _MAX_SENTENCES)])
         return {
             concern for vector in vectors if (concern := self._nearest(vector)) in cued and concern
         }
 
     def _nearest(self, vector: Vectors) -> Concern | None:
         similarities = self._examples @ vector
-        best = int(similarities[: len(_OWNERS)].argmax())
-        needed = max(_LEAST_SIMILARITY, float(similarities[len(_OWNERS) :].max()) + _LEAST_LEAD)
-        return _OWNERS[best] if similarities[best] >= needed else None
+        best = int(similarities[: len(_EXAMPLE_CONCERNS)].argmax())
+        needed = max(
+            _MIN_SIMILARITY, float(similarities[len(_EXAMPLE_CONCERNS) :].max()) + _MIN_MARGIN
+        )
+        return _EXAMPLE_CONCERNS[best] if similarities[best] >= needed else None
 
     @cached_property
     def _examples(self) -> Vectors:

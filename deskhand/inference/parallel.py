@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-_MOST_CORES = 8
+_MAX_CORES = 8
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -15,8 +15,8 @@ _Result = TypeVar("_Result")
 
 def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
-        return min(len(os.sched_getaffinity(0)), _MOST_CORES)
-    return min(os.cpu_count() or 1, _MOST_CORES)
+        return min(len(os.sched_getaffinity(0)), _MAX_CORES)
+    return min(os.cpu_count() or 1, _MAX_CORES)
 
 
 def use_one_blas_thread() -> None:
@@ -26,9 +26,9 @@ def use_one_blas_thread() -> None:
     BLAS. So it is set before any threads start, and is never put back. Training sets it again only
     for SciPy's own BLAS, which is loaded late and which serving does not use.
     """
-    for document_store in ThreadpoolController().select(user_api="blas").lib_controllers:
-        if document_store.num_threads != 1:
-            document_store.set_num_threads(1)
+    for library in ThreadpoolController().select(user_api="blas").lib_controllers:
+        if library.num_threads != 1:
+            library.set_num_threads(1)
 
 
 def parallel_map(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:

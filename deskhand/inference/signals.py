@@ -1,4 +1,4 @@
-"""Language, sentiment, urgency, and what must reach a person whatever the intent."""
+"""Reads language, sentiment, urgency, and the concerns that always go to a person."""
 
 import re
 
@@ -34,10 +34,10 @@ class SignalReader:
         Disclaimers speak of "unauthorised use" and "legal action" in every mail that a company
         sends, so there and in job titles only danger counts.
         """
-        found, said = self._find(text), without_boilerplate(text)
-        if not found or said == text:
+        found, message = self._find(text), without_boilerplate(text)
+        if not found or message == text:
             return found
-        return tuple(dict.fromkeys([*self._find(said), *(e for e in found if e == "danger")]))
+        return tuple(dict.fromkeys([*self._find(message), *(e for e in found if e == "danger")]))
 
     def _find(self, text: str) -> tuple[Concern, ...]:
         return self._concerns.find(text, _lowered(text)) if text else ()

@@ -4,7 +4,7 @@ import re
 
 import pycld2  # type: ignore[import-untyped]
 
-_SAMPLE = 4_000
+_SAMPLE_LENGTH = 4_000
 _NOT_PROSE = re.compile(r"[_=/\\@<>{}|]|[A-Za-z]-?\d|\d[A-Za-z]|[A-Za-z][.(:][A-Za-z]|[a-z][A-Z]")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _OTHER_SCRIPT = re.compile(r"[^\W\d_\x00-\u02ff\u1e00-\u1eff\uff00-\uff5e]")
@@ -15,14 +15,14 @@ _ENGLISH = re.compile(
     r"|it|is it|to the|can|call|tell|time|need|my|only|thanks|there|they|about|which|should)\b"
 )
 # In Latin script, a few English words are often taken for one of the detector's rarer languages.
-_WIDELY_WRITTEN = re.compile(r"de|fr|es|it|pt|nl|pl|sv|tr|cs|ro|hu|fi|vi")
-_ENOUGH_WORDS = 6
+_COMMON_LANGUAGES = re.compile(r"de|fr|es|it|pt|nl|pl|sv|tr|cs|ro|hu|fi|vi")
+_MIN_WORDS = 6
 _ISO_CODES = {"iw": "he", "jw": "jv", "zh-Hant": "zh"}
 
 
 def language_of(text: str) -> str | None:
     """An ISO 639-1 code, or None when it cannot be told."""
-    tokens = text[:_SAMPLE].split()
+    tokens = text[:_SAMPLE_LENGTH].split()
     prose = " ".join(token for token in tokens if _is_prose(token))
     # One character of another script says about as much as two Latin letters.
     other_script = len(_OTHER_SCRIPT.findall(prose))
@@ -53,4 +53,4 @@ def _is_credible(language: str, prose: str, words: list[str]) -> bool:
     if sum(len(word) > 2 and not word.istitle() for word in words) * 4 < len(words):
         return False
     is_accented = any(not word.isascii() for word in words)
-    return bool(len(words) >= _ENOUGH_WORDS or is_accented or _WIDELY_WRITTEN.fullmatch(language))
+    return bool(len(words) >= _MIN_WORDS or is_accented or _COMMON_LANGUAGES.fullmatch(language))

@@ -1,4 +1,4 @@
-"""The names of the months. The `calendar` module's would change with the locale."""
+"""The names of months and weekdays. The `calendar` module's would change with the locale."""
 
 # A row a month: the English name, its abbreviation, then other spellings and languages.
 _ROWS = (
@@ -21,3 +21,4 @@ MONTH_NAMES = tuple(row.split()[0] for row in _ROWS)
 MONTH_ABBREVIATIONS = tuple(row.split()[1] for row in _ROWS)
 ENGLISH_MONTH = f"(?:{'|'.join([*MONTH_NAMES, 'sept', *MONTH_ABBREVIATIONS])})"
 """A pattern, for use with re.IGNORECASE."""
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")

@@ -24,7 +24,7 @@ _BETWEEN = (
 _REPORTED = r"(?:said|saying|think) (?:that )?i"
 _DENIED_BEFORE = re.compile(rf"\b(?:{_NOT})(?:[ '-](?:{_REPORTED}|{_BETWEEN})){{0,8}}[ '-]$")
 # Someone who cannot get a thing, or is refused it, still wants it.
-_THWARTED = re.compile(
+_STILL_WANTED = re.compile(
     r"\b(?:can't|cant|couldn't|(?:can|could) not|why|if|unless|still|is there|no puedo|peux pas"
     r"|(?:you|they|company)(?: \w+)?|haven't|hasn't(?! been)|have not)\b[^,.;!?]{0,12}$"
 )
@@ -46,16 +46,16 @@ def is_denied(found: re.Match[str]) -> bool:
     text = found.string
     if _DENIED_AFTER.match(text, found.end()):
         return True
-    lead = before(text, found.start(), 90)
-    if _ONLY_ASKED_ABOUT.search(lead):
+    preceding = before(text, found.start(), 90)
+    if _ONLY_ASKED_ABOUT.search(preceding):
         return True
-    if denial := _DENIED_BEFORE.search(lead):
-        up_to_denial = lead[: denial.start()] + denial[0].split(" ")[0]
+    if denial := _DENIED_BEFORE.search(preceding):
+        up_to_denial = preceding[: denial.start()] + denial[0].split(" ")[0]
     elif denial := _DENIED_INSIDE.search(found[0]):
-        up_to_denial = lead + found[0][: denial.end()]
+        up_to_denial = preceding + found[0][: denial.end()]
     else:
         return False
-    return not (_THWARTED.search(up_to_denial) or _THREAT_STANDS.match(text, found.end()))
+    return not (_STILL_WANTED.search(up_to_denial) or _THREAT_STANDS.match(text, found.end()))
 
 
 def is_affirmed(pattern: re.Pattern[str], text: str) -> bool:

@@ -50,7 +50,7 @@ _HALF_DAY = r"[ap](?:m\b|\.m\b\.?)"
 _UNTIL = rf"(?:\ ?[-–]\ ?|\ to\ )(\d\d?)(?::\d\d)?\ ?({_HALF_DAY})"
 _END_OF_RANGE = re.compile(_UNTIL, re.IGNORECASE)
 _SMALL = r"[1-9]\d{0,2}(?:\.\d\d?)?"
-_FIGURE = re.compile(
+_QUANTITY = re.compile(
     rf"""
     (?P<link>(?:https?://|www\.)[^\s<>"()\[\]]{{1,2000}}
         | (?<=\]\()(?!mailto:)[^\s<>"()\[\]]{{1,2000}}(?=\))
@@ -99,7 +99,7 @@ class Quantity:
 def find_quantities(text: str) -> list[Quantity]:
     """In reading order. The numbers of a numbered list are layout, and are left out."""
     unmarked = _LIST_MARK.sub(lambda mark: " " * len(mark[0]), text)
-    return [figure for match in _FIGURE.finditer(unmarked) for figure in _read(match)]
+    return [quantity for match in _QUANTITY.finditer(unmarked) for quantity in _read(match)]
 
 
 def number_of(words: str) -> int:
@@ -128,14 +128,14 @@ def _read(match: re.Match[str]) -> list[Quantity]:
     return [_with_details(first, match), *others]
 
 
-def _with_details(figure: Quantity, match: re.Match[str]) -> Quantity:
+def _with_details(quantity: Quantity, match: re.Match[str]) -> Quantity:
     start = match.start()
     before = match.string[max(start - _LOOK_BACK, 0) : start]
     # "The price minus 5 EUR" is a subtraction, and "minus 18 degrees" is not.
-    is_negative = _MINUS.search(before) or (not figure.unit and _MINUS_IN_WORDS.search(before))
+    is_negative = _MINUS.search(before) or (not quantity.unit and _MINUS_IN_WORDS.search(before))
     unit = match["unit"] or match["word_unit"] or match["range_unit"] or ""
     return replace(
-        figure,
+        quantity,
         is_negative=bool(is_negative),
         is_business_days=bool(_BUSINESS.match(unit)),
         decimals=(match["number"] or "").partition(".")[2],

@@ -1,5 +1,6 @@
 """Positions in a text, and the values found at them."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -30,6 +31,11 @@ def split_span(text: str, span: Span, cuts: Iterable[int]) -> Iterator[Span]:
         part = text[start:end]
         if part.strip():
             yield end - len(part.lstrip()), start + len(part.rstrip())
+
+
+def spans_between(pattern: re.Pattern[str], text: str, span: Span) -> Iterator[Span]:
+    """Splits a span after each match of the pattern."""
+    return split_span(text, span, (match.end() for match in pattern.finditer(text, *span)))
 
 
 def before(text: str, position: int, reach: int = 60) -> str:

@@ -37,20 +37,20 @@ def dimension(unit: str | None) -> str | None:
     return unit and _DIMENSIONS.get(unit, unit)
 
 
-def measures(figure: Quantity, *, month_is_30_days: bool = False) -> list[Measurement]:
+def measures(quantity: Quantity, *, month_is_30_days: bool = False) -> list[Measurement]:
     """Its size on each scale that it is on. Two quantities are equal if they share one."""
-    if figure.unit is None:
+    if quantity.unit is None:
         return []
-    amount = Fraction(Decimal(figure.value))
-    found: list[Measurement] = [(figure.unit, amount)]
+    amount = Fraction(Decimal(quantity.value))
+    found: list[Measurement] = [(quantity.unit, amount)]
     # A business day has no fixed length, and nor has a month.
-    if figure.is_business_days:
+    if quantity.is_business_days:
         return found
     for scale, (_, sizes) in enumerate(_SCALES):
-        if figure.unit in sizes:
-            found.append((scale, amount * sizes[figure.unit]))
-    if figure.unit in _MONTHS:
-        years, months = divmod(amount * _MONTHS[figure.unit], 12)
+        if quantity.unit in sizes:
+            found.append((scale, amount * sizes[quantity.unit]))
+    if quantity.unit in _MONTHS:
+        years, months = divmod(amount * _MONTHS[quantity.unit], 12)
         if month_is_30_days or not months:
             found.append((_CLOCK_SCALE, (365 * years + 30 * months) * _DAY))
     return found
@@ -62,8 +62,8 @@ def agree(one: Quantity, other: Quantity) -> bool:
     return not set(ours).isdisjoint(theirs)
 
 
-def spelled_quantity(figure: Quantity) -> str:
+def spelled_quantity(quantity: Quantity) -> str:
     """Such as "2 days" or "250 g"."""
-    unit = figure.unit or ""
+    unit = quantity.unit or ""
     is_word = unit.islower() and len(unit) > 2
-    return f"{figure.value} {unit}{'s' if is_word and figure.value != '1' else ''}"
+    return f"{quantity.value} {unit}{'s' if is_word and quantity.value != '1' else ''}"

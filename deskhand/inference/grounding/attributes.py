@@ -4,16 +4,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from deskhand.inference.grounding.findings import BLOCKING, CERTAIN, Doubt
+from deskhand.inference.grounding.findings import BLOCKING_WEIGHT, MISMATCH_WEIGHT, Finding
 from deskhand.inference.grounding.polarity import denials
 from deskhand.inference.grounding.records import RecordField
 from deskhand.inference.grounding.sources import Sources, spellings
-from deskhand.inference.grounding.tokens import Sentence, WordToken, read
+from deskhand.inference.grounding.tokens import Sentence, WordToken, tokenize
 from deskhand.inference.grounding.vocabulary import (
     AUXILIARIES,
+    CONJUNCTIONS,
     DENYING_PREFIXES,
     SUBJECTS,
-    TURNS,
     are_opposites,
     stem,
 )
@@ -62,7 +62,7 @@ class Attributes:
             if any(not isinstance(field.value, str) for field in named)
         )
 
-    def doubts(self, claim: Sentence) -> Iterator[Doubt]:
+    def findings(self, claim: Sentence) -> Iterator[Finding]:
         if _ADMITS_IGNORANCE.search(claim.text):
             return
         for name, named in self._candidates(claim):
@@ -71,20 +71,20 @@ class Attributes:
                 affirmed = _is_denied(claim.words, at) == reversed_
                 meant = [field for field in named if self._is_meant(field, claim, at)]
                 if meant and not any(_agrees(field, affirmed, claim, at) for field in meant):
-                    yield from self._doubt(meant[0], name, affirmed, claim)
+                    yield from self._mismatch(meant[0], name, affirmed, claim)
             yield from _denied_values(named, claim)
 
-    def _doubt(
+    def _mismatch(
         self, field: RecordField, name: Sequence[str], affirmed: bool, claim: Sentence
-    ) -> Iterator[Doubt]:
+    ) -> Iterator[Finding]:
         # The record's free text, such as a note, may say what its fields do not.
         mentions = ((each, _mention(name, each.words)) for each in self._sources.prose)
         backed = any(at and _is_denied(each.words, at[0]) != affirmed for each, at in mentions)
         if field.value is not None:
             reason = f"the record has “{field.name}” as {str(field.value).lower()}"
-            yield Doubt(claim.span, reason, BLOCKING / 2 if backed else CERTAIN)
+            yield Finding(claim.span, reason, BLOCKING_WEIGHT / 2 if backed else MISMATCH_WEIGHT)
         elif not backed:
-            yield Doubt(claim.span, f"the record leaves “{field.name}” empty")
+            yield Finding(claim.span, f"the record leaves “{field.name}” empty")
 
     def _is_meant(self, field: RecordField, claim: Sentence, at: int) -> bool:
         """In "Mill Street" and "a lot of" a word is no field, unless its group is the topic."""
@@ -95,7 +95,7 @@ class Attributes:
 
 
 def _name(name: str) -> AttributeName:
-    words = [token for sentence in read(name) for token in sentence.words]
+    words = [token for sentence in tokenize(name) for token in sentence.words]
     while words and (not words[0].is_content or words[0].word in _FILLERS):
         del words[0]
     return tuple(t.word for t in words if t.word not in _FILLERS | {"at", "on", "is", "for"})
@@ -143,7 +143,7 @@ def _starts_statement(words: Sequence[WordToken], at: int) -> bool:
         return is_verb or following in SUBJECTS or (after_pause and following in ("the", "your"))
     acts = any(token.word in ("can", "may", "will") for token in words[at + 1 : at + 2])
     is_subject = word in SUBJECTS or word in ("the", "this", "your", "our") or acts
-    return word in TURNS or (is_subject and at > 0 and words[at - 1].followed_by_pause)
+    return word in CONJUNCTIONS or (is_subject and at > 0 and words[at - 1].followed_by_pause)
 
 
 def _agrees(field: RecordField, affirmed: bool, claim: Sentence, at: int) -> bool:
@@ -153,10 +153,10 @@ def _agrees(field: RecordField, affirmed: bool, claim: Sentence, at: int) -> boo
     return field.value is affirmed
 
 
-def _denied_values(named: Sequence[RecordField], claim: Sentence) -> Iterator[Doubt]:
+def _denied_values(named: Sequence[RecordField], claim: Sentence) -> Iterator[Finding]:
     """Catches "has not shipped" where the only status is "shipped"."""
     values = {stem(field.value.lower()) for field in named if isinstance(field.value, str)}
     for at in denials(claim.words) if len(values) == 1 else ():
         denied = next((token for token in claim.words[at:] if token.is_content), None)
         if denied and denied.key in values:
-            yield Doubt(claim.span, f"the record has “{named[0].name}” as {denied.word}")
+            yield Finding(claim.span, f"the record has “{named[0].name}” as {denied.word}")

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import Encoder
-from deskhand.inference.grounding.altered_quotes import retouchings
+from deskhand.inference.grounding.altered_quotes import altered_quote_findings
 from deskhand.inference.grounding.attributes import Attributes
 from deskhand.inference.grounding.courtesy import courtesies
-from deskhand.inference.grounding.findings import BLOCKING, Doubt, combined
+from deskhand.inference.grounding.findings import BLOCKING_WEIGHT, Finding, combined_weight
 from deskhand.inference.grounding.novel_words import NovelWords
 from deskhand.inference.grounding.paraphrase import Paraphrase
-from deskhand.inference.grounding.polarity import cut_fault, reversals
-from deskhand.inference.grounding.schedules import schedule_doubts
+from deskhand.inference.grounding.polarity import reversals, truncation_problem
+from deskhand.inference.grounding.schedules import schedule_findings
 from deskhand.inference.grounding.sources import SourceItem, Sources
-from deskhand.inference.grounding.tokens import Sentence, blanked, read
-from deskhand.inference.grounding.unit_conversion import Converter
+from deskhand.inference.grounding.tokens import Sentence, blanked, tokenize
+from deskhand.inference.grounding.unit_conversion import UnitConverter
 from deskhand.inference.grounding.values import ValueChecker
 from deskhand.inference.onnx.entailment import Entailment
 from deskhand.text.spans import Span
@@ -55,33 +55,35 @@ class Grounder:
         """`trusted` spans are left alone. Input past a limit raises InputError."""
         _check_length("reply", reply, MAX_REPLY_LENGTH)
         _check_length("question", question or "", MAX_QUESTION_LENGTH)
-        sources, asked = Sources(evidence), read(question or "")
-        text, converter = blanked(reply, trusted), Converter(sources)
-        # Figures are checked in courtesies too: "call us on ..." can hold a wrong number.
-        doubts = list(ValueChecker(sources, asked).doubts(converter.converted(read(text)), reply))
+        sources, asked = Sources(evidence), tokenize(question or "")
+        text, converter = blanked(reply, trusted), UnitConverter(sources)
+        # Quantities are checked in courtesies too: "call us on ..." can hold a wrong number.
+        findings = list(
+            ValueChecker(sources, asked).findings(converter.converted(tokenize(text)), reply)
+        )
         attributes, schedules = Attributes(sources), sources.schedules
         wording, paraphrases = NovelWords(sources, asked, self._encoder), []
-        for claim in converter.converted(read(blanked(text, courtesies(text)))):
-            cuts = _cuts(claim, sources)
-            if cuts is not None:
-                doubts += cuts
+        for claim in converter.converted(tokenize(blanked(text, courtesies(text)))):
+            truncations = _quotation_findings(claim, sources)
+            if truncations is not None:
+                findings += truncations
                 continue
-            doubts += retouchings(claim, sources, reply)
-            doubts += reversals(claim, sources)
-            doubts += attributes.doubts(claim)
-            doubts += schedule_doubts(claim, schedules)
+            findings += altered_quote_findings(claim, sources, reply)
+            findings += reversals(claim, sources)
+            findings += attributes.findings(claim)
+            findings += schedule_findings(claim, schedules)
             paraphrase = wording.paraphrase(claim, reply, polarity_known=attributes.covers(claim))
             if not paraphrase.is_empty:
                 paraphrases.append(paraphrase)
-        doubts += self._weigh(paraphrases, doubts)
-        return _result(reply, doubts)
+        findings += self._score(paraphrases, findings)
+        return _result(reply, findings)
 
-    def _weigh(self, paraphrases: Sequence[Paraphrase], known: Sequence[Doubt]) -> list[Doubt]:
-        """The most doubtful first, so that a reply that must fail costs few model calls."""
+    def _score(self, paraphrases: Sequence[Paraphrase], known: Sequence[Finding]) -> list[Finding]:
+        """Starts with the most novel, and stops calling the model once the reply is blocked."""
         ordered = sorted(paraphrases, key=lambda each: -each.novelty)
-        found: list[Doubt] = []
+        found: list[Finding] = []
         for paraphrase in ordered:
-            undecided = combined([*known, *found]) < BLOCKING
+            undecided = combined_weight([*known, *found]) < BLOCKING_WEIGHT
             found += paraphrase.judged(self._entailment if undecided else None)
         return found
 
@@ -91,27 +93,27 @@ def _check_length(name: str, text: str, limit: int) -> None:
         raise InputError(f"the {name} is longer than {limit:,} characters; shorten or split it")
 
 
-def _cuts(claim: Sentence, sources: Sources) -> list[Doubt] | None:
+def _quotation_findings(claim: Sentence, sources: Sources) -> list[Finding] | None:
     """What is wrong with a quotation, or None if the claim has to be weighed as free text."""
-    if not claim.words or all(token.figure for token in claim.words):
+    if not claim.words or all(token.quantity for token in claim.words):
         return []
-    faults = [cut_fault(claim, *around) for around in sources.quoting(claim.words)]
-    if not faults:
+    problems = [truncation_problem(claim, *around) for around in sources.quoting(claim.words)]
+    if not problems:
         return None
-    # One place that it was fairly taken from is enough.
-    return [Doubt(claim.span, str(faults[0]))] if all(faults) else []
+    # The quotation passes if any one place in the evidence supports it as it is cut.
+    return [Finding(claim.span, str(problems[0]))] if all(problems) else []
 
 
-def _result(reply: str, doubts: Sequence[Doubt]) -> Grounding:
-    total = combined(doubts)
-    risk = total / (total + BLOCKING)
-    if total < BLOCKING:
+def _result(reply: str, findings: Sequence[Finding]) -> Grounding:
+    total = combined_weight(findings)
+    risk = total / (total + BLOCKING_WEIGHT)
+    if total < BLOCKING_WEIGHT:
         return Grounding(True, risk, ())
-    # Where no single doubt blocks, the ones that did most are named.
-    bar = min(max(doubt.weight for doubt in doubts), BLOCKING) / 2
+    # Where no single finding blocks the reply, the heaviest ones are named.
+    min_weight = min(max(finding.weight for finding in findings), BLOCKING_WEIGHT) / 2
     reasons: dict[Span, str] = {}
-    for doubt in doubts:
-        if doubt.weight >= bar:
-            reasons.setdefault(doubt.span, doubt.reason)
+    for finding in findings:
+        if finding.weight >= min_weight:
+            reasons.setdefault(finding.span, finding.reason)
     named = (Unsupported(reply[slice(*span)], span, reasons[span]) for span in sorted(reasons))
     return Grounding(False, risk, tuple(named))

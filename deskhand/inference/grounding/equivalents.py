@@ -1,4 +1,4 @@
-"""The figures that evidence gives in words, such as "half an hour" for 30 minutes."""
+"""The quantities that evidence gives in words, such as "half an hour" for 30 minutes."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator

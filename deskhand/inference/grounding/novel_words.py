@@ -9,17 +9,11 @@ from deskhand.inference.grounding.paraphrase import NEW_WORDS_THAT_BLOCK, Paraph
 from deskhand.inference.grounding.premises import Premises
 from deskhand.inference.grounding.sources import Sources, spellings
 from deskhand.inference.grounding.tokens import Sentence, WordToken
-from deskhand.inference.grounding.vocabulary import (
-    FRAMING,
-    FUNCTION_WORDS,
-    SUBJECTS,
-    WEEKDAYS,
-    stem,
-)
-from deskhand.text.months import MONTH_NAMES
+from deskhand.inference.grounding.vocabulary import FRAMING, FUNCTION_WORDS, SUBJECTS, stem
+from deskhand.text.months import MONTH_NAMES, WEEKDAYS
 
-_SYNONYMOUS = 0.6
-_MOST_WORDS = 90
+_MIN_SYNONYM_SIMILARITY = 0.6
+_MAX_WORDS = 90
 
 
 class NovelWords:
@@ -53,7 +47,7 @@ class NovelWords:
     def _new_words(self, words: Sequence[WordToken]) -> list[WordToken]:
         new = {}
         for at, token in enumerate(words):
-            if token.is_content and not token.figure and token.key not in self._known:
+            if token.is_content and not token.quantity and token.key not in self._known:
                 pairs = (words[max(at - 1, 0) : at + 1], words[at : at + 2])
                 joined = {stem("".join(each.word for each in pair)) for pair in pairs}
                 if not joined & self._known:
@@ -62,12 +56,16 @@ class NovelWords:
 
     def _reworded(self, new: Sequence[WordToken], support: Sequence[Sentence]) -> set[str]:
         """The new words that have a near synonym in the supporting sentences."""
-        theirs = [t.word for each in support for t in each.words if t.is_content and not t.figure]
+        theirs = [t.word for each in support for t in each.words if t.is_content and not t.quantity]
         if not (new and theirs):
             return set()
-        ours = [token.word for token in new][:_MOST_WORDS]
-        likeness = self._encoder.encode(ours) @ self._encoder.encode(theirs[:_MOST_WORDS]).T
-        return {word for word, row in zip(ours, likeness, strict=True) if row.max() >= _SYNONYMOUS}
+        ours = [token.word for token in new][:_MAX_WORDS]
+        similarity = self._encoder.encode(ours) @ self._encoder.encode(theirs[:_MAX_WORDS]).T
+        return {
+            word
+            for word, row in zip(ours, similarity, strict=True)
+            if row.max() >= _MIN_SYNONYM_SIMILARITY
+        }
 
     def _is_new_name(self, token: WordToken, claim: Sentence, reply: str) -> bool:
         """Capitalised inside a sentence that is no heading, and not an abbreviation spelled out."""

@@ -6,22 +6,22 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import takewhile
 
-from deskhand.inference.grounding.findings import BLOCKING, Doubt
+from deskhand.inference.grounding.findings import BLOCKING_WEIGHT, Finding
 from deskhand.inference.grounding.sources import Sources
 from deskhand.inference.grounding.tokens import Sentence, WordToken
 from deskhand.inference.grounding.vocabulary import (
     AUXILIARIES,
+    CONJUNCTIONS,
     DENYING,
     NEGATORS,
     SUBJECTS,
-    TURNS,
     are_opposites,
 )
 
-_COMPARED = 3
-_MOST_CHANGED = 3
+_SENTENCES_COMPARED = 3
+_MAX_CHANGED = 3
 # Aligning costs the square of this.
-_MOST_WORDS = 200
+_MAX_WORDS = 200
 _DO = frozenset({"do", "does", "did"})
 _NOT_DENIALS = frozenset({"matter", "hesitate", "forget", "worry"})
 _NEGATIVE = re.compile(r"un(?!der|i)\w+(?:ed|able|y|al)|\w{3,}less")
@@ -74,17 +74,17 @@ def drops_denial(claim: Sentence, support: Sequence[Sentence]) -> bool:
 
 
 def _negative_clauses(sentence: Sentence) -> list[set[str]]:
-    words = sentence.words[:_MOST_WORDS]
+    words = sentence.words[:_MAX_WORDS]
     clauses = {words[at].clause for at in denials(words)}
     clauses |= {t.clause for t in words if t.key in DENYING or _NEGATIVE.fullmatch(t.word)}
     return [_clause(sentence, clause) for clause in clauses]
 
 
 def _clause(sentence: Sentence, clause: int) -> set[str]:
-    return {t.key for t in sentence.words[:_MOST_WORDS] if t.clause == clause and t.is_content}
+    return {t.key for t in sentence.words[:_MAX_WORDS] if t.clause == clause and t.is_content}
 
 
-def cut_fault(
+def truncation_problem(
     claim: Sentence, before: Sequence[WordToken], after: Sequence[WordToken]
 ) -> str | None:
     """What is wrong with quoting the claim out of a sentence that has these words around it."""
@@ -112,7 +112,7 @@ def _is_condition(words: Sequence[WordToken]) -> bool:
 
 def _leads_in(before: Sequence[WordToken], claim: Sentence) -> bool:
     """Whether the quoted words go on with the clause before them."""
-    return not before[-1].followed_by_pause and claim.words[0].word not in TURNS
+    return not before[-1].followed_by_pause and claim.words[0].word not in CONJUNCTIONS
 
 
 def _denies(words: Sequence[WordToken], clause: int) -> bool:
@@ -134,7 +134,7 @@ class _Side:
         negators = set(denials(words))
         kept: list[WordToken] = []
         denied: set[int] = set()
-        for at, token in enumerate(words[:_MOST_WORDS]):
+        for at, token in enumerate(words[:_MAX_WORDS]):
             if at in negators:
                 denied ^= {len(kept)}
             elif token.word not in _DO and token.word not in ("longer", "a", "an", "the", "any"):
@@ -147,26 +147,26 @@ class _Side:
         return any(at + step in self.denied for step in (-2, -1, 0, 1))
 
 
-def reversals(claim: Sentence, sources: Sources) -> Iterator[Doubt]:
+def reversals(claim: Sentence, sources: Sources) -> Iterator[Finding]:
     """Only the best aligned source counts: others may well say the reverse of other things."""
     if claim.text.endswith("?"):
         return
     ours = _Side.of(claim.words)
     readings = [
         _compare(ours, _Side.of(_around(sources, at, claim)))
-        for at in sources.closest(claim, _COMPARED)
+        for at in sources.closest(claim, _SENTENCES_COMPARED)
         if at < len(sources.prose)
     ]
     _, reason = max(readings, key=lambda each: (each[0], not each[1]), default=(0, None))
     if reason:
-        yield Doubt(claim.span, reason, BLOCKING)
+        yield Finding(claim.span, reason, BLOCKING_WEIGHT)
 
 
 def _around(sources: Sources, at: int, claim: Sentence) -> Sequence[WordToken]:
-    """The part of an endless sentence, such as a table, where the claim's words are densest."""
+    """The part of a very long sentence, such as a table, where the claim's words are densest."""
     words = sources.sentences[at].words
-    starts = range(0, max(len(words) - _MOST_WORDS // 2, 1), _MOST_WORDS // 2)
-    parts = (words[start : start + _MOST_WORDS] for start in starts)
+    starts = range(0, max(len(words) - _MAX_WORDS // 2, 1), _MAX_WORDS // 2)
+    parts = (words[start : start + _MAX_WORDS] for start in starts)
     return max(parts, key=lambda part: len(claim.content & {token.key for token in part}))
 
 
@@ -183,7 +183,7 @@ def _compare(ours: _Side, theirs: _Side) -> tuple[int, str | None]:
         if tag == "equal" and (close or end - start >= 3):
             reasons += _flips(ours, theirs, start, their_start, end - start)
         # In looser wording an opposite may be fair, as "A is larger" is for "B is smaller".
-        elif tag == "replace" and close and len(ours.words) - matched <= _MOST_CHANGED:
+        elif tag == "replace" and close and len(ours.words) - matched <= _MAX_CHANGED:
             reasons += _opposites(ours, theirs, range(start, end), range(their_start, their_end))
     return matched, next(iter(reasons), None)
 
@@ -214,7 +214,7 @@ def _opposites(ours: _Side, theirs: _Side, here: range, there: range) -> Iterato
         return
     for one in here:
         for other in there:
-            said, stated = ours.words[one], theirs.words[other]
+            claimed, stated = ours.words[one], theirs.words[other]
             alike = ours.denied_near(one) == theirs.denied_near(other)
-            if alike and are_opposites(said.key, stated.key):
-                yield f"the evidence says “{stated.word}”, not “{said.word}”"
+            if alike and are_opposites(claimed.key, stated.key):
+                yield f"the evidence says “{stated.word}”, not “{claimed.word}”"

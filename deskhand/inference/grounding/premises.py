@@ -39,9 +39,9 @@ class Premises:
         pool = range(len(sentences)) if len(sentences) <= _FEW_SENTENCES else sharing
         if not pool:
             return Premise()
-        likeness = self._likeness(claim, pool)
-        chosen = self._covering(claim, sharing, likeness)
-        alike = sorted(likeness, key=lambda at: -likeness[at])
+        similarity = self._similarity(claim, pool)
+        chosen = self._covering(claim, sharing, similarity)
+        alike = sorted(similarity, key=lambda at: -similarity[at])
         around = [at + step for at in chosen[:1] for step in (-1, 1)]
         # A title, or a record's first field, names what the rest is about.
         title = len(self._sources.prose) if self._sources.only_records else 0
@@ -52,7 +52,7 @@ class Premises:
             self._text([at for at in wider if 0 <= at < len(sentences)], _WIDE_WORDS),
         )
 
-    def _likeness(self, claim: Sentence, pool: Sequence[int]) -> dict[int, float]:
+    def _similarity(self, claim: Sentence, pool: Sequence[int]) -> dict[int, float]:
         new = [at for at in pool if at not in self._vectors]
         texts = [claim.text, *(self._sources.sentences[at].text for at in new)]
         ours, *theirs = self._encoder.encode(texts)
@@ -60,7 +60,7 @@ class Premises:
         return {at: float(self._vectors[at] @ ours) for at in pool}
 
     def _covering(
-        self, claim: Sentence, candidates: Sequence[int], likeness: dict[int, float]
+        self, claim: Sentence, candidates: Sequence[int], similarity: dict[int, float]
     ) -> list[int]:
         sources, wanted = self._sources, set(claim.content)
         whole = sum(map(sources.rarity, sorted(wanted)))
@@ -69,7 +69,7 @@ class Premises:
             # The first is picked by meaning as well; the others only fill in what it lacks.
             scores = [
                 sum(map(sources.rarity, sorted(sources.sentences[at].content & wanted))) / whole
-                + likeness[at] * (0.01 if chosen else 1)
+                + similarity[at] * (0.01 if chosen else 1)
                 for at in candidates
             ]
             best = candidates[int(np.argmax(scores))]

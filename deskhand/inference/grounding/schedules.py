@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from deskhand.inference.grounding.findings import Doubt
+from deskhand.inference.grounding.findings import Finding
 from deskhand.inference.grounding.records import RecordField
 from deskhand.inference.grounding.tokens import Sentence
-from deskhand.inference.grounding.vocabulary import WEEKDAYS
+from deskhand.text.months import WEEKDAYS
 from deskhand.text.quantities import find_quantities
 
 _DAY = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)days?|(?-i:Mon|Tues?|Wed|Thu|Fri|Sat|Sun))\b"
@@ -21,7 +21,7 @@ _SHORT_NAMES = [day[:3] for day in WEEKDAYS]
 _CLOSED = re.compile(r"\b(?:(?<!not )closed|except|not open)\b", re.IGNORECASE)
 _OPEN = re.compile(r"\b(?:open|operat|hours|not closed)", re.IGNORECASE)
 _EXCEPTION = re.compile(r"\b(?:except|extended|other|remaining|rest|most|var(?:y|ies))", re.I)
-_BORDER = re.compile(r"[,;]|\b(?:and|but|with|while)\b")
+_CLAUSE_BOUNDARY = re.compile(r"[,;]|\b(?:and|but|with|while)\b")
 _MIDNIGHT = "00:00"
 
 Week = dict[int, set[str]]
@@ -48,14 +48,14 @@ def weeks(fields: Sequence[RecordField]) -> list[Week]:
     return list(found.values())
 
 
-def schedule_doubts(claim: Sentence, schedules: Sequence[Week]) -> Iterator[Doubt]:
+def schedule_findings(claim: Sentence, schedules: Sequence[Week]) -> Iterator[Finding]:
     entries = _entries(claim.text) if schedules else []
-    faults = [next(_faults(entries, week, claim.text), None) for week in schedules]
-    if all(faults) and faults and faults[0]:
-        yield Doubt(claim.span, faults[0])
+    problems = [next(_problems(entries, week, claim.text), None) for week in schedules]
+    if all(problems) and problems and problems[0]:
+        yield Finding(claim.span, problems[0])
 
 
-def _faults(entries: Sequence[_Entry], week: Week, text: str) -> Iterator[str]:
+def _problems(entries: Sequence[_Entry], week: Week, text: str) -> Iterator[str]:
     for entry in entries:
         # Days named apart are exceptions to a wider statement.
         apart = {d for other in entries if len(other.days) < len(entry.days) for d in other.days}
@@ -87,7 +87,7 @@ def _entries(text: str) -> list[_Entry]:
     entries, previous_end, after_days = [_Entry()], 0, False
     for start, end, mark in sorted(marks, key=lambda each: each[:2]):
         entry, is_days = entries[-1], isinstance(mark, list)
-        parted = bool(_BORDER.search(text, previous_end, start))
+        parted = bool(_CLAUSE_BOUNDARY.search(text, previous_end, start))
         complete = entry.days and entry.times
         summed_up = len(entry.days) == len(WEEKDAYS) and (is_days or mark == "closed")
         new_hours = parted and (mark == "closed" or (after_days and start - previous_end > 12))

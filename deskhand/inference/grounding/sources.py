@@ -11,14 +11,14 @@ from typing import Any
 from deskhand.domain.errors import InputError
 from deskhand.inference.grounding.records import RecordField, fields
 from deskhand.inference.grounding.schedules import weeks
-from deskhand.inference.grounding.tokens import Sentence, WordToken, read, spelled
+from deskhand.inference.grounding.tokens import Sentence, WordToken, joined_words, tokenize
 from deskhand.inference.grounding.vocabulary import stem
 
 MAX_EVIDENCE_LENGTH = 300_000
 
 SourceItem = str | Mapping[str, Any]
 
-_MOST_PLACES = 20
+_MAX_OCCURRENCES = 20
 
 
 class Sources:
@@ -39,9 +39,9 @@ class Sources:
                 f"the evidence is longer than {MAX_EVIDENCE_LENGTH:,} characters; "
                 "give only what the reply was written from"
             )
-        self.prose = [each for text in passages for each in read(text)]
+        self.prose = [each for text in passages for each in tokenize(text)]
         """The sentences that somebody wrote. They come first in `sentences`."""
-        self.sentences = self.prose + [each for text in stated for each in read(text)]
+        self.sentences = self.prose + [each for text in stated for each in tokenize(text)]
 
     @cached_property
     def vocabulary(self) -> frozenset[str]:
@@ -51,20 +51,20 @@ class Sources:
         """Positions of the sentences that share the most rare words with the claim."""
         scores: dict[int, float] = defaultdict(float)
         for key in sorted(claim.content):
-            for position in self._holders.get(key, ()):
+            for position in self._postings.get(key, ()):
                 scores[position] += self.rarity(key)
         return sorted(scores, key=lambda at: (-scores[at], len(self.sentences[at].words)))[:count]
 
     def rarity(self, key: str) -> float:
-        return math.log(1 + len(self.sentences) / max(len(self._holders.get(key, ())), 1))
+        return math.log(1 + len(self.sentences) / max(len(self._postings.get(key, ())), 1))
 
     def quoting(
         self, words: Sequence[WordToken]
     ) -> Iterator[tuple[Sequence[WordToken], Sequence[WordToken]]]:
         """For each place that has these words, what its sentence has before and after them."""
-        text, starts = self._spelled
-        wanted, at = spelled(words), -1
-        for _ in range(_MOST_PLACES):
+        text, starts = self._joined_words
+        wanted, at = joined_words(words), -1
+        for _ in range(_MAX_OCCURRENCES):
             if (at := text.find(wanted, at + 1)) < 0:
                 return
             end = at + len(wanted) - 1
@@ -73,17 +73,17 @@ class Sources:
             yield before, self.sentences[last].words[text.count(" ", starts[last], end) :]
 
     @cached_property
-    def _spelled(self) -> tuple[str, list[int]]:
-        parts = [spelled(each.words)[:-1] for each in self.sentences]
+    def _joined_words(self) -> tuple[str, list[int]]:
+        parts = [joined_words(each.words)[:-1] for each in self.sentences]
         return "".join(parts) + " ", list(accumulate(map(len, parts), initial=0))
 
     @cached_property
-    def _holders(self) -> dict[str, list[int]]:
-        holders = defaultdict(list)
+    def _postings(self) -> dict[str, list[int]]:
+        postings = defaultdict(list)
         for position, sentence in enumerate(self.sentences):
             for key in sentence.content:
-                holders[key].append(position)
-        return holders
+                postings[key].append(position)
+        return postings
 
 
 def spellings(words: Sequence[WordToken]) -> set[str]:

@@ -1,4 +1,4 @@
-"""Reads a text as sentences of tokens, without its Markdown and with each figure as one token."""
+"""Splits a text into sentences of tokens, without Markdown. Each quantity is one token."""
 
 import re
 import unicodedata
@@ -8,10 +8,10 @@ from functools import cached_property
 from itertools import pairwise, zip_longest
 
 from deskhand.inference.grounding.vocabulary import (
+    CONJUNCTIONS,
     COUNTS,
     FUNCTION_WORDS,
     NEGATORS,
-    TURNS,
     stem,
 )
 from deskhand.text.quantities import Quantity, find_quantities
@@ -47,18 +47,18 @@ _MARKS = re.compile(r"[*`#\[\]|\x00]+|\([ ,&]{0,40}\)")
 @dataclass(frozen=True)
 class WordToken:
     word: str
-    """In lower case. For a figure, its value."""
+    """In lower case. For a quantity, its value."""
     key: str
     """The stem, or the value."""
     span: Span
     clause: int
     """Counts pauses and words such as "but" from the start of the sentence."""
     followed_by_pause: bool
-    figure: Quantity | None = None
+    quantity: Quantity | None = None
 
     @property
     def is_link(self) -> bool:
-        return self.figure is not None and self.figure.kind == "link"
+        return self.quantity is not None and self.quantity.kind == "link"
 
     @property
     def is_content(self) -> bool:
@@ -89,13 +89,13 @@ def blanked(text: str, spans: Iterable[Span], filler: str = "\x00") -> str:
     return "".join(characters)
 
 
-def read(text: str) -> list[Sentence]:
+def tokenize(text: str) -> list[Sentence]:
     plain = _LAYOUT.sub(_blank, re.sub(r"[^\S\n]", " ", text))
     found = find_quantities(plain.replace("\x00", " "))
-    pieces = sorted([*_figure_pieces(found), *_word_pieces(plain, found)], key=lambda p: p[1])
-    # A full stop inside a figure, as in "Jan. 5", ends nothing.
-    covered = _covered(plain, found)
-    ends = {*sentence_ends(covered), *(each.end() for each in _LINE_BREAK.finditer(covered))}
+    pieces = sorted([*_quantity_pieces(found), *_word_pieces(plain, found)], key=lambda p: p[1])
+    # A full stop inside a quantity, as in "Jan. 5", ends nothing.
+    masked = _with_values_masked(plain, found)
+    ends = {*sentence_ends(masked), *(each.end() for each in _LINE_BREAK.finditer(masked))}
     sentences, position = [], 0
     for start, end in pairwise([0, *sorted(ends), len(text)]):
         first = position
@@ -106,7 +106,7 @@ def read(text: str) -> list[Sentence]:
     return sentences
 
 
-def spelled(tokens: Sequence[WordToken]) -> str:
+def joined_words(tokens: Sequence[WordToken]) -> str:
     """Equal for equal words, whatever their spacing and punctuation."""
     return "".join(f" {token.word}" for token in tokens) + " "
 
@@ -120,17 +120,17 @@ def _blank(mark: re.Match[str]) -> str:
     return ("\x00" if opens else " ").ljust(len(mark[0]))
 
 
-def _covered(text: str, found: Sequence[Quantity]) -> str:
+def _with_values_masked(text: str, found: Sequence[Quantity]) -> str:
     inner = ((each.span[0] + 1, each.span[1] - 1) for each in found if each.kind != "number")
     return blanked(text, inner, "0")
 
 
-def _figure_pieces(found: Iterable[Quantity]) -> Iterator[_Piece]:
-    return ((figure.value, figure.span, figure) for figure in found)
+def _quantity_pieces(found: Iterable[Quantity]) -> Iterator[_Piece]:
+    return ((quantity.value, quantity.span, quantity) for quantity in found)
 
 
 def _word_pieces(text: str, found: Sequence[Quantity]) -> Iterator[_Piece]:
-    for match in _WORD.finditer(blanked(text, (figure.span for figure in found), "$")):
+    for match in _WORD.finditer(blanked(text, (quantity.span for quantity in found), "$")):
         span = match.span()
         word = unicodedata.normalize("NFKC", match[0]).casefold().replace("’", "'")
         if match["code"]:
@@ -144,14 +144,16 @@ def _word_pieces(text: str, found: Sequence[Quantity]) -> Iterator[_Piece]:
 
 def _sentence(text: str, span: Span, pieces: Sequence[_Piece]) -> Sentence:
     tokens, clause = [], 0
-    for (word, at, figure), following in zip_longest(pieces, pieces[1:]):
+    for (word, at, quantity), following in zip_longest(pieces, pieces[1:]):
         gap = text[at[1] : following[1][0]] if following else ""
         # The brackets of a link are no pause.
-        linked = any(each and each.kind == "link" for each in (figure, following and following[2]))
+        linked = any(
+            each and each.kind == "link" for each in (quantity, following and following[2])
+        )
         pauses = bool(_PAUSE.search(gap.strip("[]() ") if linked else gap))
-        clause += word in TURNS
-        key = figure.value if figure else COUNTS.get(word) or stem(word)
-        tokens.append(WordToken(word, key, at, clause, pauses, figure))
+        clause += word in CONJUNCTIONS
+        key = quantity.value if quantity else COUNTS.get(word) or stem(word)
+        tokens.append(WordToken(word, key, at, clause, pauses, quantity))
         clause += pauses
     written = text[span[0] : span[1]].replace("\x00", " ")
     start = span[0] + len(written) - len(written.lstrip(" \n-•+,"))

@@ -9,9 +9,9 @@ from deskhand.text.quantities import Quantity, find_quantities
 from deskhand.text.units import measures, spelled_quantity
 
 
-class Converter:
+class UnitConverter:
     def __init__(self, sources: Sources) -> None:
-        found = (token.figure for each in sources.sentences for token in each.tokens)
+        found = (token.quantity for each in sources.sentences for token in each.tokens)
         self._known = {measure: each for each in found if each for measure in measures(each)}
 
     def converted(self, sentences: Sequence[Sentence]) -> list[Sentence]:
@@ -23,18 +23,20 @@ class Converter:
         if tokens == sentence.tokens:
             return sentence
         text = sentence.text
-        for figure in reversed(find_quantities(text)):
-            if equal := self._equal(figure):
-                text = text[: figure.span[0]] + spelled_quantity(equal) + text[figure.span[1] :]
+        for quantity in reversed(find_quantities(text)):
+            if equal := self._equal(quantity):
+                text = text[: quantity.span[0]] + spelled_quantity(equal) + text[quantity.span[1] :]
         return Sentence(text, sentence.span, tokens)
 
     def _token(self, token: WordToken) -> WordToken:
-        if not (token.figure and (equal := self._equal(token.figure))):
+        if not (token.quantity and (equal := self._equal(token.quantity))):
             return token
-        figure = replace(equal, span=token.span, is_negative=token.figure.is_negative)
-        return replace(token, word=equal.value, key=equal.value, figure=figure)
+        quantity = replace(equal, span=token.span, is_negative=token.quantity.is_negative)
+        return replace(token, word=equal.value, key=equal.value, quantity=quantity)
 
-    def _equal(self, figure: Quantity) -> Quantity | None:
+    def _equal(self, quantity: Quantity) -> Quantity | None:
         """The same quantity in another unit, unless the evidence has it in this one."""
-        equal = next((self._known[each] for each in measures(figure) if each in self._known), None)
-        return equal if equal and equal.unit != figure.unit else None
+        equal = next(
+            (self._known[each] for each in measures(quantity) if each in self._known), None
+        )
+        return equal if equal and equal.unit != quantity.unit else None

@@ -8,20 +8,20 @@ from functools import cached_property
 
 from deskhand.domain.errors import InputError
 from deskhand.inference.grounding.equivalents import equivalents
-from deskhand.inference.grounding.findings import Doubt
+from deskhand.inference.grounding.findings import Finding
 from deskhand.inference.grounding.sources import Sources
-from deskhand.inference.grounding.tokens import Sentence, WordToken, spelled
-from deskhand.inference.grounding.vocabulary import COUNTS, SCALES, WEEKDAYS, stem
-from deskhand.text.months import MONTH_NAMES
+from deskhand.inference.grounding.tokens import Sentence, WordToken, joined_words
+from deskhand.inference.grounding.vocabulary import COUNTS, SCALES, stem
+from deskhand.text.months import MONTH_NAMES, WEEKDAYS
 from deskhand.text.quantities import Quantity, is_money
 from deskhand.text.units import dimension
 
-MAX_FIGURES = 1000
+MAX_VALUES = 1000
 
-_REACH = 12
-# Docs repeat whole paragraphs with one value changed, so it takes this much to tell them apart.
-_CONTEXT = 48
-_MOST_CANDIDATES = 40
+_SUBJECT_WINDOW = 12
+# Docs repeat whole paragraphs with one value changed. This many tokens tell them apart.
+_CONTEXT_WINDOW = 48
+_MAX_CANDIDATES = 40
 _DURATIONS = frozenset({"second", "minute", "hour", "day", "week", "month", "year"})
 _RANGE = re.compile(r"(\d{1,4}(?:\.\d)?)-(\d{1,4}(?:\.\d)?)")
 _RATING_SCALE = re.compile(r"out of (?:5|10)\b")
@@ -35,8 +35,8 @@ _KINDS_OF_WORD = (
 
 
 @dataclass(frozen=True)
-class _Place:
-    """A value where it stands."""
+class _Occurrence:
+    """A value at its position in a text."""
 
     sentence: Sentence
     at: int
@@ -50,24 +50,26 @@ class _Place:
 
     @property
     def kind(self) -> str:
-        return self.token.figure.kind if self.token.figure else _KINDS_OF_WORD[self.token.word]
+        return self.token.quantity.kind if self.token.quantity else _KINDS_OF_WORD[self.token.word]
 
     @property
     def unit(self) -> str | None:
-        return self.token.figure.unit if self.token.figure else None
+        return self.token.quantity.unit if self.token.quantity else None
 
     @cached_property
     def sides(self) -> tuple[Sequence[str], Sequence[str]]:
         """The keys before and after it, nearest first."""
         here = self.offset + self.at
-        before = self.stream[max(here - _CONTEXT, 0) : here]
-        return before[::-1], self.stream[here + 1 : here + 1 + _CONTEXT]
+        before = self.stream[max(here - _CONTEXT_WINDOW, 0) : here]
+        return before[::-1], self.stream[here + 1 : here + 1 + _CONTEXT_WINDOW]
 
     @cached_property
     def subject(self) -> dict[str, float]:
         """The words that say what the value is for. Those of its own clause say most."""
         weights: dict[str, float] = {}
-        for token in self.sentence.tokens[max(self.at - _REACH, 0) : self.at + _REACH]:
+        for token in self.sentence.tokens[
+            max(self.at - _SUBJECT_WINDOW, 0) : self.at + _SUBJECT_WINDOW
+        ]:
             if token.is_content and token is not self.token:
                 weight = 1.0 if token.clause == self.token.clause else 0.5
                 weights[token.key] = max(weight, weights.get(token.key, 0))
@@ -78,62 +80,66 @@ class ValueChecker:
     def __init__(self, sources: Sources, question: Sequence[Sentence]) -> None:
         self._sources = sources
         self._written = {id(each) for each in sources.prose}
-        self._asked = {name for each in _places(question) for name in _readings(each.token)}
-        self._by_value: dict[str, list[_Place]] = defaultdict(list)
-        self._by_context: dict[object, list[_Place]] = defaultdict(list)
-        for place in _places(sources.sentences):
+        self._asked = {name for each in _occurrences(question) for name in _readings(each.token)}
+        self._by_value: dict[str, list[_Occurrence]] = defaultdict(list)
+        self._by_context: dict[object, list[_Occurrence]] = defaultdict(list)
+        for place in _occurrences(sources.sentences):
             for name in _readings(place.token):
                 self._by_value[name].append(place)
-            # Which hours go with which days is for the schedule check to say.
+            # Days and hours are left to the schedule check, which knows how they pair up.
             if not (sources.schedules and place.kind in ("time", "weekday")):
-                for clue in _clues(place):
-                    self._by_context[clue].append(place)
+                for key in _context_keys(place):
+                    self._by_context[key].append(place)
 
     @cached_property
     def _equivalents(self) -> set[tuple[str, str | None]]:
         return equivalents(each.text for each in self._sources.prose)
 
-    def doubts(self, reply: Sequence[Sentence], text: str) -> Iterator[Doubt]:
-        places = list(_places(reply))
-        if len(places) > MAX_FIGURES:
+    def findings(self, reply: Sequence[Sentence], text: str) -> Iterator[Finding]:
+        places = list(_occurrences(reply))
+        if len(places) > MAX_VALUES:
             raise InputError(
-                f"the reply has more than {MAX_FIGURES:,} numbers, dates, ids and links; split it"
+                f"the reply has more than {MAX_VALUES:,} numbers, dates, ids and links; split it"
             )
         for place in places:
-            if fault := self._fault(place, "|" in text[slice(*place.sentence.span)]):
-                yield Doubt(place.token.span, f"{text[slice(*place.token.span)]} {fault}")
+            if problem := self._problem(place, "|" in text[slice(*place.sentence.span)]):
+                yield Finding(place.token.span, f"{text[slice(*place.token.span)]} {problem}")
 
-    def _fault(self, place: _Place, in_table: bool) -> str | None:
+    def _problem(self, place: _Occurrence, in_table: bool) -> str | None:
         if _is_rating_scale(place):
             return None
         names = _spellings(place.token)
         equal = [p for name in names for p in self._by_value.get(name, ()) if self._fits(place, p)]
         rivals = [
             other
-            for clue in _clues(place)
-            for other in self._by_context.get(clue, ())[:_MOST_CANDIDATES]
+            for key in _context_keys(place)
+            for other in self._by_context.get(key, ())[:_MAX_CANDIDATES]
             if _comparable(place, other)
             and not (names & _readings(other.token) and self._fits(place, other))
         ]
-        figure = None if _is_label(place) else place.token.figure
-        if not equal and figure and not self._is_excused(place, figure):
+        quantity = None if _is_label(place) else place.token.quantity
+        if not equal and quantity and not self._is_allowed(place, quantity):
             return "is not in the evidence"
         rival = _quoted_instead(place, equal, rivals, in_table)
-        if figure:
-            rival = rival or _meant_instead(place, equal, rivals) or _lost(place, equal, rivals)
+        if quantity:
+            rival = (
+                rival
+                or _meant_instead(place, equal, rivals)
+                or _replaced_by_repeat(place, equal, rivals)
+            )
         if rival:
             return f"stands where the evidence has {rival.token.word} {rival.unit or ''}".strip()
         return None
 
-    def _fits(self, ours: _Place, theirs: _Place) -> bool:
-        one, other = ours.token.figure, theirs.token.figure
+    def _fits(self, ours: _Occurrence, theirs: _Occurrence) -> bool:
+        one, other = ours.token.quantity, theirs.token.quantity
         if one and other and _looks_equal_only(one, other, id(theirs.sentence) in self._written):
             return False
         if ours.unit is None or ours.unit == theirs.unit:
             return True
         # In running text a bare "2" may number a step, and is no support for "2 hours".
         if ours.unit in _DURATIONS and id(theirs.sentence) in self._written:
-            units = {each.figure.unit for each in theirs.sentence.tokens if each.figure}
+            units = {each.quantity.unit for each in theirs.sentence.tokens if each.quantity}
             named = ours.unit in units or stem(ours.unit) in theirs.sentence.content
             return theirs.unit is None and named
         # A record keeps an amount and its currency in separate fields.
@@ -141,21 +147,21 @@ class ValueChecker:
         named = not is_money(ours.unit) or bool(names & self._sources.vocabulary)
         return theirs.unit is None and named
 
-    def _is_excused(self, place: _Place, figure: Quantity) -> bool:
-        """A reply may repeat the customer's figures, but their word is no proof of a sum owed."""
+    def _is_allowed(self, place: _Occurrence, quantity: Quantity) -> bool:
+        """A reply may repeat the customer's values, but those are no proof of a sum owed."""
         if (
-            figure.kind == "id"
-            and figure.value.replace("_", "").lower() in self._sources.vocabulary
+            quantity.kind == "id"
+            and quantity.value.replace("_", "").lower() in self._sources.vocabulary
         ):
             return True
-        if (figure.value, figure.unit) in self._equivalents:
+        if (quantity.value, quantity.unit) in self._equivalents:
             return True
-        if ends := _RANGE.fullmatch(figure.value):
+        if ends := _RANGE.fullmatch(quantity.value):
             first, last = (self._by_value.get(end, ()) for end in ends.groups())
             starts = {each.offset + each.at for each in first}
             if any(starts & {p.offset + p.at - 1, p.offset + p.at - 2} for p in last):
                 return True
-        repeatable = figure.kind != "link" and not is_money(figure.unit)
+        repeatable = quantity.kind != "link" and not is_money(quantity.unit)
         return repeatable and bool(_spellings(place.token) & self._asked)
 
 
@@ -170,16 +176,16 @@ def _looks_equal_only(ours: Quantity, theirs: Quantity, is_prose: bool) -> bool:
     return bool(are_bare and ours.decimals and theirs.decimals) and ours.decimals != theirs.decimals
 
 
-def _places(sentences: Sequence[Sentence]) -> Iterator[_Place]:
+def _occurrences(sentences: Sequence[Sentence]) -> Iterator[_Occurrence]:
     stream, offset = [token.key for each in sentences for token in each.tokens], 0
     for sentence in sentences:
         for at, token in enumerate(sentence.tokens):
-            if token.figure or token.word in _KINDS_OF_WORD:
-                yield _Place(sentence, at, stream, offset)
+            if token.quantity or token.word in _KINDS_OF_WORD:
+                yield _Occurrence(sentence, at, stream, offset)
         offset += len(sentence.tokens)
 
 
-def _is_label(place: _Place) -> bool:
+def _is_label(place: _Occurrence) -> bool:
     """The 2 in "Option 2: ..." or "here are 2 ways:" is the writer's own count."""
     if tuple(place.sides[0][:2]) == ("are", "here") and place.sentence.text.endswith(":"):
         return place.unit is None and len(place.token.key) == 1
@@ -187,7 +193,7 @@ def _is_label(place: _Place) -> bool:
     return numbers and place.sentence.tokens[0].word in ("option", "method", "tip", "way")
 
 
-def _is_rating_scale(place: _Place) -> bool:
+def _is_rating_scale(place: _Occurrence) -> bool:
     """The 5 in "rated 4 out of 5" says how to read the 4."""
     tokens = place.sentence.tokens[max(place.at - 2, 0) : place.at + 1]
     is_scale = _RATING_SCALE.fullmatch(" ".join(token.key for token in tokens))
@@ -210,7 +216,7 @@ def _spellings(token: WordToken) -> set[str]:
 def _readings(token: WordToken) -> set[str]:
     """Evidence also supports a less exact form: a date gives its year."""
     names = _spellings(token)
-    if token.figure and token.figure.kind == "date":
+    if token.quantity and token.quantity.kind == "date":
         names |= {token.key[-6:], token.key[:-6]}
     elif measure := re.fullmatch(r"([\d.]+)[A-Z]{2,6}", token.key):
         names.add(measure[1])
@@ -222,22 +228,22 @@ def _readings(token: WordToken) -> set[str]:
     return names
 
 
-def _clues(place: _Place) -> list[object]:
+def _context_keys(place: _Occurrence) -> list[object]:
     before, after = place.sides
     return [("before", *before[:3]), ("after", *after[:3]), *place.subject]
 
 
-def _comparable(ours: _Place, theirs: _Place) -> bool:
+def _comparable(ours: _Occurrence, theirs: _Occurrence) -> bool:
     return ours.kind == theirs.kind or {ours.kind, theirs.kind} == {"id", "number"}
 
 
 def _quoted_instead(
-    place: _Place, equal: Sequence[_Place], rivals: Sequence[_Place], in_table: bool
-) -> _Place | None:
+    place: _Occurrence, equal: Sequence[_Occurrence], rivals: Sequence[_Occurrence], in_table: bool
+) -> _Occurrence | None:
     """A different value with the very same words around it."""
     room = (place.at, len(place.sentence.tokens) - place.at - 1)
 
-    def fit(other: _Place) -> tuple[int, int, int]:
+    def fit(other: _Occurrence) -> tuple[int, int, int]:
         before, after = map(_shared_start, place.sides, other.sides)
         return min(before, room[0]) + min(after, room[1]), before, after
 
@@ -245,33 +251,33 @@ def _quoted_instead(
     if rival is None:
         return None
     theirs, ours = fit(rival), max(map(fit, equal), default=(0, 0, 0))
-    whole = theirs[0] == min(room[0], _CONTEXT) + min(room[1], _CONTEXT)
+    whole = theirs[0] == min(room[0], _CONTEXT_WINDOW) + min(room[1], _CONTEXT_WINDOW)
     if theirs[0] > ours[0]:
         surrounded = min(theirs[1:]) >= 1 and theirs[0] >= ours[0] + 4
         return rival if surrounded or (whole and sum(theirs[1:]) >= 3) else None
     # The sentence is in the evidence as it stands, so only its neighbours can tell. Rows picked
     # from a table have new ones.
     leads = sorted((theirs[1] - ours[1], theirs[2] - ours[2]))
-    misplaced = leads[0] > 0 or (leads[0] == 0 and leads[1] >= _REACH / 2 and not in_table)
+    misplaced = leads[0] > 0 or (leads[0] == 0 and leads[1] >= _SUBJECT_WINDOW / 2 and not in_table)
     return rival if whole and misplaced else None
 
 
 def _meant_instead(
-    place: _Place, equal: Sequence[_Place], rivals: Sequence[_Place]
-) -> _Place | None:
+    place: _Occurrence, equal: Sequence[_Occurrence], rivals: Sequence[_Occurrence]
+) -> _Occurrence | None:
     """A different value that the evidence gives for this subject, while ours is for another."""
 
-    def shared(other: _Place) -> float:
+    def shared(other: _Occurrence) -> float:
         return sum(w * other.subject.get(key, 0) for key, w in place.subject.items())
 
     alike = [each for each in rivals if _could_replace(each, place)]
     rival = max(alike, key=shared, default=None)
     if rival is None or shared(rival) < 1:
         return None
-    quotation = spelled(place.sentence.tokens)
-    if any(quotation in spelled(each.sentence.tokens) for each in equal[:_MOST_CANDIDATES]):
+    quotation = joined_words(place.sentence.tokens)
+    if any(quotation in joined_words(each.sentence.tokens) for each in equal[:_MAX_CANDIDATES]):
         return None
-    # Any word that points to our value and not to its rival leaves the matter open.
+    # A word that fits our value and not the other one is enough to accept ours.
     own = {key for key, weight in place.subject.items() if weight == 1} - rival.sentence.content
     if any(own & each.sentence.content for each in equal):
         return None
@@ -285,7 +291,9 @@ def _meant_instead(
     return rival if shared(rival) >= ours + needed else None
 
 
-def _lost(place: _Place, equal: Sequence[_Place], rivals: Sequence[_Place]) -> _Place | None:
+def _replaced_by_repeat(
+    place: _Occurrence, equal: Sequence[_Occurrence], rivals: Sequence[_Occurrence]
+) -> _Occurrence | None:
     """The evidence has two values in one sentence, and the reply gives one of them twice."""
     if len(equal) != 1 or place.kind == "link":
         return None
@@ -295,12 +303,12 @@ def _lost(place: _Place, equal: Sequence[_Place], rivals: Sequence[_Place]) -> _
     return next((each for each in siblings if _could_replace(each, place)), None)
 
 
-def _could_replace(rival: _Place, place: _Place) -> bool:
-    is_alike = rival.token.figure and rival.kind == place.kind and _same_dimension(place, rival)
+def _could_replace(rival: _Occurrence, place: _Occurrence) -> bool:
+    is_alike = rival.token.quantity and rival.kind == place.kind and _same_dimension(place, rival)
     return bool(is_alike) and rival.token.key not in place.sentence.content
 
 
-def _same_dimension(ours: _Place, theirs: _Place) -> bool:
+def _same_dimension(ours: _Occurrence, theirs: _Occurrence) -> bool:
     if theirs.unit is None and is_money(ours.unit):
         return True
     return dimension(ours.unit) == dimension(theirs.unit)

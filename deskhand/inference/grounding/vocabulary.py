@@ -65,14 +65,13 @@ FRAMING = _stems("""
 """)
 SUBJECTS = _words("i we you it they there")
 # They end the reach of a "not".
-TURNS = _words("but however although though whereas while so because if when unless which")
+CONJUNCTIONS = _words("but however although though whereas while so because if when unless which")
 COUNTS = {
     word: str(count)
     for count, word in enumerate(
         "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
     )
 }
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 SCALES = _words("hundred thousand million billion trillion")
 
 _OPPOSED = """

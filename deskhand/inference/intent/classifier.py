@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 from deskhand.domain.models import Vectors
 from deskhand.inference.intent.tfidf import Indices
 
-SIGNAL_COUNT = 4
-MEANING, NEAREST, WORDING, NETWORK = range(SIGNAL_COUNT)
+SCORE_COUNT = 4
+MEANING, NEAREST, WORDING, NETWORK = range(SCORE_COUNT)
 _SHARPNESS = 2.0
-_SMOOTHING = 0.05
 
 Floats = NDArray[np.float64]
 ClassifierScores = NDArray[np.float32]
@@ -20,22 +19,6 @@ ClassifierScores = NDArray[np.float32]
 
 def kernel(cosines: Vectors) -> Vectors:
     return np.asarray(np.exp(_SHARPNESS * (cosines - 1)), dtype=np.float32)
-
-
-def label_evidence(signals: ClassifierScores) -> Floats:
-    """The three logits to blend. Meaning estimates a probability, but strays below zero."""
-    meaning = signals[..., MEANING].astype(np.float64)
-    positive = (meaning + np.hypot(meaning, _SMOOTHING)) / 2
-    return np.stack([np.log(positive), signals[..., WORDING], signals[..., NETWORK]], axis=-1)
-
-
-def label_probabilities(signals: ClassifierScores, blend: Floats) -> Floats:
-    return _softmax(np.vecdot(label_evidence(signals), blend))
-
-
-def _softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -64,15 +47,15 @@ class Classifier:
     term_bias: Vectors
     network: Network
 
-    def signals(self, vector: Vectors, terms: tuple[Indices, Vectors]) -> ClassifierScores:
+    def scores(self, vector: Vectors, terms: tuple[Indices, Vectors]) -> ClassifierScores:
         """One text at a time: a matrix product rounds differently for each size of batch."""
         cosines = np.vecdot(self.landmarks, vector)
-        signals = np.zeros((len(self.term_bias), SIGNAL_COUNT), dtype=np.float32)
-        signals[:, MEANING] = np.vecdot(self.landmark_weights, kernel(cosines))
-        np.maximum.at(signals[:, NEAREST], self.landmark_labels, cosines)
-        signals[:, WORDING] = self.wording(terms)
-        signals[:, NETWORK] = self.network.scores(vector)
-        return signals
+        scores = np.zeros((len(self.term_bias), SCORE_COUNT), dtype=np.float32)
+        scores[:, MEANING] = np.vecdot(self.landmark_weights, kernel(cosines))
+        np.maximum.at(scores[:, NEAREST], self.landmark_labels, cosines)
+        scores[:, WORDING] = self.wording(terms)
+        scores[:, NETWORK] = self.network.scores(vector)
+        return scores
 
     def wording(self, terms: tuple[Indices, Vectors]) -> Vectors:
         positions, weights = terms

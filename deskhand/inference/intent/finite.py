@@ -1,4 +1,4 @@
-"""Refuses a model that holds NaN or infinity. Such a model raises no error, and only misreads."""
+"""Refuses a model that holds NaN or infinity. It would predict wrongly without any error."""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from deskhand.domain.models import Advance, Vectors
-from deskhand.inference.intent.classifier import SIGNAL_COUNT, Classifier, ClassifierScores, kernel
+from deskhand.inference.intent.classifier import SCORE_COUNT, Classifier, ClassifierScores, kernel
 from deskhand.inference.intent.network import fit_network, no_network
 from deskhand.inference.intent.tfidf import Indices, Lexicon, Terms
 
@@ -18,7 +18,7 @@ from deskhand.inference.intent.tfidf import Indices, Lexicon, Terms
 _MAX_LANDMARKS = 3000
 _RIDGE = 0.05
 _CLUSTERING_ROUNDS = 4
-_ROWS_AT_ONCE = 2048
+_BATCH_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,13 @@ class Features:
         return Features(self.vectors[rows], self.terms[rows])
 
     def scored_by(self, classifier: Classifier) -> ClassifierScores:
-        shape = len(self.vectors), len(classifier.term_bias), SIGNAL_COUNT
-        signals = np.zeros(shape, dtype=np.float32)
+        shape = len(self.vectors), len(classifier.term_bias), SCORE_COUNT
+        scores = np.zeros(shape, dtype=np.float32)
         for row, vector in enumerate(self.vectors):
             cells = slice(*self.terms.indptr[row : row + 2])
             terms = self.terms.indices[cells], self.terms.data[cells]
-            signals[row] = classifier.signals(vector, terms)
-        return signals
+            scores[row] = classifier.scores(vector, terms)
+        return scores
 
 
 def fit(features: Features, labels: Indices, label_count: int, with_network: bool) -> Classifier:
@@ -66,7 +66,7 @@ def fit(features: Features, labels: Indices, label_count: int, with_network: boo
     )
 
 
-def held_out_signals(
+def held_out_scores(
     features: Features,
     labels: Indices,
     label_count: int,
@@ -74,14 +74,14 @@ def held_out_signals(
     folds: Indices,
     advance: Advance,
 ) -> ClassifierScores:
-    """Signals for each row that has a fold. Rows whose fold is negative are only learned from."""
-    signals = np.zeros((len(labels), label_count, SIGNAL_COUNT), dtype=np.float32)
+    """Scores for each row that has a fold. Rows whose fold is negative are only learned from."""
+    scores = np.zeros((len(labels), label_count, SCORE_COUNT), dtype=np.float32)
     for fold in np.unique(folds[folds >= 0]):
         seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         classifier = fit(features[seen], labels[seen], label_count, with_network)
-        signals[unseen] = features[unseen].scored_by(classifier)
+        scores[unseen] = features[unseen].scored_by(classifier)
         advance(1)
-    return signals[folds >= 0]
+    return scores[folds >= 0]
 
 
 def _landmarks(vectors: Vectors, labels: Indices) -> tuple[Vectors, Indices]:
@@ -111,8 +111,8 @@ def _fit_meaning(vectors: Vectors, targets: Vectors, landmarks: Vectors) -> Vect
     system = kernel(landmarks @ landmarks.T).astype(np.float64) * _RIDGE
     system[np.diag_indices_from(system)] += 1e-5  # Two landmarks may be the same.
     moments = np.zeros((len(landmarks), targets.shape[1]))
-    for start in range(0, len(vectors), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
+    for start in range(0, len(vectors), _BATCH_ROWS):
+        rows = slice(start, start + _BATCH_ROWS)
         similarities = kernel(vectors[rows] @ landmarks.T).astype(np.float64)
         system += similarities.T @ similarities
         moments += similarities.T @ targets[rows]

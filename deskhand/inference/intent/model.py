@@ -10,7 +10,7 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.models import OUT_OF_SCOPE, Encoder, Prediction, Vectors
 from deskhand.inference.intent.classifier import Floats
 from deskhand.inference.intent.parameters import Parameters
-from deskhand.inference.intent.passages import says_enough, sentences
+from deskhand.inference.intent.segments import is_long_enough, segments
 from deskhand.inference.intent.serialization import from_bytes, to_bytes
 from deskhand.inference.intent.tfidf import terms_of
 from deskhand.inference.onnx.tuned_encoder import TunedEncoder
@@ -18,10 +18,10 @@ from deskhand.inference.onnx.tuned_encoder import TunedEncoder
 # The second intent is named when it is at least this likely, relative to the first.
 _RUNNER_UP_RATIO = 1 / 3
 _SENTENCES_REREAD = 4
-_SENTENCES_REMEMBERED = 256
+_WORDING_CACHE_SIZE = 256
 _PARTS_AT_EACH_END = 8
 _PARTS_FROM_THE_MIDDLE = 8
-_MOST_CHANCES = 7
+_MAX_COMPARISONS = 7
 _PROBABLY_A_REQUEST = 0.6
 
 
@@ -54,18 +54,21 @@ class TrainedIntentModel:
         ]
 
     def worth_reading(self, parts: Sequence[str], whole: Prediction) -> list[str]:
-        """Each part costs a run of the encoder. So in the middle of a long ticket, and in all of
-        one that is clearly off topic, only those that are worded like a request are read."""
+        """The parts to encode, since each costs a run of the encoder.
+
+        In the middle of a long ticket, and throughout one that is clearly off topic, these are
+        only the parts that are worded like a request.
+        """
         if middle := parts[_PARTS_AT_EACH_END:-_PARTS_AT_EACH_END]:
-            best = sorted(self._worded_like_requests(middle), key=self._promise, reverse=True)
+            best = sorted(self._worded_like_requests(middle), key=self._wording_score, reverse=True)
             chosen = sorted(best[:_PARTS_FROM_THE_MIDDLE], key=middle.index)
             parts = [*parts[:_PARTS_AT_EACH_END], *chosen, *parts[-_PARTS_AT_EACH_END:]]
         is_off_topic = whole.confident and whole.intent == OUT_OF_SCOPE
         return self._worded_like_requests(parts) if is_off_topic else list(parts)
 
     def _worded_like_requests(self, parts: Sequence[str]) -> list[str]:
-        least = self.parameters.least_wording
-        return [part for part in parts if least is None or self._promise(part) >= least]
+        minimum = self.parameters.min_wording_score
+        return [part for part in parts if minimum is None or self._wording_score(part) >= minimum]
 
     def _read(self, texts: Sequence[str]) -> list[Prediction]:
         if not texts:
@@ -79,17 +82,22 @@ class TrainedIntentModel:
         return [self._predict(text, vector) for text, vector in zip(texts, vectors, strict=True)]
 
     def _predict(self, text: str, vector: Vectors) -> Prediction:
-        known = self.parameters
-        terms = known.lexicon.weigh(terms_of(text))
-        probabilities = known.judge.probabilities(known.classifier.signals(vector, terms))
+        parameters = self.parameters
+        terms = parameters.lexicon.weigh(terms_of(text))
+        probabilities = parameters.probability_model.probabilities(
+            parameters.classifier.scores(vector, terms)
+        )
         best = int(probabilities.argmax())
         intent, confidence = (*self.intents, OUT_OF_SCOPE)[best], float(probabilities[best])
         return Prediction(
             intent=intent,
             confidence=confidence,
-            confident=confidence >= known.threshold and intent not in known.scarce_intents,
+            confident=confidence >= parameters.threshold
+            and intent not in parameters.scarce_intents,
             runner_up=self._runner_up(probabilities, best),
-            team=known.teams.predict(probabilities, vector, terms) if known.teams else None,
+            team=parameters.teams.predict(probabilities, vector, terms)
+            if parameters.teams
+            else None,
         )
 
     def _runner_up(self, probabilities: Floats, best: int) -> str | None:
@@ -104,12 +112,12 @@ class TrainedIntentModel:
         The encoder stops at its token limit, and a story around a request drowns it well before
         that. Wording is cheap to score, so it picks the few sentences worth encoding.
         """
-        if _settled(whole) or len(text) <= self.parameters.usual_length:
+        if _is_confident_request(whole) or len(text) <= self.parameters.usual_length:
             return whole
-        parts = sentences(text)
+        parts = segments(text)
         if len(parts) < 2:
             return whole
-        ranked = sorted(filter(says_enough, parts), key=self._promise, reverse=True)
+        ranked = sorted(filter(is_long_enough, parts), key=self._wording_score, reverse=True)
         promising = sorted(self.worth_reading(ranked[:_SENTENCES_REREAD], whole), key=parts.index)
         readings = zip(promising, self._read(promising), strict=True)
         relevant = {part: each for part, each in readings if each.intent != OUT_OF_SCOPE}
@@ -117,25 +125,25 @@ class TrainedIntentModel:
             return whole
         (focused,) = self._read([" ".join(relevant)])
         clearest = max(each.confidence for each in (focused, *relevant.values()))
-        # Each other sentence was a chance for something to look like a request by accident.
-        no_accident = clearest ** min(len(ranked) - 1, _MOST_CHANCES)
-        confidence = focused.confidence * no_accident
-        if _settled(focused) and confidence >= self.parameters.threshold:
+        # The more sentences there are, the likelier that one looks like a request by accident.
+        discount = clearest ** min(len(ranked) - 1, _MAX_COMPARISONS)
+        confidence = focused.confidence * discount
+        if _is_confident_request(focused) and confidence >= self.parameters.threshold:
             return replace(focused, confidence=confidence)
-        if whole.intent == OUT_OF_SCOPE and clearest * no_accident >= _PROBABLY_A_REQUEST:
+        if whole.intent == OUT_OF_SCOPE and clearest * discount >= _PROBABLY_A_REQUEST:
             return replace(focused, confidence=confidence, confident=False)
         return whole
 
     @cached_property
-    def _promise(self) -> Callable[[str], float]:
-        """A sentence is scored for rereading, and then again as a clause."""
-        return lru_cache(_SENTENCES_REMEMBERED)(partial(_best_wording, self.parameters))
+    def _wording_score(self) -> Callable[[str], float]:
+        """Cached, because a sentence is scored for rereading and then again as a clause."""
+        return lru_cache(_WORDING_CACHE_SIZE)(partial(_best_wording, self.parameters))
 
 
-def _best_wording(known: Parameters, sentence: str) -> float:
-    scores = known.classifier.wording(known.lexicon.weigh(terms_of(sentence)))
+def _best_wording(parameters: Parameters, sentence: str) -> float:
+    scores = parameters.classifier.wording(parameters.lexicon.weigh(terms_of(sentence)))
     return float(scores[:-1].max(initial=-np.inf))
 
 
-def _settled(prediction: Prediction) -> bool:
+def _is_confident_request(prediction: Prediction) -> bool:
     return prediction.confident and prediction.intent != OUT_OF_SCOPE

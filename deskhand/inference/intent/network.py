@@ -14,9 +14,9 @@ from deskhand.inference.intent.tfidf import Indices
 _HIDDEN_UNITS = 512
 _BATCH = 256
 _LEARNING_RATE = 3e-3
-_FEWEST_EPOCHS = 12
-_FEWEST_ROWS_SEEN = 60_000
-_MIXTURES_AN_EXAMPLE = 0.25
+_MIN_EPOCHS = 12
+_MIN_ROWS_SEEN = 60_000
+_MIXTURES_PER_EXAMPLE = 0.25
 # Against inputs whose components are about 1 in size.
 _NOISE = 0.6
 _MIXTURE = -1
@@ -53,7 +53,7 @@ def _averaged_weights(inputs: Vectors, labels: Indices) -> list[Vectors]:
         random_state=0,
     )
     classes = np.union1d([_MIXTURE], labels)
-    epochs = max(_FEWEST_EPOCHS, _FEWEST_ROWS_SEEN // max(len(inputs), _BATCH))
+    epochs = max(_MIN_EPOCHS, _MIN_ROWS_SEEN // max(len(inputs), _BATCH))
     snapshots = []
     for _ in range(epochs):
         network.partial_fit(*_epoch(inputs, labels, random), classes=classes)
@@ -64,7 +64,7 @@ def _averaged_weights(inputs: Vectors, labels: Indices) -> list[Vectors]:
 def _epoch(
     inputs: Vectors, labels: Indices, random: np.random.Generator
 ) -> tuple[Vectors, Indices]:
-    pairs = random.integers(len(inputs), size=(2, int(_MIXTURES_AN_EXAMPLE * len(inputs))))
+    pairs = random.integers(len(inputs), size=(2, int(_MIXTURES_PER_EXAMPLE * len(inputs))))
     pairs = pairs[:, labels[pairs[0]] != labels[pairs[1]]]
     rows = np.concatenate([inputs, inputs[pairs].sum(axis=0) / np.float32(np.sqrt(2))])
     rows += _NOISE * random.standard_normal(rows.shape, dtype=np.float32)

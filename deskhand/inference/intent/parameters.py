@@ -18,10 +18,10 @@ class Parameters:
     threshold: float
     usual_length: int
     """A ticket with more characters than this is also read sentence by sentence."""
-    least_wording: float | None
+    min_wording_score: float | None
     """Nearly every confident request scores higher by its wording. None if too few were seen."""
     lexicon: Lexicon
     classifier: Classifier
-    judge: ProbabilityModel
+    probability_model: ProbabilityModel
     teams: TeamModel | None
     tuned_encoder: bytes | None

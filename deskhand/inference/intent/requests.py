@@ -3,10 +3,10 @@
 import re
 
 from deskhand.domain.models import OUT_OF_SCOPE, IntentModel, Prediction
-from deskhand.inference.intent.passages import says_enough, sentences
+from deskhand.inference.intent.segments import is_long_enough, segments
 
-_SURE = 0.99
-_JOINT = re.compile(r"; |,? and |, (?=(?:also|plus)\b)", re.IGNORECASE)
+_HIGH_CONFIDENCE = 0.99
+_CONJUNCTION = re.compile(r"; |,? and |, (?=(?:also|plus)\b)", re.IGNORECASE)
 _ANNOUNCEMENT = re.compile(
     r"\b(?:also|additionally|in addition|as well|secondly|separately|by the way|btw|"
     r"(?:another|one more|other|second) (?:thing|question|issue|request)|"
@@ -20,7 +20,7 @@ def further_requests(
     model: IntentModel, text: str, main: Prediction
 ) -> list[tuple[str, Prediction]]:
     """The clause and prediction for each confident, in-scope intent other than the main one."""
-    clauses = [clause for sentence in sentences(text) for clause in _split(sentence)]
+    clauses = [clause for sentence in segments(text) for clause in _split(sentence)]
     if len(clauses) < 2:
         return []
     clauses = model.worth_reading(clauses, main)
@@ -42,15 +42,15 @@ def _stands_alone(clause: str, prediction: Prediction, main: Prediction) -> bool
         return True
     if _BACK_REFERENCE.search(clause):
         return not main.confident
-    return prediction.confidence >= min(main.confidence, _SURE)
+    return prediction.confidence >= min(main.confidence, _HIGH_CONFIDENCE)
 
 
 def _split(sentence: str) -> list[str]:
     """Splits only where both sides could be a request, so "terms and conditions" stays whole."""
     clauses, start = [], 0
-    for joint in _JOINT.finditer(sentence):
+    for joint in _CONJUNCTION.finditer(sentence):
         before = sentence[start : joint.start()]
-        if says_enough(before) and says_enough(sentence[joint.end() :]):
+        if is_long_enough(before) and is_long_enough(sentence[joint.end() :]):
             clauses.append(before)
             start = joint.end()
-    return [*clauses, sentence[start:]] if says_enough(sentence) else []
+    return [*clauses, sentence[start:]] if is_long_enough(sentence) else []

@@ -30,11 +30,11 @@ Tensors = dict[str, Any]
 
 def check_model(model: Parameters) -> None:
     """Raises NotFiniteError for a model that holds NaN or infinity."""
-    check_finite(**_tensors(model), thresholds=[model.threshold, model.least_wording or 0])
+    check_finite(**_tensors(model), thresholds=[model.threshold, model.min_wording_score or 0])
 
 
 def _tensors(model: Parameters) -> Tensors:
-    tensors = _flatten("lexicon", model.lexicon) | _flatten("judge", model.judge)
+    tensors = _flatten("lexicon", model.lexicon) | _flatten("judge", model.probability_model)
     tensors |= _flatten("intent", model.classifier)
     if model.teams:
         tensors |= {"teams.shares": model.teams.shares, "teams.blend": model.teams.blend}
@@ -54,7 +54,7 @@ def to_bytes(model: Parameters) -> bytes:
         "scarce_intents": model.scarce_intents,
         "threshold": model.threshold,
         "usual_length": model.usual_length,
-        "least_wording": model.least_wording,
+        "least_wording": model.min_wording_score,
         "teams": model.teams.names if model.teams else [],
     }
     # One key, because safetensors writes several in no fixed order.
@@ -126,10 +126,10 @@ def _assemble(settings: dict[str, Any], tensors: Tensors) -> Parameters:
         scarce_intents=tuple(settings["scarce_intents"]),
         threshold=settings["threshold"],
         usual_length=settings["usual_length"],
-        least_wording=settings.get("least_wording"),
+        min_wording_score=settings.get("least_wording"),
         lexicon=Lexicon(**_under("lexicon", tensors)),
         classifier=_classifier("intent", tensors),
-        judge=ProbabilityModel(**_under("judge", tensors)),
+        probability_model=ProbabilityModel(**_under("judge", tensors)),
         teams=teams,
         tuned_encoder=tensors["encoder"].tobytes() if "encoder" in tensors else None,
     )

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from deskhand.domain.models import Vectors
-from deskhand.inference.intent.classifier import Classifier, Floats, label_probabilities
+from deskhand.inference.intent.classifier import Classifier, Floats
+from deskhand.inference.intent.probabilities import label_probabilities
 from deskhand.inference.intent.tfidf import Indices
 
-_CLEAR = 0.7
+_MIN_CONFIDENCE = 0.7
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,8 @@ class TeamModel:
             return None
         teams = intents @ self.shares
         if self.classifier:
-            by_words = label_probabilities(self.classifier.signals(vector, terms), self.blend)
+            by_words = label_probabilities(self.classifier.scores(vector, terms), self.blend)
             # The words choose among the teams that have handled each intent.
             within = (self.shares > 0) * by_words
             teams = intents @ (within / np.maximum(within.sum(axis=1, keepdims=True), 1e-300))
-        return self.names[teams.argmax()] if teams.max() >= _CLEAR else None
+        return self.names[teams.argmax()] if teams.max() >= _MIN_CONFIDENCE else None

@@ -1,4 +1,4 @@
-"""TF-IDF over words, word pairs and character runs, in plain numpy so that serving stays lean."""
+"""TF-IDF over words, word pairs and character n-grams, in numpy so that serving needs no more."""
 
 import re
 import unicodedata
@@ -16,11 +16,11 @@ from deskhand.domain.models import Vectors
 MAX_CHARACTERS = 100_000
 # Bounds the model's size, which is this many weights for each intent.
 _MAX_TERMS = 80_000
-_RUN_LENGTHS = (3, 4, 5)
+_NGRAM_LENGTHS = (3, 4, 5)
 _WORD = re.compile(r"\w{1,30}")
 
 Terms = NDArray[np.uint32]
-"""Hashed terms, so a stored model holds no customer's words. Character runs have odd hashes."""
+"""Hashed terms, so a stored model holds no customer's words. N-grams have odd hashes."""
 Indices = NDArray[np.intp]
 
 
@@ -39,7 +39,7 @@ def terms_of(text: str) -> Terms:
 @lru_cache(maxsize=8192)
 def _word_terms(word: str) -> tuple[int, ...]:
     padded = f" {word} "
-    runs = (padded[at : at + n] for n in _RUN_LENGTHS for at in range(len(padded) - n + 1))
+    runs = (padded[at : at + n] for n in _NGRAM_LENGTHS for at in range(len(padded) - n + 1))
     return (_hash(word) & ~1, *(_hash(run) | 1 for run in runs))
 
 

@@ -12,17 +12,17 @@ from deskhand.domain.models import Advance, Encoder, Example
 from deskhand.inference.intent.calibration import (
     fit_blend,
     fit_scope,
-    least_wording,
+    min_wording_score,
     pick_threshold,
 )
 from deskhand.inference.intent.classifier import NETWORK, Classifier, ClassifierScores
 from deskhand.inference.intent.corpus import Corpus
 from deskhand.inference.intent.finite import check_finite
-from deskhand.inference.intent.fitting import Features, fit, held_out_signals
+from deskhand.inference.intent.fitting import Features, fit, held_out_scores
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.intent.network import no_network
 from deskhand.inference.intent.parameters import Parameters
-from deskhand.inference.intent.probabilities import ProbabilityModel, scope_evidence
+from deskhand.inference.intent.probabilities import ProbabilityModel, scope_features
 from deskhand.inference.intent.report import TrainingReport, build_report
 from deskhand.inference.intent.serialization import check_model
 from deskhand.inference.intent.teams import TeamModel
@@ -36,10 +36,10 @@ TrainingProgress = Callable[[str, int], Advance]
 # Small sets get more folds, because they miss the held-out rows most and refit quickly.
 # They get no network, which would multiply their training time and has little to learn from.
 _SMALL_SET = 2000
-_REREAD_FROM = (100, 1000)
+_USUAL_LENGTH_BOUNDS = (100, 1000)
 _OWN_TOPIC_QUANTILE = 0.25
 # scikit-learn's linear SVM shares one random generator among all the threads of a process.
-_ONE_AT_A_TIME = threading.Lock()
+_TRAINING_LOCK = threading.Lock()
 
 
 def train(
@@ -75,20 +75,20 @@ def train_on_folds(
     lexicon, features, background = _read([each.text for each in rows], encoder, progress)
     tested, large = np.flatnonzero(folds >= 0), len(corpus.examples) >= _SMALL_SET
     check_finite(embeddings=np.concatenate([features.vectors, background.vectors]))
-    with _ONE_AT_A_TIME:
+    with _TRAINING_LOCK:
         use_one_blas_thread()
         advance = progress("Learning intents", len(set(folds[tested])) + 1)
-        signals = held_out_signals(features, labels, label_count, large, folds, advance)
+        scores = held_out_scores(features, labels, label_count, large, folds, advance)
         classifier = fit(features, labels, label_count, large)
         advance(1)
-        strange = background.scored_by(classifier)
-        if large and not _network_helps(signals, labels[tested], strange, len(rows)):
-            signals, strange = _without_network(signals), _without_network(strange)
-            silent = no_network(features.vectors.shape[1], label_count)
-            classifier = replace(classifier, network=silent)
-        judge = _calibrate(signals, labels[tested], strange, len(rows))
+        off_topic = background.scored_by(classifier)
+        if large and not _network_helps(scores, labels[tested], off_topic, len(rows)):
+            scores, off_topic = _without_network(scores), _without_network(off_topic)
+            empty = no_network(features.vectors.shape[1], label_count)
+            classifier = replace(classifier, network=empty)
+        probability_model = _calibrate(scores, labels[tested], off_topic, len(rows))
         teams = _learn_teams(corpus, features, folds, progress)
-    probabilities = judge.probabilities(signals)
+    probabilities = probability_model.probabilities(scores)
     check_finite(predictions=probabilities)
     right = probabilities.argmax(axis=1) == labels[tested]
     threshold = pick_threshold(probabilities.max(axis=1), right, target)
@@ -98,11 +98,11 @@ def train_on_folds(
         intents=corpus.intents,
         scarce_intents=corpus.scarce_intents(),
         threshold=threshold,
-        usual_length=int(np.clip(np.quantile(lengths, 0.9), *_REREAD_FROM)),
-        least_wording=least_wording(signals, probabilities, threshold),
+        usual_length=int(np.clip(np.quantile(lengths, 0.9), *_USUAL_LENGTH_BOUNDS)),
+        min_wording_score=min_wording_score(scores, probabilities, threshold),
         lexicon=lexicon,
         classifier=classifier,
-        judge=judge,
+        probability_model=probability_model,
         teams=teams,
         tuned_encoder=encoder.packed if isinstance(encoder, TunedEncoder) else None,
     )
@@ -120,41 +120,41 @@ def _read(
     vectors = encoder.encode_many(texts, progress("Reading examples", len(texts)))
     terms = [terms_of(text) for text in texts]
     lexicon = Lexicon.learn(terms)
-    off_topic = Features.of(
+    background_features = Features.of(
         encoder.encode_many(background), [terms_of(text) for text in background], lexicon
     )
-    return lexicon, Features.of(vectors, terms, lexicon), off_topic
+    return lexicon, Features.of(vectors, terms, lexicon), background_features
 
 
 def _calibrate(
-    signals: ClassifierScores, labels: Indices, background: ClassifierScores, examples: int
+    scores: ClassifierScores, labels: Indices, background: ClassifierScores, examples: int
 ) -> ProbabilityModel:
-    in_scope = labels < signals.shape[1] - 1
-    familiar, strange = scope_evidence(signals[in_scope]), scope_evidence(background)
+    in_scope = labels < scores.shape[1] - 1
+    on_topic, off_topic = scope_features(scores[in_scope]), scope_features(background)
     if in_scope.any():
-        # The background has something from every trade, which may include this desk's.
-        strange = strange[strange[:, 0] < np.quantile(familiar[:, 0], _OWN_TOPIC_QUANTILE)]
-    strange = np.concatenate([strange, scope_evidence(signals[~in_scope])])
-    return ProbabilityModel(fit_blend(signals, labels), fit_scope(familiar, strange, examples))
+        # The background texts cover many businesses, so those on this one's topics are dropped.
+        off_topic = off_topic[off_topic[:, 0] < np.quantile(on_topic[:, 0], _OWN_TOPIC_QUANTILE)]
+    off_topic = np.concatenate([off_topic, scope_features(scores[~in_scope])])
+    return ProbabilityModel(fit_blend(scores, labels), fit_scope(on_topic, off_topic, examples))
 
 
 def _network_helps(
-    signals: ClassifierScores, labels: Indices, background: ClassifierScores, examples: int
+    scores: ClassifierScores, labels: Indices, background: ClassifierScores, examples: int
 ) -> bool:
     """Whether more held-out rows come out right with it, which is not so on every set."""
 
-    def right(signals: ClassifierScores, background: ClassifierScores) -> int:
-        judge = _calibrate(signals, labels, background, examples)
-        return int((judge.probabilities(signals).argmax(axis=1) == labels).sum())
+    def right(scores: ClassifierScores, background: ClassifierScores) -> int:
+        probability_model = _calibrate(scores, labels, background, examples)
+        return int((probability_model.probabilities(scores).argmax(axis=1) == labels).sum())
 
-    plain = right(_without_network(signals), _without_network(background))
-    return right(signals, background) > plain
+    plain = right(_without_network(scores), _without_network(background))
+    return right(scores, background) > plain
 
 
-def _without_network(signals: ClassifierScores) -> ClassifierScores:
-    silenced = signals.copy()
-    silenced[..., NETWORK] = 0
-    return silenced
+def _without_network(scores: ClassifierScores) -> ClassifierScores:
+    zeroed = scores.copy()
+    zeroed[..., NETWORK] = 0
+    return zeroed
 
 
 def _learn_teams(
@@ -173,8 +173,8 @@ def _learn_teams(
         advance = progress("Learning teams", 2)
         # One fold is plenty for two weights.
         fold = np.where(folds[rows] == 0, 0, -1) if folds[rows].any() else np.full(len(rows), -1)
-        signals = held_out_signals(features[rows], teams, len(names), False, fold, advance)
-        blend = fit_blend(signals, teams[fold == 0])
+        scores = held_out_scores(features[rows], teams, len(names), False, fold, advance)
+        blend = fit_blend(scores, teams[fold == 0])
         classifier = fit(features[rows], teams, len(names), with_network=False)
         advance(1)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)

@@ -36,9 +36,9 @@ def tune_and_train(
     target_precision: float = 0.98,
     progress: TrainingProgress | None = None,
 ) -> tuple[TrainedIntentModel, TrainingReport]:
-    """An encoder flatters the rows that it was tuned on, so a fifth are kept from it.
+    """Holds a fifth of the rows out of tuning, since the encoder overfits the rows that it sees.
 
-    Only they give the threshold and the report. The classifier on top still learns from every row.
+    Only those give the threshold and the report. The classifier still learns from every row.
     """
     check_precision(target_precision)
     corpus = Corpus.of(examples)
@@ -94,11 +94,13 @@ def _fit(model: Any, examples: Sequence[Example], progress: TrainingProgress) ->
     original = model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
     original = torch.tensor(original, device=model.device)
     centres = torch.nn.Parameter(normalize(one_hot(labels).T.to(original.dtype) @ original))
-    # Words that the examples lack would otherwise be left behind by those that they have.
+    # Word embeddings are frozen, or words in the examples would drift away from all the others.
     model[0].auto_model.get_input_embeddings().requires_grad_(False)
     weights = [centres, *(each for each in model.parameters() if each.requires_grad)]
     optimiser = torch.optim.AdamW(weights, lr=_LEARNING_RATE)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _pace(step / len(batches)))
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: _learning_rate_factor(step / len(batches))
+    )
     model.train()
     for rows in batches:
         inputs = model.preprocess([texts[row] for row in rows])
@@ -113,7 +115,7 @@ def _fit(model: Any, examples: Sequence[Example], progress: TrainingProgress) ->
     model.eval()
 
 
-def _pace(done: float) -> float:
+def _learning_rate_factor(done: float) -> float:
     """Rises over the first tenth of the steps, then falls to nothing."""
     return min(done / 0.1, (1 - done) / 0.9)
 

@@ -17,15 +17,15 @@ from deskhand.inference.llm import roles
 from deskhand.inference.llm.completions import Prompt
 from deskhand.inference.llm.gateway import Gateway
 from deskhand.inference.llm.parsing import InvalidOutputError, read_answer
-from deskhand.inference.llm.placeholders import LONGEST_TEXT, Placeholders, placeholders_in
+from deskhand.inference.llm.placeholders import MAX_TEXT_LENGTH, Placeholders, placeholders_in
 from deskhand.inference.llm.roles import RoleSpec, _Answer
 
 log = logging.getLogger(__name__)
 
-LONGEST_SOURCES = 12_000
-_LONGEST_LINE = 300
-_MOST_PASSAGES = 50
-_MOST_QUESTIONS = 8
+MAX_SOURCES_LENGTH = 12_000
+_MAX_LINE_LENGTH = 300
+_MAX_PASSAGES = 50
+_MAX_QUESTIONS = 8
 _HARD_CHARACTERS = 3000
 _HARD_PASSAGES = 4
 _LANGUAGE_NAMES = {code: name.title() for name, code in pycld2.LANGUAGES}
@@ -67,7 +67,7 @@ class Consultation:
     def interpret(self, text: str, intents: Mapping[str, str]) -> str | None:
         """One of the names, or out_of_scope."""
         names = list(dict.fromkeys([*intents, OUT_OF_SCOPE]))
-        share = min(LONGEST_SOURCES // len(names), _LONGEST_LINE)
+        share = min(MAX_SOURCES_LENGTH // len(names), _MAX_LINE_LENGTH)
 
         def data() -> dict[str, Any]:
             described = {name: self._hide(about, share) for name, about in intents.items()}
@@ -86,13 +86,13 @@ class Consultation:
         answer = self._ask(
             roles.INDEX,
             lambda: {
-                "text": self._hide(text, LONGEST_SOURCES),
-                "title": self._hide(title, _LONGEST_LINE),
+                "text": self._hide(text, MAX_SOURCES_LENGTH),
+                "title": self._hide(title, _MAX_LINE_LENGTH),
             },
         )
         if answer is None:
             return None
-        return answer.summary, tuple(dict.fromkeys(answer.questions))[:_MOST_QUESTIONS]
+        return answer.summary, tuple(dict.fromkeys(answer.questions))[:_MAX_QUESTIONS]
 
     def draft(self, question: str, passages: Sequence[str], language: str) -> str | None:
         """A reply's body. None also when the model finds that the passages do not answer."""
@@ -102,14 +102,14 @@ class Consultation:
             roles.DRAFT,
             lambda: {
                 "language": _language_name(language),
-                "passages": [self._hide(passage, LONGEST_SOURCES) for passage in passages],
+                "passages": [self._hide(passage, MAX_SOURCES_LENGTH) for passage in passages],
                 "question": self._hide(question),
             },
         )
         return answer.reply if answer and answer.answered else None
 
     def translate(self, text: str, language: str) -> str | None:
-        if len(text) > LONGEST_TEXT:
+        if len(text) > MAX_TEXT_LENGTH:
             return None
         answer = self._ask(
             roles.TRANSLATE,
@@ -124,13 +124,13 @@ class Consultation:
 
     def judge(self, reply: str, passages: Sequence[str]) -> bool | None:
         """True when the passages support the reply."""
-        if len(reply) > LONGEST_TEXT or not _fit_whole(passages):
+        if len(reply) > MAX_TEXT_LENGTH or not _fit_whole(passages):
             return None
         answer = self._ask(
             roles.JUDGE,
             lambda: {
                 "reply": self._hide(reply),
-                "passages": [self._hide(passage, LONGEST_SOURCES) for passage in passages],
+                "passages": [self._hide(passage, MAX_SOURCES_LENGTH) for passage in passages],
             },
         )
         return answer.supported if answer else None
@@ -199,13 +199,13 @@ def _prompt(role: RoleSpec[_Answer], data: dict[str, Any], names: Sequence[str])
     if names:
         schema["properties"]["intent"]["enum"] = names
     encoded = json.dumps(storable(data), ensure_ascii=False)
-    told, shown = roles.instructions(role.name), roles.examples(role.name)
-    return Prompt(role.name, told, shown, encoded, schema, role.max_tokens)
+    instructions, examples = roles.instructions(role.name), roles.examples(role.name)
+    return Prompt(role.name, instructions, examples, encoded, schema, role.max_tokens)
 
 
 def _fit_whole(passages: Sequence[str]) -> bool:
     """A passage is never cut, since its end may hold the exception to its rule."""
-    return 0 < len(passages) <= _MOST_PASSAGES and sum(map(len, passages)) <= LONGEST_SOURCES
+    return 0 < len(passages) <= _MAX_PASSAGES and sum(map(len, passages)) <= MAX_SOURCES_LENGTH
 
 
 def _is_hard(data: dict[str, Any]) -> bool:
@@ -215,5 +215,5 @@ def _is_hard(data: dict[str, Any]) -> bool:
 
 
 def _language_name(code: str) -> str:
-    name: str = _LANGUAGE_NAMES.get(code, code[:_LONGEST_LINE])
+    name: str = _LANGUAGE_NAMES.get(code, code[:_MAX_LINE_LENGTH])
     return name

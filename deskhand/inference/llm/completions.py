@@ -1,4 +1,4 @@
-"""What goes to the server and what comes back, free of the client library."""
+"""The prompt, the completion and the request errors. Does not import the slow openai client."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -50,6 +50,8 @@ class Usage(Model):
 
 
 class Completion(Model):
+    """The parts of a chat completion that are used. The client's own types validate nothing."""
+
     choices: list[_Choice] = Field(min_length=1)
     usage: Usage | None = None
 

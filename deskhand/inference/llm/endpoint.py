@@ -1,4 +1,4 @@
-"""One model on the server: retries, the breaker, and what the server turns out to accept."""
+"""Calls one model, with retries, a circuit breaker and the options that its server accepts."""
 
 import time
 from collections.abc import Callable
@@ -24,12 +24,12 @@ from deskhand.inference.llm.completions import (
     TransientError,
 )
 
-SendPrompt = Callable[[dict[str, Any]], Completion]
+PostRequest = Callable[[dict[str, Any]], Completion]
 
 _BACK_OFF = wait_exponential(0.25, max=4) + wait_random(0, 0.25)
 
 
-class _Dialect(NamedTuple):
+class _RequestOptions(NamedTuple):
     takes_schema: bool = True
     limit_name: str = "max_tokens"
 
@@ -41,9 +41,9 @@ class Endpoint:
         self.model = model
         self._retries = retries
         self._breaker = CircuitBreaker()
-        self._dialect = _Dialect()
+        self._options = _RequestOptions()
 
-    def complete(self, prompt: Prompt, post: SendPrompt, deadline: float) -> Completion | None:
+    def complete(self, prompt: Prompt, post: PostRequest, deadline: float) -> Completion | None:
         if not self._breaker.allows():
             return None
         # The openai client's own retries know no deadline, and would not be recorded.
@@ -65,31 +65,31 @@ class Endpoint:
         self._breaker.succeeded()
         return completion
 
-    def _negotiate(self, prompt: Prompt, post: SendPrompt) -> Completion:
+    def _negotiate(self, prompt: Prompt, post: PostRequest) -> Completion:
         """Drops the request options that the server refuses, and remembers what then works."""
-        dialect = self._dialect
+        options = self._options
         while True:
             try:
-                completion = post(self._body(prompt, dialect))
+                completion = post(self._body(prompt, options))
             except LlmRefusedError as error:
-                if error.wants_completion_tokens and dialect.limit_name == "max_tokens":
-                    dialect = dialect._replace(limit_name="max_completion_tokens")
-                elif dialect.takes_schema:
-                    dialect = dialect._replace(takes_schema=False)
+                if error.wants_completion_tokens and options.limit_name == "max_tokens":
+                    options = options._replace(limit_name="max_completion_tokens")
+                elif options.takes_schema:
+                    options = options._replace(takes_schema=False)
                 else:
                     raise
             else:
-                self._dialect = dialect
+                self._options = options
                 return completion
 
-    def _body(self, prompt: Prompt, dialect: _Dialect) -> dict[str, Any]:
+    def _body(self, prompt: Prompt, options: _RequestOptions) -> dict[str, Any]:
         body: dict[str, Any] = {
             "model": self.model.name,
             "messages": prompt.messages,
             "temperature": 0,
-            dialect.limit_name: prompt.max_tokens,
+            options.limit_name: prompt.max_tokens,
         }
-        if dialect.takes_schema:
+        if options.takes_schema:
             schema = {"name": prompt.role, "strict": True, "schema": prompt.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         return body

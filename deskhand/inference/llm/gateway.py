@@ -1,4 +1,4 @@
-"""Puts a prompt to the right model, within the time limit and the budget, and keeps the record."""
+"""Sends a prompt to the right model, within the time limit and the budget, and records it."""
 
 import logging
 import time
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_LONGEST_RECORDED = 10_000
+_MAX_RECORDED_LENGTH = 10_000
 
 
 class Gateway:
@@ -51,7 +51,7 @@ class Gateway:
         read: Callable[[str], object],
         calls: list[LlmCall],
     ) -> str | None:
-        """The first output that `read` takes without a InvalidOutputError. Adds to `calls`."""
+        """The first output that `read` accepts, or None. Each request is added to `calls`."""
         # Created before the clock starts, so that the slow import does not use up the time limit.
         client = self._client
         deadline = time.monotonic() + self._settings.timeout.total_seconds()
@@ -96,5 +96,5 @@ def _record(prompt: Prompt, model: LlmModel, completion: Completion) -> LlmCall:
         input_tokens=sent,
         output_tokens=received,
         cost=(sent * model.input_price + received * model.output_price) / 1_000_000,
-        output=completion.text[:_LONGEST_RECORDED],
+        output=completion.text[:_MAX_RECORDED_LENGTH],
     )

@@ -1,4 +1,4 @@
-"""Reads a model's output, whatever the server did about the schema."""
+"""Parses a model's output, whether or not the server enforced the JSON schema."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from deskhand.inference.llm.roles import RoleSpec, _Answer
 
-_MOST_OBJECTS = 20
+_MAX_OBJECTS = 20
 _LOOKS_LIKE_JSON = re.compile(r"""^\s*(?:\{|\[\s*["{\]]|null$)|\{\s*["']|"\w{1,20}"\s?:""")
 _FENCED = re.compile(r"```\w*\n(.*)```", re.S)
 _QUOTED = re.compile(r'"([^"]*)"')
@@ -39,7 +39,7 @@ def read_answer(role: RoleSpec[_Answer], output: str) -> _Answer:
 
 def _objects_in(text: str) -> Iterator[object]:
     decoder, position = json.JSONDecoder(strict=False), 0
-    for _ in range(_MOST_OBJECTS):
+    for _ in range(_MAX_OBJECTS):
         if (start := text.find("{", position)) < 0:
             return
         try:

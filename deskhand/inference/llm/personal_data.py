@@ -1,4 +1,4 @@
-"""Finds personal data by rule. A false find costs little, since the value is put back."""
+"""Finds personal data by rule. A false match costs little, since the value is restored."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -78,7 +78,7 @@ def names_in(text: str) -> Iterator[str]:
 
 
 def personal_spans(text: str, known: Iterable[str]) -> Iterator[FoundValue]:
-    """Each find, with its kind as the field. Finds may overlap."""
+    """Each match, with its kind as the field. Matches may overlap."""
     for kind, pattern in (("EMAIL", _EMAIL), ("ADDRESS", _ADDRESS), ("PHONE", _PHONE)):
         for found in pattern.finditer(text):
             if not _DATE_OR_AMOUNT.fullmatch(found[0]):

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from deskhand.inference.llm.personal_data import names_in, personal_spans
 from deskhand.text.spans import FoundValue
 
-LONGEST_TEXT = 4000
-_MOST_NAMES = 50
-_LONGEST_VALUE = 400
+MAX_TEXT_LENGTH = 4000
+_MAX_NAMES = 50
+_MAX_VALUE_LENGTH = 400
 _KINDS = "NAME|EMAIL|PHONE|ADDRESS|ID|TEXT"
-# Ours, ours with the brackets lost, and the "[Your Name]" that models leave for a person to fill.
+# Our placeholders, with or without their brackets, and the "[Your Name]" that models make up.
 _PLACEHOLDER = re.compile(
     rf"\[[A-Z]{{2,20}}_\d{{1,6}}\]|(?<![A-Za-z_])(?:{_KINDS})_\d{{1,6}}"
     rf"|(?i:\[(?:[a-z'’]{{1,20}}[ _]){{0,3}}(?:{_KINDS}|number|link|date)"
@@ -30,9 +30,9 @@ class Placeholders:
         self._by_value: dict[str, str] = {}
         self._by_placeholder: dict[str, str] = {}
 
-    def hide(self, text: str, limit: int = LONGEST_TEXT) -> str:
+    def hide(self, text: str, limit: int = MAX_TEXT_LENGTH) -> str:
         """The first `limit` characters. A value that straddles the cut is hidden whole."""
-        text = text[: limit + _LONGEST_VALUE]
+        text = text[: limit + _MAX_VALUE_LENGTH]
         self._learn_names(text)
         # The writer's own "[NAME_1]" must come back as written, not as somebody's name.
         lookalikes = [FoundValue(*at.span(), at[0], "TEXT") for at in _PLACEHOLDER.finditer(text)]
@@ -49,7 +49,7 @@ class Placeholders:
 
     def _learn_names(self, text: str) -> None:
         self._known = list(dict.fromkeys([*self._known, *names_in(text)]))
-        if len(self._known) > _MOST_NAMES:
+        if len(self._known) > _MAX_NAMES:
             raise TooManyNamesError
 
     def _placeholder(self, value: str, kind: str) -> str:
@@ -61,11 +61,11 @@ class Placeholders:
 
 
 class TooManyNamesError(Exception):
-    """Each name costs a pass over the text, and none may be left showing."""
+    """The text is not sent: each name costs a pass over it, and all of them must be hidden."""
 
 
 def without_overlaps(spans: list[FoundValue]) -> list[FoundValue]:
-    """Overlapping finds become one, so that no part of either shows."""
+    """Overlapping matches become one, so that no part of either stays visible."""
     merged: list[FoundValue] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if merged and span.start < merged[-1].end:

@@ -14,7 +14,7 @@ from deskhand.domain.models import LlmRole
 _PROMPTS = files("deskhand.inference.llm") / "prompts"
 
 
-def _sized(shortest: int, longest: int) -> AfterValidator:
+def _length_between(shortest: int, longest: int) -> AfterValidator:
     """Kept out of the schema, since some servers refuse lengths there and others cut text off."""
 
     def check(text: str) -> str:
@@ -26,24 +26,24 @@ def _sized(shortest: int, longest: int) -> AfterValidator:
 
 
 class IntentChoice(Model):
-    intent: Annotated[Text, _sized(1, 300)]
+    intent: Annotated[Text, _length_between(1, 300)]
 
 
 class Query(Model):
-    query: Annotated[Text, _sized(1, 300)]
+    query: Annotated[Text, _length_between(1, 300)]
 
 
 class BriefSummary(Model):
-    summary: Annotated[Text, _sized(1, 600)]
+    summary: Annotated[Text, _length_between(1, 600)]
 
 
 class DocQuestions(BriefSummary):
-    questions: tuple[Annotated[Text, _sized(1, 300)], ...]
+    questions: tuple[Annotated[Text, _length_between(1, 300)], ...]
 
 
 class Draft(Model):
     answered: StrictBool = True
-    reply: Annotated[Text, _sized(0, 3000)] = ""
+    reply: Annotated[Text, _length_between(0, 3000)] = ""
 
     @model_validator(mode="after")
     def _has_its_reply(self) -> Self:
@@ -53,7 +53,7 @@ class Draft(Model):
 
 
 class Translation(Model):
-    translation: Annotated[Text, _sized(1, 8000)]
+    translation: Annotated[Text, _length_between(1, 8000)]
 
 
 class JudgeVerdict(Model):

@@ -17,7 +17,7 @@ from deskhand.inference.llm.completions import (
     TransientError,
 )
 
-_MOST_BYTES = 200_000
+_MAX_BYTES = 200_000
 
 # OPENAI_LOG would otherwise have the client write requests to the log.
 logging.getLogger("openai").setLevel(logging.WARNING)
@@ -60,8 +60,8 @@ class ChatClient:
         async with completions.create(**body, extra_headers=self._headers) as response:
             async for chunk in response.iter_bytes():
                 received += chunk
-                if len(received) > _MOST_BYTES:
-                    raise RequestError(f"the answer is longer than {_MOST_BYTES:,} bytes")
+                if len(received) > _MAX_BYTES:
+                    raise RequestError(f"the answer is longer than {_MAX_BYTES:,} bytes")
         return Completion.model_validate_json(received)
 
 

@@ -13,7 +13,7 @@ from deskhand.inference.onnx.cache import exported
 from deskhand.inference.onnx.session import OnnxSession
 
 # Enough to carry a ticket's vectors from one stage to the next.
-_REMEMBERED = 4096
+_CACHE_SIZE = 4096
 
 
 class OnnxEncoder:
@@ -36,21 +36,21 @@ class OnnxEncoder:
             known = {key: self._recent[key] for key in keys if key in self._recent}
         new = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
         if new:
-            vectors = _unit(self._session.run_apart(list(new.values())))
+            vectors = _normalized(self._session.run_apart(list(new.values())))
             known.update(zip(new, vectors, strict=True))
             self._remember({key: known[key] for key in new})
         return np.stack([known[key] for key in keys])
 
     def encode_many(self, texts: Sequence[str], advance: Advance | None = None) -> Vectors:
-        return _unit(self._session.run_batched(texts, advance)) if texts else self.encode([])
+        return _normalized(self._session.run_batched(texts, advance)) if texts else self.encode([])
 
     def _remember(self, vectors: dict[str, Vectors]) -> None:
         with self._lock:
             self._recent.update(vectors)
-            while len(self._recent) > _REMEMBERED:
+            while len(self._recent) > _CACHE_SIZE:
                 self._recent.popitem(last=False)
 
 
-def _unit(vectors: Vectors) -> Vectors:
+def _normalized(vectors: Vectors) -> Vectors:
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     return np.asarray(vectors / np.maximum(lengths, 1e-12), dtype=np.float32)

@@ -35,7 +35,7 @@ class _Graph(torch.nn.Module):  # type: ignore[misc]
         return self.model(features)[self.output]
 
 
-class _Levelled(torch.nn.Module):  # type: ignore[misc]
+class _PerTokenScaledLinear(torch.nn.Module):  # type: ignore[misc]
     """A linear layer that brings every token to the same peak first, and undoes that after.
 
     Int8 has one scale for the whole text. In DeBERTa a few tokens have values so large that the
@@ -67,7 +67,7 @@ def export(kind: str, name: str, folder: Path) -> None:
     is_deberta = config.model_type.startswith("deberta")
     if is_deberta and kind == "cross-encoder":
         for layer in module.base_model.encoder.layer:
-            layer.output.dense = _Levelled(layer.output.dense)
+            layer.output.dense = _PerTokenScaledLinear(layer.output.dense)
     elif config.model_type == "bert" and kind == "cross-encoder":
         _finish_only_the_first_token(module.base_model.encoder.layer[-1])
     # Some models are published in half precision, which cannot be quantised.

@@ -1,4 +1,4 @@
-"""An encoder that travels inside its intent model, and so reaches every host."""
+"""A fine-tuned encoder, stored inside its intent model so that every host can load it."""
 
 import hashlib
 import io

@@ -44,19 +44,19 @@ def _any_of(names: list[str]) -> str:
 
 _CURRENCY = _any_of(list(_CODES))
 _LEADING = _any_of([name for name in _CODES if len(name) <= 3 or not name.isalpha()])
-_FIGURE = (
-    r"(?P<figure>\d{1,3}(?:(?:[,.'’\xa0\u202f]\d{3}){1,4}|(?:,\d\d){1,3},\d{3}"
+_NUMBER = (
+    r"(?P<number>\d{1,3}(?:(?:[,.'’\xa0\u202f]\d{3}){1,4}|(?:,\d\d){1,3},\d{3}"
     r"|(?: \d{3}){1,3}(?=,\d\d| ?(?:€|zł|kč|₽)))(?:[.,]\d\d?)?|\d{1,12}(?:[.,]\d\d?)?)"
     r"(?![.,]?\d)(?:[,.]-)?(?P<scale>[km]\b| thousand| million)?"
 )
 _WORD = "|".join([*sorted(NUMBERS, key=len, reverse=True), "hundred", "thousand"])
 _CURRENCY_FIRST = re.compile(
-    rf"(?<![a-z])(?P<currency>{_LEADING})\s?{_FIGURE}(?![a-z])"
+    rf"(?<![a-z])(?P<currency>{_LEADING})\s?{_NUMBER}(?![a-z])"
     rf"(?: ?(?P<code>(?-i:{'|'.join(_NAMES)}))\b)?",
     re.I,
 )
 _CURRENCY_LAST = re.compile(
-    rf"(?<![a-z\d#])(?<![a-z\d][-.,/]){_FIGURE}\s?(?P<currency>{_CURRENCY})(?![a-z\d])", re.I
+    rf"(?<![a-z\d#])(?<![a-z\d][-.,/]){_NUMBER}\s?(?P<currency>{_CURRENCY})(?![a-z\d])", re.I
 )
 _SPELLED = re.compile(
     rf"\b(?P<words>(?:{_WORD})(?:(?:[ -]| and )(?:{_WORD})){{0,7}}) (?P<currency>{_CURRENCY})\b",
@@ -67,25 +67,25 @@ _SPELLED = re.compile(
 def amounts(text: str) -> Iterator[FoundValue]:
     """May overlap. A number with no currency is not an amount."""
     for found in _CURRENCY_FIRST.finditer(text):
-        yield from _span(found, _figure(found), found["code"] or found["currency"])
+        yield from _found_amount(found, _number(found), found["code"] or found["currency"])
     for found in _CURRENCY_LAST.finditer(text):
         # In "order 1234 $50" the sign belongs to the number after it.
         if not _CURRENCY_FIRST.match(text, found.start("currency")) or found[0][-2].isdigit():
-            yield from _span(found, _figure(found), found["currency"])
+            yield from _found_amount(found, _number(found), found["currency"])
     for found in _SPELLED.finditer(text):
-        yield from _span(found, _spelled(found["words"]), found["currency"])
+        yield from _found_amount(found, _spelled(found["words"]), found["currency"])
 
 
-def _span(found: re.Match[str], number: Decimal, currency: str) -> Iterator[FoundValue]:
+def _found_amount(found: re.Match[str], number: Decimal, currency: str) -> Iterator[FoundValue]:
     if code := _CODES.get(currency.lower()):
         places = 0 if code in _WITHOUT_CENTS else 2
         yield FoundValue(*found.span(), f"{number:.{places}f} {code}", "amount")
 
 
-def _figure(found: re.Match[str]) -> Decimal:
+def _number(found: re.Match[str]) -> Decimal:
     """A mark before one or two last digits is the decimal point; any other groups thousands."""
-    cents = re.search(r"[.,](\d\d?)$", found["figure"])
-    whole = re.sub(r"\D", "", found["figure"][: cents.start()] if cents else found["figure"])
+    cents = re.search(r"[.,](\d\d?)$", found["number"])
+    whole = re.sub(r"\D", "", found["number"][: cents.start()] if cents else found["number"])
     scale = _SCALES.get((found["scale"] or "").strip().lower(), 1)
     return Decimal(f"{whole}.{cents[1] if cents else 0}") * scale
 

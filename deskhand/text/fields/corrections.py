@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from deskhand.text.spans import FoundValue, before
 
-_REACH = 200
+_MAX_GAP = 200
 _LABEL = r"order|transaction|error|code|number|no|id|the|on"
 _FILLER = rf"(?:\W|\b(?:{_LABEL}|it|that|s|is|was|i|my|bad|actually|sorry|wait|should|be)\b)"
 _PLAIN_CORRECTION = re.compile(
@@ -38,19 +38,19 @@ _JOINER = re.compile(
 )
 
 
-def continues(text: str, end: int, start: int) -> bool:
+def continues_list(text: str, end: int, start: int) -> bool:
     """Whether the words between two values make the second another of the first one's kind."""
-    if start - end > _REACH:
+    if start - end > _MAX_GAP:
         return False
     gap = text[end:start]
     return bool(_JOINER.fullmatch(gap) or _PLAIN_CORRECTION.search(gap) or _APOLOGY.search(gap))
 
 
-def standing(text: str, mentions: Sequence[FoundValue]) -> tuple[str, ...]:
-    """The values of one field that still stand, each once, in the order written."""
+def uncorrected_values(text: str, mentions: Sequence[FoundValue]) -> tuple[str, ...]:
+    """The values of one field that were not taken back, each once, in the order written."""
     kept: list[FoundValue] = []
     for mention in mentions:
-        if _is_denied(text, mention, has_rival=len(mentions) > 1):
+        if _is_denied(text, mention, has_alternative=len(mentions) > 1):
             continue
         if kept and _corrects(text, kept[-1], mention):
             wrong = kept[-1].value
@@ -59,19 +59,19 @@ def standing(text: str, mentions: Sequence[FoundValue]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(mention.value for mention in kept if mention.value))
 
 
-def _is_denied(text: str, mention: FoundValue, has_rival: bool) -> bool:
-    lead = before(text, mention.start)
-    denial = _DENIAL.search(lead)
-    if not denial or _NOT_A_DENIAL.search(lead):
+def _is_denied(text: str, mention: FoundValue, has_alternative: bool) -> bool:
+    preceding = before(text, mention.start)
+    denial = _DENIAL.search(preceding)
+    if not denial or _NOT_A_DENIAL.search(preceding):
         return False
     if denial["replaced"]:
         # "I got the lamp instead of the kettle" is a complaint about both.
-        return has_rival and not _MIX_UP.search(lead)
-    return has_rival or not denial["label"]
+        return has_alternative and not _MIX_UP.search(preceding)
+    return has_alternative or not denial["label"]
 
 
 def _corrects(text: str, earlier: FoundValue, later: FoundValue) -> bool:
-    if later.start - earlier.end > _REACH:
+    if later.start - earlier.end > _MAX_GAP:
         return False
     gap = text[earlier.end : later.start]
     if _PLAIN_CORRECTION.search(gap):

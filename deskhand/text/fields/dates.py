@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from deskhand.text.months import MONTH_NUMBERS
+from deskhand.text.months import MONTH_NUMBERS, WEEKDAYS
 from deskhand.text.quantities import NUMBERS
 from deskhand.text.spans import FoundValue, before
 
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAYS_FROM_TODAY = {
     name: days
     for days, names in {
@@ -22,7 +21,7 @@ _DAYS_FROM_TODAY = {
 }
 _COUNTS = {"a": 1} | {word: count for word, count in NUMBERS.items() if count < 20}
 # With nothing to show the tense, a customer more often reports than plans.
-_FURTHEST_AHEAD = timedelta(days=60)
+_MAX_AHEAD = timedelta(days=60)
 
 _MONTH = rf"(?P<month>{'|'.join(MONTH_NUMBERS)})\b"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er)?"
@@ -46,7 +45,7 @@ _NO_YEAR = re.compile(r"\b(?:on|since|by|until) (\d\d?)/(\d\d?)(?![\w/])(?<!24/7
 _RELATIVE = re.compile(
     rf"\b(?:(?P<named>{'|'.join(_DAYS_FROM_TODAY)})"
     rf"|(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) (?P<unit>day|week)s? ago"
-    rf"|(?P<which>last|on|since|by|until|this) (?P<weekday>{'|'.join(_WEEKDAYS)})"
+    rf"|(?P<which>last|on|since|by|until|this) (?P<weekday>{'|'.join(WEEKDAYS)})"
     rf"(?!,? (?:the )?\d|,? {_MONTH}| (?:next|last) week))\b",
     re.I,
 )
@@ -59,28 +58,31 @@ _TENSE = re.compile(
 
 
 def dates(text: str, today: date, day_first: bool | None) -> Iterator[FoundValue]:
-    """May overlap. An ambiguous or impossible date has no value, but its place is taken."""
+    """May overlap. An ambiguous or impossible date gets an empty value, to reserve its span."""
     for pattern in _NAMED_MONTH:
         for found in pattern.finditer(text):
             month, day = MONTH_NUMBERS.get(found["month"].lower(), 0), int(found["day"])
             year = found["year"]
-            yield _span(
-                found, _day(int(year), month, day) if year else _undated(found, today, month, day)
+            yield _found_date(
+                found,
+                _day(int(year), month, day)
+                if year
+                else _with_inferred_year(found, today, month, day),
             )
     for found in _YEAR_FIRST.finditer(text):
-        yield _span(found, _day(*map(int, found.groups())))
+        yield _found_date(found, _day(*map(int, found.groups())))
     for found in _YEAR_LAST.finditer(text):
         order = _month_and_day(int(found[1]), int(found[3]), day_first)
         year = int(found[4]) + (2000 if len(found[4]) == 2 else 0)
-        yield _span(found, _day(year, *order) if order else None)
+        yield _found_date(found, _day(year, *order) if order else None)
     for found in _NO_YEAR.finditer(text):
         order = _month_and_day(int(found[1]), int(found[2]), day_first)
-        yield _span(found, _undated(found, today, *order) if order else None)
+        yield _found_date(found, _with_inferred_year(found, today, *order) if order else None)
     for found in _RELATIVE.finditer(text):
-        yield _span(found, _relative(found, today))
+        yield _found_date(found, _relative(found, today))
 
 
-def _span(found: re.Match[str], day: date | None) -> FoundValue:
+def _found_date(found: re.Match[str], day: date | None) -> FoundValue:
     return FoundValue(*found.span(), day.isoformat() if day else "", "date")
 
 
@@ -103,14 +105,14 @@ def _tense(found: re.Match[str]) -> str | None:
     return cues[-1].lastgroup if cues else None
 
 
-def _undated(found: re.Match[str], today: date, month: int, day: int) -> date | None:
+def _with_inferred_year(found: re.Match[str], today: date, month: int, day: int) -> date | None:
     """The year is the one that puts the day on the side of today that the sentence speaks of."""
     days = [known for shift in (-1, 0, 1) if (known := _day(today.year + shift, month, day))]
     tense = _tense(found)
     if tense == "future":
         # "It was due on 3 March" looks back, so a near past day beats a far future one.
-        return min(days, key=lambda known: abs(known - today - _FURTHEST_AHEAD), default=None)
-    latest = today + (timedelta(days=7) if tense == "past" else _FURTHEST_AHEAD)
+        return min(days, key=lambda known: abs(known - today - _MAX_AHEAD), default=None)
+    latest = today + (timedelta(days=7) if tense == "past" else _MAX_AHEAD)
     return max((known for known in days if known <= latest), default=None)
 
 
@@ -122,7 +124,7 @@ def _relative(found: re.Match[str], today: date) -> date | None:
         number = int(count) if count.isdigit() else _COUNTS.get(count.lower(), 0)
         return today - timedelta(days=number * (7 if found["unit"].lower() == "week" else 1))
     weekday, tense = found["weekday"].lower(), _tense(found)
-    if not tense or weekday not in _WEEKDAYS:
+    if not tense or weekday not in WEEKDAYS:
         return None
-    ahead = (_WEEKDAYS.index(weekday) - today.weekday()) % 7
+    ahead = (WEEKDAYS.index(weekday) - today.weekday()) % 7
     return today + timedelta(days=ahead - 7 if tense == "past" else ahead)

@@ -7,14 +7,14 @@ from datetime import date
 
 from deskhand.domain.payloads import Fields
 from deskhand.text.fields.amounts import amounts
-from deskhand.text.fields.corrections import standing
+from deskhand.text.fields.corrections import uncorrected_values
 from deskhand.text.fields.dates import dates
 from deskhand.text.fields.identifiers import ID_FIELDS, as_id, identifiers
 from deskhand.text.spans import FoundValue, before, without_overlaps
 
 BUILT_IN_FIELDS = (*ID_FIELDS, "amount", "date", "product")
 
-# Letters and digits are parted, so that "X200" and "X-200" are one name.
+# Letters and digits are separate parts, so that "X200" and "X-200" are one name.
 _NAME_PART = re.compile(r"[^\W\d_]+|\d+|\+")
 _ENDS_IN_A_WORD = re.compile(r"[A-Za-z0-9]-?\Z")
 
@@ -32,17 +32,21 @@ class FieldExtractor:
 
     def extract(self, text: str, today: date, expecting: Sequence[str] = ()) -> Fields:
         """`expecting` names the fields that a bare id may fill; the first that fits gets it."""
-        own = list(self._own_fields(text, expecting))
+        custom = list(self._custom_fields(text, expecting))
         others = [*self._named_products(text), *amounts(text), *dates(text, today, self._day_first)]
         others = without_overlaps(span for span in others if span.field not in self._patterns)
         id_fields = [name for name in ID_FIELDS if name not in self._patterns]
-        ids = identifiers(text, [*own, *others], id_fields, expecting)
+        ids = identifiers(text, [*custom, *others], id_fields, expecting)
         mentions: defaultdict[str, list[FoundValue]] = defaultdict(list)
-        for span in sorted([*own, *others, *ids]):
+        for span in sorted([*custom, *others, *ids]):
             mentions[span.field].append(span)
-        return {name: kept for name, spans in mentions.items() if (kept := standing(text, spans))}
+        return {
+            name: kept
+            for name, spans in mentions.items()
+            if (kept := uncorrected_values(text, spans))
+        }
 
-    def _own_fields(self, text: str, expecting: Sequence[str]) -> Iterator[FoundValue]:
+    def _custom_fields(self, text: str, expecting: Sequence[str]) -> Iterator[FoundValue]:
         """A value that fits several patterns goes to an expected field, else to each of them."""
         claimed: set[tuple[int, int]] = set()
         for name in dict.fromkeys([*expecting, *self._patterns]):
@@ -52,7 +56,7 @@ class FieldExtractor:
                 if start < end and (start, end) not in claimed and _stands_alone(found):
                     if name in expecting:
                         claimed.add((start, end))
-                    yield FoundValue(start, end, _own_value(name, text[start:end]), name)
+                    yield FoundValue(start, end, _custom_value(name, text[start:end]), name)
 
     def _named_products(self, text: str) -> Iterator[FoundValue]:
         words = list(_NAME_PART.finditer(text)) if self._products else []
@@ -76,7 +80,7 @@ def _stands_alone(found: re.Match[str]) -> bool:
     return not (starts_inside or ends_inside)
 
 
-def _own_value(name: str, written: str) -> str:
+def _custom_value(name: str, written: str) -> str:
     is_id = name.endswith(("_id", "_code")) or (re.search(r"\d", written) and "@" not in written)
     return as_id(written) if is_id else written
 

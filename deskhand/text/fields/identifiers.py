@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from deskhand.text.fields.corrections import continues
+from deskhand.text.fields.corrections import continues_list
 from deskhand.text.spans import FoundValue, before
 
 ID_FIELDS = ("order_id", "transaction_id", "error_code")
@@ -11,7 +11,7 @@ ID_FIELDS = ("order_id", "transaction_id", "error_code")
 _TOKEN = re.compile(
     r"(?<![A-Za-z0-9_])(?:[A-Z]{1,5}(?:/\d++){2,3}|[A-Za-z0-9]++(?:[-_][A-Za-z0-9]++)*+)"
 )
-_LONGEST = 64
+_MAX_LENGTH = 64
 _ORDER = (
     r"orders?|ordr|oder(?= ?#)|purchase|booking|bestell(?:ung)?|auftrags?|commande|pedido|ordine"
     r"|encomenda|bestelling|zamówieni[ea]|заказ|注文(?:番号)?|订单号?"
@@ -57,13 +57,13 @@ _ANNOUNCED = re.compile(
     r"(?:#|\b(?:it['’]?s|it is|number is|id is|meant?|sorry|not|but)\W{1,3})$", re.I
 )
 _DESCRIBES_A_THING = re.compile(r"\b(?:the|an?|my|(?<!status )of|new|to)\s$", re.I)
-_SPEAKS_OF_AN_ORDER = re.compile(
+_MENTIONS_ORDER = re.compile(
     rf"(?<!in )\b(?:{_ORDER}|parcel|package|delivery)\b|^not [a-z]{{1,4}}-\d+,? but "
     r"|\b(?:where(?: is|['’]?s)|cancel|track|refund(?: for)?|return|status of) #?[a-z]{1,4}-\d",
     re.I,
 )
 _LETTERS_AND_NUMBER = re.compile(r"[A-Za-z]{1,4}-\d{2,}[\w-]*")
-_SHORT_ANSWER = 30
+_SHORT_ANSWER_LENGTH = 30
 
 
 def identifiers(
@@ -71,19 +71,19 @@ def identifiers(
 ) -> Iterator[FoundValue]:
     """Ids of the given fields, outside the places that other fields have taken."""
     occupied = {position for span in taken for position in range(span.start, span.end)}
-    about_an_order = bool(_SPEAKS_OF_AN_ORDER.search(text))
+    about_an_order = bool(_MENTIONS_ORDER.search(text))
     previous: FoundValue | None = None
     for token in _TOKEN.finditer(text):
         if not _could_be_id(token) or token.start() in occupied or token.end() - 1 in occupied:
             continue
-        lead = before(text, token.start())
+        preceding = before(text, token.start())
         # Once an order is named, a stray code is more likely a model or a voucher.
         about_an_order = about_an_order and not (previous and previous.field == "order_id")
         field = (
-            _labelled(token, lead)
+            _labelled(token, preceding)
             or _inherited(token, previous)
-            or _unlabelled(token, lead, [name for name in expecting if name in fields])
-            or ("order_id" if about_an_order and _looks_like_order(token, lead) else None)
+            or _unlabelled(token, preceding, [name for name in expecting if name in fields])
+            or ("order_id" if about_an_order and _looks_like_order(token, preceding) else None)
         )
         if field:
             previous = FoundValue(*token.span(), as_id(token[0]), field)
@@ -100,22 +100,22 @@ def _could_be_id(token: re.Match[str]) -> bool:
     written = token[0]
     if written.isalpha() and not written.isupper():
         return False
-    if len(written) > _LONGEST or _QUANTITY.match(written):
+    if len(written) > _MAX_LENGTH or _QUANTITY.match(written):
         return False
     if not any(map(str.isdigit, written)):
         return bool(_CONSTANT.fullmatch(written) or _SHAPE.fullmatch(written))
     return not (written.isdigit() and _COUNTED.match(token.string, token.end()))
 
 
-def _labelled(token: re.Match[str], lead: str) -> str | None:
+def _labelled(token: re.Match[str], preceding: str) -> str | None:
     written = token[0]
-    follows_a_number = lead.rstrip(" ,.\n")[-1:].isdigit()
-    if not follows_a_number and (label := _LABEL.search(lead)):
+    follows_a_number = preceding.rstrip(" ,.\n")[-1:].isdigit()
+    if not follows_a_number and (label := _LABEL.search(preceding)):
         field = next(name for name in ID_FIELDS if label[name])
         is_subject = label["link"] == " " and _AS_SUBJECT.match(token.string, token.start())
         named = bool(_NAMES_A_NUMBER.search(label["link"]) or (is_subject and field == "order_id"))
         new_clause = re.search(r"[.,\n]", label["link"]) and written.isdigit()
-        is_verb = lead[: label.start()].lower().endswith(("to ", " i ", " we "))
+        is_verb = preceding[: label.start()].lower().endswith(("to ", " i ", " we "))
         is_count = new_clause or (is_verb and written.isdigit())
         if _fits(field, written, named) and not (is_count and (is_subject or not named)):
             return field
@@ -145,37 +145,41 @@ def _inherited(token: re.Match[str], previous: FoundValue | None) -> str | None:
     if shape and shape.lastgroup != previous.field and token[0][0].upper() != previous.value[0]:
         return None
     fits = _fits(previous.field, token[0], named=True)
-    return previous.field if fits and continues(token.string, previous.end, token.start()) else None
+    return (
+        previous.field
+        if fits and continues_list(token.string, previous.end, token.start())
+        else None
+    )
 
 
-def _unlabelled(token: re.Match[str], lead: str, expecting: Sequence[str]) -> str | None:
+def _unlabelled(token: re.Match[str], preceding: str, expecting: Sequence[str]) -> str | None:
     shape = _SHAPE.fullmatch(token[0])
-    if shape and (shape.lastgroup in expecting or not _is_an_answer(token, lead, expecting)):
+    if shape and (shape.lastgroup in expecting or not _is_an_answer(token, preceding, expecting)):
         return shape.lastgroup
-    if not (_is_an_answer(token, lead, expecting) or _LETTERS_AND_NUMBER.fullmatch(token[0])):
+    if not (_is_an_answer(token, preceding, expecting) or _LETTERS_AND_NUMBER.fullmatch(token[0])):
         return None
     alone = token.start() < 3 and len(token.string) - token.end() < 3
     field = next((field for field in expecting if _fits(field, token[0], named=alone)), None)
-    return None if not field or _IS_SOMETHING_ELSE.search(lead) else field
+    return None if not field or _IS_SOMETHING_ELSE.search(preceding) else field
 
 
-def _is_an_answer(token: re.Match[str], lead: str, expecting: Sequence[str]) -> bool:
-    """Whether the token stands as the reply to a question would, not deep in other talk."""
+def _is_an_answer(token: re.Match[str], preceding: str, expecting: Sequence[str]) -> bool:
+    """Whether the token looks like the answer to our question, not a mention in passing."""
     shape = _SHAPE.fullmatch(token[0])
     if not expecting or (shape and not re.fullmatch(r"(?i)e-\d+", token[0])):
         return False
-    is_brief = len(token.string) - len(token[0]) <= _SHORT_ANSWER
-    opens_line = not lead.rpartition("\n")[2].strip()
+    is_brief = len(token.string) - len(token[0]) <= _SHORT_ANSWER_LENGTH
+    opens_line = not preceding.rpartition("\n")[2].strip()
     is_house_number = token[0].isdigit() and re.match(
         r" [A-Z][a-z]", token.string[token.end() : token.end() + 3]
     )
-    if is_house_number and not _ANNOUNCED.search(lead):
+    if is_house_number and not _ANNOUNCED.search(preceding):
         return False
-    return is_brief or opens_line or bool(_ANNOUNCED.search(lead))
+    return is_brief or opens_line or bool(_ANNOUNCED.search(preceding))
 
 
-def _looks_like_order(token: re.Match[str], lead: str) -> bool:
-    is_numbered = len(token[0]) >= 4 and re.search(r"(?:#|\bnumber is )$", lead)
+def _looks_like_order(token: re.Match[str], preceding: str) -> bool:
+    is_numbered = len(token[0]) >= 4 and re.search(r"(?:#|\bnumber is )$", preceding)
     if not (_LETTERS_AND_NUMBER.fullmatch(token[0]) or is_numbered):
         return False
-    return not (_IS_SOMETHING_ELSE.search(lead) or _DESCRIBES_A_THING.search(lead))
+    return not (_IS_SOMETHING_ELSE.search(preceding) or _DESCRIBES_A_THING.search(preceding))

@@ -1,14 +1,13 @@
 """Links, plain words and table rows in Markdown or plain text."""
 
 import re
-from collections.abc import Iterator
 
 from deskhand.text.sentences import sentence_spans as sentence_places
 from deskhand.text.sentences import sentence_spans_within as sentence_spans
 from deskhand.text.sentences import split_sentences as sentences
-from deskhand.text.spans import Span, split_span
+from deskhand.text.spans import spans_between
 
-__all__ = ["sentence_places", "sentence_spans", "sentences"]
+__all__ = ["sentence_places", "sentence_spans", "sentences", "spans_between"]
 
 _LINK = re.compile(
     r"(!?)\[([^\[\]\n]{0,300})\]\(<?((?:[^\s()<>\[\]]|\([^\s()]{0,100}\)){1,2000})>?"
@@ -21,11 +20,6 @@ _TABLE_RULE = re.compile(r"(?=[^|]*\|)(?=[^-]*-)[\s|:-]+")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
-def spans_between(pattern: re.Pattern[str], text: str, span: Span) -> Iterator[Span]:
-    """The parts of a span between the ends of the pattern's matches, without outer space."""
-    return split_span(text, span, (match.end() for match in pattern.finditer(text, *span)))
-
-
 def links(text: str) -> tuple[str, ...]:
     written = [target for image, _, target in _LINK.findall(text) if not image]
     bare = [url.rstrip(".,;:!?'") for url in _URL.findall(_LINK.sub(" ", text))]
@@ -33,7 +27,7 @@ def links(text: str) -> tuple[str, ...]:
 
 
 def readable(text: str) -> str:
-    """The words alone. Addresses and marks would use up a model's tokens and mean little."""
+    """Without URLs and Markdown syntax, which would use up a model's tokens and mean little."""
     unlinked = _LINK.sub(r"\2", text) if "](" in text else text
     return " ".join(_MARKS.sub(" ", _URL.sub("", unlinked)).split())
 

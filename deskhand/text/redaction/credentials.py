@@ -17,7 +17,7 @@ _KNOWN_TOKEN = re.compile(
     r"|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{30,}+|ya29\.[\w-]{20,}+|SG\.[\w-]{16,}+\.[\w-]{16,}+)",
     re.A,
 )
-_CARRIED = re.compile(
+_IN_URL_OR_HEADER = re.compile(
     r"://[^\s/:@\"\\]{0,100}+:([^\s/\"\\]{1,200})@"
     r"|\b(?:bearer|authorization[\\\"']{0,2}[:=] ?[\\\"']{0,2}(?:basic|token|bearer))"
     r" ++((?=[\w.~+/=-]{0,40}(?:[\d=]|\w{20}|(?-i:[a-z][A-Z])))[\w.~+/=-]{5,}[\w=])"
@@ -47,7 +47,7 @@ _SECRET_KEY = re.compile(
 _ASSIGNED = (
     r"(?:(?<!\[password)(?<!\[secret)\])?(?:\\?[\"'])?[ \t]{0,8}(?:=>|[:=：]|>(?=[^<\s]+</))"
 )
-_SAID = (
+_STATED = (
     r"(?: (?:for|of|on|to|I) (?:[\w.@'-]{1,40} ){0,3}?[\w.@'-]{1,40})??"
     r"(?:(?: (?:is|was|ist|lautet|war|est|es|era|è|é|är|to|as|should be)|['’]s)"
     r"(?: (?:now|still|just|set to|changed to|reset to)){0,2}(?: ?:|(?=\s))| -(?= )| \(|[は是])"
@@ -59,8 +59,8 @@ _VALUE = (
     r"|(?:\\?[\"'])?(?P<bare>(?:(?!&\w{1,40}=|;\w[\w ]{0,30}=|</)"
     r"(?:[^\s\"\\。、，]|\\[^\s\"u]|\"(?=\w))){1,4000}+))"
 )
-_GIVEN = re.compile(
-    rf"(?:(?P<assigned>{_ASSIGNED})|(?P<said>{_SAID})|(?= ))(?P<space>\s{{0,8}}+){_VALUE}", re.I
+_GIVEN_VALUE = re.compile(
+    rf"(?:(?P<assigned>{_ASSIGNED})|(?P<stated>{_STATED})|(?= ))(?P<space>\s{{0,8}}+){_VALUE}", re.I
 )
 _ALREADY_MASKED = re.compile(
     r"\[(?:password|secret|PIN|CVV|bank|card|IBAN|redacted|filtered)\b|[*x•.#_-]+$|<\w+>|\$\{"
@@ -110,11 +110,11 @@ _PIN = re.compile(
 
 
 def credentials(text: str) -> Iterator[FoundValue]:
-    """Each credential's place, with the placeholder as its value."""
+    """Each credential's span, with the placeholder as its value."""
     for pattern, label in (
         (_PRIVATE_KEY, "[secret]"),
         (_KNOWN_TOKEN, "[secret]"),
-        (_CARRIED, "[secret]"),
+        (_IN_URL_OR_HEADER, "[secret]"),
         (_WORD_LIST, "[password]"),
         (_PIN, "[PIN]"),
     ):
@@ -133,7 +133,7 @@ def _named_values(text: str) -> Iterator[FoundValue]:
     position = 0
     while name := _NAME.search(text, position):
         position = name.end()
-        given = _GIVEN.match(text, position)
+        given = _GIVEN_VALUE.match(text, position)
         if given and (place := _secret_in(given, is_password=bool(name["password"]))):
             yield FoundValue(*place, "[password]" if name["password"] else "[secret]")
             position = place[1]
@@ -142,7 +142,8 @@ def _named_values(text: str) -> Iterator[FoundValue]:
 def _secret_in(given: re.Match[str], is_password: bool) -> tuple[int, int] | None:
     if given["quoted"]:
         is_message = not given["assigned"] and (
-            _DESCRIPTION.match(given["quoted"].split(" ")[0]) or not (is_password or given["said"])
+            _DESCRIPTION.match(given["quoted"].split(" ")[0])
+            or not (is_password or given["stated"])
         )
         skip = is_message or _ALREADY_MASKED.match(given["quoted"])
         return None if skip else given.span("quoted")
@@ -151,13 +152,12 @@ def _secret_in(given: re.Match[str], is_password: bool) -> tuple[int, int] | Non
     if not value or _ALREADY_MASKED.match(given["bare"]) or _ALREADY_MASKED.match(value):
         return None
     is_setting = given["assigned"] and given["assigned"][-1] in "=>" and not given["space"]
-    if is_setting or (_is_password if is_password else _is_key)(value, given, end):
-        return given.start("bare"), end
-    return None
+    is_secret = _is_password(value, given, end) if is_password else _is_key(value, given)
+    return (given.start("bare"), end) if is_setting or is_secret else None
 
 
-def _is_key(value: str, given: re.Match[str], _end: int) -> bool:
-    shortest = 6 if given["assigned"] or given["said"] else 16
+def _is_key(value: str, given: re.Match[str]) -> bool:
+    shortest = 6 if given["assigned"] or given["stated"] else 16
     is_random = re.search(r"\d", value) or (shortest == 6 and re.fullmatch(r"\w{16,}", value))
     return len(value) >= shortest and bool(is_random) and not _MEASURE.match(value)
 
@@ -165,7 +165,7 @@ def _is_key(value: str, given: re.Match[str], _end: int) -> bool:
 def _is_password(value: str, given: re.Match[str], end: int) -> bool:
     if len(value) < 4 or _MEASURE.match(value):
         return False
-    link = (given["assigned"] or given["said"] or "").strip()
+    link = (given["assigned"] or given["stated"] or "").strip()
     was_chosen = link == "to" and _CHOOSING.search(before(given.string, given.start()))
     if not link or (link.endswith(("to", "as", "-", "(")) and not was_chosen):
         has_both = re.search(r"\d", value) and re.search(r"[^\W\d]", value)

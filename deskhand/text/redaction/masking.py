@@ -46,7 +46,7 @@ def _replacement(text: str, span: FoundValue) -> str:
 
 
 def _with_escapes_as_space(text: str) -> str:
-    """In cut-off JSON, an escaped line break still parts two words. Positions do not move."""
+    """In cut-off JSON, an escaped line break still separates two words. Positions do not move."""
     if '":' not in text:
         return text
     return _ESCAPED_SPACE.sub(lambda escape: escape[0] if escape[0][1] == "\\" else " \n", text)

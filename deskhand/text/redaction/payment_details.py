@@ -9,7 +9,7 @@ _DIGIT_RUN = re.compile(r"(?<!\d)\d++(?:(?:[^\S\n]?[-–.][^\S\n]?|\s{1,3})\d++)
 _DIGITS = re.compile(r"\d+")
 _UUID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", re.I)
 # One number in ten passes the Luhn check by chance, so it must also start as an issuer's does.
-_ISSUED = re.compile(
+_ISSUER_PREFIX = re.compile(
     r"4\d{12}(?:\d{3}){0,2}|(?:5\d|2[2-7]|6\d|35|8[12])\d{14}(?:\d{3})?|3[47]\d{13}|3[0689]\d{12}"
 )
 _NAMED_CARD = re.compile(
@@ -62,7 +62,7 @@ _NAMED = (
 
 
 def payment_details(text: str) -> Iterator[FoundValue]:
-    """Each detail's place, with the placeholder as its value."""
+    """Each detail's span, with the placeholder as its value."""
     if not _DIGITS.search(text):
         return
     yield from _ibans(text)
@@ -79,7 +79,7 @@ def _cards(text: str, groups: list[re.Match[str]]) -> Iterator[FoundValue]:
     """A run of digits may hold a card among other numbers: an expiry date, or a second card."""
     first = 0
     while first < len(groups):
-        card = next((part for part in _readings(groups, first) if _is_card(text, part)), None)
+        card = next((part for part in _candidates(groups, first) if _is_card(text, part)), None)
         if card:
             yield _card_span(card)
         first += len(card) if card else 1
@@ -89,7 +89,7 @@ def _cards(text: str, groups: list[re.Match[str]]) -> Iterator[FoundValue]:
         yield _card_span(groups)
 
 
-def _readings(groups: list[re.Match[str]], first: int) -> Iterator[list[re.Match[str]]]:
+def _candidates(groups: list[re.Match[str]], first: int) -> Iterator[list[re.Match[str]]]:
     size = len(groups[first][0])
     if size >= 13:
         yield groups[first : first + 1]
@@ -104,14 +104,14 @@ def _readings(groups: list[re.Match[str]], first: int) -> Iterator[list[re.Match
 
 def _is_card(text: str, groups: list[re.Match[str]]) -> bool:
     digits = _joined(groups)
-    if not (_ISSUED.fullmatch(digits) and _passes_luhn(digits)):
+    if not (_ISSUER_PREFIX.fullmatch(digits) and _passes_luhn(digits)):
         return False
-    lead = before(text, groups[0].start())
-    if _NAMED_CARD.search(lead):
+    preceding = before(text, groups[0].start())
+    if _NAMED_CARD.search(preceding):
         return True
     if len(groups) > 1:
-        return not lead.endswith("+")
-    return not (_PART_OF_AN_ID.search(lead) or _NAMED_OTHERWISE.search(lead))
+        return not preceding.endswith("+")
+    return not (_PART_OF_AN_ID.search(preceding) or _NAMED_OTHERWISE.search(preceding))
 
 
 def _card_span(groups: list[re.Match[str]]) -> FoundValue:

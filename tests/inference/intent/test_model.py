@@ -15,7 +15,7 @@ from deskhand.cli.commands.init import create_workspace
 from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.domain.models import OUT_OF_SCOPE, Example, Prediction
 from deskhand.inference.intent import fitting, training, tuning
-from deskhand.inference.intent.calibration import NEVER, pick_threshold
+from deskhand.inference.intent.calibration import UNREACHABLE_THRESHOLD, pick_threshold
 from deskhand.inference.intent.corpus import MAX_INTENTS, Corpus
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.intent.network import fit_network
@@ -152,8 +152,8 @@ def test_a_request_is_found_past_the_encoders_limit(model, layout):
 def test_only_an_off_topic_ticket_has_parts_that_are_not_worth_reading(model):
     request, aside = next(iter(PARAPHRASES)), "The zebra xylophone quivers"
     parts, off_topic = [request, aside], Prediction(OUT_OF_SCOPE, 1.0, True)
-    between = (model._promise(request) + model._promise(aside)) / 2
-    choosy = replace(model, parameters=replace(model.parameters, least_wording=between))
+    between = (model._wording_score(request) + model._wording_score(aside)) / 2
+    choosy = replace(model, parameters=replace(model.parameters, min_wording_score=between))
 
     assert choosy.worth_reading(parts, off_topic) == [request]
     assert choosy.worth_reading(parts, replace(off_topic, confident=False)) == parts
@@ -248,9 +248,9 @@ class TestReport:
         ([0.999] * 50 + [0.95] * 5, [True] * 50 + [False] * 5, 0.98, 0.999),
         ([0.999] * 50 + [0.95] * 5, [True] * 50 + [False] * 5, 0.9, 0.95),
         ([0.999] * 99 + [0.4], [True] * 100, 0.98, 0.8),
-        ([0.999] * 20, [True] * 19 + [False], 0.98, NEVER),
-        ([0.9] * 20, [True] * 20, 0.98, NEVER),
-        ([0.999] * 2, [True] * 2, 0.98, NEVER),
+        ([0.999] * 20, [True] * 19 + [False], 0.98, UNREACHABLE_THRESHOLD),
+        ([0.9] * 20, [True] * 20, 0.98, UNREACHABLE_THRESHOLD),
+        ([0.999] * 2, [True] * 2, 0.98, UNREACHABLE_THRESHOLD),
     ],
 )
 def test_the_threshold_is_the_lowest_that_the_rows_support(confidences, right, target, threshold):

@@ -10,8 +10,8 @@ import pytest
 
 from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.domain.models import LlmRole, LlmSettings
-from deskhand.inference.llm.assistant import LONGEST_SOURCES, Assistant
-from deskhand.inference.llm.placeholders import LONGEST_TEXT
+from deskhand.inference.llm.assistant import MAX_SOURCES_LENGTH, Assistant
+from deskhand.inference.llm.placeholders import MAX_TEXT_LENGTH
 from tests.support.llm_servers import Hang, Http, Ledger, completion, data_of, role_of, stand_in
 
 pytestmark = pytest.mark.slow
@@ -193,12 +193,12 @@ def test_the_large_model_takes_hard_input_and_what_the_small_one_fails(passages,
 def test_a_long_ticket_is_cut_but_a_source_never_is():
     with stand_in(well) as server:
         llm = consult(server)
-        assert llm.translate("x" * (LONGEST_TEXT + 1), "de") is None
-        assert llm.draft("When?", ["x" * (LONGEST_SOURCES + 1)], "en") is None
-        assert llm.judge("x" * (LONGEST_TEXT + 1), [PASSAGE]) is None
+        assert llm.translate("x" * (MAX_TEXT_LENGTH + 1), "de") is None
+        assert llm.draft("When?", ["x" * (MAX_SOURCES_LENGTH + 1)], "en") is None
+        assert llm.judge("x" * (MAX_TEXT_LENGTH + 1), [PASSAGE]) is None
         assert llm.brief("\ud800" + "word " * 100_000)
     [body] = server.requests
-    assert len(data_of(body)["ticket"]) == LONGEST_TEXT
+    assert len(data_of(body)["ticket"]) == MAX_TEXT_LENGTH
 
 
 @pytest.mark.parametrize("role", get_args(LlmRole))
