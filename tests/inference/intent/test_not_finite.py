@@ -24,7 +24,7 @@ def spoiled(model, value=np.nan):
 
 def as_an_older_release_stored_it(model):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(serialization, "check_model", lambda model: None, raising=False)
+        patch.setattr(serialization, "check_model", lambda model: None)
         return spoiled(model).to_bytes()
 
 
