@@ -71,13 +71,10 @@ class ConcernFinder:
         found = {concern for concern, mentions in stated.items() if any(mentions)}
         found |= {name for name, pattern in self._undeniable.items() if pattern.search(lowered)}
         # The encoder barely sees a negation, so it gets no say on a concern that was denied.
-        cued = [name for name in _CUES if not stated[name] and self._is_cued(name, lowered)]
+        cued = [n for n, cue in self._cues.items() if not stated[n] and is_affirmed(cue, lowered)]
         if cued:
             found |= self._paraphrased(text, lowered, cued)
         return tuple(concern for concern in get_args(Concern) if concern in found)
-
-    def _is_cued(self, concern: Concern, lowered: str) -> bool:
-        return is_affirmed(self._cues[concern], lowered)
 
     def _paraphrased(self, text: str, lowered: str, cued: list[Concern]) -> set[Concern]:
         """Also encodes the likeliest sentences alone, since a long ticket's vector hides them."""
@@ -90,7 +87,7 @@ class ConcernFinder:
             sentence.strip()
             for sentence in reversed(sentences if len(sentences) > 1 else [])
             if _FIRST_PERSON.search(sentence)
-            and any(self._is_cued(name, sentence) for name in cued)
+            and any(is_affirmed(self._cues[name], sentence) for name in cued)
         )
         vectors = self._encoder.encode([text, *islice(likely, _MAX_SENTENCES)])
         return {

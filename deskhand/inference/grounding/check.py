@@ -58,9 +58,8 @@ class Grounder:
         sources, asked = Sources(evidence), tokenize(question or "")
         text, converter = blanked(reply, trusted), UnitConverter(sources)
         # Quantities are checked in courtesies too: "call us on ..." can hold a wrong number.
-        findings = list(
-            ValueChecker(sources, asked).findings(converter.converted(tokenize(text)), reply)
-        )
+        sentences = converter.converted(tokenize(text))
+        findings = list(ValueChecker(sources, asked).findings(sentences, reply))
         attributes, schedules = Attributes(sources), sources.schedules
         wording, paraphrases = NovelWords(sources, asked, self._encoder), []
         for claim in converter.converted(tokenize(blanked(text, courtesies(text)))):

@@ -65,15 +65,12 @@ def _affirmed(text: str, stated: frozenset[str]) -> Iterator[ContrastPair]:
             rest = [token for each in tokenize(text[denial.end() :]) for token in each.words]
             denied = next((t for t in rest if t.is_content or t.word in NEGATORS), None)
             likelier = denied is not None and (denied.key in stated or denied.word in NEGATORS)
-            yield replace(
-                _contrast_pair(text, denial.span(), plain, _REVERSE), is_likelier=likelier
-            )
+            yield replace(_pair(text, denial.span(), plain, _REVERSE), is_likelier=likelier)
 
 
 def _denied(text: str) -> Iterator[ContrastPair]:
     return (
-        _contrast_pair(text, verb.span(), f"{verb[0]} not", _REVERSE)
-        for verb in _AFFIRMING.finditer(text)
+        _pair(text, verb.span(), f"{verb[0]} not", _REVERSE) for verb in _AFFIRMING.finditer(text)
     )
 
 
@@ -96,17 +93,15 @@ def _with_other_values(claim: str, source: str, supported: set[str]) -> Iterator
             if (old.kind, old.unit) == (new.kind, new.unit) and not {old.value, new.value} & shared:
                 claimed, stated = claim[slice(*old.span)], source[slice(*new.span)]
                 reason = f"{claimed} stands where the evidence has {stated}"
-                yield _contrast_pair(claim, old.span, stated, reason)
+                yield _pair(claim, old.span, stated, reason)
 
 
-def _contrast_pair(text: str, span: tuple[int, int], instead: str, reason: str) -> ContrastPair:
+def _pair(text: str, span: tuple[int, int], instead: str, reason: str) -> ContrastPair:
     """Of one clause only: in a long sentence the model overlooks a small change."""
     start, end = 0, len(text)
     for boundary in _CLAUSE_BOUNDARY.finditer(text):
-        before, after = (
-            text[boundary.end() : span[0]].split(),
-            text[span[0] : boundary.start()].split(),
-        )
+        before = text[boundary.end() : span[0]].split()
+        after = text[span[0] : boundary.start()].split()
         if before and before[0] not in AUXILIARIES | {"which"}:
             start = boundary.end()
         elif len(after) >= 3 and not boundary["weak"]:

@@ -1,7 +1,7 @@
 """Finds the words of a sentence that the evidence lacks, and how surely each is a new fact."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from deskhand.domain.models import Encoder
 from deskhand.inference.grounding.contrast_pairs import ContrastPairs
@@ -12,7 +12,7 @@ from deskhand.inference.grounding.tokens import Sentence, WordToken
 from deskhand.inference.grounding.vocabulary import FRAMING, FUNCTION_WORDS, SUBJECTS, stem
 from deskhand.text.months import MONTH_NAMES, WEEKDAYS
 
-_MIN_SYNONYM_SIMILARITY = 0.6
+_MIN_SIMILARITY = 0.6
 _MAX_WORDS = 90
 
 
@@ -61,11 +61,7 @@ class NovelWords:
             return set()
         ours = [token.word for token in new][:_MAX_WORDS]
         similarity = self._encoder.encode(ours) @ self._encoder.encode(theirs[:_MAX_WORDS]).T
-        return {
-            word
-            for word, row in zip(ours, similarity, strict=True)
-            if row.max() >= _MIN_SYNONYM_SIMILARITY
-        }
+        return set(compress(ours, similarity.max(axis=1) >= _MIN_SIMILARITY))
 
     def _is_new_name(self, token: WordToken, claim: Sentence, reply: str) -> bool:
         """Capitalised inside a sentence that is no heading, and not an abbreviation spelled out."""

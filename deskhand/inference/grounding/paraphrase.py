@@ -22,6 +22,7 @@ _ENTAILED = 0.7
 _MIN_WEIGHT_TO_RECHECK = 0.25
 _LARGE_MARGIN = 0.8
 _SMALL_MARGIN = 0.3
+_CONTRADICTED = "the evidence seems to contradict it"
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,8 @@ class Paraphrase:
         return self._findings(verdict)
 
     def _needs_more_context(self, verdict: EntailmentScores) -> bool:
-        return (
-            verdict.entailed < _ENTAILED
-            and combined_weight(self._findings(verdict)) >= _MIN_WEIGHT_TO_RECHECK
-        )
+        weight = combined_weight(self._findings(verdict))
+        return verdict.entailed < _ENTAILED and weight >= _MIN_WEIGHT_TO_RECHECK
 
     def _contrast_finding(self, entailment: Entailment) -> Finding | None:
         """The model compares a claim with its altered form better than it judges either alone."""
@@ -74,9 +73,8 @@ class Paraphrase:
             return verdict.entailed - verdict.contradicted
 
         for pair in self.contrast_pairs.pairs:
-            needed = support_score(pair.claimed) + (
-                -_SMALL_MARGIN if pair.is_likelier else _LARGE_MARGIN
-            )
+            margin = -_SMALL_MARGIN if pair.is_likelier else _LARGE_MARGIN
+            needed = support_score(pair.claimed) + margin
             if needed < 1 and support_score(pair.changed) > needed:
                 return Finding(self.claim.span, pair.reason, BLOCKING_WEIGHT)
         return None
@@ -88,19 +86,13 @@ class Paraphrase:
         support_score = math.sqrt(max(verdict.entailed - _NOISE, 0))
         unsupported = min(share**2, share) * (1 - 0.9 * support_score)
         # Unless the wording differs too, a contradiction counts only if the model is nearly sure.
-        contradicted_weight = 1.25 * verdict.contradicted ** (
-            2 if self.contrast_pairs.differs else 16
-        )
+        contradicted = 1.25 * verdict.contradicted ** (2 if self.contrast_pairs.differs else 16)
         if self.contrast_pairs.adds_denial:
-            contradicted_weight += 1.1 * (1 - verdict.entailed) / (1 + self.novelty / 4)
+            contradicted += 1.1 * (1 - verdict.entailed) / (1 + self.novelty / 4)
         reason = "it does not clearly follow from the evidence"
         if self.new_words:
             reason = f"the evidence does not mention {', '.join(self.new_words[:6])}"
         return [
-            Finding(
-                self.claim.span,
-                "the evidence seems to contradict it",
-                min(contradicted_weight, BLOCKING_WEIGHT),
-            ),
+            Finding(self.claim.span, _CONTRADICTED, min(contradicted, BLOCKING_WEIGHT)),
             Finding(self.claim.span, reason, unsupported, is_additive=not self.describes_record),
         ]

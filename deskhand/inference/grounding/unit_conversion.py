@@ -36,7 +36,5 @@ class UnitConverter:
 
     def _equal(self, quantity: Quantity) -> Quantity | None:
         """The same quantity in another unit, unless the evidence has it in this one."""
-        equal = next(
-            (self._known[each] for each in measures(quantity) if each in self._known), None
-        )
+        equal = next(filter(None, map(self._known.get, measures(quantity))), None)
         return equal if equal and equal.unit != quantity.unit else None

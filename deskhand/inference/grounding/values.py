@@ -18,7 +18,7 @@ from deskhand.text.units import dimension
 
 MAX_VALUES = 1000
 
-_SUBJECT_WINDOW = 12
+_WINDOW = 12
 # Docs repeat whole paragraphs with one value changed. This many tokens tell them apart.
 _CONTEXT_WINDOW = 48
 _MAX_CANDIDATES = 40
@@ -67,9 +67,7 @@ class _Occurrence:
     def subject(self) -> dict[str, float]:
         """The words that say what the value is for. Those of its own clause say most."""
         weights: dict[str, float] = {}
-        for token in self.sentence.tokens[
-            max(self.at - _SUBJECT_WINDOW, 0) : self.at + _SUBJECT_WINDOW
-        ]:
+        for token in self.sentence.tokens[max(self.at - _WINDOW, 0) : self.at + _WINDOW]:
             if token.is_content and token is not self.token:
                 weight = 1.0 if token.clause == self.token.clause else 0.5
                 weights[token.key] = max(weight, weights.get(token.key, 0))
@@ -122,11 +120,8 @@ class ValueChecker:
             return "is not in the evidence"
         rival = _quoted_instead(place, equal, rivals, in_table)
         if quantity:
-            rival = (
-                rival
-                or _meant_instead(place, equal, rivals)
-                or _replaced_by_repeat(place, equal, rivals)
-            )
+            rival = rival or _meant_instead(place, equal, rivals)
+            rival = rival or _repeated_instead(place, equal, rivals)
         if rival:
             return f"stands where the evidence has {rival.token.word} {rival.unit or ''}".strip()
         return None
@@ -258,7 +253,7 @@ def _quoted_instead(
     # The sentence is in the evidence as it stands, so only its neighbours can tell. Rows picked
     # from a table have new ones.
     leads = sorted((theirs[1] - ours[1], theirs[2] - ours[2]))
-    misplaced = leads[0] > 0 or (leads[0] == 0 and leads[1] >= _SUBJECT_WINDOW / 2 and not in_table)
+    misplaced = leads[0] > 0 or (leads[0] == 0 and leads[1] >= _WINDOW / 2 and not in_table)
     return rival if whole and misplaced else None
 
 
@@ -291,7 +286,7 @@ def _meant_instead(
     return rival if shared(rival) >= ours + needed else None
 
 
-def _replaced_by_repeat(
+def _repeated_instead(
     place: _Occurrence, equal: Sequence[_Occurrence], rivals: Sequence[_Occurrence]
 ) -> _Occurrence | None:
     """The evidence has two values in one sentence, and the reply gives one of them twice."""

@@ -68,9 +68,8 @@ def min_wording_score(
     confident = probabilities[:, :-1].max(axis=1, initial=0) >= threshold
     if confident.sum() < _WORDING_QUANTILE_ROWS:
         return None
-    return float(
-        np.quantile(scores[confident, :-1, WORDING].max(axis=1), 1 / _WORDING_QUANTILE_ROWS)
-    )
+    best = scores[confident, :-1, WORDING].max(axis=1)
+    return float(np.quantile(best, 1 / _WORDING_QUANTILE_ROWS))
 
 
 def pick_threshold(confidences: Floats, right: NDArray[np.bool_], target: float) -> float:

@@ -82,11 +82,10 @@ class TrainedIntentModel:
         return [self._predict(text, vector) for text, vector in zip(texts, vectors, strict=True)]
 
     def _predict(self, text: str, vector: Vectors) -> Prediction:
-        parameters = self.parameters
+        parameters, teams = self.parameters, self.parameters.teams
         terms = parameters.lexicon.weigh(terms_of(text))
-        probabilities = parameters.probability_model.probabilities(
-            parameters.classifier.scores(vector, terms)
-        )
+        scores = parameters.classifier.scores(vector, terms)
+        probabilities = parameters.probability_model.probabilities(scores)
         best = int(probabilities.argmax())
         intent, confidence = (*self.intents, OUT_OF_SCOPE)[best], float(probabilities[best])
         return Prediction(
@@ -95,9 +94,7 @@ class TrainedIntentModel:
             confident=confidence >= parameters.threshold
             and intent not in parameters.scarce_intents,
             runner_up=self._runner_up(probabilities, best),
-            team=parameters.teams.predict(probabilities, vector, terms)
-            if parameters.teams
-            else None,
+            team=teams.predict(probabilities, vector, terms) if teams else None,
         )
 
     def _runner_up(self, probabilities: Floats, best: int) -> str | None:

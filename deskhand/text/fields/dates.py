@@ -62,13 +62,10 @@ def dates(text: str, today: date, day_first: bool | None) -> Iterator[FoundValue
     for pattern in _NAMED_MONTH:
         for found in pattern.finditer(text):
             month, day = MONTH_NUMBERS.get(found["month"].lower(), 0), int(found["day"])
-            year = found["year"]
-            yield _found_date(
-                found,
-                _day(int(year), month, day)
-                if year
-                else _with_inferred_year(found, today, month, day),
-            )
+            if found["year"]:
+                yield _found_date(found, _day(int(found["year"]), month, day))
+            else:
+                yield _found_date(found, _with_inferred_year(found, today, month, day))
     for found in _YEAR_FIRST.finditer(text):
         yield _found_date(found, _day(*map(int, found.groups())))
     for found in _YEAR_LAST.finditer(text):

@@ -40,11 +40,8 @@ class FieldExtractor:
         mentions: defaultdict[str, list[FoundValue]] = defaultdict(list)
         for span in sorted([*custom, *others, *ids]):
             mentions[span.field].append(span)
-        return {
-            name: kept
-            for name, spans in mentions.items()
-            if (kept := uncorrected_values(text, spans))
-        }
+        values = {name: uncorrected_values(text, spans) for name, spans in mentions.items()}
+        return {name: kept for name, kept in values.items() if kept}
 
     def _custom_fields(self, text: str, expecting: Sequence[str]) -> Iterator[FoundValue]:
         """A value that fits several patterns goes to an expected field, else to each of them."""

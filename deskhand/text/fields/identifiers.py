@@ -144,12 +144,8 @@ def _inherited(token: re.Match[str], previous: FoundValue | None) -> str | None:
     shape = _SHAPE.fullmatch(token[0])
     if shape and shape.lastgroup != previous.field and token[0][0].upper() != previous.value[0]:
         return None
-    fits = _fits(previous.field, token[0], named=True)
-    return (
-        previous.field
-        if fits and continues_list(token.string, previous.end, token.start())
-        else None
-    )
+    is_listed = continues_list(token.string, previous.end, token.start())
+    return previous.field if is_listed and _fits(previous.field, token[0], named=True) else None
 
 
 def _unlabelled(token: re.Match[str], preceding: str, expecting: Sequence[str]) -> str | None:
