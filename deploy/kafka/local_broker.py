@@ -63,7 +63,7 @@ def local_broker(
 ) -> Iterator[str]:
     """Gives the broker's address. Its topics stay in `folder` for the next start."""
     port = port or free_port()
-    if _answers(port):
+    if _is_listening(port):
         raise DeskhandError(f"Port {port} is in use. Stop what listens there, or choose another.")
     java = [_program("java"), *_SMALL_JVM, "-cp", f"{_jars()}/*"]
     folder.mkdir(parents=True, exist_ok=True)
@@ -105,17 +105,17 @@ def _program(name: str) -> str:
     found = shutil.which(name)
     if found and _has_recent_java():
         return found
-    otherwise = "Install Java 17 or later, and Maven."
-    return str(
-        ensure_installed(["openjdk >=17", "maven"], cache_folder() / "java", otherwise) / name
-    )
+    advice = "Install Java 17 or later, and Maven."
+    return str(ensure_installed(["openjdk >=17", "maven"], cache_folder() / "java", advice) / name)
 
 
 def _has_recent_java() -> bool:
     if not shutil.which("java"):
         return False
-    said = subprocess.run(["java", "-version"], capture_output=True, text=True, check=False).stderr
-    version = re.search(r'version "(\d+)', said)
+    output = subprocess.run(
+        ["java", "-version"], capture_output=True, text=True, check=False
+    ).stderr
+    version = re.search(r'version "(\d+)', output)
     return version is not None and int(version[1]) >= 17
 
 
@@ -124,15 +124,15 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def _answers(port: int) -> bool:
+def _is_listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def _wait_for(broker: subprocess.Popen[bytes], output: Path) -> None:
-    give_up = time.monotonic() + _START_SECONDS
+    deadline = time.monotonic() + _START_SECONDS
     while "Kafka Server started" not in output.read_text(errors="replace"):
-        if broker.poll() is not None or time.monotonic() > give_up:
+        if broker.poll() is not None or time.monotonic() > deadline:
             raise DeskhandError(f"Kafka did not start; {output} says why.")
         time.sleep(0.2)
 

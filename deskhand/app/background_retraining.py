@@ -1,4 +1,4 @@
-"""Retrains in a child process, so that a worker gives neither its memory nor its time to it."""
+"""Retrains in a child process, so that training takes none of a worker's memory or time."""
 
 import logging
 import os
@@ -9,7 +9,7 @@ from deskhand.app.settings import Environment
 from deskhand.automation.retraining import Retrainer
 
 _NICENESS = 10
-_DESKHAND = f"import os; os.nice({_NICENESS}); from deskhand.cli.main import main; main()"
+_CHILD_PROGRAM = f"import os; os.nice({_NICENESS}); from deskhand.cli.main import main; main()"
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ class BackgroundRetraining:
 
     def __call__(self) -> None:
         for tenant in self._retrainer.due():
-            # Another worker may have had its turn while the last tenant's child ran.
+            # Another worker may have retrained this tenant while the previous child ran.
             if not self._is_closed and tenant in self._retrainer.due():
                 self._retrain(tenant)
 
@@ -37,12 +37,12 @@ class BackgroundRetraining:
             "DESKHAND_DATABASE_URL": self._environment.database_url or "",
         }
         with subprocess.Popen(
-            [sys.executable, "-P", "-c", _DESKHAND, "models", "retrain", "--tenant", tenant],
+            [sys.executable, "-P", "-c", _CHILD_PROGRAM, "models", "retrain", "--tenant", tenant],
             env=os.environ | variables,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
         ) as self._child:
-            said = self._child.communicate()[0].strip().rpartition("\n")[2]
-        log.info("Retraining for %s: %s", tenant, said or "it was stopped.")
+            last_line = self._child.communicate()[0].strip().rpartition("\n")[2]
+        log.info("Retraining for %s: %s", tenant, last_line or "it was stopped.")

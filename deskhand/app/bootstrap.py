@@ -95,10 +95,11 @@ class App:
         self.retrier = DeadLetterRetrier(self.processor, self.publisher, self.ingestor)
 
     def successor(self, workspace: Workspace, exit_stack: ExitStack) -> "App":
-        """For a changed workspace that names the same models."""
+        """An App for a changed workspace. It reuses the loaded models and the database."""
         return App(self.environment, workspace, self.resources, exit_stack, self.clock)
 
     def processor(self) -> Processor:
+        """A method, so that callers can hold it without building the stages yet."""
         return self._processor
 
     def dry_run(self) -> DryRun:

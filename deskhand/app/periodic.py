@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from deskhand.domain.errors import DeskhandError
 from deskhand.streams.pipeline import reason_for
 
-_FINISH_SECONDS = 10
+_JOIN_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class PeriodicTask:
-    """Several workers may do it at once, and any may be killed in the middle of it."""
+    """It must be safe for several workers to run at once, and to be killed partway."""
 
     name: str
     seconds: float
@@ -27,7 +27,7 @@ class PeriodicTask:
 
 @contextmanager
 def run_periodically(tasks: Sequence[PeriodicTask], stop: threading.Event) -> Iterator[None]:
-    """Each has a thread, so that a slow one holds up neither the stages nor another."""
+    """Runs each task in its own thread, so that a slow one delays nothing else."""
     threads = [
         threading.Thread(target=_repeat, args=(each, stop), name=each.name, daemon=True)
         for each in tasks
@@ -38,9 +38,9 @@ def run_periodically(tasks: Sequence[PeriodicTask], stop: threading.Event) -> It
         yield
     finally:
         stop.set()
-        give_up = time.monotonic() + _FINISH_SECONDS
+        deadline = time.monotonic() + _JOIN_SECONDS
         for thread in threads:
-            thread.join(max(give_up - time.monotonic(), 0))
+            thread.join(max(deadline - time.monotonic(), 0))
 
 
 def _repeat(task: PeriodicTask, stop: threading.Event) -> None:

@@ -1,4 +1,4 @@
-"""What is costly to load, and so is kept when the workspace changes."""
+"""The database, models and indexes: costly to load, so kept when the workspace changes."""
 
 from dataclasses import dataclass, field
 from typing import Self

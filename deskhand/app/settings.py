@@ -36,7 +36,7 @@ class Environment(BaseSettings):
 
     @field_validator("kafka")
     @classmethod
-    def _names_servers(cls, given: str | None) -> str | None:
+    def _check_servers(cls, given: str | None) -> str | None:
         if given is None:
             return None
         servers = [each.strip().removeprefix("kafka://") for each in re.split("[,;]", given)]
@@ -48,7 +48,7 @@ class Environment(BaseSettings):
 
     @field_validator("monitor")
     @classmethod
-    def _is_an_address(cls, given: str | None) -> str | None:
+    def _check_address(cls, given: str | None) -> str | None:
         if given and not ((found := _ADDRESS.fullmatch(given)) and 0 < int(found[2]) < 2**16):
             raise ValueError("write it as PORT, or as HOST:PORT")
         return given
@@ -71,7 +71,7 @@ class Environment(BaseSettings):
 
     def _tls(self) -> ssl.SSLContext | None:
         if not self.kafka_protocol.endswith("SSL"):
-            self._refuse_unused(
+            self._reject_unused(
                 "SSL or SASL_SSL", ca=self.kafka_ca, certificate=self.kafka_certificate
             )
             return None
@@ -89,15 +89,15 @@ class Environment(BaseSettings):
 
     def _login(self) -> Login | None:
         if not self.kafka_protocol.startswith("SASL"):
-            self._refuse_unused("SASL_SSL", username=self.kafka_username)
+            self._reject_unused("SASL_SSL", username=self.kafka_username)
             return None
         if not self.kafka_username:
             raise InputError(f"{self.kafka_protocol} needs DESKHAND_KAFKA_USERNAME.")
         password = from_environment("DESKHAND_KAFKA_PASSWORD")
         return Login(self.kafka_mechanism, self.kafka_username, password)
 
-    def _refuse_unused(self, protocol: str, **given: object) -> None:
-        """Whoever sets these believes that the connection is secured."""
+    def _reject_unused(self, protocol: str, **given: object) -> None:
+        """Ignoring these would leave the operator believing that the connection is secured."""
         for name in (name for name, value in given.items() if value):
             raise InputError(
                 f"DESKHAND_KAFKA_{name.upper()} needs DESKHAND_KAFKA_PROTOCOL to be {protocol}."
@@ -111,6 +111,6 @@ def read_environment() -> Environment:
             return Environment(database_url=from_environment("DESKHAND_DATABASE_URL"))
         return Environment()
     except ValidationError as error:
-        fault = error.errors()[0]
-        message = fault["msg"].removeprefix("Value error, ")
-        raise InputError(f"DESKHAND_{str(fault['loc'][0]).upper()}: {message}.") from None
+        first = error.errors()[0]
+        message = first["msg"].removeprefix("Value error, ")
+        raise InputError(f"DESKHAND_{str(first['loc'][0]).upper()}: {message}.") from None

@@ -12,8 +12,8 @@ from deskhand.ingestion.helpdesk_import import Importer
 from deskhand.insights.incident_detector import IncidentDetector
 from deskhand.insights.projections import Summaries
 
-_REQUESTS_AT_ONCE = 4
-"""To one connection from one worker, so that a slow ticket does not hold up the rest."""
+_CONCURRENT_REQUESTS = 4
+"""Per connection and worker, so that a slow ticket does not hold up the rest."""
 
 
 def periodic_tasks(app: App) -> list[PeriodicTask]:
@@ -65,7 +65,7 @@ def _tasks_of(app: App, connection: ActiveConnection) -> list[PeriodicTask]:
     return [
         PeriodicTask(f"catch up with {name}", 1, partial(catch_up, connection)),
         PeriodicTask(f"refresh the articles of {name}", 300, refresh),
-        PeriodicTask(f"plan for {name}", 0.25, partial(fill_outbox, connection)),
-        *[PeriodicTask(f"read from {name}", 0.5, read)] * _REQUESTS_AT_ONCE,
-        *[PeriodicTask(f"send to {name}", 0.5, send)] * _REQUESTS_AT_ONCE,
+        PeriodicTask(f"fill the outbox of {name}", 0.25, partial(fill_outbox, connection)),
+        *[PeriodicTask(f"read from {name}", 0.5, read)] * _CONCURRENT_REQUESTS,
+        *[PeriodicTask(f"send to {name}", 0.5, send)] * _CONCURRENT_REQUESTS,
     ]

@@ -1,4 +1,4 @@
-"""A process that keeps running: its stages, chores and probes, over a changing workspace."""
+"""The long-running process: runs stages, periodic tasks and probes, and reloads the workspace."""
 
 import asyncio
 import gc
@@ -29,14 +29,14 @@ _WATCH_SECONDS = 1
 _GAUGE_SECONDS = 15
 # The files in deploy/ allow 60 s before the process is killed.
 _STOP_SECONDS = 50
-# Each query's answer waits this long for a busy thread to give way. Python's default is 5 ms.
+# A query's thread waits this long for a busy thread to release the GIL. The default is 5 ms.
 _SWITCH_SECONDS = 0.001
 
 log = logging.getLogger(__name__)
 
 
 def stop_on_signal() -> threading.Event:
-    """The process exits by a deadline, even if its work is stuck where no time limit reaches."""
+    """Returns an event that SIGINT and SIGTERM set. A deadline forces an exit if work hangs."""
     stop, deadline = threading.Event(), threading.Timer(_STOP_SECONDS, _exit_now)
     deadline.daemon = True
 
@@ -65,23 +65,23 @@ class Worker:
         self._watcher = WorkspaceWatcher(app.environment.workspace.absolute(), app.workspace)
         self._is_workspace_refused = False
         self._tasks = ExitStack()
-        self._successors: list[ExitStack] = []
+        self._reloaded_stacks: list[ExitStack] = []
 
     def run(self) -> None:
-        """Until stopped. The batch in hand is finished first."""
-        # Tickets are spread over the cores already, and BLAS's own threads would only fight them.
+        """Runs until stopped, and finishes the current batch first."""
+        # Tickets are already spread over the cores, so BLAS's own threads would only compete.
         with ExitStack() as stack, suppress(StoppedError), threadpool_limits(1, "blas"):
-            watching = [PeriodicTask("take up the changed workspace", _WATCH_SECONDS, self._watch)]
-            watching += self._observe(stack)
+            tasks = [PeriodicTask("reload the workspace", _WATCH_SECONDS, self._check_workspace)]
+            tasks += self._start_telemetry(stack)
             if self.app.broker and self._stages:
                 self.app.broker.ensure_topics()
             _warm_up(self.app, self._stages)
-            # Or every full collection would walk the whole of the docs.
+            # Otherwise every full garbage collection would walk all of the loaded docs.
             gc.freeze()
             sys.setswitchinterval(_SWITCH_SECONDS)
             stack.callback(self._close)
             self._start_tasks(self.app)
-            stack.enter_context(run_periodically(watching, self._stop))
+            stack.enter_context(run_periodically(tasks, self._stop))
             self._run_stages()
 
     def _run_stages(self) -> None:
@@ -103,12 +103,12 @@ class Worker:
             run_embedded(self._stages, lambda stage: self._consumer(stage).processor, self._stop)
 
     def _consumer(self, stage: str) -> StageConsumer:
-        """Asked for before each batch, so that no batch sees two workspaces."""
+        """Called before each batch, so that a batch uses one version of the workspace."""
         self._health.record_activity(stage)
         app = self.app
         return StageConsumer(app.processor(), app.ingestor)
 
-    def _observe(self, stack: ExitStack) -> list[PeriodicTask]:
+    def _start_telemetry(self, stack: ExitStack) -> list[PeriodicTask]:
         app, environment = self.app, self.app.environment
         if environment.is_traced:
             from deskhand.telemetry.traces import Traces
@@ -124,10 +124,10 @@ class Worker:
         stack.enter_context(serving_probes(host, port, self._health, metrics.registry))
         return [PeriodicTask("measure the backlog", _GAUGE_SECONDS, metrics.refresh)]
 
-    def _watch(self) -> None:
+    def _check_workspace(self) -> None:
         try:
             if workspace := self._watcher.changed():
-                self._take_up(workspace)
+                self._reload(workspace)
                 self._is_workspace_refused = False
         except UnavailableError:
             self._watcher.try_again()
@@ -136,33 +136,33 @@ class Worker:
             self._is_workspace_refused = True
             log.error("The workspace has changed, but the earlier one stays in use. %s", error)
 
-    def _take_up(self, workspace: Workspace) -> None:
-        """The old one goes on working until the new one is ready, its intent model included."""
+    def _reload(self, workspace: Workspace) -> None:
+        """The old App keeps working until the new one is ready, including its intent model."""
         with ExitStack() as stack:
             app = self.app.successor(workspace, stack)
             _warm_up(app, self._stages)
-            self._successors.append(stack.pop_all())
+            self._reloaded_stacks.append(stack.pop_all())
         self._tasks.close()
         self.app = app
-        for tell in self.on_change:
-            tell(app)
+        for listener in self.on_change:
+            listener(app)
         self._start_tasks(app)
         log.info("Now using version %s of the workspace.", workspace.version)
-        # The one before last can have no work left in hand.
-        while len(self._successors) > 2:
-            self._successors.pop(0).close()
+        # The previous App may still be finishing a batch, but older ones can be closed.
+        while len(self._reloaded_stacks) > 2:
+            self._reloaded_stacks.pop(0).close()
 
     def _start_tasks(self, app: App) -> None:
         if self._stages:
             self._tasks.enter_context(run_periodically(periodic_tasks(app), threading.Event()))
 
     def _close(self) -> None:
-        for each in (self._tasks, *self._successors):
+        for each in (self._tasks, *self._reloaded_stacks):
             each.close()
 
 
 def _warm_up(app: App, stages: Sequence[str]) -> None:
-    """A model that cannot load, or a missing secret, should stop the start and not a ticket."""
+    """Loads what the stages need, so that a bad model or a missing secret fails at start-up."""
     app.processor()
     connection_tasks(app)
     if not {"interpret", "assemble", "learn", "ingest"}.isdisjoint(stages):

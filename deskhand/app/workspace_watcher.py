@@ -11,25 +11,25 @@ from deskhand.workspace.settings import Workspace
 class WorkspaceWatcher:
     def __init__(self, folder: Path, in_use: Workspace) -> None:
         self._folder, self._models = folder, in_use.settings.models
-        self._seen: Mapping[str, str] | str = in_use.files
-        self._judged: Mapping[str, str] | str = in_use.files
+        self._last_read: Mapping[str, str] | str = in_use.files
+        self._last_checked: Mapping[str, str] | str = in_use.files
 
     def changed(self) -> Workspace | None:
-        """Raises once for each version that cannot be used."""
-        before, self._seen = self._seen, self._read()
-        # A checkout that is half done looks different the next time.
-        if self._seen != before or self._seen == self._judged:
+        """Returns the new workspace if the files changed. Raises once for each invalid version."""
+        before, self._last_read = self._last_read, self._read()
+        # Wait until two reads agree, since a checkout may be half done.
+        if self._last_read != before or self._last_read == self._last_checked:
             return None
-        self._judged = self._seen
-        if isinstance(self._seen, str):
-            raise InputError(self._seen)
-        workspace = parse_workspace(self._seen, self._folder)
+        self._last_checked = self._last_read
+        if isinstance(self._last_read, str):
+            raise InputError(self._last_read)
+        workspace = parse_workspace(self._last_read, self._folder)
         if workspace.settings.models != self._models:
             raise InputError("[models] has changed, which takes a restart of every worker.")
         return workspace
 
     def try_again(self) -> None:
-        self._judged = ""
+        self._last_checked = ""
 
     def _read(self) -> Mapping[str, str] | str:
         """The files, or why they cannot be read."""

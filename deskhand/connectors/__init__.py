@@ -1,1 +1,1 @@
-"""Reading from, and talking to, the world outside."""
+"""Connections to other systems: helpdesks, mailboxes, webhooks, live sources and workflows."""

@@ -11,18 +11,14 @@ from deskhand.connectors.contract import DoubtError, GoneError, LaterError, Refu
 from deskhand.connectors.http_client import HttpClient
 from deskhand.domain.util.durations import seconds_to_wait
 
-_REST_WHEN_UNSAID = 30
-_LONGEST_REST = 3_600
+_DEFAULT_RETRY_AFTER = 30
+_MAX_RETRY_AFTER = 3_600
 _NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
-_NOT_ACTED_ON = (
-    httpx2.codes.REQUEST_TIMEOUT,
-    httpx2.codes.CONFLICT,
-    httpx2.codes.TOO_MANY_REQUESTS,
-)
+_NOT_ACTED_ON = (httpx2.codes.REQUEST_TIMEOUT, httpx2.codes.CONFLICT)
 
 
 class UnauthorizedError(RefusedError):
-    """The credentials were not taken. A token may have expired."""
+    """The credentials were rejected. A token may have expired."""
 
 
 class ApiClient:
@@ -41,7 +37,7 @@ class ApiClient:
             raise LaterError("its answer is not JSON; check the url") from None
 
     def reach(self, url: str) -> None:
-        """Any answer will do, since it may take nothing but real deliveries."""
+        """Checks that the URL answers with any status, as it may accept only real deliveries."""
         with suppress(RefusedError, DoubtError):
             self._request("HEAD", url, DoubtError, {})
 
@@ -49,7 +45,7 @@ class ApiClient:
         return self._request(method, url, DoubtError, options)
 
     def _request(
-        self, method: str, url: str, unclear: type[LaterError], options: dict[str, Any]
+        self, method: str, url: str, error_if_unclear: type[LaterError], options: dict[str, Any]
     ) -> httpx2.Response:
         """The errors quote neither the request nor the answer, which may hold secrets."""
         try:
@@ -61,11 +57,11 @@ class ApiClient:
             why = "its TLS certificate is not trusted" if is_untrusted else "it cannot be reached"
             raise LaterError(why) from None
         except httpx2.ReadTimeout:
-            raise unclear(f"it gave no answer within {self._seconds:g} s") from None
+            raise error_if_unclear(f"it gave no answer within {self._seconds:g} s") from None
         except httpx2.HTTPError as error:
-            raise unclear(f"it gave no answer ({type(error).__name__})") from None
+            raise error_if_unclear(f"it gave no answer ({type(error).__name__})") from None
         if not response.is_success:
-            raise _failure(response, unclear)
+            raise _failure(response, error_if_unclear)
         return response
 
 
@@ -74,24 +70,26 @@ async def _read_whole(response: httpx2.Response) -> httpx2.Response:
     return response
 
 
-def _failure(response: httpx2.Response, unclear: type[LaterError]) -> Exception:
-    status, rest = response.status_code, _retry_after(response)
-    said = f"it answered with HTTP status {status}"
+def _failure(response: httpx2.Response, error_if_unclear: type[LaterError]) -> Exception:
+    status, retry_after = response.status_code, _retry_after(response)
+    message = f"it answered with HTTP status {status}"
     if status == httpx2.codes.TOO_MANY_REQUESTS:
-        return LaterError("its rate limit was reached", rest or _REST_WHEN_UNSAID)
+        return LaterError("its rate limit was reached", retry_after or _DEFAULT_RETRY_AFTER)
     if status in _NOT_ACTED_ON:
-        return LaterError(said, rest)
+        return LaterError(message, retry_after)
     if status in (httpx2.codes.NOT_FOUND, httpx2.codes.GONE):
-        return GoneError(said)
+        return GoneError(message)
     if status in (httpx2.codes.UNAUTHORIZED, httpx2.codes.FORBIDDEN):
         refusal = UnauthorizedError if status == httpx2.codes.UNAUTHORIZED else RefusedError
-        return refusal(f"{said}; check the credentials and their rights")
+        return refusal(f"{message}; check the credentials and their rights")
     if response.is_client_error:
-        return RefusedError(said)
+        return RefusedError(message)
     # Some servers do the work and then redirect to its result.
-    return unclear(said if response.is_server_error else f"{said}; check the url", rest)
+    return error_if_unclear(
+        message if response.is_server_error else f"{message}; check the url", retry_after
+    )
 
 
 def _retry_after(response: httpx2.Response) -> float | None:
     seconds = seconds_to_wait(response.headers.get("retry-after", ""))
-    return None if seconds is None else min(max(seconds, 1), _LONGEST_REST)
+    return None if seconds is None else min(max(seconds, 1), _MAX_RETRY_AFTER)

@@ -131,7 +131,7 @@ class Message:
     sender: Customer = Customer()  # noqa: RUF009
     """For an agent, only the name is used."""
     mark: str | None = None
-    """That of the post which made it."""
+    """The mark of the `Post` that created this message, if Deskhand wrote it."""
     by_email: bool = False
     automated: Automated | None = None
     attachments: Sequence[Attachment] = ()
@@ -227,4 +227,4 @@ class Connector:
         return iter(())
 
     def close(self) -> None:
-        """Lets go of its connections."""
+        """Closes its network connections."""

@@ -12,16 +12,16 @@ from deskhand.workspace.settings import Connection, SourceSettings
 
 
 def open_source(name: str, settings: SourceSettings) -> RecordSource:
-    source: RecordSource = _opened("source", "sources", name, settings.type, settings.options)
+    source: RecordSource = _load_plugin("source", "sources", name, settings.type, settings.options)
     return source
 
 
 def open_connector(name: str, settings: Connection) -> Connector:
-    connector: Connector = _opened("connection", "connectors", name, settings.type, settings)
+    connector: Connector = _load_plugin("connection", "connectors", name, settings.type, settings)
     return connector
 
 
-def _opened(noun: str, group: str, name: str, type: str, given: object) -> Any:
+def _load_plugin(noun: str, group: str, name: str, type: str, given: object) -> Any:
     types = entry_points(group=f"deskhand.{group}")
     place = f"deskhand.toml, [{noun}s.{name}]"
     if type not in types.names:

@@ -1,7 +1,7 @@
 """Tickets in and actions out, signed by the Standard Webhooks convention."""
 
-import binascii
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from pydantic import Field, ValidationError
@@ -30,7 +30,7 @@ from deskhand.handlers.intake.events import check_size
 from deskhand.handlers.intake.tenants import tenants_named
 from deskhand.handlers.intake.ticket_fields import read_ticket
 
-_SHORTEST_KEY = 32
+_MIN_KEY_LENGTH = 32
 """In base64, for the 24 bytes that the convention asks for at least."""
 
 
@@ -47,7 +47,7 @@ class WebhookConnector(Connector):
         self._url, self._signer = options.url, _signer(options.secret_env)
         self.takes = frozenset(["action"] if options.url else [])
         self._tenant = settings.tenant
-        self._web = ApiClient(settings.timeout)
+        self._http = ApiClient(settings.timeout)
 
     def receive(self, hook: Hook) -> Sequence[Arrival]:
         try:
@@ -70,25 +70,23 @@ class WebhookConnector(Connector):
             "webhook-timestamp": str(int(now.timestamp())),
             "webhook-signature": self._signer.sign(change.mark, now, body),
         }
-        self._web.write("POST", str(self._url), content=body, headers=headers)
+        self._http.write("POST", str(self._url), content=body, headers=headers)
 
     def check(self) -> Iterator[str]:
         yield "the signing secret is well formed"
         if self._url:
-            self._web.reach(self._url)
+            self._http.reach(self._url)
             yield "the url answers"
 
     def close(self) -> None:
-        self._web.close()
+        self._http.close()
 
 
 def _signer(variable: str) -> Webhook:
     secret = from_environment(variable)
-    try:
-        if len(secret.removeprefix("whsec_")) >= _SHORTEST_KEY:
+    with suppress(ValueError):
+        if len(secret.removeprefix("whsec_")) >= _MIN_KEY_LENGTH:
             return Webhook(secret)
-    except (binascii.Error, ValueError):
-        pass
     raise InputError(
         f"{variable} must be 24 or more bytes in base64; `openssl rand -base64 32` makes such a key"
     )
@@ -100,8 +98,8 @@ def _ticket(hook: Hook, delivery_id: str, tenant: str) -> Ticket:
     message, named = read_json(hook.body), []
     if isinstance(message.get("data"), dict) and "specversion" not in message:
         named, message = tenants_named(message), message["data"]
-    opened = unwrap_object(TICKETS, message, hook.headers)
-    ticket = read_ticket(opened, delivery_id, tenant)
+    unwrapped = unwrap_object(TICKETS, message, hook.headers)
+    ticket = read_ticket(unwrapped, delivery_id, tenant)
     if {ticket.tenant, *named} != {tenant}:
         raise InputError(f"it names another tenant, and this connection is for {tenant} only")
     return Ticket.model_validate({**dict(ticket), "message_id": ticket.message_id or delivery_id})

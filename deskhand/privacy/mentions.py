@@ -17,30 +17,30 @@ _PHONE = re.compile(r"(?:tel:)?([\s()./+‐-―−\d-]+?)(?:\s*(?:x|ext\.?|#)\s*
 _DATE = re.compile(r"\d{4}([./-])\d\d?\1\d\d?|\d\d?([./-])\d\d?\2\d{4}")
 # What comes before these may be left out or spelled otherwise: +48, 0048, (0), an area code.
 _LAST_DIGITS = 7
-_MOST_DIGITS = 17
-_MOST_MIDDLE_NAMES = 2
+_MAX_DIGITS = 17
+_MAX_MIDDLE_NAMES = 2
 
 
 def find_mentions(
-    connection: PgConnection, tenant: str, footprint: SubjectData
+    connection: PgConnection, tenant: str, subject_data: SubjectData
 ) -> dict[str, list[str]]:
     """What each conversation holds of theirs, in words for the operator."""
-    signs = _Signs(footprint)
+    identifiers = _Identifiers(subject_data)
     found: dict[str, set[str]] = defaultdict(set)
     for thread, data, original in connection.cursor().stream(_SQL["all_messages"], [tenant]):
         raw = base64.b64decode(original or "").replace(b"\0", b"").decode(errors="replace")
-        found[thread].update(signs.found_in("\n".join([*_strings(data), raw])))
+        found[thread].update(identifiers.found_in("\n".join([*_strings(data), raw])))
     return {thread: sorted(found[thread]) for thread in sorted(found) if found[thread]}
 
 
-class _Signs:
-    def __init__(self, footprint: SubjectData) -> None:
-        person = footprint.person
+class _Identifiers:
+    def __init__(self, subject_data: SubjectData) -> None:
+        person = subject_data.person
         self._exact = re.compile(person.mention, re.IGNORECASE)
         self._mailboxes = set(map(mailbox_of, person.addresses))
-        patterns = filter(None, map(_name_pattern, person.names | footprint.signed_names))
+        patterns = filter(None, map(_name_pattern, person.names | subject_data.signed_names))
         self._names = [re.compile(each) for each in patterns]
-        self._phones = set(filter(None, map(_last_digits, footprint.details | person.ids)))
+        self._phones = set(filter(None, map(_last_digits, subject_data.details | person.ids)))
 
     def found_in(self, text: str) -> Iterator[str]:
         addresses = _ADDRESS.findall(text.lower()) if "@" in text else []
@@ -65,7 +65,7 @@ def _name_pattern(name: str) -> str | None:
         return r"\s?".join(letters)
     if len(words) < 2:
         return None
-    gap = rf"[\W_]{{1,3}}(?:[^\W_]+[\W_]{{1,3}}){{0,{max(len(words) - 2, _MOST_MIDDLE_NAMES)}}}"
+    gap = rf"[\W_]{{1,3}}(?:[^\W_]+[\W_]{{1,3}}){{0,{max(len(words) - 2, _MAX_MIDDLE_NAMES)}}}"
     # Of two surnames either may be used alone. A short word in the middle is likelier a particle.
     surnames = [*(each for each in words[1:-1] if len(each) > len("van")), words[-1]]
     first, last = words[0], f"(?:{'|'.join(surnames)})"
@@ -77,7 +77,7 @@ def _last_digits(value: str) -> str | None:
     if not (phone := _PHONE.fullmatch(_folded(value).strip())) or _DATE.fullmatch(phone[1]):
         return None
     digits = _digits(phone[1])
-    return digits[-_LAST_DIGITS:] if _LAST_DIGITS <= len(digits) <= _MOST_DIGITS else None
+    return digits[-_LAST_DIGITS:] if _LAST_DIGITS <= len(digits) <= _MAX_DIGITS else None
 
 
 def _digits(text: str) -> str:

@@ -33,20 +33,24 @@ class ErasureService:
     clock: Clock
 
     def forget(
-        self, tenant: str, footprint: SubjectData, who: str, progress: ErasureProgress | None = None
+        self,
+        tenant: str,
+        subject_data: SubjectData,
+        who: str,
+        progress: ErasureProgress | None = None,
     ) -> ErasureResult:
         """Models are marked as the data goes, so the next erasure finishes an interrupted one."""
         # A retraining that had read their examples would otherwise store its model afterwards.
         with self.reviewed.retraining_lock():
-            erased = self.erasures.erase(tenant, footprint, who, self.clock())
-            condemned = self.erasures.condemned_models(tenant)
-            is_serving = any(each.is_active for each in condemned)
-            new_model = self._relearn(tenant, progress) if is_serving else None
-            self.erasures.remove_condemned_models(tenant)
-        lost_tuning = any(each.is_active and each.has_tainted_encoder for each in condemned)
-        return ErasureResult(erased, [each.version for each in condemned], new_model, lost_tuning)
+            erased = self.erasures.erase(tenant, subject_data, who, self.clock())
+            tainted = self.erasures.tainted_models(tenant)
+            is_serving = any(each.is_active for each in tainted)
+            new_model = self._retrain(tenant, progress) if is_serving else None
+            self.erasures.remove_tainted_models(tenant)
+        lost_tuning = any(each.is_active and each.has_tainted_encoder for each in tainted)
+        return ErasureResult(erased, [each.version for each in tainted], new_model, lost_tuning)
 
-    def _relearn(self, tenant: str, progress: ErasureProgress | None) -> int | None:
+    def _retrain(self, tenant: str, progress: ErasureProgress | None) -> int | None:
         active = self.model_store.active(tenant)
         until = active.recipe.reviewed_until if active else 0
         # Theirs may have been the only examples.

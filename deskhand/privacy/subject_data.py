@@ -11,11 +11,12 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.domain.util.strings import gist
 from deskhand.store.migrate import PgConnection
+from deskhand.store.projection import log_horizon
 from deskhand.store.queries import load_queries
 from deskhand.text.email.message_parts import split_message
 
 _SQL = load_queries(__package__, "subject_data")
-_NOTHING = r"(?!x)x"
+_MATCHES_NOTHING = r"(?!x)x"
 _OWNER_KEY = (
     r"(?:(?:cust(?:omer)?|client|user|account)[ _.-]?(?:id|no|number)?"
     r'|"customer"\s*:\s*\{[^{}]*"id)'
@@ -38,19 +39,21 @@ class DataSubject:
     @cached_property
     def mention(self) -> str:
         """A pattern for both Python and Postgres. An id such as 42 could be any number."""
-        telling = (id for id in self.ids if re.search(r"[^\W\d]", id) and re.search(r"[\d@]", id))
-        return any_of([*self.addresses, *telling])
+        distinctive = (
+            id for id in self.ids if re.search(r"[^\W\d]", id) and re.search(r"[\d@]", id)
+        )
+        return any_of([*self.addresses, *distinctive])
 
 
 @dataclass
 class SubjectData:
     person: DataSubject
     threads: set[str] = field(default_factory=set)
-    letters: set[str] = field(default_factory=set)
+    dead_letters: set[str] = field(default_factory=set)
     """Unreadable messages, each of which is a thread of its own."""
     messages: set[str] = field(default_factory=set)
     """The events of what they wrote into someone else's conversation."""
-    trials: dict[str, str] = field(default_factory=dict)
+    dry_runs: dict[str, str] = field(default_factory=dict)
     """The thread of each ticket that was triaged, by its event."""
     texts: set[str] = field(default_factory=set)
     signed_names: set[str] = field(default_factory=set)
@@ -60,8 +63,8 @@ class SubjectData:
     _since: str = "0"
 
     def extend(self, connection: PgConnection, tenant: str) -> None:
-        """Reads only what has been logged since the last time."""
-        [(horizon,)] = connection.execute(_SQL["horizon"])
+        """Adds their data, reading only what has been logged since the last call."""
+        horizon = log_horizon(connection)
         wanted = {
             "tenant": tenant,
             "since": self._since,
@@ -73,16 +76,16 @@ class SubjectData:
             _SQL["misdirected_reviews"], {"tenant": tenant, "ticket_ids": ticket_ids}
         )
         self.threads.update(thread for (thread,) in reviews)
-        for thread, id, data in connection.execute(_SQL["trials"], wanted):
-            if self._takes(Ticket.model_validate(data)):
-                self.trials[id] = thread
-        self._add_letters(connection.cursor().stream(_SQL["unreadable"], wanted))
+        for thread, id, data in connection.execute(_SQL["dry_runs"], wanted):
+            if self._add_if_theirs(Ticket.model_validate(data)):
+                self.dry_runs[id] = thread
+        self._add_dead_letters(connection.cursor().stream(_SQL["unreadable"], wanted))
         details = connection.execute(_SQL["details"], wanted | {"threads": list(self.threads)})
         self.details.update(value for (value,) in details)
         self._since = horizon
 
     def add_conversation(self, connection: PgConnection, tenant: str, thread: str) -> None:
-        """One that the operator has read, and says is theirs."""
+        """Adds a conversation that the operator has read, and says is theirs."""
         if connection.execute(_SQL["has_events"], [tenant, thread]).fetchone() != (True,):
             raise InputError(
                 f"The tenant {tenant} has no conversation {thread}. Nothing was changed."
@@ -94,7 +97,7 @@ class SubjectData:
     def _add_messages(self, rows: Iterable[tuple[str, str, object, object, object]]) -> list[str]:
         ticket_ids = []
         for thread, id, data, requester, opener in rows:
-            if not self._takes(ticket := Ticket.model_validate(data)):
+            if not self._add_if_theirs(ticket := Ticket.model_validate(data)):
                 continue
             parties = (Customer.model_validate(each or {}) for each in (opener, requester))
             owners = [each for each in parties if each.id or each.email]
@@ -105,7 +108,7 @@ class SubjectData:
                 self.messages.add(id)
         return ticket_ids
 
-    def _takes(self, ticket: Ticket) -> bool:
+    def _add_if_theirs(self, ticket: Ticket) -> bool:
         if is_theirs := self.person.is_sender(ticket.customer):
             self._add_texts(ticket)
             self.signed_names.update(filter(None, [ticket.customer.name]))
@@ -117,18 +120,18 @@ class SubjectData:
         for subject, text in ((ticket.subject, ticket.text), (parts.subject, parts.text)):
             self.texts |= {gist(text), gist(f"{subject} {text}")} - {""}
 
-    def _add_letters(self, rows: Iterable[tuple[str, str | None]]) -> None:
-        signs = (
+    def _add_dead_letters(self, rows: Iterable[tuple[str, str | None]]) -> None:
+        identifiers = (
             self.person.mention,
             _as_value(_OWNER_KEY, self.person.ids),
             _as_value(_THREAD_KEY, self.threads),
         )
-        theirs = re.compile("|".join(signs), re.IGNORECASE)
+        theirs = re.compile("|".join(identifiers), re.IGNORECASE)
         for thread, original in rows:
             # Without its NULs, UTF-16 reads as well as any other encoding.
             raw = base64.b64decode(original or "").replace(b"\0", b"")
             if theirs.search(raw.decode(errors="replace")):
-                self.letters.add(thread)
+                self.dead_letters.add(thread)
 
 
 def identify(connection: PgConnection, tenant: str, name: str) -> DataSubject:
@@ -171,7 +174,7 @@ def identify(connection: PgConnection, tenant: str, name: str) -> DataSubject:
 def _tagged(
     connection: PgConnection, tenant: str, addresses: set[str], own_id: str, names: frozenset[str]
 ) -> set[str]:
-    """Those addresses with a +tag, but for any that has been used under another id or name."""
+    """The +tag variants of these addresses, except any used under another id or name."""
     found, doubtful = set(), set()
     own_words = set(re.findall(r"\w+", " ".join(names).casefold()))
     wanted = {"tenant": tenant, "addresses": list(addresses)}
@@ -195,7 +198,7 @@ def mailbox_of(address: str) -> str:
 def any_of(names: Iterable[str]) -> str:
     """Matches each only as a whole, so that C-1 is not found in C-12."""
     choices = "|".join(map(re.escape, sorted(names)))
-    return rf"(?<![\w.+-])(?:{choices})(?![\w@]|[.-]\w)" if choices else _NOTHING
+    return rf"(?<![\w.+-])(?:{choices})(?![\w@]|[.-]\w)" if choices else _MATCHES_NOTHING
 
 
 def _is_address(id: str | None, *addresses: str | None) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from deskhand.domain.events import AnyEvent, parse_event
-from deskhand.store.database import Database
+from deskhand.store.projection import log_horizon
 from deskhand.store.queries import load_queries
+from deskhand.store.repository import Repository
 
 _SQL = load_queries(__package__, "action_feed")
 
@@ -28,13 +29,10 @@ class FeedPage:
     has_more: bool
 
 
-class ActionFeed:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class ActionFeed(Repository):
     def page(self, tenant: str, wanted: ActionFilter, after: Position, limit: int) -> FeedPage:
         with self._database.as_tenant(tenant) as connection:
-            [(horizon,)] = connection.execute(_SQL["horizon"])
+            horizon = log_horizon(connection)
             values = {
                 "tenant": tenant,
                 "topics": list(wanted.topics),

@@ -27,7 +27,7 @@ MANIFEST, _TABLES = "deskhand-backup.json", "tables/"
 _CHUNK_BYTES = 1 << 22
 
 
-class _Head(Model):
+class _ManifestHeader(Model):
     format: int
 
 
@@ -36,7 +36,7 @@ class Table(Model):
     rows: int
 
 
-class BackupManifest(_Head):
+class BackupManifest(_ManifestHeader):
     migration: int
     taken_at: Instant
     tables: dict[str, Table]
@@ -46,14 +46,17 @@ class BackupManifest(_Head):
 def back_up(url: str, file: Path) -> BackupManifest:
     """The file appears whole or not at all, and only its owner may read it."""
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".backup-") as scratch:
-        draft = Path(scratch) / "draft"
-        draft.touch(0o600)
-        with _snapshot(url) as link, ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-            manifest = _write_tables(link, archive)
+        partial_file = Path(scratch) / "draft"
+        partial_file.touch(0o600)
+        with (
+            _snapshot(url) as connection,
+            ZipFile(partial_file, "w", ZIP_DEFLATED, compresslevel=1) as archive,
+        ):
+            manifest = _write_tables(connection, archive)
             archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
-        with draft.open("rb") as written:
+        with partial_file.open("rb") as written:
             os.fsync(written.fileno())
-        draft.replace(file)
+        partial_file.replace(file)
     return manifest
 
 
@@ -62,14 +65,14 @@ def restore(url: str, file: Path, *, hold_sending: bool = True) -> BackupManifes
     try:
         with ZipFile(file) as archive:
             manifest = _read_manifest(archive, file)
-            with _transaction(url) as link:
-                _clear_if_unused(link)
-                migrate(link, manifest.migration)
-                _read_tables(link, archive, manifest)
-                migrate(link)
-                _move_log_on(link)
+            with _transaction(url) as connection:
+                _clear_if_unused(connection)
+                migrate(connection, manifest.migration)
+                _read_tables(connection, archive, manifest)
+                migrate(connection)
+                _advance_log_offset(connection)
                 if hold_sending:
-                    link.execute(_SQL["hold_sending"], [datetime.now(UTC)])
+                    connection.execute(_SQL["hold_sending"], [datetime.now(UTC)])
     except (BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError, ValidationError):
         raise InputError(
             f"{file} is cut short or damaged, or is not a Deskhand backup. Nothing was restored."
@@ -79,23 +82,26 @@ def restore(url: str, file: Path, *, hold_sending: bool = True) -> BackupManifes
 
 @contextmanager
 def _snapshot(url: str) -> Iterator[PgConnection]:
-    """The lock has its own connection, or the snapshot would be taken before the wait for it."""
+    """Locks on a second connection, or the snapshot would predate the wait for the lock."""
     with _transaction(url) as lock:
-        lock.execute(_SQL["keep_schema_still"])
-        with _transaction(url, is_snapshot=True) as link:
-            yield link
+        lock.execute(_SQL["lock_migrations_shared"])
+        with _transaction(url, is_snapshot=True) as connection:
+            yield connection
 
 
 @contextmanager
 def _transaction(url: str, *, is_snapshot: bool = False) -> Iterator[PgConnection]:
-    """As the tables' owner, and without migrating: a backup is what one takes before that."""
+    """Connects as the tables' owner and does not migrate, since backups precede upgrades."""
     try:
-        with TimedConnection.connect(url, autocommit=True) as link:
+        with TimedConnection.connect(url, autocommit=True) as connection:
             if is_snapshot:
-                link.isolation_level, link.read_only = psycopg.IsolationLevel.REPEATABLE_READ, True
-            with link.transaction():
-                link.execute(_SQL["settings"], [link.name])
-                yield link
+                connection.isolation_level, connection.read_only = (
+                    psycopg.IsolationLevel.REPEATABLE_READ,
+                    True,
+                )
+            with connection.transaction():
+                connection.execute(_SQL["settings"], [connection.name])
+                yield connection
     except psycopg.Error as error:
         # The message about an address that cannot be parsed would quote its password.
         is_parsed = error.sqlstate or isinstance(error, psycopg.OperationalError)
@@ -106,23 +112,28 @@ def _transaction(url: str, *, is_snapshot: bool = False) -> Iterator[PgConnectio
         ) from error
 
 
-def _write_tables(link: PgConnection, archive: ZipFile) -> BackupManifest:
+def _write_tables(connection: PgConnection, archive: ZipFile) -> BackupManifest:
     taken_at = datetime.now(UTC)
-    if not (shapes := _tables(link)):
+    if not (columns_by_table := _tables(connection)):
         raise InputError("The database holds nothing of Deskhand's, so there is no backup.")
-    tables = {name: _write_table(link, archive, name, each) for name, each in shapes.items()}
-    [(level,)] = link.execute(_SQL["level"])
-    sequences: dict[str, int] = dict(link.execute(_SQL["sequences"]).fetchall())
+    tables = {
+        name: _write_table(connection, archive, name, each)
+        for name, each in columns_by_table.items()
+    }
+    [(level,)] = connection.execute(_SQL["latest_migration"])
+    sequences: dict[str, int] = dict(connection.execute(_SQL["sequences"]).fetchall())
     return BackupManifest(
         format=FORMAT, migration=level, taken_at=taken_at, tables=tables, sequences=sequences
     )
 
 
-def _write_table(link: PgConnection, archive: ZipFile, name: str, columns: list[str]) -> Table:
-    cursor = link.cursor()
+def _write_table(
+    connection: PgConnection, archive: ZipFile, name: str, columns: list[str]
+) -> Table:
+    cursor = connection.cursor()
     with (
         archive.open(_TABLES + name, "w", force_zip64=True) as member,
-        cursor.copy(_about("copy_out", name, columns)) as copy,
+        cursor.copy(_table_query("copy_out", name, columns)) as copy,
     ):
         for row in copy:
             member.write(row)
@@ -131,7 +142,7 @@ def _write_table(link: PgConnection, archive: ZipFile, name: str, columns: list[
 
 def _read_manifest(archive: ZipFile, file: Path) -> BackupManifest:
     text = archive.read(MANIFEST)
-    if (format := _Head.model_validate_json(text).format) > FORMAT:
+    if (format := _ManifestHeader.model_validate_json(text).format) > FORMAT:
         raise InputError(
             f"{file} has backup format {format}, and this Deskhand reads format {FORMAT}. "
             "Upgrade Deskhand to restore it."
@@ -145,42 +156,42 @@ def _read_manifest(archive: ZipFile, file: Path) -> BackupManifest:
     return manifest
 
 
-def _clear_if_unused(link: PgConnection) -> None:
-    link.execute(_SQL["keep_others_out"])
-    for name in _tables(link):
-        link.execute(_about("lock", name))
-        if link.execute(_about("has_data", name)).fetchone() == (True,):
+def _clear_if_unused(connection: PgConnection) -> None:
+    connection.execute(_SQL["lock_migrations"])
+    for name in _tables(connection):
+        connection.execute(_table_query("lock", name))
+        if connection.execute(_table_query("has_data", name)).fetchone() == (True,):
             raise InputError(
                 f"The database is not empty: it has {name.replace('_', ' ')}. Restore into a new "
                 "workspace, or point DESKHAND_DATABASE_URL at a new database. Nothing was changed."
             )
-    link.execute(_SQL["drop_schema"])
+    connection.execute(_SQL["drop_schema"])
 
 
-def _read_tables(link: PgConnection, archive: ZipFile, manifest: BackupManifest) -> None:
-    if strangers := manifest.tables.keys() - _tables(link).keys():
+def _read_tables(connection: PgConnection, archive: ZipFile, manifest: BackupManifest) -> None:
+    if unknown := manifest.tables.keys() - _tables(connection).keys():
         raise InputError(
-            f"The backup has tables that Deskhand did not make: {', '.join(sorted(strangers))}. "
+            f"The backup has tables that Deskhand did not make: {', '.join(sorted(unknown))}. "
             "Nothing was restored."
         )
     order: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(manifest.tables, ()))
-    for child, parent in link.execute(_SQL["references"]):
+    for child, parent in connection.execute(_SQL["references"]):
         order.add(child, parent)
     for name in order.static_order():
-        link.execute(_about("open_table", name))
-        _read_table(link, archive, name, manifest.tables[name])
-        link.execute(_about("analyse", name))
-        link.execute(_about("guard_table", name))
-    link.cursor().executemany(_SQL["set_sequence"], list(manifest.sequences.items()))
+        connection.execute(_table_query("disable_row_security", name))
+        _read_table(connection, archive, name, manifest.tables[name])
+        connection.execute(_table_query("analyse", name))
+        connection.execute(_table_query("enable_row_security", name))
+    connection.cursor().executemany(_SQL["set_sequence"], list(manifest.sequences.items()))
 
 
-def _read_table(link: PgConnection, archive: ZipFile, name: str, table: Table) -> None:
-    """A command for each chunk, or libpq would buffer all that the server has yet to take."""
-    cursor, rows = link.cursor(), 0
+def _read_table(connection: PgConnection, archive: ZipFile, name: str, table: Table) -> None:
+    """Uses one COPY per chunk, or libpq would buffer all that the server has yet to take."""
+    cursor, rows = connection.cursor(), 0
     try:
         with archive.open(_TABLES + name) as member:
             while chunk := member.read(_CHUNK_BYTES) + member.readline():
-                with cursor.copy(_about("copy_in", name, table.columns)) as copy:
+                with cursor.copy(_table_query("copy_in", name, table.columns)) as copy:
                     copy.write(chunk)
                 rows += cursor.rowcount
     except psycopg.DataError as error:
@@ -189,15 +200,15 @@ def _read_table(link: PgConnection, archive: ZipFile, name: str, table: Table) -
         raise BadZipFile
 
 
-def _move_log_on(link: PgConnection) -> None:
-    [(offset,)] = link.execute(_SQL["next_offset"])
-    link.execute(sql.SQL(_SQL["set_offset"]).format(offset=offset))
+def _advance_log_offset(connection: PgConnection) -> None:
+    [(offset,)] = connection.execute(_SQL["next_offset"])
+    connection.execute(sql.SQL(_SQL["set_offset"]).format(offset=offset))
 
 
-def _tables(link: PgConnection) -> dict[str, list[str]]:
-    return dict(link.execute(_SQL["tables"]).fetchall())
+def _tables(connection: PgConnection) -> dict[str, list[str]]:
+    return dict(connection.execute(_SQL["tables"]).fetchall())
 
 
-def _about(query: str, table: str, columns: Sequence[str] = ()) -> sql.Composed:
+def _table_query(query: str, table: str, columns: Sequence[str] = ()) -> sql.Composed:
     listed = sql.SQL(", ").join(map(sql.Identifier, columns))
     return sql.SQL(_SQL[query]).format(table=sql.Identifier("deskhand", table), columns=listed)

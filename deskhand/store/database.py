@@ -1,4 +1,4 @@
-"""Connections to Postgres. Every transaction says whom it acts for."""
+"""Connections to Postgres. Every transaction declares its row-level security scope."""
 
 import threading
 import time
@@ -48,7 +48,7 @@ class Database:
     """Opening it applies the migrations. With `read_only`, Postgres refuses every write."""
 
     def __init__(self, url: str | Callable[[], str], *, read_only: bool = False) -> None:
-        """The private server gives a function, which is asked before each new connection."""
+        """`url` is a function for the private server, whose address changes when it restarts."""
         self._is_private = callable(url)
         self._url = url if callable(url) else lambda: url
         self._server = "the private Postgres" if callable(url) else f"Postgres at {_describe(url)}"
@@ -57,8 +57,8 @@ class Database:
         self._options: dict[str, Any] = {"autocommit": True, "is_stopping": self._is_stopping}
         self._final_error: UnavailableError | None = None
         self._role, self.is_behind_pooler = self._set_up()
-        self._idle: PgConnection | None = None
-        self._idle_lock = threading.Lock()
+        self._liveness_connection: PgConnection | None = None
+        self._liveness_lock = threading.Lock()
         # A prepared statement belongs to one session, and a pooler hands out any.
         threshold = None if self.is_behind_pooler else _RUNS_BEFORE_PREPARING
         self._pool = ConnectionPool(
@@ -73,8 +73,8 @@ class Database:
 
     def close(self) -> None:
         self._pool.close(timeout=1)
-        if self._idle:
-            self._idle.close()
+        if self._liveness_connection:
+            self._liveness_connection.close()
 
     def stop_waiting_on(self, stop: threading.Event) -> None:
         """Once `stop` is set, work goes on only while Postgres answers within seconds."""
@@ -88,12 +88,12 @@ class Database:
         """
         if self.is_behind_pooler:
             return 0
-        [(id,)] = self._outside_pool(_SQL["session_id"])
+        [(id,)] = self._run_outside_pool(_SQL["session_id"])
         return int(id)
 
     def end_stalled_sessions(self) -> None:
-        """Of any process. The pool's connections may all be waiting for their locks."""
-        self._outside_pool(_SQL["end_stalled_sessions"], {"after": _STALLED_AFTER})
+        """Ends any process's stalled sessions. It avoids the pool, which they may be blocking."""
+        self._run_outside_pool(_SQL["end_stalled_sessions"], {"after": _STALLED_AFTER})
 
     def is_reachable(self) -> bool:
         try:
@@ -126,7 +126,7 @@ class Database:
     def run_pipelined(self, scope: AccessScope, *statements: tuple[str, Params]) -> list[Rows]:
         """A whole transaction in one round trip. It gives each statement's rows.
 
-        For what runs with every batch: after each trip, a thread queues for the interpreter's lock.
+        Use it for what runs with every batch: after each round trip, a thread waits for the GIL.
         """
         with self._connection() as connection:
             # Postgres takes what comes in one pipeline as one transaction.
@@ -154,7 +154,7 @@ class Database:
 
     @contextmanager
     def _connection(self) -> Iterator[TimedConnection]:
-        with self._explaining_errors(), self._returning(self._take_from_pool()) as connection:
+        with self._translating_errors(), self._returning(self._take_from_pool()) as connection:
             yield connection
 
     @contextmanager
@@ -175,8 +175,8 @@ class Database:
             self._pool.putconn(connection)
 
     def _take_from_pool(self) -> TimedConnection:
-        give_up = time.monotonic() + _POOL_SECONDS
-        while time.monotonic() < give_up:
+        deadline = time.monotonic() + _POOL_SECONDS
+        while time.monotonic() < deadline:
             try:
                 return self._pool.getconn(_PROBE_SECONDS)
             except PoolTimeout:
@@ -189,13 +189,13 @@ class Database:
             f"was free within {_POOL_SECONDS} s."
         )
 
-    def _outside_pool(self, query: str, values: Params | None = None) -> Rows:
-        with self._idle_lock, self._explaining_errors():
+    def _run_outside_pool(self, query: str, values: Params | None = None) -> Rows:
+        with self._liveness_lock, self._translating_errors():
             with suppress(psycopg.OperationalError):
-                if self._idle:
-                    return self._idle.execute(query, values).fetchall()
-            self._idle = self._connect()
-            return self._idle.execute(query, values).fetchall()
+                if self._liveness_connection:
+                    return self._liveness_connection.execute(query, values).fetchall()
+            self._liveness_connection = self._connect()
+            return self._liveness_connection.execute(query, values).fetchall()
 
     def _connect(self) -> TimedConnection:
         return TimedConnection.connect(self._url(), **self._options)
@@ -206,12 +206,16 @@ class Database:
     def _set_up(self) -> tuple[str, bool]:
         """Gives the role to switch to, and whether there is a pooler in between."""
         try:
-            with self._explaining_errors(), self._connect() as link, link.transaction():
-                link.execute(_SQL["begin_setup"], {"name": link.name})
-                (check_migrated if self._read_only else migrate)(link)
-                [(session_id,)] = link.execute(_SQL["session_id"])
+            with (
+                self._translating_errors(),
+                self._connect() as connection,
+                connection.transaction(),
+            ):
+                connection.execute(_SQL["begin_setup"], {"name": connection.name})
+                (check_migrated if self._read_only else migrate)(connection)
+                [(session_id,)] = connection.execute(_SQL["session_id"])
                 # A pooler makes up the process id that a client is told when it connects.
-                return restricted_role(link), session_id != link.info.backend_pid
+                return restricted_role(connection), session_id != connection.info.backend_pid
         except psycopg.Error as error:
             raise DeskhandError(
                 f"Cannot set up {self._server} ({_first_line(error)}). "
@@ -220,7 +224,7 @@ class Database:
             ) from error
 
     @contextmanager
-    def _explaining_errors(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         """Turns the errors that trying again may cure into UnavailableError."""
         if self._final_error:
             raise UnavailableError(*self._final_error.args)
@@ -236,7 +240,7 @@ class Database:
         ) as error:
             unavailable = self._unavailable(error)
             if self._is_stopping() and isinstance(error, PoolTimeout | ConnectionTimeout):
-                # Or each thread in turn would wait for a server that is not there.
+                # Fail fast from now on, or each thread in turn would wait for the missing server.
                 self._final_error = unavailable
             raise unavailable from error
 
@@ -244,9 +248,9 @@ class Database:
         cause = _first_line(error)
         if error.sqlstate and not isinstance(error, psycopg.errors.AdminShutdown):
             return UnavailableError(f"A statement failed on {self._server} ({cause}).")
-        cure = " Check DESKHAND_DATABASE_URL, or unset it to use a private server."
+        advice = " Check DESKHAND_DATABASE_URL, or unset it to use a private server."
         return UnavailableError(
-            f"Cannot reach {self._server} ({cause}).{'' if self._is_private else cure}"
+            f"Cannot reach {self._server} ({cause}).{'' if self._is_private else advice}"
         )
 
 

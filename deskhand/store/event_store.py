@@ -15,8 +15,8 @@ from deskhand.domain.topics import Topic
 from deskhand.store.database import SERVICE, Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
-from deskhand.store.repositories import lookups
 from deskhand.store.repositories.queue import ThreadKey, save_entries
+from deskhand.store.repository import Repository
 
 _SQL = load_queries(__package__, "events")
 
@@ -42,16 +42,16 @@ def key_of(event: AnyEvent) -> EventKey:
     return event.tenant, event.id
 
 
-class EventStore:
+class EventStore(Repository):
     def __init__(self, database: Database, *, outbox: bool = False) -> None:
         """With `outbox`, new events count as unsent until `mark_sent`."""
-        self._database = database
+        super().__init__(database)
         self._outbox = outbox
 
     def append(self, events: Sequence[AnyEvent]) -> list[AnyEvent]:
         """Stores events for their stages, and returns those that are neither there nor erased."""
         with self._database.as_service() as connection:
-            added = set(_insert(connection, [self._as_waiting(event) for event in events]))
+            added = set(_insert(connection, [self._pending_row(event) for event in events]))
         return list({key_of(each): each for each in events if key_of(each) in added}.values())
 
     def snapshot(self, events: Sequence[AnyEvent]) -> BatchSnapshot:
@@ -59,7 +59,7 @@ class EventStore:
             return BatchSnapshot({}, {}, {})
         flags, rows = self._database.run_pipelined(
             SERVICE,
-            (_SQL["pending_flags"], _by_column([_names(event) for event in events])),
+            (_SQL["pending_flags"], _by_column([_key_columns(event) for event in events])),
             (_SQL["conversations"], _columns(event.key for event in events)),
         )
         return BatchSnapshot(
@@ -74,15 +74,19 @@ class EventStore:
         inputs: Sequence[AnyEvent],
         outputs: Sequence[AnyEvent],
         changed: Mapping[ThreadKey, Conversation],
-        witnesses: Mapping[EventKey, StageInputs],
+        stage_inputs: Mapping[EventKey, StageInputs],
     ) -> None:
         """Marks the inputs handled, and stores the outputs and the new state, or none of it."""
         stored = [key_of(event) for event in inputs if key_of(event) in snapshot.pending]
         new = [event for event in inputs if key_of(event) not in snapshot.pending]
-        seen = {key: each.model_dump_json(exclude_defaults=True) for key, each in witnesses.items()}
-        rows = [_row(e, pending=False, unsent=False, witness=seen.get(key_of(e))) for e in new]
-        claims = [*_columns(stored), [seen.get(key) for key in sorted(set(stored))]]
-        rows += [self._as_waiting(event) | {"is_output": True} for event in outputs]
+        inputs_json = {
+            key: each.model_dump_json(exclude_defaults=True) for key, each in stage_inputs.items()
+        }
+        rows = [
+            _row(e, pending=False, unsent=False, witness=inputs_json.get(key_of(e))) for e in new
+        ]
+        claims = [*_columns(stored), [inputs_json.get(key) for key in sorted(set(stored))]]
+        rows += [self._pending_row(event) | {"is_output": True} for event in outputs]
         with self._database.as_service() as connection:
             with connection.pipeline():
                 saved = _save_conversations(connection, snapshot, changed)
@@ -90,7 +94,7 @@ class EventStore:
                 added = _insert(connection, rows)
                 save_entries(connection, snapshot.conversations, changed)
             if (
-                sum(is_in_step for (is_in_step,) in saved) < len(changed)
+                sum(is_current for (is_current,) in saved) < len(changed)
                 or claimed.rowcount < len(stored)
                 or set(map(key_of, new)).difference(added)
             ):
@@ -105,30 +109,31 @@ class EventStore:
         found = self._events("find", _columns(keys)) if keys else []
         return {key_of(event): event for event in found}
 
+    def get(self, tenant: str, id: str) -> AnyEvent | None:
+        return self.find([(tenant, id)]).get((tenant, id))
+
     def is_erased(self, tenant: str, topic: Topic, id: str, thread_id: str) -> bool:
-        """For an event that is not in the log."""
-        with self._database.as_service() as connection:
-            answer = connection.execute(_SQL["is_erased"], [tenant, topic.name, id, thread_id])
-            return answer.fetchone() == (True,)
+        """Whether an event that is not in the log has been erased."""
+        rows = self._query_as_service(_SQL["is_erased"], [tenant, topic.name, id, thread_id])
+        return rows == [(True,)]
 
     def known_tenants(self, names: Collection[str]) -> set[str]:
-        return lookups.known_tenants(self._database, names)
+        """Those of the names that have docs, records or staff."""
+        return {name for (name,) in self._query_as_service(_SQL["known_tenants"], [list(names)])}
 
     def conversation(self, tenant: str, thread_id: str) -> Conversation | None:
-        with self._database.as_tenant(tenant) as connection:
-            row = connection.execute(_SQL["conversations"], [[tenant], [thread_id]]).fetchone()
-        return Conversation.model_validate(row[3]) if row else None
+        rows = self._query(tenant, _SQL["conversations"], [[tenant], [thread_id]])
+        return Conversation.model_validate(rows[0][3]) if rows else None
 
     def thread(self, tenant: str, thread_id: str) -> list[AnyEvent]:
-        with self._database.as_tenant(tenant) as connection:
-            rows = connection.execute(_SQL["thread"], [tenant, thread_id])
-            return [parse_event(body) for (body,) in rows]
+        rows = self._query(tenant, _SQL["thread"], [tenant, thread_id])
+        return [parse_event(body) for (body,) in rows]
 
     def unsent_outputs(self, causes: Sequence[AnyEvent]) -> list[AnyEvent]:
         return self._events("unsent_outputs", _columns(map(key_of, causes))) if causes else []
 
     def unsent_before(self, events: Sequence[AnyEvent]) -> list[AnyEvent]:
-        """What these would overtake in their conversations, if they were published now."""
+        """The earlier unsent events of the same conversations, which must be published first."""
         if not events:
             return []
         tenants, threads = _columns(each.key for each in events)
@@ -145,12 +150,12 @@ class EventStore:
         [rows] = self._database.run_pipelined(SERVICE, (_SQL[query], parameters))
         return [parse_event(body) for (body,) in rows]
 
-    def _as_waiting(self, event: AnyEvent) -> dict[str, Any]:
+    def _pending_row(self, event: AnyEvent) -> dict[str, Any]:
         topic = event.topic
         return _row(event, pending=bool(topic.reader), unsent=self._outbox and not topic.timer)
 
 
-def _names(event: AnyEvent) -> dict[str, Any]:
+def _key_columns(event: AnyEvent) -> dict[str, Any]:
     return {
         "tenant": event.tenant,
         "id": event.id,
@@ -163,7 +168,7 @@ def _row(
     event: AnyEvent, *, pending: bool, unsent: bool, witness: str | None = None
 ) -> dict[str, Any]:
     return {
-        **_names(event),
+        **_key_columns(event),
         "ticket_id": event.data.id if isinstance(event.data, Ticket) else None,
         "cause": event.causationid,
         "body": event.to_json(),
@@ -176,12 +181,12 @@ def _row(
 
 
 def _insert(connection: PgConnection, rows: Sequence[dict[str, Any]]) -> Iterable[tuple[Any, ...]]:
-    """The keys of those that were added."""
+    """Returns the keys of the rows that were added."""
     return connection.execute(_SQL["append"], _by_column(rows)) if rows else ()
 
 
 def _check_causes(connection: PgConnection, outputs: Sequence[AnyEvent]) -> None:
-    """A retry claims no input, so nothing else would show that its event has been erased."""
+    """Fails if a cause was erased. A retry claims no input, so nothing else would notice."""
     causes = {(each.tenant, each.causationid) for each in outputs if each.causationid}
     if connection.execute(_SQL["find"], _columns(causes)).rowcount < len(causes):
         raise InputError("its conversation has been erased")

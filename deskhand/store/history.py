@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from deskhand.domain.events import AnyEvent, parse_event
-from deskhand.store.database import Database
-from deskhand.store.projection import events_after
+from deskhand.store.projection import events_after, log_horizon
 from deskhand.store.queries import load_queries
+from deskhand.store.repository import Repository
 from deskhand.workspace.settings import Workspace
 
 _SQL = load_queries(__package__, "events")
@@ -21,45 +21,38 @@ class TicketHistory:
     live: bool
 
 
-class History:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class History(Repository):
     def trace(self, tenant: str, ticket_id: str) -> TicketHistory | None:
-        """What happened to a ticket: live, or in a trial if that was more recent."""
+        """What happened to a ticket: live, or in a dry run if that was more recent."""
         wanted = {"tenant": tenant, "id": ticket_id}
         with self._database.as_tenant(tenant) as connection:
             live = connection.execute(_SQL["thread_events"], wanted).fetchall()
-            trials = connection.execute(_SQL["trial_events"], wanted).fetchall()
-        if trials and (not live or trials[-1][1] > live[-1][1]):
-            return TicketHistory(
-                [parse_event(each) for events, _ in trials for each in events], False
-            )
+            dry_runs = connection.execute(_SQL["dry_run_events"], wanted).fetchall()
+        if dry_runs and (not live or dry_runs[-1][1] > live[-1][1]):
+            events = [parse_event(each) for run, _ in dry_runs for each in run]
+            return TicketHistory(events, live=False)
         return TicketHistory([parse_event(body) for body, _ in live], True) if live else None
 
     def thread_of(self, tenant: str, ticket_id: str) -> list[AnyEvent]:
         """Takes the id of the conversation, or of any ticket in it."""
-        with self._database.as_tenant(tenant) as connection:
-            rows = connection.execute(_SQL["thread_events"], {"tenant": tenant, "id": ticket_id})
-            return [parse_event(body) for body, _ in rows]
+        rows = self._query(tenant, _SQL["thread_events"], {"tenant": tenant, "id": ticket_id})
+        return [parse_event(body) for body, _ in rows]
 
-    def save_dry_runs(self, trials: Sequence[Sequence[AnyEvent]]) -> None:
-        """Each trial is a ticket's event, followed by all that it led to."""
+    def save_dry_runs(self, dry_runs: Sequence[Sequence[AnyEvent]]) -> None:
+        """Each dry run is a ticket's event, followed by all that it led to."""
         rows = [
             (first.tenant, first.data.id, first.subject, _json_array([first, *rest]))
-            for first, *rest in trials
+            for first, *rest in dry_runs
         ]
         with self._database.as_service() as connection:
-            connection.cursor().executemany(_SQL["save_trial"], rows)
+            connection.cursor().executemany(_SQL["save_dry_run"], rows)
 
     def save_workspace(self, workspace: Workspace) -> None:
         files = json.dumps(dict(workspace.files))
-        with self._database.as_service() as connection:
-            connection.execute(_SQL["keep_workspace"], [workspace.version, files])
+        self._query_as_service(_SQL["save_workspace"], [workspace.version, files])
 
     def expire_dry_runs(self) -> None:
-        with self._database.as_service() as connection:
-            connection.execute(_SQL["expire_trials"])
+        self._query_as_service(_SQL["expire_dry_runs"])
 
     def read(
         self, topics: Collection[str], *, from_start: bool, follow: bool
@@ -78,8 +71,7 @@ class History:
 
     def _end(self) -> str:
         with self._database.as_service() as connection:
-            [(end,)] = connection.execute(_SQL["log_end"])
-        return str(end)
+            return log_horizon(connection)
 
 
 def _json_array(events: Sequence[AnyEvent]) -> str:

@@ -38,7 +38,7 @@ def migrate(connection: PgConnection, level: int | None = None) -> None:
 
 
 def check_migrated(connection: PgConnection) -> None:
-    """For a reader, which must not upgrade the database under the workers that are running."""
+    """Checks without migrating: a read-only command must not upgrade under running workers."""
     is_set_up = connection.execute(_EXISTS).fetchone() is not None
     applied = _applied(connection) if is_set_up else set()
     _refuse_newer(applied)

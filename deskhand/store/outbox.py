@@ -13,7 +13,7 @@ from deskhand.store.queries import load_queries
 from deskhand.store.repositories.connection_state import ConnectionRepository
 
 _SQL = load_queries(__package__, "outbox")
-_FAILURES_SHOWN = 100
+_MAX_FAILURES_SHOWN = 100
 
 OutboxState = Literal["done", "dropped", "failed", "in_doubt"]
 
@@ -26,7 +26,7 @@ class OutboxItem:
     kind: Effect
     waiting_since: datetime
     attempts: int
-    """It is this worker's for as long as this number stands."""
+    """Also the claim: the item belongs to this worker until another raises the number."""
     unanswered: int
     is_forced: bool
     """An admin has asked for it to be sent again."""
@@ -56,34 +56,33 @@ class Outbox(ConnectionRepository):
         now: datetime,
     ) -> None:
         """Keeps those of this connection's threads and, with `catch_all`, of no connection's."""
-        same = {"tenant": self.tenant, "name": self.name, "catch_all": catch_all, "now": now}
+        shared = {"tenant": self.tenant, "name": self.name, "catch_all": catch_all, "now": now}
         rows = [
             {"mark": derive_id(e.id, kind), "thread_id": e.subject, "event_id": e.id, "kind": kind}
             for e, kind in planned
         ]
-        connection.cursor().executemany(_SQL["add"], [same | row for row in rows])
+        connection.cursor().executemany(_SQL["add"], [shared | row for row in rows])
 
     def take(self, now: datetime, until: datetime) -> OutboxItem | None:
-        return next(
-            (OutboxItem(*row) for row in self._run(_SQL["take"], now=now, until=until)), None
-        )
+        rows = self._run(_SQL["take"], now=now, until=until)
+        return OutboxItem(*rows[0]) if rows else None
 
     def reply(self, mark: str) -> OutboxItem | None:
         return next((OutboxItem(*row) for row in self._run(_SQL["find"], mark=mark)), None)
 
-    def begin(self, dispatch: OutboxItem, until: datetime) -> bool:
+    def begin(self, item: OutboxItem, until: datetime) -> bool:
         """The claim that permits one request. A crash after it leaves that request in doubt."""
-        return bool(self._run(_SQL["begin"], until=until, **_held(dispatch)))
+        return bool(self._run(_SQL["begin"], until=until, **_claim_of(item)))
 
-    def put_off(self, dispatch: OutboxItem, until: datetime, problem: str) -> None:
-        state = {"unanswered": dispatch.unanswered, "is_sending": dispatch.is_sending}
-        self._run(_SQL["put_off"], until=until, problem=problem, **state, **_held(dispatch))
+    def postpone(self, item: OutboxItem, until: datetime, problem: str) -> None:
+        state = {"unanswered": item.unanswered, "is_sending": item.is_sending}
+        self._run(_SQL["postpone"], until=until, problem=problem, **state, **_claim_of(item))
 
-    def end(self, dispatch: OutboxItem, state: OutboxState, problem: str | None = None) -> None:
-        self._run(_SQL["end"], state=state, problem=problem, **_held(dispatch))
+    def end(self, item: OutboxItem, state: OutboxState, problem: str | None = None) -> None:
+        self._run(_SQL["end"], state=state, problem=problem, **_claim_of(item))
 
     def longest_run(self, mark: str, traits: Sequence[str], now: datetime, since: datetime) -> int:
-        """Counts this reply, once, in the run of each trait."""
+        """Counts this reply once for each trait, and returns the longest run of replies."""
         runs = self._run(_SQL["lengthen_runs"], mark=mark, traits=traits, now=now, since=since)
         return max((length for (length,) in runs), default=0)
 
@@ -93,10 +92,8 @@ class Outbox(ConnectionRepository):
 
 def failed_outbox_items(database: Database, tenant: str) -> list[FailedOutboxItem]:
     with database.as_tenant(tenant) as connection:
-        return [
-            FailedOutboxItem(*row)
-            for row in connection.execute(_SQL["failed"], [tenant, _FAILURES_SHOWN])
-        ]
+        rows = connection.execute(_SQL["failed"], [tenant, _MAX_FAILURES_SHOWN])
+        return [FailedOutboxItem(*row) for row in rows]
 
 
 def settle_outbox_item(
@@ -109,5 +106,5 @@ def settle_outbox_item(
     return row[0] if row else None
 
 
-def _held(dispatch: OutboxItem) -> dict[str, object]:
-    return {"mark": dispatch.mark, "attempts": dispatch.attempts}
+def _claim_of(item: OutboxItem) -> dict[str, object]:
+    return {"mark": item.mark, "attempts": item.attempts}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from deskhand.domain.events import AnyEvent, parse_event
 from deskhand.domain.topics import Topic
@@ -14,14 +15,19 @@ _SQL = load_queries(__package__, "events")
 
 Apply = Callable[[PgConnection, list[AnyEvent]], None]
 """What it writes is committed with the position, and a restore brings back both."""
-_Take = Callable[[PgConnection, Rows], None]
+_T = TypeVar("_T")
+
+
+def log_horizon(connection: PgConnection) -> str:
+    """The log position below which no transaction can still commit an event."""
+    [(horizon,)] = connection.execute(_SQL["log_horizon"])
+    return str(horizon)
 
 
 def events_after(connection: PgConnection, xact: str, seq: int, topics: Collection[str]) -> Rows:
     """The next page of the log. Its snapshot must be newer than the horizon, so that goes first."""
-    [(horizon,)] = connection.execute(_SQL["log_end"])
-    page = {"xact": xact, "seq": seq, "horizon": horizon, "topics": list(topics)}
-    return connection.execute(_SQL["follow"], page).fetchall()
+    page = {"xact": xact, "seq": seq, "horizon": log_horizon(connection), "topics": list(topics)}
+    return connection.execute(_SQL["events_after"], page).fetchall()
 
 
 @dataclass(frozen=True)
@@ -31,30 +37,25 @@ class Projection:
     topics: Sequence[Topic]
 
     def catch_up(self, apply: Apply) -> None:
-        def take(connection: PgConnection, rows: Rows) -> None:
-            apply(connection, [parse_event(body) for *_, body in rows])
-
-        while self._advance(take):
+        while self._advance(apply, lambda rows: [parse_event(body) for *_, body in rows]):
             pass
 
     def catch_up_by_thread(self, apply: Callable[[PgConnection, set[ThreadKey]], None]) -> None:
-        """Says only which conversations have new events, which spares parsing them."""
-
-        def take(connection: PgConnection, rows: Rows) -> None:
-            apply(connection, {(tenant, thread_id) for _, _, tenant, thread_id, _ in rows})
-
-        while self._advance(take):
+        """Passes only the keys of conversations with new events, which saves parsing the events."""
+        while self._advance(apply, lambda rows: {(tenant, id) for _, _, tenant, id, _ in rows}):
             pass
 
-    def _advance(self, take: _Take) -> bool:
-        """The position moves with what `take` writes. Another worker's turn is left to it."""
+    def _advance(
+        self, apply: Callable[[PgConnection, _T], None], decode: Callable[[Rows], _T]
+    ) -> bool:
+        """Applies a page and saves the position atomically, unless another worker is doing so."""
         with self.database.as_service() as connection:
-            connection.execute(_SQL["add_follower"], {"name": self.name})
-            position = connection.execute(_SQL["take_follower"], [self.name]).fetchone()
+            connection.execute(_SQL["add_projection"], {"name": self.name})
+            position = connection.execute(_SQL["lock_projection"], [self.name]).fetchone()
             if position is None:
                 return False
             rows = events_after(connection, position[0], position[1], [e.name for e in self.topics])
             if rows:
-                take(connection, rows)
-                connection.execute(_SQL["move_follower"], [*rows[-1][:2], self.name])
+                apply(connection, decode(rows))
+                connection.execute(_SQL["advance_projection"], [*rows[-1][:2], self.name])
         return bool(rows)

@@ -37,7 +37,7 @@ class TimedConnection(psycopg.Connection[tuple[Any, ...]]):
     name: str
     """Its `application_name`, which is unique. Unlike a process id, it passes a pooler."""
     time_limit: float | None
-    """If set, it gives up after this many seconds of silence, without asking."""
+    """If set, it gives up after this many seconds of silence, without checking the statement."""
     _url: str
     _is_stopping: Callable[[], bool]
 
@@ -96,7 +96,7 @@ class TimedConnection(psycopg.Connection[tuple[Any, ...]]):
         return _QUIET_SECONDS_WHEN_STOPPING if self._is_stopping() else self.time_limit
 
     def _is_running(self, *, or_terminate: bool) -> bool:
-        """Terminating the session frees its locks, which the next try would wait for."""
+        """Whether the statement runs. Terminating frees locks that a retry would wait for."""
         options: dict[str, Any] = {"autocommit": True, "time_limit": _QUIET_SECONDS}
         with suppress(psycopg.Error), TimedConnection.connect(self._url, **options) as second:
             if second.execute(_IS_RUNNING, [self.name]).rowcount:

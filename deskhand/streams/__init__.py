@@ -1,1 +1,1 @@
-"""The runners, which carry events from stage to stage, and what a worker does beside them."""
+"""The stream runtime, which carries events from stage to stage through Postgres or Kafka."""

@@ -15,7 +15,7 @@ from deskhand.streams.publisher import EventPublisher
 
 
 def is_editable(letter: AnyEvent) -> bool:
-    """Only what could not be read at all. A review is not: it stands for who gave it."""
+    """Only unreadable messages may be edited. Reviews may not, since they speak for a reviewer."""
     topic = TOPICS[letter.data.topic]
     return letter.causationid is None and topic.inbound and topic.name != "reviews"
 
@@ -27,14 +27,14 @@ class DeadLetterRetrier:
     ingestor: IngestStage
 
     def retry(self, letter: AnyEvent, edited: bytes | None = None) -> DeadLetter | None:
-        """Returns the letter that takes its place, if the stage fails again. Safe to repeat."""
+        """Returns the new dead letter if the stage fails again. Safe to repeat."""
         if edited is not None and not is_editable(letter):
             raise InputError("this message cannot be edited")
         if letter.causationid:
             return self._process_again(letter, letter.causationid)
         raw = letter.data.original_bytes if edited is None else edited
         topic = TOPICS[letter.data.topic]
-        self._read_again(topic, _within(letter.tenant, topic, raw), letter.data.origin)
+        self._read_again(topic, _restricted_to(letter.tenant, topic, raw), letter.data.origin)
         return None
 
     def _process_again(self, letter: AnyEvent, cause: str) -> DeadLetter | None:
@@ -53,8 +53,8 @@ class DeadLetterRetrier:
             self.publisher.add([read_event(topic, raw, origin, self.processor().clock())])
 
 
-def _within(tenant: str, topic: Topic, raw: bytes) -> RawMessage:
-    """An admin's edit must not reach into another tenant, so the letter's own is stated."""
+def _restricted_to(tenant: str, topic: Topic, raw: bytes) -> RawMessage:
+    """Pins the message to the dead letter's tenant, so that an edit cannot reach another."""
     if tenant_named(topic, RawMessage(raw)) not in (None, tenant):
         raise InputError(f"it must be a JSON object that belongs to the tenant {tenant}")
     return RawMessage(raw, headers={"tenant": tenant})

@@ -1,4 +1,4 @@
-"""Runs tickets through every stage in memory. It has no `deliver`, and no way to the event log."""
+"""Runs tickets through the deciding stages in memory. Nothing is delivered or logged."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -17,9 +17,9 @@ from deskhand.streams.pipeline import Conversations, Pipeline, by_conversation_t
 from deskhand.streams.processor import BATCH_SIZE
 from deskhand.streams.stage_factory import DECIDING
 
-_LONGEST_BATCH = 4 * BATCH_SIZE
+_MAX_BATCH_SIZE = 4 * BATCH_SIZE
 # Enough for a file in any sensible order, and it keeps memory flat for a file of any length.
-_CONVERSATIONS_REMEMBERED = 20_000
+_MAX_CONVERSATIONS = 20_000
 
 
 @dataclass
@@ -60,19 +60,19 @@ class DryRun:
         return {key: self._events[key] for key in keys if key in self._events}
 
     def run(self, tickets: Iterable[AnyEvent]) -> Iterator[list[DryRunResult]]:
-        """Yields the outcomes in the order given, a batch at a time."""
+        """Yields the results in the order given, a batch at a time."""
         for batch in _batches(tickets):
-            outcomes = {id(event): DryRunResult([event]) for event in batch}
+            results = {id(event): DryRunResult([event]) for event in batch}
             # A message goes through every stage before its conversation's next, as it would live.
-            for wave in by_conversation_turn(batch):
-                self._run_wave({event.key: outcomes[id(event)] for event in wave})
-            self._mark_superseded(list(outcomes.values()))
-            yield list(outcomes.values())
-            for key in list(self._conversations)[:-_CONVERSATIONS_REMEMBERED]:
+            for turn in by_conversation_turn(batch):
+                self._run_turn({event.key: results[id(event)] for event in turn})
+            self._mark_superseded(list(results.values()))
+            yield list(results.values())
+            for key in list(self._conversations)[:-_MAX_CONVERSATIONS]:
                 del self._conversations[key]
 
-    def _run_wave(self, outcomes: dict[tuple[str, str], DryRunResult]) -> None:
-        events = [outcome.events[0] for outcome in outcomes.values()]
+    def _run_turn(self, results: dict[tuple[str, str], DryRunResult]) -> None:
+        events = [result.events[0] for result in results.values()]
         for event in events:
             self._assume_approved(event)
         for stage in DECIDING:
@@ -80,22 +80,22 @@ class DryRun:
             events = self._pipeline.step(stage, inputs, self._conversations, self._clock())
             for event in events:
                 self._events[event.tenant, event.id] = event
-                outcomes[event.key].events.append(event)
+                results[event.key].events.append(event)
         self._events.clear()
-        for key, outcome in outcomes.items():
-            self._assume_asked(key, outcome)
+        for key, result in results.items():
+            self._assume_asked(key, result)
 
-    def _assume_asked(self, key: tuple[str, str], outcome: DryRunResult) -> None:
-        """Nothing is delivered in a trial, so the next message is taken to answer our question."""
+    def _assume_asked(self, key: tuple[str, str], result: DryRunResult) -> None:
+        """A dry run delivers nothing, so assume that our question reached the customer."""
         conversation = self._conversations.get(key)
-        for reply in (each for each in outcome.actions if isinstance(each, Reply)):
+        for reply in (each for each in result.actions if isinstance(each, Reply)):
             is_asked = reply.purpose == "clarify" and reply.status != "blocked"
             if is_asked and conversation and conversation.task:
                 task = conversation.task.model_copy(update={"asked": reply.asks})
                 self._conversations[key] = conversation.model_copy(update={"task": task})
 
     def _assume_approved(self, ticket: AnyEvent) -> None:
-        """Nobody reviews a trial. A message that comes much later finds the last draft sent."""
+        """Nobody reviews a dry run. By a much later message, assume that the draft was sent."""
         conversation = self._conversations.get(ticket.key)
         if conversation and conversation.task:
             is_soon = in_burst(conversation.task, ticket.data.created_at or ticket.time)
@@ -106,25 +106,23 @@ class DryRun:
             )
             self._conversations[ticket.key] = conversation.model_copy(update={"drafts": {}, **sent})
 
-    def _mark_superseded(self, outcomes: Sequence[DryRunResult]) -> None:
-        threads: dict[tuple[str, str], list[tuple[DryRunResult, Interpretation]]] = defaultdict(
-            list
-        )
-        for outcome in outcomes:
-            if (reading := outcome.interpretation) and reading.role == "request":
-                threads[outcome.events[0].key].append((outcome, reading))
+    def _mark_superseded(self, results: Sequence[DryRunResult]) -> None:
+        threads = defaultdict(list)
+        for result in results:
+            if (reading := result.interpretation) and reading.role == "request":
+                threads[result.events[0].key].append((result, reading))
         for thread in threads.values():
-            for (outcome, reading), (_, following) in pairwise(thread):
-                is_prompt = following.written_at - reading.written_at <= self._settle
-                outcome.superseded = is_prompt and following.message != reading.message
+            for (result, reading), (_, following) in pairwise(thread):
+                is_soon = following.written_at - reading.written_at <= self._settle
+                result.superseded = is_soon and following.message != reading.message
 
 
 def _batches(tickets: Iterable[AnyEvent]) -> Iterator[list[AnyEvent]]:
-    """A batch runs on while its conversations do, so that a burst of messages is not cut in two."""
+    """A full batch still takes more of its own conversations, so that a burst is not split."""
     batch: list[AnyEvent] = []
     for ticket in tickets:
         is_full = len(batch) >= BATCH_SIZE and all(each.key != ticket.key for each in batch)
-        if is_full or len(batch) >= _LONGEST_BATCH:
+        if is_full or len(batch) >= _MAX_BATCH_SIZE:
             yield batch
             batch = []
         batch.append(ticket)

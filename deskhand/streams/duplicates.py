@@ -30,11 +30,11 @@ def without_id_clashes(
     for event, sent_at in arrivals:
         first = known.setdefault(key_of(event), event)
         is_clash = first is not event and isinstance(event.data, Ticket)
-        events.append(_told_apart(event_store, event, first, sent_at) if is_clash else event)
+        events.append(_resolve_clash(event_store, event, first, sent_at) if is_clash else event)
     return events
 
 
-def _told_apart(
+def _resolve_clash(
     event_store: EventStore, event: AnyEvent, first: AnyEvent, sent_at: datetime | None
 ) -> AnyEvent:
     ticket: Ticket = event.data
@@ -55,14 +55,14 @@ def _told_apart(
 
 
 def _words(ticket: Ticket) -> list[list[str]]:
-    """Spacing, quoted history and signatures do not count: a mail's copies may differ in those."""
+    """The words to compare, without spacing, quotes and signatures, in which copies may differ."""
     parts = split_message(ticket)
     texts = [parts.text.strip() or parts.subject, parts.material]
     return [each.split() for each in (*texts, *(e.text for e in ticket.attachments)) if each]
 
 
 def _is_same_sender(one: Ticket, other: Ticket) -> bool:
-    """A retry may say more about its sender, but nothing else."""
+    """A retry may add an id or address, but may not contradict one."""
     first, second = one.customer, other.customer
     if first.id and second.id:
         return first.id == second.id

@@ -1,4 +1,4 @@
-"""Runs a stage over a batch, keeping each conversation in order and one failure to itself."""
+"""Runs a stage over a batch, in order within each conversation, isolating failed events."""
 
 import traceback
 from collections import defaultdict
@@ -24,7 +24,7 @@ CRASH_REASON = "the process died each time that it took this up"
 Conversations = MutableMapping[tuple[str, str], Conversation]
 
 
-class _DeadlyError(Exception):
+class _PoisonError(Exception):
     pass
 
 
@@ -39,13 +39,15 @@ class Pipeline:
         events: Sequence[AnyEvent],
         conversations: Conversations,
         now: datetime,
-        notebooks: Mapping[EventKey, ReadRecorder] | None = None,
+        recorders: Mapping[EventKey, ReadRecorder] | None = None,
     ) -> list[AnyEvent]:
         """Returns what the events lead to, and brings `conversations` up to date with that."""
         emitted = []
-        for wave in by_conversation_turn(events):
-            jobs = [_job(event, conversations, notebooks or {}) for event in wave]
-            for job, outputs in zip(jobs, self._isolating(stage, jobs, now), strict=True):
+        for turn in by_conversation_turn(events):
+            jobs = [_job(event, conversations, recorders or {}) for event in turn]
+            for job, outputs in zip(
+                jobs, self._run_isolating_failures(stage, jobs, now), strict=True
+            ):
                 conversation = job.conversation
                 for event in caused_by(job.event, stage, outputs, now):
                     conversation = conversation.after(event)
@@ -54,68 +56,70 @@ class Pipeline:
                     conversations[job.event.key] = conversation
         return emitted
 
-    def giving_up(self, stage: str) -> "Pipeline":
-        """One in which the stage sets each event aside, without running."""
+    def dead_lettering(self, stage: str) -> "Pipeline":
+        """A pipeline whose stage dead-letters every event without running."""
 
         def refuse(jobs: Sequence[Job], now: datetime) -> Outputs:
-            raise _DeadlyError(CRASH_REASON)
+            raise _PoisonError(CRASH_REASON)
 
         return replace(self, stages={stage: refuse})
 
-    def _isolating(self, stage: str, jobs: Sequence[Job], now: datetime) -> Outputs:
+    def _run_isolating_failures(self, stage: str, jobs: Sequence[Job], now: datetime) -> Outputs:
         try:
             return self.stages[stage](jobs, now)
         except UnavailableError:
             raise
         except Exception as error:
             if len(jobs) == 1:
-                return [self._set_aside(stage, jobs[0], error)]
+                return [self._dead_letter(stage, jobs[0], error)]
         for job in jobs:
             job.notes.clear()
         half = len(jobs) // 2
-        return self._isolating(stage, jobs[:half], now) + self._isolating(stage, jobs[half:], now)
+        return self._run_isolating_failures(stage, jobs[:half], now) + self._run_isolating_failures(
+            stage, jobs[half:], now
+        )
 
-    def _set_aside(self, stage: str, job: Job, error: Exception) -> list[Model]:
+    def _dead_letter(self, stage: str, job: Job, error: Exception) -> list[Model]:
         event, is_refused = job.event, isinstance(error, InputError)
         reason = reason_for(error)
         letter = dead_letter(event.topic, stage, reason, event.id, event.to_json().encode())
-        named = about(event)
-        if named is None or stage == "learn" or (is_refused and stage == "deliver"):
+        refs = about(event)
+        if refs is None or stage == "learn" or (is_refused and stage == "deliver"):
             return [letter]
         why = f"The {stage} stage could not process it: {reason}."
         action = escalation_in(job.conversation, self.workspace.settings.default_team, "error", why)
-        passed = action.model_copy(
+        escalation = action.model_copy(
             update={"id": derive_id(event.id, "error"), "status": "automatic"}
         )
         # An escalation that cannot be delivered must not raise another, for ever.
-        is_own = isinstance(event.data, Verdict) and event.data.action.type == "escalate"
-        return [letter] if is_own else [letter, Verdict(**named, action=passed)]
+        is_escalation = isinstance(event.data, Verdict) and event.data.action.type == "escalate"
+        return [letter] if is_escalation else [letter, Verdict(**refs, action=escalation)]
 
 
 def _job(
-    event: AnyEvent, conversations: Conversations, notebooks: Mapping[EventKey, ReadRecorder]
+    event: AnyEvent, conversations: Conversations, recorders: Mapping[EventKey, ReadRecorder]
 ) -> Job:
     conversation = conversations.get(event.key) or Conversation()
-    notes = notebooks.get((event.tenant, event.id)) or ReadRecorder()
-    notes.after = conversation.through
-    return Job(event, conversation, notes)
+    recorder = recorders.get((event.tenant, event.id)) or ReadRecorder()
+    recorder.after = conversation.through
+    return Job(event, conversation, recorder)
 
 
 def by_conversation_turn(events: Sequence[AnyEvent]) -> list[list[AnyEvent]]:
     """Each conversation's first event, then each one's second, and so on."""
-    waves: list[list[AnyEvent]] = []
+    turns: list[list[AnyEvent]] = []
     seen: dict[tuple[str, str], int] = defaultdict(int)
     for event in events:
-        if seen[event.key] == len(waves):
-            waves.append([])
-        waves[seen[event.key]].append(event)
+        if seen[event.key] == len(turns):
+            turns.append([])
+        turns[seen[event.key]].append(event)
         seen[event.key] += 1
-    return waves
+    return turns
 
 
 def reason_for(error: Exception) -> str:
-    """Of a crash it says where, but not the message, which may quote the customer."""
-    if isinstance(error, InputError | _DeadlyError):
+    """Describes an error. For a crash it gives only the place: the message may quote a customer."""
+    if isinstance(error, InputError | _PoisonError):
         return str(error)
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__} in {frame.name} ({Path(frame.filename).name}:{frame.lineno})"

@@ -1,4 +1,4 @@
-"""Finds the one item of a batch that ends every process which takes it up."""
+"""Isolates a poison message: one that crashes every process which handles it."""
 
 import threading
 from collections.abc import Callable, Mapping
@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from deskhand.store.crash_counts import CrashCounter
 
-_DEATHS_BEFORE_SUSPICION = 2
-_DEATHS_ALONE = 2
-# Stages share a process, and an innocent suspect must not be at work when a guilty one ends it.
-_ONE_SUSPECT_AT_A_TIME = threading.Lock()
+_CRASHES_BEFORE_ISOLATING = 2
+_MAX_CRASHES_ALONE = 2
+# Stages share a process, so isolate one item at a time, or a crash could be blamed on another.
+_ISOLATION_LOCK = threading.Lock()
 
 _Item = TypeVar("_Item")
 _Output = TypeVar("_Output")
@@ -18,21 +18,21 @@ _Output = TypeVar("_Output")
 def isolate_poison(
     crash_counter: CrashCounter,
     stage: str,
-    named: Mapping[str, _Item],
+    by_name: Mapping[str, _Item],
     *,
     together: Callable[[], list[_Output]],
     alone: Callable[[_Item], list[_Output]],
     give_up: Callable[[_Item], list[_Output]],
 ) -> list[_Output]:
-    """Works on the items together, unless processes keep dying of them."""
-    deaths = crash_counter.record_batch(stage, list(named), alone=False)
-    if all(each.in_all < _DEATHS_BEFORE_SUSPICION for each in deaths):
+    """Processes the items as one batch or, if processes keep crashing on them, one at a time."""
+    crashes = crash_counter.record_batch(stage, list(by_name), alone=False)
+    if all(each.total < _CRASHES_BEFORE_ISOLATING for each in crashes):
         return together()
     outputs = []
-    for name, item in named.items():
-        with _ONE_SUSPECT_AT_A_TIME:
+    for name, item in by_name.items():
+        with _ISOLATION_LOCK:
             [own] = crash_counter.record_batch(stage, [name], alone=True)
-            outputs += give_up(item) if own.alone >= _DEATHS_ALONE else alone(item)
-            # It has survived, and must not be blamed for a later death.
+            outputs += give_up(item) if own.alone >= _MAX_CRASHES_ALONE else alone(item)
+            # Clear the record, so that this item is not blamed for a later crash.
             crash_counter.record_batch(stage, [], alone=False)
     return outputs

@@ -41,17 +41,15 @@ class Processor:
         first = {key_of(event): event for event in reversed(events)}
         distinct = [first[key] for key in dict.fromkeys(map(key_of, events))]
         while True:
-            try:
+            with suppress(ConcurrencyError):
                 return self._attempt(stage, distinct)
-            except ConcurrencyError:
-                continue
 
     def process_again(self, stage: str, event: AnyEvent, attempt: str) -> list[AnyEvent]:
-        """For an event that was set aside. The same `attempt` takes effect only once.
+        """Retries a dead-lettered event. The same `attempt` takes effect only once.
 
         The event is not stored anew, or whoever follows the log would act on it twice.
         """
-        while not self.event_store.find([(event.tenant, derive_id(attempt, 0))]):
+        while not self.event_store.get(event.tenant, derive_id(attempt, 0)):
             snapshot = self.event_store.snapshot([event])
             outputs = self.pipeline.step(stage, [event], dict(snapshot.conversations), self.clock())
             renamed = [
@@ -79,7 +77,9 @@ class Processor:
             {f"{event.tenant}\0{event.id}": event for event in new},
             together=lambda: self._step(self.pipeline, stage, new, snapshot),
             alone=lambda event: self._step_alone(self.pipeline, stage, event),
-            give_up=lambda event: self._step_alone(self.pipeline.giving_up(stage), stage, event),
+            give_up=lambda event: self._step_alone(
+                self.pipeline.dead_lettering(stage), stage, event
+            ),
         )
         return [*leftovers, *(event for event in outputs if not event.topic.timer)]
 
@@ -90,16 +90,16 @@ class Processor:
         self, pipeline: Pipeline, stage: str, events: Sequence[AnyEvent], snapshot: BatchSnapshot
     ) -> list[AnyEvent]:
         conversations, now, start = dict(snapshot.conversations), self.clock(), time.monotonic()
-        notebooks = {key_of(each): ReadRecorder() for each in events if each.topic in _REPLAYED}
-        outputs = pipeline.step(stage, events, conversations, now, notebooks)
+        recorders = {key_of(each): ReadRecorder() for each in events if each.topic in _REPLAYED}
+        outputs = pipeline.step(stage, events, conversations, now, recorders)
         changed = {
             key: each
             for key, each in conversations.items()
             if each is not snapshot.conversations.get(key)
         }
         version = pipeline.workspace.version
-        witnesses = {key: notes.witness(now, version) for key, notes in notebooks.items()}
-        self.event_store.commit(snapshot, events, outputs, changed, witnesses)
+        stage_inputs = {key: each.witness(now, version) for key, each in recorders.items()}
+        self.event_store.commit(snapshot, events, outputs, changed, stage_inputs)
         _log_dead_letters(stage, outputs)
         for observe in self.observers:
             observe(Batch(stage, events, outputs, now, time.monotonic() - start))
@@ -107,6 +107,6 @@ class Processor:
 
 
 def _log_dead_letters(stage: str, stored: Sequence[AnyEvent]) -> None:
-    """Not before the commit: an overtaken worker may refuse what the other has done."""
+    """Called after the commit, since a worker that loses a race may fail on the winner's work."""
     for letter in (each for each in stored if each.topic is DEAD_LETTERS):
         log.warning("%s set aside an event of %s: %s", stage, letter.subject, letter.data.reason)

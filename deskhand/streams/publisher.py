@@ -1,4 +1,4 @@
-"""The way in for the helpdesk and the connectors: an event is stored before anyone is told so."""
+"""Stores events from the helpdesk and the connectors, and only then publishes them."""
 
 import logging
 import threading
@@ -32,10 +32,10 @@ class EventPublisher:
         self._event_store, self._broker = event_store, broker
         self._processor, self._clock = processor, clock
         self._producer: Producer | None = None
-        self._lock, self._closing = threading.Lock(), ExitStack()
+        self._lock, self._exit_stack = threading.Lock(), ExitStack()
 
     def close(self) -> None:
-        self._closing.close()
+        self._exit_stack.close()
 
     def submit(self, tickets: Sequence[Ticket]) -> list[AnyEvent]:
         """Returns the events of those that were not there yet."""
@@ -57,28 +57,27 @@ class EventPublisher:
         event = review_event(review, origin or str(uuid.uuid4()), self._clock())
         added = self._event_store.append([event])
         self.publish([*added, *self._processor().process("verify", [event])])
-        key = event.tenant, derive_id(event.id, "verify", 0)
-        if (found := self._event_store.find([key]).get(key)) is None:
+        if (found := self._event_store.get(event.tenant, derive_id(event.id, "verify", 0))) is None:
             raise InputError(f"The conversation {event.subject} has been erased.")
         if not isinstance(outcome := found.data, ReviewOutcome):
             raise DeskhandError(f"The review could not be processed: {outcome.reason}.")
         return outcome
 
     def publish(self, events: Sequence[AnyEvent]) -> None:
-        """Takes events that are stored."""
+        """Sends stored events to Kafka, if there is a broker."""
         if self._broker is None or not events:
             return
         events = [*self._event_store.unsent_before(events), *events]
         try:
-            self._connected(self._broker).send(events)
+            self._get_producer(self._broker).send(events)
         except UnavailableError as error:
             log.warning("%s The events are stored, and a worker will publish them.", error)
         else:
             self._event_store.mark_sent(events)
 
-    def _connected(self, broker: Broker) -> Producer:
+    def _get_producer(self, broker: Broker) -> Producer:
         with self._lock:
             if self._producer is None:
                 broker.ensure_topics()
-                self._producer = self._closing.enter_context(broker.producer())
+                self._producer = self._exit_stack.enter_context(broker.producer())
             return self._producer

@@ -1,4 +1,4 @@
-"""Waiting out a server that is down."""
+"""Retries with back-off while a server is unavailable."""
 
 import logging
 import threading

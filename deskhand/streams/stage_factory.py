@@ -1,4 +1,4 @@
-"""Builds the stages that decide, in the same way for live tickets, trials and replays."""
+"""Builds the deciding stages, in the same way for live tickets, dry runs and replays."""
 
 from dataclasses import dataclass
 from functools import cached_property

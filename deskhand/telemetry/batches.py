@@ -9,7 +9,7 @@ from deskhand.domain.events import AnyEvent
 
 @dataclass(frozen=True)
 class Batch:
-    """What a stage has done and stored."""
+    """A batch that a stage has processed and committed."""
 
     stage: str
     inputs: Sequence[AnyEvent]

@@ -1,4 +1,4 @@
-"""Prometheus metrics: what this process did, and how the whole installation stands."""
+"""Prometheus metrics: counters for this process, and gauges for the whole installation."""
 
 from collections.abc import Callable, Iterator
 from datetime import timedelta
@@ -26,7 +26,7 @@ class BrokerStatus(Protocol):
         """By stage, its workers and the messages that they have yet to acknowledge."""
 
 
-class Metrics:
+class Metrics(Collector):
     def __init__(
         self,
         database: Database,
@@ -36,23 +36,24 @@ class Metrics:
     ) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        self._standing = _Standing(database, broker, clock)
-        self.registry.register(self._standing)
+        self._database, self._broker, self._clock = database, broker, clock
+        self._gauges: list[GaugeMetricFamily] = []
+        self.registry.register(self)
         self._batches = self._histogram("stage_seconds", "A batch's time in a stage.")
         self._waits = self._histogram("wait_seconds", "An event's wait for its stage.")
         self._events = self._counter("events", "Events handled.", "stage")
         self._verdicts = self._counter("verdicts", "Verdicts on actions.", "type", "status")
         self._checks = self._counter("failed_checks", "Checks that blocked an action.", "check")
         self._escalations = self._counter("escalations", "Hand-overs to a person.", "reason")
-        self._letters = self._counter("set_aside", "Events that a stage failed on.", "stage")
+        self._dead_letters = self._counter("set_aside", "Events that a stage failed on.", "stage")
         self._undelivered = self._counter("miscarried", "Replies not delivered.", "cause")
-        about = "Whether the workspace's files differ from those in use, because of a fault."
-        refused = Gauge("deskhand_workspace_refused", about, registry=self.registry)
+        help_text = "Whether the workspace's files differ from those in use, because of a fault."
+        refused = Gauge("deskhand_workspace_refused", help_text, registry=self.registry)
         refused.set_function(is_workspace_refused)
-        # A rate misses the first event of a counter that was not at zero before it.
+        # Start the counters at zero, or Prometheus's rate() would miss their first event.
         for stage in STAGES:
             self._events.labels(stage)
-            self._letters.labels(stage)
+            self._dead_letters.labels(stage)
 
     def __call__(self, batch: Batch) -> None:
         self._batches.labels(batch.stage).observe(batch.seconds)
@@ -66,14 +67,43 @@ class Metrics:
         for event in batch.outputs:
             self._count(event)
 
+    def collect(self) -> list[GaugeMetricFamily]:
+        """Every process reports the same gauges, so query their maximum and not their sum."""
+        return self._gauges
+
     def refresh(self) -> None:
-        """Apart from scrapes, so that a server which is down cannot make them time out."""
-        self._standing.refresh()
+        """Runs apart from scrapes, so that a server which is down cannot make them time out."""
+        up = GaugeMetricFamily("deskhand_server_up", "Whether it answered.", labels=["server"])
+        gauges, readings = [up], {"postgres": self._postgres_gauges()}
+        if self._broker:
+            readings["kafka"] = _kafka_gauges(self._broker)
+        for server, reading in readings.items():
+            try:
+                gauges += list(reading)
+            except UnavailableError:
+                up.add_metric([server], 0)
+            else:
+                up.add_metric([server], 1)
+        self._gauges = gauges
+
+    def _postgres_gauges(self) -> Iterator[GaugeMetricFamily]:
+        stats = read_health_stats(self._database, self._clock())
+        counts = {stage: float(count) for stage, (count, _) in stats.waiting.items()}
+        ages = {stage: age.total_seconds() for stage, (_, age) in stats.waiting.items()}
+        yield _by_stage("backlog", "Stored events that are due.", counts)
+        yield _by_stage("backlog_seconds", "How long the oldest of those has been due.", ages)
+        for name, help_text, value in (
+            ("dead_letters", "Those that nobody has retried or dismissed.", stats.dead_letters),
+            ("undelivered", "Messages that failed or are in doubt.", stats.undelivered),
+            ("queue", "Conversations that need a person.", stats.needing_person),
+            ("overdue", "Those of them that are past their deadline.", stats.overdue),
+        ):
+            yield GaugeMetricFamily(f"deskhand_{name}", help_text, value)
 
     def _count(self, event: AnyEvent) -> None:
         match event.data:
             case DeadLetter(stage=stage):
-                self._letters.labels(stage).inc()
+                self._dead_letters.labels(stage).inc()
             case Verdict(action=action, approved_by=reviewer):
                 is_approved = reviewer and action.status != "blocked"
                 self._verdicts.labels(
@@ -84,60 +114,21 @@ class Metrics:
                 if isinstance(action, Escalate):
                     self._escalations.labels(action.reason).inc()
 
-    def _counter(self, name: str, about: str, *labels: str) -> Counter:
-        return Counter(f"deskhand_{name}", about, labels, registry=self.registry)
+    def _counter(self, name: str, help_text: str, *labels: str) -> Counter:
+        return Counter(f"deskhand_{name}", help_text, labels, registry=self.registry)
 
-    def _histogram(self, name: str, about: str) -> Histogram:
+    def _histogram(self, name: str, help_text: str) -> Histogram:
         name = f"deskhand_{name}"
-        return Histogram(name, about, ["stage"], registry=self.registry, buckets=_BUCKETS)
+        return Histogram(name, help_text, ["stage"], registry=self.registry, buckets=_BUCKETS)
 
 
-class _Standing(Collector):
-    """Every process reports the same, so take the maximum and not the sum."""
-
-    def __init__(self, database: Database, broker: BrokerStatus | None, clock: Clock) -> None:
-        self._database, self._broker, self._clock = database, broker, clock
-        self._gauges: list[GaugeMetricFamily] = []
-
-    def collect(self) -> list[GaugeMetricFamily]:
-        return self._gauges
-
-    def refresh(self) -> None:
-        up = GaugeMetricFamily("deskhand_server_up", "Whether it answered.", labels=["server"])
-        gauges, readings = [up], {"postgres": self._of_postgres()}
-        if self._broker:
-            readings["kafka"] = _of_kafka(self._broker)
-        for server, reading in readings.items():
-            try:
-                gauges += list(reading)
-            except UnavailableError:
-                up.add_metric([server], 0)
-            else:
-                up.add_metric([server], 1)
-        self._gauges = gauges
-
-    def _of_postgres(self) -> Iterator[GaugeMetricFamily]:
-        vitals = read_health_stats(self._database, self._clock())
-        counts = {stage: float(count) for stage, (count, _) in vitals.waiting.items()}
-        ages = {stage: age.total_seconds() for stage, (_, age) in vitals.waiting.items()}
-        yield _by_stage("backlog", "Stored events that are due.", counts)
-        yield _by_stage("backlog_seconds", "How long the oldest of those has been due.", ages)
-        for name, about, value in (
-            ("dead_letters", "Those that nobody has retried or dismissed.", vitals.dead_letters),
-            ("undelivered", "Messages that failed or are in doubt.", vitals.undelivered),
-            ("queue", "Conversations that need a person.", vitals.needing_person),
-            ("overdue", "Those of them that are past their deadline.", vitals.overdue),
-        ):
-            yield GaugeMetricFamily(f"deskhand_{name}", about, value)
-
-
-def _of_kafka(broker: BrokerStatus) -> Iterator[GaugeMetricFamily]:
+def _kafka_gauges(broker: BrokerStatus) -> Iterator[GaugeMetricFamily]:
     lags = {stage: float(lag) for stage, (_, lag) in broker.group_stats().items()}
     yield _by_stage("kafka_lag", "Messages that its group has yet to acknowledge.", lags)
 
 
-def _by_stage(name: str, about: str, values: dict[str, float]) -> GaugeMetricFamily:
-    gauge = GaugeMetricFamily(f"deskhand_{name}", about, labels=["stage"])
+def _by_stage(name: str, help_text: str, values: dict[str, float]) -> GaugeMetricFamily:
+    gauge = GaugeMetricFamily(f"deskhand_{name}", help_text, labels=["stage"])
     for stage, value in values.items():
         gauge.add_metric([stage], value)
     return gauge

@@ -26,25 +26,25 @@ class Health:
     stop: threading.Event
     is_database_up: Callable[[], bool]
     is_started: bool = False
-    _turns: dict[str, float] = field(default_factory=dict)
+    _last_active: dict[str, float] = field(default_factory=dict)
 
     def record_activity(self, stage: str) -> None:
-        self._turns[stage] = time.monotonic()
+        self._last_active[stage] = time.monotonic()
 
     def alive(self) -> ProbeResponse:
         since = time.monotonic() - STALLED_AFTER_SECONDS
-        stalled = [stage for stage, at in list(self._turns.items()) if at < since]
-        return _answer(f"stalled: {', '.join(stalled)}" if stalled else None)
+        stalled = [stage for stage, at in list(self._last_active.items()) if at < since]
+        return _response(f"stalled: {', '.join(stalled)}" if stalled else None)
 
     def ready(self) -> ProbeResponse:
         if self.stop.is_set() or not self.is_started:
-            return _answer("stopping" if self.stop.is_set() else "starting")
-        return _answer(None if self.is_database_up() else "Postgres does not answer")
+            return _response("stopping" if self.stop.is_set() else "starting")
+        return _response(None if self.is_database_up() else "Postgres does not answer")
 
 
-def _answer(fault: str | None) -> ProbeResponse:
-    status = HTTPStatus.SERVICE_UNAVAILABLE if fault else HTTPStatus.OK
-    return status, f"{fault or 'ok'}\n".encode()
+def _response(problem: str | None) -> ProbeResponse:
+    status = HTTPStatus.SERVICE_UNAVAILABLE if problem else HTTPStatus.OK
+    return status, f"{problem or 'ok'}\n".encode()
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -82,9 +82,9 @@ def serving_probes(
         "/readyz": health.ready,
         "/metrics": lambda: (HTTPStatus.OK, generate_latest(registry)),
     }
-    kind = _Ipv6Server if ":" in host else ThreadingHTTPServer
+    server_class = _Ipv6Server if ":" in host else ThreadingHTTPServer
     try:
-        server = kind((host, port), partial(_Handler, routes))
+        server = server_class((host, port), partial(_Handler, routes))
     except OSError as error:
         raise InputError(
             f"DESKHAND_MONITOR: cannot listen on {host}, port {port}: {error.strerror}."

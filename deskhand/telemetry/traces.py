@@ -29,7 +29,7 @@ from deskhand.domain.payloads import DeadLetter
 from deskhand.telemetry.batches import Batch
 
 
-class _GivenIds(IdGenerator, threading.local):
+class _PresetIdGenerator(IdGenerator, threading.local):
     trace = span = 0
 
     def generate_trace_id(self) -> int:
@@ -44,9 +44,9 @@ class Traces:
 
     def __init__(self, share: float) -> None:
         name = os.environ.get("OTEL_SERVICE_NAME") or "deskhand"
-        self._ids = _GivenIds()
+        self._ids = _PresetIdGenerator()
         self._provider = TracerProvider(
-            # By the trace's id alone, so that every worker keeps or drops the same ones.
+            # Sampled by trace id alone, so that every worker keeps or drops the same traces.
             sampler=TraceIdRatioBased(share),
             resource=Resource.create(
                 {"service.name": name, "service.version": version("deskhand")}
@@ -80,9 +80,9 @@ class Traces:
 
 
 def _trace_id(event: AnyEvent) -> int:
-    """A review and its outcome are about no one message, and have a trace of their own."""
-    named = about(event)
-    return int(digest(named["message"] if named else event.causationid or event.id), 16)
+    """From the message's id. A review concerns no single message, so it has its own trace."""
+    refs = about(event)
+    return int(digest(refs["message"] if refs else event.causationid or event.id), 16)
 
 
 def _span_id(event_id: str) -> int:

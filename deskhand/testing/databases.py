@@ -19,7 +19,7 @@ _templates: dict[str, str] = {}
 
 @contextmanager
 def throwaway_database(kind: str, prepare: Callable[[str], None]) -> Iterator[str]:
-    """`prepare` fills the first of its kind, given the address. Later ones are copies of that."""
+    """Yields a database's URL. `prepare` fills a template once per `kind`, which is then copied."""
     if kind not in _templates:
         template = _create("template1")
         prepare(_address(template))

@@ -32,7 +32,7 @@ from deskhand.ingestion.readers.records import read_records
 from deskhand.ingestion.service import IndexingResult
 from deskhand.store.repositories.failures import Failures
 from deskhand.testing.databases import throwaway_database
-from deskhand.testing.isolation import Fetch, FunctionSource, Handle, IsolatedHarness
+from deskhand.testing.isolation import Fetch, FunctionSource, IsolatedHarness, WorkflowHandler
 from deskhand.workspace.loader import load_workspace
 
 PathName = str | PathLike[str]
@@ -78,7 +78,7 @@ class Driver:
 
     @property
     def now(self) -> datetime:
-        """It stands still, except in `wait`."""
+        """The driver's clock, which only `wait` moves."""
         return self._harness.now
 
     def load(
@@ -122,14 +122,14 @@ class Driver:
     def source(self, kind: str, fetch: Fetch) -> None:
         """Stands in for `[sources.KIND]`. Without this, the kind is read from the added records."""
         sources = self._harness.workspace.settings.sources
-        _check_among(kind, sources, "source")
+        _check_choice(kind, sources, "source")
         live = LiveSource(kind, FunctionSource(fetch), sources[kind])
-        self._harness.stand_ins.sources[kind] = live
+        self._harness.stubs.sources[kind] = live
 
-    def workflow(self, name: str, handle: Handle) -> None:
+    def workflow(self, name: str, handle: WorkflowHandler) -> None:
         """Stands in for `[workflows.NAME]`, and is given the body of each request."""
-        _check_among(name, self._harness.workspace.settings.workflows, "workflow")
-        self._harness.stand_ins.workflows[name] = handle
+        _check_choice(name, self._harness.workspace.settings.workflows, "workflow")
+        self._harness.stubs.workflows[name] = handle
 
     def send(self, text: str, **fields: Any) -> str:
         """Takes a ticket's fields, runs the stages, and returns the id of its conversation."""
@@ -137,7 +137,7 @@ class Driver:
         if isinstance(customer := fields.get("customer"), dict):
             _check_names(Customer, customer)
         event = self._harness.send(text, **{**fields, "tenant": self._tenant})
-        self._raise_faults()
+        self._raise_errors()
         return event.subject
 
     def review(self, ticket: str, decision: Decision, **fields: Any) -> None:
@@ -150,7 +150,7 @@ class Driver:
                 raise AssertionError(f"No reply or call waits for review: {self.actions(ticket)}")
             fields["action_id"] = drafts[-1]
         outcome = self._harness.review(ticket, decision, **{**fields, "tenant": self._tenant})
-        self._raise_faults()
+        self._raise_errors()
         if not outcome.accepted:
             why = [outcome.refusal, *(f"{each.check}: {each.reason}" for each in outcome.failures)]
             raise AssertionError(f"The review was refused: {'; '.join(filter(None, why))}.")
@@ -164,14 +164,14 @@ class Driver:
             harness.now = max(harness.now, due[0].data.due_at)
             harness.runner.drain()
         harness.now = end
-        self._raise_faults()
+        self._raise_errors()
 
     def actions(
         self, ticket: str, type: AnyActionType | None = None, *, state: State | None = None
     ) -> list[dict[str, Any]]:
         """A conversation's actions, oldest first, each once and with the `state` that it is in."""
-        _check_among(type, [None, *get_args(AnyActionType)], "type of action")
-        _check_among(state, [None, *get_args(State)], "state")
+        _check_choice(type, [None, *get_args(AnyActionType)], "type of action")
+        _check_choice(state, [None, *get_args(State)], "state")
         if not (events := self._harness.app.stores.event_store.thread(self._tenant, ticket)):
             raise InputError(f"There is no conversation {ticket!r}. `send` returns the id to use.")
         latest = {
@@ -184,32 +184,34 @@ class Driver:
         return [each for each in wanted if state in (None, each["state"])]
 
     def _read(
-        self, read: Callable[[Path, ReadOptions], Iterable[_Item | Skipped]], place: PathName | None
+        self,
+        read: Callable[[Path, ReadOptions], Iterable[_Item | Skipped]],
+        location: PathName | None,
     ) -> list[_Item]:
-        if place is None:
+        if location is None:
             return []
-        path, reading = self._harness.folder / place, ReadOptions(tenant=self._tenant)
+        path, options = self._harness.folder / location, ReadOptions(tenant=self._tenant)
         files = sorted(path.glob("[!.]*")) if path.is_dir() else [path]
-        return [each for file in files for each in _sound(read(file, reading))]
+        return [each for file in files for each in _without_skipped(read(file, options))]
 
     def _load_docs(self, path: Path, audience: str | None) -> None:
-        ingestor, tally = self._harness.app.ingestor, IndexingResult()
+        ingestor, result = self._harness.app.ingestor, IndexingResult()
         try:
             default = parse_audiences(audience) if audience else ingestor.default_audience
         except ValueError as error:
             raise InputError(f"audience: {error}.") from None
-        read = _sound(read_documents(path, ReadOptions(tenant=self._tenant)))
+        read = _without_skipped(read_documents(path, ReadOptions(tenant=self._tenant)))
         found = [each.with_default(default) for each in read]
         if unstated := [each.id for each in found if each.lacks_audience]:
             raise InputError(
                 f"{path}: nobody has said who may read {', '.join(unstated[:5])}. Pass "
                 'audience="public" or "internal", or state it in the docs or in deskhand.toml.'
             )
-        ingestor.add_documents(self._tenant, str(path), found, tally)
-        tally.log_notices(self._tenant, str(path))
+        ingestor.add_documents(self._tenant, str(path), found, result)
+        result.log_notices(self._tenant, str(path))
 
     def _add_records(self, records: Iterable[Record | DeletedRecord]) -> None:
-        """The database would date them by its own clock."""
+        """Dates the records by the driver's clock, since the database would use its own."""
         dated = [e.model_copy(update={"updated_at": e.updated_at or self.now}) for e in records]
         self._harness.app.ingestor.add_records(self._tenant, dated, replace_newer=True)
 
@@ -218,16 +220,16 @@ class Driver:
         self._lines += len(lines)
         self._harness.app.ingestor.add_log_lines(self._tenant, numbered)
 
-    def _raise_faults(self) -> None:
-        if faults := self._harness.stand_ins.faults:
-            raise faults.pop(0)
+    def _raise_errors(self) -> None:
+        if errors := self._harness.stubs.errors:
+            raise errors.pop(0)
         failures = Failures(self._harness.app.database, self._tenant)
         for letter in failures.letters(0, 1):
             failures.settle_letter(letter, "a test", "dismissed a dead letter")
             raise AssertionError(f"The {letter.data.stage} stage failed: {letter.data.reason}.")
 
 
-def _sound(items: Iterable[_Item | Skipped]) -> Iterator[_Item]:
+def _without_skipped(items: Iterable[_Item | Skipped]) -> Iterator[_Item]:
     for item in items:
         if not isinstance(item, Skipped):
             yield item
@@ -240,12 +242,12 @@ def _as_json(value: object) -> object:
 
 
 def _check_names(model: type[Model], fields: Iterable[str]) -> None:
-    """The contracts ignore a field that they do not know, so a typo would pass for a test."""
+    """The event models ignore unknown fields, so a typo in a test would go unnoticed."""
     for name in fields:
-        _check_among(name, model.model_fields, "field")
+        _check_choice(name, model.model_fields, "field")
 
 
-def _check_among(name: str | None, known: Iterable[str | None], what: str) -> None:
+def _check_choice(name: str | None, known: Iterable[str | None], what: str) -> None:
     if name not in known:
         choices = ", ".join(filter(None, known)) or "none in deskhand.toml"
         raise InputError(f"There is no {what} {name!r}. There are: {choices}.")

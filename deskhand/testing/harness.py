@@ -1,7 +1,7 @@
 """Runs a workspace's production stages in one thread, with a clock that the caller moves."""
 
 from contextlib import AbstractContextManager, ExitStack
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +9,12 @@ from pydantic_core import to_jsonable_python
 
 from deskhand.app.bootstrap import App, open_app
 from deskhand.app.settings import Environment
-from deskhand.domain.audience import PUBLIC
-from deskhand.domain.base import DEFAULT_TENANT
-from deskhand.domain.documents import Document
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.reviews import Review, ReviewOutcome
 from deskhand.domain.topics import STAGES, TICKETS
 from deskhand.handlers.intake.envelopes import unwrap_object
 from deskhand.handlers.intake.events import ticket_event
 from deskhand.handlers.intake.ticket_fields import read_ticket
-from deskhand.ingestion.service import IndexingResult
 from deskhand.streams.embedded import EmbeddedRunner
 
 
@@ -30,7 +26,6 @@ class Harness:
         self.now = datetime.now(UTC)
         self._stack, self._count = ExitStack(), 0
         self._app: App | None = None
-        self._runner: EmbeddedRunner | None = None
 
     @property
     def app(self) -> App:
@@ -41,21 +36,14 @@ class Harness:
 
     @property
     def runner(self) -> EmbeddedRunner:
-        if self._runner is None:
-            self._runner = EmbeddedRunner(self.app.processor(), STAGES)
-        return self._runner
+        return EmbeddedRunner(self.app.processor(), STAGES)
 
     def restart(self) -> None:
         self._stack.close()
-        self._app = self._runner = None
+        self._app = None
 
     def close(self) -> None:
         self.restart()
-
-    def add_doc(self, id: str, text: str, tenant: str = DEFAULT_TENANT, **metadata: Any) -> None:
-        """For Deskhand's own tests, whose docs are public unless they say otherwise."""
-        document = Document(id=id, text=text, **{"audience": (PUBLIC,), **metadata})
-        self.app.ingestor.add_documents(tenant, "a test", [document], IndexingResult())
 
     def send(self, text: str, **fields: Any) -> AnyEvent:
         event = self._event(text, fields)
@@ -68,10 +56,6 @@ class Harness:
         outcome = self.app.publisher.review(Review.model_validate(given))
         self.runner.drain()
         return outcome
-
-    def wait(self, **duration: float) -> None:
-        self.now += timedelta(**duration)
-        self.runner.drain()
 
     def _open(self, environment: Environment) -> AbstractContextManager[App]:
         return open_app(environment, lambda: self.now)

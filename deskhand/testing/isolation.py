@@ -17,17 +17,17 @@ from deskhand.testing.harness import Harness
 from deskhand.workspace.settings import Workspace
 
 Fetch = Callable[[dict[str, str | None]], Iterable[Mapping[str, Any]]]
-Handle = Callable[[dict[str, Any]], CallState | None]
+WorkflowHandler = Callable[[dict[str, Any]], CallState | None]
 
 
 @dataclass
-class StandIns:
+class Stubs:
     """The functions that a test supplies."""
 
     sources: dict[str, LiveSource] = field(default_factory=dict)
-    workflows: dict[str, Handle] = field(default_factory=dict)
-    faults: list[Exception] = field(default_factory=list)
-    """The stages survive anything, so these are kept to fail the test with."""
+    workflows: dict[str, WorkflowHandler] = field(default_factory=dict)
+    errors: list[Exception] = field(default_factory=list)
+    """The stages catch every exception, so these are kept to fail the test afterwards."""
 
     def invoke(self, invocation: Invocation) -> tuple[CallState, str]:
         name = invocation.workflow
@@ -39,7 +39,7 @@ class StandIns:
             if state not in ("done", "failed", "in_doubt"):
                 raise AssertionError(f'{name} must return nothing, "failed" or "in_doubt".')
         except Exception as error:
-            self.faults.append(error)
+            self.errors.append(error)
             state = "failed"
         return state, "the test said so"
 
@@ -55,11 +55,11 @@ class FunctionSource:
 class IsolatedHarness(Harness):
     def __init__(self, folder: Path, url: str, workspace: Workspace) -> None:
         super().__init__(folder, url)
-        self.workspace, self.stand_ins = workspace, StandIns()
+        self.workspace, self.stubs = workspace, Stubs()
 
     @contextmanager
     def _open(self, environment: Environment) -> Iterator[App]:
         with closing(Database(self.url)) as database, ExitStack() as stack:
             resources = Resources.of(environment, self.workspace, database)
-            stand_ins = Integrations(self.stand_ins.sources, self.stand_ins)
-            yield App(environment, self.workspace, resources, stack, lambda: self.now, stand_ins)
+            stubs = Integrations(self.stubs.sources, self.stubs)
+            yield App(environment, self.workspace, resources, stack, lambda: self.now, stubs)

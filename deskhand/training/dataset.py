@@ -17,7 +17,7 @@ def examples_digest(workspace: Workspace) -> str:
 def combine_examples(
     workspace: Workspace, history: Sequence[Example], reviewed: Iterable[Example]
 ) -> list[Example]:
-    """A review that names an intent which has since been dropped teaches nothing."""
-    written = workspace.playbooks.keys() - {DEFAULT_PLAYBOOK}
-    intents = {OUT_OF_SCOPE, *written, *(each.intent.strip() for each in history)}
+    """Leaves out reviewed examples whose intent no longer exists."""
+    playbook_intents = workspace.playbooks.keys() - {DEFAULT_PLAYBOOK}
+    intents = {OUT_OF_SCOPE, *playbook_intents, *(each.intent.strip() for each in history)}
     return [*history, *workspace.examples, *(each for each in reviewed if each.intent in intents)]

@@ -9,11 +9,12 @@ from typing import Any
 from deskhand.domain.base import digest
 from deskhand.domain.models import Example
 from deskhand.domain.util.strings import gist
-from deskhand.store.database import AccessScope, Database
+from deskhand.store.database import AccessScope
 from deskhand.store.queries import load_queries
+from deskhand.store.repository import Repository
 
 SHARED = "*"
-"""Owns the model of the playbooks' examples alone, for tenants that have trained nothing."""
+"""The pseudo-tenant whose model, from playbook examples alone, serves untrained tenants."""
 
 _SQL = load_queries(__package__, "models")
 
@@ -30,7 +31,7 @@ class Recipe:
     target_precision: float
     teams: list[str]
     reviewed_until: int = 0
-    """It also learned from the reviewed examples up to this one."""
+    """The sequence number of the last reviewed example that it was trained on."""
 
     @property
     def is_tuned(self) -> bool:
@@ -51,10 +52,7 @@ class ModelVersion:
         return dict(json.loads(self.report_json))
 
 
-class ModelStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class ModelStore(Repository):
     def versions(self, tenant: str, *, only_active: bool = False) -> list[ModelVersion]:
         wanted = {"tenant": tenant, "only_active": only_active}
         [rows] = self._database.run_pipelined(
@@ -69,30 +67,28 @@ class ModelStore:
         return next(iter(self.versions(tenant, only_active=True)), None)
 
     def weights(self, tenant: str, version: int) -> bytes:
-        with self._database.as_tenant(tenant) as connection:
-            [(weights,)] = connection.execute(_SQL["weights"], [tenant, version], binary=True)
+        [(weights,)] = self._query(tenant, _SQL["weights"], [tenant, version], binary=True)
         return bytes(weights)
 
     def add(self, tenant: str, recipe: Recipe, report_json: str, weights: bytes) -> int:
         """Stores a new version and makes it the active one."""
         row = {**vars(recipe), "tenant": tenant, "report": report_json, "model": weights}
         with self._database.as_tenant(tenant) as connection:
-            connection.execute(_SQL["take_turn"], [tenant])
+            connection.execute(_SQL["lock"], [tenant])
             connection.execute(_SQL["deactivate"], [tenant])
             [(version,)] = connection.execute(_SQL["add"], row)
         return int(version)
 
     def activate(self, tenant: str, version: int) -> None:
         with self._database.as_tenant(tenant) as connection:
-            connection.execute(_SQL["take_turn"], [tenant])
+            connection.execute(_SQL["lock"], [tenant])
             connection.execute(_SQL["deactivate"], [tenant])
             connection.execute(_SQL["activate"], [tenant, version])
 
     def without_erased(self, tenant: str, examples: Sequence[Example]) -> list[Example]:
-        """A training file still holds the rows that an erasure took out of the database."""
+        """Drops the examples of erased customers, which a training file may still hold."""
         wanted = {"tenant": tenant, "gists": [gist(each.text) for each in examples]}
-        with self._database.as_tenant(tenant) as connection:
-            erased = {words for (words,) in connection.execute(_SQL["erased_examples"], wanted)}
+        erased = {words for (words,) in self._query(tenant, _SQL["erased_examples"], wanted)}
         return [each for each in examples if gist(each.text) not in erased]
 
     def add_examples(self, tenant: str, examples: Sequence[Example]) -> str:
@@ -100,16 +96,11 @@ class ModelStore:
             [getattr(each, name) for each in examples] for name in ("text", "intent", "team")
         ]
         dataset = digest(columns)
-        with self._database.as_tenant(tenant) as connection:
-            connection.execute(_SQL["add_examples"], [tenant, dataset, *columns])
+        self._query(tenant, _SQL["add_examples"], [tenant, dataset, *columns])
         return dataset
 
     def intents(self, tenant: str, dataset: str | None) -> set[str]:
-        with self._database.as_tenant(tenant) as connection:
-            return {name for (name,) in connection.execute(_SQL["intents"], [tenant, dataset])}
+        return {name for (name,) in self._query(tenant, _SQL["intents"], [tenant, dataset])}
 
     def examples(self, tenant: str, dataset: str | None) -> list[Example]:
-        with self._database.as_tenant(tenant) as connection:
-            return [
-                Example(*row) for row in connection.execute(_SQL["examples"], [tenant, dataset])
-            ]
+        return [Example(*row) for row in self._query(tenant, _SQL["examples"], [tenant, dataset])]

@@ -40,7 +40,7 @@ class IntentRegistry:
         self._reviewed = reviewed
         self._playbook_digest = examples_digest(workspace)
         self._loaded: dict[str, tuple[int, ActiveModel]] = {}
-        self._refused: set[tuple[str, int]] = set()
+        self._rejected: set[tuple[str, int]] = set()
         self._lock = threading.Lock()
         # It may have to train while other threads read tickets.
         use_one_blas_thread()
@@ -57,17 +57,21 @@ class IntentRegistry:
             return loaded[1]
 
     def version(self, tenant: str) -> int | None:
-        """That of `active`, without loading or training it. Unset if it has yet to be trained."""
+        """The active model's version, without loading or training it. None if it is not trained."""
         chosen = self._store.active(tenant)
         if chosen is None and tenant != SHARED:
             return self.version(SHARED) if self._workspace.examples else None
-        number = self._fitting(tenant, chosen)
-        return number and _named(tenant, number)
+        number = self._compatible_version(tenant, chosen)
+        return number and _event_version(tenant, number)
 
     def intents(self, tenant: str) -> set[str]:
-        """Those of the playbooks and of the active model's history, without loading it."""
-        written = self._workspace.playbooks.keys() - {DEFAULT_PLAYBOOK}
-        return {OUT_OF_SCOPE, *written, *self._store.intents(tenant, self._recipe(tenant).dataset)}
+        """The intents of the playbooks and of the active model's data, without loading it."""
+        playbook_intents = self._workspace.playbooks.keys() - {DEFAULT_PLAYBOOK}
+        return {
+            OUT_OF_SCOPE,
+            *playbook_intents,
+            *self._store.intents(tenant, self._recipe(tenant).dataset),
+        }
 
     def teams(self, tenant: str) -> frozenset[str]:
         return frozenset(self._recipe(tenant).teams)
@@ -112,9 +116,9 @@ class IntentRegistry:
     def training_examples(self, tenant: str, reviewed_until: int) -> list[Example]:
         """The history, the playbooks' examples, and the reviewed tickets that are not held out."""
         reviewed = self._reviewed.until(tenant, reviewed_until)
-        taught = (Example(each.text, each.intent) for each in reviewed if not each.held_out)
+        for_training = (Example(each.text, each.intent) for each in reviewed if not each.held_out)
         history = self._store.examples(tenant, self._recipe(tenant).dataset)
-        return combine_examples(self._workspace, history, taught)
+        return combine_examples(self._workspace, history, for_training)
 
     def candidate(
         self,
@@ -122,14 +126,12 @@ class IntentRegistry:
         reviewed_until: int,
         progress: Callable[[str, int], Advance] | None = None,
     ) -> CandidateModel:
-        """The active model's like, with today's playbook examples and these reviews."""
+        """Trains with the active model's recipe, today's playbook examples and these reviews."""
         from deskhand.inference.intent.training import train
 
-        recipe, encoder = self._recipe(tenant), self._encoder_to_learn_with(tenant)
-        examples, precision = (
-            self.training_examples(tenant, reviewed_until),
-            recipe.target_precision,
-        )
+        recipe, encoder = self._recipe(tenant), self._training_encoder(tenant)
+        examples = self.training_examples(tenant, reviewed_until)
+        precision = recipe.target_precision
         model, report = train(examples, encoder, target_precision=precision, progress=progress)
         recipe = replace(
             recipe,
@@ -145,35 +147,35 @@ class IntentRegistry:
         return self._store.add(tenant, candidate.recipe, report, weights)
 
     def activate(self, tenant: str, number: int) -> None:
-        """Loads it first, so that one that cannot serve does not replace one that does."""
-        self._stored(tenant, number)
+        """Loads the model first, so that a broken one does not replace a working one."""
+        self._load_weights(tenant, number)
         self._store.activate(tenant, number)
 
     def _load(self, tenant: str, chosen: ModelVersion | None) -> tuple[int, ActiveModel]:
-        """The model to serve, after the number that the store will call active next time."""
+        """Returns the store's active version number, as the cache key, and the model to serve."""
         try:
-            fitting = self._fitting(tenant, chosen)
-            number = fitting or self._refit(tenant, chosen)
+            compatible = self._compatible_version(tenant, chosen)
+            number = compatible or self._refit(tenant, chosen)
         except NotFiniteError as error:
             if chosen is None or not self._is_usable(tenant, chosen):
                 raise
             log.error("%s", error)
-            fitting = number = chosen.number
+            compatible = number = chosen.number
         try:
-            model = self._stored(tenant, number)
+            model = self._load_weights(tenant, number)
         except NotFiniteError:
-            return self._load(tenant, self._refuse(tenant, number, chosen))
-        key = chosen.number if chosen and fitting else number
-        return key, ActiveModel(_named(tenant, number), model)
+            return self._load(tenant, self._reject(tenant, number, chosen))
+        key = chosen.number if chosen and compatible else number
+        return key, ActiveModel(_event_version(tenant, number), model)
 
     def _is_usable(self, tenant: str, version: ModelVersion) -> bool:
-        is_refused = (tenant, version.number) in self._refused
-        return version.recipe.base_encoder == self._encoder.name and not is_refused
+        is_rejected = (tenant, version.number) in self._rejected
+        return version.recipe.base_encoder == self._encoder.name and not is_rejected
 
-    def _refuse(self, tenant: str, number: int, chosen: ModelVersion | None) -> ModelVersion | None:
+    def _reject(self, tenant: str, number: int, chosen: ModelVersion | None) -> ModelVersion | None:
         """Rolls back from a stored model that holds NaN. Returns the one that is now chosen."""
         log.error("Intent model %d of %s holds NaN or infinity, so it is not used.", number, tenant)
-        self._refused.add((tenant, number))
+        self._rejected.add((tenant, number))
         earlier = [each for each in self._store.versions(tenant) if each.number < number]
         if not (earlier and chosen and chosen.number == number):
             return chosen
@@ -187,14 +189,14 @@ class IntentRegistry:
         encoder = self._encoder.name
         return Recipe(None, self._playbook_digest, encoder, encoder, DEFAULT_PRECISION, [])
 
-    def _fitting(self, tenant: str, chosen: ModelVersion | None) -> int | None:
-        """The chosen model, or its like for today's playbook examples and encoder."""
-        if chosen and self._serves(tenant, chosen):
+    def _compatible_version(self, tenant: str, chosen: ModelVersion | None) -> int | None:
+        """The chosen model or, if that is outdated, a stored one retrained from the same data."""
+        if chosen and self._is_compatible(tenant, chosen):
             return chosen.number
-        wanted = _learned_from(chosen.recipe if chosen else self._recipe(tenant))
-        # During a deploy, workers with old and new playbooks must not retrain in turns for ever.
+        wanted = _training_inputs(chosen.recipe if chosen else self._recipe(tenant))
+        # Reuse it, or during a deploy workers with old and new playbooks would retrain for ever.
         for version in reversed(self._store.versions(tenant)):
-            if self._serves(tenant, version) and _learned_from(version.recipe) == wanted:
+            if self._is_compatible(tenant, version) and _training_inputs(version.recipe) == wanted:
                 return version.number
         return None
 
@@ -205,25 +207,25 @@ class IntentRegistry:
         reviewed_until = chosen.recipe.reviewed_until if chosen else 0
         return self.adopt(tenant, self.candidate(tenant, reviewed_until))
 
-    def _serves(self, tenant: str, version: ModelVersion) -> bool:
+    def _is_compatible(self, tenant: str, version: ModelVersion) -> bool:
         is_current = version.recipe.playbook_digest == self._playbook_digest
         return is_current and self._is_usable(tenant, version)
 
-    def _stored(self, tenant: str, number: int) -> TrainedIntentModel:
+    def _load_weights(self, tenant: str, number: int) -> TrainedIntentModel:
         return TrainedIntentModel.from_bytes(self._store.weights(tenant, number), self._encoder)
 
-    def _encoder_to_learn_with(self, tenant: str) -> Encoder:
+    def _training_encoder(self, tenant: str) -> Encoder:
         """A tuned encoder is kept as it is, since tuning again would need torch."""
         chosen = self._store.active(tenant)
-        if chosen and chosen.recipe.is_tuned and self._serves(tenant, chosen):
-            return self._stored(tenant, chosen.number).encoder
+        if chosen and chosen.recipe.is_tuned and self._is_compatible(tenant, chosen):
+            return self._load_weights(tenant, chosen.number).encoder
         return self._encoder
 
 
-def _named(tenant: str, number: int) -> int:
-    """An event's version has to tell the shared model from the tenant's own of that number."""
+def _event_version(tenant: str, number: int) -> int:
+    """The shared model's versions are negative in events, to tell them from a tenant's own."""
     return -number if tenant == SHARED else number
 
 
-def _learned_from(recipe: Recipe) -> tuple[object, ...]:
+def _training_inputs(recipe: Recipe) -> tuple[object, ...]:
     return recipe.dataset, recipe.target_precision, recipe.reviewed_until

@@ -7,8 +7,8 @@ from datetime import datetime
 
 from deskhand.domain.errors import DeskhandError
 from deskhand.domain.ports import ReviewedExample
-from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
+from deskhand.store.repository import Repository
 
 _SQL = load_queries(__package__, "reviewed_examples")
 
@@ -23,44 +23,34 @@ class RetrainingProgress:
     outcome: str | None = None
 
 
-class PostgresReviewedExamples:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class PostgresReviewedExamples(Repository):
     def add(self, tenant: str, example: ReviewedExample) -> None:
-        with self._database.as_tenant(tenant) as connection:
-            connection.execute(_SQL["add"], {**vars(example), "tenant": tenant})
+        self._query(tenant, _SQL["add"], {**vars(example), "tenant": tenant})
 
     def newest(self, tenant: str) -> int:
-        with self._database.as_tenant(tenant) as connection:
-            [(seq,)] = connection.execute(_SQL["newest"], [tenant])
+        [(seq,)] = self._query(tenant, _SQL["newest"], [tenant])
         return int(seq)
 
     def until(self, tenant: str, seq: int) -> list[ReviewedExample]:
-        with self._database.as_tenant(tenant) as connection:
-            rows = connection.execute(_SQL["until"], [tenant, seq]).fetchall()
+        rows = self._query(tenant, _SQL["until"], [tenant, seq])
         return [ReviewedExample(*row) for row in rows]
 
     def progress(self, tenant: str) -> RetrainingProgress:
-        with self._database.as_tenant(tenant) as connection:
-            row = connection.execute(_SQL["progress"]).fetchone()
-        return RetrainingProgress(*row[1:]) if row else RetrainingProgress()
+        rows = self._query(tenant, _SQL["progress"])
+        return RetrainingProgress(*rows[0][1:]) if rows else RetrainingProgress()
 
     def progress_by_tenant(self) -> dict[str, RetrainingProgress]:
-        with self._database.as_service() as connection:
-            return {
-                row[0]: RetrainingProgress(*row[1:]) for row in connection.execute(_SQL["progress"])
-            }
+        rows = self._query_as_service(_SQL["progress"])
+        return {tenant: RetrainingProgress(*counts) for tenant, *counts in rows}
 
     def record_attempt(self, tenant: str, examples: int, outcome: str | None = None) -> None:
-        with self._database.as_tenant(tenant) as connection:
-            connection.execute(_SQL["note_attempt"], [tenant, examples, outcome])
+        self._query(tenant, _SQL["record_attempt"], [tenant, examples, outcome])
 
     @contextmanager
     def retraining_lock(self) -> Iterator[None]:
-        """The lock goes with the process. Its transaction writes nothing, so it holds up nobody."""
+        """The lock is freed if the process dies. It writes nothing, so it blocks no reader."""
         with self._database.as_service() as connection:
-            [(is_ours, _)] = connection.execute(_SQL["take_turn"])
+            [(is_ours, _)] = connection.execute(_SQL["try_lock"])
             if not is_ours:
                 raise DeskhandError("A model is being retrained already. Try again afterwards.")
             yield

@@ -112,7 +112,7 @@ def test_a_probe_that_hangs_up_is_no_error():
     assert asked == [1]
 
 
-def test_a_valid_change_is_taken_up_and_a_broken_one_is_not(shop):
+def test_a_valid_workspace_change_is_loaded_and_a_broken_one_is_not(shop):
     shop.variables["DESKHAND_MONITOR"] = str(port := free_port())
     worker, log = shop.start("run"), shop.folder / "process-0.log"
     settings = (shop.folder / "deskhand.toml").read_text()

@@ -99,9 +99,9 @@ def test_nothing_of_them_is_left_in_any_table_and_nothing_brings_it_back(shop):
     assert shop.app.resources.indexes.current("default").mentioning("quokka", ["customer:C-101"])
 
     assert "--yes" in shop.command("forget", ADDRESS, expect=1, input="").stderr
-    said = shop.command("forget", ADDRESS, "--yes").stdout
+    output = shop.command("forget", ADDRESS, "--yes").stdout
 
-    assert "Erased 2 conversations" in said
+    assert "Erased 2 conversations" in output
     assert tables_with(shop.url, *TRACES, "M-1,", "M-2,") == {"outbox"}
     assert everything(shop.url)["outbox"] == ["(other,M-1,kept)"]
     assert threads(shop) == {"D-1"}
@@ -185,10 +185,10 @@ def test_a_new_message_that_races_the_erasure_starts_afresh(desk, monkeypatch):
 
 
 def test_a_message_that_comes_while_it_asks_is_erased_too(desk):
-    footprint = desk.app.stores.erasures.find("default", "C-101")
+    subject_data = desk.app.stores.erasures.find("default", "C-101")
     desk.send("About my quokka", customer=MARTA)
 
-    forgetter(desk.app).forget("default", footprint, "a test")
+    forgetter(desk.app).forget("default", subject_data, "a test")
 
     assert tables_with(desk.url, *TRACES) == set()
 
@@ -364,9 +364,9 @@ def test_an_import_does_not_count_what_stays_erased(desk, capsys):
         add_records(desk.app, [orders], ReadOptions())
         add_logs(desk.app, [lines], ReadOptions())
 
-        said = capsys.readouterr()
-        assert said.out == "orders.csv: 1 record of kind orders.\nlog.csv: 1 log line.\n"
-        assert said.err.count("of customers who have been erased") == 2
+        output = capsys.readouterr()
+        assert output.out == "orders.csv: 1 record of kind orders.\nlog.csv: 1 log line.\n"
+        assert output.err.count("of customers who have been erased") == 2
 
 
 def add_customer(desk, id, **values):
@@ -427,11 +427,11 @@ def test_conversations_with_their_name_or_phone_are_listed_and_can_be_erased(des
         desk.send(text, id=id)
     desk.send("Hello", id="text message", customer={"id": "+491715550142"})
 
-    said = desk.command("forget", "C-101", "--yes").stderr
+    output = desk.command("forget", "C-101", "--yes").stderr
 
     listed = {id: signs for id, (_, signs) in texts.items() if signs} | {"text message": phone}
     lines = {f"  {id}: has their {', '.join(signs)}" for id, signs in listed.items()}
-    assert {line for line in said.splitlines() if line.startswith("  ")} == lines
+    assert {line for line in output.splitlines() if line.startswith("  ")} == lines
     assert threads(desk) == {*texts, "text message"}
 
     with pytest.raises(InputError, match="no conversation bath"):

@@ -84,8 +84,8 @@ def test_readers_of_the_log_neither_repeat_nor_skip_on_a_younger_server(desk, ow
     seen = []
 
     def follow(desk):
-        follower = Projection(desk.app.database, "sender", [TICKETS])
-        follower.catch_up(lambda _, events: seen.extend(each.subject for each in events))
+        projection = Projection(desk.app.database, "sender", [TICKETS])
+        projection.catch_up(lambda _, events: seen.extend(each.subject for each in events))
 
     def page(desk, after):
         return ActionFeed(desk.app.database).page(

@@ -100,7 +100,7 @@ def test_docs_and_logs_are_filtered_by_postgres_too(shop):
         )
 
 
-def test_a_sign_of_life_is_none_of_the_pools_sessions_and_is_renewed(new_database):
+def test_the_liveness_session_is_outside_the_pool_and_reconnects(new_database):
     url = new_database()
     with closing(Database(url)) as database, psycopg.connect(url) as admin:
         sign = database.liveness_session_id()
@@ -126,7 +126,7 @@ def test_a_readers_id_stays_text_and_bounds_what_they_see(database, customer_id)
     ]
 
 
-def test_what_is_asked_at_once_is_one_transaction(database):
+def test_pipelined_statements_are_one_transaction(database):
     add, names = "insert into followers (name) values (%s)", ("select name from followers", ())
     with pytest.raises(psycopg.errors.DivisionByZero):
         database.run_pipelined(SERVICE, (add, ["lost"]), ("select 1 / %s", [0]), names)

@@ -34,8 +34,8 @@ def append(url, id):
 
 def news(database):
     ids = []
-    follower = Projection(database, "test", [TICKETS])
-    follower.catch_up(lambda _, events: ids.extend(each.data.id for each in events))
+    projection = Projection(database, "test", [TICKETS])
+    projection.catch_up(lambda _, events: ids.extend(each.data.id for each in events))
     return ids
 
 
@@ -86,7 +86,7 @@ def test_an_old_transaction_that_writes_its_event_late_is_not_passed(database, u
     assert news(database) == ["B"]
 
 
-def test_a_follower_sees_each_event_once_among_many_writers(database, url):
+def test_a_projection_sees_each_event_once_among_many_writers(database, url):
     def write(writer):
         with psycopg.connect(url) as connection:
             for number in range(100):

@@ -82,7 +82,7 @@ def test_a_worker_that_is_overtaken_stores_nothing(desk, processor, already_stor
     assert len(desk.events("intents")) == 1
 
 
-def test_a_failure_that_is_overtaken_is_not_logged_as_set_aside(desk, processor, caplog):
+def test_a_failure_that_is_overtaken_is_not_logged_as_a_dead_letter(desk, processor, caplog):
     events = desk.app.stores.event_store.append(tickets(desk, "one"))
 
     def overtaken(jobs, now):
@@ -95,7 +95,7 @@ def test_a_failure_that_is_overtaken_is_not_logged_as_set_aside(desk, processor,
     assert (desk.events("dead-letters"), caplog.messages) == ([], [])
 
 
-def test_a_ticket_that_crashes_a_stage_is_set_aside_alone_and_gets_an_owner(desk, caplog):
+def test_a_ticket_that_crashes_a_stage_is_dead_lettered_alone_and_gets_an_owner(desk, caplog):
     stages = desk.runner.processor.pipeline.stages
     assemble = stages["assemble"]
 
@@ -118,8 +118,8 @@ def test_a_ticket_that_crashes_a_stage_is_set_aside_alone_and_gets_an_owner(desk
     assert reasons == {"T-0": "no_answer", "T-1": "error", "T-2": "no_answer"}
 
 
-def test_a_ticket_that_ends_the_process_is_set_aside_alone_after_four_tries(desk):
-    processor, deaths = desk.runner.processor, 0
+def test_a_ticket_that_ends_the_process_is_dead_lettered_alone_after_four_tries(desk):
+    processor, crashes = desk.runner.processor, 0
     assemble = processor.pipeline.stages["assemble"]
 
     def deadly(jobs, now):
@@ -136,11 +136,11 @@ def test_a_ticket_that_ends_the_process_is_set_aside_alone_after_four_tries(desk
                     replace(processor, crash_counter=CrashCounter(own)), desk.runner.stages
                 ).drain()
             except SystemExit:
-                deaths += 1
+                crashes += 1
         eventually(lambda: not query(desk.url, _AT_WORK))
 
     [letter] = desk.events("dead-letters")
-    assert (deaths, letter["subject"]) == (4, "T-1")
+    assert (crashes, letter["subject"]) == (4, "T-1")
     assert "the process died" in letter["data"]["reason"]
     reasons = {
         e["subject"]: e["data"]["action"]["reason"] for e in desk.events("actions.delivered")
@@ -148,8 +148,8 @@ def test_a_ticket_that_ends_the_process_is_set_aside_alone_after_four_tries(desk
     assert reasons == {"T-0": "no_answer", "T-1": "error", "T-2": "no_answer"}
 
 
-def test_a_doc_that_ends_the_process_is_set_aside_alone_after_four_tries(desk, monkeypatch):
-    add_documents, deaths, letters = Ingestor.add_documents, 0, []
+def test_a_doc_that_ends_the_process_is_dead_lettered_alone_after_four_tries(desk, monkeypatch):
+    add_documents, crashes, letters = Ingestor.add_documents, 0, []
 
     def deadly(ingestor, tenant, origin, documents, *more):
         if any(each.id == "poison" for each in documents):
@@ -160,16 +160,16 @@ def test_a_doc_that_ends_the_process_is_set_aside_alone_after_four_tries(desk, m
     ids = ["one", "poison", "three"]
     values = [json.dumps({"id": id, "text": "Parcels leave daily."}).encode() for id in ids]
     messages = [KafkaMessage(DOCS, 0, offset, 0, value) for offset, value in enumerate(values)]
-    while not letters and deaths < 6:
+    while not letters and crashes < 6:
         with closing(Database(desk.url)) as own:
             processor = replace(desk.app.processor(), crash_counter=CrashCounter(own))
             try:
                 letters = StageConsumer(processor, desk.app.ingestor).consume("ingest", messages)
             except SystemExit:
-                deaths += 1
+                crashes += 1
         eventually(lambda: not query(desk.url, _AT_WORK))
 
-    assert deaths == 4
+    assert crashes == 4
     assert [each.data.reason for each in letters] == [CRASH_REASON]
     assert desk.app.stores.document_store.stored("default", ids).keys() == {"one", "three"}
 

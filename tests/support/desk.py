@@ -5,9 +5,14 @@ import os
 import subprocess
 import sys
 import time
+from datetime import timedelta
 from pathlib import Path
 
 from deskhand.cli.commands.triage import as_line, try_tickets
+from deskhand.domain.audience import PUBLIC
+from deskhand.domain.base import DEFAULT_TENANT
+from deskhand.domain.documents import Document
+from deskhand.ingestion.service import IndexingResult
 from deskhand.testing.harness import Harness
 
 DESKHAND = str(Path(sys.executable).with_name("deskhand"))
@@ -67,6 +72,15 @@ class Desk(Harness):
 
     def configure(self, more):
         self.write("deskhand.toml", (self.folder / "deskhand.toml").read_text() + "\n" + more)
+
+    def add_doc(self, id, text, tenant=DEFAULT_TENANT, **metadata):
+        """The doc is public unless it says otherwise."""
+        document = Document(id=id, text=text, **{"audience": (PUBLIC,), **metadata})
+        self.app.ingestor.add_documents(tenant, "a test", [document], IndexingResult())
+
+    def wait(self, **duration):
+        self.now += timedelta(**duration)
+        self.runner.drain()
 
     def triage(self, text, **fields):
         return self.triage_all([{"text": text, **fields}])[0]

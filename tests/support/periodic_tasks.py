@@ -1,4 +1,4 @@
-"""Runs the connections' chores in the test's own thread."""
+"""Runs the connections' periodic tasks in the test's own thread."""
 
 from deskhand.connectors.sync.mirroring import mirror_next
 from deskhand.connectors.sync.receiving import catch_up
@@ -6,10 +6,10 @@ from deskhand.connectors.sync.sending import fill_outbox, send_next
 
 
 def turn(app):
-    """All that is due. Says whether anything was."""
+    """Runs each task once, and returns whether any had work."""
     done = False
-    for line in app.connections.by_name.values():
-        catch_up(line)
-        fill_outbox(line)
-        done |= mirror_next(line) or send_next(line, app.workspace.settings.address)
+    for connection in app.connections.by_name.values():
+        catch_up(connection)
+        fill_outbox(connection)
+        done |= mirror_next(connection) or send_next(connection, app.workspace.settings.address)
     return done

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import count, takewhile
 from typing import Any, TypeVar
 
 from pydantic import Field
@@ -32,10 +33,11 @@ from deskhand.text.markup.content import DocContent
 Json = dict[str, Any]
 
 LINK = r"https?://[A-Za-z0-9_./?=&%#:+,;@~-]*[A-Za-z0-9_/=-]"
-_FRESH_SECONDS = 300
-_CLOCKS_DIFFER_SECONDS = 60
-_LONGEST_NAME = 300
-_LONGEST_TITLE = 1_000
+MARK_KEY = "deskhand"
+_MAX_WEBHOOK_AGE_SECONDS = 300
+_CLOCK_SKEW_SECONDS = 60
+_MAX_NAME_LENGTH = 300
+_MAX_TITLE_LENGTH = 1_000
 
 _Value = TypeVar("_Value")
 
@@ -43,7 +45,7 @@ _Value = TypeVar("_Value")
 class HelpdeskOptions(Strict):
     url: str = Field(pattern=r"^https?://[^\s@?#]+$")
     secret_env: str | None = None
-    """Without it webhooks are refused, and catching up finds everything."""
+    """Without it webhooks are refused, and polling finds every change."""
     trust_sign_in: bool = False
     intent_field: str | int | None = None
 
@@ -74,7 +76,7 @@ def check_signature(hook: Hook, header: str, expected: str) -> None:
 
 def check_fresh(stamp: str, as_seconds: Callable[[str], float]) -> None:
     try:
-        is_fresh = abs(time.time() - as_seconds(stamp)) <= _FRESH_SECONDS
+        is_fresh = abs(time.time() - as_seconds(stamp)) <= _MAX_WEBHOOK_AGE_SECONDS
     except (ValueError, OverflowError):
         is_fresh = False
     if not is_fresh:
@@ -96,7 +98,7 @@ def touched(hook: Hook, thread_of: Callable[[Json], object]) -> Sequence[Arrival
     return [Touched(str(id))]
 
 
-def seconds_of(stamp: str) -> float:
+def parse_timestamp(stamp: str) -> float:
     return datetime.fromisoformat(stamp).timestamp()
 
 
@@ -108,7 +110,7 @@ def changes(
     Each change is met by two polls in a row. So a second change in the same second is not missed,
     nor one that is committed late, and a quiet helpdesk costs one request.
     """
-    first = start.timestamp() - _CLOCKS_DIFFER_SECONDS
+    first = start.timestamp() - _CLOCK_SKEW_SECONDS
     floor, reached = json.loads(cursor) if cursor else (first, first)
     newest = reached
     for page in newest_first:
@@ -118,6 +120,11 @@ def changes(
         if len(changed) < len(page):
             break
     yield Page([], json.dumps([reached, newest]))
+
+
+def numbered_pages(get: Callable[[int], _Value], first: int) -> Iterator[tuple[int, _Value]]:
+    """Each page with its number, until one is empty."""
+    return takewhile(lambda page: page[1], ((number, get(number)) for number in count(first)))
 
 
 def group_named(name: str, groups: Mapping[str, _Value]) -> _Value:
@@ -134,20 +141,20 @@ def check_groups(settings: Connection, groups: Mapping[str, object]) -> Iterator
 
 
 def sender(
-    name: object, email: object = None, id: object = None, vouched: bool = False
+    name: object, email: object = None, id: object = None, verified: bool = False
 ) -> Customer:
-    """An id or address that does not fit is left out, since a part of it is someone else's."""
+    """An id or address that is too long is left out: cut short, it could be someone else's."""
     given = {"id": str(id or "").strip(), "email": str(email or "").strip()}
-    keys = {key: value for key, value in given.items() if 0 < len(value) <= _LONGEST_NAME}
-    named = {"name": str(name or "")[:_LONGEST_NAME], "verified": vouched and bool(keys)}
+    keys = {key: value for key, value in given.items() if 0 < len(value) <= _MAX_NAME_LENGTH}
+    named = {"name": str(name or "")[:_MAX_NAME_LENGTH], "verified": verified and bool(keys)}
     return Customer.model_validate(keys | named)
 
 
 def attachment(name: object, media_type: object, size: object) -> Attachment:
-    """The file itself stays where it is."""
+    """Only the metadata: the file is not downloaded."""
     return Attachment(
-        name=str(name or "")[:_LONGEST_NAME],
-        media_type=str(media_type or "")[:_LONGEST_NAME],
+        name=str(name or "")[:_MAX_NAME_LENGTH],
+        media_type=str(media_type or "")[:_MAX_NAME_LENGTH],
         size=int(str(size)) if str(size).isdecimal() else 0,
     )
 
@@ -155,12 +162,12 @@ def attachment(name: object, media_type: object, size: object) -> Attachment:
 def article(
     id: object, title: str, body: str | None, convert: Callable[[str], DocContent], **info: Any
 ) -> Document:
-    """One that cannot be converted comes out empty, and so does not stop the others."""
+    """An article that cannot be converted comes out empty, so that it does not stop the others."""
     try:
         text = convert(body or "").text
     except (ValueError, InputError):
         text = ""
-    return Document(id=f"article-{id}", title=title[:_LONGEST_TITLE], text=text, **info)
+    return Document(id=f"article-{id}", title=title[:_MAX_TITLE_LENGTH], text=text, **info)
 
 
 def field_value(value: object) -> str | None:

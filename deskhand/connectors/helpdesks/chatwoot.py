@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from itertools import count
 from typing import Any
 from urllib.parse import quote
@@ -25,16 +26,15 @@ from deskhand.connectors.contract import (
     Thread,
 )
 from deskhand.connectors.helpdesks import base
-from deskhand.connectors.helpdesks.base import LINK, Json
+from deskhand.connectors.helpdesks.base import LINK, MARK_KEY, Json
 from deskhand.domain.actions import Priority
 from deskhand.domain.audience import PUBLIC
 from deskhand.domain.util.secrets import from_environment
 from deskhand.text.email.html import html_text
 from deskhand.text.markup.content import markdown_page
 
-_MARK = "deskhand"
 _INCOMING, _OUTGOING = 0, 1
-_MESSAGES_A_PAGE = 100
+_MESSAGES_PER_PAGE = 100
 _PRIORITIES: dict[Priority, str] = {
     "low": "low",
     "normal": "medium",
@@ -63,12 +63,12 @@ class Chatwoot(Connector):
         self._options = options = _Options.model_validate(settings.options)
         self._signatures = base.Signatures(options)
         self._account = f"{options.root}/api/v1/accounts/{options.account}"
-        self._web = ApiClient(
+        self._http = ApiClient(
             settings.timeout, {"api_access_token": from_environment(options.token_env)}
         )
 
     def close(self) -> None:
-        self._web.close()
+        self._http.close()
 
     def receive(self, hook: Hook) -> Sequence[Arrival]:
         stamp = hook.headers.get("x-chatwoot-timestamp", "")
@@ -121,7 +121,7 @@ class Chatwoot(Connector):
 
     def check(self) -> Iterator[str]:
         """A bot's token, which cannot read messages, is refused at the first request."""
-        profile = self._web.read(f"{self._options.root}/api/v1/profile")
+        profile = self._http.read(f"{self._options.root}/api/v1/profile")
         if self._options.account not in (each["id"] for each in profile["accounts"]):
             raise RefusedError(f"the token's user is not in account {self._options.account}")
         yield f"signed in as {profile['name']}"
@@ -133,26 +133,24 @@ class Chatwoot(Connector):
         yield self._signatures.describe()
 
     def _get(self, path: str, **query: Any) -> Any:
-        return self._web.read(f"{self._account}/{path}", params=query)
+        return self._http.read(f"{self._account}/{path}", params=query)
 
     def _post(self, path: str, body: Json) -> None:
-        self._web.write("POST", f"{self._account}/{path}", json=body)
+        self._http.write("POST", f"{self._account}/{path}", json=body)
 
     def _teams(self) -> dict[str, int]:
         return {each["name"]: each["id"] for each in self._get("teams")}
 
     def _conversations(self, first: int, **query: str) -> Iterator[tuple[int, list[Json]]]:
-        for number in count(first):
-            if not (page := self._get("conversations", page=number, **query)["data"]["payload"]):
-                return
-            yield number, page
+        get = partial(self._get, "conversations", **query)
+        return base.numbered_pages(lambda number: get(page=number)["data"]["payload"], first)
 
     def _messages(self, id: int) -> Iterator[Json]:
         after = 0
         while True:
             page = self._get(f"conversations/{id}/messages", after=after)["payload"]
             yield from page
-            if len(page) < _MESSAGES_A_PAGE:
+            if len(page) < _MESSAGES_PER_PAGE:
                 return
             after = max(each["id"] for each in page)
 
@@ -207,7 +205,7 @@ def _message_for(post: Post) -> Json:
         "content": _LINK_OR_MARKUP.sub(lambda found: found[1] or f"\\{found[0]}", text),
         "message_type": "outgoing",
         "private": post.kind != "reply",
-        "content_attributes": {_MARK: post.mark},
+        "content_attributes": {MARK_KEY: post.mark},
     }
 
 
@@ -226,7 +224,7 @@ def _message(message: Json, trusted: int | None) -> Message:
     email, is_incoming = attributes.get("email") or {}, message["message_type"] == _INCOMING
     by_email = bool(email) or message.get("content_type") == "incoming_email"
     # A visitor can give their own messages any attributes.
-    mark = None if is_incoming else attributes.get(_MARK)
+    mark = None if is_incoming else attributes.get(MARK_KEY)
     if not is_incoming:
         text = _ESCAPED.sub(r"\1", text)
     elif not text.strip():
@@ -253,5 +251,5 @@ def _message(message: Json, trusted: int | None) -> Message:
 def _sender(contact: Json, trusted: int | None) -> Customer:
     """Only the identifier is signed. A visitor may give any address along with it."""
     if trusted is not None and contact.get("id") == trusted and contact.get("identifier"):
-        return base.sender(contact.get("name"), id=contact["identifier"], vouched=True)
+        return base.sender(contact.get("name"), id=contact["identifier"], verified=True)
     return base.sender(contact.get("name"), contact.get("email"), contact.get("identifier"))

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
-from functools import cache
-from itertools import count
+from functools import cache, partial
 from typing import Any
 
 from bs4 import BeautifulSoup
@@ -26,15 +25,14 @@ from deskhand.connectors.contract import (
     Thread,
 )
 from deskhand.connectors.helpdesks import base as helpdesks
-from deskhand.connectors.helpdesks.base import Json, seconds_of
+from deskhand.connectors.helpdesks.base import MARK_KEY, Json, parse_timestamp
 from deskhand.domain.actions import Priority
 from deskhand.domain.audience import INTERNAL, PUBLIC
 from deskhand.domain.util.secrets import from_environment
 from deskhand.text.email.html import html_text
 from deskhand.text.markup.html import html_page
 
-_MARK = "deskhand"
-_NOBODY = 1
+_UNASSIGNED_USER_ID = 1
 _PAGE_SIZE = 50
 _DELIVERY_ATTEMPTS = 4
 _PRIORITIES: dict[int, Priority] = {1: "low", 2: "normal", 3: "high"}
@@ -54,14 +52,14 @@ class Zammad(Connector):
         self._options = options = _Options.model_validate(settings.options)
         self._signatures = helpdesks.Signatures(options)
         self._api, token = f"{options.root}/api/v1", from_environment(options.token_env)
-        self._web = ApiClient(settings.timeout, {"authorization": f"Token token={token}"})
+        self._http = ApiClient(settings.timeout, {"authorization": f"Token token={token}"})
         self._state_types: dict[int, str] = {}
 
     def close(self) -> None:
-        self._web.close()
+        self._http.close()
 
     def receive(self, hook: Hook) -> Sequence[Arrival]:
-        """It has no timestamp. Replayed, it only has the ticket read again as it is now."""
+        """Zammad signs no timestamp. A replayed webhook only makes us read the ticket again."""
         expected = self._signatures.of(hook.body, "sha1")
         helpdesks.check_signature(hook, "x-hub-signature", f"sha1={expected.hex()}")
         return helpdesks.touched(hook, lambda event: event["ticket"]["id"])
@@ -69,7 +67,7 @@ class Zammad(Connector):
     def catch_up(self, cursor: str | None, started_at: datetime) -> Iterator[Page[Arrival]]:
         # With no query the database answers, and not the search index, which lags.
         pages = self._pages("tickets/search", sort_by="updated_at", order_by="desc")
-        stamped = ([(e["id"], seconds_of(e["updated_at"])) for e in page] for _, page in pages)
+        stamped = ([(e["id"], parse_timestamp(e["updated_at"])) for e in page] for _, page in pages)
         return helpdesks.changes(stamped, cursor, started_at)
 
     def read_thread(self, id: str) -> Thread:
@@ -81,8 +79,8 @@ class Zammad(Connector):
             messages=[_message(e, self._sender(e, ticket, articles[0], user)) for e in articles],
             subject=ticket["title"],
             group=ticket["group"],
-            assignee=None if ticket["owner_id"] == _NOBODY else ticket["owner"],
-            # One of the team's own is a person's choice, and must not pass for the default.
+            assignee=None if ticket["owner_id"] == _UNASSIGNED_USER_ID else ticket["owner"],
+            # A custom priority was set by a person, so it must not be taken for the default.
             priority=_PRIORITIES.get(ticket["priority_id"], "urgent"),
             tags=self._tags_of(ticket),
             is_solved=self._state_type(ticket) in ("closed", "merged", "removed"),
@@ -93,15 +91,15 @@ class Zammad(Connector):
         id = int(thread.id)
         if isinstance(change, Post):
             article = {"ticket_id": id, **_article_for(change, thread)}
-            self._web.write("POST", f"{self._api}/ticket_articles", json=article)
+            self._http.write("POST", f"{self._api}/ticket_articles", json=article)
             return
         group = change.group and helpdesks.group_named(change.group, _groups_of(self._me()))
         fields = {"group": group, "priority_id": change.priority and _PRIORITY_IDS[change.priority]}
         if changed := {name: value for name, value in fields.items() if value}:
-            self._web.write("PUT", f"{self._api}/tickets/{id}", json=changed)
+            self._http.write("PUT", f"{self._api}/tickets/{id}", json=changed)
         for tag in change.tags:
             item = {"object": "Ticket", "o_id": id, "item": tag}
-            self._web.write("POST", f"{self._api}/tags/add", json=item)
+            self._http.write("POST", f"{self._api}/tags/add", json=item)
 
     def solved(self, cursor: str | None) -> Iterator[Page[Solved]]:
         for number, page in self._pages("tickets", int(cursor or 1)):
@@ -109,8 +107,8 @@ class Zammad(Connector):
             yield Page([self._solved(each) for each in closed], str(number + 1))
 
     def articles(self, cursor: str | None) -> Iterator[Page[Document]]:
-        """The overview is one answer with no bodies, so each of those is a page."""
-        assets = self._web.read(f"{self._api}/knowledge_bases/init", "POST")
+        """The overview lists every answer without its body, so each answer is fetched as a page."""
+        assets = self._http.read(f"{self._api}/knowledge_bases/init", "POST")
         answers = assets.get("KnowledgeBaseAnswer", {}).values()
         for answer in sorted(answers, key=lambda each: int(each["id"])):
             if answer["id"] > int(cursor or 0):
@@ -128,19 +126,15 @@ class Zammad(Connector):
         yield self._signatures.describe()
 
     def _get(self, path: str, **query: Any) -> Any:
-        return self._web.read(f"{self._api}/{path}", params=query)
+        return self._http.read(f"{self._api}/{path}", params=query)
 
     def _me(self) -> Json:
         me: Json = self._get("users/me", expand=True)
         return me
 
     def _pages(self, path: str, first: int = 1, **query: str) -> Iterator[tuple[int, list[Json]]]:
-        for number in count(first):
-            if not (
-                page := self._get(path, page=number, per_page=_PAGE_SIZE, expand=True, **query)
-            ):
-                return
-            yield number, page
+        get = partial(self._get, path, per_page=_PAGE_SIZE, expand=True, **query)
+        return helpdesks.numbered_pages(lambda number: get(page=number), first)
 
     def _articles_of(self, ticket: Json) -> list[Json]:
         articles = self._get(f"ticket_articles/by_ticket/{ticket['id']}", expand=True)
@@ -151,7 +145,7 @@ class Zammad(Connector):
         return list(self._get("tags", object="Ticket", o_id=ticket["id"])["tags"])
 
     def _state_type(self, ticket: Json) -> str | None:
-        """A team may add states, and rename them."""
+        """Uses the state's type, since a team may add states and rename them."""
         if ticket["state_id"] not in self._state_types:
             states = self._get("ticket_states", expand=True)
             self._state_types = {each["id"]: each["state_type"] for each in states}
@@ -171,8 +165,8 @@ class Zammad(Connector):
         is_signed_in = article["type"] == "web" and author == writer == customer and not is_form
         found = user(author)
         name = f"{found.get('firstname') or ''} {found.get('lastname') or ''}".strip()
-        vouched = self._options.trust_sign_in and is_signed_in
-        return helpdesks.sender(name, found.get("email"), vouched=vouched)
+        verified = self._options.trust_sign_in and is_signed_in
+        return helpdesks.sender(name, found.get("email"), verified=verified)
 
     def _solved(self, ticket: Json) -> Solved:
         asked = (_text(e) for e in self._articles_of(ticket) if e["sender"] == "Customer")
@@ -181,17 +175,15 @@ class Zammad(Connector):
         return Solved(str(ticket["id"]), text, ticket["group"], self._tags_of(ticket), intent)
 
     def _documents(self, answer: Json, assets: Json) -> Iterator[Document]:
-        """In the primary language."""
+        """The answer as a doc, in the primary language, if it is published."""
         base = assets["KnowledgeBaseCategory"][str(answer["category_id"])]["knowledge_base_id"]
         if not (audience := _audience(answer, assets["KnowledgeBase"][str(base)])):
             return
         for id in answer["translation_ids"]:
             version = assets["KnowledgeBaseAnswerTranslation"][str(id)]
             if assets["KnowledgeBaseLocale"][str(version["kb_locale_id"])]["primary"]:
-                path, content = (
-                    f"knowledge_bases/{base}/answers/{answer['id']}",
-                    version["content_id"],
-                )
+                path = f"knowledge_bases/{base}/answers/{answer['id']}"
+                content = version["content_id"]
                 found = self._get(path, include_contents=content)["assets"]
                 body = found["KnowledgeBaseAnswerTranslationContent"][str(content)]["body"]
                 info = {"audience": [audience], "updated_at": version["updated_at"]}
@@ -205,12 +197,12 @@ def _groups_of(user: Json) -> dict[str, str]:
 def _audience(answer: Json, base: Json) -> str | None:
     """Each of these dates may be set ahead, as a schedule."""
 
-    def has_come(name: str) -> bool:
+    def has_passed(name: str) -> bool:
         return bool(answer[name]) and datetime.fromisoformat(answer[name]) <= datetime.now(UTC)
 
-    if has_come("archived_at") or not base["active"]:
+    if has_passed("archived_at") or not base["active"]:
         return None
-    return PUBLIC if has_come("published_at") else INTERNAL if has_come("internal_at") else None
+    return PUBLIC if has_passed("published_at") else INTERNAL if has_passed("internal_at") else None
 
 
 def _article_for(post: Post, thread: Thread) -> Json:
@@ -219,7 +211,7 @@ def _article_for(post: Post, thread: Thread) -> Json:
         "body": post.text,
         "content_type": "text/plain",
         "sender": "Agent",
-        "preferences": {_MARK: post.mark},
+        "preferences": {MARK_KEY: post.mark},
     }
     if post.kind != "reply":
         # An e-mail is sent even when it is internal.
@@ -233,7 +225,7 @@ def _article_for(post: Post, thread: Thread) -> Json:
 def _message(article: Json, sender: Customer) -> Message:
     preferences, is_customers = article.get("preferences") or {}, article["sender"] == "Customer"
     # A customer can give their own article any preferences.
-    mark = None if is_customers else preferences.get(_MARK)
+    mark = None if is_customers else preferences.get(MARK_KEY)
     is_mailed = article["type"] == "email" and not is_customers
     return Message(
         id=str(article["id"]),
@@ -266,7 +258,7 @@ def _failure(preferences: Json) -> str | None:
 
 
 def _text(article: Json) -> str:
-    """An agent's comes without its signature and quotes, to be compared with our draft."""
+    """The text. An agent's loses its signature and quotes, to be compared with our draft."""
     body: str = article["body"] or ""
     if "html" not in (article["content_type"] or ""):
         return body

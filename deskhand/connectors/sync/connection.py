@@ -20,9 +20,9 @@ from deskhand.streams.pipeline import reason_for
 from deskhand.streams.publisher import EventPublisher
 from deskhand.workspace.settings import Connection
 
-_LONGEST_ID = 300
-_REQUESTS_PER_TURN = 6
-_LONGEST_WAIT = timedelta(minutes=5)
+_MAX_ID_LENGTH = 300
+_REQUESTS_PER_LEASE = 6
+_MAX_BACKOFF = timedelta(minutes=5)
 
 _Item = TypeVar("_Item")
 
@@ -60,20 +60,20 @@ class ActiveConnection:
         return Outbox(self.database, self.tenant, self.name)
 
     def local(self, remote_id: str) -> str:
-        """Two systems number their tickets alike, and a sender chooses an e-mail's ids."""
+        """Prefixes a remote id, since ids repeat across systems and a mail's can be forged."""
         named = f"{self.name}:{remote_id}"
-        return named if len(named) <= _LONGEST_ID else f"{self.name}:{digest(remote_id)}"
+        return named if len(named) <= _MAX_ID_LENGTH else f"{self.name}:{digest(remote_id)}"
 
     def remote(self, local_id: str) -> str:
         return local_id.removeprefix(f"{self.name}:")
 
     def lease_end(self) -> datetime:
         """When work that this worker takes now may be taken over by another."""
-        return self.clock() + _REQUESTS_PER_TURN * self.settings.timeout
+        return self.clock() + _REQUESTS_PER_LEASE * self.settings.timeout
 
     def next_try(self, failures: int, error: Exception) -> datetime:
         asked = error.retry_after if isinstance(error, LaterError) else None
-        wait = min(timedelta(seconds=2 ** min(failures, 10)), _LONGEST_WAIT)
+        wait = min(timedelta(seconds=2 ** min(failures, 10)), _MAX_BACKOFF)
         return self.clock() + (timedelta(seconds=asked) if asked else wait)
 
     def pages(self, start: Callable[[], Iterator[Page[_Item]]]) -> Iterator[Page[_Item]]:
@@ -82,12 +82,12 @@ class ActiveConnection:
 
     @contextmanager
     def calling(self, unclear: type[LaterError] = LaterError) -> Iterator[None]:
-        """Around the connector's work. Whatever else it raises becomes `unclear`."""
+        """Wraps a connector call: obeys rate limits, and raises other errors as `unclear`."""
         try:
             yield
         except LaterError as error:
             if error.retry_after:
-                self.state.rest(self.clock() + timedelta(seconds=error.retry_after))
+                self.state.pause_until(self.clock() + timedelta(seconds=error.retry_after))
             raise
         except RefusedError:
             raise

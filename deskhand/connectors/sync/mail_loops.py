@@ -16,19 +16,20 @@ from deskhand.domain.tickets import Ticket
 from deskhand.text.email.message_parts import split_message
 
 LONGEST_RUN = 8
-_LONGEST_PAUSE = timedelta(days=3)
-_READ = 4_000
-_TELLING_LENGTH = 60
+_SHORT_PAUSE = timedelta(hours=1)
+_LONG_PAUSE = timedelta(days=3)
+_MAX_COMPARED_LENGTH = 4_000
+_DISTINCTIVE_LENGTH = 60
 _REPLY_PREFIX = re.compile(r"^(?:\s*(?:\[[^\]]{0,60}\]|\w{1,12}(?: \w{1,12})?\s?:))+")
 
 
 @dataclass(frozen=True)
 class _Rule:
     traits: tuple[str, ...]
-    longest: int
-    pause: timedelta = _LONGEST_PAUSE
+    max_replies: int
+    pause: timedelta = _LONG_PAUSE
     """A run ends with a pause this long."""
-    holds: bool = False
+    blocks: bool = False
     """All are withheld until that pause, since a responder may send two mails for each of ours.
 
     Otherwise only one is and the count starts again, since customers share the trait too.
@@ -36,26 +37,28 @@ class _Rule:
 
 
 _RULES = (
-    _Rule(("address", "long text", "sender and text"), LONGEST_RUN, timedelta(hours=1), holds=True),
+    _Rule(("address", "long text", "sender and text"), LONGEST_RUN, _SHORT_PAUSE, blocks=True),
     _Rule(("sender", "subject", "text"), 25),
     _Rule(("any",), 200),
 )
 
 
-def ends_a_loop(line: ActiveConnection, mark: str, answering: Ticket) -> bool:
+def ends_a_loop(connection: ActiveConnection, mark: str, answering: Ticket) -> bool:
     """Whether this automatic reply is one too many."""
-    dispatch = line.outbox.reply(mark)
-    # Trying again while a server is down is no further reply.
-    if answering.channel != "email" or (dispatch and dispatch.attempts > 1):
+    item = connection.outbox.reply(mark)
+    # A retry of the same reply does not count again.
+    if answering.channel != "email" or (item and item.attempts > 1):
         return False
-    now, values = line.clock(), _traits(answering)
+    now, values = connection.clock(), _traits(answering)
     is_loop, ended = False, []
     for rule in _RULES:
-        traits = [digest(line.name, name, values[name]) for name in rule.traits if values[name]]
-        if line.outbox.longest_run(mark, traits, now, now - rule.pause) > rule.longest:
+        traits = [
+            digest(connection.name, name, values[name]) for name in rule.traits if values[name]
+        ]
+        if connection.outbox.longest_run(mark, traits, now, now - rule.pause) > rule.max_replies:
             is_loop = True
-            ended += [] if rule.holds else traits
-    line.outbox.end_runs(ended, now - _LONGEST_PAUSE)
+            ended += [] if rule.blocks else traits
+    connection.outbox.end_runs(ended, now - _LONG_PAUSE)
     return is_loop
 
 
@@ -63,18 +66,19 @@ def _traits(ticket: Ticket) -> dict[str, str]:
     address = (ticket.customer.email or "").lower()
     domain = address.rpartition("@")[2]
     sender = address if is_public_domain(domain) else domain
-    text = _wording(split_message(ticket).text)
+    text = _normalise(split_message(ticket).text)
     return {
         "address": address,
         "sender": sender,
-        "subject": _wording(_REPLY_PREFIX.sub("", ticket.subject)),
+        "subject": _normalise(_REPLY_PREFIX.sub("", ticket.subject)),
         "text": text,
-        "long text": text if len(text) >= _TELLING_LENGTH else "",
+        "long text": text if len(text) >= _DISTINCTIVE_LENGTH else "",
         "sender and text": sender and f"{sender} {text}",
         "any": "mail",
     }
 
 
-def _wording(text: str) -> str:
-    """Without the references and dates by which one receipt differs from the next."""
-    return " ".join(e for e in text[:_READ].casefold().split() if not re.search(r"[\d@]", e))
+def _normalise(text: str) -> str:
+    """Drops the references and dates by which one automatic receipt differs from the next."""
+    words = text[:_MAX_COMPARED_LENGTH].casefold().split()
+    return " ".join(each for each in words if not re.search(r"[\d@]", each))

@@ -14,11 +14,11 @@ class ConnectionManager:
     by_name: Mapping[str, ActiveConnection]
 
     def receive(self, name: str, hook: Hook) -> None:
-        """Returns once it is stored."""
-        line = self.by_name[name]
-        arrivals = line.connector.receive(hook)
-        line.state.start(line.clock())
-        store_arrivals(line, arrivals)
+        """Verifies a webhook, and returns once its content is stored."""
+        connection = self.by_name[name]
+        arrivals = connection.connector.receive(hook)
+        connection.state.start(connection.clock())
+        store_arrivals(connection, arrivals)
         for each in arrivals:
             if isinstance(each, Unreadable):
                 raise InputError(f"It is kept as a dead letter: {each.reason}.")

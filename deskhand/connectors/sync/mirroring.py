@@ -11,7 +11,7 @@ from typing import Any
 
 from deskhand.connectors.contract import GoneError, LaterError, Message, RefusedError, Thread
 from deskhand.connectors.sync.connection import ActiveConnection
-from deskhand.connectors.sync.labelling import intent_of, is_same, team_of
+from deskhand.connectors.sync.labelling import intent_of, is_among, is_same_group, team_of
 from deskhand.connectors.sync.receiving import event_of
 from deskhand.connectors.sync.undelivered import report_bounce
 from deskhand.domain.base import storable
@@ -22,117 +22,119 @@ from deskhand.store.repositories.remote_threads import AppliedLabels, ObservedTh
 
 HAND_BACK = "/deskhand"
 _WRITTEN_BEFORE = "(An agent had written in this thread before.)"
-_WHILE_DECIDING = timedelta(seconds=3)
-_LONGEST_SUBJECT = 2_000
-_LONGEST_NAME = 200
+_RETRY_WHILE_DECIDING = timedelta(seconds=3)
+_MAX_SUBJECT_LENGTH = 2_000
+_MAX_NAME_LENGTH = 200
 
 log = logging.getLogger(__name__)
 
 
-def mirror_next(line: ActiveConnection) -> bool:
-    """Says whether a thread was waiting."""
-    if (remote := line.threads.take(line.clock(), line.lease_end())) is None:
+def mirror_next(connection: ActiveConnection) -> bool:
+    """Reads the next thread that has changed, and returns whether there was one."""
+    if (remote := connection.threads.take(connection.clock(), connection.lease_end())) is None:
         return False
     try:
-        with line.calling():
-            thread = line.connector.read_thread(remote.remote_id)
+        with connection.calling():
+            thread = connection.connector.read_thread(remote.remote_id)
     except GoneError:
         thread = None
     except (LaterError, RefusedError) as error:
         log.warning("Could not read %s: %s.", remote.thread_id, error)
-        line.threads.put_off(remote.thread_id, line.next_try(remote.failures, error), str(error))
+        retry_at = connection.next_try(remote.failures, error)
+        connection.threads.postpone(remote.thread_id, retry_at, str(error))
         return True
-    mirror = _Mirror(line, remote, (line.threads.find(remote.thread_id) or remote).given)
-    is_whole = thread is None or mirror.follow(thread)
-    again = None if is_whole else line.clock() + _WHILE_DECIDING
-    line.threads.finish(remote, mirror.known, line.clock(), again)
+    latest = connection.threads.find(remote.thread_id) or remote
+    mirror = _Mirror(connection, remote, latest.given)
+    is_complete = thread is None or mirror.sync(thread)
+    again = None if is_complete else connection.clock() + _RETRY_WHILE_DECIDING
+    connection.threads.finish(remote, mirror.known, connection.clock(), again)
     return True
 
 
 @dataclass
 class _Mirror:
-    line: ActiveConnection
+    connection: ActiveConnection
     remote: RemoteThread
     given_since: AppliedLabels
-    """Labels may have been set while it was being read."""
+    """Our labels as they are now, since we may have set some while the thread was being read."""
 
     def __post_init__(self) -> None:
         self.known: ObservedThread = self.remote.known
 
-    def follow(self, thread: Thread) -> bool:
+    def sync(self, thread: Thread) -> bool:
         """False if what an agent did has to wait for the stages to finish with a message."""
         if not self.known.seen:
             if not self._is_for_us(thread):
                 return True
-            self._note(group=thread.group, priority=thread.priority, tags=tuple(thread.tags))
+            self._remember(group=thread.group, priority=thread.priority, tags=tuple(thread.tags))
         for message in thread.messages:
             name = f"{message.id} failed" if message.failure else message.id
             if name not in self.known.seen:
-                if not self._take(thread, message):
+                if not self._store_message(thread, message):
                     return False
-                self._note(seen={**self.known.seen, name: self.line.clock()})
-        return self._follow_labels(thread)
+                self._remember(seen={**self.known.seen, name: self.connection.clock()})
+        return self._sync_labels(thread)
 
     def _is_for_us(self, thread: Thread) -> bool:
-        """Someone who tags last year's ticket must not get its customer a reply."""
+        """Whether it is open and recent: tagging last year's ticket must not bring a reply."""
         # The other system's clock may be a little behind, or count in whole seconds.
-        since = self.line.started_at - timedelta(minutes=1)
+        since = self.connection.started_at - timedelta(minutes=1)
         written = (each.created_at for each in thread.messages if each.author == "customer")
         return not thread.is_solved and any(each >= since for each in written)
 
-    def _take(self, thread: Thread, message: Message) -> bool:
+    def _store_message(self, thread: Thread, message: Message) -> bool:
         if message.author == "customer":
-            self._take_request(thread, message)
+            self._store_customer_message(thread, message)
         elif message.author == "agent":
-            return self._take_agents(thread, message)
+            return self._store_agent_message(thread, message)
         elif message.mark and message.failure:
-            report_bounce(self.line, message.mark, message.failure)
+            report_bounce(self.connection, message.mark, message.failure)
         return True
 
-    def _take_request(self, thread: Thread, message: Message) -> None:
-        line = self.line
-        event = event_of(line, _ticket(thread, message, line.settings.type), thread.id)
-        if line.event_store.is_erased(line.tenant, TICKETS, event.id, event.subject):
+    def _store_customer_message(self, thread: Thread, message: Message) -> None:
+        connection = self.connection
+        event = event_of(connection, _ticket(thread, message, connection.settings.type), thread.id)
+        if connection.event_store.is_erased(connection.tenant, TICKETS, event.id, event.subject):
             return
         if self.known.agent and not self.known.has_request:
             # An agent opened the thread, or replied in a part of it that has been erased.
             id = f"before {message.id}"
             opening = Ticket(id=id, message_id=id, text=_WRITTEN_BEFORE, author="agent")
-            line.publisher.add([event_of(line, opening, thread.id)])
+            connection.publisher.add([event_of(connection, opening, thread.id)])
         elif self.known.agent and self.known.is_solved:
-            # Solving it let go of the ticket, but that agent has not handed it back.
+            # Solving released the ticket, but that agent has not handed it back.
             self._review("take_over", f"before {message.id}", self.known.agent)
-        line.publisher.add([event])
-        self._note(is_solved=False, has_request=True)
+        connection.publisher.add([event])
+        self._remember(is_solved=False, has_request=True)
 
-    def _take_agents(self, thread: Thread, message: Message) -> bool:
+    def _store_agent_message(self, thread: Thread, message: Message) -> bool:
         agent = (message.sender.name or "").strip() or None
-        is_busy = self.line.threads.is_being_decided(self.remote.thread_id)
+        is_busy = self.connection.threads.is_being_decided(self.remote.thread_id)
         if message.private and message.text.strip().casefold() == HAND_BACK:
             if not is_busy:
                 self._review("hand_back", message.id, agent)
-                self._note(agent=None)
+                self._remember(agent=None)
             return not is_busy
         if not message.private:
-            self._note(agent=agent or "an agent")
-        ticket = _ticket(thread, message, self.line.settings.type)
-        # As a review it grades the draft. While there is none yet, it must keep its place in line.
+            self._remember(agent=agent or "an agent")
+        ticket = _ticket(thread, message, self.connection.settings.type)
+        # As a review it grades the draft. With no draft yet, it is queued as a message, in order.
         decision: Decision = "note" if message.private else "sent"
         is_reviewed = not is_busy and self._review(decision, message.id, agent, text=ticket.text)
         if self.known.has_request and not is_reviewed:
-            self.line.publisher.add([event_of(self.line, ticket, thread.id)])
+            self.connection.publisher.add([event_of(self.connection, ticket, thread.id)])
         return True
 
-    def _follow_labels(self, thread: Thread) -> bool:
-        reviews = list(self._labelled(thread))
-        if reviews and self.line.threads.is_being_decided(self.remote.thread_id):
+    def _sync_labels(self, thread: Thread) -> bool:
+        reviews = list(self._reviews_from_labels(thread))
+        if reviews and self.connection.threads.is_being_decided(self.remote.thread_id):
             return False
         for decision, fields in reviews:
-            occasion = f"{decision} {fields} {self.line.clock()}"
+            occasion = f"{decision} {fields} {self.connection.clock()}"
             self._review(decision, occasion, thread.assignee, **fields)
         before, since = self.remote.given.priorities, self.given_since.priorities
         is_ranked = thread.priority not in (*(before or [self.known.priority]), *since)
-        self._note(
+        self._remember(
             is_moved=self.known.is_moved or self._is_moved(thread),
             is_ranked=self.known.is_ranked or is_ranked,
             group=thread.group,
@@ -142,53 +144,53 @@ class _Mirror:
         )
         return True
 
-    def _labelled(self, thread: Thread) -> Iterator[tuple[Decision, dict[str, Any]]]:
+    def _reviews_from_labels(self, thread: Thread) -> Iterator[tuple[Decision, dict[str, Any]]]:
         ours = (*self.given_since.tags, *self.given_since.unconfirmed_tags)
         added = set(thread.tags) - {*self.known.tags, *ours}
         for intent in sorted(filter(None, map(intent_of, added))):
             yield "correct", {"intent": intent}
-        team = team_of(thread.group, self.line.settings)
+        team = team_of(thread.group, self.connection.settings)
         if team and self._is_moved(thread):
             yield "correct", {"team": team}
         if thread.is_solved and not self.known.is_solved:
             # That it was solved where it arrived does not show that it belonged there.
-            is_inbox = any(is_same(thread.group, each) for each in self.line.settings.inboxes)
+            is_inbox = is_among(thread.group, self.connection.settings.inboxes)
             yield "resolve", {"team": None if is_inbox else team}
 
     def _is_moved(self, thread: Thread) -> bool:
-        """By a person, since it was last read or Deskhand last moved it."""
+        """Whether a person changed the group since it was last read or Deskhand last set it."""
         if self.known.is_moved:
-            return not is_same(thread.group, self.known.group)
+            return not is_same_group(thread.group, self.known.group)
         expected = (*(self.remote.given.groups or [self.known.group]), *self.given_since.groups)
-        return not any(is_same(thread.group, each) for each in expected)
+        return not is_among(thread.group, expected)
 
     def _review(self, decision: Decision, occasion: str, agent: str | None, **fields: Any) -> bool:
-        """Says whether there is a conversation to review."""
-        line, thread_id = self.line, self.remote.thread_id
-        if line.event_store.conversation(line.tenant, thread_id) is None:
+        """Submits a review. Returns False if there is no conversation to review."""
+        connection, thread_id = self.connection, self.remote.thread_id
+        if connection.event_store.conversation(connection.tenant, thread_id) is None:
             return False
         review = Review(
-            tenant=line.tenant,
+            tenant=connection.tenant,
             ticket_id=thread_id,
             thread_id=thread_id,
-            reviewer=f"{(agent or 'an agent')[:_LONGEST_NAME]} ({line.name})",
+            reviewer=f"{(agent or 'an agent')[:_MAX_NAME_LENGTH]} ({connection.name})",
             decision=decision,
             **fields,
         )
-        line.publisher.review(review, f"{line.tenant} {thread_id} {occasion}")
+        connection.publisher.review(review, f"{connection.tenant} {thread_id} {occasion}")
         return True
 
-    def _note(self, **changes: Any) -> None:
+    def _remember(self, **changes: Any) -> None:
         self.known = self.known.model_copy(update=changes)
 
 
 def _ticket(thread: Thread, message: Message, channel: str) -> Ticket:
-    """The whole of a message that is cut short stays in the other helpdesk."""
+    """A message that is too long is cut short here, and stays whole in the other helpdesk."""
     is_customers = message.author == "customer"
     return Ticket(
         id=message.id,
         message_id=message.id,
-        subject=storable(thread.subject)[:_LONGEST_SUBJECT],
+        subject=storable(thread.subject)[:_MAX_SUBJECT_LENGTH],
         text=storable(message.text).strip()[:MAX_TEXT_LENGTH] or "(no text)",
         channel="email" if message.by_email else channel,
         created_at=message.created_at,

@@ -1,4 +1,4 @@
-"""What an event asks of another system, and the words for it."""
+"""Which replies, notes and labels an event calls for, and their text."""
 
 import json
 from collections.abc import Collection, Iterator
@@ -9,7 +9,7 @@ from deskhand.domain.actions import Call, Escalate, Reply
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.payloads import Context, Delivery, Effect, Verdict
 
-_OF_DELIVERY: dict[str, tuple[Effect, ...]] = {
+_EFFECTS_BY_ACTION: dict[str, tuple[Effect, ...]] = {
     "classify": ("labels",),
     "route": ("labels",),
     "reply": ("reply",),
@@ -21,14 +21,14 @@ _OF_DELIVERY: dict[str, tuple[Effect, ...]] = {
 def kinds_for(event: AnyEvent, takes: Collection[Effect]) -> Iterator[Effect]:
     data = event.data
     if isinstance(data, Delivery):
-        wanted = ("action",) if "action" in takes else _OF_DELIVERY[data.action.type]
+        wanted = ("action",) if "action" in takes else _EFFECTS_BY_ACTION[data.action.type]
         yield from (each for each in wanted if each in takes)
     elif "note" in takes and _is_worth_showing(data):
         yield "note"
 
 
 def _is_worth_showing(draft: Verdict) -> bool:
-    """An agent who reads "a person will take this" is that person."""
+    """Shadow drafts get no note, nor does "a person will take this": its reader is that person."""
     action, is_shadow = draft.action, draft.grant and draft.grant.mode == "shadow"
     is_reply = isinstance(action, Reply) and action.purpose != "acknowledge"
     return not is_shadow and (is_reply or isinstance(action, Call))

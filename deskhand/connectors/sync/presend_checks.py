@@ -1,4 +1,4 @@
-"""Why something that waited in the outbox should no longer go."""
+"""Last checks that a reply, note or label from the outbox should still be sent."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -16,10 +16,10 @@ class PresendFailure(NamedTuple):
     reason: str
 
 
-def overtaken(
+def check_reply(
     reply: Delivery, decided_at: datetime, thread: Thread, answering: Ticket, known: ObservedThread
 ) -> PresendFailure | None:
-    """Looks for what was written there after the message that is being answered."""
+    """Fails a reply if the thread has moved on since the message that it answers."""
     ids = [each.id for each in thread.messages]
     place = ids.index(answering.id) if answering.id in ids else -1
     later = thread.messages[place + 1 :]
@@ -45,10 +45,10 @@ def overtaken(
     return None
 
 
-def is_unwelcome(
+def should_skip(
     data: Delivery | Verdict, conversation: Conversation, thread: Thread, known: ObservedThread
 ) -> bool:
-    """For a note or a label."""
+    """Whether a note or label is out of date, or would intrude on an agent's work."""
     action = data.action
     if isinstance(data, Verdict):
         is_stale = action.id not in conversation.drafts

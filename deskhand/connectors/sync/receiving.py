@@ -20,61 +20,62 @@ from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TICKETS
 from deskhand.handlers.intake.events import dead_letter, ticket_event, unreadable_event
 
-_MOST_ANCESTORS = 50
+_MAX_ANCESTORS = 50
 
 log = logging.getLogger(__name__)
 
 
-def store_arrivals(line: ActiveConnection, arrivals: Iterable[Arrival]) -> None:
+def store_arrivals(connection: ActiveConnection, arrivals: Iterable[Arrival]) -> None:
     for arrival in arrivals:
         match arrival:
             case Touched(thread=thread):
-                line.threads.touch(line.local(thread), thread, line.clock())
+                connection.threads.touch(connection.local(thread), thread, connection.clock())
             case Incoming():
-                _take_message(line, arrival)
+                _store_incoming(connection, arrival)
             case Bounce(mark=mark, reason=reason, report=report):
-                if not report_bounce(line, mark, reason):
-                    _take_message(line, report)
+                if not report_bounce(connection, mark, reason):
+                    _store_incoming(connection, report)
             case Unreadable(origin=origin, reason=reason, raw=raw):
-                line.publisher.add([_set_aside(line, origin, reason, raw)])
+                connection.publisher.add([_dead_letter(connection, origin, reason, raw)])
 
 
-def catch_up(line: ActiveConnection) -> None:
-    started_at = line.started_at
-    if (taken := line.state.take_poll(line.clock(), line.lease_end())) is None:
+def catch_up(connection: ActiveConnection) -> None:
+    started_at = connection.started_at
+    if (taken := connection.state.claim_poll(connection.clock(), connection.lease_end())) is None:
         return
     problem = None
     try:
-        for page in line.pages(lambda: line.connector.catch_up(taken[0], started_at)):
-            store_arrivals(line, page.items)
-            line.state.move_cursor(page.cursor, line.lease_end())
+        for page in connection.pages(lambda: connection.connector.catch_up(taken[0], started_at)):
+            store_arrivals(connection, page.items)
+            connection.state.move_cursor(page.cursor, connection.lease_end())
     except (LaterError, RefusedError) as error:
-        log.warning("Could not catch up with %s: %s.", line.name, error)
+        log.warning("Could not catch up with %s: %s.", connection.name, error)
         problem = str(error)
-    line.state.end_poll(line.clock(), line.clock() + line.settings.poll, problem)
+    now = connection.clock()
+    connection.state.end_poll(now, now + connection.settings.poll, problem)
 
 
-def event_of(line: ActiveConnection, ticket: Ticket, remote_thread: str) -> AnyEvent:
+def event_of(connection: ActiveConnection, ticket: Ticket, remote_thread: str) -> AnyEvent:
     """The ticket under our own ids, or else its dead letter."""
-    names = {"id": line.local(ticket.id), "thread_id": line.local(remote_thread)}
-    ours = ticket.model_copy(update={**names, "tenant": line.tenant})
+    names = {"id": connection.local(ticket.id), "thread_id": connection.local(remote_thread)}
+    ours = ticket.model_copy(update={**names, "tenant": connection.tenant})
     try:
-        return ticket_event(ours, line.clock())
+        return ticket_event(ours, connection.clock())
     except InputError as error:
-        return _set_aside(line, ticket.id, str(error), ours.model_dump_json().encode())
+        return _dead_letter(connection, ticket.id, str(error), ours.model_dump_json().encode())
 
 
-def _take_message(line: ActiveConnection, incoming: Incoming) -> None:
+def _store_incoming(connection: ActiveConnection, incoming: Incoming) -> None:
     ticket, thread = incoming.ticket, None
-    # One that opened a thread must land there again, though what it follows has arrived since.
-    if incoming.follows and not line.threads.find(line.local(ticket.conversation_id)):
-        ids = list(incoming.follows[:_MOST_ANCESTORS])
-        thread = line.threads.continued_by(ids, [line.local(each) for each in ids])
+    # A redelivered message stays in the thread that it opened, even if its parent came since.
+    if incoming.follows and not connection.threads.find(connection.local(ticket.conversation_id)):
+        ids = list(incoming.follows[:_MAX_ANCESTORS])
+        thread = connection.threads.continued_by(ids, [connection.local(each) for each in ids])
     thread = thread or ticket.conversation_id
-    line.threads.add(line.local(thread), thread)
-    line.publisher.add([event_of(line, ticket, thread)])
+    connection.threads.add(connection.local(thread), thread)
+    connection.publisher.add([event_of(connection, ticket, thread)])
 
 
-def _set_aside(line: ActiveConnection, origin: str, reason: str, raw: bytes) -> AnyEvent:
-    letter = dead_letter(TICKETS, "intake", reason, f"{line.name}, {origin}", raw)
-    return unreadable_event(letter, line.clock(), line.tenant)
+def _dead_letter(connection: ActiveConnection, origin: str, reason: str, raw: bytes) -> AnyEvent:
+    letter = dead_letter(TICKETS, "intake", reason, f"{connection.name}, {origin}", raw)
+    return unreadable_event(letter, connection.clock(), connection.tenant)

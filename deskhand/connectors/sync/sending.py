@@ -7,21 +7,15 @@ whether the message is there. Where that cannot settle it, a person does.
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
-from functools import cached_property, partial
+from datetime import timedelta
+from functools import cached_property
 
-from deskhand.connectors.contract import (
-    DoubtError,
-    LaterError,
-    Post,
-    RefusedError,
-    Thread,
-)
+from deskhand.connectors.contract import DoubtError, LaterError, Post, RefusedError, Thread
 from deskhand.connectors.sync import posts, undelivered
 from deskhand.connectors.sync.connection import ActiveConnection
-from deskhand.connectors.sync.labelling import confirmed, intending, labels_for
+from deskhand.connectors.sync.labelling import labels_for, with_confirmed, with_pending
 from deskhand.connectors.sync.mail_loops import ends_a_loop
-from deskhand.connectors.sync.presend_checks import PresendFailure, is_unwelcome, overtaken
+from deskhand.connectors.sync.presend_checks import PresendFailure, check_reply, should_skip
 from deskhand.domain.actions import Reply
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
@@ -37,51 +31,50 @@ from deskhand.store.repositories.remote_threads import AppliedLabels, ObservedTh
 
 _GIVE_UP_AFTER = timedelta(hours=1)
 """A customer whose reply cannot be sent for this long is better served by a person."""
-_MOST_UNANSWERED = 3
-_ENDINGS: dict[DeliveryFailure, OutboxState] = {"refused": "failed", "in_doubt": "in_doubt"}
+_MAX_UNANSWERED = 3
+_FINAL_STATES: dict[DeliveryFailure, OutboxState] = {"refused": "failed", "in_doubt": "in_doubt"}
 
 log = logging.getLogger(__name__)
 
 
-def fill_outbox(line: ActiveConnection) -> None:
+def fill_outbox(connection: ActiveConnection) -> None:
     """Fills the outbox from the event log. What happened before the connection began stays out."""
-    follower = Projection(line.database, f"dispatch {line.tenant} {line.name}", (DELIVERED, REVIEW))
-    follower.catch_up(partial(_plan, line, line.started_at))
+    since = connection.started_at
+
+    def enqueue(transaction: PgConnection, events: Sequence[AnyEvent]) -> None:
+        takes, catch_all = connection.connector.takes, connection.settings.catch_all
+        own = (e for e in events if e.tenant == connection.tenant and e.time >= since)
+        planned = [(e, kind) for e in own for kind in posts.kinds_for(e, takes)]
+        connection.outbox.add(transaction, planned, catch_all, connection.clock())
+
+    name = f"dispatch {connection.tenant} {connection.name}"
+    Projection(connection.database, name, (DELIVERED, REVIEW)).catch_up(enqueue)
 
 
-def _plan(
-    line: ActiveConnection, since: datetime, connection: PgConnection, events: Sequence[AnyEvent]
-) -> None:
-    own = (e for e in events if e.tenant == line.tenant and e.time >= since)
-    planned = [(e, kind) for e in own for kind in posts.kinds_for(e, line.connector.takes)]
-    line.outbox.add(connection, planned, line.settings.catch_all, line.clock())
-
-
-def send_next(line: ActiveConnection, address: str) -> bool:
-    """Says whether anything was due. `address` is the helpdesk's, for the links in notes."""
-    if (dispatch := line.outbox.take(line.clock(), line.lease_end())) is None:
+def send_next(connection: ActiveConnection, address: str) -> bool:
+    """Sends one due item, and returns whether there was one. Notes link to `address`."""
+    if (item := connection.outbox.take(connection.clock(), connection.lease_end())) is None:
         return False
-    key = (line.tenant, dispatch.event_id)
-    if event := line.event_store.find([key]).get(key):
-        _Attempt(line, dispatch, event, address).make()
+    if event := connection.event_store.get(connection.tenant, item.event_id):
+        _Attempt(connection, item, event, address).run()
     else:
-        line.outbox.end(dispatch, "dropped")
+        connection.outbox.end(item, "dropped")
     return True
 
 
 @dataclass
 class _Attempt:
-    line: ActiveConnection
-    dispatch: OutboxItem
+    connection: ActiveConnection
+    item: OutboxItem
     event: AnyEvent
     address: str
     is_unclear: bool = False
     """Whether an earlier request, or this one, may have taken effect."""
 
-    def make(self) -> None:
-        self.is_unclear = self.dispatch.unanswered > 0 or self._is_from_before_restore
+    def run(self) -> None:
+        self.is_unclear = self.item.unanswered > 0 or self._is_from_before_restore
         try:
-            self._carry_out()
+            self._deliver()
         except RefusedError as error:
             self._give_up(PresendFailure("refused", str(error)))
         except LaterError as error:
@@ -89,127 +82,129 @@ class _Attempt:
 
     @cached_property
     def _is_from_before_restore(self) -> bool:
-        """Then it may have gone after the backup was taken, unless an admin has said otherwise."""
-        if (restore := PostgresControls(self.line.database).last_restore()) is None:
+        """If so it may have been sent after the backup, unless an admin has asked to resend it."""
+        if (restore := PostgresControls(self.connection.database).last_restore()) is None:
             return False
-        is_sent_again = (
-            self.dispatch.is_forced and self.dispatch.waiting_since > restore.restored_at
-        )
+        is_sent_again = self.item.is_forced and self.item.waiting_since > restore.restored_at
         return self.event.time <= restore.restored_at and not is_sent_again
 
-    def _carry_out(self) -> None:
-        line, thread_id = self.line, self.event.subject
-        remote = line.threads.find(thread_id)
-        with line.calling():
-            thread = line.connector.read_thread(remote.remote_id) if remote else None
-        remote = line.threads.find(thread_id) or RemoteThread(
+    def _deliver(self) -> None:
+        connection, thread_id = self.connection, self.event.subject
+        remote = connection.threads.find(thread_id)
+        with connection.calling():
+            thread = connection.connector.read_thread(remote.remote_id) if remote else None
+        remote = connection.threads.find(thread_id) or RemoteThread(
             thread_id, thread_id, ObservedThread(), AppliedLabels()
         )
-        conversation = line.event_store.conversation(line.tenant, thread_id) or Conversation()
-        is_aside = self.dispatch.kind in ("note", "labels")
-        if is_aside and (
-            not thread or is_unwelcome(self.event.data, conversation, thread, remote.known)
+        conversation = (
+            connection.event_store.conversation(connection.tenant, thread_id) or Conversation()
+        )
+        is_internal = self.item.kind in ("note", "labels")
+        if is_internal and (
+            not thread or should_skip(self.event.data, conversation, thread, remote.known)
         ):
-            line.outbox.end(self.dispatch, "dropped")
-        elif thread and self.dispatch.kind == "labels":
+            connection.outbox.end(self.item, "dropped")
+        elif thread and self.item.kind == "labels":
             self._label(thread, remote)
         else:
             self._post(thread, remote, conversation)
 
     def _label(self, thread: Thread, remote: RemoteThread) -> None:
-        labels = labels_for(self.event.data.action, thread, remote, self.line.settings)
-        given = intending(remote.given, labels, thread)
+        labels = labels_for(self.event.data.action, thread, remote, self.connection.settings)
+        given = with_pending(remote.given, labels, thread)
         self.is_unclear = False
         if labels.tags or labels.group or labels.priority:
-            self.line.threads.note_given(remote.thread_id, given)
-            with self.line.calling():
-                self.line.connector.apply(labels, thread)
-        self.line.threads.note_given(remote.thread_id, confirmed(given, labels, thread))
-        self.line.outbox.end(self.dispatch, "done")
+            self.connection.threads.save_applied_labels(remote.thread_id, given)
+            with self.connection.calling():
+                self.connection.connector.apply(labels, thread)
+        confirmed = with_confirmed(given, labels, thread)
+        self.connection.threads.save_applied_labels(remote.thread_id, confirmed)
+        self.connection.outbox.end(self.item, "done")
 
     def _post(
         self, thread: Thread | None, remote: RemoteThread, conversation: Conversation
     ) -> None:
-        post = self._worded(remote.remote_id)
-        if thread and self._is_there(post, thread):
-            self.line.outbox.end(self.dispatch, "done")
-        elif objection := self._why_not_again(thread) or self._objection(
+        post = self._build_post(remote.remote_id)
+        if thread and self._is_already_posted(post, thread):
+            self.connection.outbox.end(self.item, "done")
+        elif failure := self._check_safe_to_repeat(thread) or self._check_before_sending(
             post, thread, remote.known, conversation
         ):
-            self._give_up(objection)
+            self._give_up(failure)
         else:
             self._send(post, thread)
 
     def _send(self, post: Post, thread: Thread | None) -> None:
-        line, claim_ends = self.line, self.line.lease_end()
-        if not line.outbox.begin(self.dispatch, claim_ends):
+        connection, claim_ends = self.connection, self.connection.lease_end()
+        if not connection.outbox.begin(self.item, claim_ends):
             return
-        self.dispatch = replace(self.dispatch, is_sending=False)
+        self.item = replace(self.item, is_sending=False)
         # After a stall, a person may have been told to send it themselves.
-        if line.clock() >= claim_ends:
+        if connection.clock() >= claim_ends:
             raise LaterError("the worker stalled before it could send it")
         try:
-            with line.calling(DoubtError):
-                line.connector.apply(post, thread)
+            with connection.calling(DoubtError):
+                connection.connector.apply(post, thread)
         except DoubtError:
-            self.dispatch = replace(self.dispatch, unanswered=self.dispatch.unanswered + 1)
+            self.item = replace(self.item, unanswered=self.item.unanswered + 1)
             self.is_unclear = True
             raise
-        line.outbox.end(self.dispatch, "done")
+        connection.outbox.end(self.item, "done")
 
-    def _is_there(self, post: Post, thread: Thread) -> bool:
-        """A system may drop the mark, so after a request of ours the same words count too."""
+    def _is_already_posted(self, post: Post, thread: Thread) -> bool:
+        """Looks for our mark or, after an unanswered request, the same text: marks can get lost."""
         words = "".join(post.text.split())
         return any(
-            (each.mark == post.mark and not (each.failure and self.dispatch.is_forced))
+            (each.mark == post.mark and not (each.failure and self.item.is_forced))
             or (self.is_unclear and not each.mark and words in "".join(each.text.split()))
             for each in thread.messages
             if each.author == "us" and each.private == (post.kind == "note")
         )
 
-    def _why_not_again(self, thread: Thread | None) -> PresendFailure | None:
-        if not self.is_unclear or self.line.connector.is_idempotent:
+    def _check_safe_to_repeat(self, thread: Thread | None) -> PresendFailure | None:
+        if not self.is_unclear or self.connection.connector.is_idempotent:
             return None
         if thread is None and self._is_from_before_restore:
             return PresendFailure("in_doubt", MAYBE_DONE_ALREADY.reason)
         if thread is None:
             return PresendFailure("in_doubt", "the connection broke while it was being sent")
-        if self.dispatch.is_sending:
+        if self.item.is_sending:
             return PresendFailure(
                 "in_doubt", "the worker that was sending it has stopped or stalled"
             )
-        if self.dispatch.unanswered >= _MOST_UNANSWERED:
-            return PresendFailure("in_doubt", f"{_MOST_UNANSWERED} attempts got no answer")
+        if self.item.unanswered >= _MAX_UNANSWERED:
+            return PresendFailure("in_doubt", f"{_MAX_UNANSWERED} attempts got no answer")
         self.is_unclear = False
         return None
 
-    def _objection(
+    def _check_before_sending(
         self, post: Post, thread: Thread | None, known: ObservedThread, conversation: Conversation
     ) -> PresendFailure | None:
-        data, line = self.event.data, self.line
+        data, connection = self.event.data, self.connection
         if not (isinstance(data, Delivery) and isinstance(data.action, Reply)):
             return None
-        if PostgresControls(line.database).is_paused(line.tenant):
+        if PostgresControls(connection.database).is_paused(connection.tenant):
             return PresendFailure("withheld", "sending was paused before it could go")
-        if thread and (found := overtaken(data, self.event.time, thread, post.answering, known)):
+        if thread and (found := check_reply(data, self.event.time, thread, post.answering, known)):
             return found
-        if not post.is_automatic or self.dispatch.is_forced:
+        if not post.is_automatic or self.item.is_forced:
             return None
         if conversation.with_agent:
             return PresendFailure("answered", "a person took the ticket first")
-        if ends_a_loop(line, post.mark, post.answering):
+        if ends_a_loop(connection, post.mark, post.answering):
             why = "many mails in a row were answered, so this may be an auto-responder's"
             return PresendFailure("withheld", why)
         return None
 
-    def _worded(self, remote_id: str) -> Post:
-        data, line, kind = self.event.data, self.line, self.dispatch.kind
-        keys = [(line.tenant, id or "") for id in (data.message, data.context)]
-        found = [each.data for each in line.event_store.find(keys).values()]
+    def _build_post(self, remote_id: str) -> Post:
+        data, connection, kind = self.event.data, self.connection, self.item.kind
+        keys = [(connection.tenant, id or "") for id in (data.message, data.context)]
+        found = [each.data for each in connection.event_store.find(keys).values()]
         ticket = next((each for each in found if isinstance(each, Ticket)), None)
         if ticket is None:
             raise RefusedError("the message that it answers is no longer stored")
-        answering = ticket.model_copy(update={"id": line.remote(ticket.id), "thread_id": remote_id})
+        remote_ids = {"id": connection.remote(ticket.id), "thread_id": remote_id}
+        answering = ticket.model_copy(update=remote_ids)
         if kind == "action":
             text = posts.action_json(self.event, remote_id, answering.id)
         elif kind == "note":
@@ -217,23 +212,21 @@ class _Attempt:
             text = posts.note_for(self.event, context, self.address)
         else:
             text = data.action.text
-        return Post(kind, self.dispatch.mark, remote_id, text, answering, not data.approved_by)
+        return Post(kind, self.item.mark, remote_id, text, answering, not data.approved_by)
 
     def _try_later(self, error: LaterError) -> None:
-        line, dispatch = self.line, self.dispatch
-        if line.clock() - dispatch.waiting_since > _GIVE_UP_AFTER:
+        connection, item = self.connection, self.item
+        if connection.clock() - item.waiting_since > _GIVE_UP_AFTER:
             return self._give_up(PresendFailure("refused", f"{error}, still after an hour"))
-        until = line.next_try(dispatch.attempts, error)
-        if isinstance(error, DoubtError) and not line.connector.is_idempotent:
+        until = connection.next_try(item.attempts, error)
+        if isinstance(error, DoubtError) and not connection.connector.is_idempotent:
             # The other side may still be at work on it, and show it only later.
-            until = max(until, line.clock() + 2 * line.settings.timeout)
-        log.warning(
-            "The %s for %s will be tried again: %s.", dispatch.kind, dispatch.thread_id, error
-        )
-        return line.outbox.put_off(dispatch, until, str(error))
+            until = max(until, connection.clock() + 2 * connection.settings.timeout)
+        log.warning("The %s for %s will be tried again: %s.", item.kind, item.thread_id, error)
+        return connection.outbox.postpone(item, until, str(error))
 
-    def _give_up(self, objection: PresendFailure) -> None:
-        """The report comes first, so that a crash between the two loses nothing."""
-        cause = "in_doubt" if self.is_unclear else objection.cause
-        undelivered.report(self.line, self.dispatch, cause, objection.reason)
-        self.line.outbox.end(self.dispatch, _ENDINGS.get(cause, "dropped"), objection.reason)
+    def _give_up(self, failure: PresendFailure) -> None:
+        """Reports the failure before ending the item, so that a crash in between loses nothing."""
+        cause = "in_doubt" if self.is_unclear else failure.cause
+        undelivered.report(self.connection, self.item, cause, failure.reason)
+        self.connection.outbox.end(self.item, _FINAL_STATES.get(cause, "dropped"), failure.reason)

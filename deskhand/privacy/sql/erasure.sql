@@ -6,15 +6,15 @@ order by relname;
 -- name: lock
 lock table {tables} in exclusive mode;
 
--- name: be_patient
+-- name: disable_timeout
 select set_config('statement_timeout', '0', true);
 
--- name: bury
+-- name: add_tombstones
 insert into tombstones (tenant, mark)
 select %(tenant)s, tombstone(%(kind)s, name) from unnest(%(names)s::text[]) as given (name)
 on conflict do nothing;
 
--- name: bury_customers
+-- name: add_customer_tombstones
 insert into tombstones (tenant, mark, erased_at)
 select %(tenant)s, tombstone('customer', id), %(now)s from unnest(%(ids)s::text[]) as given (id)
 on conflict (tenant, mark) do update set erased_at = excluded.erased_at;
@@ -55,7 +55,7 @@ select id, body #>> '{data,action,id}' from removed;
 -- name: remove_by
 delete from {table} where tenant = %s and {column} = any(%s);
 
--- name: bury_rows
+-- name: add_row_tombstones
 -- Their dates say that these are new, so the customer's own tombstone would not stop them.
 insert into tombstones (tenant, mark)
 select tenant, tombstone('record', version) from records
@@ -85,7 +85,7 @@ delete from training_examples
 using unnest(%s::text[], %s::integer[]) as theirs (set, place)
 where tenant = %s and (dataset, position) = (set, place);
 
--- name: condemn_models
+-- name: mark_tainted_models
 -- With no base encoder the recipe fits no workspace, so its tuned encoder is not used again.
 update intent_models set is_condemned = true,
     report = jsonb_set(report::jsonb, '{label_errors}', '[]')::json,
@@ -101,7 +101,7 @@ where tenant = %(tenant)s and (
         select from unnest(%(ids)s::text[] || %(addresses)s::text[]) as theirs (name)
         where is_buried(tenant, 'teacher', version || ' ' || name)));
 
--- name: condemned_models
+-- name: tainted_models
 select version, active, base_encoder = '' from intent_models
 where tenant = %s and is_condemned order by version;
 
@@ -155,7 +155,7 @@ where (%(threads)s::text[] is null or (tenant = %(tenant)s and thread_id = any(%
             and state in ('waiting', 'in_doubt'))
 limit %(limit)s;
 
--- name: hold_conversations
+-- name: lock_conversations
 select from conversations where tenant = %(tenant)s and thread_id = any(%(threads)s)
 order by thread_id for update;
 
@@ -164,8 +164,8 @@ order by thread_id for update;
 select seq from events
 where tenant = %(tenant)s and thread_id = any(%(threads)s) and not pending and due_at < %(before)s;
 
--- name: note_teachers
--- The example goes and the models stay, so an erasure must still be able to find them.
+-- name: record_training_subjects
+-- The example expires but the models trained on it stay, so a later erasure must be able to find them.
 insert into tombstones (tenant, mark)
 select distinct tenant, tombstone('teacher', version || ' ' || name)
 from reviewed_examples join intent_models using (tenant),

@@ -1,6 +1,3 @@
--- name: horizon
-select log_horizon()::text;
-
 -- name: identities
 -- Only a record or a verified sender ties an id to an address. Anyone can claim either.
 with senders as (
@@ -58,7 +55,7 @@ where tenant = %(tenant)s and topic = 'tickets' and xact >= %(since)s::xid8 and 
     body #>> '{data,customer,id}' = any(%(ids)s)
     or lower(body #>> '{data,customer,email}') = any(%(addresses)s));
 
--- name: trials
+-- name: dry_runs
 select thread_id, events #>> '{0,id}', events #> '{0,data}' from trials
 where tenant = %(tenant)s and (
     events #>> '{0,data,customer,id}' = any(%(ids)s)

@@ -11,9 +11,9 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.staff import Staff, StaffRole
 from deskhand.store.auth.audit import record_in
 from deskhand.store.auth.credentials import fingerprint, hash_password, new_secret
-from deskhand.store.database import Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
+from deskhand.store.repository import Repository
 
 LINK_HOURS = 24
 SHORTEST_PASSWORD = 12
@@ -40,10 +40,7 @@ class Account:
         return "active" if self.password_hash else "no password"
 
 
-class Accounts:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Accounts(Repository):
     def all(self, tenant: str) -> list[Account]:
         with self._database.as_tenant(tenant) as connection:
             return _select(connection, tenant, None)
@@ -53,16 +50,13 @@ class Accounts:
             return next(iter(_select(connection, tenant, fold(name))), None)
 
     def has_admin(self) -> bool:
-        with self._database.as_service() as connection:
-            return connection.execute(_SQL["any_admin"]).fetchone() == (True,)
+        return self._query_as_service(_SQL["any_admin"]) == [(True,)]
 
     def has_named_tenants(self) -> bool:
-        with self._database.as_service() as connection:
-            found = connection.execute(_SQL["any_other_tenant"], [DEFAULT_TENANT]).fetchone()
-        return found == (True,)
+        return self._query_as_service(_SQL["any_other_tenant"], [DEFAULT_TENANT]) == [(True,)]
 
     def add(self, staff: Staff, by: str) -> None:
-        """With no password: they come in by a link, and set their own."""
+        """Adds an account with no password: the person signs in by a link, and sets their own."""
         check_name(staff.name)
         values = {**dict(staff), "folded": fold(staff.name), "teams": list(staff.teams)}
         with self._database.as_tenant(staff.tenant) as connection:
@@ -82,17 +76,17 @@ class Accounts:
     ) -> Account:
         """What is left unset stays as it is."""
         with self._database.as_tenant(tenant) as connection:
-            old = _take(connection, tenant, name)
+            old = _lock_account(connection, tenant, name)
             role = role or old.staff.role
             teams = list(old.staff.teams if teams is None else teams)
             disabled = old.disabled if disabled is None else disabled
             if disabled or role != "admin":
-                _keep_an_admin(connection, old)
+                _check_not_last_admin(connection, old)
                 _revoke_tokens(connection, old.staff, by)
             connection.execute(_SQL["change"], [role, teams, disabled, old.id])
             if disabled:
-                connection.execute(_SQL["shut_out"], {"id": old.id})
-            new = _take(connection, tenant, name)
+                connection.execute(_SQL["end_sessions_and_links"], {"id": old.id})
+            new = _lock_account(connection, tenant, name)
             _record_change(connection, old, new, by)
         return new
 
@@ -101,17 +95,17 @@ class Accounts:
         _check_password(password, staff.name)
         hashed = hash_password(password)
         with self._database.as_tenant(staff.tenant) as connection:
-            account = _take(connection, staff.tenant, staff.name)
+            account = _lock_account(connection, staff.tenant, staff.name)
             connection.execute(_SQL["set_password"], [hashed, account.id])
-            connection.execute(_SQL["shut_out"], {"id": account.id})
+            connection.execute(_SQL["end_sessions_and_links"], {"id": account.id})
             record_in(connection, staff.tenant, staff.name, "set a password", staff.name)
-            return _take(connection, staff.tenant, staff.name)
+            return _lock_account(connection, staff.tenant, staff.name)
 
     def new_link(self, tenant: str, name: str, by: str) -> str:
         """The code of a one-time sign-in link. Any earlier one stops working."""
         code = new_secret()
         with self._database.as_tenant(tenant) as connection:
-            account = _take(connection, tenant, name)
+            account = _lock_account(connection, tenant, name)
             if account.disabled:
                 raise InputError(f"The account of {name} is disabled. Enable it first.")
             values = [account.id, tenant, fingerprint(code), timedelta(hours=LINK_HOURS)]
@@ -156,15 +150,15 @@ def _select(connection: PgConnection, tenant: str, folded: str | None) -> list[A
     ]
 
 
-def _take(connection: PgConnection, tenant: str, name: str) -> Account:
-    """One change at a time in a tenant, or two admins could each remove the other."""
-    connection.execute(_SQL["take_turn"], [tenant])
+def _lock_account(connection: PgConnection, tenant: str, name: str) -> Account:
+    """Locks the tenant's accounts and reads one. Otherwise two admins could remove each other."""
+    connection.execute(_SQL["lock"], [tenant])
     if found := _select(connection, tenant, fold(name)):
         return found[0]
     raise InputError(f"There is no account named {name} in the tenant {tenant}.")
 
 
-def _keep_an_admin(connection: PgConnection, leaving: Account) -> None:
+def _check_not_last_admin(connection: PgConnection, leaving: Account) -> None:
     staff = leaving.staff
     if staff.role == "admin" and not leaving.disabled:
         [(has_other,)] = connection.execute(_SQL["other_admin"], [staff.tenant, leaving.id])
@@ -172,12 +166,12 @@ def _keep_an_admin(connection: PgConnection, leaving: Account) -> None:
             raise InputError(f"{staff.name} is the last admin. Make someone else an admin first.")
 
 
-def _revoke_tokens(connection: PgConnection, maker: Staff, by: str) -> None:
+def _revoke_tokens(connection: PgConnection, creator: Staff, by: str) -> None:
     """Whoever made a token saw its secret, and would keep its rights after losing their own."""
-    wanted = {"tenant": maker.tenant, "name": maker.name}
+    wanted = {"tenant": creator.tenant, "name": creator.name}
     for (token,) in connection.execute(_SQL["revoke_tokens"], wanted).fetchall():
-        detail = f"it was made by {maker.name}"
-        record_in(connection, maker.tenant, by, "revoked a token", token, detail)
+        detail = f"it was made by {creator.name}"
+        record_in(connection, creator.tenant, by, "revoked a token", token, detail)
 
 
 def _record_change(connection: PgConnection, old: Account, new: Account, by: str) -> None:

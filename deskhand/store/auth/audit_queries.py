@@ -8,8 +8,8 @@ from typing import Any
 
 from deskhand.domain.actions import Failure
 from deskhand.domain.reviews import ReviewOutcome
-from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
+from deskhand.store.repository import Repository
 
 _SQL = load_queries(__package__, "audit_queries")
 _BATCH = 2_000
@@ -56,10 +56,7 @@ class AuditEntry:
         return self.at, self.number
 
 
-class AuditTrail:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class AuditTrail(Repository):
     def page(
         self, tenant: str, search: AuditSearch, before: AuditPosition | None, limit: int
     ) -> list[AuditEntry]:
@@ -67,8 +64,7 @@ class AuditTrail:
         at, number = before or (None, 0)
         values = {**vars(search), "tenant": tenant, "at": at, "number": number, "limit": limit}
         values["phrases"] = json.dumps(REVIEW_PHRASES)
-        with self._database.as_tenant(tenant) as connection:
-            rows = connection.execute(_SQL["page"], values, prepare=False).fetchall()
+        rows = self._query(tenant, _SQL["page"], values, prepare=False)
         return [_entry(row) for row in rows]
 
     def all(self, tenant: str, search: AuditSearch) -> Iterator[AuditEntry]:
@@ -78,8 +74,7 @@ class AuditTrail:
             before = entries[-1].place
 
     def kinds(self, tenant: str) -> list[str]:
-        with self._database.as_tenant(tenant) as connection:
-            recorded = {what for (what,) in connection.execute(_SQL["kinds"], [tenant])}
+        recorded = {what for (what,) in self._query(tenant, _SQL["kinds"], [tenant])}
         return sorted({*recorded, *REVIEW_PHRASES.values()})
 
 
@@ -87,11 +82,11 @@ def _entry(row: tuple[Any, ...]) -> AuditEntry:
     at, number, who, what, about, detail, outcome, overridden = row
     if outcome:
         warnings = [Failure.model_validate(each) for each in overridden or ()]
-        detail = "; ".join(_particulars(ReviewOutcome.model_validate(outcome), warnings))
+        detail = "; ".join(_review_details(ReviewOutcome.model_validate(outcome), warnings))
     return AuditEntry(at, number, who, what, about, detail, is_review=bool(outcome))
 
 
-def _particulars(outcome: ReviewOutcome, overridden: list[Failure]) -> Iterator[str]:
+def _review_details(outcome: ReviewOutcome, overridden: list[Failure]) -> Iterator[str]:
     """The text of a reply or a note stays on its ticket."""
     review = outcome.review
     if not outcome.accepted:

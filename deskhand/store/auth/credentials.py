@@ -10,8 +10,8 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
 _hasher = PasswordHasher()
-# Each hash takes 64 MB, so a crowd at the sign-in page has to queue.
-_turns = threading.Semaphore(2)
+# Each hash takes 64 MB, so only two run at once.
+_hashing_slots = threading.Semaphore(2)
 
 
 def new_secret() -> str:
@@ -24,25 +24,25 @@ def fingerprint(secret: str) -> str:
 
 
 def hash_password(password: str) -> str:
-    with _turns:
+    with _hashing_slots:
         return _hasher.hash(_as_bytes(password))
 
 
 def is_password(password: str, stored: str | None) -> bool:
-    """Takes as long when there is nothing to compare with, so that time reveals no names."""
-    decoy = _decoy()
-    with _turns:
+    """Takes as long with no stored hash, so that timing does not reveal which accounts exist."""
+    dummy = _dummy_hash()
+    with _hashing_slots:
         try:
-            return _hasher.verify(stored or decoy, _as_bytes(password))
+            return _hasher.verify(stored or dummy, _as_bytes(password))
         except VerificationError:
             return False
 
 
 @cache
-def _decoy() -> str:
+def _dummy_hash() -> str:
     return hash_password(new_secret())
 
 
 def _as_bytes(password: str) -> bytes:
-    """Keyboards differ in how they send an accented letter."""
+    """Normalises it, since keyboards differ in how they send an accented letter."""
     return unicodedata.normalize("NFKC", password).encode(errors="replace")

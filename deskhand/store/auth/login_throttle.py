@@ -6,8 +6,8 @@ from deskhand.domain.base import digest
 from deskhand.domain.errors import DeskhandError
 from deskhand.store.auth.accounts import Account, Accounts, fold
 from deskhand.store.auth.credentials import is_password
-from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
+from deskhand.store.repository import Repository
 
 _MINUTES = 15
 # The first is the lowest, so that a stranger at one address cannot lock a person out.
@@ -23,10 +23,7 @@ class TooManyAttemptsError(DeskhandError):
         )
 
 
-class LoginThrottle:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class LoginThrottle(Repository):
     def check(self, tenant: str, name: str, password: str, address: str) -> Account | None:
         attempt = {"name_hash": digest(tenant, fold(name)), "address": address}
         self._count(attempt)
@@ -35,14 +32,13 @@ class LoginThrottle:
         if account is None or account.disabled or not is_right:
             self._record_failure(tenant, account, address)
             return None
-        with self._database.as_service() as connection:
-            connection.execute(_SQL["forgive"], attempt)
+        self._query_as_service(_SQL["clear_attempts"], attempt)
         return account
 
     def _count(self, attempt: dict[str, str]) -> None:
-        """Before the password is checked, so that guesses sent at once are all counted."""
+        """Runs before the password is checked, so that concurrent guesses are all counted."""
         with self._database.as_service() as connection:
-            connection.execute(_SQL["take_turn"])
+            connection.execute(_SQL["lock"])
             connection.execute(_SQL["expire"], [timedelta(minutes=_MINUTES)])
             [(both, name, address)] = connection.execute(_SQL["count"], attempt)
             if both >= _PER_NAME_AND_ADDRESS or name >= _PER_NAME or address >= _PER_ADDRESS:
@@ -52,6 +48,5 @@ class LoginThrottle:
     def _record_failure(self, tenant: str, account: Account | None, address: str) -> None:
         """An unknown name is not kept: it may be a password typed in the wrong field."""
         who = account.staff.name if account else "(unknown name)"
-        with self._database.as_tenant(tenant) as connection:
-            failure = {"tenant": tenant, "who": who, "detail": f"from {address}"}
-            connection.execute(_SQL["record_failure"], failure)
+        failure = {"tenant": tenant, "who": who, "detail": f"from {address}"}
+        self._query(tenant, _SQL["record_failure"], failure)

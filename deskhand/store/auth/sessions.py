@@ -7,9 +7,9 @@ from deskhand.domain.staff import Staff
 from deskhand.store.auth.accounts import Account
 from deskhand.store.auth.audit import record_in
 from deskhand.store.auth.credentials import fingerprint, new_secret
-from deskhand.store.database import Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
+from deskhand.store.repository import Repository
 
 # Counted from signing in. A limit on idle time would never be reached: the queue polls.
 SESSION_LIFETIME = timedelta(hours=12)
@@ -25,18 +25,14 @@ class Session:
     """They may set a password without giving the current one."""
 
 
-class Sessions:
+class Sessions(Repository):
     """A secret is looked up across tenants, since it is what names the tenant."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
     def find(self, secret: str) -> Session | None:
-        with self._database.as_service() as connection:
-            row = connection.execute(_SQL["find"], [fingerprint(secret)]).fetchone()
-        if row is None:
+        rows = self._query_as_service(_SQL["find"], [fingerprint(secret)])
+        if not rows:
             return None
-        tenant, name, role, teams, may_reset = row
+        [(tenant, name, role, teams, may_reset)] = rows
         return Session(Staff(tenant=tenant, name=name, role=role, teams=teams), bool(may_reset))
 
     def open(self, account: Account, address: str) -> str | None:
@@ -45,17 +41,15 @@ class Sessions:
             return _open(connection, account.id, account.password_hash, address)
 
     def close(self, secret: str) -> None:
-        with self._database.as_service() as connection:
-            connection.execute(_SQL["close"], [fingerprint(secret)])
+        self._query_as_service(_SQL["close"], [fingerprint(secret)])
 
     def link_holder(self, code: str) -> str | None:
-        with self._database.as_service() as connection:
-            row = connection.execute(_SQL["link_holder"], [fingerprint(code)]).fetchone()
-        return row[0] if row else None
+        rows = self._query_as_service(_SQL["link_holder"], [fingerprint(code)])
+        return rows[0][0] if rows else None
 
     def use_link(self, code: str, address: str) -> str | None:
         with self._database.as_service() as connection:
-            # The account first, as everywhere, so that this cannot deadlock with a change to it.
+            # Lock the account first, as everywhere, to avoid a deadlock with a change to it.
             connection.execute(_SQL["lock_holder"], [fingerprint(code)])
             row = connection.execute(_SQL["use_link"], [fingerprint(code)]).fetchone()
             return _open(connection, row[0], None, address) if row else None

@@ -10,8 +10,8 @@ from deskhand.domain.errors import InputError
 from deskhand.store.auth.accounts import check_name
 from deskhand.store.auth.audit import record_in
 from deskhand.store.auth.credentials import fingerprint, new_secret
-from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
+from deskhand.store.repository import Repository
 
 _SQL = load_queries(__package__, "tokens")
 # Lets a scanner of secrets recognise one.
@@ -34,12 +34,9 @@ class Token:
     used_at: datetime | None
 
 
-class Tokens:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Tokens(Repository):
     def add(self, tenant: str, name: str, scopes: Collection[TokenScope], by: str) -> str:
-        """Returns the secret, which cannot be had again."""
+        """Returns the secret. Only its hash is stored, so it cannot be shown again."""
         check_name(name)
         if not scopes:
             raise InputError("A token needs at least one scope.")
@@ -56,8 +53,7 @@ class Tokens:
         return secret
 
     def all(self, tenant: str) -> list[Token]:
-        with self._database.as_tenant(tenant) as connection:
-            return [Token(*row) for row in connection.execute(_SQL["all"], [tenant])]
+        return [Token(*row) for row in self._query(tenant, _SQL["all"], [tenant])]
 
     def revoke(self, tenant: str, name: str, by: str) -> None:
         with self._database.as_tenant(tenant) as connection:
@@ -66,6 +62,5 @@ class Tokens:
             record_in(connection, tenant, by, "revoked a token", name)
 
     def use(self, secret: str) -> Token | None:
-        with self._database.as_service() as connection:
-            row = connection.execute(_SQL["use"], {"hash": fingerprint(secret)}).fetchone()
-        return Token(*row) if row else None
+        rows = self._query_as_service(_SQL["use"], {"hash": fingerprint(secret)})
+        return Token(*rows[0]) if rows else None

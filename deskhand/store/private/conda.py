@@ -13,19 +13,19 @@ from deskhand.domain.errors import UnavailableError
 log = logging.getLogger(__name__)
 
 
-def ensure_installed(packages: Sequence[str], prefix: Path, otherwise: str) -> Path:
-    """Returns the folder of the programs. `otherwise` says what to do if the download fails."""
+def ensure_installed(packages: Sequence[str], prefix: Path, advice: str) -> Path:
+    """Returns the folder of the programs. `advice` is shown if the download fails."""
     complete = prefix / ".complete"
     if not complete.exists():
         prefix.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{prefix}.lock"):
             if not complete.exists():
-                _install(packages, prefix, otherwise)
+                _install(packages, prefix, advice)
                 complete.touch()
     return prefix / "bin"
 
 
-def _install(packages: Sequence[str], prefix: Path, otherwise: str) -> None:
+def _install(packages: Sequence[str], prefix: Path, advice: str) -> None:
     log.info("Downloading %s from conda-forge. This happens once.", " and ".join(packages))
     shutil.rmtree(prefix, ignore_errors=True)
     try:
@@ -33,7 +33,7 @@ def _install(packages: Sequence[str], prefix: Path, otherwise: str) -> None:
     except Exception as error:
         cause = str(error).partition("\n")[0]
         raise UnavailableError(
-            f"Cannot install {packages[0]} from conda-forge ({cause}). {otherwise}"
+            f"Cannot install {packages[0]} from conda-forge ({cause}). {advice}"
         ) from error
 
 

@@ -30,8 +30,8 @@ from deskhand.store.private.conda import ensure_installed
 from deskhand.store.private.system_user import system_user
 
 _PACKAGES = ("postgresql 18.*", "pgvector >=0.8")
-_OTHERWISE = "Set DESKHAND_DATABASE_URL to use a server of your own."
-_PATIENCE_SECONDS = 120
+_ADVICE = "Set DESKHAND_DATABASE_URL to use a server of your own."
+_TIMEOUT_SECONDS = 120
 _USER = "deskhand-postgres"
 _SOCKET = ".s.PGSQL.5432"
 _FATAL = re.compile(r"(?:.*?\] (?:FATAL|PANIC)|initdb: error): +(.+)")
@@ -63,7 +63,7 @@ class PrivateServer:
             self.stop_if_unused()
 
     def url(self) -> str:
-        """Inside `running`. It starts the server again if that has died, at a new address."""
+        """Call inside `running`. It restarts the server, at a new address, if that has died."""
         if not (self._sockets and _is_listening(self._sockets)):
             try:
                 with self._lock("control", fcntl.LOCK_EX):
@@ -81,7 +81,7 @@ class PrivateServer:
         return True
 
     def watch(self, sockets: Path) -> None:
-        """It creates no file, or it would trip up whoever is deleting the workspace."""
+        """Stops the server once unused. It creates no file, as the workspace may be deleted."""
         with suppress(FileNotFoundError):
             while self._is_up():
                 time.sleep(1)
@@ -128,12 +128,12 @@ class PrivateServer:
 
     def _start(self) -> Path:
         programs = _install()
-        _hand_over(self._data)
+        _give_to_server_user(self._data)
         (self._data / "postmaster.pid").unlink(missing_ok=True)
         # A socket's path is limited to about 100 bytes, so it cannot live in the workspace.
         sockets = Path(tempfile.mkdtemp(prefix="deskhand-", dir="/tmp"))
-        _hand_over(sockets)
-        options = ["-D", _reachable(self._data), "-k", str(sockets), "-h", ""]
+        _give_to_server_user(sockets)
+        options = ["-D", _path_for_server(self._data), "-k", str(sockets), "-h", ""]
         # An error's details and statement may quote a customer, and erasure cannot reach the log.
         options += ["--log_error_verbosity=terse", "--log_min_error_statement=panic"]
         command = [str(programs / "postgres"), *options]
@@ -147,26 +147,26 @@ class PrivateServer:
         return sockets
 
     def _initialise(self, programs: Path) -> None:
-        draft = self._folder / "data.new"
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir()
-        _hand_over(draft)
+        new_data = self._folder / "data.new"
+        shutil.rmtree(new_data, ignore_errors=True)
+        new_data.mkdir()
+        _give_to_server_user(new_data)
         # Trust is safe here: there is no network listener, and the socket's folder is private.
         options = ["--username=deskhand", "--auth=trust", "--encoding=UTF8", "--locale=C"]
-        command = [str(programs / "initdb"), "-D", _reachable(draft), *options]
+        command = [str(programs / "initdb"), "-D", _path_for_server(new_data), *options]
         with self._log.open("w") as output:
-            if subprocess.run(command, check=False, **_as_server(draft, output)).returncode:
+            if subprocess.run(command, check=False, **_as_server(new_data, output)).returncode:
                 raise self._failure(self._last_error())
-        draft.rename(self._data)
+        new_data.rename(self._data)
 
     def _wait_until_ready(self) -> bool:
         """False if the server ends instead."""
-        give_up = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while self._is_up():
             if self._is_ready():
                 return True
-            if time.monotonic() > give_up:
-                raise self._failure(f"it was not ready after {_PATIENCE_SECONDS} s")
+            if time.monotonic() > deadline:
+                raise self._failure(f"it was not ready after {_TIMEOUT_SECONDS} s")
             time.sleep(0.01)
         return False
 
@@ -176,8 +176,8 @@ class PrivateServer:
         # After a crash, its children hold the lock until they notice.
         with suppress(ProcessLookupError):
             os.kill(int(status[0]), signal.SIGINT)
-        give_up = time.monotonic() + _PATIENCE_SECONDS
-        while self._is_up() and time.monotonic() < give_up:
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
+        while self._is_up() and time.monotonic() < deadline:
             time.sleep(0.01)
         shutil.rmtree(status[4], ignore_errors=True)
 
@@ -192,7 +192,7 @@ class PrivateServer:
     def _failure(self, cause: str) -> UnavailableError:
         return UnavailableError(
             f"The private Postgres server did not start ({cause}); its log is {self._log}. "
-            f"{_OTHERWISE}"
+            f"{_ADVICE}"
         )
 
 
@@ -212,21 +212,21 @@ def _install() -> Path:
     base = Path("/var/cache/deskhand") if _is_root() else cache_folder()
     previous = os.umask(0o022)
     try:
-        return ensure_installed(_PACKAGES, base / "postgres-18", _OTHERWISE)
+        return ensure_installed(_PACKAGES, base / "postgres-18", _ADVICE)
     finally:
         os.umask(previous)
 
 
-def _hand_over(folder: Path) -> None:
+def _give_to_server_user(folder: Path) -> None:
     """Gives the folder to the server's user alone, as Postgres demands, even after a copy."""
     folder.chmod(0o700)
-    account = system_user(_USER, _OTHERWISE) if _is_root() else None
+    account = system_user(_USER, _ADVICE) if _is_root() else None
     if account and folder.stat().st_uid != account.pw_uid:
         for path in [*folder.rglob("*"), folder]:
             os.chown(path, account.pw_uid, account.pw_gid, follow_symlinks=False)
 
 
-def _reachable(data: Path) -> str:
+def _path_for_server(data: Path) -> str:
     """A path that the server can follow, though the folders above the data are closed to it."""
     inherited = Path("/proc/self/cwd")
     return str(inherited if _is_root() and inherited.exists() else data.resolve())
@@ -245,7 +245,7 @@ def _detached(output: IO[str]) -> dict[str, Any]:
 def _as_server(data: Path, output: IO[str]) -> dict[str, Any]:
     options = {**_detached(output), "cwd": data, "env": {"PATH": os.defpath, "LC_ALL": "C"}}
     if _is_root():
-        account = system_user(_USER, _OTHERWISE)
+        account = system_user(_USER, _ADVICE)
         options |= {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
     return options
 

@@ -12,18 +12,18 @@ _PATH = f"/usr/sbin:/sbin:{os.defpath}"
 _ADD_SECONDS = 60
 
 
-def system_user(name: str, otherwise: str) -> pwd.struct_passwd:
-    """Creates it if need be, with no home or shell. `otherwise` says what to do if that fails."""
+def system_user(name: str, advice: str) -> pwd.struct_passwd:
+    """Creates the user if needed, with no home or shell. `advice` is shown if that fails."""
     with suppress(KeyError):
         return pwd.getpwnam(name)
     cause = _add(name)
     try:
-        # Even after a failure, since another process may have added it first.
+        # Look again even after a failure, since another process may have added it first.
         return pwd.getpwnam(name)
     except KeyError:
         raise UnavailableError(
             f"Cannot create the system user {name} ({cause}). "
-            f"Create it yourself, or run Deskhand as another user than root. {otherwise}"
+            f"Create it yourself, or run Deskhand as another user than root. {advice}"
         ) from None
 
 

@@ -1,4 +1,4 @@
-"""What every worker shares about one connection: its cursor, its rate limit and its troubles."""
+"""The state of a connection that workers share: its cursor, rate limit and problems."""
 
 import json
 from collections.abc import Collection
@@ -38,13 +38,13 @@ class ConnectionProblem(NamedTuple):
 
 class ConnectionState(ConnectionRepository):
     def start(self, now: datetime) -> datetime:
-        """When the connection was first used."""
+        """Registers the connection if it is new, and returns when it was first used."""
         started_at: datetime = self._run(_SQL["start"], now=now)[0][0]
         return started_at
 
-    def take_poll(self, now: datetime, until: datetime) -> tuple[str | None] | None:
-        """The cursor, if a catch-up is due and this worker has got it."""
-        return next(iter(self._run(_SQL["take_poll"], now=now, until=until)), None)
+    def claim_poll(self, now: datetime, until: datetime) -> tuple[str | None] | None:
+        """Claims the next poll if it is due, and returns a row that holds its cursor."""
+        return next(iter(self._run(_SQL["claim_poll"], now=now, until=until)), None)
 
     def move_cursor(self, cursor: str, until: datetime) -> None:
         self._run(_SQL["move_cursor"], cursor=cursor, until=until)
@@ -52,19 +52,19 @@ class ConnectionState(ConnectionRepository):
     def end_poll(self, now: datetime, next: datetime, problem: str | None) -> None:
         self._run(_SQL["end_poll"], now=now, next=next, problem=problem)
 
-    def rest(self, until: datetime) -> None:
-        self._run(_SQL["rest"], until=until)
+    def pause_until(self, until: datetime) -> None:
+        self._run(_SQL["pause_until"], until=until)
 
     def import_progress(self, what: str) -> dict[str, Any]:
         return dict(self._run(_SQL["import_progress"], what=what)[0][0] or {})
 
     def save_import_progress(self, what: str, progress: dict[str, Any]) -> None:
-        self._run(_SQL["note_import"], what=what, progress=json.dumps(progress))
+        self._run(_SQL["save_import_progress"], what=what, progress=json.dumps(progress))
 
 
 def connection_problems(
     database: Database, tenant: str, names: Collection[str]
 ) -> list[ConnectionProblem]:
     with database.as_tenant(tenant) as connection:
-        rows = connection.execute(_SQL["troubles"], {"tenant": tenant, "names": list(names)})
+        rows = connection.execute(_SQL["problems"], {"tenant": tenant, "names": list(names)})
         return [ConnectionProblem(*row) for row in rows]

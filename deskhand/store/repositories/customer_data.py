@@ -10,18 +10,16 @@ from deskhand.domain.base import digest
 from deskhand.domain.feeds import SourceChange, SourceTime
 from deskhand.domain.ports import MAX_ROWS
 from deskhand.domain.records import CUSTOMERS_KIND, LogLine, Record
-from deskhand.store.database import AccessScope, Database
+from deskhand.store.database import AccessScope
 from deskhand.store.queries import load_queries
 from deskhand.store.repositories.source_times import admit
+from deskhand.store.repository import Repository
 
 _SQL = load_queries(__package__, "customer_data")
 MAX_LOG_LINES = 10_000
 
 
-class PostgresCustomerData:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class PostgresCustomerData(Repository):
     def records(self, tenant: str, customer_id: str, kind: str) -> list[Record]:
         reader, wanted = AccessScope("reader", tenant, customer_id), [tenant, customer_id, kind]
         [rows] = self._database.run_pipelined(reader, (_SQL["records"], [*wanted, MAX_ROWS + 1]))
@@ -36,8 +34,7 @@ class PostgresCustomerData:
         self, tenant: str, customer_id: str | None, names: Collection[str]
     ) -> set[str]:
         wanted = {"tenant": tenant, "customer_id": customer_id, "names": list(names)}
-        with self._database.as_tenant(tenant) as connection:
-            return {name for (name,) in connection.execute(_SQL["belonging_to_others"], wanted)}
+        return {name for (name,) in self._query(tenant, _SQL["belonging_to_others"], wanted)}
 
     def log_lines(
         self, tenant: str, customer_id: str, since: datetime, until: datetime
@@ -53,7 +50,7 @@ class PostgresCustomerData:
         changes: Sequence[SourceChange] | None = None,
         replace_newer: bool = False,
     ) -> Counter[str]:
-        """A record that has not changed only gets fresher. `changes` date them, one for each.
+        """Saves records; unchanged ones only get a new date. `changes` has one entry for each.
 
         Counts those left out: `older` than a version that is known, or of a customer `erased`.
         """
@@ -71,7 +68,7 @@ class PostgresCustomerData:
     def delete_records(
         self, tenant: str, changes: Sequence[SourceChange], replace_newer: bool = False
     ) -> int:
-        """Returns how many were removed. One of which a newer version has come stays."""
+        """Returns how many were removed. A record that is newer than its deletion stays."""
         with self._database.as_tenant(tenant) as connection:
             recent = compress(changes, admit(connection, tenant, changes, replace_newer))
             rows = [{"tenant": tenant, "kind": e.kind, "id": e.id, "version": None} for e in recent]
@@ -94,8 +91,7 @@ class PostgresCustomerData:
         return len(lines) - int(stored)
 
     def expire_log_lines(self, before: datetime) -> None:
-        with self._database.as_service() as connection:
-            connection.execute(_SQL["expire_log_lines"], [before])
+        self._query_as_service(_SQL["expire_log_lines"], [before])
 
 
 def _row(tenant: str, record: Record) -> dict[str, Any]:

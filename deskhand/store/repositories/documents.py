@@ -18,6 +18,7 @@ from deskhand.store.database import AccessScope, Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 from deskhand.store.repositories.source_times import admit
+from deskhand.store.repository import Repository
 
 _SQL = load_queries(__package__, "documents")
 _DOCS_PER_QUERY = 500
@@ -41,9 +42,9 @@ def index_method(encoder_name: str, views_format: int) -> str:
     return f"{encoder_name}#{views_format}"
 
 
-class DocumentStore:
+class DocumentStore(Repository):
     def __init__(self, database: Database, encoder_name: str, views_format: int) -> None:
-        self._database = database
+        super().__init__(database)
         self._encoder_name = encoder_name
         self._method = index_method(encoder_name, views_format)
 
@@ -59,13 +60,11 @@ class DocumentStore:
         if not ids:
             return set()
         wanted = {"tenant": tenant, "names": list(ids)}
-        with self._database.as_tenant(tenant) as connection:
-            return {ids[name] for (name,) in connection.execute(_SQL["erased"], wanted)}
+        return {ids[name] for (name,) in self._query(tenant, _SQL["erased"], wanted)}
 
     def stored(self, tenant: str, ids: Collection[str] | None = None) -> dict[str, StoredDocument]:
         wanted = {"tenant": tenant, "ids": None if ids is None else list(ids)}
-        with self._database.as_tenant(tenant) as connection:
-            rows = connection.execute(_SQL["versions"], wanted).fetchall()
+        rows = self._query(tenant, _SQL["versions"], wanted)
         return {
             id: StoredDocument(
                 version, origin, method != self._method, old, tuple(audience), added_in
@@ -74,21 +73,18 @@ class DocumentStore:
         }
 
     def documents(self, tenant: str, ids: Collection[str]) -> list[Document]:
-        with self._database.as_tenant(tenant) as connection:
-            rows = connection.execute(_SQL["current"], [tenant, list(ids)])
-            return [Document(**info, text=text) for info, text in rows]
+        rows = self._query(tenant, _SQL["current"], [tenant, list(ids)])
+        return [Document(**info, text=text) for info, text in rows]
 
     def with_same_text(self, tenant: str, documents: Sequence[Document]) -> set[str]:
         """The ids of those that are stored with the same text."""
         hashes = [hashlib.sha256(each.text.encode()).digest() for each in documents]
         wanted = [[each.id for each in documents], hashes, tenant]
-        with self._database.as_tenant(tenant) as connection:
-            return {id for (id,) in connection.execute(_SQL["with_same_text"], wanted)}
+        return {id for (id,) in self._query(tenant, _SQL["with_same_text"], wanted)}
 
     def catalogue(self, tenant: str) -> list[tuple[DocumentInfo, str, int]]:
         """Each current doc, with its version and number of passages."""
-        with self._database.as_tenant(tenant) as connection:
-            rows = connection.execute(_SQL["catalogue"], [tenant]).fetchall()
+        rows = self._query(tenant, _SQL["catalogue"], [tenant])
         return [
             (DocumentInfo.model_validate(info), version, count) for version, info, count in rows
         ]
@@ -97,15 +93,13 @@ class DocumentStore:
         self, tenant: str, revision: int, known: Mapping[str, IndexedDocument]
     ) -> list[IndexedDocument]:
         wanted = {"tenant": tenant, "revision": revision, "method": self._method}
-        with self._database.as_tenant(tenant) as connection:
-            listing: dict[str, int] = dict(connection.execute(_SQL["listing"], wanted).fetchall())
+        listing: dict[str, int] = dict(self._query(tenant, _SQL["ids_at_revision"], wanted))
         documents = {id: each for id, each in known.items() if listing.get(id) == each.added_in}
         new = [id for id in listing if id not in documents]
         for start in range(0, len(new), _DOCS_PER_QUERY):
             ids = new[start : start + _DOCS_PER_QUERY]
             keys = [ids, [listing[id] for id in ids], tenant]
-            with self._database.as_tenant(tenant) as connection:
-                rows = connection.execute(_SQL["listed"], keys, binary=True).fetchall()
+            rows = self._query(tenant, _SQL["by_id_and_revision"], keys, binary=True)
             documents |= {each.info.id: each for each in starmap(indexed_from, rows)}
         return [documents[id] for id in sorted(documents)]
 
@@ -113,15 +107,13 @@ class DocumentStore:
         documents: list[IndexedDocument] = []
         for start in range(0, len(ids), _DOCS_PER_QUERY):
             wanted = [tenant, list(ids[start : start + _DOCS_PER_QUERY]), self._method]
-            with self._database.as_tenant(tenant) as connection:
-                rows = connection.execute(_SQL["indexed"], wanted, binary=True).fetchall()
+            rows = self._query(tenant, _SQL["indexed"], wanted, binary=True)
             documents += [indexed_from(*row) for row in rows]
         return {document.info.id: document for document in documents}
 
     def some_outdated(self) -> list[tuple[str, str, Document]]:
         """A tenant, an origin and a doc, for some of the docs that need indexing again."""
-        with self._database.as_service() as connection:
-            rows = connection.execute(_SQL["indexed_otherwise"], [self._method]).fetchall()
+        rows = self._query_as_service(_SQL["outdated"], [self._method])
         return [
             (tenant, origin, Document(**info, text=text)) for tenant, origin, info, text in rows
         ]
@@ -158,35 +150,29 @@ class DocumentStore:
             connection.execute(_SQL["retire"], [revision, tenant, ids])
             connection.cursor().executemany(_SQL["add"], rows)
             connection.execute(
-                _SQL["pass_on"], {"tenant": tenant, "ids": ids, "revision": revision}
+                _SQL["inherit_from_previous"], {"tenant": tenant, "ids": ids, "revision": revision}
             )
 
     def origin_audiences(self, tenant: str) -> dict[str, tuple[str, ...]]:
-        with self._database.as_tenant(tenant) as connection:
-            rows = connection.execute(_SQL["origin_audiences"], [tenant])
-            return {origin: tuple(audience) for origin, audience in rows}
+        rows = self._query(tenant, _SQL["origin_audiences"], [tenant])
+        return {origin: tuple(audience) for origin, audience in rows}
 
     def set_origin_audience(self, tenant: str, origin: str, audience: Sequence[str]) -> None:
-        with self._database.as_tenant(tenant) as connection:
-            connection.execute(_SQL["set_origin_audience"], [tenant, origin, list(audience)])
+        self._query(tenant, _SQL["set_origin_audience"], [tenant, origin, list(audience)])
 
     def revoke_origin_audience(self, tenant: str, origin: str, kept: Collection[str]) -> None:
         """Of the docs from this origin that state no audience, only `kept` go on with theirs."""
         wanted = {"tenant": tenant, "origin": origin, "kept": list(kept)}
-        with self._database.as_tenant(tenant) as connection:
-            connection.execute(_SQL["revoke_origin_audience"], wanted)
+        self._query(tenant, _SQL["revoke_origin_audience"], wanted)
 
     def origins(self, tenant: str) -> list[str]:
-        with self._database.as_tenant(tenant) as connection:
-            return [name for (name,) in connection.execute(_SQL["origins"], {"tenant": tenant})]
+        return [name for (name,) in self._query(tenant, _SQL["origins"], {"tenant": tenant})]
 
     def rename_origin(self, tenant: str, old: str, new: str) -> None:
-        with self._database.as_tenant(tenant) as connection:
-            connection.execute(_SQL["rename_origin"], {"tenant": tenant, "old": old, "new": new})
+        self._query(tenant, _SQL["rename_origin"], {"tenant": tenant, "old": old, "new": new})
 
     def move(self, tenant: str, origin: str, ids: Collection[str]) -> None:
-        with self._database.as_tenant(tenant) as connection:
-            connection.execute(_SQL["move"], [origin, tenant, list(ids)])
+        self._query(tenant, _SQL["move"], [origin, tenant, list(ids)])
 
     def remove(self, tenant: str, ids: Collection[str]) -> list[str]:
         with self._database.as_tenant(tenant) as connection:
@@ -195,7 +181,7 @@ class DocumentStore:
             return [id for (id,) in retired]
 
     def delete(self, tenant: str, changes: Sequence[SourceChange]) -> None:
-        """Removes docs on their source's word, except where a newer version has come."""
+        """Applies deletions from the docs' source, except where a newer version is stored."""
         with self._database.as_tenant(tenant) as connection:
             ids = [each.id for each in compress(changes, admit(connection, tenant, changes))]
             revision, _ = bump_revisions(connection, tenant, docs=1)
@@ -203,8 +189,7 @@ class DocumentStore:
 
     def approvals(self, tenant: str, revision: int) -> list[Approval]:
         wanted = [tenant, self._encoder_name, revision, APPROVALS_PER_DOC]
-        with self._database.as_tenant(tenant) as connection:
-            rows = connection.execute(_SQL["approvals"], wanted).fetchall()
+        rows = self._query(tenant, _SQL["approvals"], wanted)
         return [
             Approval(action, customer, doc, version, at, asked, vectors_from(vector, 1)[0])
             for action, customer, doc, version, at, asked, vector in rows
@@ -245,7 +230,7 @@ def bump_revisions(
     connection: PgConnection, tenant: str, docs: int = 0, approvals: int = 0
 ) -> tuple[int, int]:
     more = {"tenant": tenant, "docs": docs, "approvals": approvals}
-    [revisions] = connection.execute(_SQL["revise"], more)
+    [revisions] = connection.execute(_SQL["bump_revisions"], more)
     return revisions
 
 

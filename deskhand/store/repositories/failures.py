@@ -8,6 +8,7 @@ from deskhand.domain.ports import CallState
 from deskhand.store.auth.audit import record_in
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
+from deskhand.store.repository import Repository
 
 _SQL = load_queries(__package__, "failures")
 
@@ -21,10 +22,10 @@ class DoubtfulCall:
     claimed_at: datetime
 
 
-@dataclass(frozen=True)
-class Failures:
-    database: Database
-    tenant: str
+class Failures(Repository):
+    def __init__(self, database: Database, tenant: str) -> None:
+        super().__init__(database)
+        self._tenant = tenant
 
     def letters(self, offset: int, limit: int) -> list[AnyEvent]:
         """Newest first, without those that were retried or dismissed."""
@@ -34,21 +35,19 @@ class Failures:
         return next(iter(self._letters(id=id, offset=0, limit=1)), None)
 
     def settle_letter(self, letter: AnyEvent, who: str, what: str) -> None:
-        with self.database.as_tenant(self.tenant) as connection:
-            connection.execute(_SQL["settle_letter"], [self.tenant, letter.id])
-            record_in(connection, self.tenant, who, what, letter.id, letter.data.origin)
+        with self._database.as_tenant(self._tenant) as connection:
+            connection.execute(_SQL["settle_letter"], [self._tenant, letter.id])
+            record_in(connection, self._tenant, who, what, letter.id, letter.data.origin)
 
     def calls_in_doubt(self, before: datetime) -> list[DoubtfulCall]:
-        with self.database.as_tenant(self.tenant) as connection:
-            rows = connection.execute(_SQL["calls_in_doubt"], [self.tenant, before])
-            return [DoubtfulCall(*row) for row in rows]
+        rows = self._query(self._tenant, _SQL["calls_in_doubt"], [self._tenant, before])
+        return [DoubtfulCall(*row) for row in rows]
 
     def settle_call(self, key: str, state: CallState) -> bool:
         """Says whether it was still in doubt."""
-        with self.database.as_tenant(self.tenant) as connection:
-            return connection.execute(_SQL["settle_call"], [state, self.tenant, key]).rowcount > 0
+        with self._database.as_tenant(self._tenant) as connection:
+            return connection.execute(_SQL["settle_call"], [state, self._tenant, key]).rowcount > 0
 
     def _letters(self, **wanted: str | int | None) -> list[AnyEvent]:
-        with self.database.as_tenant(self.tenant) as connection:
-            rows = connection.execute(_SQL["letters"], {"tenant": self.tenant, **wanted})
-            return [parse_event(body) for (body,) in rows]
+        rows = self._query(self._tenant, _SQL["letters"], {"tenant": self._tenant, **wanted})
+        return [parse_event(body) for (body,) in rows]

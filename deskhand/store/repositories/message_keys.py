@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from deskhand.domain.feeds import DOC
-from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
+from deskhand.store.repository import Repository
 
 _SQL = load_queries(__package__, "message_keys")
 
@@ -19,10 +19,7 @@ class KeyMatch(NamedTuple):
     """False once it has been deleted."""
 
 
-class MessageKeys:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class MessageKeys(Repository):
     def remember(self, tenant: str, keys: Iterable[tuple[str, str, str]]) -> None:
         """Takes the kind, the id and the key's hash of things that have just been stored."""
         rows = [{"tenant": tenant, "kind": kind, "id": id, "key": key} for kind, id, key in keys]
@@ -34,7 +31,6 @@ class MessageKeys:
 
     def candidates(self, key: str, ids: Collection[str], *, docs: bool) -> list[KeyMatch]:
         """What came with this key or has one of these ids, in any tenant, deleted or not."""
-        with self._database.as_service() as connection:
-            query = _SQL["docs" if docs else "records"]
-            rows = connection.execute(query, {"key": key, "ids": list(ids)})
-            return [KeyMatch(*row) for row in rows]
+        query = _SQL["docs" if docs else "records"]
+        rows = self._query_as_service(query, {"key": key, "ids": list(ids)})
+        return [KeyMatch(*row) for row in rows]

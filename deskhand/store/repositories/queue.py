@@ -8,15 +8,15 @@ from typing import Any
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.queue import QueueEntry, entry_of
 from deskhand.domain.staff import Staff
-from deskhand.store.database import Database
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
+from deskhand.store.repository import Repository
 
 COUNTED_UP_TO = 1_000
 """Counting every match would cost more than finding a page of them."""
 
 _SQL = load_queries(__package__, "queue")
-_SEARCHED_LENGTH = 1_000
+_MAX_SEARCHED_LENGTH = 1_000
 
 ThreadKey = tuple[str, str]
 
@@ -31,10 +31,7 @@ class QueueFilter:
     words: Sequence[str] = ()
 
 
-class Queue:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Queue(Repository):
     def page(self, staff: Staff, wanted: QueueFilter, offset: int, limit: int) -> list[QueueEntry]:
         rows = self._select("page", staff, wanted, offset=offset, limit=limit)
         return [QueueEntry(*row) for row in rows]
@@ -56,9 +53,8 @@ class Queue:
             "words": [each.casefold() for each in wanted.words],
         }
         query = _SQL[name].replace("{matching}", _SQL["matching"])
-        with self._database.as_tenant(staff.tenant) as connection:
-            # Planned for its own values, so that the filters that are unset cost nothing.
-            return connection.execute(query, parameters, prepare=False).fetchall()
+        # Planned for its own values, so that the filters that are unset cost nothing.
+        return self._query(staff.tenant, query, parameters, prepare=False)
 
 
 def save_entries(
@@ -78,6 +74,6 @@ def save_entries(
 def _row(key: ThreadKey, conversation: Conversation) -> dict[str, Any]:
     task, sender = conversation.task, conversation.requester
     names = [key[1], *((sender.id, sender.email, sender.name) if sender else ())]
-    text = task.requests[0].text[:_SEARCHED_LENGTH] if task else conversation.title
+    text = task.requests[0].text[:_MAX_SEARCHED_LENGTH] if task else conversation.title
     words = " ".join(filter(None, [*names, text])).casefold()
     return {**vars(entry_of(key[1], conversation)), "tenant": key[0], "words": words}

@@ -59,7 +59,7 @@ class RemoteThreads(ConnectionRepository):
         self._run(_SQL["touch"], thread_id=thread_id, remote_id=remote_id, now=now)
 
     def take(self, now: datetime, until: datetime) -> RemoteThread | None:
-        """One that waits to be read. No other worker gets it before `until`."""
+        """Claims a thread that waits to be read. No other worker gets it before `until`."""
         return _first(self._run(_SQL["take"], now=now, until=until))
 
     def find(self, thread_id: str) -> RemoteThread | None:
@@ -75,14 +75,14 @@ class RemoteThreads(ConnectionRepository):
         read = {"known": known.model_dump_json(), "touches": thread.touches}
         self._run(_SQL["finish"], thread_id=thread.thread_id, now=now, again=again, **read)
 
-    def put_off(self, thread_id: str, until: datetime, problem: str) -> None:
-        self._run(_SQL["put_off"], thread_id=thread_id, until=until, problem=problem)
+    def postpone(self, thread_id: str, until: datetime, problem: str) -> None:
+        self._run(_SQL["postpone"], thread_id=thread_id, until=until, problem=problem)
 
-    def note_given(self, thread_id: str, given: AppliedLabels) -> None:
-        self._run(_SQL["note_given"], thread_id=thread_id, given=given.model_dump_json())
+    def save_applied_labels(self, thread_id: str, given: AppliedLabels) -> None:
+        self._run(_SQL["save_applied_labels"], thread_id=thread_id, given=given.model_dump_json())
 
     def continued_by(self, marks: Sequence[str], ticket_ids: Sequence[str]) -> str | None:
-        """The remote id of the thread of the first that is known, as a mark or as a ticket."""
+        """The remote id of the thread that holds the first known mark or ticket id."""
         found = self._run(_SQL["continued_by"], marks=marks, ids=ticket_ids)
         return str(found[0][0]) if found else None
 

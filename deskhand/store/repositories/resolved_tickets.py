@@ -23,9 +23,8 @@ class PostgresPastTickets:
     def similar(self, tenant: str, vectors: Vectors) -> list[list[SimilarTicket]]:
         found: list[list[SimilarTicket]] = [[] for _ in vectors]
         scope = AccessScope("tenant", tenant)
-        if self._database.run_pipelined(scope, (_SQL["any"], [tenant, self._encoder_name])) != [
-            [(True,)]
-        ]:
+        [exists] = self._database.run_pipelined(scope, (_SQL["any"], [tenant, self._encoder_name]))
+        if exists != [(True,)]:
             return found
         wanted = {
             "tenant": tenant,
@@ -34,7 +33,9 @@ class PostgresPastTickets:
             "limit": _NEIGHBOURS,
         }
         query = sql.SQL(_SQL["similar"]).format(size=vectors.shape[1]).as_string()
-        _, rows = self._database.run_pipelined(scope, (_SQL["keep_scanning"], ()), (query, wanted))
+        _, rows = self._database.run_pipelined(
+            scope, (_SQL["enable_iterative_scan"], ()), (query, wanted)
+        )
         for place, thread_id, intent, team, similarity in rows:
             found[place - 1].append(
                 SimilarTicket(

@@ -19,7 +19,7 @@ def admit(
 
     The lock lasts until the caller commits, so no other process can write a version in between.
     """
-    connection.execute(_SQL["take_turn"], [tenant])
+    connection.execute(_SQL["lock"], [tenant])
     wanted = {"kinds": [e.kind for e in changes], "ids": [e.id for e in changes], "tenant": tenant}
     before = {
         (kind, id): Latest(SourceTime(updated_at, changed_at), tuple(deleted_by))

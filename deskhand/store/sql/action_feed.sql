@@ -1,6 +1,3 @@
--- name: horizon
-select log_horizon()::text;
-
 -- name: page
 select xact::text, seq, body, topic = 'actions.review' and exists (
     select from conversations

@@ -11,10 +11,10 @@ select set_config('application_name', %s, true),
     set_config('statement_timeout', '0', true),
     set_config('idle_in_transaction_session_timeout', '0', true);
 
--- name: keep_schema_still
+-- name: lock_migrations_shared
 select pg_advisory_xact_lock_shared(hashtext('deskhand.migrations'));
 
--- name: keep_others_out
+-- name: lock_migrations
 select pg_advisory_xact_lock(hashtext('deskhand.migrations'));
 
 -- name: tables
@@ -29,7 +29,7 @@ select child.relname::text, parent.relname::text from pg_constraint
 join pg_class as child on child.oid = conrelid join pg_class as parent on parent.oid = confrelid
 where connamespace = 'deskhand'::regnamespace and contype = 'f' and conrelid <> confrelid;
 
--- name: level
+-- name: latest_migration
 select max(number) from migrations;
 
 -- name: sequences
@@ -58,11 +58,11 @@ select exists (
 -- name: drop_schema
 drop schema if exists deskhand cascade;
 
--- name: open_table
+-- name: disable_row_security
 -- Postgres refuses COPY under row security. Nobody else sees the table before the commit.
 alter table {table} no force row level security, disable trigger user;
 
--- name: guard_table
+-- name: enable_row_security
 alter table {table} force row level security, enable trigger user;
 
 -- name: next_offset

@@ -24,7 +24,7 @@ select exists (select from calls where tenant = %s and thread_id = %s and claime
 -- name: claim_of
 select state, claimed_at from calls where tenant = %s and key = %s and action_id = %s;
 
--- name: take_turn
+-- name: lock_customer
 select pg_advisory_xact_lock(hashtext(%(tenant)s), hashtext(%(customer_id)s));
 
 -- name: earlier_call

@@ -1,6 +1,6 @@
--- name: take_up
+-- name: record_batch
 -- Only this process's death is of interest, not the server's, so the note need not be flushed.
--- A process whose session stands is alive, and merely at the same work. Behind a pooler
+-- A process whose session exists is alive, and merely has the same items. Behind a pooler
 -- it has no session, and is alive for as long as its heartbeat renews the note.
 with noted as (
     insert into batches_in_hand (process, stage, session, marks, alone)

@@ -89,10 +89,10 @@ where conversations.version = excluded.version - 1
 -- False if a later version had to be inserted: the conversation was erased after it was read.
 returning version = 1 or xmax::text <> '0';
 
--- name: log_end
+-- name: log_horizon
 select log_horizon()::text;
 
--- name: follow
+-- name: events_after
 select xact::text as position, seq, tenant, thread_id, body from events
 where (xact, seq) > (%(xact)s::xid8, %(seq)s)
     and xact < %(horizon)s::xid8 and topic = any(%(topics)s)
@@ -108,30 +108,36 @@ order by seq;
 -- name: thread
 select body from events where tenant = %s and thread_id = %s order by seq;
 
--- name: trial_events
+-- name: dry_run_events
 select events, ran_at from trials
 where tenant = %(tenant)s and (ticket_id = %(id)s or thread_id = %(id)s)
 order by ran_at;
 
--- name: save_trial
+-- name: save_dry_run
 insert into trials (tenant, ticket_id, thread_id, events, ran_at)
 values (%s, %s, %s, %s::json, clock_timestamp())
 on conflict (tenant, ticket_id) do update
 set (thread_id, events, ran_at) = (excluded.thread_id, excluded.events, excluded.ran_at);
 
--- name: expire_trials
+-- name: expire_dry_runs
 delete from trials where ran_at < now() - interval '7 days';
 
--- name: keep_workspace
+-- name: save_workspace
 insert into workspaces (version, files) values (%s, %s::json) on conflict do nothing;
 
--- name: add_follower
+-- name: add_projection
 insert into followers (name)
 select %(name)s where not exists (select from followers where name = %(name)s)
 on conflict do nothing;
 
--- name: take_follower
+-- name: lock_projection
 select xact::text, seq from followers where name = %s for update skip locked;
 
--- name: move_follower
+-- name: advance_projection
 update followers set xact = %s::xid8, seq = %s where name = %s;
+
+-- name: known_tenants
+select name from unnest(%s::text[]) as given (name)
+where exists (select from documents where tenant = given.name)
+    or exists (select from records where tenant = given.name)
+    or exists (select from accounts where tenant = given.name);

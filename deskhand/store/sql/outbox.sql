@@ -34,7 +34,7 @@ update dispatches
 set unanswered = unanswered + 1, due_at = %(until)s, is_sending = true
 where tenant = %(tenant)s and mark = %(mark)s and attempts = %(attempts)s and state = 'waiting';
 
--- name: put_off
+-- name: postpone
 update dispatches
 set due_at = %(until)s, unanswered = %(unanswered)s, problem = %(problem)s,
     is_sending = %(is_sending)s

@@ -27,11 +27,8 @@ def documents() -> dict[str, Any]:
 
 
 def _schema(topic: Topic) -> dict[str, Any]:
-    return {
-        "$schema": _DIALECT,
-        **_message(topic, "#/$defs/"),
-        "$defs": _definitions([topic], "#/$defs/"),
-    }
+    prefix = "#/$defs/"
+    return {"$schema": _DIALECT, **_message(topic, prefix), "$defs": _definitions([topic], prefix)}
 
 
 def _definitions(topics: list[Topic], prefix: str) -> dict[str, Any]:
@@ -48,9 +45,9 @@ def _without_discriminators(schema: Any) -> Any:
     """Pydantic writes OpenAPI's form of this keyword, which AsyncAPI does not allow."""
     if isinstance(schema, dict):
         return {k: _without_discriminators(v) for k, v in schema.items() if k != "discriminator"}
-    return (
-        [_without_discriminators(each) for each in schema] if isinstance(schema, list) else schema
-    )
+    if isinstance(schema, list):
+        return [_without_discriminators(each) for each in schema]
+    return schema
 
 
 def _message(topic: Topic, prefix: str) -> dict[str, Any]:

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import chain
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import KafkaError, RetriableError, TopicAlreadyExistsError
@@ -38,20 +39,18 @@ class Broker:
         return self.prefix + topic.name
 
     def ensure_topics(self) -> None:
-        with self._explained(), closing(KafkaAdminClient(**self._options)) as admin:
+        with self.as_unavailable(), closing(KafkaAdminClient(**self._options)) as admin:
             existing = set(admin.list_topics())
             for name in (self.name_of(topic) for topic in KAFKA_TOPICS):
                 if name in existing:
                     continue
-                try:
+                with suppress(TopicAlreadyExistsError):
                     # -1 leaves the number of replicas to the broker's own default.
                     shape = {"num_partitions": self.partitions, "replication_factor": -1}
                     admin.create_topics({name: {**shape, "configs": _RETENTION}})
-                except TopicAlreadyExistsError:
-                    continue
 
     def partition_counts(self) -> dict[Topic, int]:
-        """Of the topics that exist."""
+        """The number of partitions of each topic that exists."""
         with self.reader() as consumer:
             existing = consumer.topics()
             names = {each: self.name_of(each) for each in KAFKA_TOPICS}
@@ -63,7 +62,7 @@ class Broker:
 
     def group_stats(self) -> dict[str, tuple[int, int]]:
         """By stage, its workers and the messages that they have yet to acknowledge."""
-        counts, standings = self.partition_counts(), {}
+        counts, stats = self.partition_counts(), {}
         with self.reader() as consumer, closing(KafkaAdminClient(**self._options)) as admin:
             for stage in STAGES:
                 group = self.prefix + stage
@@ -73,26 +72,30 @@ class Broker:
                     for number in range(counts.get(topic, 0))
                 ]
                 committed = _committed(admin, group)
-                starts, ends = (
-                    consumer.beginning_offsets(partitions),
-                    consumer.end_offsets(partitions),
-                )
+                starts = consumer.beginning_offsets(partitions)
+                ends = consumer.end_offsets(partitions)
                 lag = sum(
                     ends[each] - max(committed.get(each, 0), starts[each]) for each in partitions
                 )
-                standings[stage] = len(admin.describe_groups([group])[group]["members"]), lag
-        return standings
+                stats[stage] = len(admin.describe_groups([group])[group]["members"]), lag
+        return stats
 
     @contextmanager
     def producer(self) -> Iterator["Producer"]:
-        with self._explained(), closing(KafkaProducer(**self._options, linger_ms=5)) as client:
+        with (
+            self.as_unavailable(),
+            closing(KafkaProducer(**self._options, linger_ms=5)) as client,
+        ):
             yield Producer(self, client)
 
     @contextmanager
     def reader(self) -> Iterator[KafkaConsumer]:
-        """It joins no group, so it moves nobody's offsets."""
+        """A consumer that joins no group, so it moves no committed offsets."""
         options = {"enable_auto_commit": False, "isolation_level": "read_committed"}
-        with self._explained(), closing(KafkaConsumer(**self._options, **options)) as consumer:
+        with (
+            self.as_unavailable(),
+            closing(KafkaConsumer(**self._options, **options)) as consumer,
+        ):
             yield consumer
 
     def read(
@@ -111,9 +114,7 @@ class Broker:
             for partition in partitions:
                 consumer.seek(partition, starts[partition])
             while follow or any(consumer.position(each) < ends[each] for each in partitions):
-                polled = [
-                    each for batch in consumer.poll(timeout_ms=200).values() for each in batch
-                ]
+                polled = chain.from_iterable(consumer.poll(timeout_ms=200).values())
                 for record in sorted(polled, key=lambda record: record.timestamp):
                     yield record.value
 
@@ -130,7 +131,8 @@ class Broker:
         return where | self.security.options
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def as_unavailable(self) -> Iterator[None]:
+        """Raises any Kafka error as an UnavailableError."""
         try:
             yield
         except KafkaError as error:
@@ -144,7 +146,7 @@ class Producer:
 
     def send(self, events: Sequence[AnyEvent]) -> None:
         """Returns once the broker has every one."""
-        try:
+        with self.broker.as_unavailable():
             sent = [
                 self.client.send(
                     self.broker.name_of(each.topic),
@@ -156,12 +158,10 @@ class Producer:
             ]
             for future in sent:
                 future.get(_SEND_SECONDS)
-        except KafkaError as error:
-            raise self.broker.unreachable(error) from error
 
 
 def _committed(admin: KafkaAdminClient, group: str) -> dict[TopicPartition, int]:
-    """A new cluster sets up its record of groups only when it is first asked about one."""
+    """The group's offsets. Retries, as a new cluster creates its offsets topic on first use."""
     retrying = Retrying(
         retry=retry_if_exception_type(RetriableError),
         stop=stop_after_delay(_COORDINATOR_SECONDS),

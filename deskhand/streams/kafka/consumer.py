@@ -35,12 +35,12 @@ class StageConsumer:
             raise
         except Exception as error:
             if len(messages) == 1:
-                return self._set_aside(stage, messages[0], reason_for(error))
+                return self._dead_letter(stage, messages[0], reason_for(error))
         half = len(messages) // 2
         return self.consume(stage, messages[:half]) + self.consume(stage, messages[half:])
 
     def _with_tenants_from_keys(self, messages: Sequence[KafkaMessage]) -> Sequence[KafkaMessage]:
-        """A producer's own keys may look like ours, so only a tenant that exists is taken."""
+        """Takes the tenant from a key's prefix, if it exists: other keys may look like ours."""
         prefixes = [each.key_prefix for each in messages]
         if not (names := set(filter(None, prefixes))):
             return messages
@@ -61,7 +61,7 @@ class StageConsumer:
             {message.origin: message for message in messages},
             together=lambda: self._ingest(messages),
             alone=lambda message: self._ingest([message]),
-            give_up=lambda message: self._set_aside(stage, message, CRASH_REASON),
+            give_up=lambda message: self._dead_letter(stage, message, CRASH_REASON),
         )
 
     def _ingest(self, messages: Sequence[KafkaMessage]) -> list[AnyEvent]:
@@ -69,11 +69,11 @@ class StageConsumer:
         self.ingestor.apply([change for changes in read for change in changes])
         return []
 
-    def _set_aside(self, stage: str, message: KafkaMessage, reason: str) -> list[AnyEvent]:
+    def _dead_letter(self, stage: str, message: KafkaMessage, reason: str) -> list[AnyEvent]:
         tenant = tenant_named(message.topic, message.raw) or DEFAULT_TENANT
         letter = dead_letter(message.topic, stage, reason, message.origin, message.value)
         event = unreadable_event(letter, self.processor.clock(), tenant)
-        # One that is there already was published then, or will be by the relay.
+        # If this dead letter is stored already, it has been published or the relay will do that.
         return self.processor.event_store.append([event])
 
     def _events(self, messages: Sequence[KafkaMessage]) -> list[AnyEvent]:
@@ -93,7 +93,7 @@ class StageConsumer:
             if (reference := _reference_in(message)) is None:
                 raise
             event_store, (tenant, id, thread_id) = self.processor.event_store, reference
-            stored = event_store.find([(tenant, id)]).get((tenant, id))
+            stored = event_store.get(tenant, id)
             if stored and stored.topic is message.topic:
                 return stored
             if event_store.is_erased(tenant, message.topic, id, thread_id):

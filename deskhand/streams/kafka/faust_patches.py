@@ -14,16 +14,16 @@ def make_safe(consumer: Any) -> None:
     _rewind_uncommitted_partitions(consumer)
     _commit_highest_acknowledged(consumer)
     _skip_aborted_records(consumer)
-    _make_no_folders(consumer.app)
-    _look_for_no_livelock(consumer)
+    _disable_table_folders(consumer.app)
+    _disable_livelock_check(consumer)
 
 
-def _make_no_folders(app: Any) -> None:
-    """Faust makes some for tables, which we have none of, and the place may be read-only."""
+def _disable_table_folders(app: Any) -> None:
+    """Faust creates folders for tables. We use none, and the directory may be read-only."""
     app._create_directories = lambda: None
 
 
-def _look_for_no_livelock(consumer: Any) -> None:
+def _disable_livelock_check(consumer: Any) -> None:
     """Faust's check only logs, yet ends the consumer if it meets a partition that is being rewound.
 
     The health probe tells when a stage has stalled.

@@ -45,7 +45,7 @@ class KafkaMessage:
 
     @property
     def origin(self) -> str:
-        # Offsets start again when a topic is made anew, so they alone do not name a record.
+        # Offsets restart when a topic is recreated, so they alone do not identify a record.
         stamp = digest(self.timestamp, (self.value or b"")[:4096].hex())[:8]
         return f"{self.topic.name}, partition {self.partition}, offset {self.offset} ({stamp})"
 
@@ -93,18 +93,18 @@ def is_our_own(raw: RawMessage) -> bool:
 
 def _read_ticket(raw: RawMessage, origin: str, now: datetime) -> AnyEvent:
     check_size(len(raw.value or b""))
-    opened = unwrap(TICKETS, raw)
+    unwrapped = unwrap(TICKETS, raw)
     if is_our_own(raw):
-        return ticket_event(Ticket.model_validate(opened.fields_with_tenant), now)
-    return ticket_event(read_ticket(opened, f"T-{digest(origin)[:12]}"), now)
+        return ticket_event(Ticket.model_validate(unwrapped.fields_with_tenant), now)
+    return ticket_event(read_ticket(unwrapped, f"T-{digest(origin)[:12]}"), now)
 
 
 def _read_review(raw: RawMessage, origin: str, now: datetime) -> AnyEvent:
     """The helpdesk's reviews are stored before they are published, and must be recognised."""
-    opened, is_stored = unwrap(REVIEWS, raw), is_our_own(raw)
-    if opened.is_deletion:
+    unwrapped, is_stored = unwrap(REVIEWS, raw), is_our_own(raw)
+    if unwrapped.is_deletion:
         raise InputError("it deletes a row, and a review cannot be taken back")
-    event = review_event(Review.model_validate(opened.fields_with_tenant), origin, now)
+    event = review_event(Review.model_validate(unwrapped.fields_with_tenant), origin, now)
     if not is_stored:
         return event
     return event.model_copy(update={"id": parse_event(read_json(raw.value)).id})

@@ -41,9 +41,9 @@ _TIMER_SECONDS = 0.5
 _SWEEP_SECONDS = 5
 _STOP_SECONDS = 10
 _SESSION_SECONDS = 10
-_UNSENT_FOR = timedelta(seconds=45)
+_RELAY_AFTER = timedelta(seconds=45)
 # By then Kafka has lost the event, or is so far behind that taking it early does no harm.
-_STUCK_FOR = timedelta(minutes=5)
+_STUCK_AFTER = timedelta(minutes=5)
 
 _Result = TypeVar("_Result")
 
@@ -64,14 +64,14 @@ class StageAgent:
         self._topics = {broker.name_of(each): each for each in read_by(stage) if not each.timer}
         self._timers = [each.name for each in read_by(stage) if each.timer]
         self._queue: asyncio.Queue[Any] = asyncio.Queue(BATCH_SIZE * 2)
-        # The sweep and the stream take turns, so that a conversation's outputs stay in order.
-        self._turn = asyncio.Lock()
+        # `sweep` and `work` both hold it, so that a conversation's outputs stay in order.
+        self._publish_lock = asyncio.Lock()
         self.app = _build_app(broker, stage)
         source = self.app.topic(*self._topics, key_serializer="raw", value_serializer="raw")
-        self.app.agent(source, name=stage)(self._pump)
+        self.app.agent(source, name=stage)(self._enqueue)
         make_safe(self.app.consumer)
 
-    async def _pump(self, stream: Any) -> None:
+    async def _enqueue(self, stream: Any) -> None:
         async for event in stream.noack().events():
             await self._queue.put(event)
 
@@ -81,16 +81,16 @@ class StageAgent:
             while len(batch) < BATCH_SIZE and not self._queue.empty():
                 batch.append(self._queue.get_nowait())
             messages = [self._message(event.message) for event in batch]
-            async with self._turn:
-                await self._publish(await self._off_loop(self._consume, messages))
+            async with self._publish_lock:
+                await self._publish(await self._in_thread(self._consume, messages))
             for event in batch:
                 event.ack()
 
     async def sweep(self) -> None:
-        """Takes from Postgres what Kafka will not bring: timers, and whatever is stuck."""
+        """Polls Postgres for what Kafka will not deliver: due timers, and events that are stuck."""
         while True:
-            async with self._turn:
-                outputs = await self._off_loop(self._process_due, self._is_sweeper())
+            async with self._publish_lock:
+                outputs = await self._in_thread(self._process_due, self._is_sweeper())
                 await self._publish(outputs or [])
             if outputs is None:
                 await asyncio.sleep(_TIMER_SECONDS if self._timers else _SWEEP_SECONDS)
@@ -98,32 +98,32 @@ class StageAgent:
     async def relay(self) -> None:
         """Publishes outputs that were stored by a worker which then died."""
         while True:
-            await self._publish(await self._off_loop(self._event_store.unsent, _UNSENT_FOR, 500))
+            await self._publish(await self._in_thread(self._event_store.unsent, _RELAY_AFTER, 500))
             await asyncio.sleep(_SWEEP_SECONDS)
 
     def _consume(self, messages: Sequence[KafkaMessage]) -> list[AnyEvent]:
         outputs = self._consumer(self._stage).consume(self._stage, messages)
-        return self._in_order(outputs) if self._timers else outputs
+        return self._with_earlier_unsent(outputs) if self._timers else outputs
 
-    def _in_order(self, outputs: list[AnyEvent]) -> list[AnyEvent]:
-        """Kafka does not bring a timer again, so a dead worker's outputs may still be waiting."""
+    def _with_earlier_unsent(self, outputs: list[AnyEvent]) -> list[AnyEvent]:
+        """Prepends a dead worker's unsent outputs, since Kafka does not redeliver a timer."""
         return [*self._event_store.unsent_before(outputs), *outputs]
 
     def _is_sweeper(self) -> bool:
-        """One worker is, or all would take the same timers and make the same requests."""
+        """Only the owner of partition 0 sweeps, or all workers would process the same timers."""
         return (next(iter(self._topics)), 0) in self.app.consumer.assignment()
 
     def _process_due(self, is_sweeper: bool) -> list[AnyEvent] | None:
-        # Asking for the consumer also tells the health probe that this stage is turning.
+        # Asking for the consumer also tells the health probe that this stage is alive.
         processor = self._consumer(self._stage).processor
         if not is_sweeper:
             return None
         now, topics = processor.clock(), read_by(self._stage)
         due = self._event_store.pending(self._timers, now, BATCH_SIZE) if self._timers else []
         due += self._event_store.pending(
-            [topic.name for topic in topics], now - _STUCK_FOR, BATCH_SIZE
+            [topic.name for topic in topics], now - _STUCK_AFTER, BATCH_SIZE
         )
-        return self._in_order(processor.process(self._stage, due)) if due else None
+        return self._with_earlier_unsent(processor.process(self._stage, due)) if due else None
 
     async def _publish(self, events: Sequence[AnyEvent]) -> None:
         if not events:
@@ -135,7 +135,7 @@ class StageAgent:
         ):
             with attempt:
                 await asyncio.gather(*[await self._send(event) for event in events])
-        await self._off_loop(self._event_store.mark_sent, events)
+        await self._in_thread(self._event_store.mark_sent, events)
 
     def _warn_of_retry(self, state: RetryCallState) -> None:
         if error := state.outcome and state.outcome.exception():
@@ -146,7 +146,7 @@ class StageAgent:
         key, value = wire_key(event), wire_value(event)
         return await producer.send(name, key, value, None, None, list(WIRE_HEADERS))
 
-    async def _off_loop(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
+    async def _in_thread(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
         return await asyncio.to_thread(
             retry_while_unavailable, lambda: work(*arguments), self._stop
         )

@@ -1,4 +1,4 @@
--- name: take_turn
+-- name: lock
 select pg_advisory_xact_lock(hashtext('deskhand.models'), hashtext(%s));
 
 -- name: versions

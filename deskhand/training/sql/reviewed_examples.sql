@@ -22,11 +22,11 @@ select tenant, count(*), count(*) filter (where is_correction),
 from reviewed_examples left join retrainings using (tenant)
 group by tenant;
 
--- name: take_turn
+-- name: try_lock
 select pg_try_advisory_xact_lock(hashtext('deskhand.retraining')),
     set_config('idle_in_transaction_session_timeout', '0', true);
 
--- name: note_attempt
+-- name: record_attempt
 insert into retrainings (tenant, examples, outcome) values (%s, %s, %s)
 on conflict (tenant) do update
 set (examples, outcome, started_at) = (excluded.examples, excluded.outcome, now());

@@ -39,7 +39,7 @@ def stopping(link, after):
             raise StatusError(403)
 
     link.vendor.intercept = refuse
-    return Importer(link.line, counts.append)
+    return Importer(link.connection, counts.append)
 
 
 def carry_on(vendor):
@@ -49,7 +49,7 @@ def carry_on(vendor):
 
 @contextmanager
 def reconfigured(link, **changes):
-    given = link.line.settings.model_dump() | changes
+    given = link.connection.settings.model_dump() | changes
     settings = Connection.model_construct(**{k: v for k, v in given.items() if v is not None})
     with closing(open_connector("desk", settings)) as connector:
         yield connector
@@ -73,7 +73,7 @@ def test_solved_tickets_are_paged_resumed_and_labelled(link, vendor, tmp_path):
         waits.append(seconds)
         link.shop.wait(seconds=seconds)
 
-    counts = Importer(link.line, progress.append, sleep).tickets(file, ["order_status"])
+    counts = Importer(link.connection, progress.append, sleep).tickets(file, ["order_status"])
 
     rows = rows_of(file)
     assert [each["id"] for each in rows] == [f"desk:{each.id}" for each in cases]
@@ -97,13 +97,13 @@ def test_an_expired_cursor_starts_again_and_an_erased_ticket_stays_out(link, ven
     carry_on(vendor)
     vendor.cursor_era += 1
 
-    Importer(link.line).tickets(file, [])
+    Importer(link.connection).tickets(file, [])
 
     assert [each["id"] for each in rows_of(file)] == [f"desk:{each.id}" for each in cases]
 
 
 def test_articles_are_resumed_and_those_withdrawn_leave_the_index(link, vendor):
-    ingestor, importer = link.shop.app.ingestor, Importer(link.line)
+    ingestor, importer = link.shop.app.ingestor, Importer(link.connection)
     articles = [vendor.publish(f"Tea {n}", f"Steep tea for {n} minutes.") for n in range(5)]
     vendor.publish("Unfinished", "Steep it for ever.", "draft")
     vendor.publish("For staff", "Waive the fee if they insist.", "staff")
@@ -134,7 +134,7 @@ def test_articles_are_resumed_and_those_withdrawn_leave_the_index(link, vendor):
 
 
 def visibility(link):
-    pages = link.line.connector.articles(None)
+    pages = link.connection.connector.articles(None)
     return {each.title: each.audience for page in pages for each in page.items}
 
 
@@ -174,13 +174,13 @@ def test_the_check_names_a_missing_group_a_missing_right_and_wrong_credentials(l
     with reconfigured(link, groups={"billing": "billing"}) as connector:
         assert {"the group billing is there", "the group Inbox is there"} < set(connector.check())
     with pytest.raises(RefusedError, match="no group called 'Legal'"):
-        list(link.line.connector.check())
+        list(link.connection.connector.check())
     vendor.is_agent = False
     with pytest.raises(RefusedError, match=r"must be an agent|in no inbox"):
-        list(link.line.connector.check())
+        list(link.connection.connector.check())
     vendor.token, vendor.access_tokens = "revoked", []
     with pytest.raises(RefusedError, match="credentials"):
-        list(link.line.connector.check())
+        list(link.connection.connector.check())
 
     assert {each.split()[0] for each in vendor.requests if "oauth" not in each} == {"GET"}
 
@@ -204,5 +204,5 @@ def test_a_redirect_is_not_followed_with_the_token(link, vendor):
     vendor.intercept = redirect
 
     with pytest.raises(LaterError, match="check the url"):
-        link.line.connector.read_thread("1")
+        link.connection.connector.read_thread("1")
     assert not any("elsewhere" in each for each in vendor.requests)

@@ -43,7 +43,7 @@ def test_a_webhook_that_is_forged_stale_or_not_stored_is_not_acknowledged(
         refused += [vendor.webhook(case, age=600), vendor.webhook(case, age=-600)]
 
     assert {vendor.deliver(*each).status_code for each in refused} == {401}
-    assert link.line.threads.find(f"desk:{case.id}") is None
+    assert link.connection.threads.find(f"desk:{case.id}") is None
 
     def down(*_):
         raise UnavailableError("Postgres is away.")
@@ -52,7 +52,7 @@ def test_a_webhook_that_is_forged_stale_or_not_stored_is_not_acknowledged(
         patch.setattr(RemoteThreads, "touch", down)
         assert vendor.deliver(headers, body).status_code == 503
     assert vendor.deliver(headers, body).status_code == 204
-    assert link.line.threads.find(f"desk:{case.id}").remote_id == str(case.id)
+    assert link.connection.threads.find(f"desk:{case.id}").remote_id == str(case.id)
     assert vendor.requests == []
 
 
@@ -153,7 +153,7 @@ def test_a_long_thread_is_read_whole_as_text_without_the_systems_lines(link, ven
     raw = {"metadata": forged, "content_attributes": forged, "preferences": forged}
     vendor.write(case, LENA, "Thanks", raw=raw)
 
-    thread = link.line.connector.read_thread(str(case.id))
+    thread = link.connection.connector.read_thread(str(case.id))
 
     first, *notes, typed, last = thread.messages
     assert (thread.subject, first.text) == ("Sums", "1 < 2 & <b>3</b>\nsecond line")

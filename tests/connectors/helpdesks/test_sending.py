@@ -41,19 +41,19 @@ def another_worker(link, on_post):
 
     class Interrupted:
         def __getattr__(self, name):
-            return getattr(link.line.connector, name)
+            return getattr(link.connection.connector, name)
 
         def apply(self, change, thread):
             def send():
-                link.line.connector.apply(change, thread)
+                link.connection.connector.apply(change, thread)
 
             return on_post(send) if isinstance(change, Post) else send()
 
     with closing(Database(link.shop.url)) as database:
-        line = replace(link.line, connector=Interrupted(), database=database)
+        connection = replace(link.connection, connector=Interrupted(), database=database)
 
         def work():
-            while send_next(line, "http://helpdesk.example"):
+            while send_next(connection, "http://helpdesk.example"):
                 pass
 
         yield work
@@ -75,7 +75,7 @@ def test_a_reply_arrives_once_with_its_labels_and_does_not_trigger_us(link, vend
 
 
 def test_our_words_stay_text_and_a_note_never_reaches_the_customer(link, vendor):
-    vendor.loses_hooks, connector = True, link.line.connector
+    vendor.loses_hooks, connector = True, link.connection.connector
     case = vendor.open("Hello", channel="email")
     answering = Ticket(id="1", text="Hello", customer=Customer(email=LENA.email))
 

@@ -95,8 +95,8 @@ def test_tickets_are_published_and_worked_on_by_each_way_of_signing_in(desk, sec
 def test_a_wrong_password_or_an_unknown_authority_is_a_clear_error(desk, secured, fault):
     use(desk, secured[1]["SCRAM-SHA-512"] | fault)
 
-    said = desk.command("worker", "--stages", "decide", expect=1).stderr
+    output = desk.command("worker", "--stages", "decide", expect=1).stderr
 
-    assert "its protocol, certificate, password and permissions" in said
-    assert PASSWORD not in said
-    assert "not-the-password" not in said
+    assert "its protocol, certificate, password and permissions" in output
+    assert PASSWORD not in output
+    assert "not-the-password" not in output

@@ -42,7 +42,7 @@ def connecting(shop, kind, more=""):
 
 class Connected:
     def __init__(self, shop, vendor):
-        self.shop, self.vendor, self.line = shop, vendor, shop.app.connections.by_name["desk"]
+        self.shop, self.vendor, self.connection = shop, vendor, shop.app.connections.by_name["desk"]
         client = visitor(shop)
         vendor.deliver = lambda headers, body: client.post(
             "/hooks/desk", content=body, headers=headers
@@ -69,10 +69,10 @@ class Connected:
     def decide(self):
         """Takes in what has happened, and leaves what follows from it in the outbox."""
         self.vendor.announce()
-        while mirror_next(self.line):
+        while mirror_next(self.connection):
             pass
         self.shop.runner.drain()
-        fill_outbox(self.line)
+        fill_outbox(self.connection)
 
     def ask(self, text=SHIPPING, by=LENA, **fields):
         case = self.vendor.open(text, by, **fields)

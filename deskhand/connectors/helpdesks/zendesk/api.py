@@ -19,27 +19,27 @@ class ZendeskApi:
     """That grant has no refresh token for workers to share: each asks for tokens of its own."""
 
     def __init__(self, root: str, client_id: str, client_secret: str, timeout: timedelta) -> None:
-        self._root, self._web = root, ApiClient(timeout)
+        self._root, self._http = root, ApiClient(timeout)
         self._client = {"client_id": client_id, "client_secret": client_secret}
         self._lock, self._token, self._renew_at = threading.Lock(), "", 0.0
 
     def close(self) -> None:
-        self._web.close()
+        self._http.close()
 
     def get(self, path: str, **query: Any) -> Json:
-        found: Json = self._signed(partial(self._web.read, self._url(path), params=query))
+        found: Json = self._with_token(partial(self._http.read, self._url(path), params=query))
         return found
 
     def get_anonymously(self, path: str) -> None:
-        self._web.read(self._url(path), params={"page[size]": 1})
+        self._http.read(self._url(path), params={"page[size]": 1})
 
     def put(self, path: str, body: Json) -> None:
-        self._signed(partial(self._web.write, "PUT", self._url(path), json=body))
+        self._with_token(partial(self._http.write, "PUT", self._url(path), json=body))
 
     def pages(
         self, path: str, key: str, after: str | None = None, **query: Any
     ) -> Iterator[tuple[list[Json], str]]:
-        """Each with its cursor. The links in an answer are never followed with the token."""
+        """Yields pages with their cursors. A response's links are never followed with the token."""
         while True:
             position = {"page[size]": _PAGE_SIZE} | ({"page[after]": after} if after else {})
             answer = self.get(path, **query, **position)
@@ -51,7 +51,7 @@ class ZendeskApi:
     def resumed(
         self, path: str, key: str, after: str | None, **query: Any
     ) -> Iterator[tuple[list[Json], str]]:
-        """From the start again if the cursor has expired, which a search's does in an hour."""
+        """Like `pages`, but restarts if the cursor has expired, as a search's does in an hour."""
         pages = self.pages(path, key, after, **query)
         try:
             first = next(pages)
@@ -69,8 +69,8 @@ class ZendeskApi:
     def _url(self, path: str) -> str:
         return f"{self._root}/api/v2/{path}"
 
-    def _signed(self, request: Callable[..., Any]) -> Any:
-        """What was turned away for its token did nothing, so even a write may be repeated."""
+    def _with_token(self, request: Callable[..., Any]) -> Any:
+        """Retries once with a new token. A 401 changed nothing, so even a write may be repeated."""
         token = self._valid_token()
         try:
             return request(headers={"authorization": f"Bearer {token}"})
@@ -91,7 +91,7 @@ class ZendeskApi:
         asked = {"scope": "read write", "expires_in": _TOKEN_SECONDS}
         body = {"grant_type": "client_credentials", **self._client, **asked}
         try:
-            granted: Json = self._web.read(f"{self._root}/oauth/tokens", "POST", json=body)
+            granted: Json = self._http.read(f"{self._root}/oauth/tokens", "POST", json=body)
         except RefusedError:
             # Not a GoneError, which would say that the ticket is gone.
             raise RefusedError(

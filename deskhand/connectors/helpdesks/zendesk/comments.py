@@ -6,12 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from deskhand.connectors.contract import Customer, Message, Post, RefusedError
-from deskhand.connectors.helpdesks.base import LINK, Json, attachment, sender
+from deskhand.connectors.helpdesks.base import LINK, MARK_KEY, Json, attachment, sender
 from deskhand.text.email.html import html_text
 
-_MARK = "deskhand"
 _WORD_JOINER = "\u2060"
-_LONGEST_BODY = 64_000
+_MAX_BODY_BYTES = 64_000
 _SYSTEM_USER = -1
 _AUTOMATICALLY_GENERATED = 4
 
@@ -24,14 +23,14 @@ def update_for(post: Post) -> Json:
         f'<a href="{part}">{part}</a>' if place % 2 else part.replace("\n", "<br>")
         for place, part in enumerate(map(html.escape, parts))
     )
-    if len(markup.encode()) > _LONGEST_BODY:
+    if len(markup.encode()) > _MAX_BODY_BYTES:
         raise RefusedError("it is longer than 64 kB, and would be cut short")
     comment = {"html_body": markup, "public": post.kind == "reply"}
-    return {"comment": comment, "metadata": {_MARK: post.mark}}
+    return {"comment": comment, "metadata": {MARK_KEY: post.mark}}
 
 
 def comments_in(audits: Sequence[Json]) -> Iterator[tuple[Json, Json]]:
-    """Each with its audit, and without those that triggers and automations write."""
+    """Yields each comment with its audit, except those that triggers and automations write."""
     for audit in audits:
         for comment in (each for each in audit["events"] if each["type"] == "Comment"):
             is_by_rule = (comment.get("via") or audit["via"])["channel"] == "rule"
@@ -45,7 +44,7 @@ def message_of(
     """`trusted` is the user who counts as verified when signed in."""
     user, metadata = users.get(comment["author_id"], {}), audit.get("metadata") or {}
     is_staff = user.get("role") in ("agent", "admin")
-    mark = (metadata.get("custom") or {}).get(_MARK) if is_staff else None
+    mark = (metadata.get("custom") or {}).get(MARK_KEY) if is_staff else None
     is_automatic = _AUTOMATICALLY_GENERATED in (metadata.get("flags") or ())
     markup = comment.get("html_body")
     return Message(
@@ -71,5 +70,7 @@ def _sender(user: Json, audit: Json, trusted: int | None) -> Customer:
     is_in_help_centre = via["channel"] == "web" and not (via.get("source") or {}).get("rel")
     is_doubted = bool(metadata.get("flags")) or metadata.get("trusted") is False
     is_their_own = trusted is not None and user.get("id") == audit["author_id"] == trusted
-    vouched = is_in_help_centre and is_their_own and not is_doubted and user.get("verified") is True
-    return sender(user.get("name"), user.get("email"), user.get("external_id"), vouched)
+    verified = (
+        is_in_help_centre and is_their_own and not is_doubted and user.get("verified") is True
+    )
+    return sender(user.get("name"), user.get("email"), user.get("external_id"), verified)

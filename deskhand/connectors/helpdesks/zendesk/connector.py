@@ -19,7 +19,7 @@ from deskhand.connectors.contract import (
     Thread,
 )
 from deskhand.connectors.helpdesks import base
-from deskhand.connectors.helpdesks.base import Json, seconds_of
+from deskhand.connectors.helpdesks.base import Json, parse_timestamp
 from deskhand.connectors.helpdesks.zendesk.api import ZendeskApi
 from deskhand.connectors.helpdesks.zendesk.comments import comments_in, message_of, update_for
 from deskhand.domain.audience import CUSTOMERS, INTERNAL, PUBLIC
@@ -27,7 +27,7 @@ from deskhand.domain.util.secrets import from_environment
 from deskhand.text.markup.html import html_page
 
 _ARTICLES = "help_center/articles"
-_USERS_AT_ONCE = 100
+_USERS_PER_REQUEST = 100
 _LIGHT_AGENT, _CONTRIBUTOR = 1, 3
 
 
@@ -53,12 +53,12 @@ class Zendesk(Connector):
         stamp = hook.headers.get("x-zendesk-webhook-signature-timestamp", "")
         expected = base64.b64encode(self._signatures.of(stamp.encode() + hook.body, "sha256"))
         base.check_signature(hook, "x-zendesk-webhook-signature", expected.decode())
-        base.check_fresh(stamp, seconds_of)
+        base.check_fresh(stamp, parse_timestamp)
         return base.touched(hook, _ticket_id)
 
     def catch_up(self, cursor: str | None, started_at: datetime) -> Iterator[Page[Arrival]]:
         pages = self._api.pages("tickets", "tickets", sort="-updated_at")
-        stamped = ([(e["id"], seconds_of(e["updated_at"])) for e in page] for page, _ in pages)
+        stamped = ([(e["id"], parse_timestamp(e["updated_at"])) for e in page] for page, _ in pages)
         return base.changes(stamped, cursor, started_at)
 
     def read_thread(self, id: str) -> Thread:
@@ -129,8 +129,8 @@ class Zendesk(Connector):
     def _with_authors(self, users: Sequence[Json], authors: set[int]) -> dict[int, Json]:
         known = {each["id"]: each for each in users}
         missing = sorted(authors - known.keys())
-        for start in range(0, len(missing), _USERS_AT_ONCE):
-            ids = ",".join(map(str, missing[start : start + _USERS_AT_ONCE]))
+        for start in range(0, len(missing), _USERS_PER_REQUEST):
+            ids = ",".join(map(str, missing[start : start + _USERS_PER_REQUEST]))
             known |= {e["id"]: e for e in self._api.get("users/show_many", ids=ids)["users"]}
         return known
 

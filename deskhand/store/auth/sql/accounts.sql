@@ -8,7 +8,7 @@ select id, tenant, name, role, teams, disabled, password_hash, signed_in_at from
 where tenant = %(tenant)s and (%(folded)s::text is null or folded = %(folded)s::text)
 order by disabled, folded;
 
--- name: take_turn
+-- name: lock
 select pg_advisory_xact_lock(hashtext('deskhand.accounts'), hashtext(%s));
 
 -- name: change
@@ -27,7 +27,7 @@ select exists (select from accounts where tenant <> %s);
 -- name: set_password
 update accounts set password_hash = %s where id = %s;
 
--- name: shut_out
+-- name: end_sessions_and_links
 with links as (delete from sign_in_links where account_id = %(id)s)
 delete from sessions where account_id = %(id)s;
 

@@ -1,4 +1,4 @@
--- name: take_turn
+-- name: lock
 select pg_advisory_xact_lock(hashtext('deskhand.sign_in_attempts'));
 
 -- name: expire
@@ -13,7 +13,7 @@ from sign_in_attempts where name_hash = %(name_hash)s or address = %(address)s;
 -- name: add
 insert into sign_in_attempts (name_hash, address) values (%(name_hash)s, %(address)s);
 
--- name: forgive
+-- name: clear_attempts
 delete from sign_in_attempts where name_hash = %(name_hash)s and address = %(address)s;
 
 -- name: record_failure

@@ -4,7 +4,7 @@ values (%(tenant)s, %(name)s, %(now)s, %(now)s)
 on conflict (tenant, name) do update set name = excluded.name
 returning started_at;
 
--- name: take_poll
+-- name: claim_poll
 update connections set poll_at = %(until)s
 where tenant = %(tenant)s and name = %(name)s and greatest(poll_at, resting_until) <= %(now)s
 returning cursor;
@@ -18,18 +18,18 @@ update connections set poll_at = %(next)s, problem = %(problem)s,
     problem_since = case when %(problem)s::text is not null then coalesce(problem_since, %(now)s) end
 where tenant = %(tenant)s and name = %(name)s;
 
--- name: rest
+-- name: pause_until
 update connections set resting_until = greatest(resting_until, %(until)s)
 where tenant = %(tenant)s and name = %(name)s;
 
 -- name: import_progress
 select imports -> %(what)s from connections where tenant = %(tenant)s and name = %(name)s;
 
--- name: note_import
+-- name: save_import_progress
 update connections set imports = imports || jsonb_build_object(%(what)s::text, %(progress)s::jsonb)
 where tenant = %(tenant)s and name = %(name)s;
 
--- name: troubles
+-- name: problems
 select name, null, problem, problem_since from connections
 where tenant = %(tenant)s and name = any(%(names)s) and problem is not null
 union all

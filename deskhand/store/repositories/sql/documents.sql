@@ -1,7 +1,7 @@
 -- name: revisions
 select docs_revision, approvals_revision from tenants where tenant = %s;
 
--- name: revise
+-- name: bump_revisions
 -- It also locks the tenant's row, so that changes to one tenant's docs take turns.
 insert into tenants (tenant, docs_revision, approvals_revision)
 values (%(tenant)s, %(docs)s, %(approvals)s)
@@ -23,17 +23,17 @@ where tenant = %(tenant)s and removed_at is null
 select version, info, passages, views, vectors, added_in from documents
 where tenant = %s and id = any(%s) and removed_at is null and indexed_with = %s;
 
--- name: listing
+-- name: ids_at_revision
 select id, added_in from documents
 where tenant = %(tenant)s and indexed_with = %(method)s
     and added_in <= %(revision)s and (removed_in is null or removed_in > %(revision)s);
 
--- name: listed
+-- name: by_id_and_revision
 select version, info, passages, views, vectors, added_in from documents
 join unnest(%s::text[], %s::bigint[]) as wanted (id, added_in) using (id, added_in)
 where tenant = %s;
 
--- name: indexed_otherwise
+-- name: outdated
 select tenant, origin, info, text from documents
 where removed_at is null and indexed_with <> %s order by tenant, id limit 500;
 
@@ -51,7 +51,7 @@ insert into documents (
     added_in
 ) values (%s, %s, %s, %s, %s, %s::json, %s, %s::json, %s::json, %s, %s, %s);
 
--- name: pass_on
+-- name: inherit_from_previous
 -- A doc stays grandfathered until its audience changes.
 update documents as new
 set grandfathered = old.grandfathered and old.audience = new.audience,

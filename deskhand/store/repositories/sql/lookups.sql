@@ -5,9 +5,3 @@ where tenant = %s and id = any(%s) order by id, removed_at desc nulls first;
 -- name: some_customers
 select customer_id, body -> 'values' ->> 'name' from records
 where tenant = %s and kind = %s and removed_at is null order by id limit %s;
-
--- name: known_tenants
-select name from unnest(%s::text[]) as given (name)
-where exists (select from documents where tenant = given.name)
-    or exists (select from records where tenant = given.name)
-    or exists (select from accounts where tenant = given.name);

@@ -29,11 +29,11 @@ update remote_threads set known = %(known)s::json, failures = 0, problem = null,
     due_at = case when touches = %(touches)s then %(again)s::timestamptz else %(now)s end
 where tenant = %(tenant)s and thread_id = %(thread_id)s;
 
--- name: put_off
+-- name: postpone
 update remote_threads set due_at = %(until)s, failures = failures + 1, problem = %(problem)s
 where tenant = %(tenant)s and thread_id = %(thread_id)s;
 
--- name: note_given
+-- name: save_applied_labels
 update remote_threads set given = %(given)s::json
 where tenant = %(tenant)s and thread_id = %(thread_id)s;
 

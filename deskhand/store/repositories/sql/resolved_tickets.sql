@@ -1,7 +1,7 @@
 -- name: any
 select exists (select from resolved_tickets where tenant = %s and encoder = %s);
 
--- name: keep_scanning
+-- name: enable_iterative_scan
 -- Otherwise the index stops at its first candidates, which may all be another tenant's.
 select set_config('hnsw.iterative_scan', 'strict_order', true);
 

@@ -1,4 +1,4 @@
--- name: take_turn
+-- name: lock
 select pg_advisory_xact_lock(hashtext('deskhand.source_times'), hashtext(%s));
 
 -- name: latest
