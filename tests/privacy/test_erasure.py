@@ -120,7 +120,7 @@ def test_nothing_of_them_is_left_in_any_table_and_nothing_brings_it_back(shop):
     late = {"ticket_id": "M-1", "reviewer": "ann", "decision": "reply", "text": "Dear quokka"}
     assert consume(shop, REVIEWS, json.dumps(late).encode()) == []
     assert consume(shop, TICKETS, UNREADABLE, UNREADABLE) == []
-    consume(shop, RECORDS, b'{"kind": "orders", "id": "A-0", "customer_id": "C-101"}')
+    consume(shop, RECORDS, b'{"kind": "orders", "id": "A-0", "customer_id": "C-101", "values": {}}')
     shop.app.stores.event_store.append([parse_event(each) for each in logged])
     load_sample(shop.app, shop.folder)
     add_docs(shop.app, [shop.folder / "hers"], ReadOptions(), None)
