@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from email.message import Message
 from email.utils import collapse_rfc2231_value
 
-from deskhand.connectors.email.charsets import decode, header_text
+from deskhand.connectors.email.decoding import decode, header_text
 from deskhand.domain.tickets import MAX_TEXT_LENGTH, Attachment
 from deskhand.text.email.html import html_text
+from deskhand.text.encoding import html_charset
 
 _MAX_HEADER = 8_000
 _MAX_NAME = 300
 _TEXT_TYPES = re.compile(r"text/|message/|application/(?:json|xml|x-ndjson|(?:x-)?yaml|x-sh)$")
 _TEXT_NAMES = (".txt", ".log", ".csv", ".tsv", ".json", ".xml", ".md", ".yaml", ".yml", ".eml")
 _SEALS = re.compile(r"application/(?:pgp|(?:x-)?pkcs7)-signature")
-_META_CHARSET = re.compile(rb"<meta[^>]{0,200}charset=[\"']?([\w-]{1,40})", re.I)
 _WORD = re.compile(r"[^\W\d_]+")
 _SAME_WORDS = 0.7
 _CUT = "\n[cut: the rest is over the length limit]"
@@ -140,8 +140,7 @@ def _payload(part: Message) -> bytes:
 def _text(part: Message, data: bytes) -> str:
     charset = part.get_content_charset()
     if part.get_content_type() == "text/html":
-        meta = _META_CHARSET.search(data[:4096])
-        return html_text(decode(data, charset or (meta[1].decode() if meta else None)))
+        return html_text(decode(data, charset or html_charset(data)))
     text = decode(data, charset).replace("\r\n", "\n")
     if _parameter(part, "format") == "flowed":
         return _unflowed(text, delete_space=_parameter(part, "delsp") == "yes")

@@ -4,7 +4,7 @@ import re
 from email.message import Message
 from email.utils import getaddresses
 
-from deskhand.connectors.email.charsets import decode, header_text
+from deskhand.connectors.email.decoding import decode, header_text
 from deskhand.connectors.email.parts import header, raw_header
 from deskhand.domain.tickets import Automated, Customer
 

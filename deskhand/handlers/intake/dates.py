@@ -21,9 +21,10 @@ _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _MONTH = rf"{ENGLISH_MONTH}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
+# dateutil finds a date in almost anything, such as "12", so only these shapes are given to it.
 _MOMENT = re.compile(
-    r"(?:(?P<iso>\d{4}[-/.]\d\d?[-/.]\d\d?)"
-    r"|(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?P<year>\d{4}|(?<=/)\d\d)"
+    r"(?P<day>\d{4}[-/.]\d\d?[-/.]\d\d?"
+    r"|(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?:\d{4}|(?<=/)\d\d)"
     rf"|{_WEEKDAY}(?P<named>{_DAY}[-/ ]{_MONTH},?[-/ ](?:\d{{4}}|\d\d)|{_MONTH} {_DAY},? \d{{4}}))"
     r"(?:(?:T|,? (?:at )?|:)(?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?)"
     r" ?(?P<zone>[a-z]{1,5})? ?(?P<offset>[-+]\d\d?(?::?\d\d)?)?(?: \(?[a-z]{3,5}\)?)?)?",
@@ -37,6 +38,15 @@ _ZONE_HOURS |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7
 
 class AmbiguousDateError(ValueError):
     """The value is a date, but more than one."""
+
+
+class _FixedCentury(parser.parserinfo):
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """As POSIX does. dateutil's own rule moves with the clock, which would upset a replay."""
+        return year if century_specified or year > 99 else year + (2000 if year < 69 else 1900)
+
+
+_PARSER = parser.parser(_FixedCentury())
 
 
 def _match(value: Any) -> re.Match[str] | None:
@@ -55,8 +65,7 @@ def parse_moment(value: Any, day_first: bool | None) -> date | datetime:
     """A date, or a time in UTC. A number counts from 1970, or in days as spreadsheets do."""
     try:
         if match := _match(value):
-            day = _day(match, day_first)
-            return _with_clock(day, match) if match["clock"] else day
+            return _parse(match, day_first)
         if _NUMBER.fullmatch(text := str(value).strip()):
             return _from_number(text.replace(",", "."))
     except AmbiguousDateError:
@@ -78,22 +87,23 @@ def as_instant(moment: date) -> datetime:
     return moment if isinstance(moment, datetime) else datetime.combine(moment, time(), UTC)
 
 
-def _day(match: re.Match[str], day_first: bool | None) -> date:
-    if match["iso"]:
-        return date(*map(int, re.split(r"\D", match["iso"])))
-    if match["named"]:
-        return parser.parse(match["named"], dayfirst=True).date()
-    first, second, year = int(match["first"]), int(match["second"]), int(match["year"])
-    if len(match["year"]) == 2:
-        year += 2000 if year < 69 else 1900
-    if day_first is None:
+def _parse(match: re.Match[str], day_first: bool | None) -> date | datetime:
+    if match["first"] and day_first is None:
         day_first = _order_shown(match)
-    if day_first is None and first != second:
-        raise AmbiguousDateError(
-            f"{quoted(match[0])} may have the day or the month first; "
-            "write it like 2025-01-31, or say which with --day-first or --month-first"
-        )
-    return date(year, second, first) if day_first else date(year, first, second)
+        if day_first is None and int(match["first"]) != int(match["second"]):
+            raise AmbiguousDateError(
+                f"{quoted(match[0])} may have the day or the month first; "
+                "write it like 2025-01-31, or say which with --day-first or --month-first"
+            )
+    text = match["named"] or match["day"]
+    if match["clock"]:
+        text += f" {match['clock']} {_utc_offset(match)}"
+    is_day_first = bool(day_first if match["first"] else match["named"])
+    moment = _PARSER.parse(text, dayfirst=is_day_first)
+    # dateutil reorders the numbers of a date that is impossible in the order that it was given.
+    if match["first"] and moment.day != int(match["first" if day_first else "second"]):
+        raise ValueError(text)
+    return moment.astimezone(UTC) if match["clock"] else moment.date()
 
 
 def _order_shown(match: re.Match[str]) -> bool | None:
@@ -103,16 +113,12 @@ def _order_shown(match: re.Match[str]) -> bool | None:
     return True if int(match["first"]) > 12 or match["mark"] == "." else None
 
 
-def _with_clock(day: date, match: re.Match[str]) -> datetime:
+def _utc_offset(match: re.Match[str]) -> str:
+    """Without the zone's name, since dateutil reads GMT+2 as two hours behind."""
     zone = (match["zone"] or "UTC").upper()
     if not match["offset"] and zone not in _ZONE_HOURS:
         raise AmbiguousDateError(f"the time zone {zone} is unclear; write an offset like +01:00")
-    offset = re.sub(r"^(.)(\d)(?=:|$)", r"\g<1>0\2", match["offset"] or f"{_ZONE_HOURS[zone]:+}")
-    try:
-        clock = time.fromisoformat(match["clock"])
-    except ValueError:
-        clock = parser.parse(match["clock"]).time()
-    return datetime.fromisoformat(f"{day}T{clock}{offset}").astimezone(UTC)
+    return match["offset"] or f"{_ZONE_HOURS[zone]:+}"
 
 
 def _from_number(text: str) -> date | datetime:
@@ -151,7 +157,7 @@ class DateReader:
                 return parse_moment(value, shown.pop())
             if self._orders[key]:
                 raise
-            # No date of the column can be read, so this is one fault and not one a row.
+            # No date of the column can be read, so the whole file is refused, not each row.
             raise InputError(f"{row.place}: {error}") from error
 
     def instant(self, row: Row, key: str | None) -> datetime | None:

@@ -1,15 +1,13 @@
-"""Labelled tickets to learn from."""
+"""Reads labelled tickets as training examples."""
 
-from collections.abc import Iterable, Iterator
-from email import policy
-from email.parser import BytesHeaderParser
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from deskhand.domain.base import storable
 from deskhand.domain.models import Example
-from deskhand.domain.tickets import MAX_TEXT_LENGTH
+from deskhand.domain.tickets import MAX_TEXT_LENGTH, Ticket
 from deskhand.handlers.intake.cell_values import as_identifier, as_text
 from deskhand.handlers.intake.columns import Columns, Row
 from deskhand.handlers.intake.skipped_rows import Skipped
@@ -20,16 +18,9 @@ from deskhand.handlers.intake.ticket_fields import (
     body_of,
     plain_row,
 )
-from deskhand.ingestion.readers.formats.mailboxes import (
-    Mail,
-    holds_mail,
-    read_mail,
-    read_mail_folder,
-)
-from deskhand.ingestion.readers.input_file import is_folder, open_source
+from deskhand.ingestion.readers.formats.mailboxes import Mail
 from deskhand.ingestion.readers.options import ReadOptions
-from deskhand.ingestion.readers.rows import RowReader
-from deskhand.ingestion.readers.tickets import check_body_is_found
+from deskhand.ingestion.readers.tickets import read_mail_or_rows
 from deskhand.text.email.message_parts import split_message
 
 MAX_LABEL_LENGTH = 300
@@ -50,27 +41,15 @@ def read_examples(path: Path, options: ReadOptions) -> Iterator[Example | Skippe
     """Labels that differ only in letter case take the spelling that comes first."""
     intents: dict[str, str] = {}
     teams: dict[str, str] = {}
-    for item in _as_written(path, options):
+    columns = Columns(ALIASES, options.columns, [("text", "subject"), ("intent",)], LIST_NAMES)
+    from_mail, from_row = partial(_from_mail, columns), partial(_from_row, columns)
+    for item in read_mail_or_rows(path, options, columns, from_mail, lambda _: from_row):
         if isinstance(item, Skipped):
             yield item
         else:
             intent = intents.setdefault(item.intent.casefold(), item.intent)
             team = item.team and teams.setdefault(item.team.casefold(), item.team)
             yield Example(item.text, intent, team)
-
-
-def _as_written(path: Path, options: ReadOptions) -> Iterator[Example | Skipped]:
-    columns = Columns(ALIASES, options.columns, [("text", "subject"), ("intent",)], LIST_NAMES)
-    if is_folder(path):
-        yield from _from_mail(read_mail_folder(path), columns, options.tenant)
-        return
-    with open_source(path, options.encoding) as source:
-        if holds_mail(source):
-            yield from _from_mail(read_mail(source), columns, options.tenant)
-        else:
-            rows = RowReader(source, columns)
-            check_body_is_found(rows)
-            yield from rows.converted(partial(_from_row, columns))
 
 
 def one_label(value: Any) -> Any:
@@ -82,7 +61,7 @@ def one_label(value: Any) -> Any:
     return next((each.get("name") if isinstance(each, dict) else each for each in value), None)
 
 
-def _from_row(columns: Columns, row: Row) -> Example:
+def _from_row(columns: Columns, _number: int, row: Row) -> Example:
     row = plain_row(row)
     subject, body = as_text(columns.get(row, "subject"), "subject"), body_of(columns, row)
     intent = as_identifier(one_label(columns.get(row, "intent")), "intent")
@@ -90,27 +69,10 @@ def _from_row(columns: Columns, row: Row) -> Example:
     return _example(subject, body, intent, team)
 
 
-def _from_mail(
-    mails: Iterable[Mail | Skipped], columns: Columns, tenant: str
-) -> Iterator[Example | Skipped]:
-    for mail in mails:
-        if isinstance(mail, Skipped):
-            yield mail
-        elif isinstance(ticket := mail.ticket(tenant), Skipped):
-            yield ticket
-        else:
-            try:
-                parts = split_message(ticket)
-                yield _example(parts.subject, parts.text, *_labels(mail, columns))
-            except ValueError as error:
-                yield Skipped(mail.place, str(error), mail.raw)
-
-
-def _labels(mail: Mail, columns: Columns) -> tuple[str | None, str | None]:
-    headers = BytesHeaderParser(policy=policy.default).parsebytes(mail.raw)
-    labels = {name: headers.get(header) for name, header in columns.named.items()}
-    intent = as_identifier(labels.get("intent", mail.folder), "intent")
-    return intent, as_identifier(labels.get("team"), "team")
+def _from_mail(columns: Columns, mail: Mail, ticket: Ticket) -> Example:
+    parts, labels = split_message(ticket), mail.labels(columns.named)
+    intent = as_identifier(labels["intent"], "intent")
+    return _example(parts.subject, parts.text, intent, as_identifier(labels.get("team"), "team"))
 
 
 def _example(subject: str, body: str, intent: str | None, team: str | None) -> Example:

@@ -1,12 +1,10 @@
-"""Tickets with whatever a file says should be done about them."""
+"""Reads tickets with the labels that an evaluation expects, such as intent and relevant docs."""
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from email import policy
-from email.parser import BytesHeaderParser
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -19,15 +17,9 @@ from deskhand.handlers.intake.cell_values import as_flag, as_identifier, as_text
 from deskhand.handlers.intake.columns import Columns, Row, is_blank, snake_case
 from deskhand.handlers.intake.skipped_rows import Skipped, quoted
 from deskhand.ingestion.readers import examples, tickets
-from deskhand.ingestion.readers.formats.mailboxes import (
-    Mail,
-    holds_mail,
-    read_mail,
-    read_mail_folder,
-)
-from deskhand.ingestion.readers.input_file import is_folder, open_source
+from deskhand.ingestion.readers.formats.mailboxes import Mail
 from deskhand.ingestion.readers.options import ReadOptions
-from deskhand.ingestion.readers.rows import RowReader, convert_row
+from deskhand.ingestion.readers.rows import RowReader
 
 ALIASES = {
     "intent": f"expected_intent {examples.ALIASES['intent']}",
@@ -44,7 +36,7 @@ _SEPARATOR = re.compile(r"[,;|\n]")
 
 @dataclass(frozen=True)
 class ExpectedLabels:
-    """None stands for a label that was not given. An empty tuple says that there is no such one."""
+    """None means that the label was not given. An empty tuple means that none is expected."""
 
     intent: str | None = None
     team: str | None = None
@@ -67,40 +59,15 @@ def read_labelled(path: Path, options: ReadOptions) -> Iterator[Labelled | Skipp
         [("text", "subject")],
         ticket_fields.LIST_NAMES,
     )
-    if is_folder(path):
-        yield from _from_mail(read_mail_folder(path), columns, options.tenant)
-        return
-    with open_source(path, options.encoding) as source:
-        if holds_mail(source):
-            yield from _from_mail(read_mail(source), columns, options.tenant)
-            return
-        rows = RowReader(source, columns)
-        tickets.check_body_is_found(rows)
-        reader = tickets.file_reader(rows, options)
 
-        def labelled(number: int, row: Row) -> Labelled:
-            return reader(number, row), _labels(partial(columns.get, row))
+    def from_mail(mail: Mail, ticket: Ticket) -> Labelled:
+        return ticket, _labels(mail.labels(columns.named).get)
 
-        for number, row in enumerate(rows, start=1):
-            yield convert_row(row, partial(labelled, number))
+    def converter_for(rows: RowReader) -> Callable[[int, Row], Labelled]:
+        to_ticket = tickets.row_converter(rows, options)
+        return lambda number, row: (to_ticket(number, row), _labels(partial(columns.get, row)))
 
-
-def _from_mail(
-    mails: Iterable[Mail | Skipped], columns: Columns, tenant: str
-) -> Iterator[Labelled | Skipped]:
-    """As in training, the intent is the folder's name unless --column names a header."""
-    for mail in mails:
-        if isinstance(mail, Skipped):
-            yield mail
-        elif isinstance(ticket := mail.ticket(tenant), Skipped):
-            yield ticket
-        else:
-            headers = BytesHeaderParser(policy=policy.default).parsebytes(mail.raw)
-            named = {name: headers.get(header) for name, header in columns.named.items()}
-            try:
-                yield ticket, _labels(({"intent": mail.folder} | named).get)
-            except ValueError as error:
-                yield Skipped(mail.place, str(error), mail.raw)
+    return tickets.read_mail_or_rows(path, options, columns, from_mail, converter_for)
 
 
 def _labels(cell: Callable[[str], Any]) -> ExpectedLabels:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from deskhand.handlers.intake.columns import Columns, Row, flattened, key_of
 from deskhand.handlers.intake.dates import DateReader
 from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.ingestion.readers.formats.detection import detect_format, starts_as_json
-from deskhand.ingestion.readers.formats.json_values import JsonStream
+from deskhand.ingestion.readers.formats.json_values import parse_json
 from deskhand.ingestion.readers.formats.log_lines import (
     level_in,
     numbered_level,
@@ -72,7 +73,7 @@ def read_logs(path: Path, options: ReadOptions) -> Iterator[LogEntry | Skipped]:
             all_dropped = all_dropped and isinstance(line, Skipped) and line.harmless
             yield line
         if is_empty:
-            raise source.fault("is empty; export it again")
+            raise source.error("is empty; export it again")
         if all_dropped:
             cure = "name the field with --column customer_id=NAME"
             yield Skipped(source.name, f"no line names a customer; {cure}")
@@ -112,22 +113,21 @@ def _entries(source: InputFile, columns: Columns) -> Iterator[Row | Skipped]:
     if kind in ("xlsx", "pdf", "docx", "html") or source.suffix in (".csv", ".tsv"):
         return iter(rows)
     written = datetime.fromtimestamp(source.stored.stat().st_mtime, UTC)
-    return _expanded(_text_entries(source.name, source.lines(), columns, written))
+    entries = _expanded(_text_entries(source.name, source.lines(), columns, written))
+    return chain(entries, source.encoding_notes())
 
 
 def _message_entries(text: str, columns: Columns, now: datetime) -> Iterator[Row | Skipped]:
     name = "the log message"
     if starts_as_json(text):
-        return _expanded(_json_entries(name, text, 0, columns))
+        return _expanded(_json_entries(name, text, 1, columns))
     lines = enumerate(io.StringIO(text, newline=None), start=1)
     return _expanded(_text_entries(name, lines, columns, now))
 
 
-def _json_entries(
-    name: str, text: str, lines_before: int, columns: Columns
-) -> Iterator[Row | Skipped]:
-    for value in JsonStream(io.StringIO(text, newline=None)).values():
-        yield from json_rows(f"{name}, line {lines_before + value.line}", value, columns)
+def _json_entries(name: str, text: str, line: int, columns: Columns) -> Iterator[Row | Skipped]:
+    for item in parse_json(text, line):
+        yield from json_rows(name, item, columns)
 
 
 def _text_entries(
@@ -136,7 +136,7 @@ def _text_entries(
     for number, line in lines:
         place, text = f"{name}, line {number}", tidy(_COLOUR.sub("", line))
         if starts_as_json(text):
-            yield from _json_entries(name, text, number - 1, columns)
+            yield from _json_entries(name, text, number, columns)
         elif text:
             yield Row(place, text_fields(text[:_SEARCHED_LENGTH], now), line.removesuffix("\n"))
 
@@ -222,8 +222,8 @@ def _first(value: Any) -> Any:
 def _mentioned(message: str) -> Row:
     """The fields that a message holds, as JSON or as key=value."""
     if message.startswith('{"'):
-        value = next(JsonStream(io.StringIO(message)).values())
-        return _with_groups_opened(Row("", {} if value.fault else value.parsed, ""))
+        value = next(parse_json(message))
+        return _with_groups_opened(Row("", {} if value.error else value.parsed, ""))
     return Row("", pairs_in(message), "")
 
 

@@ -138,7 +138,7 @@ def _kind(source: InputFile, given: str | None) -> str:
     stem = "" if source.path == STANDARD_INPUT else source.unpacked_name.stem
     kind = snake_case(given or _COPY_NUMBER.sub("", stem))
     if not _KIND.fullmatch(kind):
-        raise source.fault("say what its rows are, in English letters, as in --kind orders")
+        raise source.error("say what its rows are, in English letters, as in --kind orders")
     return CUSTOMERS_KIND if kind == "customer" else kind
 
 

@@ -1,11 +1,10 @@
 """The one reader of rows, whether they come as CSV, TSV, xlsx, JSON or JSON Lines."""
 
 import json
-import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -14,12 +13,13 @@ from deskhand.handlers.intake.columns import Columns, Row, flattened, key_of
 from deskhand.handlers.intake.envelopes import is_envelope, unwrap_object
 from deskhand.handlers.intake.skipped_rows import Skipped, original_bytes, reason_for
 from deskhand.ingestion.readers.formats.detection import detect_format
-from deskhand.ingestion.readers.formats.json_values import NOT_AN_OBJECT, JsonItem, JsonStream
+from deskhand.ingestion.readers.formats.json_values import JsonItem, read_json_file
 from deskhand.ingestion.readers.formats.tables import delimited_rows, workbook_rows
 from deskhand.ingestion.readers.input_file import InputFile
 
 _Item = TypeVar("_Item")
 
+_NOT_AN_OBJECT = 'is not a JSON object; write each row as {"name": value}'
 _LIST_NAMES = ("data", "items", "results", "records", "rows", "entries", "value")
 _KEY_SEARCH_ROWS = 100
 _MAX_WRAPPERS = 3
@@ -28,11 +28,9 @@ _MAX_WRAPPERS = 3
 class RowReader:
     """Each iteration streams the file anew, so a later row can settle how to read an earlier."""
 
-    def __init__(self, source: InputFile, columns: Columns, whole_wrappers: bool = False) -> None:
-        """With `whole_wrappers`, no row is given unless all of its surroundings are known."""
+    def __init__(self, source: InputFile, columns: Columns) -> None:
         self.source = source
         self.columns = columns
-        self._whole_wrappers = whole_wrappers
 
     @cached_property
     def format(self) -> str:
@@ -40,13 +38,13 @@ class RowReader:
 
     def __iter__(self) -> Iterator[Row | Skipped]:
         if self.format == "json":
-            return self._checked(self.objects())
+            return chain(self._checked(self.objects()), self.source.encoding_notes())
         if self.format == "xlsx":
             return workbook_rows(self.source, self.columns)
         if self.format in ("pdf", "docx", "html"):
             kind = self.format.upper()
-            raise self.source.fault(f"is {kind}, not a table; export it as CSV, xlsx or JSON")
-        return delimited_rows(self.source, self.columns)
+            raise self.source.error(f"is {kind}, not a table; export it as CSV, xlsx or JSON")
+        return chain(delimited_rows(self.source, self.columns), self.source.encoding_notes())
 
     def readable(self) -> Iterator[Row]:
         return (row for row in self if isinstance(row, Row))
@@ -55,28 +53,11 @@ class RowReader:
         return (convert_row(row, convert) for row in self)
 
     def objects(self) -> Iterator[Row | Skipped]:
-        with self.source.text() as stream:
-            for value in JsonStream(stream).values(self._streamed_lists):
-                for row in json_rows(f"{self.source.name}, line {value.line}", value, self.columns):
-                    if isinstance(row, Row) and value.wrapper_at is not None:
-                        row = replace(row, surroundings=self._wrappers[value.wrapper_at])
-                    yield row
-
-    @cached_property
-    def _streamed_lists(self) -> re.Pattern[str] | None:
-        names = "|".join(map(re.escape, (*self.columns.list_keys, *_LIST_NAMES)))
-        return None if self._whole_wrappers else re.compile(names, re.IGNORECASE)
-
-    @cached_property
-    def _wrappers(self) -> list[dict[str, Any]]:
-        """A pass of its own, because the tenant may be named after the rows."""
-        with self.source.text() as stream:
-            values = JsonStream(stream)
-            deque(values.values(self._streamed_lists), maxlen=0)
-            return values.wrappers
+        for item in read_json_file(self.source, partial(_is_list_name, columns=self.columns)):
+            yield from json_rows(self.source.name, item, self.columns)
 
     def _checked(self, rows: Iterator[Row | Skipped]) -> Iterator[Row | Skipped]:
-        """A key that no row has is one fault of the file, not a fault of every row."""
+        """A key that no row has is reported once for the file, not for every row."""
         first: list[Row | Skipped] = []
         keys: set[str] = set()
         names: dict[str, Any] = {}
@@ -89,7 +70,7 @@ class RowReader:
                 break
         else:
             if names and all(isinstance(row, Row) for row in first):
-                raise self.source.fault(self.columns.cure(names, keys))
+                raise self.source.error(self.columns.cure(names, keys))
         yield from chain(first, rows)
 
 
@@ -102,19 +83,22 @@ def convert_row(row: Row | Skipped, convert: Callable[[Row], _Item | Skipped]) -
         return row.skipped(reason_for(error))
 
 
-def json_rows(place: str, value: JsonItem, columns: Columns) -> Iterator[Row | Skipped]:
-    if value.fault or not isinstance(value.parsed, dict):
-        reason = value.fault or NOT_AN_OBJECT
+def json_rows(name: str, value: JsonItem, columns: Columns) -> Iterator[Row | Skipped]:
+    place = f"{name}, {value.position}"
+    if value.error or not isinstance(value.parsed, dict):
+        reason = value.error or _NOT_AN_OBJECT
         yield Skipped(place, reason, original_bytes(value.raw))
     elif is_envelope(value.parsed):
-        yield _enveloped_row(Row(place, value.parsed, value.raw))
+        yield _enveloped_row(Row(place, value.parsed, value.raw, value.wrapper))
     elif wrapped := _unwrap(value.parsed, columns):
         items, surroundings = wrapped
         for number, item in enumerate(items, start=1):
-            row = Row(f"{place}, item {number}", item, json.dumps(item), surroundings)
-            yield row if isinstance(item, dict) else row.skipped(NOT_AN_OBJECT)
+            row = Row(
+                f"{place}, item {number}", item, json.dumps(item), surroundings | {**value.wrapper}
+            )
+            yield row if isinstance(item, dict) else row.skipped(_NOT_AN_OBJECT)
     else:
-        yield Row(place, value.parsed, value.raw)
+        yield Row(place, value.parsed, value.raw, value.wrapper)
 
 
 def _enveloped_row(row: Row) -> Row | Skipped:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from deskhand.text.sentences import sentence_spans, split_sentences
+
 # Scripts written without spaces count each character as a word.
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+")
-_SENTENCE = re.compile(r"(?:[^.?!。？]++|[.?!](?=[^\s]))++[.?!。？]*\s*|[.?!。？]+\s*")
 # A shorter run of our words is as likely to be the customer's answer, such as an order id.
-_RUN = 6
+_MIN_RUN = 6
 
 _Words = tuple[str, ...]
 
@@ -17,20 +18,23 @@ def without_echoes(lines: Sequence[str], earlier: Sequence[str]) -> list[str]:
     if not earlier:
         return list(lines)
     runs = {run for reply in earlier for run in _runs(_words(reply))}
-    wholes = {whole for reply in earlier for whole in _short_but_ours(reply) if len(whole) >= 3}
-    words = _words("\n".join(lines))
-    ours = {at + step for at, run in enumerate(_runs(words)) if run in runs for step in range(_RUN)}
-    kept, position = [], 0
+    phrases = {each for reply in earlier for each in _whole_phrases(reply) if len(each) >= 3}
+    starts = (at for at, run in enumerate(_runs(_words("\n".join(lines)))) if run in runs)
+    repeated = {start + step for start in starts for step in range(_MIN_RUN)}
+    kept, line_start = [], 0
     for line in lines:
-        echoed, leading = 0, True
-        for sentence in _SENTENCE.findall(line):
-            said = _words(sentence)
-            places = range(position, position + len(said))
-            position += len(said)
-            leading = leading and bool(said) and (said in wholes or ours.issuperset(places))
-            echoed += len(sentence) * leading
-        if not echoed or _WORD.search(line, echoed):
-            kept.append(line[echoed:])
+        echo_end, position = 0, line_start
+        for start, end in sentence_spans(line):
+            words = _words(line[start:end])
+            places = range(position, position + len(words))
+            if not words or not (words in phrases or repeated.issuperset(places)):
+                break
+            echo_end, position = end, places.stop
+        line_start += len(_words(line))
+        if not echo_end:
+            kept.append(line)
+        elif _WORD.search(line, echo_end):
+            kept.append(line[echo_end:].lstrip())
     return kept
 
 
@@ -39,11 +43,10 @@ def _words(text: str) -> _Words:
 
 
 def _runs(words: _Words) -> Iterator[_Words]:
-    return (words[start : start + _RUN] for start in range(len(words) - _RUN + 1))
+    return (words[start : start + _MIN_RUN] for start in range(len(words) - _MIN_RUN + 1))
 
 
-def _short_but_ours(reply: str) -> Iterator[_Words]:
+def _whole_phrases(reply: str) -> Iterator[_Words]:
     """A whole reply, or a whole question, is ours however short."""
     yield _words(reply)
-    for line in reply.splitlines():
-        yield from (_words(part) for part in _SENTENCE.findall(line) if part.strip().endswith("?"))
+    yield from (_words(each) for each in split_sentences(reply) if each.endswith("?"))

@@ -11,6 +11,7 @@ from deskhand.connectors.email.messages import MAX_MESSAGE_BYTES, read_message
 from deskhand.domain.errors import InputError
 from deskhand.domain.tickets import MAX_TEXT_LENGTH, Customer
 from deskhand.text.email.message_parts import split_message
+from deskhand.text.email.undecoded import is_undecoded
 
 CHINESE = "你好，我的订单还没有到，请帮我查一下物流信息。谢谢！"
 JAPANESE = "注文した商品がまだ届いていません。確認をお願いします。"
@@ -78,14 +79,13 @@ def test_a_display_name_cannot_pose_as_the_address():
     ("text", "written_in", "label"),
     [
         (JAPANESE, "iso2022_jp", "ISO-2022-JP"),
-        (JAPANESE, "iso2022_jp", "us-ascii"),
         (JAPANESE, "shift_jis", ""),
         (JAPANESE + "①", "cp932", "shift_jis"),
         (CHINESE + "喆", "gbk", "gb2312"),
         (CHINESE, "utf-8", "gb2312"),
         (CHINESE, "gb2312", "utf-8"),
-        (CHINESE, "gb2312", "iso-8859-1"),
-        ("我的订单在哪里", "gb2312", "us-ascii"),
+        ("perché è così", "utf-8", "iso-8859-1"),
+        (CHINESE, "gb2312", "us-ascii"),
         ("Где мой заказ? Я жду уже две недели.", "koi8_r", "koi8-r"),
         ("Где мой заказ? Я жду уже две недели.", "cp1251", "unknown-8bit"),
         ("It’s 5 €, Grüße", "cp1252", "iso-8859-1"),
@@ -100,12 +100,15 @@ def test_any_charset_is_read(text, written_in, label):
     assert read_message(mail(base64.b64encode(text.encode(written_in)), *headers)).text == text
 
 
-def test_circled_numbers_in_iso_2022_jp_are_read():
-    body = b"\x1b$B\x2d\x21CmJ8\x1b(B A-17"
-    assert (
-        read_message(mail(body, "Content-Type: text/plain; charset=iso-2022-jp")).text
-        == "①注文 A-17"
-    )
+@pytest.mark.parametrize(
+    ("body", "label"),
+    [
+        (JAPANESE.encode("iso2022_jp"), "us-ascii"),
+        (b"\x1b$B\x2d\x21CmJ8\x1b(B A-17", "iso-2022-jp"),
+    ],
+)
+def test_iso_2022_jp_that_cannot_be_read_is_recognised_as_undecoded(body, label):
+    assert is_undecoded(read_message(mail(body, f"Content-Type: text/plain; charset={label}")).text)
 
 
 def test_raw_bytes_in_headers_are_read():

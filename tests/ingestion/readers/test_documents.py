@@ -41,8 +41,9 @@ def test_front_matter_becomes_metadata(read, encoding):
         "plans: all\nlang: de-DE\nupdated: 2025-01-02\nexpires: 31.12.2025\nauthority: 2\n"
         "replaces: old-1, old-2"
     )
-    found = read({"a.md": text.replace("\n", " \r\n").encode(encoding)})
-    assert [Document(**each.model_dump()) for each in found] == [
+    document, *notes = read({"a.md": text.replace("\n", " \r\n").encode(encoding)})
+    assert len(notes) == (encoding == "cp1252")
+    assert [Document(**document.model_dump())] == [
         Document(
             id="007",
             title="Rückgabe",

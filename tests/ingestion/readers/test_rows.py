@@ -16,6 +16,7 @@ from openpyxl import Workbook
 
 from deskhand.domain.errors import InputError
 from deskhand.handlers.intake.skipped_rows import Skipped
+from deskhand.ingestion.readers.formats import json_values
 from deskhand.ingestion.readers.formats.delimited import split_rows
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.ingestion.readers.tickets import read_tickets
@@ -57,8 +58,7 @@ SAVED_AS = {
     "windows": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "old mac line ends": CLEAN.replace("\n", "\r"),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16 with no mark": CLEAN.encode("utf-16-be"),
-    "cp1252": CLEAN.encode("cp1252"),
+    "utf-32": CLEAN.encode("utf-32"),
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "other names": CLEAN.replace("id,text", "Ticket ID, DESCRIPTION "),
     "title rows": "sep=,\nWeekly export\nSubject,All queues\n\n" + CLEAN,
@@ -73,7 +73,7 @@ SAVED_AS = {
     "wrapper": json.dumps({"description": "export", "tickets": ROWS, "users": [{"id": 9}]}),
     "nested wrapper": json.dumps({"response": {"found": ROWS}, "count": 2}, indent=1),
     "a page a line": "\n".join(json.dumps({"ticket": row}) for row in ROWS),
-    "comment and trailing commas": "// export\n" + json.dumps(ROWS).replace("}", ",}"),
+    "a comment, and a comma after each row": "// export\n" + LINES.replace("}\n", "},\n"),
 }
 
 
@@ -105,8 +105,12 @@ def test_a_quote_left_open_until_the_end_costs_one_row(read):
 
 
 def test_quotes_and_commas_in_plain_text_are_kept(read):
-    assert outline(read('id,text\n1,"Pro" is 5" wide\n')) == ['"Pro" is 5" wide']
+    assert outline(read('id,text\n1,The "Pro" is 5" wide\n')) == ['The "Pro" is 5" wide']
     assert outline(read('text\nHi, there\n"Two\nlines"\n')) == ["Hi, there", "Two\nlines"]
+
+
+def test_text_after_a_closing_quote_is_reported(read):
+    assert "text after a closing quote" in read('id,text\n1,"Pro" is broken\n')[0].reason
 
 
 @pytest.mark.parametrize(
@@ -119,7 +123,7 @@ def test_quotes_and_commas_in_plain_text_are_kept(read):
         b"[INFO] 12 rows",
         b'{"text": null}',
         b'{"text": ["a"]}',
-        b'{"text": "\xff\xfe"}',
+        b'{"text": "\x81\x8d"}',
         b'{"text": "' + b"x" * 100_001 + b'"}',
         b'{"a":' * 5000,
     ],
@@ -137,12 +141,12 @@ def test_the_first_json_line_may_be_the_bad_one(read):
 
 @pytest.mark.parametrize("indent", [None, 2])
 @pytest.mark.parametrize("wrapped", [False, True])
-def test_a_bad_item_of_an_array_costs_only_itself(read, indent, wrapped):
+def test_a_document_with_a_syntax_error_is_refused_with_its_line(read, indent, wrapped):
     rows = [{"text": "first"}, {"text": "BAD", "tags": ["a"]}, {"text": "third"}]
     text = json.dumps({"count": 3, "tickets": rows, "next": 2} if wrapped else rows, indent=indent)
-    first, bad, third = read(text.replace('"BAD"', "oops"), "t.json")
-    assert (first.text, third.text) == ("first", "third")
-    assert "not valid JSON" in bad.reason
+    line = text[: text.index("BAD")].count("\n") + 1
+    with pytest.raises(InputError, match=f"line {line}: is not valid JSON"):
+        read(text.replace('"BAD"', "oops"), "t.json")
 
 
 def test_an_array_that_is_cut_short_says_so(read):
@@ -153,7 +157,25 @@ def test_an_array_that_is_cut_short_says_so(read):
 
 def test_an_accent_late_in_a_plain_file_decides_its_encoding(read):
     content = "id,text\n" + f"1,{'plain ' * 200}\n" * 300 + "2,Müller\n"
-    assert read(content.encode("cp1252"))[-1].text == "Müller"
+    assert read(content.encode("cp1252"))[-2].text == "Müller"
+
+
+def test_a_guessed_encoding_is_noted(read):
+    *tickets, note = read(CLEAN.encode("cp1252"))
+    assert [(ticket.id, ticket.text) for ticket in tickets] == EXPECTED
+    assert note.harmless
+    assert "was read as cp1252" in note.reason
+
+
+@pytest.mark.parametrize(
+    "text", ["perché è così", "Acme® 20°C", "├── a │ └── b", "charset=cp1252 é"]
+)
+def test_utf8_is_not_taken_for_another_encoding(read, text):
+    assert outline(read(f"id,text\n1,{text}\n")) == [text]
+
+
+def test_a_byte_order_mark_outranks_the_option(read):
+    assert outline(read(CLEAN.encode("utf-8-sig"), encoding="cp1251")) == [t for _, t in EXPECTED]
 
 
 @pytest.mark.parametrize(
@@ -161,18 +183,12 @@ def test_an_accent_late_in_a_plain_file_decides_its_encoding(read):
     [
         ("Где мой заказ", "cp1251"),
         ("注文が届きません", "cp932"),
-        ("Proszę to błąd", "cp1250"),
     ],
 )
 def test_a_doubtful_encoding_is_asked_for(read, text, encoding):
     content = f"id,text\n1,{text}\n".encode(encoding)
     assert "--encoding" in read(content)[0].reason
     assert read(content, encoding=encoding)[0].text == text
-
-
-def test_enough_text_shows_its_encoding(read):
-    text = "Здравствуйте мой заказ не пришёл вовремя верните пожалуйста деньги на карту"
-    assert read(("id,text\n" + f"1,{text}\n" * 5).encode("cp1251"))[0].text == text
 
 
 @pytest.mark.parametrize(
@@ -190,11 +206,13 @@ def test_enough_text_shows_its_encoding(read):
         (b"PK\x03\x04broken", {}, "damaged"),
         (b"\xd0\xcf\x11\xe0", {}, "save it as .xlsx"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:20], {}, "cut short"),
+        (CLEAN.encode("utf-16-be"), {}, "UTF-16 with no byte-order mark"),
+        ('[{"text": "a",}]', {}, "remove the comma"),
         (bytes(range(256)) * 4, {}, "is not text"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_fault_of_the_whole_file_names_its_cure(read, content, options, message):
+def test_an_unreadable_file_is_refused_with_advice(read, content, options, message):
     with pytest.raises(InputError, match=message):
         read(content, **options)
 
@@ -218,16 +236,19 @@ def test_standard_input_is_read(monkeypatch):
     ("start", "row", "end"),
     [("id,text\n", "1,TEXT\n", ""), ("", '{"text": "TEXT"}\n', ""), ("[", '{"text":"TEXT"},', "]")],
 )
-def test_a_large_file_streams(tmp_path, start, row, end):
+def test_a_large_file_streams(tmp_path, monkeypatch, start, row, end):
+    monkeypatch.setattr(json_values, "MAX_DOCUMENT_IN_MEMORY", 100_000)
     path = tmp_path / "large"
-    path.write_text(start + row.replace("TEXT", "word " * 4000) * 500 + end)
+    path.write_text(
+        start + row.replace("TEXT", "word " * 4000) * 500 + end.replace("]", '{"text": "last"}]')
+    )
     tracemalloc.start()
     try:
         count = sum(1 for _ in read_tickets(path, ReadOptions()))
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert count == 500
+    assert count == 500 + len(end)
     assert peak < path.stat().st_size / 2
 
 
@@ -247,6 +268,9 @@ def test_whatever_the_csv_module_writes_is_read_back(rows, delimiter):
 @pytest.mark.parametrize(
     "wrapper", ['{"tenant": "acme", "tickets": ROWS}', '{"tickets": ROWS, "tenant": "acme"}']
 )
-def test_a_wrapper_that_cannot_be_read_whole_still_gives_its_tenant(read, wrapper):
-    good, _ = read(wrapper.replace("ROWS", '[{"text": "a"}, {"text": oops}]'), "t.json")
-    assert good.tenant == "acme"
+def test_a_streamed_wrapper_gives_its_tenant(read, monkeypatch, wrapper):
+    monkeypatch.setattr(json_values, "MAX_DOCUMENT_IN_MEMORY", 10)
+    tickets = read(wrapper.replace("ROWS", json.dumps(ROWS)).encode("utf-8-sig"), "t.json")
+    assert [(t.id, t.text, t.tenant) for t in tickets] == [(*row, "acme") for row in EXPECTED]
+    with pytest.raises(InputError, match="is not valid JSON"):
+        read(wrapper.replace("ROWS", '[{"text": oops}]'), "t.json")

@@ -4,9 +4,8 @@ import re
 from dataclasses import replace
 
 from deskhand.domain.documents import MAX_DOCUMENT_LENGTH
-from deskhand.ingestion.readers.formats.decoding import UNDECODABLE, is_undecodable
 from deskhand.ingestion.readers.formats.detection import detect_format
-from deskhand.ingestion.readers.input_file import InputFile
+from deskhand.ingestion.readers.input_file import UNDECODABLE, InputFile, is_undecodable
 from deskhand.text.markup.content import DocContent, markdown_page
 from deskhand.text.markup.front_matter import split_front_matter
 

@@ -187,7 +187,7 @@ class _Reader:
         try:
             yield from self._whole(file, file_page(file.source))
         except ValueError as error:
-            raise file.source.fault(reason_for(error)) from error
+            raise file.source.error(reason_for(error)) from error
 
     def _holds_rows(self, source: InputFile) -> bool:
         kind = detect_format(source)
@@ -213,6 +213,8 @@ class _Reader:
         hint = file.privacy_hint or find_banner(*page.margins)
         made = maker.make(about, text, file.default_id, title, hint)
         yield made if isinstance(made, Skipped) else (name, made)
+        if detect_format(file.source) not in ("pdf", "docx"):
+            yield from file.source.encoding_notes()
         if page.lost:
             yield Skipped(name, page.lost)
         dropped = (*page.dropped, "boilerplate") if had_boilerplate else page.dropped
@@ -220,7 +222,7 @@ class _Reader:
             yield Skipped(name, f"was read without its {', '.join(dropped)}", harmless=True)
 
     def _rows(self, file: _File) -> Iterator[_Found]:
-        rows = RowReader(file.source, self._columns, whole_wrappers=True)
+        rows = RowReader(file.source, self._columns)
         dates = DateReader(
             self._options.day_first, lambda: map(_with_metadata_lifted, rows.readable())
         )

@@ -26,11 +26,11 @@ def detect_format(source: InputFile) -> Format:
     if source.magic.lstrip().startswith(b"%PDF-"):
         return "pdf"
     if source.magic.startswith(_OLD_OFFICE):
-        raise source.fault(
+        raise source.error(
             "is an old or password-protected Office file; save it as .xlsx or .docx, unprotected"
         )
     if source.magic.startswith(b"{\\rtf"):
-        raise source.fault("is RTF; save it as .docx or plain text")
+        raise source.error("is RTF; save it as .docx or plain text")
     return _text_format(source)
 
 
@@ -40,6 +40,11 @@ def starts_as_json(text: str) -> bool:
 
 def _text_format(source: InputFile) -> Format:
     head = source.head
+    if head.count("\0") > 2 + len(head) / 8:
+        raise source.error(
+            "is not text, or is UTF-16 with no byte-order mark; "
+            "export it again, or use --encoding utf-16-le or utf-16-be"
+        )
     if starts_as_json(head) and not (source.suffix == ".md" and head.lstrip().startswith("```")):
         return "json"
     if _MBOX.match(head):
@@ -55,7 +60,7 @@ def _text_format(source: InputFile) -> Format:
     if source.suffix in _JSON_SUFFIXES and head.lstrip().startswith(("{", "[")):
         return "json"
     if len(_CONTROL.findall(head)) > 2 + len(head) / 50:
-        raise source.fault("is not text, nor any format that can be read; export it again")
+        raise source.error("is not text, nor any format that can be read; export it again")
     return "html" if source.suffix in (".html", ".htm") and "<" in head else "text"
 
 
@@ -64,9 +69,9 @@ def _office_format(source: InputFile) -> Format:
         with source.binary() as stream, zipfile.ZipFile(stream) as archive:
             folders = {name.partition("/")[0] for name in archive.namelist()}
     except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
-        raise source.fault("is damaged or cut short; save it again") from error
+        raise source.error("is damaged or cut short; save it again") from error
     if "xl" in folders:
         return "xlsx"
     if "word" in folders:
         return "docx"
-    raise source.fault("is an archive, but not .xlsx or .docx; unpack it or save it as one")
+    raise source.error("is an archive, but not .xlsx or .docx; unpack it or save it as one")

@@ -1,171 +1,132 @@
-"""Streams the values of JSON Lines, an array, or objects one after another, past broken ones."""
+"""Reads JSON Lines and JSON documents. A document too large for memory is streamed with ijson."""
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import IO, Any
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
+from typing import Any
 
-from deskhand.ingestion.readers.formats.decoding import UNDECODABLE, is_undecodable
-from deskhand.ingestion.readers.input_file import MAX_ROW_LENGTH, TOO_LONG
+import ijson  # type: ignore[import-untyped]
 
-NOT_AN_OBJECT = 'is not a JSON object; write each row as {"name": value}'
+from deskhand.domain.errors import InputError
+from deskhand.ingestion.readers.input_file import (
+    MAX_ROW_LENGTH,
+    TOO_LONG,
+    UNDECODABLE,
+    InputFile,
+    is_undecodable,
+)
 
-_CHUNK = 64_000
+MAX_DOCUMENT_IN_MEMORY = MAX_ROW_LENGTH
+
+# White space, commas, comment lines and code fences may stand between two rows.
+_GAP = re.compile(r"(?:[\s,\ufeff]++|(?://|```)[^\n]*+)*+")
 _ARRAY_START = re.compile(r"\[(?:[ \t]*+\n|\s*+(?:[{\]]|\Z))")
-_NEXT_OBJECT = re.compile(r'\n[ \t]*+\{"')
-_BETWEEN = re.compile(r"(?:[\s,\ufeff]++|(?://|```)[^\n]*+)*+")
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
-_TOKEN = re.compile(_STRING + r"?|[\[\]{}\n]")
-_PLAIN_MEMBER = rf"\s*+{_STRING}\s*+:\s*+(?:{_STRING}|[\w.+-]++|\{{[^\[\]{{}}]*+\}})\s*+,"
-_WRAPPER_START = re.compile(rf"\{{(?:{_PLAIN_MEMBER})*+\s*+({_STRING})\s*+:\s*+\[(?=\s*+\{{)")
-_STRING_OR_TRAILING_COMMA = re.compile(rf"({_STRING}?)|,(?=\s*+[}}\]])")
+# A first line that ends between two tokens of an unfinished value, or a very long one.
+_DOCUMENT_START = re.compile(r"[^\n]*(?:[\[{]|[^}],)[ \t]*\n|[^\n]*+\Z|\{[^\n]*[^}, \n]\s*+\n[ \t]")
+_IN_A_LIST = re.compile(r"[^.]*\.item(?:\.|$)")
 # A tab or line break typed into a string is read as meant.
 _DECODER = json.JSONDecoder(strict=False)
 
 
 @dataclass(frozen=True)
 class JsonItem:
-    line: int
+    position: str
+    """Such as "line 3"."""
     raw: str
     parsed: Any = None
-    fault: str | None = None
-    wrapper_at: int | None = None
-    """For an item streamed out of a wrapper: that wrapper's place in `JsonStream.wrappers`."""
+    error: str | None = None
+    is_syntax_error: bool = False
+    wrapper: Mapping[str, Any] = field(default_factory=dict)
+    """For an item of a streamed list, the other members of the object around that list."""
 
 
-class JsonStream:
-    def __init__(self, stream: IO[str]) -> None:
-        self.wrappers: list[dict[str, Any]] = []
-        """The other members of each wrapper that has been streamed."""
-        self._stream = stream
-        self._text = ""
-        self._position = 0
-        self._line = 1
-        self._indent: str | None = ""
-        """What precedes the position on its line, if only white space does."""
-
-    def values(self, list_names: re.Pattern[str] | None = None) -> Iterator[JsonItem]:
-        """An object too large or too broken to be read whole is entered if it opens a list
-        whose name matches `list_names`."""
-        in_array = False
-        while first := self._next_character():
-            if first == "]" if in_array else _ARRAY_START.match(self._text, self._position):
-                in_array = not in_array
-                self._take(self._position + 1)
-                continue
-            if first != "{" and not in_array:
-                yield self._value(0, None, NOT_AN_OBJECT)
-                continue
-            end, parsed, fault = self._decode()
-            start = _WRAPPER_START.match(self._text, self._position) if fault else None
-            if start and list_names and not in_array and list_names.fullmatch(start[1][1:-1]):
-                yield from self._wrapped(self._take(start.end()))
+def read_json_file(source: InputFile, is_list_name: Callable[[str], bool]) -> Iterator[JsonItem]:
+    """In JSON Lines a syntax error costs one line. A document with one is refused whole."""
+    start = source.head[_after_gap(source.head, 0) :]
+    is_array = _ARRAY_START.match(start) is not None
+    if not (is_array or _DOCUMENT_START.match(start)):
+        for number, line in source.lines():
+            if len(line) > MAX_ROW_LENGTH:
+                yield JsonItem(f"line {number}", line, error=TOO_LONG)
             else:
-                yield self._value(end, parsed, fault)
-        if in_array:
-            yield self._cut_short()
+                yield from parse_json(line.removesuffix("\n"), number)
+        return
+    with source.text() as stream:
+        text = stream.read(MAX_DOCUMENT_IN_MEMORY + 1)
+    if len(text) > MAX_DOCUMENT_IN_MEMORY:
+        yield from _stream_document(source, is_array, is_list_name)
+        return
+    items = list(parse_json(text))
+    # Reading on without the rest would let `docs sync` remove every doc after the error.
+    if items and items[-1].is_syntax_error:
+        raise InputError(f"{source.name}, {items[-1].position}: {items[-1].error}")
+    yield from items
 
-    def _wrapped(self, opening: str) -> Iterator[JsonItem]:
-        self.wrappers.append(_without_trailing_commas(opening + "]}") or {})
-        while (first := self._next_character()) not in ("]", ""):
-            yield replace(self._value(*self._decode()), wrapper_at=len(self.wrappers) - 1)
-        if not first:
-            yield self._cut_short()
+
+def parse_json(text: str, line: int = 1) -> Iterator[JsonItem]:
+    """Each value of the text, or each item of its array of rows, up to the first syntax error."""
+    in_array, counted, end = False, 0, 0
+    while (start := _after_gap(text, end)) < len(text):
+        line, counted = line + text.count("\n", counted, start), start
+        if text[start] == "]" if in_array else _ARRAY_START.match(text, start):
+            in_array, end = not in_array, start + 1
+            continue
+        try:
+            parsed, end = _DECODER.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            line += text.count("\n", start, getattr(error, "pos", start))
+            yield JsonItem(f"line {line}", text[start:], None, _cause(error), is_syntax_error=True)
             return
-        # What follows the list, such as a page number, is read as an object of its own.
-        self._take(self._position + 1)
-        self._next_character()
-        self._text, self._position = "{" + self._text[self._position :], 0
-        if (rest := self._value(*self._decode())).fault:
-            yield rest
-        else:
-            self.wrappers[-1] |= rest.parsed
-
-    def _cut_short(self) -> JsonItem:
-        return JsonItem(self._line, "", fault="the list is not closed; is the file cut short?")
-
-    def _value(self, end: int, parsed: Any, fault: str | None) -> JsonItem:
-        line = self._line
-        raw = self._take(self._end_of_broken() if fault else end)
-        if fault and (repaired := _without_trailing_commas(raw)) is not None:
-            parsed, fault = repaired, None
-        return JsonItem(line, raw, parsed, UNDECODABLE if is_undecodable(raw) else fault)
-
-    def _read_more(self) -> bool:
-        waiting = len(self._text) - self._position
-        more = self._stream.read(max(_CHUNK, waiting)) if waiting <= MAX_ROW_LENGTH else ""
-        if more:
-            self._text, self._position = self._text[self._position :] + more, 0
-        return bool(more)
-
-    def _take(self, end: int) -> str:
-        taken = self._text[self._position : end]
-        self._position = end
-        self._line += taken.count("\n")
-        _, line_break, last = taken.rpartition("\n")
-        before = "" if line_break else self._indent
-        self._indent = None if before is None or last.strip() else before + last
-        return taken
-
-    def _next_character(self) -> str:
-        while True:
-            between = _BETWEEN.match(self._text, self._position)
-            end = between.end() if between else self._position
-            # Three characters tell a comment or a fence from a value.
-            if end + 3 <= len(self._text) or not self._read_more():
-                self._take(end)
-                return self._text[end : end + 1]
-
-    def _decode(self) -> tuple[int, Any, str | None]:
-        while True:
-            try:
-                parsed, end = _DECODER.raw_decode(self._text, self._position)
-            except json.JSONDecodeError as error:
-                needs_more = error.pos > len(self._text) - 10 or error.msg.startswith("Unterm")
-                if needs_more and self._read_more():
-                    continue
-                if needs_more and len(self._text) - self._position > MAX_ROW_LENGTH:
-                    return 0, None, TOO_LONG
-                return 0, None, f"is not valid JSON ({error.msg.removesuffix(' at').lower()})"
-            except (RecursionError, ValueError):
-                return 0, None, "is JSON nested too deeply, or with too long a number"
-            return end, parsed, None
-
-    def _end_of_broken(self) -> int:
-        """Where the next value starts: by indentation if there is any, else by brackets."""
-        while True:
-            end = self._end_by_brackets() if self._indent is None else self._end_by_lines()
-            if end is not None:
-                return end
-            if not self._read_more():
-                return len(self._text)
-
-    def _end_by_lines(self) -> int | None:
-        """Before the next line that is no deeper, unless that line is its closing brace."""
-        depth = len(self._indent or "")
-        following = re.compile(rf"\n[ \t]{{0,{depth}}}+(?:(\}})|(?=\S))")
-        found = following.search(self._text, self._position)
-        if found is None:
-            return None
-        return found.end() if found[1] else found.start()
-
-    def _end_by_brackets(self) -> int | None:
-        depth = 0
-        for token in _TOKEN.finditer(self._text, self._position):
-            depth += (token[0] in "[{") - (token[0] in "]}")
-            if depth < 0 and token.start() > self._position:
-                return token.start()
-            if depth <= 0 and token[0] in "]}\n":
-                return token.end()
-            if _NEXT_OBJECT.match(self._text, token.start()):
-                return token.start()
-        return None
+        item = JsonItem(f"line {line}", text[start:end], parsed)
+        yield replace(item, error=UNDECODABLE) if is_undecodable(item.raw) else item
+    if in_array:
+        yield JsonItem(f"line {line}", "", error="the list is not closed; is the file cut short?")
 
 
-def _without_trailing_commas(raw: str) -> Any:
-    """The commonest slip in JSON typed by hand, and one with a single meaning."""
-    try:
-        return _DECODER.decode(_STRING_OR_TRAILING_COMMA.sub(r"\1", raw).rstrip(", \n"))
-    except (ValueError, RecursionError):
-        return None
+def _after_gap(text: str, position: int) -> int:
+    gap = _GAP.match(text, position)
+    return gap.end() if gap else position
+
+
+def _cause(error: Exception) -> str:
+    if not isinstance(error, json.JSONDecodeError):
+        return "is JSON nested too deeply, or with too long a number"
+    if error.doc[: error.pos].rstrip().endswith(",") and error.doc.startswith(
+        ("}", "]"), error.pos
+    ):
+        return "is not valid JSON; remove the comma before the closing bracket"
+    return f"is not valid JSON ({error.msg.removesuffix(' at').lower()})"
+
+
+def _stream_document(
+    source: InputFile, is_array: bool, is_list_name: Callable[[str], bool]
+) -> Iterator[JsonItem]:
+    """A wrapper takes a pass of its own, because it may name the tenant after the rows."""
+    prefix, wrapper = "item", {}
+    if not is_array:
+        builder = ijson.ObjectBuilder()
+        for path, event, value in _events(source):
+            if not _IN_A_LIST.match(path):
+                builder.event(event, value)
+        wrapper = builder.value if isinstance(builder.value, dict) else {}
+        names = [name for name in wrapper if wrapper[name] == [] and is_list_name(name)]
+        if len(names) != 1:
+            raise source.error(f"{TOO_LONG}, or save it as JSON Lines")
+        prefix = f"{names[0]}.item"
+        del wrapper[names[0]]
+    for number, item in enumerate(ijson.items(_events(source), prefix), start=1):
+        yield JsonItem(f"item {number}", json.dumps(item), item, wrapper=wrapper)
+
+
+def _events(source: InputFile) -> Iterator[tuple[str, str, Any]]:
+    with source.text() as stream:
+        utf8 = SimpleNamespace(read=lambda size: stream.read(size).lstrip("\ufeff").encode())
+        try:
+            yield from ijson.parse(utf8, use_float=True)
+        except ijson.JSONError as error:
+            cause = str(error).partition("\n")[0].rstrip(".")
+            raise source.error(
+                f"is not valid JSON ({cause}); repair it, or save it as JSON Lines"
+            ) from error

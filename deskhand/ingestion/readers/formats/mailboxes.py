@@ -1,14 +1,14 @@
 """The messages in an .eml file, an mbox, or a folder of them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from email import policy
+from email.parser import BytesHeaderParser
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-from deskhand.connectors.email.messages import read_message
 from deskhand.domain.errors import InputError
-from deskhand.domain.tickets import Ticket
 from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.ingestion.readers.formats.detection import detect_format
 from deskhand.ingestion.readers.input_file import InputFile, walk
@@ -28,13 +28,10 @@ class Mail:
     folder: str
     """The name of the mail folder: an mbox's own, or that of the folder around an .eml."""
 
-    def ticket(self, tenant: str) -> Ticket | Skipped:
-        if len(self.raw) > MAX_MESSAGE_SIZE:
-            return Skipped(self.place, f"is larger than {MAX_MESSAGE_SIZE // 10**6} MB")
-        try:
-            return read_message(self.raw, tenant)
-        except InputError as error:
-            return Skipped(self.place, str(error), self.raw)
+    def labels(self, named_headers: Mapping[str, str]) -> dict[str, Any]:
+        """By field, the headers that --column names. The intent defaults to the folder's name."""
+        headers = BytesHeaderParser(policy=policy.default).parsebytes(self.raw)
+        return {"intent": self.folder} | {k: headers.get(name) for k, name in named_headers.items()}
 
 
 def holds_mail(source: InputFile) -> bool:
@@ -44,15 +41,16 @@ def holds_mail(source: InputFile) -> bool:
 def read_mail(source: InputFile) -> Iterator[Mail]:
     is_mbox = detect_format(source) == "mbox"
     folder = source.unpacked_name.stem if is_mbox else _folder_around(source.path)
+    is_wide = re.match(r"utf.?(?:16|32)", source.encoding, re.IGNORECASE)
     with source.binary() as stream:
         if not is_mbox:
             raw = stream.read(MAX_MESSAGE_SIZE + 1)
-            if source.encoding.startswith(("utf-16", "utf-32")):
+            if is_wide:
                 raw = raw.decode(source.encoding, "replace").encode()
             yield Mail(source.name, raw.removeprefix(_BOM).lstrip(), folder)
             return
-        if source.encoding.startswith(("utf-16", "utf-32")):
-            raise source.fault("is a mailbox saved as UTF-16; save it as UTF-8")
+        if is_wide:
+            raise source.error("is a mailbox saved as UTF-16; save it as UTF-8")
         for number, raw in _split(stream):
             yield Mail(f"{source.name}, line {number}", raw, folder)
 

@@ -1,5 +1,6 @@
 """Turns the cells of a CSV file or a sheet into rows, wherever its header is."""
 
+import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -9,13 +10,13 @@ from typing import Any
 
 from deskhand.handlers.intake.columns import Columns, Row, is_blank, key_of
 from deskhand.handlers.intake.skipped_rows import Skipped, original_bytes, quoted
-from deskhand.ingestion.readers.formats.decoding import UNDECODABLE, is_undecodable
 from deskhand.ingestion.readers.formats.delimited import DELIMITERS, MAX_COLUMNS, Cells, split_rows
 from deskhand.ingestion.readers.formats.xlsx import read_sheets
-from deskhand.ingestion.readers.input_file import InputFile
+from deskhand.ingestion.readers.input_file import UNDECODABLE, InputFile, is_undecodable
 
 HEADER_SEARCH_ROWS = 30
 
+_UNIT_SEPARATOR = "\x1f"
 _FENCE = re.compile(r"```\w*")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?", re.IGNORECASE)
 _LETTER = re.compile(r"[^\W\d_]")
@@ -34,7 +35,7 @@ def find_delimiter(source: InputFile, columns: Columns) -> str:
     """The one under which most of the header is recognised."""
 
     def merit(delimiter: str) -> tuple[int, int]:
-        rows = _first_rows(split_rows(enumerate(source.head.split("\n"), 1), delimiter))
+        rows = _first_rows(split_rows(enumerate(io.StringIO(source.head), 1), delimiter))
         header = _find_header(rows, columns)
         if header and header.number:
             return header.fields, len(header.names)
@@ -54,14 +55,14 @@ def delimited_rows(source: InputFile, columns: Columns) -> Iterator[Row | Skippe
     delimiter = find_delimiter(source, columns)
     first = _first_rows(split_rows(source.lines(), delimiter))
     if not first:
-        raise source.fault("is empty; export it again")
+        raise source.error("is empty; export it again")
     header = _find_header(first, columns)
     if header is None:
-        raise source.fault(_why_no_header(first, columns))
+        raise source.error(_why_no_header(first, columns))
     _check_names(source, header, columns)
     # With one column there is nothing to separate, so a comma is part of the text.
     if len(header.names) == 1 and header.number:
-        delimiter = "\n"
+        delimiter = _UNIT_SEPARATOR
     rows = split_rows(source.lines(), delimiter, len(header.names))
     yield from _rows_under(header, rows, f"{source.name}, line", {}, ragged=False)
 
@@ -84,12 +85,12 @@ def workbook_rows(source: InputFile, columns: Columns) -> Iterator[Row | Skipped
         elif first:
             passed_over.append(Skipped(place, _why_no_header(first, columns), harmless=True))
     if not found:
-        raise source.fault(passed_over[0].reason if passed_over else "is empty; export it again")
+        raise source.error(passed_over[0].reason if passed_over else "is empty; export it again")
     yield from passed_over
 
 
 def _is_filler(cells: Cells) -> bool:
-    return not cells.fault and (
+    return not cells.error and (
         all(map(is_blank, cells.values)) or bool(_FENCE.fullmatch(cells.raw.strip()))
     )
 
@@ -150,7 +151,7 @@ def _check_names(source: InputFile, header: _Header, columns: Columns) -> None:
     counts = Counter(map(key_of, header.names))
     for name in header.names:
         if counts[key_of(name)] > 1 and key_of(name) in columns.used(counts):
-            raise source.fault(f"two columns are named {quoted(name)}; rename or remove one")
+            raise source.error(f"two columns are named {quoted(name)}; rename or remove one")
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -202,8 +203,8 @@ def _is_total(cells: Cells) -> bool:
 
 
 def _fault(cells: Cells, width: int, ragged: bool) -> str | None:
-    if cells.fault or ragged:
-        return cells.fault
+    if cells.error or ragged:
+        return cells.error
     if is_undecodable(cells.raw):
         return UNDECODABLE
     if len(cells.values) < width or not all(map(is_blank, cells.values[width:])):

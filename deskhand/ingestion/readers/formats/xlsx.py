@@ -46,7 +46,7 @@ def _explained(source: InputFile) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        raise source.fault("the workbook is damaged; open it and save it again") from error
+        raise source.error("the workbook is damaged; open it and save it again") from error
 
 
 def _rows(source: InputFile, sheet: Any) -> Iterator[Cells]:
