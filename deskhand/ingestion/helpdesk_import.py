@@ -26,21 +26,21 @@ from deskhand.ingestion.readers.docs.audience import find_banner
 from deskhand.ingestion.service import IndexingResult, Ingestor
 from deskhand.text.redaction.masking import mask_secrets
 
-_REFRESH = timedelta(hours=1)
-_MOST_FAILURES = 5
+_REFRESH_INTERVAL = timedelta(hours=1)
+_MAX_FAILURES = 5
 
 _Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
 class Importer:
-    line: ActiveConnection
+    connection: ActiveConnection
     advance: Advance = lambda _: None
     sleep: Callable[[float], None] = time.sleep
 
     @property
     def origin(self) -> str:
-        return f"the connection {self.line.name}"
+        return f"the connection {self.connection.name}"
 
     def tickets(self, file: Path, intents: Collection[str]) -> Counter[str]:
         """Writes JSON Lines for `deskhand train`. Counts the tickets by their label's source."""
@@ -51,83 +51,93 @@ class Importer:
         counts = Counter[str](progress["counts"])
         file.touch(mode=0o600)
         with file.open("r+b") as output:
-            # A page may have been written and not noted.
+            # The last run may have stopped after writing a page and before saving its progress.
             output.truncate(output.seek(progress["size"]))
             output.seek(0)
-            met = {json.loads(each)["id"] for each in output}
-            for page in self._pages(self.line.connector.solved, progress["cursor"]):
-                for source, row in (self._row(e, intents) for e in self._new(page.items, met)):
+            seen = {json.loads(each)["id"] for each in output}
+            for page in self._pages(self.connection.connector.solved, progress["cursor"]):
+                for source, row in (self._row(e, intents) for e in self._unseen(page.items, seen)):
                     counts[source] += 1
                     output.write(json.dumps(row).encode() + b"\n" if row["intent"] else b"")
                 output.flush()
                 os.fsync(output.fileno())
                 progress |= {"size": output.tell(), "cursor": page.cursor, "counts": counts}
-                self.line.state.save_import_progress("tickets", progress)
-        self.line.state.save_import_progress("tickets", {})
+                self.connection.state.save_import_progress("tickets", progress)
+        self.connection.state.save_import_progress("tickets", {})
         return counts
 
     def articles(self, ingestor: Ingestor) -> IndexingResult:
-        line, tally = self.line, IndexingResult()
+        connection, result = self.connection, IndexingResult()
         progress = {"cursor": None, "found": [], **self._progress("articles")}
-        for page in self._pages(line.connector.articles, progress["cursor"]):
+        for page in self._pages(connection.connector.articles, progress["cursor"]):
             articles = [self._article(each) for each in page.items]
-            documents = ingestor.with_audiences(line.tenant, self.origin, articles)
+            documents = ingestor.with_audiences(connection.tenant, self.origin, articles)
             # A help centre shows its present state, even when an edit has been taken back.
-            ingestor.add_documents(line.tenant, self.origin, documents, tally, replace_newer=True)
+            ingestor.add_documents(
+                connection.tenant, self.origin, documents, result, replace_newer=True
+            )
             found = [*progress["found"], *(each.id for each in documents)]
             progress |= {"cursor": page.cursor, "found": found}
-            line.state.save_import_progress("articles", progress)
-        stored = ingestor.document_store.stored(line.tenant)
+            connection.state.save_import_progress("articles", progress)
+        stored = ingestor.document_store.stored(connection.tenant)
         ours = {id for id, each in stored.items() if each.origin == self.origin}
         if gone := ours.difference(progress["found"]):
-            tally.counts["removed"] = len(ingestor.document_store.remove(line.tenant, gone))
-        line.state.save_import_progress("articles", {"finished_at": line.clock().timestamp()})
-        tally.log_notices(line.tenant, self.origin)
-        return tally
+            result.counts["removed"] = len(ingestor.document_store.remove(connection.tenant, gone))
+        connection.state.save_import_progress(
+            "articles", {"finished_at": connection.clock().timestamp()}
+        )
+        result.log_notices(connection.tenant, self.origin)
+        return result
 
     def _article(self, given: Document) -> SourceDocument:
         stated = given.audience if "audience" in given.model_fields_set else None
         access = StatedAccess(stated, hint=find_banner(given.title, given.text))
-        fields = given.model_dump() | {"id": self.line.local(given.id), "access": access}
+        fields = given.model_dump() | {"id": self.connection.local(given.id), "access": access}
         return SourceDocument(**fields)
 
     def refresh_articles(self, ingestor: Ingestor) -> None:
-        """Once they have been imported, so that one that is withdrawn stops being quoted."""
+        """Imports articles again each hour, so that a withdrawn one stops being quoted."""
         finished_at = self._progress("articles").get("finished_at")
-        if finished_at and self.line.clock().timestamp() - finished_at >= _REFRESH.total_seconds():
+        if (
+            finished_at
+            and self.connection.clock().timestamp() - finished_at
+            >= _REFRESH_INTERVAL.total_seconds()
+        ):
             self.articles(ingestor)
 
-    def _new(self, tickets: Iterable[Solved], met: set[str]) -> Iterator[Solved]:
+    def _unseen(self, tickets: Iterable[Solved], seen: set[str]) -> Iterator[Solved]:
         """Pages shift and cursors expire, so a ticket may come twice. An erased one stays out."""
-        line = self.line
+        connection = self.connection
         for ticket in tickets:
-            id = line.local(ticket.id)
-            if id not in met and not line.event_store.is_erased(line.tenant, DELIVERED, id, id):
-                met.add(id)
+            id = connection.local(ticket.id)
+            if id not in seen and not connection.event_store.is_erased(
+                connection.tenant, DELIVERED, id, id
+            ):
+                seen.add(id)
                 yield ticket
 
     def _progress(self, what: str) -> dict[str, Any]:
-        self.line.state.start(self.line.clock())
-        return self.line.state.import_progress(what)
+        self.connection.state.start(self.connection.clock())
+        return self.connection.state.import_progress(what)
 
     def _pages(
         self, start: Callable[[str | None], Iterator[Page[_Item]]], cursor: str | None
     ) -> Iterator[Page[_Item]]:
         """After a failure it resumes at the last cursor. Each page has its own retries."""
-        pages = self.line.pages(partial(start, cursor))
+        pages = self.connection.pages(partial(start, cursor))
 
         def next_page() -> Page[_Item] | None:
             nonlocal pages
             try:
                 return next(pages, None)
             except LaterError:
-                pages = self.line.pages(partial(start, cursor))
+                pages = self.connection.pages(partial(start, cursor))
                 raise
 
         retrying = Retrying(
             retry=retry_if_exception_type(LaterError),
             wait=wait_retry_after(wait_exponential(2)),
-            stop=stop_after_attempt(_MOST_FAILURES + 1),
+            stop=stop_after_attempt(_MAX_FAILURES + 1),
             sleep=self.sleep,
             reraise=True,
         )
@@ -146,8 +156,8 @@ class Importer:
         source = next(
             (name for name, label in labels.items() if label and solved.text.strip()), "none"
         )
-        team = team_of(solved.group, self.line.settings)
-        row = {"id": self.line.local(solved.id), "text": mask_secrets(solved.text)}
+        team = team_of(solved.group, self.connection.settings)
+        row = {"id": self.connection.local(solved.id), "text": mask_secrets(solved.text)}
         return source, {**row, "intent": labels.get(source), "team": team}
 
 

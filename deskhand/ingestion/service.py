@@ -46,7 +46,7 @@ log = logging.getLogger(__name__)
 TOPIC_ORIGIN = "the docs topic"
 
 Enrich = Callable[[str, Document], tuple[View, ...]]
-"""Gives further views of a tenant's doc."""
+"""Gives extra texts, such as likely questions, by which search can find a tenant's doc."""
 
 _NO_AUDIENCE = (
     "filed as internal, because nobody has said who may read it. Give it an `audience`, or set "
@@ -56,7 +56,7 @@ _NO_AUDIENCE = (
 
 @dataclass
 class IndexingResult:
-    """What came of adding docs."""
+    """The outcome of adding docs."""
 
     counts: Counter[str] = field(default_factory=Counter)
     taken_over: dict[str, str] = field(default_factory=dict)
@@ -114,7 +114,7 @@ class Ingestor:
         tenant: str,
         origin: str,
         documents: Sequence[Document],
-        tally: IndexingResult,
+        result: IndexingResult,
         changes: Sequence[SourceChange] | None = None,
         replace_newer: bool = False,
     ) -> None:
@@ -122,16 +122,16 @@ class Ingestor:
         changes = changes or [SourceChange(DOC, e.id, SourceTime(e.updated_at)) for e in documents]
         is_recent = self.document_store.admit(tenant, changes, replace_newer)
         recent = list(compress(documents, is_recent))
-        self._index(tenant, origin, recent, tally, {e.id: e for e in compress(changes, is_recent)})
+        self._index(tenant, origin, recent, result, {e.id: e for e in compress(changes, is_recent)})
         for each in recent:
             if isinstance(each, SourceDocument) and each.lacks_audience:
-                tally.notices.append((each.id, _NO_AUDIENCE))
+                result.notices.append((each.id, _NO_AUDIENCE))
             elif isinstance(each, SourceDocument) and (sign := each.narrowed_by):
-                tally.notices.append((each.id, f"filed as internal, because it {sign}"))
+                result.notices.append((each.id, f"filed as internal, because it {sign}"))
         for each in compress(documents, (not it for it in is_recent)):
-            tally.notices.append((each.id, self._handle_older(tenant, each)))
-            tally.older.add(each.id)
-            tally.counts["older"] += 1
+            result.notices.append((each.id, self._handle_older(tenant, each)))
+            result.older.add(each.id)
+            result.counts["older"] += 1
 
     def _handle_older(self, tenant: str, older: Document) -> str:
         """Sources often change who may read a doc without moving its date forward.
@@ -157,7 +157,7 @@ class Ingestor:
         tenant: str,
         origin: str,
         documents: Sequence[Document],
-        tally: IndexingResult,
+        result: IndexingResult,
         changes: Mapping[str, SourceChange],
     ) -> None:
         latest = {document.id: document for document in documents}
@@ -186,13 +186,13 @@ class Ingestor:
             self.document_store.remove(tenant, emptied)
         if moved := [id for id in same if stored[id].origin != origin]:
             self.document_store.move(tenant, origin, moved)
-        tally.taken_over |= {
+        result.taken_over |= {
             id: each.origin
             for id, each in stored.items()
             if each.origin != origin and id not in same
         }
-        tally.counts.update("updated" if each.info.id in stored else "added" for each in indexed)
-        tally.counts.update(
+        result.counts.update("updated" if each.info.id in stored else "added" for each in indexed)
+        result.counts.update(
             unchanged=len(same), empty=len(emptied - erased), erased=len(erased), embedded=embedded
         )
 
@@ -220,7 +220,7 @@ class Ingestor:
         return counts
 
     def add_log_lines(self, tenant: str, lines: Sequence[tuple[object, LogLine]]) -> Counter[str]:
-        """Each line comes with what tells it from an equal one. Counts those left out, by why."""
+        """Each line comes with a key that tells it from an equal one. Counts those left out."""
         oldest = self.clock() - self.settings.context.log_retention
         masked = [(mark, _masked(line)) for mark, line in lines if line.time >= oldest]
         by_id = {digest(mark, line.model_dump()): line for mark, line in masked}
@@ -268,12 +268,12 @@ class Ingestor:
     def _upsert(self, tenant: str, run: Sequence[Upsert]) -> None:
         changes = [each.change for each in run]
         if documents := [each.item for each in run if isinstance(each.item, SourceDocument)]:
-            tally, documents = (
+            result, documents = (
                 IndexingResult(),
                 self.with_audiences(tenant, TOPIC_ORIGIN, documents),
             )
-            self.add_documents(tenant, TOPIC_ORIGIN, documents, tally, changes)
-            tally.log_notices(tenant, TOPIC_ORIGIN)
+            self.add_documents(tenant, TOPIC_ORIGIN, documents, result, changes)
+            result.log_notices(tenant, TOPIC_ORIGIN)
         else:
             records = [_without_secrets(each.item) for each in run if isinstance(each.item, Record)]
             self.customers.save_records(tenant, records, changes)

@@ -20,7 +20,7 @@ from deskhand.handlers.intake.envelopes import (
     without_registry_prefix,
 )
 from deskhand.handlers.intake.skipped_rows import Skipped
-from deskhand.handlers.intake.tenants import one_tenant, tenants_named
+from deskhand.handlers.intake.tenants import single_tenant, tenants_named
 from deskhand.ingestion.readers.docs.reader import document_identity, parse_document
 from deskhand.ingestion.readers.logs import parse_log_message
 from deskhand.ingestion.readers.records import parse_record
@@ -76,14 +76,14 @@ FeedMessage = Upsert | Deletion | UnreadableDoc | Tombstone | LoggedLine
 
 
 def read_change(topic: Topic, raw: RawMessage, origin: str, day_first: bool | None) -> FeedMessage:
-    opened = unwrap(topic, raw)
-    tenant = _TENANT.validate_python(opened.tenant or DEFAULT_TENANT)
+    unwrapped = unwrap(topic, raw)
+    tenant = _TENANT.validate_python(unwrapped.tenant or DEFAULT_TENANT)
     key_hash = digest(raw.key.hex()) if raw.key else None
     if raw.value is None:
-        if not (opened.key and key_hash):
+        if not (unwrapped.key and key_hash):
             raise InputError("the message has a null value and no key, so it names nothing")
-        return Tombstone(topic, opened.tenant, opened.key, key_hash, origin)
-    fields = _with_key(topic, opened)
+        return Tombstone(topic, unwrapped.tenant, unwrapped.key, key_hash, origin)
+    fields = _with_key(topic, unwrapped)
     found: SourceDocument | Skipped | Record | DeletedRecord
     if topic is DOCS:
         kind, (id, updated_at, is_deletion) = DOC, document_identity(fields, day_first)
@@ -92,18 +92,18 @@ def read_change(topic: Topic, raw: RawMessage, origin: str, day_first: bool | No
                 _check_complete(fields)
                 found = parse_document(fields, day_first)
         except InputError as error:
-            change = SourceChange(DOC, id, SourceTime(updated_at, opened.changed_at))
+            change = SourceChange(DOC, id, SourceTime(updated_at, unwrapped.changed_at))
             return UnreadableDoc(tenant, change, str(error))
     else:
-        found = parse_record(fields, opened.table, day_first)
+        found = parse_record(fields, unwrapped.table, day_first)
         kind, id, updated_at = found.kind, found.id, found.updated_at
         if not (is_deletion := isinstance(found, DeletedRecord)):
             _check_complete(fields)
     if is_deletion:
         # In a captured deletion, `updated_at` dates the row's last state and not its end.
-        time = SourceTime(None if opened.changed_at else updated_at, opened.changed_at)
+        time = SourceTime(None if unwrapped.changed_at else updated_at, unwrapped.changed_at)
         return Deletion(tenant, SourceChange(kind, id, time, deleted_by=digest(origin)))
-    change = SourceChange(kind, id, SourceTime(updated_at, opened.changed_at))
+    change = SourceChange(kind, id, SourceTime(updated_at, unwrapped.changed_at))
     if isinstance(found, SourceDocument | Record):
         return Upsert(tenant, change, found, key_hash)
     # A draft takes the doc down until it is published again, perhaps under the same date.
@@ -113,24 +113,24 @@ def read_change(topic: Topic, raw: RawMessage, origin: str, day_first: bool | No
 def read_log_lines(raw: RawMessage, origin: str, sent_at: datetime) -> list[LoggedLine]:
     if raw.value is None:
         raise InputError("the message has a null value")
-    value, tenant = without_registry_prefix(raw.value), one_tenant(tenants_named(raw.headers))
+    value, tenant = without_registry_prefix(raw.value), single_tenant(tenants_named(raw.headers))
     if _is_one_json_object(value):
-        if (opened := unwrap(LOGS, raw)).is_deletion:
+        if (unwrapped := unwrap(LOGS, raw)).is_deletion:
             return []
-        value, tenant = json.dumps(opened.fields).encode(), opened.tenant
+        value, tenant = json.dumps(unwrapped.fields).encode(), unwrapped.tenant
     lines = parse_log_message(value, sent_at, tenant)
     return [LoggedLine(line.tenant, f"{origin}#{at}", line) for at, line in enumerate(lines)]
 
 
-def _with_key(topic: Topic, opened: Unwrapped) -> dict[str, Any]:
-    """A captured deletion may carry no row, or one whose other columns are blank."""
-    if not opened.is_deletion:
-        return opened.fields
-    stated = {name: value for name, value in opened.fields.items() if value is not None}
-    if isinstance(opened.key, dict):
-        stated = opened.key | stated
-    elif opened.key and not stated.keys() - {"kind", "tenant"}:
-        stated["id"] = opened.key
+def _with_key(topic: Topic, unwrapped: Unwrapped) -> dict[str, Any]:
+    """Adds the Kafka key to a captured deletion, whose row may be absent or mostly blank."""
+    if not unwrapped.is_deletion:
+        return unwrapped.fields
+    stated = {name: value for name, value in unwrapped.fields.items() if value is not None}
+    if isinstance(unwrapped.key, dict):
+        stated = unwrapped.key | stated
+    elif unwrapped.key and not stated.keys() - {"kind", "tenant"}:
+        stated["id"] = unwrapped.key
     return stated | {"deleted": True}
 
 

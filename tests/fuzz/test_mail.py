@@ -4,9 +4,15 @@ from contextlib import suppress
 
 from hypothesis import example, given
 
-from deskhand.connectors.email.authentication import vouched_address
-from deskhand.connectors.email.bounces import report_in
-from deskhand.connectors.email.messages import body_of, head_of, ids_in, read_message, subject_of
+from deskhand.connectors.email.authentication import authenticated_address
+from deskhand.connectors.email.bounces import parse_delivery_report
+from deskhand.connectors.email.messages import (
+    message_ids,
+    parse_headers,
+    raw_body,
+    read_message,
+    subject_of,
+)
 from deskhand.connectors.email.senders import automated, reply_to, sender
 from deskhand.domain.errors import InputError
 from tests.support.damage import damaged, damaged_bytes, seeded
@@ -36,21 +42,23 @@ PASSED = (
 @given(damaged_bytes(*MAILS))
 @example(b"From: a@b.example\nReferences: <0\x00@b.example>\n\nMessage-ID: <1\x00@b.example>")
 def test_damaged_mail_has_readable_headers_and_is_a_ticket_or_is_refused(raw):
-    head = head_of(raw)
+    head = parse_headers(raw)
 
     assert len(subject_of(head)) <= 2_000
-    assert b"\x00" not in " ".join([*ids_in(head, "references"), automated(head) or ""]).encode()
+    assert (
+        b"\x00" not in " ".join([*message_ids(head, "references"), automated(head) or ""]).encode()
+    )
     assert all(each.model_dump_json() for each in (sender(head), *reply_to(head)))
     with suppress(InputError):
         ticket = read_message(raw)
         assert ticket.model_dump_json()
-        report = report_in(ticket, body_of(raw))
+        report = parse_delivery_report(ticket, raw_body(raw))
         assert not {"\n", "\x00"} & set(" ".join([report.failure or "", *report.returned_ids]))
 
 
 def vouched(report, author):
     raw = f"Authentication-Results: {report}\nFrom: {author}\n\nHello".encode()
-    return vouched_address(head_of(raw), "mx.example")
+    return authenticated_address(parse_headers(raw), "mx.example")
 
 
 @seeded

@@ -1,4 +1,4 @@
-"""Whether our own mail server vouches for a mail's From address (RFC 8601).
+"""Checks whether our own mail server authenticated a mail's From address (RFC 8601).
 
 The published parsers skip what they cannot read and carry on. Here any such doubt means "no".
 """
@@ -7,13 +7,13 @@ import re
 from dataclasses import dataclass
 from email.message import Message
 
-_LONGEST = 4_000
+_MAX_HEADER_LENGTH = 4_000
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _ADDRESS = r"[\w.!#$%&'*+/=?^`{|}~-]++@[\w.-]++"
 _ONE_MAILBOX = re.compile(
     rf'(?:{_QUOTED}|[^"<>@,;:\\])*+<({_ADDRESS})>|({_ADDRESS})(?: \([^()<>@"\\]*\))?', re.ASCII
 )
-_PIECE = re.compile(r"\\.|.")
+_CHARACTER = re.compile(r"\\.|.")
 _PAIR = re.compile(rf'\s*([\w./-]++)\s*=\s*((?:{_QUOTED}|[^\s"])*+)')
 
 
@@ -23,8 +23,8 @@ class _Result:
     verdict: str
     properties: dict[str, str]
 
-    def vouches_for(self, domain: str) -> bool:
-        """Only the very domain. Which of its relatives count is for the server's DMARC to say."""
+    def authenticates(self, domain: str) -> bool:
+        """The domain must match exactly. Whether a subdomain counts is left to DMARC."""
         names = {
             "dmarc": ["header.from"],
             "dkim": ["header.d", "header.i"],
@@ -34,8 +34,8 @@ class _Result:
         return self.verdict == "pass" and named.strip('"').rpartition("@")[2] == domain
 
 
-def vouched_address(head: Message, authserv_id: str) -> str | None:
-    """A server writes above what it received, so any lower header may be the sender's work."""
+def authenticated_address(head: Message, authserv_id: str) -> str | None:
+    """Only the top Authentication-Results header counts, since the sender may forge the rest."""
     authors, reports = _values(head, "from"), _values(head, "authentication-results")
     # Python takes a last header that is written "From :" for the body, and notes no defect.
     if head.defects or head.get_payload() or len(authors) != 1 or not reports:
@@ -51,7 +51,7 @@ def vouched_address(head: Message, authserv_id: str) -> str | None:
     if len(policies) > 1 or any(each.verdict == "fail" for each in policies):
         return None
     domain = address.rpartition("@")[2]
-    return address if any(each.vouches_for(domain) for each in results) else None
+    return address if any(each.authenticates(domain) for each in results) else None
 
 
 def _values(head: Message, name: str) -> list[str]:
@@ -59,7 +59,7 @@ def _values(head: Message, name: str) -> list[str]:
 
 
 def _results(report: str, authserv_id: str) -> list[_Result]:
-    if len(report) > _LONGEST:
+    if len(report) > _MAX_HEADER_LENGTH:
         raise ValueError("too long")
     server, *clauses = _clauses(report)
     if server.split() not in ([authserv_id], [authserv_id, "1"]):
@@ -70,18 +70,18 @@ def _results(report: str, authserv_id: str) -> list[_Result]:
 def _clauses(report: str) -> list[str]:
     """Split at each semicolon that is in neither a comment nor quotes, without the comments."""
     clauses, depth, is_quoted = [""], 0, False
-    for piece in _PIECE.findall(report):
-        is_quoted ^= piece == '"'
-        if piece in "()" and (depth or not is_quoted):
-            depth += 1 if piece == "(" else -1
+    for character in _CHARACTER.findall(report):
+        is_quoted ^= character == '"'
+        if character in "()" and (depth or not is_quoted):
+            depth += 1 if character == "(" else -1
             # Servers copy the envelope's address into a comment, and a quoted one could end it.
             if is_quoted or depth < 0:
                 raise ValueError("a stray bracket")
             clauses[-1] += " "
-        elif piece == ";" and not (depth or is_quoted):
+        elif character == ";" and not (depth or is_quoted):
             clauses.append("")
         elif not depth:
-            clauses[-1] += piece
+            clauses[-1] += character
     if depth or is_quoted:
         raise ValueError("an unclosed comment or quote")
     return clauses

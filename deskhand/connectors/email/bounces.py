@@ -7,7 +7,7 @@ from deskhand.domain.base import storable
 from deskhand.domain.tickets import Ticket
 from deskhand.text.email.quoted_history import new_words
 
-_READ = 200_000
+_MAX_BODY_BYTES = 200_000
 _RETURNED_ID = re.compile(r"^[> \t]*message-id:\s{0,20}<([^<>\s]{1,300})>", re.I | re.M)
 _ACTION = re.compile(r"^action: *(failed|delayed|delivered|relayed|expanded)\b", re.I | re.M)
 _NO_FAILURE = re.compile(r"delay|warning|still being|success|verzöger|retard|retras|ritard", re.I)
@@ -26,10 +26,10 @@ class DeliveryReport:
     """Unset when it only tells of a delay or a delivery."""
 
 
-def report_in(ticket: Ticket, body: bytes) -> DeliveryReport:
+def parse_delivery_report(ticket: Ticket, body: bytes) -> DeliveryReport:
     # The ticket has what was encoded, and the body has the headers of an enclosed mail.
     decoded = [ticket.text, ticket.forwarded, *(each.text or "" for each in ticket.attachments)]
-    text = "\n".join([*decoded, body[:_READ].decode(errors="replace")])
+    text = "\n".join([*decoded, body[:_MAX_BODY_BYTES].decode(errors="replace")])
     text = storable(text).replace("\r\n", "\n")
     return DeliveryReport(
         _RETURNED_ID.findall(text), _reason(text) if _has_failed(ticket, text) else None
@@ -47,5 +47,5 @@ def _has_failed(ticket: Ticket, text: str) -> bool:
 
 def _reason(text: str) -> str:
     diagnosis, answer = _DIAGNOSIS.search(text), _SMTP_ANSWER.search(_RETURNED_ID.split(text)[0])
-    said = diagnosis[1] if diagnosis else answer[0] if answer else "a mail server sent it back"
-    return " ".join(said.split()).rstrip(".")
+    reason = diagnosis[1] if diagnosis else answer[0] if answer else "a mail server sent it back"
+    return " ".join(reason.split()).rstrip(".")

@@ -7,8 +7,8 @@ from email.utils import parseaddr
 from deskhand.connectors.contract import Arrival, Connection, Connector, Labels, Page, Post, Thread
 from deskhand.connectors.email import imap, smtp
 from deskhand.connectors.email.arrivals import MailClassifier
-from deskhand.connectors.email.replies import Identity, recipient_of, written
-from deskhand.connectors.email.settings import MailOptions, server_of
+from deskhand.connectors.email.replies import Identity, compose_reply, recipient_of
+from deskhand.connectors.email.settings import MailOptions, build_server
 
 
 class MailConnector(Connector):
@@ -19,25 +19,27 @@ class MailConnector(Connector):
     def __init__(self, settings: Connection) -> None:
         options = MailOptions.model_validate(settings.options)
         timeout = settings.timeout.total_seconds()
-        self._imap = server_of("imap", options, timeout)
-        self._smtp = server_of("smtp", options, timeout)
+        self._imap = build_server("imap", options, timeout)
+        self._smtp = build_server("smtp", options, timeout)
         self._folder = options.folder
-        self._us = Identity(parseaddr(options.address)[0], options.own_address)
-        self._sorter = MailClassifier(self._us, options.authserv_id)
+        self._identity = Identity(parseaddr(options.address)[0], options.own_address)
+        self._classifier = MailClassifier(self._identity, options.authserv_id)
 
     def catch_up(self, cursor: str | None, started_at: datetime) -> Iterator[Page[Arrival]]:
         for page in imap.new_mail(self._imap, self._folder, cursor, started_at):
-            arrivals = [each for mail in page.items for each in self._sorter.arrivals(mail)]
+            arrivals = [each for mail in page.items for each in self._classifier.arrivals(mail)]
             yield Page(arrivals, page.cursor)
 
     def apply(self, change: Post | Labels, thread: Thread | None) -> None:
         if not (isinstance(change, Post) and change.kind == "reply"):
             return super().apply(change, thread)
-        recipient = recipient_of(change, self._us)
-        return smtp.send(self._smtp, self._us.address, recipient, written(change, self._us))
+        recipient = recipient_of(change, self._identity)
+        return smtp.send(
+            self._smtp, self._identity.address, recipient, compose_reply(change, self._identity)
+        )
 
     def check(self) -> Iterator[str]:
         yield imap.check(self._imap, self._folder)
-        yield smtp.check(self._smtp, self._us.address)
-        if not self._sorter.authserv_id:
+        yield smtp.check(self._smtp, self._identity.address)
+        if not self._classifier.authserv_id:
             yield "there is no authserv_id, so no sender is verified"

@@ -10,8 +10,14 @@ from email.utils import parsedate_to_datetime
 
 from pydantic import ValidationError
 
-from deskhand.connectors.email.parts import MimeContent, content_of, header, raw_header, shortened
-from deskhand.connectors.email.relays import origin_of
+from deskhand.connectors.email.parts import (
+    MimeContent,
+    extract_content,
+    header,
+    raw_header,
+    truncate,
+)
+from deskhand.connectors.email.relays import find_origin
 from deskhand.connectors.email.senders import automated, receiving_address
 from deskhand.domain.base import DEFAULT_TENANT, digest
 from deskhand.domain.errors import InputError, describe
@@ -20,33 +26,33 @@ from deskhand.text.email.quoted_history import new_words
 from deskhand.text.email.signatures import is_only_signature
 
 MAX_MESSAGE_BYTES = 25 * 2**20
-LONGEST_HEAD = 2**18
+MAX_HEADER_BYTES = 2**18
 MAX_LINES = 500_000
 MAX_PARTS = 500
 MAX_CONTAINERS = 50
 MAX_BODY_LENGTH = 10 * MAX_TEXT_LENGTH
 
-_CURE = "Open it in a mail client and pass on its text."
+_ADVICE = "Open it in a mail client and pass on its text."
 _MAX_SUBJECT = 2_000
 _MAX_ID = 300
 _MAX_PARAMETERS = 8_000
 _MAIL_HEADERS = ("from", "to", "subject", "date", "message-id", "content-type")
 _BRACKETED_ID = re.compile(r"<([^<>]+)>")
 _PLAIN_TYPE = re.compile(r'[\w\s/;=".+-]{0,300}')
-_END_OF_HEAD = re.compile(rb"\n\r?\n")
+_END_OF_HEADERS = re.compile(rb"\n\r?\n")
 _MIME_HEADER = re.compile(rb"^content-(?:type|disposition):(?:[^\n]++|\n[ \t])*+", re.I | re.M)
 # The message itself is inside these: Outlook's winmail.dat, and S/MIME or PGP encryption.
-_SEALED = re.compile(r"application/(?:(?:vnd\.)?ms-tnef|(?:x-)?pkcs7-mime|pgp-encrypted)$")
+_OPAQUE_TYPE = re.compile(r"application/(?:(?:vnd\.)?ms-tnef|(?:x-)?pkcs7-mime|pgp-encrypted)$")
 
 
 def read_message(raw: bytes, tenant: str = DEFAULT_TENANT, mailbox: str | None = None) -> Ticket:
-    """Raises InputError for what is no e-mail, says nothing, or is over a limit.
+    """Raises InputError if it is not an e-mail, is empty, or is over a limit.
 
     `mailbox` is our own address. Without it, the address that the mail was delivered to is used.
     """
     _check_size(raw)
     try:
-        message = _parsed(raw)
+        message = _parse(raw)
         if not any(name in message for name in _MAIL_HEADERS):
             raise InputError(
                 "This is not an e-mail: it has no From, To or Subject header."
@@ -57,20 +63,22 @@ def read_message(raw: bytes, tenant: str = DEFAULT_TENANT, mailbox: str | None =
         raise InputError(f"The e-mail cannot be a ticket: {describe(error)}.") from error
     except (ValueError, TypeError, LookupError) as error:
         # The standard library's parser lets these out for malformed parameters.
-        raise InputError(f"The e-mail's MIME structure is damaged. {_CURE}") from error
+        raise InputError(f"The e-mail's MIME structure is damaged. {_ADVICE}") from error
 
 
-def head_of(raw: bytes) -> Message:
+def parse_headers(raw: bytes) -> Message:
     """The headers of any mail, however large or damaged."""
-    head = BytesHeaderParser().parsebytes(raw[: min(len(raw) - len(body_of(raw)), LONGEST_HEAD)])
+    head = BytesHeaderParser().parsebytes(
+        raw[: min(len(raw) - len(raw_body(raw)), MAX_HEADER_BYTES)]
+    )
     # The library fails on some parameters, and reading any other header looks for the charset.
     if not _PLAIN_TYPE.fullmatch(raw_header(head, "content-type")):
         del head["content-type"]
     return head
 
 
-def body_of(raw: bytes) -> bytes:
-    end = _END_OF_HEAD.search(raw)
+def raw_body(raw: bytes) -> bytes:
+    end = _END_OF_HEADERS.search(raw)
     return raw[end.end() :] if end else b""
 
 
@@ -88,10 +96,12 @@ def _check_size(raw: bytes) -> None:
     if raw.count(b"\n") + raw.count(b"\r") - raw.count(b"\r\n") > MAX_LINES:
         raise InputError(f"The e-mail has over {MAX_LINES:,} lines. Send long logs as an archive.")
     if any(len(found[0]) > _MAX_PARAMETERS for found in _MIME_HEADER.finditer(raw)):
-        raise InputError(f"The e-mail has a MIME header of over {_MAX_PARAMETERS:,} bytes. {_CURE}")
+        raise InputError(
+            f"The e-mail has a MIME header of over {_MAX_PARAMETERS:,} bytes. {_ADVICE}"
+        )
 
 
-def _parsed(raw: bytes) -> Message:
+def _parse(raw: bytes) -> Message:
     """Stops at the part that passes a limit, since the parser's work grows with the nesting."""
     parts: list[Message] = []
 
@@ -100,7 +110,7 @@ def _parsed(raw: bytes) -> Message:
         if len(parts) > MAX_PARTS or containers > MAX_CONTAINERS:
             raise InputError(
                 f"The e-mail has over {MAX_PARTS} parts, or over {MAX_CONTAINERS} that hold"
-                f" others. {_CURE}"
+                f" others. {_ADVICE}"
             )
         parts.append(Message())
         return parts[-1]
@@ -109,7 +119,7 @@ def _parsed(raw: bytes) -> Message:
 
 
 def _ticket(message: Message, raw: bytes, tenant: str, mailbox: str) -> Ticket:
-    content = content_of(message)
+    content = extract_content(message)
     subject = subject_of(message)
     body, enclosed = "\n".join(content.bodies).strip(), "\n\n".join(content.enclosed)
     if len(body) > MAX_BODY_LENGTH or len(content.attachments) > MAX_ATTACHMENTS:
@@ -117,12 +127,14 @@ def _ticket(message: Message, raw: bytes, tenant: str, mailbox: str) -> Ticket:
             f"The e-mail has over {MAX_BODY_LENGTH:,} characters of text or over"
             f" {MAX_ATTACHMENTS} attachments. Send logs and files as one archive."
         )
-    origin, machine = origin_of(message, body, enclosed, mailbox), automated(message)
-    if not machine and (notice := _notice_of_sealed_body(content, body)):
+    origin, machine = find_origin(message, body, enclosed, mailbox), automated(message)
+    if not machine and (notice := _unreadable_body_notice(content, body)):
         body, machine = f"{notice}\n\n{body}".strip(), "unreadable"
-    text, overflow = _within_limit(body)
-    message_id = next(iter(ids_in(message, "message-id")), hashlib.sha256(raw).hexdigest()[:32])
-    ancestors = ids_in(message, "references") or ids_in(message, "in-reply-to")
+    text, overflow = _split_at_limit(body)
+    message_id = next(
+        iter(message_ids(message, "message-id")), hashlib.sha256(raw).hexdigest()[:32]
+    )
+    ancestors = message_ids(message, "references") or message_ids(message, "in-reply-to")
     return Ticket(
         id=message_id,
         message_id=message_id,
@@ -135,35 +147,35 @@ def _ticket(message: Message, raw: bytes, tenant: str, mailbox: str) -> Ticket:
         automated=machine,
         subject=subject,
         text=text,
-        forwarded=shortened(
+        forwarded=truncate(
             "\n\n".join(filter(None, [enclosed, *content.other_versions, overflow]))
         ),
         attachments=tuple(content.attachments),
     )
 
 
-def _within_limit(body: str) -> tuple[str, str]:
-    """The whole body is kept if it fits. Otherwise its new words are, and it becomes material."""
+def _split_at_limit(body: str) -> tuple[str, str]:
+    """The whole body is kept if it fits. Otherwise its new text is, and it counts as forwarded."""
     return (body, "") if len(body) <= MAX_TEXT_LENGTH else (new_words(body).text, body)
 
 
-def _notice_of_sealed_body(content: MimeContent, body: str) -> str | None:
-    sealed = [
+def _unreadable_body_notice(content: MimeContent, body: str) -> str | None:
+    opaque = [
         each.name or each.media_type
         for each in content.attachments
-        if _SEALED.match(each.media_type) or each.name.lower() == "winmail.dat"
+        if _OPAQUE_TYPE.match(each.media_type) or each.name.lower() == "winmail.dat"
     ]
     # Outlook often sends a plain copy too. A footer that a gateway added is no such copy.
-    words = new_words(f"\n{body}").text if sealed else ""
-    if not sealed or (words and not is_only_signature(words)):
+    words = new_words(f"\n{body}").text if opaque else ""
+    if not opaque or (words and not is_only_signature(words)):
         return None
     return (
-        f"[Deskhand could not read this e-mail. Its text is inside {sealed[0]}."
+        f"[Deskhand could not read this e-mail. Its text is inside {opaque[0]}."
         " Open it in a mail client.]"
     )
 
 
-def ids_in(message: Message, name: str) -> list[str]:
+def message_ids(message: Message, name: str) -> list[str]:
     """Message ids without their angle brackets."""
     written = raw_header(message, name)
     bare = [word for word in written.split() if "@" in word or name == "message-id"]

@@ -14,10 +14,10 @@ _MAX_HEADER = 8_000
 _MAX_NAME = 300
 _TEXT_TYPES = re.compile(r"text/|message/|application/(?:json|xml|x-ndjson|(?:x-)?yaml|x-sh)$")
 _TEXT_NAMES = (".txt", ".log", ".csv", ".tsv", ".json", ".xml", ".md", ".yaml", ".yml", ".eml")
-_SEALS = re.compile(r"application/(?:pgp|(?:x-)?pkcs7)-signature")
+_SIGNATURE_TYPE = re.compile(r"application/(?:pgp|(?:x-)?pkcs7)-signature")
 _WORD = re.compile(r"[^\W\d_]+")
-_SAME_WORDS = 0.7
-_CUT = "\n[cut: the rest is over the length limit]"
+_MIN_WORD_OVERLAP = 0.7
+_TRUNCATION_NOTE = "\n[cut: the rest is over the length limit]"
 
 
 @dataclass
@@ -29,7 +29,7 @@ class MimeContent:
     """Alternative bodies that say something that the chosen one does not."""
 
 
-def content_of(message: Message) -> MimeContent:
+def extract_content(message: Message) -> MimeContent:
     content = MimeContent()
     _collect(message, content)
     return content
@@ -45,24 +45,28 @@ def header(message: Message, name: str) -> str:
     return header_text(raw_header(message, name), message.get_content_charset())
 
 
-def shortened(text: str) -> str:
-    """Material, unlike the request, may be cut to fit; the cut is marked."""
-    return text if len(text) <= MAX_TEXT_LENGTH else text[: MAX_TEXT_LENGTH - len(_CUT)] + _CUT
+def truncate(text: str) -> str:
+    """For attachments and forwarded text, which unlike the request may be cut. Marks the cut."""
+    return (
+        text
+        if len(text) <= MAX_TEXT_LENGTH
+        else text[: MAX_TEXT_LENGTH - len(_TRUNCATION_NOTE)] + _TRUNCATION_NOTE
+    )
 
 
 def _collect(part: Message, content: MimeContent) -> None:
     kind = part.get_content_type()
     if kind in ("message/rfc822", "message/global") and part.is_multipart():
         for message in _children(part):
-            _enclose(message, content)
+            _add_enclosed_message(message, content)
     elif kind == "multipart/alternative" and part.is_multipart():
-        _choose(_children(part), content)
+        _choose_alternative(_children(part), content)
     elif kind.startswith("multipart/") and part.is_multipart():
         for child in _children(part):
             _collect(child, content)
     elif _is_body(part):
         content.bodies.append(_text(part, _payload(part)))
-    elif not _SEALS.match(kind):
+    elif not _SIGNATURE_TYPE.match(kind):
         content.attachments.append(_attachment(part))
 
 
@@ -77,7 +81,7 @@ def _is_body(part: Message) -> bool:
     return is_text and part.get_content_disposition() != "attachment" and not _name(part)
 
 
-def _choose(alternatives: list[Message], content: MimeContent) -> None:
+def _choose_alternative(alternatives: list[Message], content: MimeContent) -> None:
     """The first version, which is the plain one, unless it is a stub; attachments from all.
 
     The last version is what a mail client shows (RFC 2046). A stub lacks that version's words.
@@ -89,18 +93,18 @@ def _choose(alternatives: list[Message], content: MimeContent) -> None:
         versions.append("\n".join(version.bodies))
     if not (versions := [each for each in versions if each.strip()]):
         return
-    chosen = next(each for each in versions if _holds_words_of(each, versions[-1]))
+    chosen = next(each for each in versions if _contains_words_of(each, versions[-1]))
     content.bodies.append(chosen)
-    if not _holds_words_of(chosen, versions[0]):
+    if not _contains_words_of(chosen, versions[0]):
         content.other_versions.append(versions[0])
 
 
-def _holds_words_of(text: str, other: str) -> bool:
+def _contains_words_of(text: str, other: str) -> bool:
     has, wanted = (set(_WORD.findall(each.casefold())) for each in (text, other))
-    return len(wanted & has) >= _SAME_WORDS * len(wanted)
+    return len(wanted & has) >= _MIN_WORD_OVERLAP * len(wanted)
 
 
-def _enclose(message: Message, content: MimeContent) -> None:
+def _add_enclosed_message(message: Message, content: MimeContent) -> None:
     inner = MimeContent([], [], content.attachments, content.other_versions)
     _collect(message, inner)
     headers = {name.title(): header(message, name) for name in ("from", "date", "subject")}
@@ -117,7 +121,7 @@ def _attachment(part: Message) -> Attachment:
         name=name[-_MAX_NAME:],
         media_type=kind[:_MAX_NAME],
         size=len(data),
-        text=None if "\x00" in text else shortened(text),
+        text=None if "\x00" in text else truncate(text),
     )
 
 

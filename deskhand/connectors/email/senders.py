@@ -29,14 +29,15 @@ def sender(message: Message) -> Customer:
         # The group has put its own address in place of one that DMARC forbids it to use.
         _, original = _mailbox(message, "x-original-sender")
         name, address = name.rpartition(" via ")[0].strip("'"), original or address
-    return customer_named(name, address)
+    return make_customer(name, address)
 
 
 def reply_to(message: Message) -> list[Customer]:
     charset = message.get_content_charset()
     written = " ".join(raw_header(message, "reply-to").split())[: 2 * _MAX_LENGTH]
     found = (
-        customer_named(header_text(name, charset), address) for name, address in _listed(written)
+        make_customer(header_text(name, charset), address)
+        for name, address in _parse_addresses(written)
     )
     return [each for each in found if each.email]
 
@@ -46,13 +47,13 @@ def receiving_address(message: Message) -> str:
     return (_mailbox(message, "delivered-to")[1] or _mailbox(message, "to")[1]).lower()
 
 
-def customer_in(written: str, name: str = "") -> Customer:
+def parse_customer(written: str, name: str = "") -> Customer:
     """From a sender as mail clients write one in a body, such as "Ann [mailto:ann@a.example]"."""
     written = written[: 2 * _MAX_LENGTH]
     if not (addresses := _WRITTEN_ADDRESS.findall(written)):
         return Customer()
     display = re.split(r"[<\[(]", written)[0].strip(" \"'*")
-    return customer_named(name or ("" if "@" in display else display), addresses[-1].strip("'"))
+    return make_customer(name or ("" if "@" in display else display), addresses[-1].strip("'"))
 
 
 def is_public_domain(domain: str) -> bool:
@@ -66,7 +67,7 @@ def is_same_organisation(one: str | None, other: str | None) -> bool:
     return "." in short and f".{long}".endswith(f".{short}") and not is_public_domain(short)
 
 
-def _listed(written: str) -> list[tuple[str, str]]:
+def _parse_addresses(written: str) -> list[tuple[str, str]]:
     try:
         return getaddresses([written])
     except RecursionError:
@@ -74,7 +75,7 @@ def _listed(written: str) -> list[tuple[str, str]]:
         return []
 
 
-def customer_named(name: str, written: str) -> Customer:
+def make_customer(name: str, written: str) -> Customer:
     address = decode(written.encode("utf-8", "surrogateescape"), "utf-8").lower()
     usable = "@" in address and len(address) <= _MAX_LENGTH
     return Customer(email=address if usable else None, name=name[:_MAX_LENGTH])
@@ -126,7 +127,7 @@ def _keyword(message: Message, name: str) -> str:
 def _mailbox(message: Message, name: str) -> tuple[str, str]:
     """The address is found before the name is decoded, so a name cannot pose as an address."""
     written = " ".join(raw_header(message, name).split())[: 2 * _MAX_LENGTH]
-    display, address = next(iter(_listed(written)), ("", ""))
+    display, address = next(iter(_parse_addresses(written)), ("", ""))
     if "@" not in address and (bracketed := _BRACKETED.match(written)):
         display, address = bracketed[1].strip('" '), bracketed[2]
     return header_text(display, message.get_content_charset()), address

@@ -63,7 +63,7 @@ class MailServer:
     host: str
     port: int
     security: MailSecurity
-    trust: ssl.SSLContext
+    ssl_context: ssl.SSLContext
     timeout: float
     username: str
     variable: str
@@ -88,8 +88,8 @@ class MailServer:
         return LaterError(f"{self} cannot be reached, or broke off ({type(error).__name__})")
 
 
-def server_of(protocol: MailProtocol, options: MailOptions, timeout: float) -> MailServer:
-    host, port, security = _place(protocol, getattr(options, protocol))
+def build_server(protocol: MailProtocol, options: MailOptions, timeout: float) -> MailServer:
+    host, port, security = _parse_url(protocol, getattr(options, protocol))
     username = options.username or options.own_address
     password = options.password_env
     if protocol == "smtp":
@@ -97,16 +97,16 @@ def server_of(protocol: MailProtocol, options: MailOptions, timeout: float) -> M
         password = options.smtp_password_env or password
     variable = password or options.token_env or ""
     from_environment(variable)
-    trust = _trust(options.ca_file)
+    ssl_context = _ssl_context(options.ca_file)
     return MailServer(
-        protocol, host, port, security, trust, timeout, username, variable, not password
+        protocol, host, port, security, ssl_context, timeout, username, variable, not password
     )
 
 
-def _place(protocol: MailProtocol, url: str) -> tuple[str, int, MailSecurity]:
+def _parse_url(protocol: MailProtocol, url: str) -> tuple[str, int, MailSecurity]:
     """The error does not quote the url, in which someone may have put a password."""
-    form = rf"{protocol}(?:s|\+plain)?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{{1,5}})?/?"
-    if not re.fullmatch(form, url):
+    pattern = rf"{protocol}(?:s|\+plain)?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{{1,5}})?/?"
+    if not re.fullmatch(pattern, url):
         raise InputError(
             f"{protocol} must be {protocol}s://HOST for TLS or {protocol}://HOST for STARTTLS,"
             " with nothing more than a :PORT"
@@ -125,7 +125,7 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _trust(ca_file: str | None) -> ssl.SSLContext:
+def _ssl_context(ca_file: str | None) -> ssl.SSLContext:
     try:
         return ssl.create_default_context(cafile=ca_file)
     except OSError:

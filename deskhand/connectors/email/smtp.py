@@ -1,6 +1,6 @@
 """Hands one mail to an SMTP server, and says of each failure whether it may be repeated.
 
-A server takes a mail only at the dot that ends it, so nothing before that can be in doubt.
+A server accepts a mail only at the final dot, so any earlier failure means that it was not sent.
 """
 
 import base64
@@ -14,8 +14,8 @@ from deskhand.connectors.email.settings import MailServer
 from deskhand.connectors.email.time_limits import time_limit
 
 _STATUS = re.compile(rb"[245]\.\d{1,3}\.\d{1,3}\b")
-_PATIENCE_AT_THE_DOT = 3
-"""Servers scan a mail before they answer, and giving up then costs a person's time."""
+_END_OF_DATA_TIMEOUT_FACTOR = 3
+"""Servers scan a mail before they answer, and after a timeout a person must check it."""
 
 SmtpResponse = tuple[int, bytes]
 
@@ -33,50 +33,50 @@ class _TimedSmtpOverTls(_TimedSmtp, SMTP_SSL):
 
 
 def check(server: MailServer, sender: str) -> str:
-    with _session(server, sender) as link:
-        if link.has_extn("auth"):
+    with _session(server, sender) as client:
+        if client.has_extn("auth"):
             return f"signed in to {server} as {server.username}"
         return f"{server} answers, and offers no sign-in"
 
 
 def send(server: MailServer, sender: str, recipient: str, mail: bytes) -> None:
-    with _session(server, sender) as link:
-        if not (recipient.isascii() or link.has_extn("smtputf8")):
+    with _session(server, sender) as client:
+        if not (recipient.isascii() or client.has_extn("smtputf8")):
             raise RefusedError(f"{server} cannot send to an address that is not in ASCII")
         extension = "" if recipient.isascii() else " SMTPUTF8"
-        _expect(link.docmd("MAIL", f"FROM:<{sender}>{extension}"), "our address")
-        _expect(link.docmd("RCPT", f"TO:<{recipient}>"), "the customer's address")
-        _expect(link.docmd("DATA"), "the mail", 3)
-        link.send(re.sub(rb"(?m)^\.", b"..", mail))
-        _end(link, server)
+        _expect(client.docmd("MAIL", f"FROM:<{sender}>{extension}"), "our address")
+        _expect(client.docmd("RCPT", f"TO:<{recipient}>"), "the customer's address")
+        _expect(client.docmd("DATA"), "the mail", 3)
+        client.send(re.sub(rb"(?m)^\.", b"..", mail))
+        _end_data(client, server)
 
 
-def _end(link: SMTP, server: MailServer) -> None:
+def _end_data(client: SMTP, server: MailServer) -> None:
     try:
-        if link.sock:
-            link.sock.settimeout(_PATIENCE_AT_THE_DOT * server.timeout)
-        answer = link.docmd(".")
+        if client.sock:
+            client.sock.settimeout(_END_OF_DATA_TIMEOUT_FACTOR * server.timeout)
+        response = client.docmd(".")
     except OSError:
         raise DoubtError(f"{server} did not say whether it took the mail") from None
-    if answer[0] // 100 not in (2, 4, 5):
+    if response[0] // 100 not in (2, 4, 5):
         raise DoubtError(f"{server}'s answer to the mail made no sense")
-    _expect(answer, "the mail")
+    _expect(response, "the mail")
 
 
 @contextmanager
 def _session(server: MailServer, sender: str) -> Iterator[SMTP]:
     try:
-        with closing(_connected(server, sender.rpartition("@")[2])) as link:
-            link.command_encoding = "utf-8"
-            _expect(link.ehlo(), "our greeting")
+        with closing(_connect(server, sender.rpartition("@")[2])) as client:
+            client.command_encoding = "utf-8"
+            _expect(client.ehlo(), "our greeting")
             if server.security == "starttls":
-                link.starttls(context=server.trust)
-                _expect(link.ehlo(), "our greeting")
-            if link.has_extn("auth"):
-                _sign_in(link, server)
-            yield link
+                client.starttls(context=server.ssl_context)
+                _expect(client.ehlo(), "our greeting")
+            if client.has_extn("auth"):
+                _sign_in(client, server)
+            yield client
             with suppress(OSError):
-                link.quit()
+                client.quit()
     except SMTPNotSupportedError:
         raise LaterError(f"{server} does not offer STARTTLS") from None
     except SMTPResponseException as error:
@@ -85,39 +85,39 @@ def _session(server: MailServer, sender: str) -> Iterator[SMTP]:
         raise server.unreachable(error) from None
 
 
-def _connected(server: MailServer, name: str) -> SMTP:
+def _connect(server: MailServer, name: str) -> SMTP:
     if server.security == "tls":
         return _TimedSmtpOverTls(
-            server.host, server.port, name, timeout=server.timeout, context=server.trust
+            server.host, server.port, name, timeout=server.timeout, context=server.ssl_context
         )
     return _TimedSmtp(server.host, server.port, name, timeout=server.timeout)
 
 
-def _sign_in(link: SMTP, server: MailServer) -> None:
+def _sign_in(client: SMTP, server: MailServer) -> None:
     """The library's own sign-in takes only ASCII, and knows no tokens."""
     user, secret = server.username, server.secret
     if server.has_token:
         # A refusal comes as a challenge, which wants an empty answer.
         mechanism, lines = "XOAUTH2", [f"user={user}\1auth=Bearer {secret}\1\1", ""]
-    elif "PLAIN" in link.esmtp_features["auth"].upper().split():
+    elif "PLAIN" in client.esmtp_features["auth"].upper().split():
         mechanism, lines = "PLAIN", [f"\0{user}\0{secret}"]
     else:
         mechanism, lines = "LOGIN", [user, secret]
-    answer = link.docmd("AUTH", mechanism)
+    response = client.docmd("AUTH", mechanism)
     for line in lines:
-        if answer[0] == 334:
-            answer = link.docmd(base64.b64encode(line.encode()).decode())
-    _expect(answer, f"the sign-in with {server.variable}")
+        if response[0] == 334:
+            response = client.docmd(base64.b64encode(line.encode()).decode())
+    _expect(response, f"the sign-in with {server.variable}")
 
 
-def _expect(answer: SmtpResponse, what: str, first_digit: int = 2) -> None:
-    if answer[0] // 100 != first_digit:
-        raise _failure(answer, what)
+def _expect(response: SmtpResponse, what: str, first_digit: int = 2) -> None:
+    if response[0] // 100 != first_digit:
+        raise _failure(response, what)
 
 
-def _failure(answer: SmtpResponse, what: str) -> Exception:
+def _failure(response: SmtpResponse, what: str) -> Exception:
     """Only the codes, since the server's words may quote a customer or a secret."""
-    code, status = answer[0], _STATUS.match(answer[1])
+    code, status = response[0], _STATUS.match(response[1])
     codes = f"{code} {status[0].decode()}" if status else code
     if code // 100 == 5:
         return RefusedError(f"the SMTP server refused {what} ({codes})")

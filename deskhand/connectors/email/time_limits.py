@@ -8,18 +8,18 @@ from contextlib import contextmanager, suppress
 
 
 @contextmanager
-def time_limit(link: socket.socket, seconds: float) -> Iterator[None]:
+def time_limit(sock: socket.socket, seconds: float) -> Iterator[None]:
     """When time is up it ends the connection, which wakes the reader, and raises TimeoutError."""
-    is_up = threading.Event()
+    expired = threading.Event()
 
-    def hang_up() -> None:
-        is_up.set()
+    def disconnect() -> None:
+        expired.set()
         with suppress(OSError):
             duplicate.shutdown(socket.SHUT_RDWR)
 
     # A duplicate stays valid when the library closes its socket, or wraps it in TLS.
-    with socket.socket(fileno=os.dup(link.fileno())) as duplicate:
-        timer = threading.Timer(seconds, hang_up)
+    with socket.socket(fileno=os.dup(sock.fileno())) as duplicate:
+        timer = threading.Timer(seconds, disconnect)
         timer.daemon = True
         timer.start()
         try:
@@ -27,5 +27,5 @@ def time_limit(link: socket.socket, seconds: float) -> Iterator[None]:
         finally:
             timer.cancel()
             timer.join()
-            if is_up.is_set():
+            if expired.is_set():
                 raise TimeoutError

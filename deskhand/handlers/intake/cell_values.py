@@ -8,7 +8,7 @@ from typing import Any
 from deskhand.domain.errors import InputError
 from deskhand.handlers.intake.columns import Row, is_blank
 from deskhand.handlers.intake.skipped_rows import quoted
-from deskhand.handlers.intake.tenants import one_tenant, tenants_named
+from deskhand.handlers.intake.tenants import single_tenant, tenants_named
 
 BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 
@@ -63,7 +63,7 @@ def is_deleted(row: Row) -> bool:
 def stated_tenant(row: Row) -> str | None:
     named = tenants_named(row.values) or tenants_named(row.surroundings)
     try:
-        return one_tenant(filter(None, (as_identifier(name, "tenant") for name in named)))
+        return single_tenant(filter(None, (as_identifier(name, "tenant") for name in named)))
     except InputError as error:
         raise ValueError(str(error)) from None
 

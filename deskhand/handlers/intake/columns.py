@@ -96,7 +96,7 @@ class Columns:
         return next((key for key in self._keys[name] if key in keys), None)
 
     def get(self, row: Row, name: str) -> Any:
-        """None for a blank. A blank cell never falls back on a lesser column."""
+        """None for a blank. A blank cell never falls back on a lower-ranked column."""
         key = self.key(name, row.by_key)
         return None if key is None or is_blank(row.by_key[key]) else row.by_key[key]
 
@@ -113,8 +113,8 @@ class Columns:
             if not any(self.key(name, keys) for name in group):
                 yield group[0]
 
-    def cure(self, headers: Collection[str], keys: Collection[str] = ()) -> str:
-        """Why these are not the headers of a usable table."""
+    def describe_missing(self, headers: Collection[str], keys: Collection[str] = ()) -> str:
+        """Names the first required column that is missing, and how to supply it."""
         name = next(self.missing(keys or {key_of(header[:200]) for header in headers}))
         found = ", ".join(quoted(header) for header in list(headers)[:20])
         lacking = quoted(self.named[name]) if name in self.named else f"for `{name}`"

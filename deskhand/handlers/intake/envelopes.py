@@ -19,7 +19,7 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.events import check_version
 from deskhand.domain.topics import Topic
 from deskhand.handlers.intake.connect_types import decode_payload
-from deskhand.handlers.intake.tenants import one_tenant, tenants_named
+from deskhand.handlers.intake.tenants import single_tenant, tenants_named
 
 _REGISTRY_PREFIX_BYTES = 5
 """A zero byte, then the schema's id in four."""
@@ -56,7 +56,7 @@ class Unwrapped:
 
     @property
     def tenant(self) -> str | None:
-        return one_tenant(self.tenants)
+        return single_tenant(self.tenants)
 
     @property
     def fields_with_tenant(self) -> dict[str, Any]:
@@ -67,13 +67,13 @@ def unwrap(topic: Topic, message: RawMessage) -> Unwrapped:
     """A null value is a tombstone: a deletion with no fields, of whatever its key names."""
     key = _read_key(message.key)
     if message.value is None:
-        opened = unwrap_object(topic, {}, message.headers)
-        opened = replace(opened, is_deletion=True)
+        unwrapped = unwrap_object(topic, {}, message.headers)
+        unwrapped = replace(unwrapped, is_deletion=True)
     else:
         _refuse_binary_format(message.headers.get("content-type", ""))
-        opened = unwrap_object(topic, read_json(message.value), message.headers)
+        unwrapped = unwrap_object(topic, read_json(message.value), message.headers)
     in_key = tenants_named(key) if isinstance(key, dict) else []
-    return replace(opened, key=key, tenants=(*opened.tenants, *in_key))
+    return replace(unwrapped, key=key, tenants=(*unwrapped.tenants, *in_key))
 
 
 def is_envelope(given: dict[str, Any]) -> bool:
@@ -93,8 +93,10 @@ def unwrap_object(
         _refuse_binary_format(str(given.get("datacontenttype", "")))
         given = _as_object(given.get("data"), "the envelope's `data`")
     given = _without_connect_schema(given)
-    opened = _from_change_event(given) if _is_change_event(given) else _from_row(given, headers)
-    return replace(opened, tenants=(*tenants, *opened.tenants, *tenants_named(opened.fields)))
+    unwrapped = _from_change_event(given) if _is_change_event(given) else _from_row(given, headers)
+    return replace(
+        unwrapped, tenants=(*tenants, *unwrapped.tenants, *tenants_named(unwrapped.fields))
+    )
 
 
 def read_json(raw: bytes | None) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The way in: tickets and reviews become events, with secrets masked before they are stored."""
+"""Turns incoming tickets and reviews into events, masking secrets before they are stored."""
 
 import base64
 from datetime import datetime

@@ -12,7 +12,7 @@ _ADVICE_WITH_OPTION = re.compile(r"[;,][^;,]* --[a-z].*")
 
 @dataclass(frozen=True)
 class Skipped:
-    """Stands where a row or file would have been."""
+    """Yielded in place of a row or file that was left out."""
 
     place: str
     reason: str
@@ -22,7 +22,7 @@ class Skipped:
 
 
 def reason_for(error: ValueError) -> str:
-    """Inside this package a ValueError is a fault of one row, worded for the user."""
+    """Inside this package a ValueError is an error in one row, worded for the user."""
     return describe(error) if isinstance(error, ValidationError) else str(error)
 
 

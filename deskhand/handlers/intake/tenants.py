@@ -7,7 +7,7 @@ from typing import Any
 from deskhand.domain.errors import InputError
 
 _TENANT_FIELD = re.compile(r"(?:ce|x)?tenant(?:id)?")
-_LESSER_TENANT_FIELD = re.compile(r"(?:ce|x)?tenant(?:key|code|slug|name)")
+_FALLBACK_TENANT_FIELD = re.compile(r"(?:ce|x)?tenant(?:key|code|slug|name)")
 
 
 def tenants_named(fields: Mapping[str, Any]) -> list[str]:
@@ -19,12 +19,12 @@ def tenants_named(fields: Mapping[str, Any]) -> list[str]:
     nested = [each for name, each in fields.items() if isinstance(each, dict) and name != "values"]
     return (
         list(_find(fields, _TENANT_FIELD))
-        or list(_find(fields, _LESSER_TENANT_FIELD))
+        or list(_find(fields, _FALLBACK_TENANT_FIELD))
         or [name for each in nested for name in _find(each, _TENANT_FIELD)]
     )
 
 
-def one_tenant(names: Iterable[str]) -> str | None:
+def single_tenant(names: Iterable[str]) -> str | None:
     distinct = list(dict.fromkeys(names))
     if len(distinct) > 1:
         first, second = (repr(name[:70]) for name in distinct[:2])

@@ -61,7 +61,7 @@ ALIASES = {
     "forwarded": "forwarded",
 }
 
-WORDS_OF_A_BODY = 4
+MIN_BODY_WORDS = 4
 
 # In a message `id` has always named the ticket, whatever other fields it has.
 _COLUMNS = Columns(ALIASES | {"id": f"id {ALIASES['id']}"}, {}, [("text", "subject")], LIST_NAMES)
@@ -70,7 +70,7 @@ _PLAIN_TEXT_KEYS = set(map(key_of, ["text", "body_text", "plain_body", "descript
 _IS_DELETION = "it deletes a row, and only `deskhand forget` removes a ticket"
 _STAFF = {"agent", "admin", "staff", "operator", "support", "moderator", "teammate"}
 _CUSTOMERS = {"customer", "user", "enduser", "contact", "lead", "visitor", "requester", "client"}
-_MACHINES = {"bot", "system"}
+_BOTS = {"bot", "system"}
 _LIKE_AN_ID = re.compile(r"[^\s\d]*+\d\S*+")
 
 
@@ -120,20 +120,20 @@ class TicketReader:
         attachments = row.values.get("attachments")
         return Ticket.model_validate(
             {
-                "id": self._word(row, "id") or make_id(subject, text),
+                "id": self._identifier(row, "id") or make_id(subject, text),
                 "text": text,
                 "subject": subject,
                 "tenant": self._tenant_of(row),
-                "channel": self._word(row, "channel"),
+                "channel": self._identifier(row, "channel"),
                 "created_at": self._created_at(row),
                 "customer": self._customer(row),
-                "thread_id": self._word(row, "thread_id"),
-                "message_id": self._word(row, "message_id"),
+                "thread_id": self._identifier(row, "thread_id"),
+                "message_id": self._identifier(row, "message_id"),
                 "author": "agent" if authors & _STAFF else None,
                 # Taking a note for a message would answer it, so every mark counts.
                 "private": any(map(self._is_private, marked)),
                 "automated": self._unless_flag(row, "automated", meaning="auto_reply")
-                or ("auto_reply" if authors & _MACHINES else None),
+                or ("auto_reply" if authors & _BOTS else None),
                 "forwarded": forwarded,
                 "relay": relay if isinstance(relay := row.values.get("relay"), dict) else None,
                 # In a table this column is a count or a list of names.
@@ -173,7 +173,7 @@ class TicketReader:
         """A bare `author` may be a name. An unknown role is refused, since it may be an agent's."""
         for key in _ROLE_KEYS & row.by_key.keys():
             role = row.by_key[key]
-            if not is_blank(role) and key_of(str(role)) not in _STAFF | _MACHINES | _CUSTOMERS:
+            if not is_blank(role) and key_of(str(role)) not in _STAFF | _BOTS | _CUSTOMERS:
                 raise ValueError(f"the author's role is {quoted(role)}; write customer or agent")
         return {key_of(str(each)) for each in self._every_value(row, "author")}
 
@@ -185,7 +185,7 @@ class TicketReader:
 
     def _tenant_of(self, row: Row) -> str:
         if "tenant" in self._columns.named:
-            return self._word(row, "tenant") or self._tenant
+            return self._identifier(row, "tenant") or self._tenant
         return stated_tenant(row) or self._tenant
 
     def _created_at(self, row: Row) -> datetime | None:
@@ -197,25 +197,25 @@ class TicketReader:
     def _customer(self, row: Row) -> dict[str, Any]:
         """A bare `customer` column may hold an address, an id or a name."""
         if isinstance(given := row.values.get("customer"), dict):
-            # It vouches for the identity in that object, and for none in the row's other fields.
+            # Its `verified` covers the identity in that object, and none in the row's other fields.
             is_verified = as_flag(given.get("verified")) is True
             others = {k: v for k, v in row.values.items() if key_of(k) != "verified"}
             row = replace(row, values={"customer": given} if is_verified else others)
-        bare = self._word(row, "customer") or ""
-        name, address = _name_and_address(self._word(row, "customer_email") or bare)
+        bare = self._identifier(row, "customer") or ""
+        name, address = _name_and_address(self._identifier(row, "customer_email") or bare)
         is_id = "@" not in bare and _LIKE_AN_ID.fullmatch(bare)
         plain_name = None if is_id or "@" in bare else bare
         return {
-            "id": self._word(row, "customer_id") or (bare if is_id else None),
+            "id": self._identifier(row, "customer_id") or (bare if is_id else None),
             "email": address,
-            "name": self._word(row, "customer_name") or name or plain_name,
+            "name": self._identifier(row, "customer_name") or name or plain_name,
             "verified": as_flag(self._columns.get(row, "verified")) is True,
         }
 
     def _text(self, row: Row, field: str) -> str:
         return as_text(self._columns.get(row, field), field)
 
-    def _word(self, row: Row, field: str) -> str | None:
+    def _identifier(self, row: Row, field: str) -> str | None:
         value = self._columns.get(row, field)
         is_other_field = isinstance(value, list) and field not in row.values
         return None if is_other_field else as_identifier(value, field)
@@ -248,7 +248,7 @@ def _name_and_address(text: str) -> tuple[str | None, str | None]:
 
 
 def _without_blanks(row: Row) -> Row:
-    """Producers write null or "" for a value that they lack, so a lesser name may then hold it."""
+    """Producers write null or "" for a value that they lack, so another alias may then hold it."""
     return replace(row, values={k: v for k, v in row.values.items() if not is_blank(v)})
 
 
@@ -274,4 +274,4 @@ def _strings_in(value: Any) -> Iterator[str]:
 def _is_sentence(text: str) -> bool:
     """Some scripts have no spaces, and there a wide character is most of a word."""
     wide = sum(east_asian_width(each) == "W" for each in text[:200])
-    return len(text.split(None, WORDS_OF_A_BODY)) + wide >= WORDS_OF_A_BODY
+    return len(text.split(None, MIN_BODY_WORDS)) + wide >= MIN_BODY_WORDS

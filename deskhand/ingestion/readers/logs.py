@@ -26,9 +26,9 @@ from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.ingestion.readers.formats.detection import detect_format, starts_as_json
 from deskhand.ingestion.readers.formats.json_values import parse_json
 from deskhand.ingestion.readers.formats.log_lines import (
-    level_in,
+    find_level,
     numbered_level,
-    pairs_in,
+    parse_pairs,
     telemetry_entries,
     text_fields,
 )
@@ -54,7 +54,7 @@ _LEVELS |= dict.fromkeys(("notice", "information", "informational"), "info")
 _ERROR_CODE = re.compile(r"(?<![\w-])(?:E|ERR)[-_]?\d{3,6}(?![\w-])")
 _JSON_LINES = re.compile(r"\s*+\{[^\n]*\}[ \t]*+\n")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*+m")
-_NOBODY = ("-", "none", "nil", "<nil>", "undefined", "unknown", "anonymous")
+_NULL_WORDS = ("-", "none", "nil", "<nil>", "undefined", "unknown", "anonymous")
 _SEARCHED_LENGTH = 100_000
 
 
@@ -75,8 +75,8 @@ def read_logs(path: Path, options: ReadOptions) -> Iterator[LogEntry | Skipped]:
         if is_empty:
             raise source.error("is empty; export it again")
         if all_dropped:
-            cure = "name the field with --column customer_id=NAME"
-            yield Skipped(source.name, f"no line names a customer; {cure}")
+            describe_missing = "name the field with --column customer_id=NAME"
+            yield Skipped(source.name, f"no line names a customer; {describe_missing}")
 
 
 def parse_log_message(
@@ -164,7 +164,7 @@ class _LineReader:
     def read(self, row: Row) -> LogEntry | Skipped:
         written = _first(self.columns.get(row, "message"))
         message = _COLOUR.sub("", tidy(storable("" if written is None else str(written))))
-        sources = [_with_groups_opened(row), _mentioned(message[:_SEARCHED_LENGTH])]
+        sources = [_with_groups_opened(row), _fields_in_message(message[:_SEARCHED_LENGTH])]
         if message.startswith('{"'):
             message = str(self.columns.get(sources[1], "message") or message)
         customer = self._customer(sources)
@@ -176,12 +176,14 @@ class _LineReader:
         for source in naming:
             check_tenant(source, tenant)
         code = self._field(sources, "code") or next(iter(_ERROR_CODE.findall(message)), None)
-        level = self._field(sources, "level") or row.values.get("syslog_level") or level_in(message)
+        level = (
+            self._field(sources, "level") or row.values.get("syslog_level") or find_level(message)
+        )
         return LogEntry(
             tenant=tenant,
             customer_id=customer,
             time=self._time(sources),
-            message=_shortened(message),
+            message=_truncate(message),
             level=_level(str(level or "info")),
             code=code,
             request_id=self._field(sources, "request_id"),
@@ -194,7 +196,7 @@ class _LineReader:
             value = self.columns.get(source, "customer_id")
             values = value if isinstance(value, list) else [value]
             named = {as_identifier(each, "customer_id") for each in values}
-            customers = {name for name in named if name and name.lower() not in _NOBODY}
+            customers = {name for name in named if name and name.lower() not in _NULL_WORDS}
             if len(customers) > 1:
                 raise ValueError("names more than one customer; log a line for each")
             if customers:
@@ -204,7 +206,7 @@ class _LineReader:
     def _field(self, sources: list[Row], name: str) -> str | None:
         values = (_first(self.columns.get(source, name)) for source in sources)
         words = (str(value).strip() for value in values if not is_absent(value))
-        return next((word[:300] for word in words if word.lower() not in _NOBODY), None)
+        return next((word[:300] for word in words if word.lower() not in _NULL_WORDS), None)
 
     def _time(self, sources: list[Row]) -> datetime:
         for source in sources:
@@ -219,12 +221,12 @@ def _first(value: Any) -> Any:
     return next(iter(value), None) if isinstance(value, list) else value
 
 
-def _mentioned(message: str) -> Row:
+def _fields_in_message(message: str) -> Row:
     """The fields that a message holds, as JSON or as key=value."""
     if message.startswith('{"'):
         value = next(parse_json(message))
         return _with_groups_opened(Row("", {} if value.error else value.parsed, ""))
-    return Row("", pairs_in(message), "")
+    return Row("", parse_pairs(message), "")
 
 
 def _with_groups_opened(row: Row) -> Row:
@@ -247,7 +249,7 @@ def _level(word: str) -> str:
     return _LEVELS.get(name, name)
 
 
-def _shortened(message: str) -> str:
+def _truncate(message: str) -> str:
     """Cut between words, since half a secret is no longer recognised as one."""
     if len(message) <= MAX_LOG_MESSAGE_LENGTH:
         return message

@@ -1,4 +1,4 @@
-"""What a user may say about a file that the file itself leaves open."""
+"""The command-line options that settle what a file leaves ambiguous."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -136,10 +136,12 @@ def _checked_kind(stated: Any) -> str:
 
 def _kind(source: InputFile, given: str | None) -> str:
     stem = "" if source.path == STANDARD_INPUT else source.unpacked_name.stem
-    kind = snake_case(given or _COPY_NUMBER.sub("", stem))
-    if not _KIND.fullmatch(kind):
-        raise source.error("say what its rows are, in English letters, as in --kind orders")
-    return CUSTOMERS_KIND if kind == "customer" else kind
+    try:
+        return _checked_kind(given or _COPY_NUMBER.sub("", stem))
+    except ValueError:
+        raise source.error(
+            "say what its rows are, in English letters, as in --kind orders"
+        ) from None
 
 
 def _columns(kind: str, options: ReadOptions) -> Columns:
@@ -155,7 +157,7 @@ def _columns(kind: str, options: ReadOptions) -> Columns:
 
 
 @dataclass
-class _Column:
+class _ColumnProfile:
     """What a pass over the whole file shows, so that a column has one type."""
 
     decimal_commas: set[bool] = field(default_factory=set)
@@ -184,13 +186,15 @@ class _RecordReader:
         self._options = options
         self._point_is_usual = point_is_usual
         self._columns_of = cache(lambda kind: _columns(kind, options))
-        self._dates = DateReader(options.day_first, lambda: map(_opened, rows()))
+        self._dates = DateReader(options.day_first, lambda: map(_with_values_lifted, rows()))
         self._named = {snake_case(name): header for name, header in options.columns.items()}
         self._renamed = {key_of(header): name for name, header in self._named.items()}
         self._seen: dict[tuple[str, str], tuple[int, str, datetime | None]] = {}
-        self._profile: dict[str, _Column] = defaultdict(_Column)
+        self._profile: dict[str, _ColumnProfile] = defaultdict(_ColumnProfile)
         for row in rows():
-            self._observe(_opened(row) if _given_values(row) is None else _outer(row))
+            self._observe(
+                _with_values_lifted(row) if _given_values(row) is None else _without_values(row)
+            )
         self._in_file = {mark for c in self._profile.values() for mark in c.decimal_commas}
         self.inferred_dates = {name for name, c in self._profile.items() if c.is_serial_date}
 
@@ -229,7 +233,7 @@ class _RecordReader:
 
     def convert(self, row: Row, kind: str) -> Record | DeletedRecord:
         columns = self._columns_of(kind)
-        deleted, message, row = as_flag(columns.get(row, "deleted")), row, _opened(row)
+        deleted, message, row = as_flag(columns.get(row, "deleted")), row, _with_values_lifted(row)
         record_id = _identifier(columns, row, "id")
         updated_at = self._updated_at(message, columns)
         if deleted:
@@ -240,7 +244,7 @@ class _RecordReader:
         if (given := _given_values(message)) is None:
             values = self._values(row, owner_key) | {"id": record_id}
         else:
-            beside = self._values(_outer(message), owner_key)
+            beside = self._values(_without_values(message), owner_key)
             values = {name: beside[name] for name in beside if name not in _MESSAGE_FIELDS}
             values |= {self._renamed.get(key_of(name), name): given[name] for name in given}
         return Record(
@@ -253,8 +257,8 @@ class _RecordReader:
 
     def _updated_at(self, row: Row, columns: Columns) -> datetime | None:
         """Under `values`, a column such as `updated` need not hold a date."""
-        opened = _opened(row)
-        strict = opened if _given_values(row) is None else _outer(row)
+        opened = _with_values_lifted(row)
+        strict = opened if _given_values(row) is None else _without_values(row)
         if key := columns.key("updated_at", strict.by_key):
             return self._dates.instant(strict, key)
         with suppress(ValueError, InputError):
@@ -288,7 +292,7 @@ class _RecordReader:
         if _is_text(name) or _is_text(header) or is_owner:
             return as_identifier(value, name) if name.endswith("id") else tidy(str(value))
         is_time = _is_time(name) or header in self.inferred_dates
-        if looks_like_date(value) or (is_time and _counts_time(value)):
+        if looks_like_date(value) or (is_time and _is_timestamp(value)):
             moment = self._dates.read(row, key_of(header))
             return moment and moment.isoformat()
         if not isinstance(value, str):
@@ -331,7 +335,7 @@ def _is_text(header: str) -> bool:
     return _TEXT_COLUMN.search(snake_case(header)) is not None
 
 
-def _counts_time(value: Any) -> bool:
+def _is_timestamp(value: Any) -> bool:
     """Whether a number in a column like `created` is a time stamp and not, say, a year."""
     try:
         return bool(parse_moment(value, day_first=True))
@@ -339,15 +343,15 @@ def _counts_time(value: Any) -> bool:
         return False
 
 
-def _opened(row: Row) -> Row:
+def _with_values_lifted(row: Row) -> Row:
     """A message of the records topic keeps its columns under `values`."""
     inner = row.values.get("values")
     if not isinstance(inner, dict):
         return row
-    return replace(row, values={**inner, **_outer(row).values})
+    return replace(row, values={**inner, **_without_values(row).values})
 
 
-def _outer(row: Row) -> Row:
+def _without_values(row: Row) -> Row:
     outer = {
         name: value
         for name, value in row.values.items()

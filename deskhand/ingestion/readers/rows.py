@@ -38,7 +38,7 @@ class RowReader:
 
     def __iter__(self) -> Iterator[Row | Skipped]:
         if self.format == "json":
-            return chain(self._checked(self.objects()), self.source.encoding_notes())
+            return chain(self._with_keys_checked(self.objects()), self.source.encoding_notes())
         if self.format == "xlsx":
             return workbook_rows(self.source, self.columns)
         if self.format in ("pdf", "docx", "html"):
@@ -56,7 +56,7 @@ class RowReader:
         for item in read_json_file(self.source, partial(_is_list_name, columns=self.columns)):
             yield from json_rows(self.source.name, item, self.columns)
 
-    def _checked(self, rows: Iterator[Row | Skipped]) -> Iterator[Row | Skipped]:
+    def _with_keys_checked(self, rows: Iterator[Row | Skipped]) -> Iterator[Row | Skipped]:
         """A key that no row has is reported once for the file, not for every row."""
         first: list[Row | Skipped] = []
         keys: set[str] = set()
@@ -70,7 +70,7 @@ class RowReader:
                 break
         else:
             if names and all(isinstance(row, Row) for row in first):
-                raise self.source.error(self.columns.cure(names, keys))
+                raise self.source.error(self.columns.describe_missing(names, keys))
         yield from chain(first, rows)
 
 
@@ -104,9 +104,9 @@ def json_rows(name: str, value: JsonItem, columns: Columns) -> Iterator[Row | Sk
 def _enveloped_row(row: Row) -> Row | Skipped:
     """A file may hold a topic's messages, as `deskhand tail` and Kafka's own tools print them."""
     try:
-        opened = unwrap_object(None, dict(row.values), {})
-        mark = {"__deleted": True} if opened.is_deletion else {}
-        return replace(row, values=opened.fields_with_tenant | mark)
+        unwrapped = unwrap_object(None, dict(row.values), {})
+        mark = {"__deleted": True} if unwrapped.is_deletion else {}
+        return replace(row, values=unwrapped.fields_with_tenant | mark)
     except InputError as error:
         return row.skipped(str(error))
 

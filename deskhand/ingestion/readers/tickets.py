@@ -17,7 +17,7 @@ from deskhand.handlers.intake.skipped_rows import Skipped, quoted
 from deskhand.handlers.intake.ticket_fields import (
     ALIASES,
     LIST_NAMES,
-    WORDS_OF_A_BODY,
+    MIN_BODY_WORDS,
     TicketReader,
     plain_row,
 )
@@ -91,7 +91,7 @@ def _check_body_is_found(rows: RowReader) -> None:
             return
         words.update({k: len(v.split()) for k, v in row.by_key.items() if isinstance(v, str)})
     for key, count in words.most_common(1):
-        if key not in rows.columns.used(words) and count >= WORDS_OF_A_BODY * len(sample):
+        if key not in rows.columns.used(words) and count >= MIN_BODY_WORDS * len(sample):
             name = next((name for name in sample[0].values if key_of(name) == key), key)
             raise rows.source.error(
                 f"{quoted(name)} may be the text; say so with --column text=HEADER, "

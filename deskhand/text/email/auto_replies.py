@@ -5,7 +5,7 @@ People write such words too. So a match only keeps us from replying, and a perso
 
 import re
 
-_LONGEST = 1500
+_MAX_LENGTH = 1500
 
 # Mail servers put these before the original subject, with a colon.
 _PREFIX = re.compile(
@@ -17,7 +17,7 @@ _PREFIX = re.compile(
     r"|re:)?",
     re.I,
 )
-_DECLARED = re.compile(
+_SAYS_AUTOMATIC = re.compile(
     r"(?:^|[.!*,] )\W{0,5}(?:(?:please )?note(?: that|:)? )?(?:this is (?:just )?an? auto(?:mat\w+"
     r"|-?)"
     r"(?:[ -]?generated)? ?(?:reply|response|message|e-?mail|acknowledge?ment|confirmation)"
@@ -44,7 +44,7 @@ _AWAY = re.compile(
     r"|\bik ben\b[^!?]{0,40}(?:afwezig|niet aanwezig)|不在にして",
     re.I | re.M,
 )
-_ABOUT_THEIR_MAIL = re.compile(
+_ABSENCE_ADVICE = re.compile(
     r"\b(?:(?:limited|no|intermittent|without) (?:access to (?:my )?)?(?:e-?mail|internet)"
     r"|(?:will|ll|shall) (?:respond|reply|get back|answer)\b[^.]{0,50}(?:return|back|as soon as)"
     r"|(?:for|in|if|with)\b[^.]{0,30}(?:urgent|immediate|absence)[^.]{0,50}"
@@ -76,7 +76,7 @@ _WILL_ANSWER = re.compile(
     r"|being reviewed|do not reply|melden uns|meilleurs délais|responderemos",
     re.I,
 )
-_OWN_BUSINESS = re.compile(
+_CUSTOMER_REQUEST = re.compile(
     r"(?<!sooner)(?<!help)(?<!assistance)(?<!urgent)\?"
     r"|\b(?:fail(?:s|ed)|locked|wrong|broken|not working)\b|\b(?:my|our) (?:order|parcel|package"
     r"|account|refund|invoice|subscription|delivery|card"
@@ -92,19 +92,19 @@ _OWN_BUSINESS = re.compile(
 def reads_like_auto_reply(subject: str, text: str) -> bool:
     prefix = _PREFIX.match(subject)
     whole_subject = prefix and not subject[prefix.end() :].strip()
-    asks = _OWN_BUSINESS.search(text[:_LONGEST])
+    asks = _CUSTOMER_REQUEST.search(text[:_MAX_LENGTH])
     if (
         prefix
         and prefix["colon"]
         and (not asks or re.match(r"\W*automatic reply: ", subject, re.I))
     ):
         return True
-    if asks or len(text) > _LONGEST:
+    if asks or len(text) > _MAX_LENGTH:
         return False
-    if _DECLARED.search(text) or (whole_subject and not text.strip()):
+    if _SAYS_AUTOMATIC.search(text) or (whole_subject and not text.strip()):
         return True
     if _AWAY.search(text):
-        return bool(prefix or _ABOUT_THEIR_MAIL.search(text) or _is_bare_notice(text))
+        return bool(prefix or _ABSENCE_ADVICE.search(text) or _is_bare_notice(text))
     return bool(_RECEIVED.search(text) and _WILL_ANSWER.search(text))
 
 

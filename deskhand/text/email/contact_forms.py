@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from email.utils import parseaddr
 from itertools import pairwise
 
-from deskhand.text.email.signatures import is_rule, speaks_for_writer, without_signature
+from deskhand.text.email.signatures import is_horizontal_rule, speaks_for_writer, without_signature
 
-_MOST_LINES = 2_000
-_LONGEST_LABEL = 60
+_MAX_LINES = 2_000
+_MAX_LABEL_LENGTH = 60
 _LABELLED = re.compile(r"[\s*_-]*+([^\W\d][^:：\t.!@<]{0,59}?)[\s*_]*(?:[:：](?!//)|\t)[\s*_]*(.*)")
 _ADDRESS = r"[\w.+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,6}"
 _MAILBOX = re.compile(rf"(?:[^<>@:：\t]{{0,80}}<{_ADDRESS}>|{_ADDRESS})(?: ?<mailto:\S{{1,200}}>)?")
@@ -52,10 +52,10 @@ class _Field:
         return self.value.strip().partition("\n")[0]
 
 
-def form_in(body: str) -> Form | None:
+def parse_form(body: str) -> Form | None:
     """None unless there are fields, and one holds an e-mail address, a name or a phone number."""
     lines = [line.rstrip() for line in body.splitlines()]
-    if len(lines) > _MOST_LINES:
+    if len(lines) > _MAX_LINES:
         return None
     anchor = _stacked_anchor(lines)
     fields = _inline_fields(lines) if anchor is None else _stacked_fields(lines, anchor)
@@ -75,7 +75,7 @@ def form_in(body: str) -> Form | None:
         message=_message(fields),
         has_prose=has_prose,
         has_message_field=bool(_value_of(_MESSAGE_LABEL, labelled)),
-        reads_like_message=speaks or (has_prose and bool(name) and not _has_figures(labelled)),
+        reads_like_message=speaks or (has_prose and bool(name) and not _has_numbers(labelled)),
     )
 
 
@@ -83,7 +83,7 @@ def _value_of(label: re.Pattern[str], fields: list[_Field]) -> str:
     return next((e.first_line for e in fields if label.fullmatch(e.label) and e.first_line), "")
 
 
-def _has_figures(fields: list[_Field]) -> bool:
+def _has_numbers(fields: list[_Field]) -> bool:
     """A receipt or an alert lists an amount, a number or a time."""
     values = (each.first_line for each in fields)
     others = (e for e in values if not (_MAILBOX.fullmatch(e) or _PHONE.fullmatch(e)))
@@ -137,7 +137,7 @@ def _stacked_fields(lines: list[str], anchor: int) -> list[_Field]:
 
 def _may_be_label(line: str) -> bool:
     line = line.strip()
-    return 0 < len(line) <= _LONGEST_LABEL and not re.search(r"[@\d]|[.!]$", line)
+    return 0 < len(line) <= _MAX_LABEL_LENGTH and not re.search(r"[@\d]|[.!]$", line)
 
 
 def _label(line: str) -> str:
@@ -176,6 +176,6 @@ def _without_footer(fields: list[_Field]) -> list[_Field]:
     for at, each in enumerate(fields):
         has_message = has_message or _is_prose(each.value)
         *above, last = each.value.strip().split("\n")
-        if has_message and is_rule(last):
+        if has_message and is_horizontal_rule(last):
             return [*fields[:at], _Field(each.label, "\n".join(above))]
     return fields

@@ -10,7 +10,7 @@ _FORWARD_SUBJECT = re.compile(
     r"(?:\[[^\]]{0,40}\] ?)?(?:fwd?|wg|tr|rv|enc|i|vb|vl|pd|doorst|转发|轉寄|転送|전달) ?[:：]\s*",
     re.I,
 )
-_MOST_NESTED = 5
+_MAX_NESTING = 5
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def has_forward_mark(body: str) -> bool:
 def read_forward(forwarded: str) -> Forward:
     """A forward of a forward is followed inwards, and what each person added is kept."""
     authors, texts = [], []
-    for _ in range(_MOST_NESTED):
+    for _ in range(_MAX_NESTING):
         fields, body = header_fields(forwarded.splitlines())
         words = new_words("\n".join(body), forwarding=is_forward_subject(fields.get("subject", "")))
         authors.append(fields.get("from", ""))

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 from lxml import etree
 
-_UNSEEN = {"head", "style", "script", "title", "template"}
+_INVISIBLE_TAGS = {"head", "style", "script", "title", "template"}
 _PARAGRAPHS = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "table", "ul", "ol", "pre", "blockquote"}
 _BLOCKS = _PARAGRAPHS | {"div", "tr", "li", "dt", "dd", "hr", "section", "article", "footer"}
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|font-size\s*:\s*0(?![.\d])", re.I)
 _QUOTE = re.compile(r"yahoo_quoted|protonmail_quote|zmail_extra|OLK_SRC_BODY_SECTION")
 _SIGNATURE = re.compile(r"gmail_signature(?!_)|moz-signature|ms-outlook-mobile-signature")
-_DEEPEST_MARK = 5
+_MAX_QUOTE_DEPTH = 5
 # Marks the start of a cell while a line is put together. The markup itself holds none.
 _CELL = "\x00"
 
@@ -78,7 +78,7 @@ class _Renderer:
         tidied = (each.rstrip() if self._depth["pre"] else " ".join(each.split()) for each in cells)
         # A tab keeps a form's label apart from the value beside it.
         line = "\t".join(filter(None, tidied))
-        marks = ">" * min(self._depth["quote"], _DEEPEST_MARK)
+        marks = ">" * min(self._depth["quote"], _MAX_QUOTE_DEPTH)
         if line:
             self.lines.append(f"{marks} {line}" if marks else line)
         elif (even_if_empty or "\xa0" in written) and self.lines[-1:] != [marks]:
@@ -90,7 +90,7 @@ def _role(tag: str, names: str, attributes: Mapping[str, str]) -> str:
     hiding = _HIDDEN.search(style)
     # Layouts give a container no font size and then set one on each child.
     is_layout = hiding and hiding[0].lower().startswith("font") and tag in ("div", "td", "table")
-    if tag in _UNSEEN or "hidden" in attributes or (hiding and not is_layout):
+    if tag in _INVISIBLE_TAGS or "hidden" in attributes or (hiding and not is_layout):
         return "hidden"
     # Gmail and Outlook indent the writer's own text with a blockquote that has no border.
     is_indent = re.search(r"border\s*:\s*none", style) and "border-left" not in style

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from deskhand.domain.tickets import MAX_TEXT_LENGTH, Ticket
-from deskhand.text.email.contact_forms import Form, form_in
+from deskhand.text.email.contact_forms import Form, parse_form
 from deskhand.text.email.forwards import is_forward_subject, read_forward, without_forward_prefix
 from deskhand.text.email.quoted_history import new_words
 from deskhand.text.email.signatures import is_only_signature, speaks_for_writer
 from deskhand.text.email.unmarked_quotes import without_echoes
 
 _QUOTE_MARKS = re.compile(r"^(?:\s*>)+\s?")
-_FEWEST_WORDS = 4
+_MIN_MESSAGE_WORDS = 4
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class MessageParts:
 def split_message(ticket: Ticket, our_replies: Sequence[str] = ()) -> MessageParts:
     """On any channel: helpdesks export e-mail with its history, and rarely say that it is."""
     relay = ticket.relay and ticket.relay.kind
-    form = form_in(ticket.text) if relay == "form" else None
+    form = parse_form(ticket.text) if relay == "form" else None
     if form and form.message and (form.email or form.has_message_field):
         return _form_parts(ticket, form)
     forwarding = relay == "forward" or is_forward_subject(ticket.subject)
@@ -49,7 +49,7 @@ def split_message(ticket: Ticket, our_replies: Sequence[str] = ()) -> MessagePar
 
 def _form_parts(ticket: Ticket, form: Form) -> MessageParts:
     material = _joined(ticket.subject, ticket.text)
-    if len(form.message.split()) < _FEWEST_WORDS and not form.subject:
+    if len(form.message.split()) < _MIN_MESSAGE_WORDS and not form.subject:
         return MessageParts(ticket.subject, form.message, material)
     written = "" if form.subject in form.message else form.subject
     other = "" if ticket.subject == form.subject else ticket.subject
@@ -69,7 +69,7 @@ def remainder(ticket: Ticket, request: str, known: Sequence[str]) -> str:
 
 
 def _attached_prose(ticket: Ticket) -> str:
-    """A letter, or the end of a body that a server split off. A log speaks for nobody."""
+    """The personal lines of a letter, or of a body that a server split off. Logs have none."""
     lines = (line for each in ticket.attachments for line in (each.text or "").splitlines())
     return "\n".join(filter(speaks_for_writer, lines))[:MAX_TEXT_LENGTH]
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-_LONGEST = 400
-_MOST_WRAPPED_LINES = 6
+_MAX_LINE_LENGTH = 400
+_MAX_WRAPPED_LINES = 6
 
 _WROTE = re.compile(
     r"\b(?:wrote|writes|written|said|schrieb|schreibt|geschrieben|a [ée]crit|écrivait|escribi[óo]"
@@ -24,7 +24,7 @@ _DATED = re.compile(
     r"|(?:[^\W\d]+[.,]* ){0,3})\d",
     re.I,
 )
-_THE_WRITER_SPEAKS = re.compile(r"\bI (?:[a-z]{2,})|\b(?:my|ich|j'ai|your)\b(?![.@-]| \w+ <)")
+_PERSONAL_PRONOUN = re.compile(r"\bI (?:[a-z]{2,})|\b(?:my|ich|j'ai|your)\b(?![.@-]| \w+ <)")
 _ENDING = re.compile(
     r"(?:[:：]|-{2,}|(?:wrote|a écrit|geschrieben|escribió|ha scritto)\.{0,3}|đã viết)[\s*_-]*$"
 )
@@ -64,7 +64,7 @@ _ORIGINAL_MARK = re.compile(
 _ONE_LINE_HEADER = re.compile(r">>> [^>].*\d:\d\d.*>>>$|\s*From: [^@]+@.*Sent: .*Subject:")
 _FORWARD_MARK = re.compile(rf"[\s*_=—>-]*+(?:{_FORWARDED})[\s*_=—:：-]*$", re.I)
 
-_RUN_IN = re.compile(
+_INLINE_HEADER = re.compile(
     r"(?:On|Am|Le|El|Em|Op|Il|Den) (?=.{0,30}\d)(?=.{0,50}\d:\d\d)[^<>@]{10,120}"
     r"<[^\s<>@]{1,64}@[^\s<>]{1,100}>\)?(?: wrote| a écrit| escribió| escreveu| ha scritto)?\s?:"
     rf"|(?<!-)-{{4,12}} ?(?i:{_ORIGINAL}|forwarded message) ?-{{4,12}}+"
@@ -86,17 +86,17 @@ _ROLES = {label: role for role, labels in _LABELS.items() for label in labels.sp
 _FIELD = re.compile(r"[\s*]*+([^\W\d][\w -]{0,24}?)[\s*]*[:：](?!//)")
 
 
-def with_headers_apart(line: str) -> str:
+def split_inline_header(line: str) -> str:
     """Some phones join the reply, the header and the history into one line."""
-    run_in = _RUN_IN.search(line) if len(line) > 30 and not is_quoted(line) else None
-    if not run_in:
+    header = _INLINE_HEADER.search(line) if len(line) > 30 and not is_quoted(line) else None
+    if not header:
         return line
-    above, below = line[: run_in.start()], line[run_in.end() :]
+    above, below = line[: header.start()], line[header.end() :]
     if not re.search(r"\w", above):
         above = ""
     if not re.search(r"\w", below):
         below = ""
-    return "\n".join(filter(None, [above, run_in[0], below])) if above or below else line
+    return "\n".join(filter(None, [above, header[0], below])) if above or below else line
 
 
 def is_quoted(line: str) -> bool:
@@ -104,13 +104,13 @@ def is_quoted(line: str) -> bool:
 
 
 def is_forward_mark(line: str) -> bool:
-    return len(line) <= _LONGEST and bool(_FORWARD_MARK.match(line))
+    return len(line) <= _MAX_LINE_LENGTH and bool(_FORWARD_MARK.match(line))
 
 
 def quote_header_length(lines: Sequence[str], index: int) -> int:
     """How many lines from `index` on introduce an earlier message; 0 if that line does not."""
     line = lines[index]
-    if not 5 < len(line) <= _LONGEST:
+    if not 5 < len(line) <= _MAX_LINE_LENGTH:
         return 0
     if _ORIGINAL_MARK.match(line) or _ONE_LINE_HEADER.match(line):
         return 1
@@ -124,7 +124,7 @@ def header_fields(lines: Sequence[str]) -> tuple[dict[str, str], Sequence[str]]:
     for index, line in enumerate(lines):
         if not line.strip():
             continue
-        field = _FIELD.match(line[:_LONGEST])
+        field = _FIELD.match(line[:_MAX_LINE_LENGTH])
         if field and (role := _ROLES.get(field[1].strip().lower())):
             fields.setdefault(role, line[field.end() :].strip(" \t*"))
         elif fields:
@@ -138,7 +138,9 @@ def header_fields(lines: Sequence[str]) -> tuple[dict[str, str], Sequence[str]]:
 
 def _is_header_tail(line: str) -> bool:
     """A wrapped list of recipients, or a field such as "Importance: High"."""
-    return len(line.split()) <= 8 and bool(_ADDRESS.search(line) or _FIELD.match(line[:_LONGEST]))
+    return len(line.split()) <= 8 and bool(
+        _ADDRESS.search(line) or _FIELD.match(line[:_MAX_LINE_LENGTH])
+    )
 
 
 def _attribution_length(lines: Sequence[str], index: int) -> int:
@@ -146,12 +148,16 @@ def _attribution_length(lines: Sequence[str], index: int) -> int:
     joined = lines[index].strip()
     opens_with_sender = _ADDRESS.search(joined) and _WROTE.search(joined)
     may_wrap = _opens_with_date(joined) or joined.endswith("<") or opens_with_sender
-    for end in range(index + 1, index + _MOST_WRAPPED_LINES + 1):
+    for end in range(index + 1, index + _MAX_WRAPPED_LINES + 1):
         following = next((line for line in lines[end : end + 4] if line.strip()), "")
         if _is_attribution(joined, quote_follows=is_quoted(following)):
             ends_on_next = len(following) < 30 and _WROTE.search(following) and ":" in following
             return end - index + bool(ends_on_next and not _ENDING.search(joined))
-        if end == len(lines) or len(joined) > _LONGEST or not _wraps(joined, lines[end], following):
+        if (
+            end == len(lines)
+            or len(joined) > _MAX_LINE_LENGTH
+            or not _wraps(joined, lines[end], following)
+        ):
             return 0
         if not (may_wrap or (joined.endswith(">") and _WROTE.match(lines[end]))):
             return 0
@@ -164,7 +170,7 @@ def _opens_with_date(line: str) -> bool:
 
 
 def _wraps(joined: str, line: str, following: str) -> bool:
-    if len(line) > _LONGEST or joined.endswith((":", "?", "!")):
+    if len(line) > _MAX_LINE_LENGTH or joined.endswith((":", "?", "!")):
         return False
     if not line.strip():
         return following.lstrip().startswith("<")
@@ -173,7 +179,7 @@ def _wraps(joined: str, line: str, following: str) -> bool:
 
 def _is_attribution(text: str, quote_follows: bool) -> bool:
     ending = _ENDING.search(text)
-    if not (ending or text.endswith(">")) or _THE_WRITER_SPEAKS.search(text):
+    if not (ending or text.endswith(">")) or _PERSONAL_PRONOUN.search(text):
         return False
     wrote, address = _WROTE.search(text), _ADDRESS.search(text)
     year, time = _YEAR.search(text), _TIME.search(text)
@@ -198,17 +204,17 @@ def _header_block_length(lines: Sequence[str], index: int) -> int:
         return 0
     block = _fields_from(lines, index)
     roles = [_ROLES.get(label) for label in block.values()]
-    written = [lines[number][:_LONGEST] for number in block]
+    written = [lines[number][:_MAX_LINE_LENGTH] for number in block]
     has_address = any(_ADDRESS.search(line) for line in written)
-    has_moment = any(_YEAR.search(line) and _TIME.search(line) for line in written)
+    has_timestamp = any(_YEAR.search(line) and _TIME.search(line) for line in written)
     if roles[0] and "from" in roles:
         # "From: London, To: Paris, Date: 3 May" is a journey.
-        clues = ("subject" in roles) * 2 + ("date" in roles) + has_address * 2 + has_moment
+        clues = ("subject" in roles) * 2 + ("date" in roles) + has_address * 2 + has_timestamp
         clues += roles == ["from", "date"]
-        is_header = clues >= 3 and len(block) >= 2 and (len(block) >= 3 or has_moment)
+        is_header = clues >= 3 and len(block) >= 2 and (len(block) >= 3 or has_timestamp)
     else:
         sender = "<" in written[0] or "mailto:" in written[0]
-        is_header = len(block) >= 4 and sender and has_address and has_moment
+        is_header = len(block) >= 4 and sender and has_address and has_timestamp
     return max(block) - index + 1 if is_header else 0
 
 
@@ -216,7 +222,7 @@ def _fields_from(lines: Sequence[str], index: int) -> dict[int, str]:
     """Labels by line number. One blank or wrapped line may lie between two fields."""
     block: dict[int, str] = {}
     for number in range(index, min(index + 12, len(lines))):
-        if field := _FIELD.match(lines[number][:_LONGEST]):
+        if field := _FIELD.match(lines[number][:_MAX_LINE_LENGTH]):
             block[number] = field[1].strip().lower()
             if _ROLES.get(block[number]) == "subject" and len(block) > 2:
                 break

@@ -1,4 +1,4 @@
-"""Parts what a customer has just written from the history that their mail client added."""
+"""Separates what a customer has just written from the history that their mail client added."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from deskhand.text.email.quote_headers import (
     is_forward_mark,
     is_quoted,
     quote_header_length,
-    with_headers_apart,
+    split_inline_header,
 )
 from deskhand.text.email.signatures import without_signature
 from deskhand.text.email.unmarked_quotes import without_echoes
@@ -21,7 +21,7 @@ _ANSWERS_BELOW = re.compile(
     r"\b(?:below|in-?line|in (?:red|blue|bold)|unten|ci-dessous|abajo)\b|\bsee (?:below|inline)\b",
     re.I,
 )
-_PRESENTS_MATERIAL = re.compile(
+_INTRODUCES_PASTE = re.compile(
     r"\b(?:error|message|output|log|says?|shows?|get|got|see|ran|run|command|this|following)\b"
     r".{0,40}:\s*$",
     re.I,
@@ -34,7 +34,7 @@ _MAX_PASSES = 4
 class NewWords:
     text: str
     forwarded: str = ""
-    """Material that came with the request: someone else's words, never our instructions."""
+    """Text forwarded with the request. Someone else wrote it, so it is never acted on."""
 
 
 def new_words(body: str, earlier: Sequence[str] = (), *, forwarding: bool = False) -> NewWords:
@@ -44,7 +44,7 @@ def new_words(body: str, earlier: Sequence[str] = (), *, forwarding: bool = Fals
     """
     text, material = _INVISIBLE.sub("", body), []
     for _ in range(_MAX_PASSES):
-        written, forwarded, history = _part(_lines(text), forwarding)
+        written, forwarded, history = _partition(_lines(text), forwarding)
         if history and (forwarding or _may_answer_in_history(written)):
             answers = [] if forwarding else _answers_in(history, earlier)
             written, forwarded = written + answers, [] if answers else history
@@ -57,42 +57,42 @@ def new_words(body: str, earlier: Sequence[str] = (), *, forwarding: bool = Fals
 
 
 def _lines(text: str) -> list[str]:
-    return "\n".join(map(with_headers_apart, _LINE_BREAK.split(text))).split("\n")
+    return "\n".join(map(split_inline_header, _LINE_BREAK.split(text))).split("\n")
 
 
-def _part(lines: list[str], forwarding: bool) -> tuple[list[str], list[str], list[str]]:
+def _partition(lines: list[str], forwarding: bool) -> tuple[list[str], list[str], list[str]]:
     """The customer's lines, the forwarded ones, and the history that has no quote marks."""
     written: list[str] = []
     fenced = _fenced(lines)
-    index = settled = 0
+    index = passage_start = 0
     while index < len(lines):
         line, step = lines[index], 1
         if index in fenced:
             written.append(line)
-        elif is_forward_mark(line) and (not is_quoted(line) or forwarding or not settled):
+        elif is_forward_mark(line) and (not is_quoted(line) or forwarding or not passage_start):
             return written, _unquoted(lines[index + 1 :]), []
         elif is_quoted(line):
             step = _quote_length(lines, index)
-            if not settled and _presents_material(written):
+            if not passage_start and _introduces_paste(written):
                 written += lines[index : index + step]
             elif forwarding:
                 return written + lines[index + step :], _unquoted(lines[index : index + step]), []
             else:
-                settled = _settle(written, settled)
+                passage_start = _close_passage(written, passage_start)
         elif step := quote_header_length(lines, index):
             following = next((other for other in lines[index + step :][:9] if other.strip()), "")
             if not is_quoted(following):
                 return written, [], lines[index:]
-            settled = _settle(written, settled)
+            passage_start = _close_passage(written, passage_start)
         else:
             written.append(line)
         index += step or 1
     return written, [], []
 
 
-def _settle(written: list[str], settled: int) -> int:
+def _close_passage(written: list[str], passage_start: int) -> int:
     """Closes the passage above a quote, which may end in a signature. Returns where it ends."""
-    written[settled:] = [*without_signature(written[settled:]), ""]
+    written[passage_start:] = [*without_signature(written[passage_start:]), ""]
     return len(written)
 
 
@@ -110,10 +110,10 @@ def _quote_length(lines: list[str], index: int) -> int:
     return end - index
 
 
-def _presents_material(written: list[str]) -> bool:
+def _introduces_paste(written: list[str]) -> bool:
     """After "I get this error:", quote marks set off the customer's own evidence."""
     lead = next((line[-200:] for line in reversed(written[-3:]) if line.strip()), "")
-    return bool(_PRESENTS_MATERIAL.search(lead)) and not re.search(r"\b[Yy]our?\b", lead)
+    return bool(_INTRODUCES_PASTE.search(lead)) and not re.search(r"\b[Yy]our?\b", lead)
 
 
 def _may_answer_in_history(written: list[str]) -> bool:
@@ -129,7 +129,7 @@ def _answers_in(history: list[str], earlier: Sequence[str]) -> list[str]:
         if not step:
             break
         start += step
-    message = _part(history[start:], forwarding=False)[0]
+    message = _partition(history[start:], forwarding=False)[0]
     answers = without_echoes(message, earlier)
     return [] if answers == message else answers
 

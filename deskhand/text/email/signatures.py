@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-_LONGEST_SIGNATURE = 15
-_LONGEST_TAIL = 80
+_MAX_SIGNATURE_LINES = 15
+_MAX_TAIL_LINES = 80
 
-_RULE = re.compile(r"\s*(?:[-_=*#~+—–ᐧ]\s?)+$")
+_HORIZONTAL_RULE = re.compile(r"\s*(?:[-_=*#~+—–ᐧ]\s?)+$")
 _DASHES = re.compile(r"\s?--\s?$")
 _LINK = re.compile(r"<?\(?https?://\S+|[\[\]()<>*_]")
 _DEVICE = re.compile(
@@ -37,7 +37,7 @@ _APP_LINE = re.compile(
 _NAMED_DEVICE = re.compile(
     r"Sent (?:from|via|with|using) (?:my|the) [A-Z][\w-]*(?: [A-Z\d]\S*){0,4}$"
 )
-_A_COMPLAINT = re.compile(
+_COMPLAINT = re.compile(
     r"\?|\b(?:but|not|never|fail\w*|error|yesterday|twice|wrong|and it|nicht|aber|mais|pero|back"
     r"|you|account)\b|n['’]t\b",
     re.I,
@@ -67,12 +67,12 @@ _NOTICE = re.compile(
     r"|^you received this message because you are subscribed|^to unsubscribe from this group",
     re.I | re.M,
 )
-_A_REQUEST = re.compile(
+_REQUEST = re.compile(
     r"\?(?:\s|$)|\bI(?:['’]\w+| [a-z]+)\b|^\W*P\.? ?S\b"
     r"|\b(?i:my|ich|mein\w*|je|mon|mis?)\b(?![.@-])",
     re.M,
 )
-_MATERIAL = re.compile(
+_PASTED_DETAIL = re.compile(
     r"error|exception|traceback|warn|fail|\b(?:order|invoice|refund|total|ship|deliver|cancel)\b"
     r"|\d\d:\d\d:\d\d|[{}$€£]|^\s*(?:\d+[.)]|[-*]) \w",
     re.I | re.M,
@@ -94,7 +94,7 @@ _LOWER_CASE_WORD = re.compile(r"(?<!\S)[a-zà-ÿа-я]+[.,!]?(?!\S)")
 
 def without_signature(lines: Sequence[str]) -> list[str]:
     """Only the end is searched, and a block that asks or reports something is never dropped."""
-    start = max(len(lines) - _LONGEST_TAIL, 0)
+    start = max(len(lines) - _MAX_TAIL_LINES, 0)
     tail = list(lines[start:])
     while tail and (cut := _footer_start(tail, is_whole=start == 0)) is not None:
         del tail[cut:]
@@ -103,8 +103,8 @@ def without_signature(lines: Sequence[str]) -> list[str]:
 
 def is_only_signature(text: str) -> bool:
     """A sign-off or a business card with no message above it."""
-    lines = [line for line in text.splitlines() if line.strip() and not is_rule(line)]
-    if not 0 < len(lines) <= _LONGEST_SIGNATURE or len(text) > 1_000:
+    lines = [line for line in text.splitlines() if line.strip() and not is_horizontal_rule(line)]
+    if not 0 < len(lines) <= _MAX_SIGNATURE_LINES or len(text) > 1_000:
         return False
     is_signed_off = bool(_SIGN_OFF.match(lines[0]))
     card = lines[is_signed_off:]
@@ -113,7 +113,7 @@ def is_only_signature(text: str) -> bool:
         len(_LOWER_CASE_WORD.findall(line)) > (2 if at else 0) or (line.isupper() and not at)
         for at, line in enumerate(card)
     )
-    if has_sentence or speaks_for_writer("\n".join(card)) or _MATERIAL.search(text):
+    if has_sentence or speaks_for_writer("\n".join(card)) or _PASTED_DETAIL.search(text):
         return False
     return is_signed_off or bool(_CONTACT.search(text))
 
@@ -136,16 +136,18 @@ def _is_title(line: str) -> bool:
 
 
 def speaks_for_writer(text: str) -> bool:
-    """It asks something or is in the first person, as footers and boilerplate are not."""
-    return bool(_A_REQUEST.search(text))
+    """Whether it asks something or is in the first person, unlike footers and boilerplate."""
+    return bool(_REQUEST.search(text))
 
 
 def _footer_start(lines: list[str], is_whole: bool) -> int | None:
     last = lines[-1]
-    if not last.strip() or is_rule(last) or _is_app_line(last):
+    if not last.strip() or is_horizontal_rule(last) or _is_app_line(last):
         return len(lines) - 1
     paragraph = len(lines) - 1
-    while paragraph and lines[paragraph - 1].strip() and not is_rule(lines[paragraph - 1]):
+    while (
+        paragraph and lines[paragraph - 1].strip() and not is_horizontal_rule(lines[paragraph - 1])
+    ):
         paragraph -= 1
     if _is_legal("\n".join(lines[paragraph:])):
         # The customer's last line may sit right on top of the footer.
@@ -158,14 +160,14 @@ def _footer_start(lines: list[str], is_whole: bool) -> int | None:
     )
 
 
-def is_rule(line: str) -> bool:
-    return len(line) < 200 and bool(_RULE.match(line))
+def is_horizontal_rule(line: str) -> bool:
+    return len(line) < 200 and bool(_HORIZONTAL_RULE.match(line))
 
 
 def _is_app_line(line: str) -> bool:
     """Such as "Sent from my iPhone"."""
     words = " ".join(_LINK.sub("", line[:300]).split()).strip("-—~ ")
-    if len(line) > 300 or _A_COMPLAINT.search(words):
+    if len(line) > 300 or _COMPLAINT.search(words):
         return False
     return bool(_NAMED_DEVICE.match(words) or (_DEVICE.search(words) and _APP_LINE.match(words)))
 
@@ -185,26 +187,26 @@ def _has_legal_cue(line: str) -> bool:
 def _signature_at(lines: list[str], index: int) -> int | None:
     """Where the signature starts, if this line is its delimiter or the sign-off above it."""
     line = lines[index]
-    if not (is_rule(line) or _SIGN_OFF.match(line[:80])):
+    if not (is_horizontal_rule(line) or _SIGN_OFF.match(line[:80])):
         return None
     above = [other for other in lines[:index] if other.strip()]
     below = [other[:500] for other in lines[index + 1 :] if other.strip()]
     if not above or above[-1].rstrip().endswith(":"):
         return None
-    if len(below) > _LONGEST_SIGNATURE and line != "-- ":
+    if len(below) > _MAX_SIGNATURE_LINES and line != "-- ":
         return None
     block = "\n".join(other for other in below if not _is_app_line(other))
     if "```" in block:
         return None
     if line == "-- " and not re.search(r"^\W*P\.? ?S\b", block, re.M):
         return index
-    if _A_REQUEST.search(block) or _MATERIAL.search(block):
+    if _REQUEST.search(block) or _PASTED_DETAIL.search(block):
         return None
     if _DASHES.match(line):
         return index
-    if is_rule(line):
+    if is_horizontal_rule(line):
         # A rule may also underline a heading or close a pasted log, with more of the ticket below.
-        is_first_rule = not any(map(is_rule, above))
+        is_first_rule = not any(map(is_horizontal_rule, above))
         is_card = not any(
             len(other.split()) > 6 or re.search(r"\.$| \d+\.\d", other) for other in below
         )

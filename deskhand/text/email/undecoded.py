@@ -4,7 +4,7 @@ import base64
 import binascii
 import re
 
-_SAMPLE = 20_000
+_SAMPLE_LENGTH = 20_000
 _FENCED = re.compile(r"^```.*?^```", re.S | re.M)
 # ISO 2022 switches to Japanese, Korean or Chinese with these. Terminal colours start with ESC [.
 _CHARSET_ESCAPE = re.compile(r"\x1b\$[@-B(-+]")
@@ -19,7 +19,7 @@ _RAW_MIME = re.compile(
 )
 _ENCODED_WORDS = re.compile(r"(?:\s*+=\?[\w*-]{1,40}\?[bq]\?[^?\s]*\?=)++\s*", re.I)
 _BASE64_LINE = re.compile(r"[A-Za-z0-9+/]+={0,2}")
-_SHORTEST_BASE64 = 16
+_MIN_BASE64_LENGTH = 16
 _LINK = re.compile(r"\S*://\S*")
 _ESCAPED_UTF8 = re.compile(r"=[C-F][0-9A-F](?:=[89AB][0-9A-F])+")
 # An escaped letter inside a word, an escaped space or line end, or a soft break in a full line.
@@ -30,7 +30,7 @@ _ESCAPE = re.compile(
 
 def is_undecoded(text: str) -> bool:
     """Judged by structure, and never by the words."""
-    text = _FENCED.sub("", text[:_SAMPLE])
+    text = _FENCED.sub("", text[:_SAMPLE_LENGTH])
     return bool(
         _CHARSET_ESCAPE.search(text)
         or _RAW_MIME.match(text)
@@ -41,11 +41,11 @@ def is_undecoded(text: str) -> bool:
 
 
 def _is_base64(text: str) -> bool:
-    """All of it, since a key or a token that comes with a question leaves the question readable."""
+    """Only if the whole text is, since a question that merely holds a token is readable."""
     lines = text.split()
     joined = "".join(lines)
     widths = {len(line) for line in lines[:-1]}
-    if len(joined) < _SHORTEST_BASE64 or len(widths) > 1 or not _BASE64_LINE.fullmatch(joined):
+    if len(joined) < _MIN_BASE64_LENGTH or len(widths) > 1 or not _BASE64_LINE.fullmatch(joined):
         return False
     if len(lines[0]) >= 60 and len(lines) > 1:
         return True

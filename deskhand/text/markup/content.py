@@ -23,8 +23,8 @@ _BOILERPLATE = re.compile(
     r")[*_ ]{0,4}(?:\n|\Z)",
     re.IGNORECASE | re.MULTILINE,
 )
-_FEWEST_LINKS_OF_A_MENU = 3
-_WORDS_OF_A_LABEL = 4
+_MIN_MENU_LINKS = 3
+_MAX_LABEL_WORDS = 4
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class DocContent:
     dropped: tuple[str, ...] = ()
     """The kinds of thing left out on purpose, to tell the user."""
     margins: tuple[str, ...] = ()
-    """The text of what was left out, where "Confidential" may stand."""
+    """The text of headers, footers and comments that were left out. It may say "Confidential"."""
     lost: str | None = None
     """What could not be read, if the rest could."""
 
@@ -54,7 +54,7 @@ def markdown_page(text: str) -> DocContent:
 
 def is_label(comment: str) -> bool:
     """A few words may describe the whole doc. A longer comment is a note, and is simply dropped."""
-    return len(comment.split()) <= _WORDS_OF_A_LABEL
+    return len(comment.split()) <= _MAX_LABEL_WORDS
 
 
 def without_boilerplate(text: str) -> tuple[str, bool]:
@@ -67,7 +67,7 @@ def opening_heading(text: str) -> str | None:
     return (match[1] or match[2]).strip(" #*") if match else None
 
 
-def why_worthless(text: str) -> str | None:
+def reason_to_skip(text: str) -> str | None:
     body = _HEADING_LINE.sub("", text)
     if not _WORD.search(body):
         return "is empty"
@@ -78,4 +78,4 @@ def why_worthless(text: str) -> str | None:
 
 def is_navigation(text: str) -> bool:
     prose, links = _LINK.subn("", _HEADING_LINE.sub("", text))
-    return links >= _FEWEST_LINKS_OF_A_MENU and len(_LETTERS.findall(prose)) < min(links, 8)
+    return links >= _MIN_MENU_LINKS and len(_LETTERS.findall(prose)) < min(links, 8)

@@ -11,7 +11,7 @@ MAX_FRONT_MATTER_LENGTH = 20_000
 _OPENING = re.compile(r"\s*+(-{2,}+|\+\+\+|[\u2013\u2014]-?)(?:yaml)?[ \t]*+\n")
 _CLOSING = re.compile(r"^[ \t]*+(?:---|\.\.\.|\+\+\+)[ \t]*+$", re.MULTILINE)
 _KEY = re.compile(r"^[ \t]*+[\"']?[\w-]++[\"']?[ \t]*+[:=]", re.MULTILINE)
-_CURE = "repair it, since it may restrict who reads the doc"
+_ADVICE = "repair it, since it may restrict who reads the doc"
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -44,7 +44,7 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
         # A horizontal rule, or front matter with nothing in it.
         return {}, text[closing.end() :] if closing and not block.strip() else text
     if not closing:
-        raise ValueError(f"the front matter has no closing --- line; {_CURE}")
+        raise ValueError(f"the front matter has no closing --- line; {_ADVICE}")
     if len(block) > MAX_FRONT_MATTER_LENGTH:
         raise ValueError(f"the front matter is over {MAX_FRONT_MATTER_LENGTH:,} characters long")
     return _parse(block, opening[1] == "+++", opening[0].count("\n")), text[closing.end() :]
@@ -57,9 +57,9 @@ def _parse(block: str, is_toml: bool, lines_before: int) -> dict[str, Any]:
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {lines_before + mark.line + 1}" if mark else ""
-        raise ValueError(f"the front matter is not valid YAML{where}; {_CURE}") from error
+        raise ValueError(f"the front matter is not valid YAML{where}; {_ADVICE}") from error
     except ValueError as error:
-        raise ValueError(f"the front matter cannot be read ({error}); {_CURE}") from error
+        raise ValueError(f"the front matter cannot be read ({error}); {_ADVICE}") from error
     if not isinstance(parsed, dict):
-        raise ValueError(f"the front matter is not lines of `key: value`; {_CURE}")
+        raise ValueError(f"the front matter is not lines of `key: value`; {_ADVICE}")
     return parsed

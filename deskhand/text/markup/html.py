@@ -18,7 +18,7 @@ _NAVIGATION_NAME = re.compile(
 )
 _STAFF_NAME = re.compile(r"(?:internal|private|confidential|(?:agents?|staff)-only)(?:-\w+)?")
 _INVISIBLE = re.compile(r"display: ?none|visibility: ?hidden", re.IGNORECASE)
-_NOT_ABOUT_THE_DOC = ("description", "keywords", "viewport", "generator", "author")
+_IGNORED_META_NAMES = ("description", "keywords", "viewport", "generator", "author")
 _BLANK_LINES = re.compile(r"\n{3,}")
 
 
@@ -57,7 +57,7 @@ def _metadata(soup: BeautifulSoup) -> dict[str, Any]:
         name = str(tag["name"]).lower().rpartition(":")[2]
         if name in metadata:
             metadata[name] += f", {tag['content']}"
-        elif name not in _NOT_ABOUT_THE_DOC:
+        elif name not in _IGNORED_META_NAMES:
             metadata[name] = str(tag["content"])
     if soup.title:
         metadata.setdefault("title", soup.title.get_text(" ", strip=True))
@@ -70,13 +70,13 @@ def _metadata(soup: BeautifulSoup) -> dict[str, Any]:
 
 def _drop_clutter(soup: BeautifulSoup, margins: list[str]) -> set[str]:
     dropped = set()
-    waiting: list[tuple[Tag, bool]] = [(soup, False)]
-    while waiting:
-        element, in_article = waiting.pop()
+    stack: list[tuple[Tag, bool]] = [(soup, False)]
+    while stack:
+        element, in_article = stack.pop()
         kind = _clutter(element, in_article)
         if kind is None:
             in_article = in_article or element.name in ("main", "article", "section")
-            waiting.extend((tag, in_article) for tag in element.children if isinstance(tag, Tag))
+            stack.extend((tag, in_article) for tag in element.children if isinstance(tag, Tag))
         elif text := element.extract().get_text("\n", strip=True):
             dropped.add(kind)
             if kind == "navigation":

@@ -9,7 +9,7 @@ import pytest
 from deskhand.connectors.contract import Bounce, Incoming, LaterError
 from deskhand.connectors.email import imap
 from deskhand.connectors.email.arrivals import MailClassifier
-from deskhand.connectors.email.imap import Fetched
+from deskhand.connectors.email.imap import FetchedMail
 from deskhand.connectors.email.replies import Identity
 from deskhand.handlers.intake.events import ticket_event
 from tests.connectors.test_time_limits import dripping, mail_server
@@ -24,7 +24,7 @@ DAEMON = {"From": "MAILER-DAEMON@mx.example", "Authentication_Results": None}
 
 
 def sort(raw, authserv_id="MX.shop.example"):
-    return MailClassifier(OURS, authserv_id).arrivals(Fetched("UID 1", datetime.now(UTC), raw))
+    return MailClassifier(OURS, authserv_id).arrivals(FetchedMail("UID 1", datetime.now(UTC), raw))
 
 
 def customer(raw, **options):
@@ -178,6 +178,6 @@ def test_an_imap_capability_query_that_never_ends_is_given_up(monkeypatch):
 def test_an_imap_logout_that_never_ends_is_given_up(monkeypatch):
     monkeypatch.setattr("imaplib.IMAP4.capability", lambda _: ("OK", [b"IMAP4rev1"]))
     monkeypatch.setattr(imap, "_sign_in", lambda *_: None)
-    monkeypatch.setattr(imap, "_opened", lambda *_: {b"EXISTS": 0})
+    monkeypatch.setattr(imap, "_select_folder", lambda *_: {b"EXISTS": 0})
     with dripping(b"", b"* OK Hang in there\r\n", b"* OK hello\r\n") as port:
         assert "0 mails" in imap.check(mail_server("imap", port, monkeypatch), "INBOX")

@@ -29,26 +29,26 @@ _AUDIENCE_KEYS = _keys(
     "restricted_to restriction restrictions allowed_roles allowed_groups roles acl "
     "confidentiality sensitivity"
 )
-_CLOSED_IF_TRUE = _keys(
+_RESTRICTED_IF_TRUE = _keys(
     "internal is_internal internal_only private is_private confidential restricted secret "
     "sensitive protected hidden unlisted agents_only agent_only staff_only"
 )
-_CLOSED_IF_FALSE = _keys(
+_RESTRICTED_IF_FALSE = _keys(
     "public is_public visible external customer_facing customer_visible is_visible_in_pkb"
 )
-_CLOSED_IF_SET = _keys(
+_RESTRICTED_IF_SET = _keys(
     "password user_segment_id user_segment_ids login_required requires_login requires_auth "
     "auth_required members_only"
 )
-_ALL_KEYS = _AUDIENCE_KEYS | _CLOSED_IF_TRUE | _CLOSED_IF_FALSE | _CLOSED_IF_SET
+_ALL_KEYS = _AUDIENCE_KEYS | _RESTRICTED_IF_TRUE | _RESTRICTED_IF_FALSE | _RESTRICTED_IF_SET
 _SPELLING_CHECKED = ("audience", "visibility", "internal", "private", "confidential", "restricted")
 _ORDINARY_WORDS = ("interval", "internet", "external")
-_CLOSED_WORDS = _keys(
+_RESTRICTED_WORDS = _keys(
     "internal private confidential restricted secret internal_only internal_use_only "
     "agents_only agent_only staff_only employees_only"
 )
 _SYNONYMS = {
-    **dict.fromkeys(_CLOSED_WORDS | _keys("staff agent agents employees hidden"), INTERNAL),
+    **dict.fromkeys(_RESTRICTED_WORDS | _keys("staff agent agents employees hidden"), INTERNAL),
     **dict.fromkeys(_keys("everyone anyone all external"), PUBLIC),
     **dict.fromkeys(_keys("customer signed_in logged_in signed_in_users"), CUSTOMERS),
 }
@@ -80,7 +80,7 @@ _STATED_IN_TEXT = re.compile(
     r"[*_ ]{0,3}[:=|](.*)",
     re.IGNORECASE,
 )
-_CLOSED_NAME = re.compile(
+_RESTRICTED_NAME = re.compile(
     r"(?<![a-z])(?:internal|confidential)(?![a-z]|.(?:server.)?error)|^_?private$|[.(]private\)?$",
     re.IGNORECASE,
 )
@@ -106,13 +106,13 @@ def _stated_by(key: str, value: Any) -> Iterator[Audience]:
         return
     if key in _AUDIENCE_KEYS:
         yield _audience(key, value)
-    elif key in _CLOSED_IF_TRUE | _CLOSED_IF_FALSE:
-        if as_flag(value) is not (key in _CLOSED_IF_FALSE):
+    elif key in _RESTRICTED_IF_TRUE | _RESTRICTED_IF_FALSE:
+        if as_flag(value) is not (key in _RESTRICTED_IF_FALSE):
             yield (INTERNAL,)
-    elif key in _CLOSED_IF_SET:
+    elif key in _RESTRICTED_IF_SET:
         if as_flag(value) is not False:
             yield (INTERNAL,)
-    elif any(key_of(word[:40]) in _CLOSED_WORDS for word in _words(value)):
+    elif any(key_of(word[:40]) in _RESTRICTED_WORDS for word in _words(value)):
         yield (INTERNAL,)
     elif meant := _misspelling_of(key):
         raise ValueError(f"has {quoted(key)}, which may be meant as `{meant}`; spell it so")
@@ -145,14 +145,14 @@ def _misspelling_of(key: str) -> str | None:
     return close[0] if close else None
 
 
-def statements_in(values: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[str, Any]]:
+def metadata_items(values: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[str, Any]]:
     """Every key and value, at any depth, so that no nesting or repeat hides a restriction."""
     for name, value in values.items():
         key = key_of(str(name)[:200])
         if isinstance(value, dict) and key not in _ALL_KEYS:
             if depth > 10:
                 raise ValueError("has metadata nested too deeply to be checked; flatten it")
-            yield from statements_in(value, depth + 1)
+            yield from metadata_items(value, depth + 1)
         else:
             yield key, value
 
@@ -190,11 +190,11 @@ def _restricts(name: str, value: str) -> bool:
     )
 
 
-def is_closed_name(name: str) -> bool:
-    return _CLOSED_NAME.search(name[:300]) is not None
+def _is_restricted_name(name: str) -> bool:
+    return _RESTRICTED_NAME.search(name[:300]) is not None
 
 
-def find_closed_place(path: Path, given: Path) -> str | None:
+def find_restricted_path(path: Path, given: Path) -> str | None:
     """Looks at the path from the folder given down, and at what leads there from the current one.
 
     The folders that both share are left out, or all under /private/tmp would be internal.
@@ -207,5 +207,5 @@ def find_closed_place(path: Path, given: Path) -> str | None:
         if here.is_relative_to(folder) or folder == Path("/private"):
             break
         names.append(folder.name if folder.name.lower() in (INTERNAL, "private") else "")
-    closed = filter(is_closed_name, [*names, real.stem])
-    return next((f"has {quoted(name)} in its path" for name in closed), None)
+    restricted = filter(_is_restricted_name, [*names, real.stem])
+    return next((f"has {quoted(name)} in its path" for name in restricted), None)

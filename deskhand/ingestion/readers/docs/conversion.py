@@ -14,7 +14,7 @@ MAX_FILE_SIZE = 50_000_000
 _HTML_START = re.compile(r"\s*+<(?:p|div|h[1-6]|[ou]l|table|section|article|span)[ >]", re.I)
 
 
-def cell_page(text: str) -> DocContent:
+def convert_cell(text: str) -> DocContent:
     """Help centres export HTML in a cell; scripts put whole Markdown files there."""
     if len(text) > MAX_DOCUMENT_LENGTH:
         raise ValueError(f"the text is over {MAX_DOCUMENT_LENGTH:,} characters long; split it")
@@ -25,19 +25,19 @@ def cell_page(text: str) -> DocContent:
     return markdown_page(text) if text.startswith(("---\n", "---\r\n")) else DocContent(text)
 
 
-def file_page(source: InputFile) -> DocContent:
+def convert_file(source: InputFile) -> DocContent:
     with source.binary() as stream:
         if stream.seek(MAX_FILE_SIZE) == MAX_FILE_SIZE and stream.read(1):
             raise ValueError(f"is larger than {MAX_FILE_SIZE // 10**6} MB; split it")
     kind = detect_format(source)
     if kind == "pdf":
-        from deskhand.ingestion.readers.docs.pdf import pdf_page
+        from deskhand.ingestion.readers.docs.pdf import convert_pdf
 
-        return pdf_page(source)
+        return convert_pdf(source)
     if kind == "docx":
-        from deskhand.ingestion.readers.docs.docx import word_page
+        from deskhand.ingestion.readers.docs.docx import convert_docx
 
-        return word_page(source)
+        return convert_docx(source)
     if source.suffix in (".pdf", ".docx") and kind != "html":
         raise ValueError(f"is not a {source.suffix} file; save it again, or rename it")
     text = _whole_text(source)

@@ -21,7 +21,7 @@ _RUN_START = re.compile(rb"(?=<w:r[ >])")
 _STYLES = "p[style-name='Title'] => h1:fresh"
 
 
-def word_page(source: InputFile) -> DocContent:
+def convert_docx(source: InputFile) -> DocContent:
     source.check_unpacked_size(MAX_UNPACKED_SIZE)
     with source.binary() as stream:
         try:

@@ -1,4 +1,4 @@
-"""Makes a doc out of its text and whatever its file or row says about it."""
+"""Builds a doc from its text and the metadata of its file or row."""
 
 import re
 from collections.abc import Iterator
@@ -19,9 +19,9 @@ from deskhand.handlers.intake.cell_values import (
 from deskhand.handlers.intake.columns import Columns, Row, key_of, snake_case
 from deskhand.handlers.intake.dates import DateReader
 from deskhand.handlers.intake.skipped_rows import Skipped, quoted
-from deskhand.ingestion.readers.docs.audience import find_banner, read_access, statements_in
+from deskhand.ingestion.readers.docs.audience import find_banner, metadata_items, read_access
 from deskhand.ingestion.readers.numbers import parse_number
-from deskhand.text.markup.content import opening_heading, why_worthless
+from deskhand.text.markup.content import opening_heading, reason_to_skip
 
 ALIASES = {
     "id": "id doc_id document_id article_id faq_id",
@@ -52,7 +52,7 @@ _LANGUAGE_TAG = re.compile(r"([a-z]{2,3})(?:[-_]\w{2,8}){0,2}")
 
 
 @dataclass(frozen=True)
-class DocumentMaker:
+class DocumentBuilder:
     columns: Columns
     dates: DateReader
     tenant: str | None
@@ -60,68 +60,68 @@ class DocumentMaker:
     named: set[str]
     """Gains the id of every doc that is met, whether or not it can be used."""
 
-    def make(
-        self, about: Row, text: str, default_id: str, default_title: str, hint: str | None
+    def build(
+        self, row: Row, text: str, default_id: str, default_title: str, hint: str | None
     ) -> SourceDocument | Skipped:
-        """`hint` is a sign of privacy in the doc's place or margins."""
+        """`hint` is a sign in the doc's path or margins that it is restricted."""
         if self.tenant:
-            check_tenant(about, self.tenant)
-        id = self._word(about, "id") or default_id
+            check_tenant(row, self.tenant)
+        id = self._identifier(row, "id") or default_id
         self.named.add(id)
-        title = tidy(as_text(self.columns.get(about, "title"), "title"))
+        title = tidy(as_text(self.columns.get(row, "title"), "title"))
         title = " ".join((title or opening_heading(text) or default_title).split())
-        if reason := _why_unpublished(about, title) or why_worthless(text):
-            return about.skipped(reason, harmless=True)
+        if reason := _why_unpublished(row, title) or reason_to_skip(text):
+            return row.skipped(reason, harmless=True)
         document = SourceDocument(
             id=id,
             title=title[:_MAX_TITLE_LENGTH],
             text=text,
-            url=self._word(about, "url"),
-            access=read_access(self._statements(about), hint or find_banner(title, text)),
-            authority=_authority(self._word(about, "authority")),
-            updated_at=self.dates.instant(about, self.columns.key("updated_at", about.by_key)),
-            valid_from=self._day(about, "valid_from"),
-            valid_until=self._day(about, "valid_until"),
-            supersedes=self._names(about, "supersedes"),
-            products=self._scope(about, "products"),
-            regions=self._scope(about, "regions"),
-            plans=self._scope(about, "plans"),
-            language=_language(self._word(about, "language")),
+            url=self._identifier(row, "url"),
+            access=read_access(self._statements(row), hint or find_banner(title, text)),
+            authority=_authority(self._identifier(row, "authority")),
+            updated_at=self.dates.instant(row, self.columns.key("updated_at", row.by_key)),
+            valid_from=self._day(row, "valid_from"),
+            valid_until=self._day(row, "valid_until"),
+            supersedes=self._names(row, "supersedes"),
+            products=self._scope(row, "products"),
+            regions=self._scope(row, "regions"),
+            plans=self._scope(row, "plans"),
+            language=_language(self._identifier(row, "language")),
         )
         return document.with_default(None)
 
-    def _statements(self, about: Row) -> Iterator[tuple[str, Any]]:
+    def _statements(self, row: Row) -> Iterator[tuple[str, Any]]:
         """A title or a plan may be called "Private" without the doc being so."""
-        content = self.columns.used(about.by_key) - {"audience"}
-        yield from (item for item in statements_in(about.values) if item[0] not in content)
-        yield "audience", self.columns.get(about, "audience")
-        yield from statements_in(about.surroundings)
+        content = self.columns.used(row.by_key) - {"audience"}
+        yield from (item for item in metadata_items(row.values) if item[0] not in content)
+        yield "audience", self.columns.get(row, "audience")
+        yield from metadata_items(row.surroundings)
 
-    def _word(self, about: Row, field: str) -> str | None:
-        return as_identifier(self.columns.get(about, field), field)
+    def _identifier(self, row: Row, field: str) -> str | None:
+        return as_identifier(self.columns.get(row, field), field)
 
-    def _day(self, about: Row, field: str) -> date | None:
-        if key_of(str(self.columns.get(about, field))[:10]) in ("never", "none"):
+    def _day(self, row: Row, field: str) -> date | None:
+        if key_of(str(self.columns.get(row, field))[:10]) in ("never", "none"):
             return None
-        moment = self.dates.read(about, self.columns.key(field, about.by_key))
+        moment = self.dates.read(row, self.columns.key(field, row.by_key))
         return moment.date() if isinstance(moment, datetime) else moment
 
-    def _names(self, about: Row, field: str) -> tuple[str, ...]:
-        value = self.columns.get(about, field)
+    def _names(self, row: Row, field: str) -> tuple[str, ...]:
+        value = self.columns.get(row, field)
         if is_absent(value):
             return ()
         items = value if isinstance(value, list) else _LIST_SEPARATOR.split(as_text(value, field))
         names = (as_identifier(item, field) for item in items)
         return tuple(name.strip("[]'\" ") for name in names if name and name.strip("[]'\" "))
 
-    def _scope(self, about: Row, field: str) -> tuple[str, ...]:
-        names = self._names(about, field)
+    def _scope(self, row: Row, field: str) -> tuple[str, ...]:
+        names = self._names(row, field)
         return () if any(name.lower() in _APPLIES_TO_ALL for name in names) else names
 
 
-def _why_unpublished(about: Row, title: str) -> str | None:
-    stated = about.by_key
-    if is_deleted(about):
+def _why_unpublished(row: Row, title: str) -> str | None:
+    stated = row.by_key
+    if is_deleted(row):
         return "is deleted"
     for key in ("status", "state"):
         if key_of(str(stated.get(key))[:20]) in _UNPUBLISHED:

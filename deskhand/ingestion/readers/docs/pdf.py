@@ -19,7 +19,7 @@ MAX_PAGES = 2_000
 _MARGIN_SHARE = 0.1
 _HEADING_SCALE = 1.12
 _PARAGRAPH_GAP = 0.7
-_WORDS_OF_A_STAMP = 8
+_MAX_STAMP_WORDS = 8
 _ITEM = re.compile(r"(?:\d{1,2}[.)]|-) |\d{1,2} [A-Z][a-z]")
 _BULLET = re.compile(r"^(?:[•◦▪●\uf0b7]|\(cid:127\)) ?")
 _DIGITS = re.compile(r"\d+")
@@ -40,7 +40,7 @@ class _Line:
     in_margin: bool = False
 
 
-def pdf_page(source: InputFile) -> DocContent:
+def convert_pdf(source: InputFile) -> DocContent:
     pages, scanned, stamps = _read(source)
     if pages and len(scanned) == len(pages):
         raise ValueError("is scanned, or its text cannot be extracted; run OCR on it first")
@@ -95,7 +95,7 @@ def _is_scan(page: Any, lines: list[_Line]) -> bool:
     pictured = sum(image["width"] * image["height"] for image in page.images)
     if not text:
         return bool(pictured)
-    return len(text.split()) <= _WORDS_OF_A_STAMP and pictured > page.width * page.height / 2
+    return len(text.split()) <= _MAX_STAMP_WORDS and pictured > page.width * page.height / 2
 
 
 def _lines(page: Any) -> list[_Line]:

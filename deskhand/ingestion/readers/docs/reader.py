@@ -16,9 +16,9 @@ from deskhand.handlers.intake.cell_values import as_identifier, as_text, is_dele
 from deskhand.handlers.intake.columns import Columns, Row, key_of, snake_case
 from deskhand.handlers.intake.dates import DateReader
 from deskhand.handlers.intake.skipped_rows import Skipped, quoted, reason_for
-from deskhand.ingestion.readers.docs.audience import find_banner, find_closed_place
-from deskhand.ingestion.readers.docs.conversion import cell_page, file_page
-from deskhand.ingestion.readers.docs.metadata import ALIASES, LIST_NAMES, DocumentMaker
+from deskhand.ingestion.readers.docs.audience import find_banner, find_restricted_path
+from deskhand.ingestion.readers.docs.conversion import convert_cell, convert_file
+from deskhand.ingestion.readers.docs.metadata import ALIASES, LIST_NAMES, DocumentBuilder
 from deskhand.ingestion.readers.formats.detection import detect_format
 from deskhand.ingestion.readers.formats.tables import has_header
 from deskhand.ingestion.readers.input_file import (
@@ -31,8 +31,6 @@ from deskhand.ingestion.readers.input_file import (
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.ingestion.readers.rows import RowReader
 from deskhand.text.markup.content import DocContent, is_navigation, without_boilerplate
-
-DOC_ID_NAMES = ALIASES["id"]
 
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _DOC_SUFFIXES = {
@@ -68,7 +66,7 @@ class _File:
     @property
     def privacy_hint(self) -> str | None:
         path = self.source.path
-        return None if path == STANDARD_INPUT else find_closed_place(path, self.given)
+        return None if path == STANDARD_INPUT else find_restricted_path(path, self.given)
 
 
 def read_documents(
@@ -96,11 +94,11 @@ def document_identity(
         raise InputError("the doc has no `id`")
     front_matter: dict[str, Any] = {}
     with suppress(ValueError, InputError):
-        front_matter = cell_page(as_text(columns.get(row, "text"), "text")).metadata
+        front_matter = convert_cell(as_text(columns.get(row, "text"), "text")).metadata
     try:
-        about = _with_metadata_lifted(replace(row, values={**fields, "front matter": front_matter}))
+        described = _with_front_matter(row, front_matter)
         dates = DateReader(day_first, list)
-        updated_at = dates.instant(about, columns.key("updated_at", about.by_key))
+        updated_at = dates.instant(described, columns.key("updated_at", described.by_key))
     except (ValueError, InputError):
         updated_at = None
     return storable(id), updated_at, is_deleted(row)
@@ -109,16 +107,14 @@ def document_identity(
 def parse_document(fields: dict[str, Any], day_first: bool | None) -> SourceDocument | Skipped:
     """A message of the docs topic, under the same rules on audiences and drafts as a file."""
     columns = Columns(ALIASES, {}, [("text",)], ())
-    maker = DocumentMaker(columns, DateReader(day_first, list), None, set())
+    builder = DocumentBuilder(columns, DateReader(day_first, list), None, set())
     try:
         row = Row("the message", fields, "")
         if not columns.key("text", row.by_key):
             raise ValueError("the doc has no `text`; to remove it, send `deleted: true`")
-        page = cell_page(as_text(columns.get(row, "text"), "text"))
-        about = _with_metadata_lifted(
-            replace(row, values={**fields, "front matter": page.metadata})
-        )
-        return maker.make(about, _composed(page.text), "", "", find_banner(*page.margins))
+        page = convert_cell(as_text(columns.get(row, "text"), "text"))
+        described = _with_front_matter(row, page.metadata)
+        return builder.build(described, _normalize(page.text), "", "", find_banner(*page.margins))
     except ValueError as error:
         raise InputError(reason_for(error)) from None
 
@@ -136,15 +132,15 @@ def _with_distinct_ids(found: Iterable[_Found]) -> list[SourceDocument | Skipped
         if first is document:
             items.append(document)
         elif first.updated_at and document.updated_at and first.updated_at < document.updated_at:
-            items[position] = _second_with_id(first_place, first, place, document)
+            items[position] = _duplicate_id(first_place, first, place, document)
             kept[document.id] = len(items), place, document
             items.append(document)
         else:
-            items.append(_second_with_id(place, document, first_place, first))
+            items.append(_duplicate_id(place, document, first_place, first))
     return items
 
 
-def _second_with_id(
+def _duplicate_id(
     place: str, document: SourceDocument, kept_place: str, kept: SourceDocument
 ) -> Skipped:
     is_older = document.updated_at and kept.updated_at and document.updated_at < kept.updated_at
@@ -185,7 +181,7 @@ class _Reader:
             return
         self._named.add(file.default_id)
         try:
-            yield from self._whole(file, file_page(file.source))
+            yield from self._single_document(file, convert_file(file.source))
         except ValueError as error:
             raise file.source.error(reason_for(error)) from error
 
@@ -197,28 +193,28 @@ class _Reader:
             return True
         return source.suffix in ("", ".txt") and has_header(source, self._columns)
 
-    def _maker(self, columns: Columns, dates: DateReader) -> DocumentMaker:
-        return DocumentMaker(columns, dates, self._options.tenant, self._named)
+    def _builder(self, columns: Columns, dates: DateReader) -> DocumentBuilder:
+        return DocumentBuilder(columns, dates, self._options.tenant, self._named)
 
-    def _whole(self, file: _File, page: DocContent) -> Iterator[_Found]:
+    def _single_document(self, file: _File, page: DocContent) -> Iterator[_Found]:
         name = file.source.name
-        about = _with_metadata_lifted(Row(name, page.metadata, ""))
-        text, had_boilerplate = without_boilerplate(_composed(page.text))
+        described = _with_metadata_lifted(Row(name, page.metadata, ""))
+        text, had_boilerplate = without_boilerplate(_normalize(page.text))
         if is_navigation(text):
             yield Skipped(name, "is navigation: links and little else", harmless=True)
             return
         columns = Columns(ALIASES, {}, (), ())
-        maker = self._maker(columns, DateReader(self._options.day_first, lambda: [about]))
+        builder = self._builder(columns, DateReader(self._options.day_first, lambda: [described]))
         title = snake_case(Path(file.default_id).name).replace("_", " ").capitalize()
         hint = file.privacy_hint or find_banner(*page.margins)
-        made = maker.make(about, text, file.default_id, title, hint)
-        yield made if isinstance(made, Skipped) else (name, made)
+        built = builder.build(described, text, file.default_id, title, hint)
+        yield built if isinstance(built, Skipped) else (name, built)
         if detect_format(file.source) not in ("pdf", "docx"):
             yield from file.source.encoding_notes()
         if page.lost:
             yield Skipped(name, page.lost)
         dropped = (*page.dropped, "boilerplate") if had_boilerplate else page.dropped
-        if dropped and isinstance(made, SourceDocument):
+        if dropped and isinstance(built, SourceDocument):
             yield Skipped(name, f"was read without its {', '.join(dropped)}", harmless=True)
 
     def _rows(self, file: _File) -> Iterator[_Found]:
@@ -226,26 +222,29 @@ class _Reader:
         dates = DateReader(
             self._options.day_first, lambda: map(_with_metadata_lifted, rows.readable())
         )
-        maker = self._maker(self._columns, dates)
+        builder = self._builder(self._columns, dates)
         file_id, file_hint = file.default_id, file.privacy_hint
 
         def convert(row: Row) -> _Found:
             written = as_text(self._columns.get(row, "text"), "text")
-            page = cell_page(written)
-            values = {**row.values, "front matter": page.metadata}
-            about = _with_metadata_lifted(replace(row, values=values))
+            page = convert_cell(written)
+            described = _with_front_matter(row, page.metadata)
             margins = (*page.margins, *(v for v in row.surroundings.values() if type(v) is str))
             hint = file_hint or find_banner(*margins)
             # From the question, so that rows can be added and answers edited.
-            row_id = f"{file_id}/{digest(self._columns.get(about, 'title') or written)[:8]}"
-            made = maker.make(about, _composed(page.text), row_id, "", hint)
-            return made if isinstance(made, Skipped) else (row.place, made)
+            row_id = f"{file_id}/{digest(self._columns.get(described, 'title') or written)[:8]}"
+            built = builder.build(described, _normalize(page.text), row_id, "", hint)
+            return built if isinstance(built, Skipped) else (row.place, built)
 
         return rows.converted(convert)
 
 
-def _composed(text: str) -> str:
+def _normalize(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\xa0", " "))
+
+
+def _with_front_matter(row: Row, metadata: dict[str, Any]) -> Row:
+    return _with_metadata_lifted(replace(row, values={**row.values, "front matter": metadata}))
 
 
 def _with_metadata_lifted(row: Row) -> Row:

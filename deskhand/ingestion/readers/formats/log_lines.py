@@ -50,18 +50,18 @@ def _unquoted(value: str) -> str:
 def text_fields(line: str, now: datetime) -> dict[str, Any]:
     """`now` supplies the year that RFC 3164 leaves out. Empty if the line has no known form."""
     if match := _SYSLOG_5424.fullmatch(line):
-        return pairs_in(match["data"] or "") | _syslog_fields(match, match["time"])
+        return parse_pairs(match["data"] or "") | _syslog_fields(match, match["time"])
     if match := _SYSLOG_3164.fullmatch(line):
         return _syslog_fields(match, match["time"] or _with_year(match, now))
     if match := _PLAIN.fullmatch(line):
         return {"time": match["time"], "message": match["message"]}
     if not _PAIR.search(line):
         return {}
-    fields = pairs_in(line) if _PAIR.match(line) else {}
+    fields = parse_pairs(line) if _PAIR.match(line) else {}
     return fields if "msg" in fields else {"message": line} | fields
 
 
-def pairs_in(text: str) -> dict[str, Any]:
+def parse_pairs(text: str) -> dict[str, Any]:
     """A repeated key keeps all its values, so that two customers are noticed."""
     found: dict[str, list[str]] = {}
     for name, value in _PAIR.findall(text):
@@ -83,7 +83,7 @@ def _with_year(match: re.Match[str], now: datetime) -> str:
     return f"{year}-{month:02}-{day:02} {match['clock']}"
 
 
-def level_in(message: str) -> str | None:
+def find_level(message: str) -> str | None:
     found = _LEVEL_WORD.search(message[:_LEVEL_SEARCH_LENGTH])
     return found[0] if found else None
 

@@ -1,6 +1,7 @@
 """The messages in an .eml file, an mbox, or a folder of them."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from email import policy
@@ -15,7 +16,6 @@ from deskhand.ingestion.readers.input_file import InputFile, walk
 
 MAX_MESSAGE_SIZE = 50_000_000
 
-_BOM = b"\xef\xbb\xbf"
 # A separator has a time in it, which tells it from a sentence that the writer left unescaped.
 _SEPARATOR = re.compile(rb"From \S++ [^\n]{0,40}?\d:\d\d|From (?:-|\S+@\S+|MAILER-DAEMON)\s*$")
 _ESCAPED_FROM = re.compile(rb">+From ")
@@ -47,7 +47,7 @@ def read_mail(source: InputFile) -> Iterator[Mail]:
             raw = stream.read(MAX_MESSAGE_SIZE + 1)
             if is_wide:
                 raw = raw.decode(source.encoding, "replace").encode()
-            yield Mail(source.name, raw.removeprefix(_BOM).lstrip(), folder)
+            yield Mail(source.name, raw.removeprefix(BOM_UTF8).lstrip(), folder)
             return
         if is_wide:
             raise source.error("is a mailbox saved as UTF-16; save it as UTF-8")
@@ -83,7 +83,7 @@ def _split(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
     start, message = 0, bytearray()
     lines = iter(lambda: stream.readline(MAX_MESSAGE_SIZE), b"")
     for number, line in enumerate(lines, start=1):
-        if not start and line.removeprefix(_BOM).startswith(b"From "):
+        if not start and line.removeprefix(BOM_UTF8).startswith(b"From "):
             start = number
         elif start and _SEPARATOR.match(line[:300]):
             yield start, _without_last_blank_line(message)

@@ -32,16 +32,16 @@ class _Header:
 
 
 def find_delimiter(source: InputFile, columns: Columns) -> str:
-    """The one under which most of the header is recognised."""
+    """The delimiter under which most of the header is recognised."""
 
-    def merit(delimiter: str) -> tuple[int, int]:
+    def score(delimiter: str) -> tuple[int, int]:
         rows = _first_rows(split_rows(enumerate(io.StringIO(source.head), 1), delimiter))
         header = _find_header(rows, columns)
         if header and header.number:
             return header.fields, len(header.names)
         return 0, _usual_width(rows)
 
-    return max(DELIMITERS, key=merit)
+    return max(DELIMITERS, key=score)
 
 
 def has_header(source: InputFile, columns: Columns) -> bool:
@@ -69,24 +69,24 @@ def delimited_rows(source: InputFile, columns: Columns) -> Iterator[Row | Skippe
 
 def workbook_rows(source: InputFile, columns: Columns) -> Iterator[Row | Skipped]:
     """The rows of every visible sheet that has the columns."""
-    passed_over: list[Skipped] = []
+    skipped: list[Skipped] = []
     found = False
     for sheet in read_sheets(source):
         place = f"{source.name}, sheet {sheet.name}"
         first = _first_rows(sheet.rows)
         header = _find_header(first, columns)
         if sheet.hidden:
-            passed_over.append(Skipped(place, "is a hidden sheet", harmless=True))
+            skipped.append(Skipped(place, "is a hidden sheet", harmless=True))
         elif header:
             found = True
             _check_names(source, header, columns)
             rows = chain(first, sheet.rows)
             yield from _rows_under(header, rows, f"{place}, row", {"sheet": sheet.name}, True)
         elif first:
-            passed_over.append(Skipped(place, _why_no_header(first, columns), harmless=True))
+            skipped.append(Skipped(place, _why_no_header(first, columns), harmless=True))
     if not found:
-        raise source.error(passed_over[0].reason if passed_over else "is empty; export it again")
-    yield from passed_over
+        raise source.error(skipped[0].reason if skipped else "is empty; export it again")
+    yield from skipped
 
 
 def _is_filler(cells: Cells) -> bool:
@@ -137,14 +137,14 @@ def _is_data(names: list[str], fields: int, above: list[Cells]) -> bool:
 
 
 def _why_no_header(rows: list[Cells], columns: Columns) -> str:
-    def likeness(names: list[str]) -> tuple[int, bool]:
+    def similarity(names: list[str]) -> tuple[int, bool]:
         known = len(columns.used({key_of(name[:200]) for name in names}))
         return known, len(names) == _usual_width(rows)
 
     if any(is_undecodable(cells.raw) for cells in rows[:1]):
         return UNDECODABLE
-    likeliest = max(map(_names, rows), key=likeness)
-    return f"{columns.cure(likeliest)}, or by its number if there is no header row"
+    likeliest = max(map(_names, rows), key=similarity)
+    return f"{columns.describe_missing(likeliest)}, or by its number if there is no header row"
 
 
 def _check_names(source: InputFile, header: _Header, columns: Columns) -> None:
@@ -165,12 +165,12 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 def _rows_under(
-    header: _Header, rows: Iterable[Cells], where: str, about: dict[str, str], ragged: bool
+    header: _Header, rows: Iterable[Cells], where: str, context: dict[str, str], ragged: bool
 ) -> Iterator[Row | Skipped]:
     """`ragged` rows come from a sheet, where a cell cannot slip into the next column."""
     names = _distinct(header.names)
     unnamed = [name for name, given in zip(names, header.names, strict=True) if not given]
-    surroundings = about | ({"heading": header.title} if header.title else {})
+    surroundings = context | ({"heading": header.title} if header.title else {})
     for cells in rows:
         if cells.number <= header.number or _is_filler(cells):
             continue
@@ -179,8 +179,8 @@ def _rows_under(
         place = f"{where} {cells.number}"
         if _is_total(cells):
             yield Skipped(place, "is a row of totals", original_bytes(cells.raw), harmless=True)
-        elif fault := _fault(cells, len(names), ragged):
-            yield Skipped(place, fault, original_bytes(cells.raw))
+        elif error := _row_error(cells, len(names), ragged):
+            yield Skipped(place, error, original_bytes(cells.raw))
         else:
             yield Row(place, _by_name(cells.values, names, unnamed), cells.raw, surroundings)
 
@@ -202,7 +202,7 @@ def _is_total(cells: Cells) -> bool:
     return bool(_TOTAL.fullmatch(label)) and not any(map(_LETTER.search, others))
 
 
-def _fault(cells: Cells, width: int, ragged: bool) -> str | None:
+def _row_error(cells: Cells, width: int, ragged: bool) -> str | None:
     if cells.error or ragged:
         return cells.error
     if is_undecodable(cells.raw):

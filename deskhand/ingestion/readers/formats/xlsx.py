@@ -31,14 +31,14 @@ def read_sheets(source: InputFile) -> Iterator[Sheet]:
 
     source.check_unpacked_size(MAX_UNPACKED_SIZE)
     with source.binary() as stream:
-        with _explained(source):
+        with _translate_errors(source):
             workbook = load_workbook(stream, read_only=True, data_only=True)
         for sheet in workbook.worksheets:
             yield Sheet(sheet.title, sheet.sheet_state != "visible", _rows(source, sheet))
 
 
 @contextmanager
-def _explained(source: InputFile) -> Iterator[None]:
+def _translate_errors(source: InputFile) -> Iterator[None]:
     """openpyxl warns about styles, and raises whatever its XML or zip reader raised."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -52,12 +52,12 @@ def _explained(source: InputFile) -> Iterator[None]:
 def _rows(source: InputFile, sheet: Any) -> Iterator[Cells]:
     # Many exporters state a wrong size, which would cut rows off.
     sheet.reset_dimensions()
-    with _explained(source):
+    with _translate_errors(source):
         merged = _merged_downwards(source, sheet)
     carried: dict[int, tuple[int, Any]] = {}
     rows = enumerate(sheet.iter_rows(), start=1)
     while True:
-        with _explained(source):
+        with _translate_errors(source):
             number, cells = next(rows, (0, ()))
             values = [_value(cell) for cell in cells]
         if not number:
