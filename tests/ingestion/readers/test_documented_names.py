@@ -5,7 +5,7 @@ import pytest
 from deskhand.ingestion.readers import examples, logs, records, tickets
 from deskhand.ingestion.readers.docs import metadata
 
-REFERENCE = Path(__file__).parents[3] / "docs" / "files.md"
+REFERENCE = Path(__file__).parents[3] / "docs" / "reference"
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,6 @@ REFERENCE = Path(__file__).parents[3] / "docs" / "files.md"
     ],
 )
 def test_the_reference_lists_the_names_that_are_recognised(aliases):
-    page = REFERENCE.read_text(encoding="utf-8")
+    page = "".join(path.read_text(encoding="utf-8") for path in REFERENCE.glob("*.md"))
     for field, names in aliases.items():
         assert f"| `{field}` | {', '.join(names.split())} |" in page
