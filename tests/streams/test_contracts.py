@@ -22,7 +22,7 @@ def test_the_published_schemas_are_current():
 
 
 def test_every_topic_is_documented_and_has_an_example():
-    page = (DOCS / "topics.md").read_text()
+    page = (DOCS / "reference" / "events.md").read_text()
 
     assert [topic.name for topic in KAFKA_TOPICS if f"| `{topic.name}` |" not in page] == []
     assert {parse_event(each).topic.name for each in RELEASED} == TOPICS.keys()
