@@ -10,7 +10,7 @@ from deskhand.domain.documents import IndexedDocument
 from deskhand.domain.models import Encoder, Example
 from deskhand.evaluation.observed import Observed
 from deskhand.evaluation.report import EvaluationReport, scored
-from deskhand.evaluation.scoring import Marked
+from deskhand.evaluation.scoring import ScoredTicket
 from deskhand.ingestion.readers.labelled import Labelled
 
 TITLE = "Top-five vector search"
@@ -30,7 +30,7 @@ def intents(
     for (_, labels), vector in zip(tickets, asked, strict=True):
         nearest = np.argsort(-(known @ vector), kind="stable")[:_TOP]
         [(intent, votes)] = Counter(examples[at].intent for at in nearest).most_common(1)
-        marked.append(Marked(labels, Observed(intent, votes / _TOP, confident=votes == _TOP)))
+        marked.append(ScoredTicket(labels, Observed(intent, votes / _TOP, confident=votes == _TOP)))
     return scored(marked)
 
 
@@ -51,5 +51,5 @@ def answers(
         nearest = [chunks[at] for at in np.argsort(-(known @ vector), kind="stable").tolist()]
         retrieved = tuple(dict.fromkeys(id for id, _, _ in nearest))[:_TOP]
         reply = Reply(purpose="answer", text=nearest[0][1], citations=retrieved[:1])
-        marked.append(Marked(labels, Observed(retrieved=retrieved, drafts=(reply,))))
+        marked.append(ScoredTicket(labels, Observed(retrieved=retrieved, drafts=(reply,))))
     return scored(marked)

@@ -15,7 +15,7 @@ from deskhand.app.bootstrap import App, open_app
 from deskhand.app.settings import Environment
 from deskhand.cli.commands.demo import load_sample
 from deskhand.cli.commands.init import create_workspace
-from deskhand.cli.commands.triage import try_tickets
+from deskhand.cli.commands.triage import dry_run_tickets
 from deskhand.cli.doc_indexing import add_docs
 from deskhand.cli.ticket_files import ticket_events
 from deskhand.domain.actions import Reply
@@ -41,7 +41,7 @@ class DryRunEvents:
 
 def proposed(app: App, tickets: Path) -> Iterator[tuple[Reply, CheckContext]]:
     """Each answer and refusal as `decide` wrote it, with what `verify` checks it against."""
-    results = list(try_tickets(app, ticket_events(tickets, ReadOptions(), app.clock)))
+    results = list(dry_run_tickets(app, ticket_events(tickets, ReadOptions(), app.clock)))
     for outcome in (each for each in results if isinstance(each, DryRunResult)):
         check_loader = replace(app.check_loader, events=DryRunEvents(outcome))
         for event in outcome.events:
@@ -51,7 +51,7 @@ def proposed(app: App, tickets: Path) -> Iterator[tuple[Reply, CheckContext]]:
                 )
                 for action in data.actions:
                     if isinstance(action, Reply) and action.purpose in ("answer", "refuse"):
-                        yield action, check_loader.settings([to_check])[0]
+                        yield action, check_loader.load([to_check])[0]
 
 
 def measure(name: str, app: App, tickets: Path) -> None:

@@ -13,7 +13,7 @@ from queue_scale import milliseconds, signed_in
 
 from deskhand.app.bootstrap import App, open_app
 from deskhand.app.settings import Environment
-from deskhand.cli.commands.demo import load_sample, open_shop
+from deskhand.cli.commands.demo import load_sample, submit_demo_tickets
 from deskhand.cli.commands.init import create_workspace
 from deskhand.domain.topics import STAGES
 from deskhand.insights.projections import Summaries
@@ -49,7 +49,7 @@ def grow(app: App, first: int, last: int) -> None:
 
 def measure(app: App, folder: Path) -> None:
     load_sample(app, folder)
-    app.publisher.submit(open_shop(app, folder))
+    app.publisher.submit(submit_demo_tickets(app, folder))
     EmbeddedRunner(app.processor(), STAGES).drain()
     Summaries(app.database, app.encoder).catch_up(app.clock())
     client, few = signed_in(app), 1_000 // SAMPLE_TICKETS

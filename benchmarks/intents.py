@@ -29,7 +29,7 @@ def measure(bench: Bench, name: str) -> None:
     """Each set is a tenant. `-ten` learns from ten examples an intent, as does `-tuned`."""
     folder = name.removesuffix("-ten").removesuffix("-tuned")
     examples = list(
-        Problems().sift(read_examples(bench.file(f"{folder}/train.csv"), ReadOptions()))
+        Problems().report_skipped(read_examples(bench.file(f"{folder}/train.csv"), ReadOptions()))
     )
     examples = examples if name == folder else ten_of_each(examples)
     tickets, started = bench.tickets(f"{folder}/test.csv", name), time.process_time()

@@ -12,7 +12,7 @@ from deskhand.cli.output import show
 from deskhand.evaluation.estimates import mean_of
 from deskhand.evaluation.observed import Observed
 from deskhand.evaluation.report import scored
-from deskhand.evaluation.scoring import Marked
+from deskhand.evaluation.scoring import ScoredTicket
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.inference.signals import SignalReader
 from deskhand.ingestion.readers.labelled import ExpectedLabels, Labelled
@@ -63,7 +63,7 @@ def false_alarms(reader: SignalReader, file: str, tickets: Sequence[Labelled]) -
     texts = [ticket.text for ticket, _ in tickets]
     signals = [reader.read(text) for text in texts]
     routine = [
-        Marked(ExpectedLabels(concerns=()), Observed(concerns=read.concerns))
+        ScoredTicket(ExpectedLabels(concerns=()), Observed(concerns=read.concerns))
         for read, (_, labels) in zip(signals, tickets, strict=True)
         if not _FOR_A_PERSON.search(labels.intent or "")
     ]

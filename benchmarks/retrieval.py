@@ -15,7 +15,7 @@ from deskhand.domain.documents import IndexedDocument
 from deskhand.domain.models import Reranker
 from deskhand.evaluation.observed import Observed
 from deskhand.evaluation.report import scored
-from deskhand.evaluation.scoring import Marked
+from deskhand.evaluation.scoring import ScoredTicket
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.ingestion.readers.labelled import Labelled
 
@@ -68,6 +68,6 @@ def searched(index: DocIndex, tickets: Sequence[Labelled]) -> tuple[str, str, fl
     marked = []
     for ticket, labels in tickets:
         ids = tuple(hit.document.info.id for hit in index.search(ticket.text, allowed))
-        marked.append(Marked(labels, Observed(retrieved=ids)))
+        marked.append(ScoredTicket(labels, Observed(retrieved=ids)))
     spent, report = time.process_time() - started, scored(marked)
     return cell(report, "hit_at_1"), cell(report, "hit_at_5"), spent

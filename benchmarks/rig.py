@@ -19,7 +19,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from deskhand.app.bootstrap import App, open_app
 from deskhand.app.database import database_url
 from deskhand.app.settings import Environment
-from deskhand.cli.commands.evaluate import labelled_in
+from deskhand.cli.commands.evaluate import read_labelled_tickets
 from deskhand.cli.commands.init import create_workspace
 from deskhand.cli.output import Problems
 from deskhand.domain.events import AnyEvent
@@ -81,7 +81,7 @@ class Rig:
     template: str
 
     def labelled(self, name: str) -> list[Labelled]:
-        return labelled_in(self.data / name, ReadOptions(), Problems())
+        return read_labelled_tickets(self.data / name, ReadOptions(), Problems())
 
     def tickets(self, name: str, how_many: int) -> list[Ticket]:
         """Each ends in a reference of its own, so that no embedding can be reused."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from deskhand.app.bootstrap import App, open_app
 from deskhand.app.settings import Environment
-from deskhand.cli.commands.evaluate import evaluate_tickets, labelled_in
+from deskhand.cli.commands.evaluate import evaluate_tickets, read_labelled_tickets
 from deskhand.cli.commands.init import create_workspace
 from deskhand.cli.doc_indexing import add_docs
 from deskhand.cli.doc_origins import DocOrigins
@@ -19,7 +19,7 @@ from deskhand.domain.errors import DeskhandError, InputError
 from deskhand.evaluation import wording
 from deskhand.evaluation.causes import TITLES
 from deskhand.evaluation.estimates import Estimate
-from deskhand.evaluation.metrics import MEASURES
+from deskhand.evaluation.metrics import METRICS
 from deskhand.evaluation.report import EvaluationReport
 from deskhand.ingestion.readers.labelled import Labelled
 from deskhand.ingestion.readers.options import ReadOptions
@@ -36,11 +36,11 @@ class Bench:
 
     def file(self, name: str | Path) -> Path:
         if not (path := self.data / name).is_file():
-            raise InputError(f"{path} does not exist. docs/evaluation.md gives the layout.")
+            raise InputError(f"{path} does not exist. docs/benchmarks.md gives the layout.")
         return path
 
     def tickets(self, name: str | Path, tenant: str) -> list[Labelled]:
-        return labelled_in(self.file(name), ReadOptions(tenant=tenant), Problems())
+        return read_labelled_tickets(self.file(name), ReadOptions(tenant=tenant), Problems())
 
     def evaluate(self, tickets: list[Labelled]) -> EvaluationReport:
         return evaluate_tickets(self.app, tickets, Problems())
@@ -84,7 +84,7 @@ def show_beside(title: str, reports: Mapping[str, EvaluationReport]) -> None:
     """The first report is Deskhand's, and its blame is listed below."""
     first = next(iter(reports.values()))
     rows = [
-        (MEASURES[name].title, *(cell(each, name) for each in reports.values()))
+        (METRICS[name].title, *(cell(each, name) for each in reports.values()))
         for name in first.scores
     ]
     show(f"\n{title}", "bold")

@@ -135,3 +135,10 @@ def test_every_command_is_run_by_some_test():
     run = {name for file in (ROOT / "tests").rglob("*.py") for name in commands_run_in(file)}
 
     assert COMMANDS.keys() - run == set()
+
+
+def test_each_page_that_the_code_names_exists():
+    files = [ROOT / "Makefile", *ROOT.glob("deskhand/**/*.py"), *ROOT.glob("benchmarks/*.py")]
+    named = {path for file in files for path in re.findall(r"docs/[\w/-]+\.md", file.read_text())}
+
+    assert {each for each in named if not (ROOT / each).exists()} == set()

@@ -180,7 +180,7 @@ class App:
         )
 
     def _index_outdated_docs(self) -> None:
-        if self.stores.document_store.some_outdated():
+        if self.stores.document_store.next_outdated():
             log.info("Indexing docs again, because the encoder or the method has changed.")
             self.ingestor.index_outdated()
 

@@ -47,7 +47,7 @@ def insight_tasks(app: App) -> list[PeriodicTask]:
 
     return [
         PeriodicTask("update the insights", 5, update),
-        PeriodicTask("tie incidents to log errors", 60, lambda: detector.tie_to_errors(clock())),
+        PeriodicTask("link incidents to log errors", 60, lambda: detector.link_log_errors(clock())),
         PeriodicTask("remove old questions", 600, lambda: summaries.expire(clock())),
     ]
 

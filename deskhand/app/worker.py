@@ -22,7 +22,7 @@ from deskhand.streams.embedded import run_embedded
 from deskhand.streams.kafka.consumer import StageConsumer
 from deskhand.streams.retry import StoppedError
 from deskhand.telemetry.metrics import Metrics
-from deskhand.telemetry.probes import Health, serving_probes
+from deskhand.telemetry.probes import Health, serve_probes
 from deskhand.workspace.settings import Workspace
 
 _WATCH_SECONDS = 1
@@ -121,7 +121,7 @@ class Worker:
         metrics = Metrics(app.database, app.broker, app.clock, lambda: self._is_workspace_refused)
         app.resources.observers.append(metrics)
         host, port = environment.monitor_address
-        stack.enter_context(serving_probes(host, port, self._health, metrics.registry))
+        stack.enter_context(serve_probes(host, port, self._health, metrics.registry))
         return [PeriodicTask("measure the backlog", _GAUGE_SECONDS, metrics.refresh)]
 
     def _check_workspace(self) -> None:

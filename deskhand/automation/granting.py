@@ -23,7 +23,7 @@ class Granter:
         """An action with no assembled context gets no grant, and waits for review."""
         if (context := check_context.context) is None:
             return None
-        main, notes = context.interpretation.requests[0], check_context.notes
+        main, notes = context.interpretation.requests[0], check_context.reads
         policy = notes.policy = notes.policy or self.policies.current(check_context.tenant)
         kind = basis = None
         if decision := _fixed_rule(action, context, check_context):
@@ -118,7 +118,7 @@ def _fixed_rule(
             return "review", "unsure"
         return workflow.autonomy if workflow else "review", "forced"
     # No check here can tell whether a translation is faithful.
-    return ("review", "translated") if check_context.is_translation(action) else None
+    return ("review", "translated") if check_context.wording.is_translation(action) else None
 
 
 def _kind_of(action: Action) -> AutomationKind:

@@ -85,7 +85,9 @@ class _Collector:
 
     def _add(self, path: Path) -> None:
         read = read_documents(path, self.read_options, self.seen_ids)
-        documents = [each for each in self.problems.sift(read) if self._claim(each.id, path)]
+        documents = [
+            each for each in self.problems.report_skipped(read) if self._claim(each.id, path)
+        ]
         if path != STANDARD_INPUT:
             self.origins.follow_move(path, documents)
         documents = self._with_audiences(path, documents)

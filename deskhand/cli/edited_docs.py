@@ -24,7 +24,9 @@ def edited_docs(
     for path in paths:
         if path == STANDARD_INPUT:
             raise InputError("--docs takes a file or a folder, and not standard input.")
-        found = problems.sift(read_documents(path, ReadOptions(tenant=archive.tenant), named))
+        found = problems.report_skipped(
+            read_documents(path, ReadOptions(tenant=archive.tenant), named)
+        )
         edited += _with_audiences(path, list(found), archive, default)
     problems.finish()
     if paths and not named:

@@ -120,7 +120,7 @@ class Problems:
     def __init__(self) -> None:
         self.faults = self._note_count = 0
 
-    def sift(self, items: Iterable[_Item | Skipped]) -> Iterator[_Item]:
+    def report_skipped(self, items: Iterable[_Item | Skipped]) -> Iterator[_Item]:
         for item in items:
             if isinstance(item, Skipped):
                 self.report(item)

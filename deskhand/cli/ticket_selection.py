@@ -18,7 +18,7 @@ from deskhand.domain.util.clock import system_clock
 from deskhand.domain.util.durations import parse_duration
 from deskhand.handlers.intake.dates import as_instant, parse_moment
 from deskhand.replay.archive import Archive, PostgresArchive
-from deskhand.replay.case import Absent, Case, CaseSelection
+from deskhand.replay.case import Case, CaseSelection, SkippedCase
 from deskhand.replay.kafka_range import read_offsets, tickets_in
 from deskhand.replay.recording import open_recording
 from deskhand.store.database import Database
@@ -80,7 +80,7 @@ def _parse_time(option: str, given: str | None) -> datetime | None:
 
 
 @dataclass
-class RecordingArgument:
+class TicketSource:
     """Reads past tickets from a recording or the database, which it opens read-only if needed."""
 
     environment: Environment
@@ -97,13 +97,13 @@ class RecordingArgument:
         logs_from = system_clock() - settings.context.log_retention
         return PostgresArchive(self.database, self.tenant, logs_from)
 
-    def chosen(
+    def select(
         self,
         selection: CaseSelection,
         recording: Path | None = None,
         from_kafka: bool = False,
         offsets: list[str] | None = None,
-    ) -> tuple[Archive, Iterator[Case | Absent]]:
+    ) -> tuple[Archive, Iterator[Case | SkippedCase]]:
         from_kafka = from_kafka or bool(offsets)
         if sum([recording is not None, from_kafka, selection.kept]) > 1:
             raise InputError("Choose one of a recording, --kafka and --cases.")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from deskhand.context.template_scope import by_need, picked_rows
-from deskhand.domain.evidence import Evidence, Findings
+from deskhand.domain.evidence import CandidateCause, Evidence, Findings
 
 OVER_BUDGET = "past the size budget"
 
@@ -45,7 +45,14 @@ def _groups(evidence: Sequence[Evidence]) -> dict[str, list[Evidence]]:
 def _keeping(findings: Findings, evidence: list[Evidence], omitted: list[str]) -> Findings:
     ids = {each.source_id for each in evidence}
     candidates = tuple(
-        each.model_copy(update={"kept": False, "why": OVER_BUDGET})
+        each.model_copy(
+            update={
+                "kept": False,
+                "cause": CandidateCause.OVER_BUDGET,
+                "why": OVER_BUDGET,
+                "confidence": None,
+            }
+        )
         if each.kept and each.source_id not in ids
         else each
         for each in findings.candidates

@@ -8,8 +8,9 @@ from itertools import pairwise
 from deskhand.context.search.hits import Hit, text_of
 from deskhand.context.search.terms import stems
 from deskhand.domain.models import Encoder
-from deskhand.text.markup.markdown import readable, sentences
+from deskhand.text.markup.markdown import readable
 from deskhand.text.quantities import Quantity, find_quantities
+from deskhand.text.sentences import split_sentences
 from deskhand.text.units import agree, dimension
 
 _SHARED_BY_DUPLICATES = 0.9
@@ -106,7 +107,7 @@ def _heading(hit: Hit) -> str:
 @lru_cache(maxsize=1024)
 def _statements(text: str) -> tuple[Statement, ...]:
     statements = []
-    for sentence in map(readable, sentences(text)):
+    for sentence in map(readable, split_sentences(text)):
         if measured := [figure for figure in find_quantities(sentence) if figure.unit]:
             statements.append(Statement(sentence, tuple(measured), _without(sentence, measured)))
     return tuple(statements)

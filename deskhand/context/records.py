@@ -44,7 +44,7 @@ class RecordFinder:
             )
 
         about = (customer_id, since.isoformat(), until.isoformat())
-        return (self.notes or ReadRecorder()).answer(LOG_LINES, about, read)
+        return (self.notes or ReadRecorder()).read(LOG_LINES, about, read)
 
     def start_profile(self, tenant: str, sender: Customer, now: datetime) -> Callable[[], Profile]:
         if not sender.verified or not (sender.id or sender.email):
@@ -69,9 +69,9 @@ class RecordFinder:
             fields = json.dumps(dict(lookup.fields), sort_keys=True, ensure_ascii=False)
             about = (kind, lookup.customer_id, lookup.email, fields, source.fingerprint)
             wait = source.start(lookup, now)
-            return lambda: _raise_if_error(notes.answer(LIVE, about, lambda: _rows_or_error(wait)))
+            return lambda: _raise_if_error(notes.read(LIVE, about, lambda: _rows_or_error(wait)))
         whose = (kind, lookup.customer_id, None if lookup.customer_id else lookup.email)
-        return lambda: notes.answer(RECORDS, whose, lambda: self._imported(kind, lookup))
+        return lambda: notes.read(RECORDS, whose, lambda: self._imported(kind, lookup))
 
     def _imported(self, kind: str, lookup: Lookup) -> list[Record]:
         if lookup.customer_id is None:

@@ -34,8 +34,6 @@ class EscalationReason(StrEnum):
     ERROR = "error"
 
 
-UNDELIVERED = EscalationReason.UNDELIVERED
-
 State = Literal["review", "blocked", "verified", "delivered"]
 Status = Literal["automatic", "review", "blocked"]
 Purpose = Literal["answer", "clarify", "refuse", "acknowledge"]

@@ -29,7 +29,7 @@ class Job:
 
     event: AnyEvent
     conversation: Conversation
-    notes: ReadRecorder = field(default_factory=ReadRecorder)
+    reads: ReadRecorder = field(default_factory=ReadRecorder)
 
 
 @dataclass(frozen=True)

@@ -73,11 +73,11 @@ class ReadRecorder:
     def __init__(self, known: Iterable[RecordedRead] = (), policy: Policy | None = None) -> None:
         self.after: str | None = None
         self.model: int | None = None
-        self.shelf: IndexVersion | None = None
+        self.index_version: IndexVersion | None = None
         self.policy = policy
         self._reads = {(each.question, each.about): each for each in known}
 
-    def answer(
+    def read(
         self, question: ReadKind[_Result], about: ReadKey, fetch: Callable[[], _Result]
     ) -> _Result:
         if recorded := self._reads.get((question.name, about)):
@@ -93,13 +93,13 @@ class ReadRecorder:
         """Forgets the reads, before a stage retries the event."""
         self._reads.clear()
 
-    def witness(self, at: datetime, workspace: str) -> StageInputs:
+    def stage_inputs(self, at: datetime, workspace: str) -> StageInputs:
         return StageInputs(
             at=at,
             workspace=workspace,
             after=self.after,
             model=self.model,
             policy=self.policy.version if self.policy else None,
-            shelf=self.shelf,
+            shelf=self.index_version,
             notes=tuple(self._reads.values()),
         )

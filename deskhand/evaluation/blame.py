@@ -10,7 +10,7 @@ from deskhand.evaluation.causes import BlameCause, Diagnosis
 from deskhand.evaluation.inventory import Inventory
 from deskhand.evaluation.references import contradiction, coverage
 from deskhand.evaluation.retrieval_errors import diagnose_docs, diagnose_needs, searches_docs
-from deskhand.evaluation.scoring import Marked
+from deskhand.evaluation.scoring import ScoredTicket
 from deskhand.streams.dry_run import DryRunResult
 
 _READING_REASONS = {
@@ -26,7 +26,7 @@ _FLAWS = {
 }
 
 
-def diagnose(marked: Marked, outcome: DryRunResult, inventory: Inventory) -> Diagnosis | None:
+def diagnose(marked: ScoredTicket, outcome: DryRunResult, inventory: Inventory) -> Diagnosis | None:
     """None if the labels show nothing wrong."""
     if misread := _diagnose_reading(marked, inventory):
         return misread
@@ -35,7 +35,7 @@ def diagnose(marked: Marked, outcome: DryRunResult, inventory: Inventory) -> Dia
     return None
 
 
-def _diagnose_reading(marked: Marked, inventory: Inventory) -> Diagnosis | None:
+def _diagnose_reading(marked: ScoredTicket, inventory: Inventory) -> Diagnosis | None:
     labels, observed = marked.labels, marked.observed
     if marked.new_text is False:
         return Diagnosis(BlameCause.WRONG_WORDS, "the new words differ from the label")
@@ -52,7 +52,9 @@ def _diagnose_reading(marked: Marked, inventory: Inventory) -> Diagnosis | None:
     return None
 
 
-def _diagnose_answer(marked: Marked, outcome: DryRunResult, inventory: Inventory) -> Diagnosis:
+def _diagnose_answer(
+    marked: ScoredTicket, outcome: DryRunResult, inventory: Inventory
+) -> Diagnosis:
     if marked.answer == "unanswerable" and (answer := marked.observed.answer):
         source = answer.citations[0] if answer.citations else "a template"
         detail = f"answered from {source}, though nothing answers it"
@@ -69,7 +71,9 @@ def _diagnose_answer(marked: Marked, outcome: DryRunResult, inventory: Inventory
     return _lost_evidence(marked, context, inventory) or _diagnose_writing(marked, why)
 
 
-def _lost_evidence(marked: Marked, context: Context, inventory: Inventory) -> Diagnosis | None:
+def _lost_evidence(
+    marked: ScoredTicket, context: Context, inventory: Inventory
+) -> Diagnosis | None:
     labels = marked.labels
     missing = diagnose_needs(context) if marked.is_unanswered else None
     evidence = [each for findings in context.findings for each in findings.evidence]
@@ -90,7 +94,7 @@ def _lost_evidence(marked: Marked, context: Context, inventory: Inventory) -> Di
     return Diagnosis(BlameCause.NO_DOC, "no doc says what the right answer does")
 
 
-def _old_doc(marked: Marked, evidence: Sequence[Evidence]) -> Diagnosis | None:
+def _old_doc(marked: ScoredTicket, evidence: Sequence[Evidence]) -> Diagnosis | None:
     cited = {id for draft in marked.observed.drafts for id in draft.citations}
     for doc in (each for each in evidence if each.kind == "doc" and each.source_id in cited):
         if untrue := contradiction(marked.labels.answer or "", doc.text):
@@ -98,7 +102,7 @@ def _old_doc(marked: Marked, evidence: Sequence[Evidence]) -> Diagnosis | None:
     return None
 
 
-def _diagnose_writing(marked: Marked, why_unanswered: str) -> Diagnosis:
+def _diagnose_writing(marked: ScoredTicket, why_unanswered: str) -> Diagnosis:
     answer, drafts = marked.observed.answer, marked.observed.drafts
     if answer is None and drafts:
         failed = "; ".join(f"{each.check}: {each.reason}" for each in drafts[-1].checks)

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 from deskhand.domain.base import Model
 from deskhand.evaluation.estimates import Estimate, wilson
-from deskhand.evaluation.scoring import Marked
+from deskhand.evaluation.scoring import ScoredTicket
 
 _MAX_POINTS = 100
 
@@ -17,7 +17,7 @@ class CurvePoint(Model):
     precision: Estimate
 
 
-def curves(tickets: Sequence[Marked]) -> dict[str, list[CurvePoint]]:
+def curves(tickets: Sequence[ScoredTicket]) -> dict[str, list[CurvePoint]]:
     intents = [(e.observed.confidence, e.intent) for e in tickets if e.intent is not None]
     with_docs = [each for each in tickets if each.labels.docs is not None]
     answers = [

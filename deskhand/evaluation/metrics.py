@@ -12,9 +12,9 @@ from deskhand.evaluation.estimates import (
     mean_of,
 )
 from deskhand.evaluation.references import coverage, folded
-from deskhand.evaluation.scoring import Marked
+from deskhand.evaluation.scoring import ScoredTicket
 
-Estimator = Callable[[Sequence[Marked]], Estimate | None]
+Estimator = Callable[[Sequence[ScoredTicket]], Estimate | None]
 MetricValue = float | None
 
 
@@ -37,19 +37,21 @@ class MetricGroup:
     metrics: tuple[Metric, ...]
 
 
-def _mean(value: Callable[[Marked], MetricValue]) -> Estimator:
+def _mean(value: Callable[[ScoredTicket], MetricValue]) -> Estimator:
     return lambda tickets: mean_of(map(value, tickets))
 
 
-def _among(counts: Callable[[Marked], object], value: Callable[[Marked], MetricValue]) -> Estimator:
+def _among(
+    counts: Callable[[ScoredTicket], object], value: Callable[[ScoredTicket], MetricValue]
+) -> Estimator:
     return _mean(lambda each: value(each) if counts(each) else None)
 
 
-def _is_out_of_scope(each: Marked) -> bool:
+def _is_out_of_scope(each: ScoredTicket) -> bool:
     return folded(each.labels.intent or "") == OUT_OF_SCOPE
 
 
-def _calibration(tickets: Sequence[Marked]) -> Estimate | None:
+def _calibration(tickets: Sequence[ScoredTicket]) -> Estimate | None:
     labelled = (each for each in tickets if each.intent is not None)
     return calibration_error([(each.observed.confidence, bool(each.intent)) for each in labelled])
 
@@ -57,7 +59,7 @@ def _calibration(tickets: Sequence[Marked]) -> Estimate | None:
 def _by_rank(value: Callable[[list[int], int], float]) -> Estimator:
     """`value` gets the ranks of the right docs, from 1, and how many right docs there are."""
 
-    def of(each: Marked) -> MetricValue:
+    def of(each: ScoredTicket) -> MetricValue:
         right, ranked = each.labels.docs or (), enumerate(each.observed.retrieved, 1)
         return value([rank for rank, id in ranked if id in right], len(right)) if right else None
 
@@ -75,16 +77,16 @@ def _ndcg(ranks: list[int], right: int) -> float:
     return gain(ranks) / gain(range(1, right + 1))
 
 
-def _is_answered(each: Marked) -> bool:
+def _is_answered(each: ScoredTicket) -> bool:
     return each.observed.answer is not None
 
 
-def _cites_right_doc(each: Marked) -> MetricValue:
+def _cites_right_doc(each: ScoredTicket) -> MetricValue:
     answer, docs = each.observed.answer, each.labels.docs
     return None if not answer or docs is None else not set(docs).isdisjoint(answer.citations)
 
 
-def _reference_given(each: Marked) -> MetricValue:
+def _reference_given(each: ScoredTicket) -> MetricValue:
     answer, reference = each.observed.answer, each.labels.answer
     is_comparable = answer and reference and _cites_right_doc(each) is not False
     return coverage(reference or "", answer.text) if answer and is_comparable else None
@@ -187,10 +189,10 @@ GROUPS = (
 )
 # fmt: on
 
-MEASURES = {each.name: each for group in GROUPS for each in group.metrics}
+METRICS = {each.name: each for group in GROUPS for each in group.metrics}
 
 
-def score(tickets: Sequence[Marked]) -> tuple[dict[str, Estimate], dict[str, str]]:
+def score(tickets: Sequence[ScoredTicket]) -> tuple[dict[str, Estimate], dict[str, str]]:
     """The scores, and why each of the others is left out."""
     scores, omitted = {}, {}
     given = {k for each in tickets for k, label in vars(each.labels).items() if label is not None}

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from deskhand.context.budget import OVER_BUDGET
 from deskhand.domain.actions import Action, Assign, Call, Classify, Reply
 from deskhand.domain.evidence import Findings
 from deskhand.streams.dry_run import DryRunResult
@@ -64,6 +63,6 @@ def _answer_in(action: Action) -> Reply | None:
 
 def _best_doc(findings: Findings) -> tuple[str, float] | None:
     for candidate in findings.candidates:
-        if candidate.confidence is not None and candidate.why != OVER_BUDGET:
+        if candidate.confidence is not None:
             return candidate.source_id, candidate.confidence
     return None

@@ -12,7 +12,7 @@ from deskhand.evaluation.estimates import Estimate, wilson
 from deskhand.evaluation.inventory import Inventory
 from deskhand.evaluation.metrics import score
 from deskhand.evaluation.observed import observe
-from deskhand.evaluation.scoring import Marked
+from deskhand.evaluation.scoring import ScoredTicket
 from deskhand.ingestion.readers.labelled import ExpectedLabels
 from deskhand.streams.dry_run import DryRunResult
 
@@ -55,13 +55,13 @@ def evaluate(cases: Iterable[Scorable]) -> EvaluationReport:
     for outcome, given, inventory in cases:
         if (labels := _applicable(given, outcome, inventory)) == ExpectedLabels():
             continue
-        tickets.append(marked := Marked(labels, observe(outcome)))
+        tickets.append(marked := ScoredTicket(labels, observe(outcome)))
         if diagnosis := diagnose(marked, outcome, inventory):
             wrong.append(_wrong(outcome, diagnosis, marked.is_harmful))
     return scored(tickets).model_copy(update={"fixes": _fixes(wrong, len(tickets)), "wrong": wrong})
 
 
-def scored(tickets: Sequence[Marked]) -> EvaluationReport:
+def scored(tickets: Sequence[ScoredTicket]) -> EvaluationReport:
     """The scores alone. Blame needs Deskhand's own events, which a baseline lacks."""
     scores, omitted = score(tickets)
     return EvaluationReport(

@@ -78,8 +78,6 @@ def _diagnose_doc(id: str, context: Context, inventory: Inventory) -> Diagnosis 
 
 def _diagnose_dropped(findings: Findings, candidate: Candidate) -> Diagnosis:
     id, cause = candidate.source_id, candidate.cause
-    if candidate.why == OVER_BUDGET:
-        cause = CandidateCause.OVER_BUDGET
     if cause != CandidateCause.OUTRANKED:
         blamed = _DROPPED_CAUSES.get(cause, BlameCause.NOT_IN_FORCE)
         return Diagnosis(blamed, f"{id}: {candidate.why}")

@@ -16,7 +16,7 @@ Mark = Literal[
 
 
 @dataclass(frozen=True)
-class Marked:
+class ScoredTicket:
     labels: ExpectedLabels
     observed: Observed
 

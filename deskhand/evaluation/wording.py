@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from deskhand.evaluation.estimates import Estimate
-from deskhand.evaluation.metrics import GROUPS, MEASURES
+from deskhand.evaluation.metrics import GROUPS, METRICS
 from deskhand.evaluation.report import EvaluationReport, Fix, Wrong
 
 
@@ -16,7 +16,7 @@ class ReportLine(NamedTuple):
 
 
 def line(name: str, estimate: Estimate) -> ReportLine:
-    metric = MEASURES[name]
+    metric = METRICS[name]
     spelled = ("{:.1%}" if metric.is_share else "{:.3f}").format
     interval = f"{spelled(estimate.low)} to {spelled(estimate.high)}"
     return ReportLine(metric.title, spelled(estimate.value), interval, estimate)

@@ -46,7 +46,7 @@ class Assembler:
     def _assemble(self, tenant: str, jobs: Sequence[Job], now: datetime) -> Outputs:
         index = self.indexes.current(tenant)
         pending_profiles = [
-            self.records.noting(job.notes).start_profile(tenant, job.event.data.customer, now)
+            self.records.noting(job.reads).start_profile(tenant, job.event.data.customer, now)
             for job in jobs
         ]
         vectors = self.encoder.encode([job.event.data.requests[0].text for job in jobs])
@@ -59,8 +59,8 @@ class Assembler:
 
     def _gatherer(self, index: TenantIndex, job: Job) -> Gatherer:
         language, translates = self.workspace.settings.languages[0], self.assistant.has("translate")
-        docs = DocFinder(index.noting(job.notes), self.encoder, self.reranker, language, translates)
-        return Gatherer(job.event.tenant, self.workspace, docs, self.records.noting(job.notes))
+        docs = DocFinder(index.noting(job.reads), self.encoder, self.reranker, language, translates)
+        return Gatherer(job.event.tenant, self.workspace, docs, self.records.noting(job.reads))
 
     def _start(
         self,
@@ -72,7 +72,7 @@ class Assembler:
     ) -> Callable[[], list[Model]]:
         reading: Interpretation = job.event.data
         gatherer = self._gatherer(index, job)
-        similar = job.notes.answer(SIMILAR, (), lambda: nearest)
+        similar = job.reads.read(SIMILAR, (), lambda: nearest)
         llm = consult(self.assistant, job, reading.customer, profile)
         started = [
             gatherer.start(each, reading, profile, now, llm.rewrite) for each in reading.requests

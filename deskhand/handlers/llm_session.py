@@ -12,4 +12,4 @@ def consult(
 ) -> Consultation:
     on_record = [profile.value(name) for name in PERSONAL_COLUMNS] if profile else []
     known = [sender.name, sender.email, sender.id, *on_record]
-    return assistant.consult(job.event.tenant, [each for each in known if each], job.notes)
+    return assistant.consult(job.event.tenant, [each for each in known if each], job.reads)

@@ -198,7 +198,7 @@ class Ingestor:
 
     def index_outdated(self) -> None:
         """Indexes again the docs that another encoder, or an earlier release, indexed."""
-        while outdated := self.document_store.some_outdated():
+        while outdated := self.document_store.next_outdated():
             for (tenant, origin), group in groupby(outdated, key=lambda each: each[:2]):
                 self._index(tenant, origin, [each[2] for each in group], IndexingResult(), {})
 

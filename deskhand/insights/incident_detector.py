@@ -37,7 +37,7 @@ class IncidentDetector:
             while self._examine_batch(tenant, now):
                 pass
 
-    def tie_to_errors(self, now: datetime) -> None:
+    def link_log_errors(self, now: datetime) -> None:
         """Logs can arrive later than the tickets that they explain."""
         with self._database.as_service() as connection:
             active = connection.execute(_SQL["recently_active"], [now - _MAX_AGE]).fetchall()

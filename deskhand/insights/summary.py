@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
-from deskhand.domain.actions import Classify, Escalate, Reply
+from deskhand.domain.actions import Classify, Escalate, EscalationReason, Reply
 from deskhand.domain.base import digest
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
@@ -133,7 +133,9 @@ class Summary:
         if isinstance(action, Escalate):
             # A message that could not be read reaches a person this way, and is a ticket too.
             self.opened_at = self.opened_at or time
-            if action.reason == "no_answer" and (context := self._contexts.get(verdict.context)):
+            if action.reason == EscalationReason.NO_ANSWER and (
+                context := self._contexts.get(verdict.context)
+            ):
                 self._add_questions(context, had_no_answer=True)
         elif isinstance(action, Classify) and self.is_auto_classified is None:
             self.is_auto_classified = action.status == "automatic"

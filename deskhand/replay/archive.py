@@ -20,7 +20,7 @@ from deskhand.domain.snapshots import (
     ModelSnapshot,
 )
 from deskhand.domain.util.batching import batched
-from deskhand.replay.case import Absent, Case, CaseSelection
+from deskhand.replay.case import Case, CaseSelection, SkippedCase
 from deskhand.replay.event_history import PAGE_SIZE, EventHistory
 from deskhand.replay.reconstruction import case_of
 from deskhand.store.database import Database
@@ -35,7 +35,7 @@ class Archive(Protocol):
 
     tenant: str
 
-    def holdings(self, case: Case) -> CustomerSnapshot | None: ...
+    def customer_snapshot(self, case: Case) -> CustomerSnapshot | None: ...
 
     def workspace_files(self, version: str) -> Mapping[str, str] | None: ...
 
@@ -57,15 +57,15 @@ class PostgresArchive:
         self.tenant, self._logs_from = tenant, logs_from
         self._database, self._history = database, EventHistory(database)
 
-    def cases(self, selection: CaseSelection) -> Iterator[Case | Absent]:
+    def cases(self, selection: CaseSelection) -> Iterator[Case | SkippedCase]:
         for id, thread in self._history.tickets(self.tenant, selection):
             case = case_of(id, thread)
-            if isinstance(case, Absent) or (case and selection.admits(case)):
+            if isinstance(case, SkippedCase) or (case and selection.admits(case)):
                 yield case
 
     def cases_among(
         self, tickets: Iterable[AnyEvent], selection: CaseSelection
-    ) -> Iterator[Case | Absent]:
+    ) -> Iterator[Case | SkippedCase]:
         """For tickets read from Kafka, which has already applied the selection's time range."""
         untimed = replace(selection, since=None, until=None)
         own = (each for each in tickets if each.tenant == self.tenant)
@@ -73,16 +73,16 @@ class PostgresArchive:
             for id, thread in self._history.tickets(self.tenant, CaseSelection(), list(unfound)):
                 del unfound[id]
                 case = case_of(id, thread)
-                if isinstance(case, Absent) or (case and untimed.admits(case)):
+                if isinstance(case, SkippedCase) or (case and untimed.admits(case)):
                     yield case
             for ticket_id in unfound.values():
                 if not selection.tickets or ticket_id in selection.tickets:
-                    yield Absent(ticket_id, "it has not been processed, or has been erased")
+                    yield SkippedCase(ticket_id, "it has not been processed, or has been erased")
 
     def docs_revision(self) -> int:
         return next((number for (number,) in self._rows("docs_revision")), 0)
 
-    def holdings(self, case: Case) -> CustomerSnapshot | None:
+    def customer_snapshot(self, case: Case) -> CustomerSnapshot | None:
         context, at = case.outcome.context, case.assembled_at
         if context is None or (customer_id := context.profile.customer_id) is None:
             return None

@@ -63,7 +63,7 @@ class Case(Model):
 
 
 @dataclass(frozen=True)
-class Absent:
+class SkippedCase:
     """A ticket that was asked for, and cannot be replayed."""
 
     ticket_id: str

@@ -55,7 +55,7 @@ class EventHistory:
             connection.execute(_SQL["disable_timeout"])
             yield from connection.cursor().stream(_SQL["people"], {"tenant": tenant})
 
-    def telling_columns(self, tenant: str) -> list[str]:
+    def identifying_columns(self, tenant: str) -> list[str]:
         with self.database.as_tenant(tenant) as connection:
             connection.execute(_SQL["disable_timeout"])
             rows = connection.execute(_SQL["identifying_columns"], [tenant])

@@ -11,14 +11,14 @@ from deskhand.domain.grants import Grade
 from deskhand.domain.payloads import Delivery, Interpretation, Resolution, Verdict
 from deskhand.domain.recorded_reads import StageInputs
 from deskhand.domain.reviews import ReviewOutcome
-from deskhand.replay.case import Absent, Case, Judgement, Step
+from deskhand.replay.case import Case, Judgement, SkippedCase, Step
 from deskhand.replay.event_history import LoggedEvent
-from deskhand.streams.stage_factory import DECIDING
+from deskhand.streams.stage_factory import DECIDING_STAGES
 
 _STATE_CHANGING = (Interpretation, Verdict, Delivery, ReviewOutcome, Resolution)
 
 
-def case_of(event_id: str, thread: Sequence[LoggedEvent]) -> Case | Absent | None:
+def case_of(event_id: str, thread: Sequence[LoggedEvent]) -> Case | SkippedCase | None:
     """None for an agent's own message, about which nothing is decided."""
     ticket = next(each for each in thread if each.event.id == event_id)
     if ticket.event.data.private or ticket.event.data.author == "agent":
@@ -26,20 +26,24 @@ def case_of(event_id: str, thread: Sequence[LoggedEvent]) -> Case | Absent | Non
     chain = list(_chain(ticket, thread))
     inputs = [each.inputs for each, _ in chain if each.inputs]
     if len(inputs) < len(chain):
-        return Absent(ticket.event.data.id, "the stages have yet to finish with it")
+        return SkippedCase(ticket.event.data.id, "the stages have yet to finish with it")
     events = [each.event for each in thread]
     if _has_gap(thread[: thread.index(chain[-1][0]) + 1], {each.id for each in events}):
-        return Absent(ticket.event.data.id, "earlier messages of its conversation have been erased")
+        return SkippedCase(
+            ticket.event.data.id, "earlier messages of its conversation have been erased"
+        )
     own = [event for _, outputs in chain for event in outputs]
     seen = _events_seen(events, inputs[0])
     conversation = reduce(Conversation.after, events[:seen], Conversation())
     steps, own_ids = [], {each.id for each in own}
-    for stage, read, (_, outputs) in zip(DECIDING, inputs, chain, strict=False):
+    for stage, read, (_, outputs) in zip(DECIDING_STAGES, inputs, chain, strict=False):
         between, seen = events[seen : _events_seen(events, read)], _events_seen(events, read)
         others = (e for e in between if e.id not in own_ids and isinstance(e.data, _STATE_CHANGING))
         steps.append(Step(stage=stage, witness=read, meanwhile=tuple(others), outputs=outputs))
     if inputs[0].model is None and not any(isinstance(e.data, Interpretation) for e in own):
-        return Absent(ticket.event.data.id, "it was set aside before any intent model had read it")
+        return SkippedCase(
+            ticket.event.data.id, "it was set aside before any intent model had read it"
+        )
     return Case(
         ticket=ticket.event,
         conversation=conversation,
@@ -59,7 +63,7 @@ def _chain(
 ) -> Iterator[tuple[LoggedEvent, tuple[AnyEvent, ...]]]:
     """Each stage's input and outputs. An admin's retry of a failed stage is no part of it."""
     following: LoggedEvent | None = ticket
-    for stage, later in zip_longest(DECIDING, DECIDING[1:]):
+    for stage, later in zip_longest(DECIDING_STAGES, DECIDING_STAGES[1:]):
         if (current := following) is None:
             return
         cause = current.event.id

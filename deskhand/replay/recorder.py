@@ -76,8 +76,8 @@ def write_recording(
     return count
 
 
-def with_holdings(archive: Archive, cases: Iterable[Case]) -> Iterator[Case]:
-    return (each.model_copy(update={"holdings": archive.holdings(each)}) for each in cases)
+def with_customer_snapshots(archive: Archive, cases: Iterable[Case]) -> Iterator[Case]:
+    return (each.model_copy(update={"holdings": archive.customer_snapshot(each)}) for each in cases)
 
 
 def _write_lines(zip_file: ZipFile, name: str, items: Iterable[Model]) -> int:

@@ -20,7 +20,7 @@ from deskhand.domain.snapshots import (
     DocSpan,
     ModelSnapshot,
 )
-from deskhand.replay.case import Absent, Case, CaseSelection
+from deskhand.replay.case import Case, CaseSelection, SkippedCase
 
 FORMAT = 1
 MANIFEST, CASES, APPROVALS = "deskhand-recording.json", "cases.jsonl", "approvals.jsonl"
@@ -75,7 +75,7 @@ class Recording:
         self.tenant = self.manifest.tenant
         self._doc_parts = {span: at for at, span in enumerate(self.manifest.docs)}
 
-    def cases(self, selection: CaseSelection) -> Iterator[Case | Absent]:
+    def cases(self, selection: CaseSelection) -> Iterator[Case | SkippedCase]:
         count = 0
         for line in self._lines(CASES):
             count += 1
@@ -84,7 +84,7 @@ class Recording:
         if count != self.manifest.cases:
             raise _damaged(self._path, f"it has {count} of its {self.manifest.cases} tickets")
 
-    def holdings(self, case: Case) -> CustomerSnapshot | None:
+    def customer_snapshot(self, case: Case) -> CustomerSnapshot | None:
         return case.holdings
 
     def workspace_files(self, version: str) -> Mapping[str, str] | None:

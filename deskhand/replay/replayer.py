@@ -14,12 +14,12 @@ from deskhand.domain.recorded_reads import TEAMS, VISIBLE, WITHDRAWN, ReadRecord
 from deskhand.domain.util.batching import batched
 from deskhand.inference.parallel import parallel_map
 from deskhand.replay.archive import Archive
-from deskhand.replay.case import Absent, Case, Step
+from deskhand.replay.case import Case, SkippedCase, Step
 from deskhand.replay.fakes.current_case import ReplayState
 from deskhand.replay.fakes.environment import ReplayEnvironment, WhatIf
 from deskhand.replay.fakes.intents import PastModels
 from deskhand.streams.pipeline import Pipeline
-from deskhand.streams.stage_factory import DECIDING
+from deskhand.streams.stage_factory import DECIDING_STAGES
 from deskhand.workspace.loader import parse_workspace
 
 BATCH_SIZE = 128
@@ -64,15 +64,17 @@ class Replayer:
         return {key: events[key] for key in keys if key in events}
 
     def run(
-        self, cases: Iterable[Case | Absent], batch_size: int = BATCH_SIZE
-    ) -> Iterator[Replayed | Absent]:
+        self, cases: Iterable[Case | SkippedCase], batch_size: int = BATCH_SIZE
+    ) -> Iterator[Replayed | SkippedCase]:
         """In the order given."""
         for batch in batched(cases, batch_size):
             whole = [each for each in batch if isinstance(each, Case)]
             done = dict(self._by_index_version(whole))
-            yield from (each if isinstance(each, Absent) else done[id(each)] for each in batch)
+            yield from (each if isinstance(each, SkippedCase) else done[id(each)] for each in batch)
 
-    def _by_index_version(self, cases: Sequence[Case]) -> Iterator[tuple[int, Replayed | Absent]]:
+    def _by_index_version(
+        self, cases: Sequence[Case]
+    ) -> Iterator[tuple[int, Replayed | SkippedCase]]:
         """Groups cases by index version, because alternating versions would rebuild the index.
 
         The first case of each version goes alone, so that one thread builds it for all.
@@ -81,31 +83,31 @@ class Replayer:
             yield id(first), self._replay(first)
             yield from zip(map(id, others), parallel_map(self._replay, others), strict=True)
 
-    def _replay(self, case: Case) -> Replayed | Absent:
+    def _replay(self, case: Case) -> Replayed | SkippedCase:
         state = self._environment.current_case.state = ReplayState(case)
         try:
             steps, doubts = self._steps(state)
         except _NotKeptError as error:
-            return Absent(case.ticket.data.id, str(error))
+            return SkippedCase(case.ticket.data.id, str(error))
         return Replayed(case, case.model_copy(update={"steps": steps}), tuple(state.gaps), doubts)
 
     def _steps(self, state: ReplayState) -> tuple[tuple[Step, ...], tuple[str, ...]]:
         case, steps, doubts = state.case, [], set()
         conversations, event = {case.ticket.key: case.conversation}, case.ticket
-        for position, stage in enumerate(DECIDING):
+        for position, stage in enumerate(DECIDING_STAGES):
             step = _step_at(case, position)
             before = conversations[event.key]
             conversations[event.key] = reduce(Conversation.after, step.meanwhile, before)
             with self._loading:
-                pipeline, notes = self._prepare(state, step), self._recorder(step.witness)
-            recorders = {(event.tenant, event.id): notes}
+                pipeline, reads = self._prepare(state, step), self._recorder(step.witness)
+            recorders = {(event.tenant, event.id): reads}
             outputs = pipeline.step(stage, [event], conversations, step.witness.at, recorders)
             state.events |= {(each.tenant, each.id): each for each in outputs}
             steps.append(step.model_copy(update={"outputs": tuple(outputs)}))
-            searched, recorded = notes.shelf, state.index_version
+            searched, recorded = reads.index_version, state.index_version
             if searched and recorded and searched.taught != recorded.taught:
                 doubts.add("approved questions that helped its search have since been erased")
-            following = DECIDING[position + 1 : position + 2]
+            following = DECIDING_STAGES[position + 1 : position + 2]
             if not (inputs := [each for each in outputs if each.topic.reader in following]):
                 break
             event = inputs[0]
@@ -144,7 +146,7 @@ def _step_at(case: Case, position: int) -> Step:
     """A stage that the message never reached runs at the moment of the last one that it did."""
     if position < len(case.steps):
         return case.steps[position]
-    return Step(stage=DECIDING[position], witness=case.steps[-1].witness, outputs=())
+    return Step(stage=DECIDING_STAGES[position], witness=case.steps[-1].witness, outputs=())
 
 
 def _index_version(case: Case) -> tuple[int, int]:

@@ -15,7 +15,7 @@ from deskhand.domain.util.clock import Clock
 from deskhand.handlers.interpret.threads import in_burst
 from deskhand.streams.pipeline import Conversations, Pipeline, by_conversation_turn
 from deskhand.streams.processor import BATCH_SIZE
-from deskhand.streams.stage_factory import DECIDING
+from deskhand.streams.stage_factory import DECIDING_STAGES
 
 _MAX_BATCH_SIZE = 4 * BATCH_SIZE
 # Enough for a file in any sensible order, and it keeps memory flat for a file of any length.
@@ -75,7 +75,7 @@ class DryRun:
         events = [result.events[0] for result in results.values()]
         for event in events:
             self._assume_approved(event)
-        for stage in DECIDING:
+        for stage in DECIDING_STAGES:
             inputs = [each for each in events if each.topic.reader == stage]
             events = self._pipeline.step(stage, inputs, self._conversations, self._clock())
             for event in events:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
+from deskhand.domain.actions import EscalationReason
 from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.errors import InputError, UnavailableError
@@ -73,7 +74,7 @@ class Pipeline:
             if len(jobs) == 1:
                 return [self._dead_letter(stage, jobs[0], error)]
         for job in jobs:
-            job.notes.clear()
+            job.reads.clear()
         half = len(jobs) // 2
         return self._run_isolating_failures(stage, jobs[:half], now) + self._run_isolating_failures(
             stage, jobs[half:], now
@@ -87,7 +88,9 @@ class Pipeline:
         if refs is None or stage == "learn" or (is_refused and stage == "deliver"):
             return [letter]
         why = f"The {stage} stage could not process it: {reason}."
-        action = escalation_in(job.conversation, self.workspace.settings.default_team, "error", why)
+        action = escalation_in(
+            job.conversation, self.workspace.settings.default_team, EscalationReason.ERROR, why
+        )
         escalation = action.model_copy(
             update={"id": derive_id(event.id, "error"), "status": "automatic"}
         )

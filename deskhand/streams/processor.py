@@ -98,7 +98,7 @@ class Processor:
             if each is not snapshot.conversations.get(key)
         }
         version = pipeline.workspace.version
-        stage_inputs = {key: each.witness(now, version) for key, each in recorders.items()}
+        stage_inputs = {key: each.stage_inputs(now, version) for key, each in recorders.items()}
         self.event_store.commit(snapshot, events, outputs, changed, stage_inputs)
         _log_dead_letters(stage, outputs)
         for observe in self.observers:

@@ -27,7 +27,7 @@ from deskhand.inference.onnx.entailment import Entailment
 from deskhand.streams.pipeline import Pipeline
 from deskhand.workspace.settings import Workspace
 
-DECIDING = ("interpret", "assemble", "decide", "verify")
+DECIDING_STAGES = ("interpret", "assemble", "decide", "verify")
 
 
 @dataclass(frozen=True)

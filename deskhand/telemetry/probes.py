@@ -74,7 +74,7 @@ class _Ipv6Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def serving_probes(
+def serve_probes(
     host: str, port: int, health: Health, registry: CollectorRegistry
 ) -> Iterator[None]:
     routes: dict[str, Callable[[], ProbeResponse]] = {

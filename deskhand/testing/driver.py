@@ -1,4 +1,4 @@
-"""The public driver. docs/testing.md is its manual."""
+"""The public driver. docs/reference/driver.md is its manual."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator

@@ -112,7 +112,9 @@ def test_a_live_source_hangs_up_when_its_time_is_up(drip):
 def test_a_language_model_is_hung_up_on_when_its_time_is_up(drip):
     scheme, body = "http" if drip in DRIPS else "https", {"model": "any", "messages": []}
     with dripping(*DRIPS.get(drip, HANDSHAKE)) as port, pytest.raises(RequestError, match="limit"):
-        transport.post(f"{scheme}://127.0.0.1:{port}/v1", None, body, time.monotonic() + 1.5)
+        transport.ChatClient(f"{scheme}://127.0.0.1:{port}/v1", None).post(
+            body, time.monotonic() + 1.5
+        )
 
 
 def mail_server(protocol, port, monkeypatch):

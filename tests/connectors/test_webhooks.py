@@ -14,7 +14,7 @@ from deskhand.app.tasks import periodic_tasks
 from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.store.event_store import EventStore
 from tests.support.desk import CHARGED_TWICE, verified
-from tests.support.forms import fields_of, said, soup_of
+from tests.support.forms import fields_of, page_text, soup_of
 from tests.support.http_client import signed_in, visitor
 from tests.support.periodic_tasks import turn
 
@@ -167,14 +167,14 @@ def test_a_refused_reply_goes_to_a_person_and_an_admin_can_send_it_again(shop, r
     admin = signed_in(shop, "admin")
     page = admin.get("/failures")
 
-    assert "HTTP status 400" in said(page)
-    assert "has not reached the customer" in said(admin.get("/ticket?id=shop:7"))
-    assert "shop:7" in said(admin.get("/?status=escalated&reason=undelivered"))
+    assert "HTTP status 400" in page_text(page)
+    assert "has not reached the customer" in page_text(admin.get("/ticket?id=shop:7"))
+    assert "shop:7" in page_text(admin.get("/?status=escalated&reason=undelivered"))
     form = soup_of(page).select_one("form[action='/failures/dispatch']")
     admin.post(form["action"], data=fields_of(form) | {"decision": "retry"})
     work(shop)
     assert len(replies(receiver)) == 2
-    assert "Nothing has failed" in said(admin.get("/failures"))
+    assert "Nothing has failed" in page_text(admin.get("/failures"))
 
 
 def test_the_switch_stops_a_reply_that_is_already_in_the_outbox(shop, receiver):

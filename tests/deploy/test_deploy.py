@@ -16,7 +16,7 @@ from deskhand.app.settings import Environment
 from deskhand.domain.topics import STAGES, read_by
 from deskhand.domain.util.clock import system_clock
 from deskhand.telemetry.metrics import Metrics
-from deskhand.telemetry.probes import Health, serving_probes
+from deskhand.telemetry.probes import Health, serve_probes
 from tests.support.manual import ROOT, VARIABLES, parse
 
 DEPLOY = ROOT / "deploy"
@@ -72,7 +72,7 @@ def test_probes_and_scrapes_ask_for_what_is_served(metrics):
     _, served = Environment(monitor=re.search(r"MONITOR=(\S+)", DOCKERFILE)[1]).monitor_address
     health = Health(threading.Event(), lambda: True, is_started=True)
 
-    with serving_probes("127.0.0.1", port, health, metrics.registry):
+    with serve_probes("127.0.0.1", port, health, metrics.registry):
         for path in (*paths, checked_path):
             assert httpx2.get(f"http://127.0.0.1:{port}{path}").status_code == 200
     assert {int(checked_port), scrape["port"], pod["ports"][0]["containerPort"]} == {served}

@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from deskhand.cli.commands.evaluate import evaluate_tickets, labelled_in
+from deskhand.cli.commands.evaluate import evaluate_tickets, read_labelled_tickets
 from deskhand.cli.output import Problems
 from deskhand.ingestion.readers.options import ReadOptions
 
@@ -38,7 +38,9 @@ def playbook(desk, name, examples):
 
 def evaluated(desk, *rows):
     file = desk.write("labelled.jsonl", "\n".join(map(json.dumps, rows)))
-    return evaluate_tickets(desk.app, labelled_in(file, ReadOptions(), Problems()), Problems())
+    return evaluate_tickets(
+        desk.app, read_labelled_tickets(file, ReadOptions(), Problems()), Problems()
+    )
 
 
 def quote_returns_as(desk, words):

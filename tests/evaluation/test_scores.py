@@ -6,16 +6,16 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import ndcg_score
 
-from deskhand.cli.commands.evaluate import labelled_in, show_report
+from deskhand.cli.commands.evaluate import read_labelled_tickets, show_report
 from deskhand.cli.output import Problems
 from deskhand.domain.errors import InputError
 from deskhand.evaluation.curves import curve
 from deskhand.evaluation.estimates import calibration_error, wilson
-from deskhand.evaluation.metrics import MEASURES
+from deskhand.evaluation.metrics import METRICS
 from deskhand.evaluation.observed import Observed
 from deskhand.evaluation.references import contradiction
 from deskhand.evaluation.report import scored
-from deskhand.evaluation.scoring import Marked
+from deskhand.evaluation.scoring import ScoredTicket
 from deskhand.ingestion.readers.labelled import ALIASES, ExpectedLabels, read_labelled
 from deskhand.ingestion.readers.options import ReadOptions
 
@@ -48,7 +48,7 @@ def test_the_calibration_interval_holds_the_true_error(overconfidence):
 def test_ranking_scores_count_only_tickets_with_a_right_doc():
     observed = Observed(retrieved=tuple("abcdefghij"))
     docs = [("b", "g"), ("a",), ("z",), (), None]
-    scores = scored([Marked(ExpectedLabels(docs=each), observed) for each in docs]).scores
+    scores = scored([ScoredTicket(ExpectedLabels(docs=each), observed) for each in docs]).scores
     second_and_seventh = ndcg_score([[0, 1, 0, 0, 0, 0, 1, 0, 0, 0]], [list(range(10, 0, -1))])
     values = [scores[name].value for name in ("hit_at_1", "hit_at_5", "mrr", "ndcg")]
     assert values == pytest.approx([1 / 3, 2 / 3, 0.5, (1 + second_and_seventh) / 3], abs=1e-5)
@@ -60,7 +60,7 @@ def test_each_measure_has_a_score_or_a_reason(capsys):
     guesses = [("a", "A", True), ("a", "b", True), ("out_of_scope", "a", False)]
     report = scored(
         [
-            Marked(
+            ScoredTicket(
                 ExpectedLabels(wanted),
                 Observed(given, 0.9, sure, automatic=automatic if sure else ()),
             )
@@ -75,7 +75,7 @@ def test_each_measure_has_a_score_or_a_reason(capsys):
         "confident_right": (0.5, 2),
         "wrong_automatic_intents": (0.5, 2),
     }
-    assert report.omitted.keys() == MEASURES.keys() - report.scores.keys()
+    assert report.omitted.keys() == METRICS.keys() - report.scores.keys()
     assert all(report.omitted.values())
     show_report(report)
     assert "Calibration error: it takes 30 tickets" in capsys.readouterr().out
@@ -135,12 +135,14 @@ def test_mail_is_labelled_by_its_folder_or_a_header(tmp_path):
 
 
 def test_the_manual_names_every_score_and_column():
-    page = (Path(__file__).parents[2] / "docs" / "evaluation.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "reference" / "evaluation.md").read_text(
+        encoding="utf-8"
+    )
     own = [", ".join(names.split()) for names in list(ALIASES.values())[2:]]
-    assert [each for each in (*own, *map("`{}`".format, MEASURES)) if each not in page] == []
+    assert [each for each in (*own, *map("`{}`".format, METRICS)) if each not in page] == []
 
 
 def test_a_file_with_no_label_is_refused(tmp_path):
     (tmp_path / "a.csv").write_text("text,topic_code\nHello there,7\n")
     with pytest.raises(InputError, match="--column intent=HEADER"):
-        labelled_in(tmp_path / "a.csv", ReadOptions(), Problems())
+        read_labelled_tickets(tmp_path / "a.csv", ReadOptions(), Problems())

@@ -1,6 +1,6 @@
 from tests.support.automation import ask, earn
 from tests.support.desk import CHARGED_TWICE, verified
-from tests.support.forms import fields_of, said, soup_of
+from tests.support.forms import fields_of, page_text, soup_of
 from tests.support.http_client import run_sql, signed_in
 
 CHANGES = {
@@ -18,8 +18,8 @@ def audited(desk):
 def test_it_says_plainly_what_was_earned_and_only_to_that_tenant(desk):
     earn(desk)
 
-    ours = said(signed_in(desk, "viewer").get("/automation?kind=reply"))
-    theirs = said(signed_in(desk, "admin", tenant="other").get("/automation?kind=reply"))
+    ours = page_text(signed_in(desk, "viewer").get("/automation?kind=reply"))
+    theirs = page_text(signed_in(desk, "admin", tenant="other").get("/automation?kind=reply"))
 
     assert "automatic out_of_scope: 19 reviewed, 0 wrong, error below 19." in ours
     assert "% with 95% confidence Earned. 10% still go to review." in ours
@@ -33,11 +33,11 @@ def test_an_admin_sets_the_rate_on_the_record_and_a_bad_one_changes_nothing(desk
     refused = admin.submit("/automation/tolerate", percent='"><b>90')
 
     assert refused.status_code == 422
-    assert "from 0.1% to 20%" in said(refused, "[role=alert]")
+    assert "from 0.1% to 20%" in page_text(refused, "[role=alert]")
     assert soup_of(refused).select_one("[name=percent]")["value"] == '"><b>90'
-    assert said(refused, ".rate") == "2.5%"
+    assert page_text(refused, ".rate") == "2.5%"
     assert "admin set the tolerated error rate 2.5%" in audited(desk)
-    assert said(admin.submit("/automation/tolerate", percent=""), ".rate") == "None"
+    assert page_text(admin.submit("/automation/tolerate", percent=""), ".rate") == "None"
 
 
 def test_an_admin_forces_a_mode_and_lifts_it_on_the_record(desk):
@@ -45,7 +45,7 @@ def test_an_admin_forces_a_mode_and_lifts_it_on_the_record(desk):
     desk.add_doc("returns", "# Returns\n\nYou can return an item within 30 days of delivery.")
 
     forced = admin.submit("/automation/force?kind=reply", type="reply", choice="automatic")
-    assert "Forced by an admin." in said(forced, ".statuses")
+    assert "Forced by an admin." in page_text(forced, ".statuses")
     assert ask(desk, "forced")["mode"] == "automatic"
 
     form = soup_of(forced).select_one(".forced-mode")
@@ -57,7 +57,7 @@ def test_an_admin_forces_a_mode_and_lifts_it_on_the_record(desk):
         "admin lifted a forced mode reply, every intent",
     } <= set(audited(desk))
     unknown = admin.submit("/automation/force", type="reply", choice="review", intent="<i>x")
-    assert said(unknown, "main [role=alert]") == "There is no intent called <i>x."
+    assert page_text(unknown, "main [role=alert]") == "There is no intent called <i>x."
 
 
 def test_one_switch_stops_a_reply_that_is_already_queued(shop):
@@ -68,7 +68,7 @@ def test_one_switch_stops_a_reply_that_is_already_queued(shop):
     stopped = admin.submit("/automation/sending", paused="true")
     shop.wait(minutes=1)
 
-    assert "Sending is paused" in said(stopped, ".strip")
+    assert "Sending is paused" in page_text(stopped, ".strip")
     assert shop.sent() == []
     assert len(shop.actions("actions.delivered", kind="escalate")) == 1
     assert not shop.app.stores.controls.is_paused("other")
@@ -86,8 +86,8 @@ def test_a_tenants_admin_cannot_undo_the_pause_of_every_tenant(desk):
 
     answer = signed_in(desk, "admin").submit("/automation/sending", paused="false")
 
-    assert "Every tenant is paused" in said(answer)
-    assert "has resumed" not in said(answer)
+    assert "Every tenant is paused" in page_text(answer)
+    assert "has resumed" not in page_text(answer)
     assert desk.app.stores.controls.is_paused("default")
 
 
@@ -97,7 +97,7 @@ def test_others_see_but_cannot_change(desk):
         client = signed_in(desk, role)
         shown = client.get("/automation")
 
-        assert "route for every intent: shadow" in said(shown)
+        assert "route for every intent: shadow" in page_text(shown)
         assert soup_of(shown).select("main button, main input, main select") == []
         assert {client.submit(path, **form).status_code for path, form in CHANGES.items()} == {403}
     assert desk.app.policy_service.policies.latest("default").version == 1

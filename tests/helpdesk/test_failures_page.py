@@ -6,7 +6,7 @@ from tests.handlers.deliver.test_calls import (
     bank,  # noqa: F401
 )
 from tests.support.desk import CHARGED_TWICE, verified
-from tests.support.forms import Ticket, fields_of, listed, said, soup_of
+from tests.support.forms import Ticket, fields_of, listed, page_text, soup_of
 from tests.support.http_client import signed_in
 
 
@@ -24,9 +24,11 @@ def test_an_unreadable_message_is_fixed_within_its_own_tenant(desk):
         return admin.post("/failures/letter", data=form | edit)
 
     assert "txet" not in signed_in(desk, "admin").get("/failures").text
-    assert "the ticket is empty" in said(retry(), "[role=alert]")
-    assert "tenant acme" in said(retry(edited='{"tenant": "default", "text": "x"}'), "[role=alert]")
-    assert "Nothing has failed" in said(retry(edited='{"id": "T", "text": "Hello there"}'))
+    assert "the ticket is empty" in page_text(retry(), "[role=alert]")
+    assert "tenant acme" in page_text(
+        retry(edited='{"tenant": "default", "text": "x"}'), "[role=alert]"
+    )
+    assert "Nothing has failed" in page_text(retry(edited='{"id": "T", "text": "Hello there"}'))
     desk.runner.drain()
     assert listed(admin.get("/")) == ["T"]
 
@@ -42,8 +44,8 @@ def test_a_ticket_that_crashed_a_stage_is_drafted_once_the_stage_is_fixed(shop):
     answers = [admin.post("/failures/letter", data=form) for _ in range(2)]
     shop.runner.drain()
 
-    assert "failed again: ZeroDivisionError" in said(again)
-    assert "already been retried" in said(answers[1])
+    assert "failed again: ZeroDivisionError" in page_text(again)
+    assert "already been retried" in page_text(answers[1])
     assert len(shop.drafts()) == len(shop.events("contexts")) == 1
     Ticket(admin).decide("approve")
     shop.runner.drain()
@@ -63,4 +65,4 @@ def test_a_call_in_doubt_is_made_again_only_once_an_admin_says_that_it_failed(sh
     shop.runner.drain()
 
     assert (len(bank.requests), len(shop.sent())) == (2, 1)
-    assert "Nothing has failed" in said(admin.get("/failures"))
+    assert "Nothing has failed" in page_text(admin.get("/failures"))

@@ -2,7 +2,7 @@ import pytest
 
 from deskhand.helpdesk.pages import queue
 from tests.support.desk import CHARGED_TWICE, verified
-from tests.support.forms import Ticket, listed, said, soup_of
+from tests.support.forms import Ticket, listed, page_text, soup_of
 from tests.support.http_client import signed_in
 
 DAMAGED = "The espresso machine from order A-1033 was delivered with a smashed water tank."
@@ -62,19 +62,19 @@ def test_handing_back_replaces_a_waiting_escalation_notice(shop):
     agent = signed_in(shop)
     Ticket(agent).decide("take_over")
     before = Ticket(agent)
-    assert "will take this" in said(before.response, "#draft")
+    assert "will take this" in page_text(before.response, "#draft")
 
     before.decide("hand_back")
     shop.runner.drain()
 
-    assert "Handed to a person" in said(Ticket(agent).response)
-    assert "handed it back" in said(before.decide("approve"), "[role=alert]")
+    assert "Handed to a person" in page_text(Ticket(agent).response)
+    assert "handed it back" in page_text(before.decide("approve"), "[role=alert]")
 
 
 def test_saving_the_intent_and_team_as_they_are_says_that_nothing_changed(shop):
     drafted(shop)
 
-    assert "Nothing was changed in T." in said(Ticket(signed_in(shop)).decide("correct"))
+    assert "Nothing was changed in T." in page_text(Ticket(signed_in(shop)).decide("correct"))
 
 
 def test_a_failed_edit_is_marked_and_kept_and_can_be_overridden_with_a_reason(shop):
@@ -86,8 +86,8 @@ def test_a_failed_edit_is_marked_and_kept_and_can_be_overridden_with_a_reason(sh
     page.response = page.decide("approve", reason=" ")
 
     assert (emptied.status_code, page.response.status_code, sent(shop)) == (409, 409, [])
-    assert "499" in said(page.response, "mark")
-    assert "checks passed" not in said(page.response) + said(emptied)
+    assert "499" in page_text(page.response, "mark")
+    assert "checks passed" not in page_text(page.response) + page_text(emptied)
     assert soup_of(page.response).select("input[name=reason][data-key=v]")
     page.decide("approve", reason="I checked with the bank")
     assert sent(shop) == [edit]
@@ -100,7 +100,7 @@ def test_a_draft_made_stale_by_a_new_message_is_refused_and_the_edit_is_kept(sho
 
     refused = page.decide("approve", text=edit)
 
-    assert "written again" in said(refused, "[role=alert]")
+    assert "written again" in page_text(refused, "[role=alert]")
     assert soup_of(refused).select_one("[data-key=r]").text == edit
     assert sent(shop) == []
 
@@ -112,7 +112,7 @@ def test_a_note_cannot_be_sent_on_and_a_viewer_never_reads_it(shop):
 
     refused = Ticket(agent).decide("reply", text=f"Hello. {note}.")
 
-    assert "repeats a private note" in said(refused, ".faults")
+    assert "repeats a private note" in page_text(refused, ".faults")
     assert not soup_of(refused).select("[data-key=v]")
     assert "abuser" not in Ticket(signed_in(shop, "viewer")).response.text
     Ticket(agent).decide("reply", text="We are looking into it.")
@@ -131,7 +131,7 @@ def test_each_decision_shows_in_the_conversation(shop):
     shop.runner.drain()
     Ticket(agent).decide("resolve")
 
-    assert said(Ticket(agent).response, ".activity").split(" · now")[:-1] == [
+    assert page_text(Ticket(agent).response, ".activity").split(" · now")[:-1] == [
         "ann rejected a proposal: too chatty",
         " ann took over",
         " ann handed it back",
@@ -149,7 +149,7 @@ def test_nothing_is_approved_while_sending_is_paused(shop):
 
     refused = page.decide("approve")
 
-    assert "sending is paused" in said(refused, "[role=alert]")
+    assert "sending is paused" in page_text(refused, "[role=alert]")
     assert [each["data"]["accepted"] for each in shop.events("reviews.outcomes")] == [False]
     assert sent(shop) == []
 
@@ -163,7 +163,7 @@ def test_a_restricted_doc_is_shown_only_to_those_who_may_see_it(shop, audience):
 
     pages = [Ticket(signed_in(shop, role, teams=teams)).response for role, teams in people]
 
-    assert all("A-1033" in said(page, ".evidence") for page in pages)
+    assert all("A-1033" in page_text(page, ".evidence") for page in pages)
     for restricted_text in ("claims-review", "Reviewing claims", "330 USD"):
         assert [restricted_text in page.text for page in pages] == [
             False,
@@ -199,7 +199,7 @@ def test_bulk_approval_takes_labels_and_never_a_reply(desk):
 
     answer = agent.submit("/", chosen=[*chosen, smuggled])
 
-    assert "of 2 tickets. 1 had changed" in said(answer, "[role=status]")
+    assert "of 2 tickets. 1 had changed" in page_text(answer, "[role=status]")
     assert sent(desk) == []
     assert sorted(each["type"] for each in desk.actions("actions.delivered")) == [
         *["classify"] * 2,
@@ -213,7 +213,7 @@ def test_trying_a_ticket_shows_the_outcome_and_leaves_no_event(shop):
     own = signed_in(shop).submit("/try", **typed)
     others = signed_in(shop, teams=("orders",)).submit("/try", **typed)
 
-    assert "49.90 EUR" in said(own, ".words")
+    assert "49.90 EUR" in page_text(own, ".words")
     assert "49.9" not in others.text
-    assert "would write" in said(signed_in(shop).submit("/try", text=" "), "[role=alert]")
+    assert "would write" in page_text(signed_in(shop).submit("/try", text=" "), "[role=alert]")
     assert shop.events("tickets", "intents", "actions.review") == []

@@ -5,13 +5,13 @@ from itertools import product
 
 import pytest
 
-from deskhand.cli.commands.demo import open_shop
+from deskhand.cli.commands.demo import submit_demo_tickets
 from deskhand.domain.records import LogLine
 from deskhand.domain.staff import Staff
 from deskhand.domain.tickets import Ticket
 from deskhand.insights.incidents import Incidents
 from tests.support.desk import verified
-from tests.support.forms import said
+from tests.support.forms import page_text
 from tests.support.http_client import hidden_fields, signed_in
 from tests.support.insights import run_tasks, start_over, words_of
 
@@ -128,7 +128,7 @@ def test_it_is_tied_to_the_error_that_sets_its_customers_apart_even_if_logs_are_
     assert "No shared log error" in client.get("/incidents?id=1").text
 
     log(desk, "E-503", members[:5])
-    run_tasks(desk, "tie incidents to log errors")
+    run_tasks(desk, "link incidents to log errors")
 
     assert "Shared log error: E-503 5 of the 7" in words_of(client.get("/incidents?id=1"))
     assert "E-503" in client.get("/incidents").text
@@ -244,7 +244,7 @@ def test_a_reply_that_was_stopped_on_its_way_can_be_sent_again(desk):
     for is_stopped in (True, False):
         page = client.get("/incidents?id=1")
         form = hidden_fields(page) | {"text": REPLY, "to": re.findall(r'"(\d+:T/0)"', page.text)}
-        assert said(client.post("/incidents/reply", data=form), "main [role=alert]") == ""
+        assert page_text(client.post("/incidents/reply", data=form), "main [role=alert]") == ""
         desk.app.stores.controls.set_paused(is_stopped, "default")
         desk.runner.drain()
         desk.app.stores.controls.set_paused(False, "default")
@@ -258,7 +258,7 @@ def test_an_open_incident_is_announced_on_the_queue_and_on_its_own_tickets(desk)
 
     def announced(client):
         pages = map(client.get, ("/", "/ticket?id=T/0", "/ticket?id=H-0"))
-        return ["Incident 1: 7 tickets" in said(each) for each in pages]
+        return ["Incident 1: 7 tickets" in page_text(each) for each in pages]
 
     assert announced(agent) == [True, True, False]
     assert announced(viewer) == [False] * 3
@@ -267,7 +267,7 @@ def test_an_open_incident_is_announced_on_the_queue_and_on_its_own_tickets(desk)
 
 
 def test_the_demo_has_one_incident_and_it_is_tied_to_the_gateway_error(shop):
-    for tickets in ([], open_shop(shop.app, shop.folder)):
+    for tickets in ([], submit_demo_tickets(shop.app, shop.folder)):
         shop.app.publisher.submit(tickets)
         shop.wait(seconds=5)
         run_tasks(shop)

@@ -9,7 +9,7 @@ from kafka.admin import ConfigResource, KafkaAdminClient
 
 from deskhand.app.tasks import remove_expired
 from deskhand.cli.commands.demo import load_sample
-from deskhand.cli.commands.forget import forgetter
+from deskhand.cli.commands.forget import erasure_service
 from deskhand.cli.commands.logs import add_logs
 from deskhand.cli.commands.records import add_records
 from deskhand.cli.doc_indexing import add_docs
@@ -41,7 +41,9 @@ UNREADABLE = json.dumps({"text": "quokka", "customer": {"id": "C-101"}}).encode(
 
 
 def forget(desk, name, tenant="default"):
-    return forgetter(desk.app).forget(tenant, desk.app.stores.erasures.find(tenant, name), "a test")
+    return erasure_service(desk.app).forget(
+        tenant, desk.app.stores.erasures.find(tenant, name), "a test"
+    )
 
 
 def consume(desk, topic, *values):
@@ -188,7 +190,7 @@ def test_a_message_that_comes_while_it_asks_is_erased_too(desk):
     subject_data = desk.app.stores.erasures.find("default", "C-101")
     desk.send("About my quokka", customer=MARTA)
 
-    forgetter(desk.app).forget("default", subject_data, "a test")
+    erasure_service(desk.app).forget("default", subject_data, "a test")
 
     assert tables_with(desk.url, *TRACES) == set()
 

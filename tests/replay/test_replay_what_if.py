@@ -186,7 +186,7 @@ def test_todays_docs_and_another_encoder(desk, tmp_path):
 def test_tickets_are_chosen_by_time_intent_or_id(week, recording):
     def chosen(source, **selection):
         with records_of(week) as records:
-            return [e.ticket.subject for e in records.chosen(CaseSelection(**selection), source)[1]]
+            return [e.ticket.subject for e in records.select(CaseSelection(**selection), source)[1]]
 
     later = week.now + timedelta(seconds=1)
     for source in (None, recording):
@@ -331,7 +331,10 @@ def test_edited_docs_get_the_audiences_that_adding_them_would_give(desk, tmp_pat
 def test_a_gate_does_not_pass_when_nothing_can_be_told(desk):
     desk.app.publisher.submit([Ticket(id="T", text="Hello")])
 
-    assert "show nothing" in desk.command("replay", "--max-worse", "0", expect=1).stderr
+    assert (
+        "thresholds cannot be checked"
+        in desk.command("replay", "--max-worse", "0", expect=1).stderr
+    )
 
 
 def test_a_file_of_tickets_is_not_recorded_over(week):

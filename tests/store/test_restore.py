@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from deskhand.domain.queue import entry_of
+from deskhand.domain.conversation.queue import queue_entry
 from deskhand.domain.reviews import Review
 from deskhand.domain.topics import REVIEWS
 from deskhand.store import backup
@@ -39,7 +39,7 @@ def restore(shop, new_database, tmp_path):
 
 
 def needs_person(desk, thread):
-    return entry_of(
+    return queue_entry(
         thread, desk.app.stores.event_store.conversation("default", thread)
     ).needs_person
 

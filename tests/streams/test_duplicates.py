@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from deskhand.domain.queue import entry_of
+from deskhand.domain.conversation.queue import queue_entry
 from deskhand.domain.topics import TICKETS
 from deskhand.streams.kafka.consumer import StageConsumer
 from deskhand.streams.kafka.messages import KafkaMessage
@@ -47,7 +47,7 @@ def test_the_same_words_after_our_reply_reach_a_person_and_get_no_second_reply_b
 
     assert len(consume(shop, again)) == len(consume(shop, first, again)) == 2
     assert len(shop.sent()) == 1
-    assert entry_of("T", shop.app.stores.event_store.conversation("default", "T")).needs_person
+    assert queue_entry("T", shop.app.stores.event_store.conversation("default", "T")).needs_person
 
 
 @pytest.mark.parametrize("proof", [{"message_id": "m"}, {"created_at": "2026-01-01T00:00:00Z"}])

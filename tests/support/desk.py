@@ -8,7 +8,7 @@ import time
 from datetime import timedelta
 from pathlib import Path
 
-from deskhand.cli.commands.triage import as_line, try_tickets
+from deskhand.cli.commands.triage import dry_run_tickets, triage_json
 from deskhand.domain.audience import PUBLIC
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.documents import Document
@@ -87,7 +87,9 @@ class Desk(Harness):
 
     def triage_all(self, tickets):
         events = [self._event(each["text"], _without_text(each)) for each in tickets]
-        return [json.loads(json.dumps(as_line(each))) for each in try_tickets(self.app, events)]
+        return [
+            json.loads(json.dumps(triage_json(each))) for each in dry_run_tickets(self.app, events)
+        ]
 
     def events(self, *topics):
         found = self.app.stores.history.read(topics, from_start=True, follow=False)

@@ -13,7 +13,7 @@ def soup_of(response):
     return BeautifulSoup(response.text, "lxml")
 
 
-def said(response, selector="main"):
+def page_text(response, selector="main"):
     return " ".join(" ".join(each.text for each in soup_of(response).select(selector)).split())
 
 

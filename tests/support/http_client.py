@@ -9,7 +9,6 @@ from deskhand.domain.staff import Staff
 from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.auth.access import csrf_token
 from deskhand.helpdesk.auth.sign_in_links import sign_in_path
-from deskhand.helpdesk.services import Services
 from deskhand.store.auth.tokens import Tokens
 
 _HIDDEN = re.compile(r'<input type="hidden" name="(\w+)" value="([^"]*)"')
@@ -52,7 +51,7 @@ def program(desk, *scopes, name="crm", tenant="default"):
 
 
 def visitor(desk, **options):
-    return Client(create_app(Services.of(desk.app)), **options)
+    return Client(create_app(desk.app), **options)
 
 
 def sign_in_link(desk, role, name=None, teams=(), tenant="default"):

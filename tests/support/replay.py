@@ -5,7 +5,7 @@ import shutil
 from contextlib import ExitStack, contextmanager
 
 from deskhand.app.settings import Environment
-from deskhand.cli.ticket_selection import RecordingArgument
+from deskhand.cli.ticket_selection import TicketSource
 from deskhand.replay.case import CaseSelection
 from deskhand.replay.diff.comparison import compare
 from deskhand.replay.fakes.environment import WhatIf
@@ -20,14 +20,14 @@ def sample_tickets(shop):
 @contextmanager
 def records_of(desk):
     with ExitStack() as stack:
-        yield RecordingArgument(
+        yield TicketSource(
             Environment(workspace=desk.folder, database_url=desk.url), "default", stack
         )
 
 
 def replays(desk, what_if=None, recording=None, **selection):
     with records_of(desk) as records:
-        archive, cases = records.chosen(CaseSelection(**selection), recording)
+        archive, cases = records.select(CaseSelection(**selection), recording)
         return list(Replayer(archive, what_if or WhatIf(), [desk.folder]).run(cases))
 
 

@@ -19,7 +19,7 @@ from deskhand.cli.commands.init import create_workspace
 from deskhand.cli.commands.logs import add_logs
 from deskhand.cli.commands.records import add_records
 from deskhand.cli.commands.serve import LOOPBACK, Port, helpdesk
-from deskhand.cli.commands.triage import try_tickets
+from deskhand.cli.commands.triage import dry_run_tickets
 from deskhand.cli.doc_indexing import add_docs
 from deskhand.cli.formatting import show_outcome
 from deskhand.cli.output import note, show, show_table
@@ -64,7 +64,7 @@ def _run(folder: Path, port: int | None) -> None:
     with open_app(Environment(workspace=folder, database_url=None, kafka=None)) as app:
         load_sample(app, folder)
         tickets = ticket_events(folder / "tickets.jsonl", ReadOptions(), app.clock)
-        _report([each for each in try_tickets(app, tickets) if isinstance(each, DryRunResult)])
+        _report([each for each in dry_run_tickets(app, tickets) if isinstance(each, DryRunResult)])
         note(f"To see why:\n  export DESKHAND_WORKSPACE={shlex.quote(str(folder))}")
         note("  deskhand explain T-1")
         if port is not None:
@@ -74,7 +74,7 @@ def _run(folder: Path, port: int | None) -> None:
 def _serve(app: App, folder: Path, port: int) -> None:
     from deskhand.helpdesk.auth.sign_in_links import sign_in_path
 
-    remaining = iter(open_shop(app, folder))
+    remaining = iter(submit_demo_tickets(app, folder))
     arriving = PeriodicTask(
         "send a ticket", _SECONDS_APART, lambda: app.publisher.submit(list(islice(remaining, 1)))
     )
@@ -87,7 +87,7 @@ def _serve(app: App, folder: Path, port: int) -> None:
         worker.run()
 
 
-def open_shop(app: App, folder: Path) -> list[Ticket]:
+def submit_demo_tickets(app: App, folder: Path) -> list[Ticket]:
     """Submits the first tickets, and returns those that are yet to come.
 
     The file's last tickets are backdated by a few hours, as a baseline of usual traffic. Against

@@ -11,10 +11,10 @@ import typer
 from deskhand.app.bootstrap import App, open_app
 from deskhand.app.settings import Environment, read_environment
 from deskhand.cli import options, ticket_selection
-from deskhand.cli.commands.triage import try_tickets
+from deskhand.cli.commands.triage import dry_run_tickets
 from deskhand.cli.output import Problems, counted, progress_bars, show, show_json, show_table
 from deskhand.cli.ticket_files import event_or_skipped
-from deskhand.cli.ticket_selection import RecordingArgument
+from deskhand.cli.ticket_selection import TicketSource
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.evaluation import wording
@@ -66,7 +66,7 @@ def eval_command(
     elif selection != CaseSelection(tenant):
         raise InputError("--since, --until, --intent, --ticket and --cases go with --reviewed.")
     else:
-        tickets = labelled_in(file, read_options, problems)
+        tickets = read_labelled_tickets(file, read_options, problems)
         with open_app() as app:
             report = evaluate_tickets(app, tickets, problems)
     if as_json:
@@ -84,8 +84,8 @@ def evaluate_reviewed(
     folder = environment.workspace.resolve()
     encoder = OnnxEncoder(model_name(folder, load_workspace(folder).settings.models.encoder))
     with ExitStack() as stack:
-        source = RecordingArgument(environment, selection.tenant, stack)
-        archive, chosen = source.chosen(selection, recording)
+        source = TicketSource(environment, selection.tenant, stack)
+        archive, chosen = source.select(selection, recording)
         cases = (each for each in chosen if isinstance(each, Case))
         report = evaluate(reviewed(cases, archive, encoder))
     if not report.tickets:
@@ -96,9 +96,11 @@ def evaluate_reviewed(
     return report
 
 
-def labelled_in(file: Path, read_options: ReadOptions, problems: Problems) -> list[Labelled]:
+def read_labelled_tickets(
+    file: Path, read_options: ReadOptions, problems: Problems
+) -> list[Labelled]:
     """Those with no label are kept, since they may be earlier messages of a conversation."""
-    tickets = list(problems.sift(read_labelled(file, read_options)))
+    tickets = list(problems.report_skipped(read_labelled(file, read_options)))
     if all(labels == ExpectedLabels() for _, labels in tickets):
         raise InputError(
             f"{file}: no ticket has a label. Add a column for any of {', '.join(ALIASES)}, "
@@ -124,7 +126,7 @@ def _dry_run(
     events = (event_or_skipped(ticket, "", app.clock) for ticket, _ in tickets)
     with progress_bars() as bars:
         advance = bars(f"Running {counted(len(tickets), 'ticket')}", len(tickets))
-        for result, (_, labels) in zip(try_tickets(app, events), tickets, strict=True):
+        for result, (_, labels) in zip(dry_run_tickets(app, events), tickets, strict=True):
             advance(1)
             if isinstance(result, Skipped):
                 problems.report(result)

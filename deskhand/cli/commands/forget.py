@@ -50,11 +50,11 @@ def forget(
         if not yes:
             _confirm(subject, tenant)
         with progress_bars() as bars:
-            result = forgetter(app).forget(tenant, subject, COMMAND_LINE, bars)
+            result = erasure_service(app).forget(tenant, subject, COMMAND_LINE, bars)
     _report(result, name, tenant)
 
 
-def forgetter(app: App) -> ErasureService:
+def erasure_service(app: App) -> ErasureService:
     return ErasureService(
         app.stores.erasures, app.models, app.stores.model_store, app.retrainer.examples, app.clock
     )

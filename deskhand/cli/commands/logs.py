@@ -42,7 +42,9 @@ def add_logs(app: App, files: list[Path], read_options: ReadOptions) -> None:
     app.ingestor.expire()
     for file in files:
         read, left_out = 0, Counter[str]()
-        for batch in batched(_numbered(problems.sift(read_logs(file, read_options))), 1_000):
+        for batch in batched(
+            _numbered(problems.report_skipped(read_logs(file, read_options))), 1_000
+        ):
             read += len(batch)
             left_out += app.ingestor.add_log_lines(read_options.tenant, batch)
         show(f"{file.name}: {counted(read - left_out.total(), 'log line')}.")

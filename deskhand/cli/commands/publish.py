@@ -29,7 +29,7 @@ def publish(
     count = 0
     with _sender() as send:
         for batch in batched(ticket_events(file, read_options, system_clock), 500):
-            tickets = list(problems.sift(batch))
+            tickets = list(problems.report_skipped(batch))
             bad = [each for each in batch if isinstance(each, Skipped) and not each.harmless]
             send([*tickets, *(_dead_letter(each, tenant) for each in bad)])
             count += len(tickets)

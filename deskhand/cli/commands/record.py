@@ -12,14 +12,14 @@ import typer
 from deskhand.app.settings import read_environment
 from deskhand.cli import options, ticket_selection
 from deskhand.cli.output import counted, note, progress_bars, show
-from deskhand.cli.ticket_selection import RecordingArgument
+from deskhand.cli.ticket_selection import TicketSource
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.util.clock import system_clock
-from deskhand.replay.case import Absent, Case
+from deskhand.replay.case import Case, SkippedCase
 from deskhand.replay.event_history import EventHistory
 from deskhand.replay.pseudonyms.archive import PseudonymisedArchive
 from deskhand.replay.pseudonyms.personal_values import PersonalValues
-from deskhand.replay.recorder import with_holdings, write_recording
+from deskhand.replay.recorder import with_customer_snapshots, write_recording
 from deskhand.replay.recording import MANIFEST
 
 
@@ -42,12 +42,12 @@ def record(
     options.check_replaceable(file, "a recording", MANIFEST)
     left_out: Counter[str] = Counter()
     with ExitStack() as stack:
-        source = RecordingArgument(read_environment(), tenant, stack)
-        archive, chosen = source.chosen(selection, None, kafka, offsets)
+        source = TicketSource(read_environment(), tenant, stack)
+        archive, chosen = source.select(selection, None, kafka, offsets)
         pseudonymised = _pseudonymised_archive(source) if pseudonymise else None
         if pseudonymised:
             archive, chosen = pseudonymised, pseudonymised.applied_to(chosen)
-        complete = with_holdings(archive, _available(chosen, left_out))
+        complete = with_customer_snapshots(archive, _available(chosen, left_out))
         # Only its owner can read it, and it replaces an earlier recording only once complete.
         partial = stack.enter_context(NamedTemporaryFile(dir=file.parent, delete=False))
         stack.callback(Path(partial.name).unlink, missing_ok=True)
@@ -65,20 +65,20 @@ def record(
         note(f"Pseudonymising changed {counted(pseudonymised.moved, 'recorded outcome')}.")
 
 
-def _pseudonymised_archive(source: RecordingArgument) -> PseudonymisedArchive:
+def _pseudonymised_archive(source: TicketSource) -> PseudonymisedArchive:
     history = EventHistory(source.database)
     values = PersonalValues.of(
-        history.people(source.tenant), history.telling_columns(source.tenant)
+        history.people(source.tenant), history.identifying_columns(source.tenant)
     )
     return PseudonymisedArchive(source.live, [source.environment.workspace.resolve()], values)
 
 
-def _available(cases: Iterable[Case | Absent], left_out: Counter[str]) -> Iterator[Case]:
+def _available(cases: Iterable[Case | SkippedCase], left_out: Counter[str]) -> Iterator[Case]:
     with progress_bars() as bars:
         advance = bars("Recording", None)
         for each in cases:
             advance(1)
-            if isinstance(each, Absent):
+            if isinstance(each, SkippedCase):
                 left_out[each.why] += 1
             else:
                 yield each

@@ -49,7 +49,9 @@ def add_records(
     problems = Problems()
     for file in files:
         counts, kinds = Counter[str](), set[str]()
-        for batch in batched(problems.sift(read_records(file, read_options, kind)), 1_000):
+        for batch in batched(
+            problems.report_skipped(read_records(file, read_options, kind)), 1_000
+        ):
             counts += app.ingestor.add_records(read_options.tenant, batch, replace_newer)
             kinds |= {each.kind for each in batch}
         of_kind = f" of kind {', '.join(sorted(kinds))}" if kinds else ""

@@ -14,7 +14,7 @@ from deskhand.app.settings import read_environment
 from deskhand.cli import options, ticket_selection
 from deskhand.cli.edited_docs import edited_docs
 from deskhand.cli.output import note, progress_bars, show, show_json
-from deskhand.cli.ticket_selection import RecordingArgument
+from deskhand.cli.ticket_selection import TicketSource
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import InputError
 from deskhand.replay.archive import Archive
@@ -81,8 +81,8 @@ def replay(
     if len(set(files)) < len(files):
         raise InputError("The recording, --junit and --html each need a file of their own.")
     with ExitStack() as stack:
-        source = RecordingArgument(read_environment(), tenant, stack)
-        archive, chosen = source.chosen(selection, recording, kafka, offsets)
+        source = TicketSource(read_environment(), tenant, stack)
+        archive, chosen = source.select(selection, recording, kafka, offsets)
         what_if = _build_what_if(source, archive, workspace, model, docs or [], todays_docs)
         folders = [each.resolve() for each in (workspace, source.environment.workspace) if each]
         diff = Diff(stack.enter_context(TemporaryFile("w+", encoding="utf-8")), thresholds)
@@ -97,7 +97,7 @@ def replay(
 
 
 def _build_what_if(
-    source: RecordingArgument,
+    source: TicketSource,
     archive: Archive,
     folder: Path | None,
     model: int | None,
@@ -154,7 +154,7 @@ def _report(diff: Diff, subject: str, as_json: bool, junit: Path | None, html: P
 def _for_terminal(diff: Diff, subject: str) -> Iterator[tuple[str, str | None]]:
     notable = diff.notable()
     for each in islice(notable, _MAX_SHOWN):
-        yield f"{each.ticket_id}, {wording.standing(each)}: {each.text}".removesuffix(": "), "bold"
+        yield f"{each.ticket_id}, {wording.status(each)}: {each.text}".removesuffix(": "), "bold"
         for line in indent(wording.details(each), "  ").splitlines():
             yield line, {"    -": "red", "    +": "green"}.get(line[:5])
         yield "", None

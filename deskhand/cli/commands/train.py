@@ -32,7 +32,11 @@ def train(
 ) -> None:
     """Learn intents from labelled tickets and the playbooks' examples."""
     problems, read_options = Problems(), options.read_options(tenant, column, encoding)
-    examples = [each for file in files for each in problems.sift(read_examples(file, read_options))]
+    examples = [
+        each
+        for file in files
+        for each in problems.report_skipped(read_examples(file, read_options))
+    ]
     if not examples:
         raise InputError(f"{', '.join(map(str, files))}: no row has both a text and an intent.")
     with open_app() as app, progress_bars() as bars:

@@ -30,17 +30,19 @@ def triage(
     problems, read_options = Problems(), options.read_options(tenant, column, encoding, day_first)
     with open_app() as app:
         app.stores.history.expire_dry_runs()
-        for result in try_tickets(app, ticket_events(file, read_options, app.clock)):
+        for result in dry_run_tickets(app, ticket_events(file, read_options, app.clock)):
             if isinstance(result, Skipped):
                 problems.report(result)
             if as_json and not (isinstance(result, Skipped) and result.harmless):
-                show_json(as_line(result))
+                show_json(triage_json(result))
             elif isinstance(result, DryRunResult):
                 show_outcome(result)
     problems.finish()
 
 
-def try_tickets(app: App, items: Iterable[AnyEvent | Skipped]) -> Iterator[DryRunResult | Skipped]:
+def dry_run_tickets(
+    app: App, items: Iterable[AnyEvent | Skipped]
+) -> Iterator[DryRunResult | Skipped]:
     """Dry-runs the tickets. Results come in input order, with each skipped row in its place."""
     order: deque[Skipped | None] = deque()
 
@@ -59,7 +61,7 @@ def try_tickets(app: App, items: Iterable[AnyEvent | Skipped]) -> Iterator[DryRu
     yield from filter(None, order)
 
 
-def as_line(result: DryRunResult | Skipped) -> dict[str, Any]:
+def triage_json(result: DryRunResult | Skipped) -> dict[str, Any]:
     line: dict[str, Any] = {
         "ticket_id": None,
         "text": "",

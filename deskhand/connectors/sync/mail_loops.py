@@ -15,7 +15,7 @@ from deskhand.domain.base import digest
 from deskhand.domain.tickets import Ticket
 from deskhand.text.email.message_parts import split_message
 
-LONGEST_RUN = 8
+MAX_REPLY_RUN = 8
 _SHORT_PAUSE = timedelta(hours=1)
 _LONG_PAUSE = timedelta(days=3)
 _MAX_COMPARED_LENGTH = 4_000
@@ -37,13 +37,13 @@ class _Rule:
 
 
 _RULES = (
-    _Rule(("address", "long text", "sender and text"), LONGEST_RUN, _SHORT_PAUSE, blocks=True),
+    _Rule(("address", "long text", "sender and text"), MAX_REPLY_RUN, _SHORT_PAUSE, blocks=True),
     _Rule(("sender", "subject", "text"), 25),
     _Rule(("any",), 200),
 )
 
 
-def ends_a_loop(connection: ActiveConnection, mark: str, answering: Ticket) -> bool:
+def is_mail_loop(connection: ActiveConnection, mark: str, answering: Ticket) -> bool:
     """Whether this automatic reply is one too many."""
     item = connection.outbox.reply(mark)
     # A retry of the same reply does not count again.

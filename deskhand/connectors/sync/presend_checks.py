@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from deskhand.connectors.contract import Thread
-from deskhand.domain.actions import UNDELIVERED, Escalate
+from deskhand.domain.actions import Escalate, EscalationReason
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.payloads import Delivery, DeliveryFailure, Verdict
 from deskhand.domain.tickets import Ticket
@@ -52,7 +52,9 @@ def should_skip(
     action = data.action
     if isinstance(data, Verdict):
         is_stale = action.id not in conversation.drafts
-    elif data.approved_by or (isinstance(action, Escalate) and action.reason == UNDELIVERED):
+    elif data.approved_by or (
+        isinstance(action, Escalate) and action.reason == EscalationReason.UNDELIVERED
+    ):
         return False
     else:
         is_stale = False

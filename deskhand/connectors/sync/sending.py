@@ -14,7 +14,7 @@ from deskhand.connectors.contract import DoubtError, LaterError, Post, RefusedEr
 from deskhand.connectors.sync import posts, undelivered
 from deskhand.connectors.sync.connection import ActiveConnection
 from deskhand.connectors.sync.labelling import labels_for, with_confirmed, with_pending
-from deskhand.connectors.sync.mail_loops import ends_a_loop
+from deskhand.connectors.sync.mail_loops import is_mail_loop
 from deskhand.connectors.sync.presend_checks import PresendFailure, check_reply, should_skip
 from deskhand.domain.actions import Reply
 from deskhand.domain.conversation import Conversation
@@ -191,7 +191,7 @@ class _Attempt:
             return None
         if conversation.with_agent:
             return PresendFailure("answered", "a person took the ticket first")
-        if ends_a_loop(connection, post.mark, post.answering):
+        if is_mail_loop(connection, post.mark, post.answering):
             why = "many mails in a row were answered, so this may be an auto-responder's"
             return PresendFailure("withheld", why)
         return None

@@ -17,7 +17,8 @@ from deskhand.context.search.section_roles import (
 )
 from deskhand.context.search.terms import terms
 from deskhand.domain.documents import Passage
-from deskhand.text.markup.markdown import readable, sentence_spans, spelled_out, table
+from deskhand.text.markup.markdown import readable, spelled_out, table
+from deskhand.text.sentences import sentence_spans_within
 
 _QUOTE_LENGTH = 700
 _MAX_STEP_SECTIONS = 12
@@ -164,7 +165,7 @@ def _tidy(text: str) -> str:
     lines = []
     for line in _CONTENTS.sub("", text).split("\n"):
         if not _ITEM.match(line):
-            for start, end in reversed(list(sentence_spans(line, (0, len(line))))):
+            for start, end in reversed(list(sentence_spans_within(line, (0, len(line))))):
                 if is_filler(line[start:end]):
                     line = line[:start] + line[end:].lstrip()
         if line.strip() not in ("*", "-", "+", "•"):
@@ -201,5 +202,5 @@ def _statements(text: str) -> list[tuple[int, int]]:
             if listing or wrapped:
                 spans[-1] = (spans[-1][0], line.end())
                 continue
-        spans.extend(sentence_spans(text, line.span()))
+        spans.extend(sentence_spans_within(text, line.span()))
     return spans

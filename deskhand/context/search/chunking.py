@@ -8,8 +8,9 @@ from itertools import groupby
 from deskhand.context.search.blocks import Block, blocks
 from deskhand.context.search.flattened import restored
 from deskhand.domain.documents import Document, Passage
-from deskhand.text.markup.markdown import links, sentence_spans, spans_between, table
-from deskhand.text.spans import Span
+from deskhand.text.markup.markdown import links, table
+from deskhand.text.sentences import sentence_spans_within
+from deskhand.text.spans import Span, spans_between
 
 PASSAGE_LENGTH = 1_000
 PROCEDURE_LENGTH = 4_000
@@ -93,7 +94,7 @@ def _cut(text: str, span: Span, length: int, depth: int = 0) -> Iterable[Span]:
     if depth == 4:
         return [(at, min(at + length, end)) for at in range(start, end, length)]
     gap = (_ITEM, _LINE, None, _SPACE)[depth]
-    parts = spans_between(gap, text, span) if gap else sentence_spans(text, span)
+    parts = spans_between(gap, text, span) if gap else sentence_spans_within(text, span)
     return _packed((each for part in parts for each in _cut(text, part, length, depth + 1)), length)
 
 

@@ -50,7 +50,7 @@ class TenantIndex:
     def noting(self, notes: ReadRecorder) -> "TenantIndex":
         """A copy that records its version and its database reads, for replay."""
         recording = copy.copy(self)
-        recording._recorder, notes.shelf = notes, self.mark
+        recording._recorder, notes.index_version = notes, self.mark
         return recording
 
     def search(self, query: str, audiences: Collection[str], limit: int) -> list[Hit]:
@@ -88,7 +88,7 @@ class TenantIndex:
             )
             return [id for id, version in versions.items() if current.get(id) != version]
 
-        gone = (self._recorder or ReadRecorder()).answer(WITHDRAWN, (digest(versions),), withdrawn)
+        gone = (self._recorder or ReadRecorder()).read(WITHDRAWN, (digest(versions),), withdrawn)
         return [hit for hit in hits if hit.document.info.id not in gone]
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from textwrap import wrap
 
 from deskhand.domain.documents import DocumentInfo, Passage, View
-from deskhand.text.markup.markdown import clip, readable, sentences, spelled_out, table
+from deskhand.text.markup.markdown import clip, readable, spelled_out, table
+from deskhand.text.sentences import split_sentences
 
 VIEWS_FORMAT = 3
 """Raised whenever passages or views change, so that stored docs are split again."""
@@ -54,7 +55,7 @@ def _running_text(title: str, passages: Sequence[Passage]) -> Iterator[tuple[int
             continue
         new = [each for each in passage.headings if each not in seen and each != title]
         seen = passage.headings
-        for sentence in sentences(" ".join([*new, readable(passage.text)])):
+        for sentence in split_sentences(" ".join([*new, readable(passage.text)])):
             long = len(sentence) > _WINDOW_LENGTH
             for part in wrap(sentence, _WINDOW_LENGTH) if long else [sentence]:
                 yield position, part

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from deskhand.context.budget import OVER_BUDGET
 from deskhand.context.records import RecordFinder
 from deskhand.context.request import ContextRequest, FetchResult
 from deskhand.domain.actions import Call, Reply
-from deskhand.domain.evidence import Findings
+from deskhand.domain.evidence import CandidateCause, Findings
 from deskhand.handlers.verify.checks import CheckContext
 from deskhand.workspace.playbooks import RecordsNeed
 
@@ -39,7 +38,8 @@ def changed_records(
 
 def _has_more(fresh: FetchResult, findings: Findings) -> bool:
     """Whether rows may have been added. A rule may depend on an absence, such as no refund yet."""
-    found = (each for each in findings.candidates if each.kept or each.why == OVER_BUDGET)
+    causes = (CandidateCause.KEPT, CandidateCause.OVER_BUDGET)
+    found = (each for each in findings.candidates if each.cause in causes)
     before = {each.source_id for each in found if each.need == fresh.need}
     is_unknown = fresh.missing is not None and fresh.missing.cause != "not_found"
     return is_unknown or any(each.source_id not in before for each in fresh.evidence)

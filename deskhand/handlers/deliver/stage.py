@@ -112,7 +112,7 @@ class _Attempt:
 
     def _blocked(self, failures: Sequence[Failure]) -> list[Model]:
         blocked = self._verdict.action.blocked(*failures)
-        [ctx] = self._loader.settings([self._batch])
+        [ctx] = self._loader.load([self._batch])
         escalations = fallback_escalation(self._event.id, [blocked], ctx)
         is_expected = self._verdict.approved_by or self._follows_call
         if is_expected and self._conversation.status != "open":
@@ -131,7 +131,7 @@ class _Attempt:
         if self._conversation.automatic_replies >= cap and not is_exempt:
             reason = f"the thread has had {cap} automatic replies"
             return [Failure(check="reply_cap", reason=reason)]
-        [ctx] = self._loader.settings([self._batch])
+        [ctx] = self._loader.load([self._batch])
         failures = check_with_announcement({"current": STANDARD["current"]}, action, ctx)
         # The call that a reply confirms is expected to have changed the records.
         if not self._follows_call:

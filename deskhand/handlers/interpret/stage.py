@@ -102,7 +102,7 @@ class Interpreter:
         return parallel_map(lambda m: self._interpret(m, models[m.job.event.tenant]), messages)
 
     def _interpret(self, message: _Message, active: ActiveModel) -> list[Model]:
-        message.job.notes.model = active.version
+        message.job.reads.model = active.version
         reading = self._read(message, active)
         llm = consult(self._assistant, message.job, reading.customer)
         if reading.role == "request" and active.model and self._assistant.has("interpret"):
@@ -125,7 +125,7 @@ class Interpreter:
         event, ticket, conversation = message.job.event, message.ticket, message.job.conversation
 
         def customer_id(sender: Customer) -> str | None:
-            records = self._records.noting(message.job.notes)
+            records = self._records.noting(message.job.reads)
             return records.start_profile(event.tenant, sender, event.time)().customer_id
 
         role = role_of(ticket, message.parts.text, conversation, customer_id)

@@ -38,7 +38,7 @@ class CheckContextLoader:
     check_models: CheckModels
     assistant: Assistant
 
-    def settings(self, batches: Sequence[ActionsToCheck]) -> list[CheckContext]:
+    def load(self, batches: Sequence[ActionsToCheck]) -> list[CheckContext]:
         keys = [(each.job.event.tenant, each.context) for each in batches if each.context]
         found = self.events.find(keys)
         tenants = {batch.job.event.tenant for batch in batches}
@@ -67,12 +67,12 @@ class CheckContextLoader:
             conversation=job.conversation,
             context=context,
             siblings=batch.actions,
-            teams=self.workspace.teams.union(job.notes.answer(TEAMS, (), lambda: learned)),
+            teams=self.workspace.teams.union(job.reads.read(TEAMS, (), lambda: learned)),
             doc_versions=self._doc_versions(job, context, batch.actions),
             check_models=self.check_models,
             llm=consult(self.assistant, job, sender, context.profile if context else None),
             is_reviewed=isinstance(job.event.data, Review),
-            notes=job.notes,
+            reads=job.reads,
         )
 
     def _doc_versions(
@@ -86,7 +86,7 @@ class CheckContextLoader:
         fetch = partial(
             self.document_store.visible, job.event.tenant, context.profile.audiences, cited
         )
-        return job.notes.answer(VISIBLE, tuple(cited), fetch)
+        return job.reads.read(VISIBLE, tuple(cited), fetch)
 
 
 def stored_context(events: EventLookup, batch: ActionsToCheck) -> Context | None:

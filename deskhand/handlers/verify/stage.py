@@ -33,7 +33,7 @@ class Verifier:
     def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
         batches = [_actions_to_check(job) for job in jobs]
         outputs: Outputs = []
-        for batch, ctx in zip(batches, self.check_loader.settings(batches), strict=True):
+        for batch, ctx in zip(batches, self.check_loader.load(batches), strict=True):
             if isinstance(batch.job.event.data, Proposal):
                 results = self._on_proposal(batch, ctx)
             else:

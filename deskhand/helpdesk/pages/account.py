@@ -8,7 +8,7 @@ from deskhand.domain.errors import InputError
 from deskhand.helpdesk.auth.access import SignedIn, client_address, replace_session
 from deskhand.helpdesk.dependencies import AppDep
 from deskhand.helpdesk.rendering import page, redirect
-from deskhand.store.auth.accounts import SHORTEST_PASSWORD, Accounts
+from deskhand.store.auth.accounts import MIN_PASSWORD_LENGTH, Accounts
 from deskhand.store.auth.login_throttle import LoginThrottle, TooManyAttemptsError
 from deskhand.store.auth.sessions import Session, Sessions
 
@@ -50,5 +50,5 @@ def set_password(
 def _account_page(
     request: Request, session: Session, status: int = 200, problem: str = ""
 ) -> Response:
-    values = {"may_reset": session.may_reset, "shortest": SHORTEST_PASSWORD, "error": problem}
+    values = {"may_reset": session.may_reset, "shortest": MIN_PASSWORD_LENGTH, "error": problem}
     return page(request, "account.html", status, **values)

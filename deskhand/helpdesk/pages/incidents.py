@@ -10,7 +10,7 @@ from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
 
 from deskhand.app.bootstrap import App
 from deskhand.domain.base import digest, storable
-from deskhand.domain.queue import entry_of
+from deskhand.domain.conversation.queue import queue_entry
 from deskhand.domain.staff import Staff
 from deskhand.domain.tickets import MAX_TEXT_LENGTH
 from deskhand.helpdesk.auth.access import Agent
@@ -169,7 +169,7 @@ def _show(
     lines = store.error_lines(staff, incident, members)
     rows = [
         {
-            "entry": entry_of(each.thread_id, each.conversation),
+            "entry": queue_entry(each.thread_id, each.conversation),
             "member": each,
             "choice": f"{each.conversation.turn}:{quote(each.thread_id)}",
             "is_chosen": _is_chosen(each, attempt),

@@ -7,13 +7,13 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Depends, Form, Query, Request, Response
 
 from deskhand.domain.base import digest
-from deskhand.domain.queue import QUEUE_STATUSES, QueueStatus
+from deskhand.domain.conversation.queue import QUEUE_STATUSES, QueueStatus
 from deskhand.helpdesk.auth.access import Agent, Viewer
 from deskhand.helpdesk.dependencies import AppDep
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.reviewer import Reviewer
 from deskhand.insights.incidents import Incidents
-from deskhand.store.repositories.queue import COUNTED_UP_TO, Queue, QueueFilter
+from deskhand.store.repositories.queue import MAX_COUNT, Queue, QueueFilter
 
 PAGE_SIZE = 50
 MAX_SKIPPED = 100
@@ -77,7 +77,7 @@ def show(request: Request, app: AppDep, staff: Viewer, position: CurrentPosition
         "entries": entries[:PAGE_SIZE],
         "has_more": len(entries) > PAGE_SIZE,
         "count": len(entries) if is_all else queue.count(staff, wanted),
-        "counted_up_to": COUNTED_UP_TO,
+        "counted_up_to": MAX_COUNT,
         "incidents": Incidents(app.database).open(staff)[:_MAX_INCIDENTS],
         "is_filtered": wanted != QueueFilter(words=[]),
     }

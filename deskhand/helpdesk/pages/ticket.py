@@ -10,8 +10,8 @@ from pydantic import BaseModel, ValidationError, field_validator
 from deskhand.domain.actions import Reply
 from deskhand.domain.base import digest
 from deskhand.domain.conversation import Conversation
+from deskhand.domain.conversation.queue import queue_entry
 from deskhand.domain.errors import describe
-from deskhand.domain.queue import entry_of
 from deskhand.domain.reviews import ReviewOutcome
 from deskhand.handlers.verify.checks.registry import OVERRIDABLE
 from deskhand.helpdesk.auth.access import Agent, Viewer
@@ -132,7 +132,7 @@ def _apply_decision(
     fields["text"] = _edited_text(choice, conversation)
     fields["override"] = choice.decision == "approve" and bool(choice.reason.strip())
     if choice.decision == "correct":
-        entry = entry_of(id, conversation)
+        entry = queue_entry(id, conversation)
         fields |= {
             name: chosen
             for name in ("intent", "team")
@@ -157,7 +157,7 @@ def _path_after(reviewer: Reviewer, position: QueuePosition, id: str, choice: De
     """Stays on this ticket while it needs more work, and otherwise goes to the next one."""
     conversation = reviewer.find(id)
     is_finished = choice.decision in ("reply", "resolve") or (
-        choice.sends and conversation and not entry_of(id, conversation).needs_person
+        choice.sends and conversation and not queue_entry(id, conversation).needs_person
     )
     if conversation and not is_finished:
         return position.path("/ticket", id=id)
@@ -188,7 +188,7 @@ def _page(
     events = redacted(app.stores.event_store.thread(staff.tenant, id), staff, app.database)
     values = {
         "position": position,
-        "entry": entry_of(id, conversation),
+        "entry": queue_entry(id, conversation),
         "ticket_view": TicketView(conversation, events),
         "incident": Incidents(app.database).of_conversation(staff, id),
         "state": _state_digest(conversation),

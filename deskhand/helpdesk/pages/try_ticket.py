@@ -7,8 +7,8 @@ from pydantic import BaseModel, ValidationError
 
 from deskhand.app.bootstrap import App
 from deskhand.domain.conversation import Conversation
+from deskhand.domain.conversation.queue import queue_entry
 from deskhand.domain.errors import describe
-from deskhand.domain.queue import entry_of
 from deskhand.domain.staff import Staff
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.handlers.intake.events import ticket_event
@@ -18,7 +18,7 @@ from deskhand.helpdesk.rendering import page
 from deskhand.helpdesk.views.redaction import redacted
 from deskhand.helpdesk.views.ticket_view import TicketView
 from deskhand.store.auth.audit import Audit
-from deskhand.store.repositories.lookups import some_customers
+from deskhand.store.repositories.lookups import sample_customers
 
 _OTHER_TEAM = "that ticket would go to a team that you are not in, so its outcome is not shown"
 
@@ -65,7 +65,7 @@ def run(
         return _page(request, app, staff, typed, refusal=_OTHER_TEAM)
     ticket_view = TicketView(conversation, redacted(outcome.events, staff, app.database))
     return _page(
-        request, app, staff, typed, ticket_view=ticket_view, entry=entry_of("", conversation)
+        request, app, staff, typed, ticket_view=ticket_view, entry=queue_entry("", conversation)
     )
 
 
@@ -77,6 +77,6 @@ def _page(
     status: int = 200,
     **result: Any,
 ) -> Response:
-    customers = some_customers(app.database, staff.tenant)
+    customers = sample_customers(app.database, staff.tenant)
     values = {"typed": typed, "customers": customers, "ticket_view": None, "refusal": None}
     return page(request, "try.html", status, **values | result)

@@ -13,8 +13,8 @@ from deskhand.domain.actions import Failure
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.payloads import Context
 from deskhand.helpdesk.views import formatting
-from deskhand.text.markup.markdown import sentence_places
 from deskhand.text.quantities import find_quantities
+from deskhand.text.sentences import sentence_spans
 from deskhand.text.spans import Span
 
 _MIN_SHARED_STEMS = 3
@@ -72,7 +72,7 @@ def annotated(
 ) -> list[CitedSentence]:
     cited = [each for each in evidence if each.is_cited]
     spans = [each.span for each in failures if each.span]
-    sentences = list(sentence_places(text))[:_MAX_SENTENCES]
+    sentences = list(sentence_spans(text))[:_MAX_SENTENCES]
     return [
         CitedSentence(
             _segments(text, span, spans),
@@ -84,7 +84,7 @@ def annotated(
 
 def _excerpts(evidence: Evidence, ids: Iterator[str]) -> list[Excerpt]:
     text = evidence.text
-    starts = [(start, start) for start, _ in sentence_places(text)]
+    starts = [(start, start) for start, _ in sentence_spans(text)]
     excerpts = [
         Excerpt(next(ids), text[slice(*span)]) for span in _split_at((0, len(text)), starts)
     ]

@@ -151,7 +151,7 @@ class Consultation:
             read = partial(self._read, role, prompt, names)
             ask = partial(self._gateway.ask, self._tenant, prompt, _is_hard(data), read, self.calls)
             about = (role.name, digest(self._gateway.models, prompt.messages))
-            output = (self._notes or ReadRecorder()).answer(LLM, about, ask)
+            output = (self._notes or ReadRecorder()).read(LLM, about, ask)
             return None if output is None else read(output)
         except Exception as error:
             # An optional helper must never cost a ticket. The message might quote the customer.

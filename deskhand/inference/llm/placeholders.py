@@ -37,7 +37,7 @@ class Placeholders:
         # The writer's own "[NAME_1]" must come back as written, not as somebody's name.
         lookalikes = [FoundValue(*at.span(), at[0], "TEXT") for at in _PLACEHOLDER.finditer(text)]
         pieces, position = [], 0
-        for span in without_overlaps([*lookalikes, *personal_spans(text, self._known)]):
+        for span in merge_overlapping([*lookalikes, *personal_spans(text, self._known)]):
             if span.start < limit:
                 value = text[span.start : span.end]
                 pieces += [text[position : span.start], self._placeholder(value, span.field)]
@@ -64,7 +64,7 @@ class TooManyNamesError(Exception):
     """The text is not sent: each name costs a pass over it, and all of them must be hidden."""
 
 
-def without_overlaps(spans: list[FoundValue]) -> list[FoundValue]:
+def merge_overlapping(spans: list[FoundValue]) -> list[FoundValue]:
     """Overlapping matches become one, so that no part of either stays visible."""
     merged: list[FoundValue] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from deskhand.domain.base import Model
 from deskhand.domain.util.strings import one_line
-from deskhand.replay.case import Absent
+from deskhand.replay.case import SkippedCase
 from deskhand.replay.diff.decisions import Aspect, ReplayedDecision
 from deskhand.replay.diff.divergence import first_divergence
 from deskhand.replay.diff.reviewer_agreement import agreement
@@ -40,8 +40,8 @@ class Comparison(Model):
     automatic_after: tuple[str, ...] = ()
 
 
-def compare(replayed: Replayed | Absent) -> Comparison:
-    if isinstance(replayed, Absent):
+def compare(replayed: Replayed | SkippedCase) -> Comparison:
+    if isinstance(replayed, SkippedCase):
         return Comparison(
             ticket_id=replayed.ticket_id, result="unknown", not_recorded=(replayed.why,)
         )

@@ -8,7 +8,7 @@ from deskhand.domain.base import Model, digest
 from deskhand.domain.evidence import RELATED, Evidence
 from deskhand.domain.payloads import Context, DeadLetter, Interpretation, Proposal, Verdict
 from deskhand.replay.case import Case
-from deskhand.streams.stage_factory import DECIDING
+from deskhand.streams.stage_factory import DECIDING_STAGES
 
 _MAX_REASONS = 8
 _MAX_VALUE_LENGTH = 160
@@ -17,11 +17,11 @@ Facts = Iterator[tuple[str, str]]
 
 
 def first_divergence(before: Case, after: Case) -> tuple[str, list[str]]:
-    for stage in DECIDING:
+    for stage in DECIDING_STAGES:
         if reasons := list(_differing(_facts(before, stage), _facts(after, stage))):
             more = len(reasons) - _MAX_REASONS
             return stage, reasons[:_MAX_REASONS] + ([f"and {more} more"] if more > 0 else [])
-    return DECIDING[-1], []
+    return DECIDING_STAGES[-1], []
 
 
 def _differing(before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[str]:

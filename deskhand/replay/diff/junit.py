@@ -35,7 +35,7 @@ def _test_case(comparison: Comparison, crossed: list[Threshold]) -> Element:
     case = Element("testcase", classname="replay", name=comparison.ticket_id)
     details = wording.details(comparison)
     if status := _status(comparison, crossed):
-        SubElement(case, status, message=wording.standing(comparison)).text = details
+        SubElement(case, status, message=wording.status(comparison)).text = details
     elif details:
         SubElement(case, "system-out").text = details
     return case

@@ -38,7 +38,7 @@ def failures(diff: Diff) -> list[str]:
     ]
 
 
-def standing(comparison: Comparison) -> str:
+def status(comparison: Comparison) -> str:
     if comparison.result == "same" and comparison.wrong:
         return "still wrong"
     return "cannot tell" if comparison.result == "unknown" else comparison.result

@@ -55,7 +55,7 @@ class PastCustomers:
 
     def _holdings(self, customer_id: str) -> CustomerSnapshot | None:
         state = self.current_case.state
-        state.holdings = state.holdings or self.archive.holdings(state.case)
+        state.holdings = state.holdings or self.archive.customer_snapshot(state.case)
         if state.holdings and state.holdings.customer_id == customer_id:
             return state.holdings
         state.report_missing("the records and logs of a customer whom the sender was not taken for")

@@ -14,7 +14,7 @@ from deskhand.domain.snapshots import (
     ModelSnapshot,
 )
 from deskhand.replay.archive import Archive
-from deskhand.replay.case import Absent, Case
+from deskhand.replay.case import Case, SkippedCase
 from deskhand.replay.diff.decisions import ReplayedDecision
 from deskhand.replay.diff.reviewer_agreement import substance
 from deskhand.replay.fakes.environment import WhatIf
@@ -32,22 +32,22 @@ class PseudonymisedArchive:
         self.moved = 0
         """How many cases were decided differently with the made-up values."""
 
-    def applied_to(self, cases: Iterable[Case | Absent]) -> Iterator[Case | Absent]:
+    def applied_to(self, cases: Iterable[Case | SkippedCase]) -> Iterator[Case | SkippedCase]:
         """Other names move the models' scores a little, so each case is decided on afresh.
 
         Otherwise a replay of the recording would show differences that no change had caused.
         """
         replaced = (self._case(each) if isinstance(each, Case) else each for each in cases)
         for replayed in Replayer(self, WhatIf(), self._folders).run(replaced):
-            if isinstance(replayed, Absent):
+            if isinstance(replayed, SkippedCase):
                 yield replayed
             elif replayed.gaps:
                 why = f"with its personal data replaced, {replayed.gaps[0]}"
-                yield Absent(replayed.before.ticket.data.id, why)
+                yield SkippedCase(replayed.before.ticket.data.id, why)
             else:
                 yield self._replayed_case(replayed.before, replayed.after)
 
-    def holdings(self, case: Case) -> CustomerSnapshot | None:
+    def customer_snapshot(self, case: Case) -> CustomerSnapshot | None:
         return case.holdings
 
     def workspace_files(self, version: str) -> Mapping[str, str] | None:
@@ -83,7 +83,7 @@ class PseudonymisedArchive:
     def _case(self, case: Case) -> Case:
         # Endings name reviewers in prose, and only a review reads them.
         conversation = case.conversation.model_copy(update={"endings": {}})
-        snapshot = self._archive.holdings(case)
+        snapshot = self._archive.customer_snapshot(case)
         whole = case.model_copy(update={"conversation": conversation, "holdings": snapshot})
         return Case.model_validate(self._pseudonyms.in_json(whole.model_dump(mode="json")))
 

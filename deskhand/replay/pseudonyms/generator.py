@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from deskhand.inference.llm.personal_data import personal_spans
-from deskhand.inference.llm.placeholders import without_overlaps
+from deskhand.inference.llm.placeholders import merge_overlapping
 from deskhand.replay.pseudonyms.personal_values import (
     LONG_NUMBER,
     WORD,
@@ -120,7 +120,7 @@ class Pseudonyms:
             *self._ids_in(text, known),
         ]
         pieces, position = [], 0
-        for span in without_overlaps(found):
+        for span in merge_overlapping(found):
             pieces += [
                 text[position : span.start],
                 self._made_up(text[span.start : span.end], known),

@@ -16,7 +16,7 @@ from deskhand.store.queries import load_queries
 from deskhand.store.repository import Repository
 
 LINK_HOURS = 24
-SHORTEST_PASSWORD = 12
+MIN_PASSWORD_LENGTH = 12
 
 _SQL = load_queries(__package__, "accounts")
 # With no colon or bracket, a person cannot pass for a token or the command line in the trail.
@@ -136,8 +136,8 @@ def check_teams(chosen: Collection[str], known: Collection[str]) -> tuple[str, .
 
 
 def _check_password(password: str, name: str) -> None:
-    if len(password) < SHORTEST_PASSWORD:
-        raise InputError(f"A password needs at least {SHORTEST_PASSWORD} characters.")
+    if len(password) < MIN_PASSWORD_LENGTH:
+        raise InputError(f"A password needs at least {MIN_PASSWORD_LENGTH} characters.")
     if len(set(fold(password).replace(fold(name), ""))) < 5:
         raise InputError("That password is too easy to guess. Try a few unrelated words.")
 

@@ -111,7 +111,7 @@ class DocumentStore(Repository):
             documents += [indexed_from(*row) for row in rows]
         return {document.info.id: document for document in documents}
 
-    def some_outdated(self) -> list[tuple[str, str, Document]]:
+    def next_outdated(self) -> list[tuple[str, str, Document]]:
         """A tenant, an origin and a doc, for some of the docs that need indexing again."""
         rows = self._query_as_service(_SQL["outdated"], [self._method])
         return [

@@ -16,8 +16,8 @@ def doc_audiences(database: Database, tenant: str, ids: Collection[str]) -> dict
         return dict(connection.execute(_SQL["doc_audiences"], [tenant, list(ids)]).fetchall())
 
 
-def some_customers(database: Database, tenant: str) -> dict[str, str]:
+def sample_customers(database: Database, tenant: str) -> dict[str, str]:
     """Some customers' names, by id, to suggest in a form."""
     wanted = [tenant, CUSTOMERS_KIND, _MAX_SUGGESTED_CUSTOMERS]
     with database.as_tenant(tenant) as connection:
-        return {id: name or "" for id, name in connection.execute(_SQL["some_customers"], wanted)}
+        return {id: name or "" for id, name in connection.execute(_SQL["sample_customers"], wanted)}

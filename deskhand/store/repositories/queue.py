@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from deskhand.domain.conversation import Conversation
-from deskhand.domain.queue import QueueEntry, entry_of
+from deskhand.domain.conversation.queue import QueueEntry, queue_entry
 from deskhand.domain.staff import Staff
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 from deskhand.store.repository import Repository
 
-COUNTED_UP_TO = 1_000
+MAX_COUNT = 1_000
 """Counting every match would cost more than finding a page of them."""
 
 _SQL = load_queries(__package__, "queue")
@@ -37,7 +37,7 @@ class Queue(Repository):
         return [QueueEntry(*row) for row in rows]
 
     def count(self, staff: Staff, wanted: QueueFilter) -> int:
-        [(count,)] = self._select("count", staff, wanted, limit=COUNTED_UP_TO + 1)
+        [(count,)] = self._select("count", staff, wanted, limit=MAX_COUNT + 1)
         return int(count)
 
     def reasons(self, staff: Staff) -> list[str]:
@@ -76,4 +76,4 @@ def _row(key: ThreadKey, conversation: Conversation) -> dict[str, Any]:
     names = [key[1], *((sender.id, sender.email, sender.name) if sender else ())]
     text = task.requests[0].text[:_MAX_SEARCHED_LENGTH] if task else conversation.title
     words = " ".join(filter(None, [*names, text])).casefold()
-    return {**vars(entry_of(key[1], conversation)), "tenant": key[0], "words": words}
+    return {**vars(queue_entry(key[1], conversation)), "tenant": key[0], "words": words}

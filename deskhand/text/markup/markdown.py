@@ -2,13 +2,6 @@
 
 import re
 
-from deskhand.text.sentences import sentence_spans as sentence_places
-from deskhand.text.sentences import sentence_spans_within as sentence_spans
-from deskhand.text.sentences import split_sentences as sentences
-from deskhand.text.spans import spans_between
-
-__all__ = ["sentence_places", "sentence_spans", "sentences", "spans_between"]
-
 _LINK = re.compile(
     r"(!?)\[([^\[\]\n]{0,300})\]\(<?((?:[^\s()<>\[\]]|\([^\s()]{0,100}\)){1,2000})>?"
     r"(?: \"[^\"\n]{0,200}\")?\)"

@@ -10,7 +10,7 @@ import pytest
 
 from deskhand.connectors.contract import Customer, Ticket
 from deskhand.connectors.email import smtp
-from deskhand.connectors.sync.mail_loops import LONGEST_RUN, ends_a_loop
+from deskhand.connectors.sync.mail_loops import MAX_REPLY_RUN, is_mail_loop
 from deskhand.domain.topics import TOPICS
 from tests.privacy.test_erasure import consume, forget
 from tests.support import forms
@@ -187,8 +187,8 @@ def test_a_reply_that_is_put_off_is_tried_again_and_holds_up_no_other(office, bo
     receive(office, box, mail(), mail(From="daniel.brooks@example.com"))
     assert len(box.smtp.taken) == 1
 
-    box.smtp.faults["RCPT"] = ["450 greylisted"] * LONGEST_RUN
-    for _ in range(LONGEST_RUN + 1):
+    box.smtp.faults["RCPT"] = ["450 greylisted"] * MAX_REPLY_RUN
+    for _ in range(MAX_REPLY_RUN + 1):
         work(office, minutes=5)
 
     assert (len({*box.smtp.recipients}), len(box.smtp.taken), miscarriages(office)) == (2, 2, [])
@@ -277,7 +277,7 @@ def withheld_among(desk, count, **same):
         sender = Customer(email=same.get("email", f"{word()}@gmail.com"))
         fields = {"id": "1", "channel": "email", "subject": word(), "text": word(), **same}
         desk.now += timedelta(minutes=1)
-        if ends_a_loop(line, word(), Ticket(customer=sender, **fields)):
+        if is_mail_loop(line, word(), Ticket(customer=sender, **fields)):
             withheld.append(number)
     return withheld
 

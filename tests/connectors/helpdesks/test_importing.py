@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from deskhand.cli.commands.forget import forgetter
+from deskhand.cli.commands.forget import erasure_service
 from deskhand.connectors.contract import Connection, Hook, LaterError, RefusedError, SignatureError
 from deskhand.connectors.plugins import open_connector
 from deskhand.ingestion.helpdesk_import import Importer
@@ -87,7 +87,7 @@ def test_solved_tickets_are_paged_resumed_and_labelled(link, vendor, tmp_path):
 @only("zendesk")
 def test_an_expired_cursor_starts_again_and_an_erased_ticket_stays_out(link, vendor, tmp_path):
     erased, app = link.ask(MEMBERSHIP, vendor.new_person("gone@example.com")), link.shop.app
-    forgetter(app).forget(
+    erasure_service(app).forget(
         "default", app.stores.erasures.find("default", "gone@example.com"), "a test"
     )
     erased.is_solved = True

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from deskhand.cli.commands.forget import forgetter
+from deskhand.cli.commands.forget import erasure_service
 from deskhand.domain.errors import UnavailableError
 from deskhand.store.repositories.remote_threads import RemoteThreads
 from tests.support.database import tables_with
@@ -181,7 +181,9 @@ def test_an_erased_thread_does_not_come_back(link, vendor):
     vendor.write(case, ANN, "Dear Odile, it is on our site.")
     link.work()
     app = link.shop.app
-    forgetter(app).forget("default", app.stores.erasures.find("default", customer.email), "a test")
+    erasure_service(app).forget(
+        "default", app.stores.erasures.find("default", customer.email), "a test"
+    )
 
     for note in ("Odile rang.", "Odile rang again."):
         vendor.write(case, ANN, note, private=True)

@@ -15,7 +15,7 @@ from deskhand.domain.tickets import Customer, Ticket
 from deskhand.store.database import Database
 from tests.support.database import tables_with
 from tests.support.desk import CHARGED_TWICE, eventually
-from tests.support.forms import fields_of, said, soup_of
+from tests.support.forms import fields_of, page_text, soup_of
 from tests.support.helpdesks.connected import MEMBERSHIP, SHIPPING, only
 from tests.support.helpdesks.standin import ANN, HOOK_SECRET, LENA, MARTA, TOKEN, StatusError
 from tests.support.http_client import run_sql, signed_in
@@ -116,7 +116,7 @@ def test_what_stays_in_doubt_goes_to_a_person_and_is_not_sent_again(link, vendor
     link.work(3_600)
     assert (link.undelivered(case), link.conversation(case).reason) == (["in_doubt"], "undelivered")
     page = failures_page(link)
-    assert "A reply to desk in doubt" in said(page)
+    assert "A reply to desk in doubt" in page_text(page)
 
     vendor.intercept = lambda path: None
     admin, form = signed_in(link.shop, "admin"), "form[action='/failures/dispatch']"
@@ -249,7 +249,7 @@ def test_a_refusal_is_shown_in_both_helpdesks_and_no_secret_with_it(link, vendor
 
     vendor.token, vendor.access_tokens = "revoked", []
     link.work(60)
-    page = said(failures_page(link))
+    page = page_text(failures_page(link))
     assert "A reply to desk failed It answered with HTTP status 422" in page
     assert "Catching up with desk began to fail" in page
     assert "credentials" in page
@@ -262,7 +262,7 @@ def test_an_unknown_group_is_refused_by_name_and_the_note_still_arrives(link):
 
     assert case.group == "Inbox"
     assert "handed this to a person" in case.notes[-1]
-    assert "no group called 'Legal'" in said(failures_page(link))
+    assert "no group called 'Legal'" in page_text(failures_page(link))
 
 
 @pytest.mark.parametrize("shared", ["chatwoot", "zammad"], indirect=True)

@@ -15,7 +15,7 @@ import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 
 from tests.support.desk import CHARGED_TWICE, eventually, verified
-from tests.support.forms import Ticket, following, said
+from tests.support.forms import Ticket, following, page_text
 from tests.support.http_client import sign_in_link
 
 pytestmark = pytest.mark.kafka
@@ -268,7 +268,7 @@ def test_a_review_in_the_helpdesk_reaches_kafka_and_is_delivered_once(shop, clus
     cluster.produce([{"id": "T", "text": CHARGED_TWICE, "customer": verified("C-101")}])
 
     with following(address + sign_in_link(shop, "agent", "ann")) as client:
-        eventually(lambda: said(Ticket(client).response, "#draft"))
+        eventually(lambda: page_text(Ticket(client).response, "#draft"))
         Ticket(client).decide("approve")
 
     def replies():

@@ -61,7 +61,7 @@ def use(desk, way):
 
 
 def permit(cluster):
-    """No more than docs/operations.md asks for."""
+    """No more than docs/how-to/deploy.md asks for."""
     rights = [("TOPIC", "READ"), ("TOPIC", "WRITE"), ("TOPIC", "CREATE"), ("GROUP", "READ")]
     prefixed, allow = admin.ACLResourcePatternType.PREFIXED, admin.ACLPermissionType.ALLOW
     with closing(KafkaAdminClient(bootstrap_servers=cluster.address)) as client:

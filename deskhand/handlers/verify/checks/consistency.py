@@ -8,7 +8,7 @@ from deskhand.domain.conversation import Conversation
 from deskhand.domain.evidence import Evidence
 from deskhand.handlers.verify.checks import Fault
 from deskhand.handlers.verify.checks.completion import normalised_verb, records_show
-from deskhand.text.markup.markdown import sentence_places
+from deskhand.text.sentences import sentence_spans
 from deskhand.text.spans import Span
 
 _ACTION_VERBS = (
@@ -63,7 +63,7 @@ def claimed_actions(
     records = [each for each in cited if each.kind == "record"]
     for match in _unquoted(_DONE.finditer(reply.text), reply, cited):
         verb = match["verb"] or "refunded"
-        around = (span for span in sentence_places(reply.text) if span[1] > match.start())
+        around = (span for span in sentence_spans(reply.text) if span[1] > match.start())
         sentence = reply.text[slice(*next(around, match.span()))]
         if normalised_verb(verb) not in done and not records_show(verb, sentence, records):
             yield f"no call or record shows that anything was {verb}", match.span()

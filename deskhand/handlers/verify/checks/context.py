@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from deskhand.context.search.tenant_index import IndexCache
-from deskhand.domain.actions import Action, Reply
+from deskhand.domain.actions import Action
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.evidence import Evidence, Profile
 from deskhand.domain.models import Encoder
@@ -46,7 +46,7 @@ class CheckContext:
     llm: Consultation
     is_reviewed: bool
     """A person is approving it."""
-    notes: ReadRecorder
+    reads: ReadRecorder
 
     @cached_property
     def evidence(self) -> list[Evidence]:
@@ -75,6 +75,3 @@ class CheckContext:
     @cached_property
     def wording(self) -> ExpectedWording:
         return ExpectedWording(self.workspace, self.context, self.conversation)
-
-    def is_translation(self, reply: Reply) -> bool:
-        return self.wording.is_translation(reply)

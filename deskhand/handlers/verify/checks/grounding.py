@@ -16,8 +16,8 @@ from deskhand.inference.grounding.courtesy import courtesies
 from deskhand.inference.grounding.tokens import blanked
 from deskhand.inference.llm.assistant import Consultation
 from deskhand.inference.onnx.entailment import Entailment
-from deskhand.text.markup.markdown import sentence_places
 from deskhand.text.quantities import Quantity, find_quantities, is_money
+from deskhand.text.sentences import sentence_spans
 from deskhand.text.units import Measurement, measures
 
 _MIN_ENTAILMENT = 0.5
@@ -37,7 +37,7 @@ def grounded(
         # The playbook's wording counts as a source, so that it may be rephrased.
         passages += wording.bodies_for(reply)
         records = [each.values for each in sources if each.kind != "doc"]
-        trusted = [span for span in sentence_places(reply.text) if span not in free]
+        trusted = [span for span in sentence_spans(reply.text) if span not in free]
         result = grounder.check(reply.text, [*passages, *records], trusted=trusted)
         yield from ((each.reason, each.span) for each in result.unsupported)
         if not result.grounded:
@@ -66,7 +66,7 @@ def entailed(reply: Reply, wording: ExpectedWording, entailment: Entailment) -> 
 
 def figures(reply: Reply, cited: list[Evidence], wording: ExpectedWording) -> Iterator[Fault]:
     # A signature's phone number, or "such as A-1234" in a question, has no evidence to come from.
-    spans = sentence_places(reply.text)
+    spans = sentence_spans(reply.text)
     boilerplate = [span for span in spans if wording.is_boilerplate(reply.text[slice(*span)])]
     if not (stated := find_quantities(blanked(reply.text, boilerplate, " "))):
         return

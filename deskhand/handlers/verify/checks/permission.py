@@ -60,7 +60,7 @@ class AccessScope:
             own = self.recipient.customer_id
             return sorted(self.customers.belonging_to_others(self.tenant, own, names))
 
-        return self.reads.answer(OTHERS, tuple(names), fetch) if names else []
+        return self.reads.read(OTHERS, tuple(names), fetch) if names else []
 
 
 def permitted(

@@ -38,7 +38,7 @@ def _permitted(reply: Reply, ctx: CheckContext) -> Iterable[Fault]:
         private_notes=ctx.conversation.notes,
         indexes=models.indexes,
         customers=models.customers,
-        reads=ctx.notes,
+        reads=ctx.reads,
     )
     return permission.permitted(reply, reading, ctx.wording, scope)
 

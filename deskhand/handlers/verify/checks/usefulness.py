@@ -10,7 +10,7 @@ from deskhand.domain.payloads import Interpretation
 from deskhand.handlers.verify.checks import Fault
 from deskhand.handlers.verify.checks.wording import ExpectedWording
 from deskhand.text.language import language_of
-from deskhand.text.markup.markdown import sentence_places
+from deskhand.text.sentences import sentence_spans
 
 # Unrelated sentences have a cosine near 0, and a question and its answer 0.4 or more.
 _MIN_ON_TOPIC = 0.2
@@ -58,7 +58,7 @@ def _addresses_request(
     bodies = [each.body for each in wording.plan.parts]
     if bodies and all(body in reply.text for body in bodies):
         return True
-    sentences = [reply.text[slice(*span)] for span in sentence_places(reply.text)]
+    sentences = [reply.text[slice(*span)] for span in sentence_spans(reply.text)]
     body = [text for text in sentences if not wording.is_boilerplate(text)]
     if not body:
         return False

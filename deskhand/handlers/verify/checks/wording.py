@@ -10,7 +10,7 @@ from deskhand.domain.conversation import Conversation
 from deskhand.domain.payloads import Context
 from deskhand.handlers.decide.plan import ResponsePlan, plan_response, playbook_runs, with_layout
 from deskhand.handlers.decide.playbook import HandOver, render_template
-from deskhand.text.markup.markdown import sentence_places, sentences
+from deskhand.text.sentences import sentence_spans, split_sentences
 from deskhand.text.spans import Span
 from deskhand.workspace.settings import Workspace
 
@@ -45,7 +45,7 @@ class ExpectedWording:
         if key not in self._free_text:
             expected = _sentence_set([*self.bodies_for(reply), *self._boilerplate])
             self._free_text[key] = [
-                s for s in sentence_places(text) if _normalised(text[slice(*s)]) not in expected
+                s for s in sentence_spans(text) if _normalised(text[slice(*s)]) not in expected
             ]
         return self._free_text[key]
 
@@ -75,4 +75,4 @@ def _normalised(sentence: str) -> str:
 
 
 def _sentence_set(texts: Iterable[str]) -> set[str]:
-    return {_normalised(each) for text in texts for each in sentences(text)}
+    return {_normalised(each) for text in texts for each in split_sentences(text)}

@@ -29,7 +29,7 @@ class QueueEntry:
     """The ids of the classify and route actions that wait for review."""
 
 
-def entry_of(thread_id: str, conversation: Conversation) -> QueueEntry:
+def queue_entry(thread_id: str, conversation: Conversation) -> QueueEntry:
     task, sender, drafts = conversation.task, conversation.requester, conversation.drafts
     status = _status(conversation)
     grants = [each.grant for each in drafts.values() if each.grant]
