@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from deskhand.context.applicability import prevailing
 from deskhand.context.request import ContextRequest, FetchResult
 from deskhand.context.search.hits import Hit, id_of
-from deskhand.domain.evidence import Conflict
+from deskhand.domain.evidence import CandidateCause, Conflict
 
 Side = tuple[Hit, str, object]
 """A doc, its words, and the value that they give."""
@@ -27,5 +27,10 @@ def resolve(sides: Sequence[Side], request: ContextRequest, result: FetchResult)
         return []
     for hit, _, value in sides:
         if value != values[winner]:
-            result.drop(id_of(hit), f"contradicts {winner}, which prevails by {rule}", hit.score)
+            result.note(
+                id_of(hit),
+                CandidateCause.CONTRADICTED,
+                f"contradicts {winner}, which prevails by {rule}",
+                hit.score,
+            )
     return list(dict.fromkeys([winner, *(id for id in values if values[id] == values[winner])]))

@@ -16,7 +16,7 @@ from deskhand.context.request import ContextRequest, FetchResult
 from deskhand.context.search.hits import Hit, id_of, text_of
 from deskhand.context.search.protocol import DocSearch
 from deskhand.domain.audience import INTERNAL, audience, may_see
-from deskhand.domain.evidence import Evidence
+from deskhand.domain.evidence import CandidateCause, Evidence
 from deskhand.domain.models import Encoder, Reranker
 from deskhand.workspace.playbooks import DocsNeed, answers_ticket
 
@@ -52,7 +52,7 @@ class DocFinder:
             self._answer(query, _without_duplicates(usable, result), audiences, request, result)
         if result.evidence or result.missing:
             return result
-        if any(each.why.startswith("stale") for each in result.candidates):
+        if any(each.cause is CandidateCause.STALE for each in result.candidates):
             return result.lack("stale", "the docs that match are older than the playbook allows")
         return result.lack("not_found", "no doc that this sender may see settles it")
 
@@ -76,7 +76,7 @@ class DocFinder:
             info = hit.document.info
             why = why_outdated(info, request) or why_inapplicable(info, request)
             if why := why or self._why_superseded(info.id, audiences, request):
-                result.drop(info.id, why, hit.score)
+                result.note(info.id, CandidateCause.NOT_APPLICABLE, why, hit.score)
             else:
                 kept.append(hit)
         return kept
@@ -94,12 +94,13 @@ class DocFinder:
     def _is_usable(
         self, hit: Hit, need: DocsNeed, request: ContextRequest, result: FetchResult
     ) -> bool:
-        why = why_stale(hit.document.info.updated_at, need.max_age, request.now)
+        if why := why_stale(hit.document.info.updated_at, need.max_age, request.now):
+            result.note(id_of(hit), CandidateCause.STALE, why, hit.score)
+            return False
         if answers_ticket(need) and not self.translates and self._language(hit) != request.language:
-            why = why or "in another language"
-        if why:
-            result.drop(id_of(hit), why, hit.score)
-        return not why
+            result.note(id_of(hit), CandidateCause.NOT_APPLICABLE, "in another language", hit.score)
+            return False
+        return True
 
     def _linked(self, hit: Hit, audiences: frozenset[str], request: ContextRequest) -> list[Hit]:
         linked = self._applicable(
@@ -121,18 +122,29 @@ class DocFinder:
             answer = find_answer(query, hits, self.encoder, self.reranker)
         for hit in hits:
             if not answer or id_of(hit) != id_of(answer.hit):
-                result.drop(id_of(hit), "ranked lower", hit.score)
+                result.note(id_of(hit), CandidateCause.OUTRANKED, "ranked lower", hit.score)
             elif result.missing:
-                result.drop(id_of(hit), "contradicted, and nothing settles it", hit.score)
+                result.note(
+                    id_of(hit),
+                    CandidateCause.CONTRADICTED,
+                    "contradicted, and nothing settles it",
+                    hit.score,
+                )
             elif answer.confidence < ANSWER_THRESHOLD:
                 why = f"closest, but unlikely to answer ({answer.confidence:.0%})"
-                result.drop(id_of(hit), why, hit.score)
+                result.note(
+                    id_of(hit), CandidateCause.LOW_CONFIDENCE, why, hit.score, answer.confidence
+                )
             elif doubt := why_uncertain(hit.document.info, request):
-                result.lack("ambiguous", doubt).drop(id_of(hit), doubt, hit.score)
+                result.lack("ambiguous", doubt).note(
+                    id_of(hit), CandidateCause.NOT_APPLICABLE, doubt, hit.score
+                )
             else:
                 text = without_tables(answer.text)
                 evidence = self._evidence(result.need, hit, text, passage=answer.passages[0])
-                result.keep(evidence, f"answers ({answer.confidence:.0%})", hit.score)
+                result.keep(
+                    evidence, f"answers ({answer.confidence:.0%})", hit.score, answer.confidence
+                )
                 for linked in self._linked(hit, audiences, request):
                     related = self._evidence(result.need, linked, text_of(linked))
                     result.support(related, f"linked from {id_of(hit)}")
@@ -175,19 +187,28 @@ class DocFinder:
                 stated[id_of(hit)] = self._evidence(result.need, hit, text, **values)
                 sides.append((hit, match[0], str(values).casefold()))
             else:
-                result.drop(id_of(hit), "does not state it", hit.score)
+                result.note(id_of(hit), CandidateCause.NO_MATCH, "does not state it", hit.score)
         agreeing = resolve(sides, request, result) if sides else []
         for hit, _, _ in sides:
             if agreeing[:1] == [id_of(hit)] and (
                 doubt := why_uncertain(hit.document.info, request)
             ):
-                result.lack("ambiguous", doubt).drop(id_of(hit), doubt, hit.score)
+                result.lack("ambiguous", doubt).note(
+                    id_of(hit), CandidateCause.NOT_APPLICABLE, doubt, hit.score
+                )
             elif agreeing[:1] == [id_of(hit)]:
                 result.keep(stated[id_of(hit)], "states it", hit.score)
             elif id_of(hit) in agreeing:
-                result.drop(id_of(hit), f"agrees with {agreeing[0]}", hit.score)
+                result.note(
+                    id_of(hit), CandidateCause.DUPLICATE, f"agrees with {agreeing[0]}", hit.score
+                )
             elif not agreeing:
-                result.drop(id_of(hit), "contradicted, and nothing settles it", hit.score)
+                result.note(
+                    id_of(hit),
+                    CandidateCause.CONTRADICTED,
+                    "contradicted, and nothing settles it",
+                    hit.score,
+                )
 
     def _language(self, hit: Hit) -> str:
         return re.split("[-_]", hit.document.info.language or self.default_language)[0].lower()
@@ -221,7 +242,7 @@ def _without_duplicates(hits: Sequence[Hit], result: FetchResult) -> list[Hit]:
     kept: list[Hit] = []
     for hit in hits:
         if twin := next((each for each in kept if repeats(each, hit)), None):
-            result.drop(id_of(hit), f"repeats {id_of(twin)}", hit.score)
+            result.note(id_of(hit), CandidateCause.DUPLICATE, f"repeats {id_of(twin)}", hit.score)
         else:
             kept.append(hit)
     return kept

@@ -9,7 +9,7 @@ from deskhand.context.records import UNVERIFIED, RecordFinder
 from deskhand.context.request import ContextRequest, FetchResult
 from deskhand.domain.audience import audience
 from deskhand.domain.base import digest
-from deskhand.domain.evidence import Evidence
+from deskhand.domain.evidence import CandidateCause, Evidence
 from deskhand.domain.records import LogLine
 from deskhand.workspace.playbooks import LogsNeed
 
@@ -31,9 +31,13 @@ def fetch_logs(
     for key, repeats in folded(lines).items():
         fact = _fact(name, key, repeats)
         if need.codes and key not in {code.upper() for code in need.codes}:
-            result.drop(fact.source_id, "not a code that the playbook asks for")
+            result.note(
+                fact.source_id,
+                CandidateCause.NOT_APPLICABLE,
+                "not a code that the playbook asks for",
+            )
         elif len(result.evidence) >= _MAX_FACTS:
-            result.drop(fact.source_id, "older than the others")
+            result.note(fact.source_id, CandidateCause.NOT_APPLICABLE, "older than the others")
         else:
             result.keep(fact, fact.title)
     for fact in result.evidence[:_CODES_EXPLAINED]:

@@ -11,7 +11,7 @@ from deskhand.context.live_sources import LiveRecords, SourceDownError
 from deskhand.context.request import ContextRequest, FetchResult
 from deskhand.domain.audience import audience
 from deskhand.domain.base import digest
-from deskhand.domain.evidence import Evidence, Missing, MissingCause, Profile
+from deskhand.domain.evidence import CandidateCause, Evidence, Missing, MissingCause, Profile
 from deskhand.domain.ports import MAX_ROWS, CustomerData, Lookup
 from deskhand.domain.recorded_reads import LIVE, LOG_LINES, RECORDS, ReadRecorder
 from deskhand.domain.records import CUSTOMERS_KIND, LogLine, Record
@@ -142,9 +142,13 @@ def _fetch_result(
 def _record_candidates(records: list[Record], named: set[int], result: FetchResult) -> None:
     for record in records:
         if id(record) not in named:
-            result.drop(_source_id(record), "not the one that the ticket names")
+            result.note(
+                _source_id(record),
+                CandidateCause.NOT_APPLICABLE,
+                "not the one that the ticket names",
+            )
         elif result.missing:
-            result.drop(_source_id(record), result.missing.detail)
+            result.note(_source_id(record), CandidateCause.NOT_APPLICABLE, result.missing.detail)
         else:
             result.keep(_evidence(result.need, record), "the customer's own")
 

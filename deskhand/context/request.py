@@ -4,7 +4,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
 
-from deskhand.domain.evidence import Candidate, Conflict, Evidence, Missing, MissingCause, Profile
+from deskhand.domain.evidence import (
+    RELATED,
+    Candidate,
+    CandidateCause,
+    Conflict,
+    Evidence,
+    Missing,
+    MissingCause,
+    Profile,
+)
 from deskhand.domain.payloads import Fields, Interpretation
 
 
@@ -55,23 +64,40 @@ class FetchResult:
     conflicts: list[Conflict] = field(default_factory=list)
     missing: Missing | None = None
 
-    def keep(self, evidence: Evidence, why: str, score: float | None = None) -> None:
+    def keep(
+        self,
+        evidence: Evidence,
+        why: str,
+        score: float | None = None,
+        confidence: float | None = None,
+    ) -> None:
         self.evidence.append(evidence)
-        self._note(evidence.source_id, True, why, score)
+        self.note(evidence.source_id, CandidateCause.KEPT, why, score, confidence)
 
     def support(self, evidence: Evidence, why: str) -> None:
-        self.supporting.append(evidence.model_copy(update={"need": f"{self.need} (related)"}))
-        self._note(evidence.source_id, True, why, None)
-
-    def drop(self, source_id: str, why: str, score: float | None = None) -> None:
-        self._note(source_id, False, why, score)
+        self.supporting.append(evidence.model_copy(update={"need": self.need + RELATED}))
+        self.note(evidence.source_id, CandidateCause.KEPT, why)
 
     def lack(self, cause: MissingCause, detail: str) -> "FetchResult":
         self.missing = Missing(need=self.need, cause=cause, detail=detail)
         return self
 
-    def _note(self, source_id: str, kept: bool, why: str, score: float | None) -> None:
-        rounded = None if score is None else round(score, 3)
-        self.candidates.append(
-            Candidate(need=self.need, source_id=source_id, kept=kept, why=why, score=rounded)
+    def note(
+        self,
+        source_id: str,
+        cause: CandidateCause,
+        why: str,
+        score: float | None = None,
+        confidence: float | None = None,
+    ) -> None:
+        """Records what became of a source that was considered."""
+        candidate = Candidate(
+            need=self.need,
+            source_id=source_id,
+            kept=cause is CandidateCause.KEPT,
+            cause=cause,
+            why=why,
+            score=None if score is None else round(score, 3),
+            confidence=None if confidence is None else round(confidence, 2),
         )
+        self.candidates.append(candidate)

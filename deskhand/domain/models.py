@@ -34,6 +34,12 @@ class Encoder(Protocol):
     def encode_many(self, texts: Sequence[str], advance: Advance | None = None) -> Vectors:
         """For indexing and training: length-sorted batches, and no cache."""
 
+    def encode_queries(self, texts: Sequence[str]) -> Vectors:
+        """For search: like `encode`, but to be compared with `encode_documents`."""
+
+    def encode_documents(self, texts: Sequence[str]) -> Vectors:
+        """For the search index, in batches."""
+
 
 class Reranker(Protocol):
     def score(self, pairs: Sequence[tuple[str, str]]) -> Vectors:

@@ -101,7 +101,7 @@ class Learner:
                 doc_version=evidence.version,
                 passage=passage,
                 question=request.text[:_MAX_QUESTION_LENGTH],
-                vector=self.encoder.encode([request.text])[0],
+                vector=self.encoder.encode_queries([request.text])[0],
             )
             for request, findings in zip(
                 context.interpretation.requests, context.findings, strict=True

@@ -1,4 +1,4 @@
-"""Runs tickets through workers under a seeded schedule of faults. See docs/faults.md."""
+"""Runs tickets through workers under seeded faults. See docs/explanation/fault-testing.md."""
 
 import argparse
 import logging
@@ -9,9 +9,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.faults.cluster import Setup
 from tests.faults.running import run
 from tests.faults.safeguards import REMOVALS
-from tests.faults.scene import Setup
 from tests.faults.schedule import long_schedule, short_schedule
 
 _RUNNERS = ("kafka", "embedded")

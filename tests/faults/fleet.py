@@ -43,7 +43,7 @@ class Fleet:
     def _start(self):
         self._started += 1
         (log := self._folder / f"{self._started}.log").touch()
-        given = (log, self._variables, self._setup.hurry, self._setup.without)
+        given = (log, self._variables, self._setup.short_waits, self._setup.without)
         process = _forks.Process(target=worker.work, args=given)
         process.start()
         return process, log

@@ -1,4 +1,4 @@
-"""Approves drafts while the workers run, as an agent in a hurry would."""
+"""Approves drafts while the workers run, as an agent in a short_waits would."""
 
 import json
 import random

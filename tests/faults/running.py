@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from tests.faults.checker import MAY_YET_MEND
-from tests.faults.scene import open_scene
+from tests.faults.cluster import open_cluster
 
 _STATE = """
     select (select max(seq) from deskhand.events),
@@ -30,29 +30,29 @@ class Result:
     figures: dict[str, int]
 
 
-def run(folder, setup, rounds, patience=_STUCK_SECONDS):
-    """After `patience` seconds in which nothing at all happens, what is missing is lost."""
-    with open_scene(folder, setup) as scene:
+def run(folder, setup, rounds, stuck_seconds=_STUCK_SECONDS):
+    """After `stuck_seconds` in which nothing at all happens, what is missing is lost."""
+    with open_cluster(folder, setup) as cluster:
         share = -(-setup.tickets // len(rounds))
         for number, faults in enumerate(rounds, start=1):
             log.info("%s: %s", setup.runner, "; ".join(map(_described, faults)))
             # Some first, so that the fault and the backup find work under way.
-            scene.feed(share // 3)
+            cluster.feed(share // 3)
             if number == len(rounds):
-                scene.back_up()
+                cluster.back_up()
             with ExitStack() as stack:
                 for fault, *arguments in faults:
-                    stack.enter_context(fault(scene, *arguments))
-                scene.feed(share - share // 3)
-            _let_catch_up(scene, share)
-        checker, violations = _judged(scene, patience)
-        exits = scene.fleet.exits
+                    stack.enter_context(fault(cluster, *arguments))
+                cluster.feed(share - share // 3)
+            _let_catch_up(cluster, share)
+        checker, violations = _judged(cluster, stuck_seconds)
+        exits = cluster.fleet.exits
         kills = sum(status == -signal.SIGKILL for status, _ in exits)
         ends = {"workers killed": kills, "workers that stopped": len(exits) - kills}
         log.info("%s: restore", setup.runner)
-        with scene.restored() as restored:
+        with cluster.restored() as restored:
             restored.feed(_TICKETS_AFTER_RESTORE)
-            after, later_violations = _judged(restored, patience)
+            after, later_violations = _judged(restored, stuck_seconds)
         violations |= {f"{name}, after the restore": e for name, e in later_violations.items()}
         figures = checker.figures()
         figures["replies after the restore"] = (
@@ -62,39 +62,39 @@ def run(folder, setup, rounds, patience=_STUCK_SECONDS):
         return Result(violations, figures | ends)
 
 
-def _judged(scene, patience):
-    checker, is_idle = _settled(scene, patience)
+def _judged(cluster, stuck_seconds):
+    checker, is_idle = _settled(cluster, stuck_seconds)
     violations = checker.violations()
-    crashes = [f"see {log}" for status, log in scene.fleet.exits if not _is_excused(status, log)]
+    crashes = [f"see {log}" for status, log in cluster.fleet.exits if not _is_excused(status, log)]
     if unrecovered := crashes + ([] if is_idle else ["work is still waiting"]):
         violations["no recovery"] = unrecovered
     return checker, violations
 
 
-def _let_catch_up(scene, slack):
+def _let_catch_up(cluster, slack):
     """Or else every fault would strike the same few tickets, and the rest would pass in peace."""
-    wanted = sum(each.is_ticket for each in scene.traffic.written) - slack
+    wanted = sum(each.is_ticket for each in cluster.traffic.written) - slack
     done, moved_at = 0, time.monotonic()
     while done < wanted and time.monotonic() - moved_at < _STUCK_SECONDS:
-        if (count := scene.ask(_PROPOSED)[0]) > done:
+        if (count := cluster.ask(_PROPOSED)[0]) > done:
             done, moved_at = count, time.monotonic()
         else:
             time.sleep(1)
 
 
-def _settled(scene, patience):
+def _settled(cluster, stuck_seconds):
     before, changed_at, checked = None, time.monotonic(), None
     while True:
         # This sends the reviews that wait.
-        scene.write([])
-        state, now = (*scene.ask(_STATE), len(scene.outside.inbox)), time.monotonic()
+        cluster.write([])
+        state, now = (*cluster.ask(_STATE), len(cluster.outside.inbox)), time.monotonic()
         if state != before:
             before, changed_at = state, now
         is_idle, quiet = state[1] == 0, now - changed_at
-        if quiet > (patience if is_idle else _STUCK_SECONDS):
-            return scene.checker(), is_idle
+        if quiet > (stuck_seconds if is_idle else _STUCK_SECONDS):
+            return cluster.checker(), is_idle
         if is_idle and quiet > _QUIET_SECONDS and checked != state:
-            checker, checked = scene.checker(), state
+            checker, checked = cluster.checker(), state
             if checker.violations().keys().isdisjoint(MAY_YET_MEND):
                 return checker, True
         time.sleep(0.5)

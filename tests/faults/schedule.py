@@ -27,56 +27,56 @@ _STILL_IN_HAND = """
 
 
 @contextmanager
-def kill(scene, point):
-    _arm(scene, point, signal.SIGKILL)
+def kill(cluster, point):
+    _arm(cluster, point, signal.SIGKILL)
     yield
-    _reached(scene, point)
+    _reached(cluster, point)
 
 
 @contextmanager
-def freeze(scene, point, *meanwhile):
+def freeze(cluster, point, *meanwhile):
     """The worker wakes only when another has finished what it had in hand."""
-    _arm(scene, point, signal.SIGSTOP)
+    _arm(cluster, point, signal.SIGSTOP)
     yield
-    frozen = _reached(scene, point)
+    frozen = _reached(cluster, point)
     for fault in meanwhile:
-        with fault(scene):
+        with fault(cluster):
             pass
     id, failure = frozen["in_hand"], f"nobody took over from the worker frozen at {point!r}"
-    _feed_until(scene, lambda: scene.ask(_STILL_IN_HAND, id=id) == (False,), failure)
+    _feed_until(cluster, lambda: cluster.ask(_STILL_IN_HAND, id=id) == (False,), failure)
     os.kill(frozen["pid"], signal.SIGCONT)
 
 
 @contextmanager
-def crash_database(scene):
-    scene.postgres.crash()
+def crash_database(cluster):
+    cluster.postgres.crash()
     yield
-    scene.postgres.start()
+    cluster.postgres.start()
 
 
 @contextmanager
-def silence_database(scene):
+def silence_database(cluster):
     """Every open connection stays open and carries nothing more, as behind a failed firewall."""
-    proxy = scene.exit_stack.enter_context(PostgresProxy(scene.url, scene.proxy_port))
-    with end_sessions(scene):
-        _follow_a_ticket(scene, "the workers did not connect again")
+    proxy = cluster.exit_stack.enter_context(PostgresProxy(cluster.url, cluster.proxy_port))
+    with end_sessions(cluster):
+        _follow_a_ticket(cluster, "the workers did not connect again")
     proxy.go_silent()
     yield
     proxy.stop_listening()
-    _follow_a_ticket(scene, "the workers did not get over the silence")
+    _follow_a_ticket(cluster, "the workers did not get over the silence")
 
 
-def _follow_a_ticket(scene, failure):
-    scene.write(messages := scene.traffic.one("order"))
+def _follow_a_ticket(cluster, failure):
+    cluster.write(messages := cluster.traffic.one("order"))
     query = "select from deskhand.queue where thread_id like %(id)s and team is not null"
     id = f"%{messages[0].thread}"
-    _feed_until(scene, lambda: scene.ask(query, id=id) is not None, failure)
+    _feed_until(cluster, lambda: cluster.ask(query, id=id) is not None, failure)
 
 
 @contextmanager
-def end_sessions(scene):
+def end_sessions(cluster):
     """A frozen worker then looks dead to Postgres, though it will wake."""
-    scene.ask(
+    cluster.ask(
         "select count(pg_terminate_backend(pid)) from pg_stat_activity "
         "where application_name like 'deskhand-%%'"
     )
@@ -84,66 +84,66 @@ def end_sessions(scene):
 
 
 @contextmanager
-def crash_broker(scene, seconds):
-    scene.topic.close()
-    scene.kafka.crash()
+def crash_broker(cluster, seconds):
+    cluster.topic.close()
+    cluster.kafka.crash()
     back_at = time.monotonic() + seconds
     yield
     time.sleep(max(back_at - time.monotonic(), 0))
-    scene.kafka.start()
-    scene.write([])
+    cluster.kafka.start()
+    cluster.write([])
 
 
 @contextmanager
-def hang_source(scene):
-    scene.outside.source_was_missed.clear()
-    scene.outside.source_answers.clear()
-    scene.write(scene.traffic.one("refund"))
+def hang_source(cluster):
+    cluster.outside.source_was_missed.clear()
+    cluster.outside.source_answers.clear()
+    cluster.write(cluster.traffic.one("refund"))
     yield
-    _feed_until(scene, scene.outside.source_was_missed.is_set, "nobody asked the source")
-    scene.outside.source_answers.set()
+    _feed_until(cluster, cluster.outside.source_was_missed.is_set, "nobody asked the source")
+    cluster.outside.source_answers.set()
 
 
 @contextmanager
-def raising_ticket(scene):
-    scene.write(scene.traffic.one("raising"))
+def raising_ticket(cluster):
+    cluster.write(cluster.traffic.one("raising"))
     yield
 
 
 @contextmanager
-def deadly_ticket(scene):
-    scene.write(messages := scene.traffic.one("deadly"))
+def deadly_ticket(cluster):
+    cluster.write(messages := cluster.traffic.one("deadly"))
     yield
     query = "select from deskhand.events where topic = 'dead-letters' and thread_id like %(id)s"
     id, failure = f"%{messages[0].thread}", "the deadly ticket was not set aside"
-    _feed_until(scene, lambda: scene.ask(query, id=id) is not None, failure)
+    _feed_until(cluster, lambda: cluster.ask(query, id=id) is not None, failure)
 
 
-def _arm(scene, point, number):
-    (scene.failpoints / f"{point}.reached").unlink(missing_ok=True)
-    (draft := scene.failpoints / "draft").write_text(str(number.value))
-    draft.rename(scene.failpoints / point)
+def _arm(cluster, point, number):
+    (cluster.failpoints / f"{point}.reached").unlink(missing_ok=True)
+    (draft := cluster.failpoints / "draft").write_text(str(number.value))
+    draft.rename(cluster.failpoints / point)
 
 
-def _reached(scene, point):
+def _reached(cluster, point):
     """A fault that never struck would prove nothing."""
-    note = scene.failpoints / f"{point}.reached"
-    _feed_until(scene, note.exists, f"no worker reached {point!r}")
+    note = cluster.failpoints / f"{point}.reached"
+    _feed_until(cluster, note.exists, f"no worker reached {point!r}")
     return json.loads(note.read_text())
 
 
-def _feed_until(scene, condition, failure):
+def _feed_until(cluster, condition, failure):
     """It gives up sooner if replies have stopped as well."""
     start = replied_at = fed_at = time.monotonic()
-    replies = len(scene.outside.inbox)
+    replies = len(cluster.outside.inbox)
     while not condition():
         time.sleep(0.1)
         now = time.monotonic()
-        if len(scene.outside.inbox) > replies:
-            replies, replied_at = len(scene.outside.inbox), now
+        if len(cluster.outside.inbox) > replies:
+            replies, replied_at = len(cluster.outside.inbox), now
         assert now < min(replied_at + _PATIENCE, start + 4 * _PATIENCE), failure
         if now - fed_at > 2:
-            scene.feed(1)
+            cluster.feed(1)
             fed_at = now
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.faults import checker
+from tests.faults.cluster import Setup
 from tests.faults.running import run
-from tests.faults.scene import Setup
 from tests.faults.schedule import kill, raising_ticket, short_schedule
 
 pytestmark = [pytest.mark.faults, pytest.mark.slow, pytest.mark.kafka]
@@ -29,14 +29,16 @@ def runs(tmp_path_factory):
     with ThreadPoolExecutor() as pool:
 
         def start(name, runner, workers, rounds, without=(), **options):
-            setup = Setup(runner, SEED, TICKETS, workers, hurry=True, without=without)
+            setup = Setup(runner, SEED, TICKETS, workers, short_waits=True, without=without)
             return pool.submit(run, folder / name, setup, rounds, **options)
 
         rounds = [[(kill, "mail sent"), (raising_ticket,)]]
         yield {
             "kafka": start("kafka", "kafka", 3, short_schedule("kafka", SEED)),
             "embedded": start("embedded", "embedded", 2, short_schedule("embedded", SEED)),
-            "unsafe": start("unsafe", "embedded", 1, rounds, tuple(BROKEN_WITHOUT), patience=10),
+            "unsafe": start(
+                "unsafe", "embedded", 1, rounds, tuple(BROKEN_WITHOUT), stuck_seconds=10
+            ),
         }
 
 

@@ -11,7 +11,7 @@ from tests.faults import failpoints
 from tests.faults.safeguards import REMOVALS
 
 
-def work(log, variables, hurry, without):
+def work(log, variables, short_waits, without):
     """The log's folder also holds the entry point of the connector."""
     os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), sys.stderr.fileno())
     sys.path.append(str(log.parent))
@@ -23,7 +23,7 @@ def work(log, variables, hurry, without):
     if "FAULTS_RESTORED" in variables:
         # What the backup held as waiting has left Kafka, and is taken from Postgres after this.
         agents._STUCK_FOR = timedelta(seconds=20)
-    if hurry:
+    if short_waits:
         _hurry()
     for name in without:
         REMOVALS[name]()

@@ -65,7 +65,7 @@ class DocIndex:
         permitted = self._permitted(allowed)
         if not permitted.any() or not query.strip():
             return []
-        vector = self._encoder.encode([query])[0]
+        vector = self._encoder.encode_queries([query])[0]
         matches = self._words.match(terms(query), np.repeat(permitted, self._sizes))
         words = np.maximum.reduceat(matches.scores, self._starts)
         count = max(limit, _CANDIDATES)

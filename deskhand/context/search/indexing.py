@@ -40,7 +40,7 @@ def index_documents(
     ]
     new = sorted({view.text for each in found_by for view in each} - vectors.keys())
     if new:
-        vectors.update(zip(new, encoder.encode_many(new), strict=True))
+        vectors.update(zip(new, encoder.encode_documents(new), strict=True))
     indexed = [
         IndexedDocument(
             DocumentInfo(**document.model_dump(include=set(DocumentInfo.model_fields))),

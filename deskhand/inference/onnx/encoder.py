@@ -44,6 +44,12 @@ class OnnxEncoder:
     def encode_many(self, texts: Sequence[str], advance: Advance | None = None) -> Vectors:
         return _normalized(self._session.run_batched(texts, advance)) if texts else self.encode([])
 
+    def encode_queries(self, texts: Sequence[str]) -> Vectors:
+        return self.encode(texts)
+
+    def encode_documents(self, texts: Sequence[str]) -> Vectors:
+        return self.encode_many(texts)
+
     def _remember(self, vectors: dict[str, Vectors]) -> None:
         with self._lock:
             self._recent.update(vectors)

@@ -117,7 +117,7 @@ class PastDocuments:
         if saved.encoder == self._encoder.name and saved.vector:
             vectors = vectors_from(saved.vector, 1)
         else:
-            vectors = self._encoder.encode([saved.question])
+            vectors = self._encoder.encode_queries([saved.question])
         about = (saved.doc_id, saved.doc_version, saved.passage, saved.question)
         return Approval(saved.action_id, None, *about, vectors[0])
 

@@ -21,8 +21,8 @@ from deskhand.store import backup
 from deskhand.store.controls import PostgresControls
 from deskhand.store.database import Database
 from tests.faults import checker, traffic
+from tests.faults.external_services import ExternalServices
 from tests.faults.fleet import Fleet
-from tests.faults.outside import Outside
 from tests.faults.reviewer import Reviewer
 from tests.faults.servers import Kafka, Postgres
 from tests.faults.topic import TicketsTopic
@@ -102,12 +102,12 @@ class Setup:
     seed: int
     tickets: int
     workers: int
-    hurry: bool = False
+    short_waits: bool = False
     without: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Scene:
+class Cluster:
     folder: Path
     setup: Setup
     postgres: Postgres
@@ -118,7 +118,7 @@ class Scene:
     exit_stack: ExitStack
     kafka: Kafka | None
     topic: TicketsTopic | None
-    outside: Outside
+    outside: ExternalServices
     fleet: Fleet
     traffic: traffic.Traffic
     reviewer: Reviewer
@@ -179,17 +179,17 @@ class Scene:
 
 
 @contextmanager
-def open_scene(folder, setup):
+def open_cluster(folder, setup):
     with ExitStack() as stack:
 
         def opened(part):
             return stack.enter_context(closing(part))
 
         (folder / "failpoints").mkdir(parents=True)
-        outside, postgres = opened(Outside()), opened(Postgres(folder / "postgres"))
+        outside, postgres = opened(ExternalServices()), opened(Postgres(folder / "postgres"))
         kafka = opened(Kafka(folder / "kafka")) if setup.runner == "kafka" else None
         topic = kafka and opened(TicketsTopic(kafka, setup.seed))
-        _write_shop(folder / "shop", outside.url, "2s" if setup.hurry else "3s")
+        _write_shop(folder / "shop", outside.url, "2s" if setup.short_waits else "3s")
         _load_shop(folder / "shop", postgres.url)
         port, socket = free_port(), conninfo_to_dict(postgres.url)["host"]
         url = make_conninfo(postgres.url, host=f"127.0.0.1,{socket}", port=f"{port},5432")
@@ -198,7 +198,7 @@ def open_scene(folder, setup):
         ways = ["thread", "mail", *(["topic"] * 3 if kafka else [])]
         customers = traffic.Traffic(setup.seed, ways)
         servers = (postgres, postgres.url, port, stack, kafka, topic, outside)
-        yield Scene(folder, setup, *servers, fleet, customers, reviewer)
+        yield Cluster(folder, setup, *servers, fleet, customers, reviewer)
 
 
 def _start_fleet(folder, setup, url, kafka, is_restored=False):

@@ -16,7 +16,7 @@ _ANSWERS_LOST = 100
 """After one reply or call in so many, the server hangs up without a word."""
 
 
-class Outside(ThreadingHTTPServer):
+class ExternalServices(ThreadingHTTPServer):
     request_queue_size = 256
 
     def __init__(self):
