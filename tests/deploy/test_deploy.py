@@ -34,7 +34,7 @@ def container_in(name):
 
 @pytest.fixture
 def metrics(database):
-    broker = SimpleNamespace(standings=lambda: {"verify": (1, 0)})
+    broker = SimpleNamespace(group_stats=lambda: {"verify": (1, 0)})
     made = Metrics(database, broker, system_clock, lambda: False)
     made.refresh()
     return made
