@@ -53,7 +53,7 @@ def threads(shop):
     return [event["subject"] for event in shop.events("tickets")]
 
 
-def miscarriages(shop):
+def delivery_failures(shop):
     return [event["data"]["cause"] for event in shop.events("actions.undelivered")]
 
 
@@ -146,11 +146,14 @@ def test_a_bounce_marks_the_reply_undelivered_and_a_delay_does_not(office, box):
     ours, [thread] = box.smtp.taken[0].content.decode().replace("\r", ""), threads(office)
 
     receive(office, box, status_report("delayed", ours))
-    assert (miscarriages(office), threads(office)) == ([], [thread, thread])
+    assert (delivery_failures(office), threads(office)) == ([], [thread, thread])
     receive(office, box, status_report("failed", ours), status_report("failed", ours))
 
-    assert (miscarriages(office), for_a_person(office, "undelivered")) == (["bounced"], [thread])
-    assert "550 5.1.1 No such user" in forms.said(signed_in(office, "admin").get("/failures"))
+    assert (delivery_failures(office), for_a_person(office, "undelivered")) == (
+        ["bounced"],
+        [thread],
+    )
+    assert "550 5.1.1 No such user" in forms.page_text(signed_in(office, "admin").get("/failures"))
     assert len(box.smtp.taken) == 1
 
 
@@ -174,12 +177,12 @@ def test_a_bounce_escalates_in_a_thread_that_was_removed_and_opened_again(office
         office.review("T", "resolve")
         work(office, minutes=10 * 24 * 60)
         office.app.stores.erasures.expire(office.now + timedelta(days=1))
-    assert miscarriages(office) == []
+    assert delivery_failures(office) == []
 
     answer_and_bounce("second")
     consume(office, TOPICS["actions.undelivered"], json.dumps(old).encode())
 
-    assert (miscarriages(office), for_a_person(office, "undelivered")) == (["bounced"], ["T"])
+    assert (delivery_failures(office), for_a_person(office, "undelivered")) == (["bounced"], ["T"])
 
 
 def test_a_reply_that_is_put_off_is_tried_again_and_holds_up_no_other(office, box):
@@ -191,7 +194,11 @@ def test_a_reply_that_is_put_off_is_tried_again_and_holds_up_no_other(office, bo
     for _ in range(MAX_REPLY_RUN + 1):
         work(office, minutes=5)
 
-    assert (len({*box.smtp.recipients}), len(box.smtp.taken), miscarriages(office)) == (2, 2, [])
+    assert (len({*box.smtp.recipients}), len(box.smtp.taken), delivery_failures(office)) == (
+        2,
+        2,
+        [],
+    )
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("drop", "in_doubt"), ("554 spam", "refused")])
@@ -202,7 +209,7 @@ def test_a_reply_in_doubt_or_refused_goes_to_a_person_and_not_again(office, box,
     for _ in range(3):
         work(office, minutes=10)
 
-    assert (len(box.smtp.taken), miscarriages(office)) == (fault == "drop", [cause])
+    assert (len(box.smtp.taken), delivery_failures(office)) == (fault == "drop", [cause])
     assert for_a_person(office, "undelivered") == threads(office)
 
 
@@ -218,7 +225,7 @@ def test_a_crash_just_after_sending_sends_nothing_again(office, box, monkeypatch
     office.restart()
     work(office, minutes=10)
 
-    assert (len(box.smtp.taken), miscarriages(office)) == (1, ["in_doubt"])
+    assert (len(box.smtp.taken), delivery_failures(office)) == (1, ["in_doubt"])
 
 
 def test_mail_that_came_while_the_server_was_away_is_found_with_its_time(office, box):
@@ -227,7 +234,7 @@ def test_mail_that_came_while_the_server_was_away_is_found_with_its_time(office,
     work(office)
     arrived = office.now.replace(microsecond=0) + timedelta(minutes=5)
     box.deliver(mail(), at=arrived)
-    assert "IMAP server cannot be" in forms.said(signed_in(office, "admin").get("/failures"))
+    assert "IMAP server cannot be" in forms.page_text(signed_in(office, "admin").get("/failures"))
 
     office.edit("deskhand.toml", away, box.options["imap"])
     work(office, minutes=30)
@@ -267,7 +274,7 @@ def test_a_responder_that_hides_what_it_is_runs_dry(office, box, each, writes, m
 
     assert counts[-1] == most
     assert len(set(threads(office))) == each * (most + 1)
-    assert set(miscarriages(office)) == {"withheld"}
+    assert set(delivery_failures(office)) == {"withheld"}
     assert for_a_person(office, "undelivered")
 
 

@@ -54,7 +54,7 @@ def test_the_page_unfolds_stripped_text_that_raised_a_concern(shop):
 
     page = forms.Ticket(signed_in(shop, "admin")).response
 
-    assert FIRE in forms.said(page)
+    assert FIRE in forms.page_text(page)
     assert " open><summary>The whole message" in page.text
 
 
