@@ -1,5 +1,7 @@
 """Takes a safeguard out of a worker, to show that the checker would notice."""
 
+from unittest.mock import patch
+
 from deskhand.connectors.sync import sending
 from deskhand.handlers.verify import stage as verify
 from deskhand.store.controls import PostgresControls
@@ -8,29 +10,34 @@ from deskhand.streams.kafka import faust_patches
 from deskhand.streams.kafka.runner import StageAgent
 
 
+def _replace(owner, name, replacement):
+    """Unlike an assignment, this fails if the function has been renamed."""
+    patch.object(owner, name, replacement).start()
+
+
 def _doubt():
     """A reply that may have gone is simply sent again."""
-    sending._Attempt._why_not_again = lambda *_: None
+    _replace(sending._Attempt, "_check_safe_to_repeat", lambda *_: None)
 
 
 def _checks():
-    verify.check_with_announcement = lambda *_: []
+    _replace(verify, "check_with_announcement", lambda *_: [])
 
 
 def _waves():
     """A conversation's events in one batch are taken last first."""
     in_waves = pipeline.by_conversation_turn
-    pipeline.by_conversation_turn = lambda events: in_waves(events)[::-1]
+    _replace(pipeline, "by_conversation_turn", lambda events: in_waves(events)[::-1])
 
 
 def _setting_aside():
     """A ticket that makes its stage fail is dropped."""
-    pipeline.Pipeline._set_aside = lambda *_: []
+    _replace(pipeline.Pipeline, "_set_aside", lambda *_: [])
 
 
 def _restore_hold():
     """A restored database is taken to know all that has been sent."""
-    PostgresControls.last_restore = lambda _: None
+    _replace(PostgresControls, "last_restore", lambda _: None)
 
 
 def _late_acknowledgement():
@@ -40,11 +47,11 @@ def _late_acknowledgement():
         async for event in stream.events():
             await agent._queue.put(event)
 
-    StageAgent._pump = _pump
+    _replace(StageAgent, "_pump", _pump)
 
 
 def _read_committed():
-    faust_patches._skip_aborted_records = lambda _: None
+    _replace(faust_patches, "_skip_aborted_records", lambda _: None)
 
 
 REMOVALS = {
