@@ -32,7 +32,7 @@ def _waves():
 
 def _setting_aside():
     """A ticket that makes its stage fail is dropped."""
-    _replace(pipeline.Pipeline, "_set_aside", lambda *_: [])
+    _replace(pipeline.Pipeline, "_dead_letter", lambda *_: [])
 
 
 def _restore_hold():
@@ -43,11 +43,11 @@ def _restore_hold():
 def _late_acknowledgement():
     """Events are acknowledged as they are read, which is what Faust does by itself."""
 
-    async def _pump(agent, stream):
+    async def _enqueue(agent, stream):
         async for event in stream.events():
             await agent._queue.put(event)
 
-    _replace(StageAgent, "_pump", _pump)
+    _replace(StageAgent, "_enqueue", _enqueue)
 
 
 def _read_committed():
