@@ -18,3 +18,5 @@ class ReadOptions:
     """--tenant"""
     decimal_comma: bool | None = None
     """--decimal-comma or --decimal-point"""
+    base_url: str | None = None
+    """--base-url"""
