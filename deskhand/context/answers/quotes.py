@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from deskhand.context.answers.question_types import asks_how
-from deskhand.context.search.flattened import spaced
 from deskhand.context.search.section_roles import (
     SectionRole,
     has_bare_steps,
@@ -169,7 +168,7 @@ def _tidy(text: str) -> str:
                 if is_filler(line[start:end]):
                     line = line[:start] + line[end:].lstrip()
         if line.strip() not in ("*", "-", "+", "•"):
-            lines.append(line.rstrip() if "```" in text else spaced(line.rstrip()))
+            lines.append(line.rstrip())
     return _BLANK_LINES.sub("\n\n", "\n".join(lines)).strip()
 
 

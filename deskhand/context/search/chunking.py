@@ -6,13 +6,12 @@ from dataclasses import replace
 from itertools import groupby
 
 from deskhand.context.search.blocks import Block, blocks
-from deskhand.context.search.flattened import restored
 from deskhand.domain.documents import Document, Passage
 from deskhand.text.markup.markdown import links, table
 from deskhand.text.sentences import sentence_spans_within
 from deskhand.text.spans import Span, spans_between
 
-PASSAGE_LENGTH = 1_000
+PASSAGE_LENGTH = 800
 PROCEDURE_LENGTH = 4_000
 """Half a procedure is worse than a long one, so steps and code may run to this length."""
 
@@ -23,7 +22,7 @@ _SPACE = re.compile(r"\s+")
 
 def split(document: Document) -> tuple[Passage, ...]:
     """A passage is a stretch of the doc's own words, or table rows under their header."""
-    text = restored(document.text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = document.text.replace("\r\n", "\n").replace("\r", "\n")
     return tuple(
         Passage(piece, headings, links(piece))
         for headings, body in _sections(blocks(text))
