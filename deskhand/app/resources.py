@@ -34,5 +34,5 @@ class Resources:
         reranker = OnnxReranker(model_name(folder, names.reranker))
         entailment = OnnxEntailment(model_name(folder, names.entailment))
         stores = Stores(database, encoder.name, has_broker=environment.kafka is not None)
-        indexes = IndexCache(stores.document_store, encoder, reranker)
+        indexes = IndexCache(stores.document_store, encoder)
         return cls(database, stores, encoder, reranker, entailment, indexes)

@@ -1,4 +1,4 @@
-"""Finds passages that repeat each other, and ones that give different values for one thing."""
+"""Finds passages that repeat each other, and ones that contradict each other."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +8,10 @@ from itertools import pairwise
 from deskhand.context.search.hits import Hit, text_of
 from deskhand.context.search.terms import stems
 from deskhand.domain.models import Encoder
+from deskhand.context.answers.answerer import Answerer, DocAnswer
+from deskhand.context.conflict_resolution import Side
+from deskhand.inference.grounding.polarity import denials
+from deskhand.inference.grounding.tokens import tokenize
 from deskhand.text.markup.markdown import readable
 from deskhand.text.quantities import Quantity, find_quantities
 from deskhand.text.sentences import split_sentences
@@ -18,6 +22,8 @@ _SAME_SUBJECT = 0.7
 # Two sentences that both hold the question's words need to be less alike.
 _SAME_SUBJECT_AS_ASKED = 0.5
 _STATEMENTS_COMPARED = 8
+_CONTRADICTS = 0.9
+_MIN_SHARED_TERMS = 2
 
 
 @dataclass(frozen=True)
@@ -45,15 +51,58 @@ def repeats(one: Hit, other: Hit) -> bool:
 
 
 def disagreements(
-    question: str, quoted: str, others: Sequence[Hit], encoder: Encoder
-) -> list[Disagreement]:
-    """Where other docs contradict the words that we would quote."""
-    ours = _statements(quoted)[:_STATEMENTS_COMPARED]
-    found = (_contradiction(question, ours, rival, encoder) for rival in others if ours)
-    return [each for each in found if each]
+    question: str, answer: DocAnswer, others: Sequence[Hit], models: Answerer
+) -> list[Side]:
+    """Our doc and those that contradict the words that we would quote. Empty if none does."""
+    others = [each for each in others if each.is_related]
+    ours = _statements(answer.quote.text)[:_STATEMENTS_COMPARED]
+    found = [e for rival in others if (e := _contradiction(question, ours, rival, models.encoder))]
+    if found:
+        statements = [found[0].ours, *(each.theirs for each in found)]
+        docs, texts = [answer.hit, *(e.rival for e in found)], [e.text for e in statements]
+        return list(zip(docs, texts, _positions(statements), strict=True))
+    return _opposite_claims(question, answer, others, models)
 
 
-def positions(statements: Sequence[Statement]) -> list[int]:
+def _opposite_claims(
+    question: str, answer: DocAnswer, others: Sequence[Hit], models: Answerer
+) -> list[Side]:
+    """Where one doc affirms what was asked and another denies it."""
+    asked = set(stems(question))
+    claim = _claim_about(asked, answer.quote.text)
+    asked_about = asked & set(stems(claim))
+    if len(asked_about) < _MIN_SHARED_TERMS:
+        return []
+    sides: list[Side] = [(answer.hit, claim, _is_denial(claim))]
+    for rival in others:
+        theirs = _claim_about(asked_about, text_of(rival))
+        if not asked_about <= set(stems(theirs)):
+            continue
+        if _is_denial(theirs) != _is_denial(claim) and _contradict(claim, theirs, models):
+            sides.append((rival, theirs, _is_denial(theirs)))
+    return sides if len(sides) > 1 else []
+
+
+def _claim_about(wanted: set[str], text: str) -> str:
+    """The statement with the most of these stems."""
+    claims = [each for each in map(readable, split_sentences(text)) if not each.endswith("?")]
+    return max(claims, key=lambda claim: len(wanted & set(stems(claim))), default="")
+
+
+def _is_denial(claim: str) -> bool:
+    return any(denials(sentence.tokens) for sentence in tokenize(claim))
+
+
+def _contradict(one: str, other: str, models: Answerer) -> bool:
+    """The entailment model sees contradictions too readily, so the subject must be the same too."""
+    ours, theirs = models.encoder.encode([one, other])
+    if ours @ theirs < _SAME_SUBJECT_AS_ASKED:
+        return False
+    verdicts = models.entailment.judge([(one, other), (other, one)])
+    return all(each.contradicted >= _CONTRADICTS for each in verdicts)
+
+
+def _positions(statements: Sequence[Statement]) -> list[int]:
     """A number for each, which is the same for those that give the same quantities."""
     return [
         next(

@@ -1,16 +1,24 @@
 """Meets a need from the docs: search, set aside what does not hold, and settle conflicts."""
 
+from functools import partial
+from deskhand.context.search.hits import ranked
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from deskhand.context.answers.answerability import ANSWER_THRESHOLD, DocAnswer, find_answer
+from deskhand.context.answers.answerer import Answerer, DocAnswer
+from deskhand.context.answers.confidence import ANSWER_THRESHOLD
+from deskhand.context.answers.suggestions import suggested_quotes
+from deskhand.context.search.query import Query
+from itertools import islice
+from deskhand.domain.evidence import MAX_SUGGESTIONS
+from deskhand.context.search.hits import passage_hits
 from deskhand.context.answers.plain_text import as_sent, without_tables
 from deskhand.context.applicability import why_inapplicable, why_outdated, why_stale, why_uncertain
 from deskhand.context.conflict_resolution import Side, resolve
-from deskhand.context.conflicts import disagreements, positions, repeats
+from deskhand.context.conflicts import disagreements, repeats
 from deskhand.context.extraction import first_match, typed
 from deskhand.context.request import ContextRequest, FetchResult
 from deskhand.context.search.hits import Hit, id_of, text_of
@@ -25,31 +33,35 @@ RETRIEVED = 10
 _SEARCH_LIMIT = 20
 _MAX_COMPARED_DOCS = 4
 _MAX_LINKS_FOLLOWED = 3
+_UNSETTLED = "contradicted, and nothing settles it"
 
 
 @dataclass(frozen=True)
 class DocFinder:
     index: DocSearch
-    encoder: Encoder
-    reranker: Reranker
+    answerer: Answerer
     default_language: str
     translates: bool
 
     def fetch(self, name: str, need: DocsNeed, request: ContextRequest) -> FetchResult:
         result, audiences = FetchResult(name), _audiences(need, request)
-        query = need.query or request.text
+        query = Query(need.query) if need.query else self._query(request, audiences)
         hits = self.index.search(query, audiences, _SEARCH_LIMIT)
         hits = self._applicable(hits, audiences, request, result)[:RETRIEVED]
-        if not need.internal:
-            result.retrieved = [hit.document.info.id for hit in hits]
+        retrieved = list(map(id_of, hits))
         if need.extract and hits:
             linked = self._linked(hits[0], audiences, request)
-            hits += [hit for hit in linked if id_of(hit) not in set(map(id_of, hits))]
+            hits += [hit for hit in linked if id_of(hit) not in retrieved]
         usable = [hit for hit in hits if self._is_usable(hit, need, request, result)]
+        answer = None
         if need.extract:
             self._extract(re.compile(need.extract, re.IGNORECASE), usable, request, result)
         else:
-            self._answer(query, _without_duplicates(usable, result), audiences, request, result)
+            usable = _without_duplicates(usable, result)
+            answer = self._answer(query, usable, audiences, request, result)
+        if not need.internal:
+            result.retrieved = sorted(retrieved, key=lambda id: not answer or id != id_of(answer.hit))
+            self._suggest(query, hits, answer, request, result)
         if result.evidence or result.missing:
             return result
         if any(each.cause is CandidateCause.STALE for each in result.candidates):
@@ -63,6 +75,11 @@ class DocFinder:
             self.index.mentioning(code, audiences), audiences, request, FetchResult("")
         )
         return self._evidence("", hits[0], text_of(hits[0])) if hits else None
+
+    def _query(self, request: ContextRequest, audiences: frozenset[str]) -> Query:
+        is_english = request.language == "en"
+        text = self.index.corrected(request.text, audiences) if is_english else request.text
+        return Query(text, request.earlier)
 
     def _applicable(
         self,
@@ -110,66 +127,85 @@ class DocFinder:
 
     def _answer(
         self,
-        query: str,
+        query: Query,
         hits: list[Hit],
         audiences: frozenset[str],
         request: ContextRequest,
         result: FetchResult,
-    ) -> None:
-        answer = find_answer(query, hits, self.encoder, self.reranker)
-        while answer and (losers := self._resolve_conflicts(query, answer, hits, request, result)):
+    ) -> DocAnswer | None:
+        answer = self.answerer.answer(query, hits)
+        while answer and (losers := self._resolve_conflicts(query, answer, request, result)):
             hits = [hit for hit in hits if id_of(hit) not in losers]
-            answer = find_answer(query, hits, self.encoder, self.reranker)
+            answer = self.answerer.answer(query, hits)
+        if answer:
+            self._record(answer, audiences, request, result)
         for hit in hits:
             if not answer or id_of(hit) != id_of(answer.hit):
                 result.note(id_of(hit), CandidateCause.OUTRANKED, "ranked lower", hit.score)
-            elif result.missing:
-                result.note(
-                    id_of(hit),
-                    CandidateCause.CONTRADICTED,
-                    "contradicted, and nothing settles it",
-                    hit.score,
-                )
-            elif answer.confidence < ANSWER_THRESHOLD:
-                why = f"closest, but unlikely to answer ({answer.confidence:.0%})"
-                result.note(
-                    id_of(hit), CandidateCause.LOW_CONFIDENCE, why, hit.score, answer.confidence
-                )
-            elif doubt := why_uncertain(hit.document.info, request):
-                result.lack("ambiguous", doubt).note(
-                    id_of(hit), CandidateCause.NOT_APPLICABLE, doubt, hit.score
-                )
-            else:
-                text = without_tables(answer.text)
-                evidence = self._evidence(result.need, hit, text, passage=answer.passages[0])
-                result.keep(
-                    evidence, f"answers ({answer.confidence:.0%})", hit.score, answer.confidence
-                )
-                for linked in self._linked(hit, audiences, request):
-                    related = self._evidence(result.need, linked, text_of(linked))
-                    result.support(related, f"linked from {id_of(hit)}")
+        return answer
 
-    def _resolve_conflicts(
+    def _record(
         self,
-        query: str,
         answer: DocAnswer,
-        hits: Sequence[Hit],
+        audiences: frozenset[str],
         request: ContextRequest,
         result: FetchResult,
+    ) -> None:
+        """Keeps the answer as evidence, or says why not."""
+        hit, percent = answer.hit, f"{answer.confidence:.0%}"
+        note = partial(result.note, id_of(hit), score=hit.score)
+        if result.missing:
+            note(CandidateCause.CONTRADICTED, _UNSETTLED)
+        elif answer.confidence < ANSWER_THRESHOLD:
+            why = f"closest, but unlikely to answer ({percent})"
+            note(CandidateCause.LOW_CONFIDENCE, why, answer=answer)
+        elif doubt := why_uncertain(hit.document.info, request):
+            note(CandidateCause.NOT_APPLICABLE, doubt)
+            result.lack("ambiguous", doubt)
+        elif answer.options:
+            doubt = f"the answer differs for {' and '.join(answer.options)}"
+            note(CandidateCause.NOT_APPLICABLE, doubt)
+            result.lack("ambiguous", doubt, answer.options)
+        else:
+            text, passage = without_tables(answer.quote.text), answer.quote.passages[0]
+            result.evidence.append(self._evidence(result.need, hit, text, passage=passage))
+            note(CandidateCause.KEPT, f"answers ({percent})", answer=answer)
+            for linked in self._linked(hit, audiences, request):
+                related = self._evidence(result.need, linked, text_of(linked))
+                result.support(related, f"linked from {id_of(hit)}")
+
+    def _resolve_conflicts(
+        self, query: Query, answer: DocAnswer, request: ContextRequest, result: FetchResult
     ) -> set[str]:
         """Records any conflict about the answer, and returns the ids of the docs that lost it."""
-        if answer.hit.is_unrelated and answer.confidence < ANSWER_THRESHOLD:
+        if answer.options:
             return set()
-        others = [hit for hit in hits if id_of(hit) != id_of(answer.hit)][:_MAX_COMPARED_DOCS]
-        found = disagreements(query, answer.text, others, self.encoder)
-        if not found:
-            return set()
-        docs = [answer.hit, *(each.rival for each in found)]
-        statements = [found[0].ours, *(each.theirs for each in found)]
-        texts = (each.text for each in statements)
-        sides: list[Side] = list(zip(docs, texts, positions(statements), strict=True))
-        winners = resolve(sides, request, result)
+        best_of_each = {id_of(hit): hit for hit in reversed(answer.matches)}
+        others = [hit for hit in answer.matches[1:] if best_of_each[id_of(hit)] is hit]
+        sides = disagreements(query.text, answer, others[:_MAX_COMPARED_DOCS], self.answerer)
+        winners = resolve(sides, request, result) if sides else []
         return {id_of(hit) for hit, _, _ in sides} - set(winners) if winners else set()
+
+    def _suggest(
+        self,
+        query: Query,
+        hits: Sequence[Hit],
+        answer: DocAnswer | None,
+        request: ContextRequest,
+        result: FetchResult,
+    ) -> None:
+        """Docs in another language are suggested too, since the agent may be able to read them."""
+        stale = {each.source_id for each in result.candidates if each.cause is CandidateCause.STALE}
+        matches = passage_hits(hit for hit in hits if id_of(hit) not in stale)
+        first = None
+        if answer:
+            foreign = [each for each in matches if self._language(each) != request.language]
+            matches, first = answer.matches, answer.quote
+            if foreign and not result.evidence and foreign[0].score > answer.hit.score:
+                matches, first = ranked([*matches, *foreign]), None
+        for hit, found in islice(suggested_quotes(query.text, matches, first), MAX_SUGGESTIONS):
+            evidence = self._evidence(result.need, hit, "", passage=found.passages[0])
+            result.suggestions.append(evidence.model_copy(update={"text": found.text}))
 
     def _extract(
         self,
@@ -203,12 +239,7 @@ class DocFinder:
                     id_of(hit), CandidateCause.DUPLICATE, f"agrees with {agreeing[0]}", hit.score
                 )
             elif not agreeing:
-                result.note(
-                    id_of(hit),
-                    CandidateCause.CONTRADICTED,
-                    "contradicted, and nothing settles it",
-                    hit.score,
-                )
+                result.note(id_of(hit), CandidateCause.CONTRADICTED, _UNSETTLED, hit.score)
 
     def _language(self, hit: Hit) -> str:
         return re.split("[-_]", hit.document.info.language or self.default_language)[0].lower()

@@ -11,7 +11,7 @@ from deskhand.context.logs import fetch_logs
 from deskhand.context.records import RecordFinder
 from deskhand.context.request import ContextRequest, FetchResult
 from deskhand.context.template_scope import build_scope
-from deskhand.domain.evidence import Findings, PlannedNeed, Profile
+from deskhand.domain.evidence import MAX_SUGGESTIONS, Findings, PlannedNeed, Profile
 from deskhand.domain.payloads import Interpretation, Request
 from deskhand.workspace.playbooks import DocsNeed, LogsNeed, Need, RecordsNeed, answers_ticket
 from deskhand.workspace.settings import Workspace
@@ -93,6 +93,9 @@ class Gatherer:
 
     def _combined(self, request: Request, results: Sequence[FetchResult]) -> Findings:
         plan = self.workspace.playbook(request.intent).plan
+        # What the customer's own words found comes before what the playbook looked up.
+        ordered = sorted(results, key=lambda result: not answers_ticket(plan[result.need]))
+        suggested = [each for result in ordered for each in result.suggestions]
         return Findings(
             playbook=self.workspace.playbook_name(request.intent),
             plan=tuple(self._planned(name, need) for name, need in plan.items()),
@@ -101,6 +104,7 @@ class Gatherer:
             missing=tuple(result.missing for result in results if result.missing),
             conflicts=tuple(each for result in results for each in result.conflicts),
             candidates=tuple(each for result in results for each in result.candidates),
+            suggestions=tuple(suggested[:MAX_SUGGESTIONS]),
         )
 
     def _planned(self, name: str, need: Need) -> PlannedNeed:

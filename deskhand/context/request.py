@@ -1,5 +1,8 @@
 """The request that context is fetched for, and the result of each fetch."""
 
+from collections.abc import Sequence
+from deskhand.context.answers.answerer import DocAnswer
+from deskhand.domain.util.strings import gist
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
@@ -14,7 +17,7 @@ from deskhand.domain.evidence import (
     MissingCause,
     Profile,
 )
-from deskhand.domain.payloads import Fields, Interpretation
+from deskhand.domain.payloads import Fields, Interpretation, Turn
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class ContextRequest:
     team: str
     written_at: datetime
     now: datetime
+    earlier: tuple[Turn, ...]
 
     @classmethod
     def of(
@@ -48,6 +52,8 @@ class ContextRequest:
             team,
             interpretation.written_at,
             now,
+            # A request that took several messages holds its earlier ones already.
+            tuple(e for e in interpretation.earlier if gist(e.text).rstrip("…") not in gist(text)),
         )
 
 
@@ -62,24 +68,19 @@ class FetchResult:
     retrieved: list[str] = field(default_factory=list)
     candidates: list[Candidate] = field(default_factory=list)
     conflicts: list[Conflict] = field(default_factory=list)
+    suggestions: list[Evidence] = field(default_factory=list)
     missing: Missing | None = None
 
-    def keep(
-        self,
-        evidence: Evidence,
-        why: str,
-        score: float | None = None,
-        confidence: float | None = None,
-    ) -> None:
+    def keep(self, evidence: Evidence, why: str, score: float | None = None) -> None:
         self.evidence.append(evidence)
-        self.note(evidence.source_id, CandidateCause.KEPT, why, score, confidence)
+        self.note(evidence.source_id, CandidateCause.KEPT, why, score)
 
     def support(self, evidence: Evidence, why: str) -> None:
         self.supporting.append(evidence.model_copy(update={"need": self.need + RELATED}))
         self.note(evidence.source_id, CandidateCause.KEPT, why)
 
-    def lack(self, cause: MissingCause, detail: str) -> "FetchResult":
-        self.missing = Missing(need=self.need, cause=cause, detail=detail)
+    def lack(self, cause: MissingCause, detail: str, options: Sequence[str] = ()) -> "FetchResult":
+        self.missing = Missing(need=self.need, cause=cause, detail=detail, options=tuple(options))
         return self
 
     def note(
@@ -88,9 +89,10 @@ class FetchResult:
         cause: CandidateCause,
         why: str,
         score: float | None = None,
-        confidence: float | None = None,
+        answer: DocAnswer | None = None,
     ) -> None:
         """Records what became of a source that was considered."""
+        signals = answer.signals._asdict() if answer else {}
         candidate = Candidate(
             need=self.need,
             source_id=source_id,
@@ -98,6 +100,7 @@ class FetchResult:
             cause=cause,
             why=why,
             score=None if score is None else round(score, 3),
-            confidence=None if confidence is None else round(confidence, 2),
+            confidence=round(answer.confidence, 3) if answer else None,
+            signals={name: round(value, 3) for name, value in signals.items()},
         )
         self.candidates.append(candidate)

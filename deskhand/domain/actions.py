@@ -90,6 +90,13 @@ class Call(_Action):
     then: Reply | None = Field(default=None, description="Proposed once the call has succeeded.")
 
 
+class Suggestion(Model):
+    """A passage that an agent could send. It is never sent by itself."""
+
+    source_id: Text
+    text: Text
+
+
 class Brief(Model):
     """What the person who takes a ticket needs to know."""
 
@@ -98,6 +105,7 @@ class Brief(Model):
     summary: Text | None = Field(default=None, description="By the language model; not checked.")
     found: tuple[Text, ...] = ()
     missing: tuple[Text, ...] = ()
+    suggestions: tuple[Suggestion, ...] = Field(default=(), description="Best first.")
 
 
 class Escalate(_Action):
@@ -107,6 +115,12 @@ class Escalate(_Action):
     brief: Brief
     priority: Priority = "normal"
     deadline: Instant | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        """Stored fingerprints must still match, and older ones were made without suggestions."""
+        absent = set() if self.brief.suggestions else {"suggestions"}
+        return digest(self.model_dump_json(exclude={"brief": absent}))
 
 
 Action = Annotated[Classify | Assign | Reply | Call | Escalate, Field(discriminator="type")]

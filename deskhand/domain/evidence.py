@@ -20,6 +20,7 @@ MissingCause = Literal[
     "not_computed",
 ]
 
+MAX_SUGGESTIONS = 3
 RELATED = " (related)"
 """Ends the `need` of evidence that only adds background, such as a linked doc."""
 
@@ -51,6 +52,7 @@ class Missing(Model):
     need: str
     cause: MissingCause
     detail: str = ""
+    options: tuple[str, ...] = Field(default=(), description="Models or platforms to ask about.")
 
 
 class Conflict(Model):
@@ -100,6 +102,7 @@ class Candidate(Model):
     why: str
     score: float | None = None
     confidence: float | None = Field(default=None, description="That it answers the question.")
+    signals: dict[str, float] = Field(default={}, description="What the confidence rests on.")
 
     @model_validator(mode="before")
     @classmethod
@@ -124,6 +127,9 @@ class Findings(Model):
     missing: tuple[Missing, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
     candidates: tuple[Candidate, ...] = ()
+    suggestions: tuple[Evidence, ...] = Field(
+        default=(), description="Passages that the sender may see and that may help, best first."
+    )
     omitted: tuple[str, ...] = Field(default=(), description="Found, but past the size budget.")
 
 

@@ -1,5 +1,7 @@
 """The `data` of the events that the stages exchange."""
 
+from itertools import zip_longest
+from deskhand.domain.evidence import MAX_SUGGESTIONS, Evidence
 import base64
 from typing import Literal, Self
 
@@ -55,6 +57,13 @@ class Request(Model):
     team: Text | None = Field(default=None, description="Learned from history.")
 
 
+class Turn(Model):
+    """The start of an earlier message that the customer wrote or received."""
+
+    author: Literal["customer", "agent"]
+    text: Text
+
+
 class Interpretation(About):
     """What a message says and asks for."""
 
@@ -76,6 +85,7 @@ class Interpretation(About):
     repeated: bool = Field(
         default=False, description="An equal message came before our last reply."
     )
+    earlier: tuple[Turn, ...] = Field(default=(), description="The latest turns, oldest first.")
     intent_model: int | None = None
     redone_for: Identifier | None = Field(
         default=None, description="The reviewer who had this message drafted again."
@@ -91,6 +101,13 @@ class Context(Model):
     similar: tuple[SimilarTicket, ...] = ()
     workspace_version: str
     as_of: Instant
+
+    @property
+    def suggestions(self) -> list[Evidence]:
+        """The best passages for the whole message. Its requests take turns."""
+        by_rank = zip_longest(*(each.suggestions for each in self.findings))
+        found = {(e.source_id, e.text): e for rank in by_rank for e in rank if e is not None}
+        return list(found.values())[:MAX_SUGGESTIONS]
 
 
 class Proposal(About):

@@ -1,5 +1,6 @@
 """All of a tenant's docs and intents, regardless of permissions, to check labels against."""
 
+from deskhand.context.search.query import Query
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
@@ -38,7 +39,7 @@ class Inventory:
         everything = np.ones(len(self._index.documents), dtype=np.bool_)
         return tuple(
             hit.document.info.id
-            for hit in self._index.search(reference, everything, _NEAREST)
+            for hit in self._index.search(Query(reference), everything, _NEAREST)
             if is_source_of(reference, _text_of(hit.document))
         )
 

@@ -49,11 +49,11 @@ class _PastIndex:
     def __init__(self, archive: Archive, encoder: Encoder) -> None:
         self._tenant, self._encoder = archive.tenant, encoder
         self._document_store = PastDocuments(CurrentCase(), archive, encoder, OtherDocs())
-        self._revision, self._index = 0, DocIndex([], encoder, None)
+        self._revision, self._index = 0, DocIndex([], encoder)
 
     def at(self, revision: int) -> DocIndex:
         if revision != self._revision:
             documents = self._document_store.load(self._tenant, revision, {})
-            self._index = DocIndex(documents, self._encoder, None, self._index)
+            self._index = DocIndex(documents, self._encoder, self._index)
             self._revision = revision
         return self._index

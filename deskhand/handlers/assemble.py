@@ -1,5 +1,8 @@
 """assemble: the permitted evidence for each request."""
 
+from deskhand.inference.onnx.entailment import Entailment
+from deskhand.context.answers.answerer import Answerer
+from deskhand.context.answers.confidence import DEFAULT_MODEL
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -30,6 +33,7 @@ class Assembler:
     past_tickets: PastTickets
     encoder: Encoder
     reranker: Reranker
+    entailment: Entailment
     assistant: Assistant
 
     def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
@@ -59,7 +63,8 @@ class Assembler:
 
     def _gatherer(self, index: TenantIndex, job: Job) -> Gatherer:
         language, translates = self.workspace.settings.languages[0], self.assistant.has("translate")
-        docs = DocFinder(index.noting(job.reads), self.encoder, self.reranker, language, translates)
+        answerer = Answerer(self.encoder, self.reranker, self.entailment, DEFAULT_MODEL)
+        docs = DocFinder(index.noting(job.reads), answerer, language, translates)
         return Gatherer(job.event.tenant, self.workspace, docs, self.records.noting(job.reads))
 
     def _start(

@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 
-from deskhand.domain.actions import Assign, Brief, Escalate
+from deskhand.domain.actions import Assign, Brief, Escalate, Suggestion
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.payloads import Context, Request
 from deskhand.domain.util.strings import one_line
 
 _MAX_LISTED = 12
-_NEAREST_DOCS = 3
 
 
 def escalation(
     context: Context, conversation: Conversation, assigned: Assign, reason: str, why: str
 ) -> Escalate:
     found = [_describe(each) for findings in context.findings for each in findings.evidence]
-    nearest = [f"nearest doc: {id}" for id in context.findings[0].retrieved[:_NEAREST_DOCS]]
+    found = list(dict.fromkeys([*_calls_made(conversation), *found]))
     missing = [each for findings in context.findings for each in findings.missing]
     return Escalate(
         team=assigned.team,
@@ -26,12 +25,15 @@ def escalation(
         brief=Brief(
             wanted=_wanted(context.interpretation.requests),
             why=why,
-            found=tuple(dict.fromkeys([*_calls_made(conversation), *(found or nearest)]))[
-                :_MAX_LISTED
-            ],
+            found=tuple(found[:_MAX_LISTED]),
             missing=tuple(f"{each.need} ({each.cause}): {each.detail}" for each in missing),
+            suggestions=suggestions_in(context),
         ),
     )
+
+
+def suggestions_in(context: Context) -> tuple[Suggestion, ...]:
+    return tuple(Suggestion(source_id=e.source_id, text=e.text) for e in context.suggestions)
 
 
 def escalation_in(conversation: Conversation, default_team: str, reason: str, why: str) -> Escalate:

@@ -57,6 +57,7 @@ class StageDependencies:
                 self.past_tickets,
                 self.encoder,
                 self.reranker,
+                self.entailment,
                 assistant,
             ),
             "decide": Decider(workspace, assistant),

@@ -1,5 +1,6 @@
 """deskhand triage"""
 
+from deskhand.handlers.escalations import suggestions_in
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -71,6 +72,7 @@ def triage_json(result: DryRunResult | Skipped) -> dict[str, Any]:
         "confident": False,
         "retrieved": [],
         "evidence": [],
+        "suggestions": [],
         "actions": [],
     }
     if isinstance(result, Skipped):
@@ -105,6 +107,7 @@ def _context_fields(context: Context) -> dict[str, Any]:
             each.model_dump(mode="json", include={"kind", "source_id", "version", "audience"})
             for each in evidence.values()
         ],
+        "suggestions": [each.model_dump() for each in suggestions_in(context)],
         "missing": [
             each.model_dump() for findings in context.findings for each in findings.missing
         ],

@@ -2,7 +2,7 @@
 
 import re
 
-from deskhand.context.search.hits import Hit
+from deskhand.context.search.hits import Hit, PassageScore
 from deskhand.domain.documents import IndexedDocument
 from deskhand.text.markup.markdown import readable
 
@@ -22,7 +22,7 @@ def explanation(document: IndexedDocument, identifier: str) -> Hit | None:
     best = max(scores)
     if in_title:
         best += _IN_TITLE
-    return Hit(document, scores.index(max(scores)), best, ("identifier",)) if best else None
+    return Hit(document, (PassageScore(scores.index(max(scores)), best),)) if best else None
 
 
 def _prominence(code: re.Pattern[str], headings: tuple[str, ...], text: str) -> float:

@@ -1,16 +1,15 @@
-"""What kind of answer a question wants. The models read its topic far better than its purpose."""
+"""Rules out answers that the models like because they read a topic better than a purpose."""
 
+from deskhand.context.answers.quotes import Quote
+from deskhand.context.search.hits import Hit
+from deskhand.context.search.terms import identifiers
 import re
 from collections.abc import Sequence
 
 from deskhand.context.search.section_roles import SectionRole, role
 from deskhand.domain.documents import Passage
 
-_HOW = re.compile(
-    r"\b(?:(?:how|where) (?:do|can|to|would|should)|(?:want|need|like|trying|looking) to"
-    r"|(?:help|assistance|guidance) (?:(?:with|on|in) )?\w+ing)\b",
-    re.IGNORECASE,
-)
+_SHORT_QUESTION = 200
 _WHAT_NOW = re.compile(r"\b(?:how (?:do|can|to)|what (?:do|can|should))\b", re.IGNORECASE)
 _WHY = re.compile(r"(?:^|[.!?,:\n] ?|know |understand |explain |me )(?:why|how come)\b", re.I)
 _REASON = re.compile(
@@ -28,8 +27,23 @@ _PRICE = re.compile(
 )
 
 
-def asks_how(question: str) -> bool:
-    return _HOW.search(question) is not None
+def cannot_answer(question: str, found: Quote, hit: Hit) -> bool:
+    """For short questions only, since a long ticket has many incidental words and codes."""
+    if len(question) > _SHORT_QUESTION:
+        return False
+    title = hit.document.info.title
+    sources = [hit.document.passages[at] for at in (hit.passage, *found.passages)]
+    quoted = " ".join([title, *(heading for e in sources for heading in e.headings), found.text])
+    return _names_another_code(question, quoted) or misses_the_point(
+        question, found.text, title, sources
+    )
+
+
+def _names_another_code(question: str, quoted: str) -> bool:
+    """To the models, E-099 reads just like E-010."""
+    asked = {code for code in identifiers(question) if code[1].isalpha()}
+    held = {code for code in identifiers(quoted) if code[1].isalpha()}
+    return not asked & held and bool({code[:2] for code in asked} & {code[:2] for code in held})
 
 
 def misses_the_point(question: str, quoted: str, title: str, sources: Sequence[Passage]) -> bool:

@@ -1,12 +1,12 @@
 """Picks the sentences, steps or table rows that an agent would quote from a doc."""
 
+from os.path import commonprefix
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from deskhand.context.answers.question_types import asks_how
 from deskhand.context.search.section_roles import (
     SectionRole,
     has_bare_steps,
@@ -19,13 +19,12 @@ from deskhand.domain.documents import Passage
 from deskhand.text.markup.markdown import readable, spelled_out, table
 from deskhand.text.sentences import sentence_spans_within
 
-_QUOTE_LENGTH = 700
+_QUOTE_LENGTH = 1_200
 _MAX_STEP_SECTIONS = 12
 _NEARBY = 10
 _NUMBERED = re.compile(r"^ {0,3}(?:\d{1,2}[.)] |\W{0,2}Step \d)", re.MULTILINE)
 _STEP_HEADING = re.compile(r"(?:step \d+\b|\d+[.)] )", re.IGNORECASE)
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,2}[.)])\s")
-_LEAD_IN = re.compile(r"^To [^\n]{3,120}:$", re.MULTILINE)
 _DANGLING = re.compile(r"(?:\n\n(?:Important|Notes?|Tips?):)?\n{1,2}[^\n]{0,300}:\Z")
 _PROMISE = re.compile(r"\b(?:steps|instructions) below\b")
 _CONTENTS = re.compile(
@@ -34,13 +33,13 @@ _CONTENTS = re.compile(
     r"\n{1,2}[^\n]+(?:\n *(?:[-*+•]|\d+[.)]) [^\n]+)*",
     re.IGNORECASE | re.MULTILINE,
 )
-_LINE = re.compile(r"[^\n]+")
 _BLANK_LINES = re.compile(r"\n\s*\n")
 
 
 @dataclass(frozen=True)
 class Quote:
     passages: tuple[int, ...]
+    """The one that answers comes first."""
     text: str
 
 
@@ -52,25 +51,55 @@ def overlaps(query: str, texts: Sequence[str]) -> list[float]:
     return [sum(math.log((len(texts) + 1) / spread[term]) for term in each) for each in held]
 
 
-def quote(query: str, passages: Sequence[Passage], matched: int) -> Quote | None:
-    """The answer, given the passage that is most like the question."""
+def quote(
+    query: str,
+    passages: Sequence[Passage],
+    matched: int,
+    runners_up: Sequence[int] = (),
+    taken: Collection[int] = (),
+) -> Quote | None:
+    """The answer, given the passage that is most like the question.
+
+    The rest of its section is quoted too as far as it fits, and so are `runners_up`, which match
+    nearly as well. `taken` are quoted elsewhere already.
+    """
     start = _answering(passages, matched)
     if start is None:
         return None
-    start = _first_step(passages, _procedure_asked_for(query, passages, start))
-    if steps := _step_sections(passages, start):
-        return Quote(steps, "\n\n".join(_tidy(passages[at].text) for at in steps))
-    passage = passages[start]
-    if parsed := table(passage.text):
-        return Quote((start,), _rows(query, *parsed))
-    positions = _with_continuation(passages, start)
-    text = "\n\n".join(passages[at].text for at in positions)
-    whole = len(positions) > 1 or _has_steps(text) or "```" in text
-    text = _tidy(text)
-    if not whole:
-        text = _excerpt(query, text, from_the_top=role(passage) is SectionRole.SOLUTION)
-    text = _DANGLING.sub("", text)
-    return Quote(positions, text) if text else None
+    start = _first_step(passages, start)
+    if parsed := table(passages[start].text):
+        return Quote((start,), "\n".join([parsed[0], *best_rows(query, *parsed)]))
+    positions = list(_step_sections(passages, start) or _with_continuation(passages, start))
+    others = (at for at in runners_up if role(passages[at]) is role(passages[start]))
+    length = sum(len(passages[at].text) for at in positions)
+    for at in [*list(others)[:1], *_rest_of_section(passages, positions)]:
+        is_attached = at in runners_up or {at - 1, at + 1} & set(positions)
+        is_new = at not in positions and at not in taken
+        if is_new and is_attached and length + len(passages[at].text) <= _QUOTE_LENGTH:
+            positions.append(at)
+            length += len(passages[at].text)
+    text = _DANGLING.sub("", _joined(passages, sorted(positions)))
+    return Quote(tuple(positions), text) if text else None
+
+
+def _rest_of_section(passages: Sequence[Passage], positions: Sequence[int]) -> list[int]:
+    """What follows comes first. What precedes may hold the condition, or what "it" stands for."""
+    first, last = min(positions), max(positions)
+    nearby = [*range(last + 1, min(last + 4, len(passages))), *range(first - 1, first - 4, -1)]
+    return [at for at in nearby if at >= 0 and passages[at].headings == passages[last].headings]
+
+
+def _joined(passages: Sequence[Passage], positions: Sequence[int]) -> str:
+    """Where the quote spans sections, each keeps its heading."""
+    shared = commonprefix([passages[at].headings for at in positions])
+    parts, previous = [], None
+    for at in positions:
+        headings, text = passages[at].headings, _tidy(passages[at].text)
+        if text and headings != previous and len(headings) > len(shared):
+            parts.append(f"### {headings[-1]}")
+        parts.append(text)
+        previous = headings
+    return "\n\n".join(filter(None, parts))
 
 
 def _answering(passages: Sequence[Passage], matched: int) -> int | None:
@@ -92,34 +121,11 @@ def _has_steps(text: str) -> bool:
     return bool(_NUMBERED.search(text)) or has_bare_steps(text)
 
 
-def _procedure_asked_for(query: str, passages: Sequence[Passage], start: int) -> int:
-    """Whoever asks how wants the steps, not the doc's opening or an FAQ on a side issue."""
-    here = passages[start]
-    heading = "".join(here.headings[-1:])
-    opening = not start and not _has_steps(_tidy(here.text))
-    side_issue = heading.endswith("?") and not asks_how(heading)
-    if role(here) is not SectionRole.CONTENT or not (opening or side_issue) or not asks_how(query):
-        return start
-    around = range(max(start - _NEARBY, 0), min(start + _NEARBY, len(passages)))
-    labels = {at: label for at in around if at != start and (label := _purpose(passages[at]))}
-    *scores, to_beat = overlaps(query, [*labels.values(), heading if side_issue else ""])
-    if not any(scores) or max(scores) < to_beat:
-        return start
-    return list(labels)[scores.index(max(scores))]
-
-
 def _first_step(passages: Sequence[Passage], start: int) -> int:
     """A passage that opens with one more step belongs to the procedure before it."""
     here, before = passages[start], passages[max(start - 1, 0)]
     goes_on = before.headings == here.headings and opens_with_a_step(here.text)
     return start - 1 if start and goes_on and _has_steps(before.text) else start
-
-
-def _purpose(passage: Passage) -> str:
-    """What a procedure says that it is for. Empty if the passage is not one."""
-    if role(passage) is not SectionRole.CONTENT or not _has_steps(_tidy(passage.text)):
-        return ""
-    return " ".join([*passage.headings[-1:], *_LEAD_IN.findall(passage.text)])
 
 
 def _step_sections(passages: Sequence[Passage], start: int) -> tuple[int, ...]:
@@ -152,11 +158,10 @@ def _with_continuation(passages: Sequence[Passage], start: int) -> tuple[int, ..
     return (start, start + 1) if steps_follow and _PROMISE.search(here.text) else (start,)
 
 
-def _rows(query: str, header: str, rows: Sequence[str]) -> str:
+def best_rows(query: str, header: str, rows: Sequence[str]) -> list[str]:
     """The rows that match best. When nothing tells them apart, the reader gets them all."""
     scores = overlaps(query, [spelled_out(header, row) for row in rows])
-    best = [row for row, score in zip(rows, scores, strict=True) if score >= 0.7 * max(scores)]
-    return "\n".join([header, *best])
+    return [row for row, score in zip(rows, scores, strict=True) if score >= 0.7 * max(scores)]
 
 
 def _tidy(text: str) -> str:
@@ -170,36 +175,3 @@ def _tidy(text: str) -> str:
         if line.strip() not in ("*", "-", "+", "•"):
             lines.append(line.rstrip())
     return _BLANK_LINES.sub("\n\n", "\n".join(lines)).strip()
-
-
-def _excerpt(query: str, text: str, from_the_top: bool) -> str:
-    """A run of whole sentences from the best match on, never stopping inside a list."""
-    if len(text) <= _QUOTE_LENGTH:
-        return text
-    spans = _statements(text)
-    scores = overlaps(query, [readable(text[start:end]) for start, end in spans])
-    first = 0 if from_the_top else scores.index(max(scores))
-    last = first
-    while last + 1 < len(spans) and spans[last][1] - spans[first][0] < _QUOTE_LENGTH:
-        last += 1
-    # What comes before may hold the condition, or what "this" and "it" stand for.
-    while first and spans[last][1] - spans[first - 1][0] <= _QUOTE_LENGTH:
-        first -= 1
-    return text[spans[first][0] : spans[last][1]]
-
-
-def _statements(text: str) -> list[tuple[int, int]]:
-    """Sentences, where a list or a run of lines after a colon counts as one with its lead-in."""
-    spans: list[tuple[int, int]] = []
-    listing = False
-    for line in _LINE.finditer(text):
-        after_gap = text[max(line.start() - 2, 0) : line.start()] == "\n\n"
-        if spans:
-            before = text[spans[-1][1] - 1]
-            listing = before == ":" or bool(_ITEM.match(line[0])) or (listing and not after_gap)
-            wrapped = not after_gap and before not in ".!?"
-            if listing or wrapped:
-                spans[-1] = (spans[-1][0], line.end())
-                continue
-        spans.extend(sentence_spans_within(text, line.span()))
-    return spans

@@ -1,31 +1,50 @@
 """What a search returns."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from deskhand.domain.documents import IndexedDocument
 
-# A question and its answer have a cosine of 0.4 or more, unless exact words tie them together.
-_NEAR, _SHARES_WORDS = 0.4, 0.5
+# Unrelated texts have a cosine near 0, and a question and its answer mostly 0.4 or more.
+_RELATED_SIMILARITY, _RELATED_COVERAGE = 0.25, 0.5
+
+
+@dataclass(frozen=True)
+class PassageScore:
+    position: int
+    score: float
+    """Log-odds against the other passages of the same search."""
+    similarity: float = 0.0
+    """Its cosine with the message alone."""
+    similarity_in_context: float = 0.0
+    """Its cosine with the message and the turns just before."""
+    coverage: float = 0.0
+    """Its BM25 score, as a share of what holding each of the message's terms would earn."""
 
 
 @dataclass(frozen=True)
 class Hit:
     document: IndexedDocument
-    passage: int
-    """The position of the passage that matched best."""
-    score: float
-    """Comparable within one result."""
-    views: tuple[str, ...]
-    """What matched: kinds of view, "words", "identifier", "link" or "reranker"."""
-    similarity: float = 0.0
-    """The cosine between the query and the doc's nearest view."""
-    overlap: float = 0.0
-    """The doc's word score, as a share of what holding each of the query's terms would earn."""
+    passages: tuple[PassageScore, ...]
+    """The doc's best few, best first."""
 
     @property
-    def is_unrelated(self) -> bool:
-        """Neither meaning nor words tie it to the query, so it is not worth a model's time."""
-        return self.similarity < _NEAR and self.overlap < _SHARES_WORDS
+    def passage(self) -> int:
+        return self.passages[0].position
+
+    @property
+    def score(self) -> float:
+        return self.passages[0].score
+
+    @property
+    def is_related(self) -> bool:
+        """Whether meaning or words tie it to the query at all."""
+        best = self.passages[0]
+        similarity = max(best.similarity, best.similarity_in_context)
+        return similarity >= _RELATED_SIMILARITY or best.coverage >= _RELATED_COVERAGE
+
+    def with_score(self, score: float) -> "Hit":
+        return Hit(self.document, (replace(self.passages[0], score=score),))
 
 
 def id_of(hit: Hit) -> str:
@@ -34,3 +53,12 @@ def id_of(hit: Hit) -> str:
 
 def text_of(hit: Hit) -> str:
     return hit.document.passages[hit.passage].text
+
+
+def passage_hits(hits: Iterable[Hit]) -> list[Hit]:
+    """A hit for each passage of these hits, best first."""
+    return ranked([Hit(hit.document, (each,)) for hit in hits for each in hit.passages])
+
+
+def ranked(hits: list[Hit]) -> list[Hit]:
+    return sorted(hits, key=lambda hit: (-hit.score, id_of(hit)))

@@ -1,6 +1,7 @@
-"""Hybrid search over one tenant's docs, in memory."""
+"""Hybrid search over the passages of one tenant's docs, in memory."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,23 +9,35 @@ from numpy.typing import NDArray
 from deskhand.context.answers.code_mentions import explanation
 from deskhand.context.search.dense import SignIndex
 from deskhand.context.search.entries import IndexEntry, entry_for
-from deskhand.context.search.hits import Hit
+from deskhand.context.search.hits import Hit, PassageScore, ranked
 from deskhand.context.search.lexical import Bm25Index, Flags, Scores
 from deskhand.context.search.links import LinkTargets
+from deskhand.context.search.query import Query
 from deskhand.context.search.scoring import (
-    Weights,
-    lexical_weight,
-    nearest,
-    ranked,
-    rerank_near_ties,
+    WEIGHTS,
+    RankingFeatures,
+    cosines,
+    length_scores,
+    starts_of,
+    word_scores,
 )
-from deskhand.context.search.terms import identifiers, stems, terms
+from deskhand.context.search.spelling import correct_typos
+from deskhand.context.search.terms import identifiers, stem_each, stems, terms
 from deskhand.domain.documents import IndexedDocument
-from deskhand.domain.models import Encoder, Reranker
+from deskhand.domain.models import Encoder
 
 _CANDIDATES = 50
+_PASSAGES_PER_HIT = 5
 _MAX_MENTIONS = 10
-_BOOST = 0.03
+_BOOST = 0.6
+
+
+class Candidates(NamedTuple):
+    """The docs worth scoring. The arrays have a value for each of their passages, in order."""
+
+    documents: list[IndexedDocument]
+    features: RankingFeatures[NDArray[np.floating]]
+    coverage: Scores
 
 
 class DocIndex:
@@ -34,82 +47,109 @@ class DocIndex:
         self,
         documents: Sequence[IndexedDocument],
         encoder: Encoder,
-        reranker: Reranker | None,
         previous: "DocIndex | None" = None,
-        weights: Weights | None = None,
+        weights: RankingFeatures[float] = WEIGHTS,
     ) -> None:
         self.documents = documents
-        self._encoder, self._reranker = encoder, reranker
-        self._weights = weights or Weights()
+        self._encoder, self._weights = encoder, weights
         earlier = {each.document.info.id: each for each in previous._entries} if previous else {}
         searchable = [bool(each.passages and each.views) for each in documents]
         self._searchable = np.array(searchable, dtype=np.bool_)
-        self._entries: list[IndexEntry] = [
+        entries = [
             entry_for(documents[at], earlier.get(documents[at].info.id))
             for at in np.flatnonzero(self._searchable).tolist()
         ]
-        self._sizes = np.array([len(each.segments) for each in self._entries], dtype=np.intp)
-        self._starts = np.cumsum(self._sizes) - self._sizes
-        self._words = Bm25Index([part for each in self._entries for part in each.segments])
-        self._signs = SignIndex([each.signs for each in self._entries])
-        self._links = LinkTargets([each.document.info for each in self._entries])
+        self._entries: list[IndexEntry] = entries
+        self._passage_counts = np.array([len(e.passage_terms) for e in entries], dtype=np.intp)
+        self._segment_counts = np.array([len(e.segment_terms) for e in entries], dtype=np.intp)
+        self._first_segments = starts_of(self._segment_counts)
+        self._passages = Bm25Index([counts for e in entries for counts in e.passage_terms])
+        self._segments = Bm25Index([counts for e in entries for counts in e.segment_terms])
+        self._signs = SignIndex([each.signs for each in entries])
+        self._links = LinkTargets([each.document.info for each in entries])
 
     def search(
         self,
-        query: str,
-        allowed: NDArray[np.bool_],
+        query: Query,
+        allowed: Flags,
         limit: int = 10,
         boosts: Mapping[str, float] | None = None,
     ) -> list[Hit]:
         """One hit a doc, best first. It is as if the docs that are not allowed did not exist."""
-        permitted = self._permitted(allowed)
-        if not permitted.any() or not query.strip():
+        candidates = self.candidates(query, allowed)
+        if candidates is None:
             return []
-        vector = self._encoder.encode_queries([query])[0]
-        matches = self._words.match(terms(query), np.repeat(permitted, self._sizes))
-        words = np.maximum.reduceat(matches.scores, self._starts)
-        count = max(limit, _CANDIDATES)
-        near = _best(self._signs.agreement(vector), permitted, count)
-        weights, most, possible = self._weights, float(words.max()), sum(matches.idf.values())
-        hits = []
-        for at in np.union1d(near, _best(words, words > 0, count)).tolist():
-            document, matched = self._entries[at].document, float(words[at])
-            view, similarity, topic = nearest(document, vector)
-            score = similarity + weights.topic * (topic - similarity)
-            score += _BOOST * (boosts or {}).get(document.info.id, 0.0)
-            hit = Hit(document, view.passage, score, (view.kind,), similarity)
-            if matched:
-                score += weights.words * lexical_weight(len(matches.idf)) * matched / most
-                kinds = (view.kind, "words")
-                hit = Hit(document, view.passage, score, kinds, similarity, matched / possible)
-            hits.append(hit)
-        hits = ranked(hits)
-        if self._reranker and weights.reranker:
-            hits = rerank_near_ties(query, hits, self._reranker, weights.reranker)
-        return hits[:limit]
+        documents, features, coverage = candidates
+        counts = [len(each.passages) for each in documents]
+        boost = [_BOOST * (boosts or {}).get(each.info.id, 0.0) for each in documents]
+        scores = sum(map(np.multiply, self._weights, features), np.repeat(boost, counts))
+        values = (scores, features.passage_cosine, features.passage_cosine_in_context, coverage)
+        starts, table = starts_of(counts), np.stack(values, axis=1)
+        best = np.maximum.reduceat(scores, starts).tolist()
+        order = sorted(range(len(documents)), key=lambda at: (-best[at], documents[at].info.id))
+        return [_hit(documents[at], table[starts[at] :][: counts[at]]) for at in order[:limit]]
 
-    def mentioning(self, identifier: str, allowed: NDArray[np.bool_]) -> list[Hit]:
+    def candidates(self, query: Query, allowed: Flags) -> Candidates | None:
+        """The docs that are nearest by meaning or by words, to the message or to its history."""
+        permitted = self._permitted(allowed)
+        if not permitted.any() or not query.text.strip():
+            return None
+        texts = [query.text, *([query.with_recent_turns, query.history] if query.earlier else [])]
+        vectors = self._encoder.encode_queries(texts)
+        if not query.earlier:
+            vectors = np.stack([vectors[0], vectors[0], np.zeros_like(vectors[0])])
+        words = [self._doc_words(terms(text), permitted) for text in (query.text, query.history)]
+        near = [_best(self._signs.agreement(each), permitted) for each in vectors[: len(texts)]]
+        chosen = np.zeros(len(permitted), dtype=np.bool_)
+        chosen[np.concatenate([*near, *(_best(each, each > 0) for each in words)])] = True
+        entries = [self._entries[at] for at in np.flatnonzero(chosen).tolist()]
+        rows, counts = chosen.repeat(self._passage_counts), self._passage_counts[chosen]
+        matches = self._passages.match(terms(query.text), permitted.repeat(self._passage_counts))
+        passage, doc, topic = cosines(entries, vectors)
+        features: RankingFeatures[NDArray[np.floating]] = RankingFeatures(
+            passage_cosine=passage[:, 0],
+            doc_cosine=doc[:, 0],
+            topic_cosine=topic[:, 0],
+            passage_words=word_scores(matches)[rows],
+            doc_words=words[0][chosen].repeat(counts),
+            length=length_scores(entries),
+            passage_cosine_in_context=passage[:, 1],
+            history_doc_cosine=doc[:, 2],
+            history_topic_cosine=topic[:, 2] * bool(query.earlier),
+            history_doc_words=words[1][chosen].repeat(counts),
+        )
+        coverage = matches.scores[rows] / (sum(matches.idf.values()) or 1)
+        return Candidates([each.document for each in entries], features, coverage)
+
+    def corrected(self, text: str, allowed: Flags) -> str:
+        """The text without its typos, going by the words of the allowed docs."""
+        segments = self._permitted(allowed).repeat(self._segment_counts)
+        return correct_typos(text, lambda words: self._segments.count(stem_each(words), segments))
+
+    def mentioning(self, identifier: str, allowed: Flags) -> list[Hit]:
         """The docs that hold exactly this code, with those that explain it first."""
-        segments = np.repeat(self._permitted(allowed), self._sizes)
-        wanted = identifiers(identifier) or stems(identifier)
-        if not wanted or not segments.any():
+        permitted, wanted = self._permitted(allowed), identifiers(identifier) or stems(identifier)
+        if not permitted.any():
             return []
-        matches = self._words.match(wanted, segments)
-        words = np.maximum.reduceat(matches.scores, self._starts)
-        likely = _best(words, words > 0, _CANDIDATES).tolist()
+        words = self._doc_words(wanted, permitted)
+        likely = _best(words, words > 0).tolist()
         found = (explanation(self._entries[at].document, identifier) for at in likely)
         return ranked([hit for hit in found if hit])[:_MAX_MENTIONS]
 
-    def linked(self, hit: Hit, allowed: NDArray[np.bool_]) -> list[Hit]:
+    def linked(self, hit: Hit, allowed: Flags) -> list[Hit]:
         """The permitted docs that the hit's passage links to, in the order of the links."""
         permitted, source = self._permitted(allowed), hit.document.info
         targets: list[int] = []
         for link in hit.document.passages[hit.passage].links:
             readings = self._links.readings(source, link)
-            open_to_us = ([at for at in reading if permitted[at]] for reading in readings)
-            targets.extend(next(filter(None, open_to_us), []))
+            visible = ([at for at in reading if permitted[at]] for reading in readings)
+            targets.extend(next(filter(None, visible), []))
         documents = (self._entries[at].document for at in dict.fromkeys(targets))
-        return [Hit(each, 0, 0.0, ("link",)) for each in documents if each.info.id != source.id]
+        return [Hit(each, (PassageScore(0, 0.0),)) for each in documents if each.info != source]
+
+    def _doc_words(self, wanted: Sequence[str], permitted: Flags) -> Scores:
+        matches = self._segments.match(wanted, permitted.repeat(self._segment_counts))
+        return np.maximum.reduceat(word_scores(matches), self._first_segments)
 
     def _permitted(self, allowed: Flags) -> Flags:
         if len(allowed) != len(self.documents):
@@ -117,11 +157,17 @@ class DocIndex:
         return np.asarray(allowed, dtype=np.bool_)[self._searchable]
 
 
-def _best(scores: Scores | NDArray[np.uint16], among: Flags, count: int) -> NDArray[np.intp]:
+def _hit(document: IndexedDocument, table: Scores) -> Hit:
+    """The table has a row for each passage, with the values of a `PassageScore`."""
+    best = np.argsort(-table[:, 0], kind="stable")[:_PASSAGES_PER_HIT].tolist()
+    return Hit(document, tuple(PassageScore(at, *table[at].tolist()) for at in best))
+
+
+def _best(scores: Scores | NDArray[np.uint16], among: Flags) -> NDArray[np.intp]:
     """The positions of the highest scores. Of equal ones, the earliest are taken."""
     positions = np.flatnonzero(among)
-    if len(positions) <= count:
+    if len(positions) <= _CANDIDATES:
         return positions
     values = scores[positions]
-    lowest = np.partition(values, -count)[-count]
-    return np.concatenate([positions[values > lowest], positions[values == lowest]])[:count]
+    lowest = np.partition(values, -_CANDIDATES)[-_CANDIDATES]
+    return np.concatenate([positions[values > lowest], positions[values == lowest]])[:_CANDIDATES]

@@ -73,6 +73,11 @@ class Bm25Index:
         scores = np.bincount(segments, weights, len(allowed)).astype(np.float64, copy=False)
         return Matches(scores, dict(zip(postings, idf.tolist(), strict=True)))
 
+    def count(self, terms: Iterable[str], allowed: Flags) -> list[int]:
+        """For each term, how many allowed segments hold it."""
+        postings = (self._postings(term)[0] for term in terms)
+        return [int(np.count_nonzero(allowed[each])) if len(each) else 0 for each in postings]
+
     def _damping(self, allowed: Flags, total: int) -> Scores:
         usual_length: float = max(self._lengths.sum(where=allowed) / max(total, 1), 1.0)
         return _K1 * (1 + _B * (self._lengths / usual_length - 1))

@@ -1,5 +1,6 @@
 """What the rest of Deskhand may ask of doc search."""
 
+from deskhand.context.search.query import Query
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
@@ -10,8 +11,11 @@ from deskhand.domain.documents import DocumentInfo
 class DocSearch(Protocol):
     """One tenant's docs. A doc outside `audiences` is never returned and never affects a score."""
 
-    def search(self, query: str, audiences: Collection[str], limit: int) -> list[Hit]:
+    def search(self, query: Query, audiences: Collection[str], limit: int) -> list[Hit]:
         """One hit for each doc, best first."""
+
+    def corrected(self, text: str, audiences: Collection[str]) -> str:
+        """The text without its typos."""
 
     def mentioning(self, identifier: str, audiences: Collection[str]) -> list[Hit]:
         """The docs that hold exactly this code, with those that explain it first."""

@@ -1,70 +1,82 @@
-"""Turns a doc's matches into one score, on the scale of a cosine."""
+"""Scores passages by a weighted sum of how they and their docs match a query."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from typing import Generic, NamedTuple, TypeVar
 
-from deskhand.context.search.hits import Hit
-from deskhand.domain.documents import IndexedDocument, View
-from deskhand.domain.models import Reranker, Vectors
-from deskhand.text.markup.markdown import clip, readable
+import numpy as np
+from numpy.typing import NDArray
 
-SHORT_QUESTION = 200
+from deskhand.context.search.entries import IndexEntry
+from deskhand.context.search.lexical import Matches, Scores
+from deskhand.domain.models import Vectors
 
-# These carry the title and stand for a whole subject. A bare "Is it free?" fits any product.
-_SELF_CONTAINED = ("summary", "row")
+_Value = TypeVar("_Value")
+
 # However unlike the opening of a long manual is, one of its chapters must be able to win.
-_WIDEST_GAP = 0.2
+_MAX_TOPIC_GAP = 0.2
 _TERMS_FOR_HALF_WEIGHT = 8
-_NEAR_TIE = 0.03
-_MAX_RERANKED = 3
+_LENGTH_RANGE = (50, 800)
 
 
-@dataclass(frozen=True)
-class Weights:
-    topic: float = 0.5
-    """The share of the cosine that comes from what the doc as a whole is about."""
-    words: float = 0.4
-    """For the doc with the best BM25 score on a long query. The others get their proportion."""
-    reranker: float = 0.01
-    """For each unit of log-odds."""
+class RankingFeatures(NamedTuple, Generic[_Value]):
+    """The first five compare with the message alone, and the last three with earlier turns."""
+
+    passage_cosine: _Value
+    doc_cosine: _Value
+    topic_cosine: _Value
+    passage_words: _Value
+    doc_words: _Value
+    length: _Value
+    passage_cosine_in_context: _Value
+    history_doc_cosine: _Value
+    history_topic_cosine: _Value
+    history_doc_words: _Value
 
 
-def nearest(document: IndexedDocument, vector: Vectors) -> tuple[View, float, float]:
-    """The view most like the query, its cosine, and the cosine of the doc's topic."""
-    cosines: list[float] = (document.vectors @ vector).tolist()
-    best = max(cosines)
-    topics = (c for c, v in zip(cosines, document.views, strict=True) if v.kind in _SELF_CONTAINED)
-    return document.views[cosines.index(best)], best, max([best - _WIDEST_GAP, *topics])
+WEIGHTS = RankingFeatures(11.9, 2.0, 2.9, 3.7, 3.0, 0.8, 5.0, 5.4, 1.5, 4.4)
+"""Fitted by `benchmarks/fit_answers.py`, so that a score is a log-odds."""
 
 
-def lexical_weight(term_count: int) -> float:
-    """Some wrong doc holds all of a short question's words, while the right one has synonyms."""
-    return term_count / (term_count + _TERMS_FOR_HALF_WEIGHT)
+class Cosines(NamedTuple):
+    """Each has a row for every passage, and a column for every query vector."""
+
+    passage: Vectors
+    doc: Vectors
+    topic: Vectors
 
 
-def ranked(hits: Sequence[Hit]) -> list[Hit]:
-    return sorted(hits, key=lambda hit: (-hit.score, hit.document.info.id))
+def cosines(entries: Sequence[IndexEntry], queries: Vectors) -> Cosines:
+    """For all the docs at once, since every numpy call hands the interpreter to another thread."""
+    views = np.concatenate([entry.document.vectors for entry in entries]) @ queries.T
+    view_counts = [len(entry.view_passages) for entry in entries]
+    passage_counts = [len(entry.passage_lengths) for entry in entries]
+    first_views = starts_of(view_counts)
+    is_topic = np.concatenate([entry.is_topic_view for entry in entries])
+    doc = np.maximum.reduceat(views, first_views)
+    topic = np.maximum.reduceat(np.where(is_topic[:, None], views, -1), first_views)
+    positions = np.concatenate([entry.view_passages for entry in entries])
+    rows = positions + np.repeat(starts_of(passage_counts), view_counts)
+    passage = np.zeros((sum(passage_counts), len(queries)), dtype=np.float32)
+    np.maximum.at(passage, rows[positions >= 0], views[positions >= 0])
+    topic = np.maximum(topic, doc - _MAX_TOPIC_GAP)
+    return Cosines(passage, doc.repeat(passage_counts, 0), topic.repeat(passage_counts, 0))
 
 
-def rerank_near_ties(query: str, hits: list[Hit], reranker: Reranker, weight: float) -> list[Hit]:
-    """The reranker costs as much as the encoder for each doc, so it only breaks near-ties.
+def word_scores(matches: Matches) -> Scores:
+    """BM25 as a share of the best score. It counts for more in a longer query.
 
-    Of a long ticket it would read too little to know better than the words do.
+    Some wrong doc holds all of a short question's words, while the right one has synonyms.
     """
-    close = [hit for hit in hits[:_MAX_RERANKED] if hits[0].score - hit.score < _NEAR_TIE]
-    if len(query) > SHORT_QUESTION or len(close) < 2 or all(hit.is_unrelated for hit in close):
-        return hits
-    odds = reranker.score([short_pair(query, hit.document, hit.passage) for hit in close]).tolist()
-    raised = [
-        replace(hit, score=hit.score + weight * (each - min(odds)), views=(*hit.views, "reranker"))
-        for hit, each in zip(close, odds, strict=True)
-    ]
-    return ranked([*raised, *hits[len(close) :]])
+    weight = len(matches.idf) / (len(matches.idf) + _TERMS_FOR_HALF_WEIGHT)
+    return matches.scores * (weight / (float(matches.scores.max()) or 1))
 
 
-def short_pair(query: str, document: IndexedDocument, position: int) -> tuple[str, str]:
-    """The start of the question, and the doc from a passage on, in about 130 tokens."""
-    passages = document.passages[position : position + 3]
-    parts = [document.info.title, *(t for p in passages for t in (*p.headings[-1:], p.text[:1500]))]
-    text = readable(" ".join(dict.fromkeys(parts)))
-    return clip(readable(query[:1000]), SHORT_QUESTION), clip(text, 400)
+def length_scores(entries: Sequence[IndexEntry]) -> Scores:
+    """A line or two matches a question easily, and seldom holds its answer."""
+    lengths = np.concatenate([entry.passage_lengths for entry in entries])
+    return np.log(lengths.clip(*_LENGTH_RANGE) / _LENGTH_RANGE[1])
+
+
+def starts_of(sizes: Sequence[int] | NDArray[np.intp]) -> NDArray[np.intp]:
+    counts = np.asarray(sizes, dtype=np.intp)
+    return np.cumsum(counts) - counts

@@ -1,5 +1,6 @@
 """Each tenant's searchable docs, kept in step with the document store."""
 
+from deskhand.context.search.query import Query
 import copy
 import time
 from collections import Counter, defaultdict
@@ -13,7 +14,7 @@ from deskhand.context.search.hits import Hit
 from deskhand.context.search.index import DocIndex
 from deskhand.domain.base import digest
 from deskhand.domain.documents import DocumentInfo, IndexedDocument, View
-from deskhand.domain.models import Encoder, Reranker
+from deskhand.domain.models import Encoder
 from deskhand.domain.ports import Approval, DocumentRepository
 from deskhand.domain.recorded_reads import WITHDRAWN, IndexVersion, ReadRecorder
 from deskhand.domain.snapshots import ApprovalSnapshot
@@ -53,9 +54,12 @@ class TenantIndex:
         recording._recorder, notes.index_version = notes, self.mark
         return recording
 
-    def search(self, query: str, audiences: Collection[str], limit: int) -> list[Hit]:
+    def search(self, query: Query, audiences: Collection[str], limit: int) -> list[Hit]:
         hits = self.index.search(query, self._allowed(audiences), limit, self._boosts)
         return self._still_visible(hits, audiences)
+
+    def corrected(self, text: str, audiences: Collection[str]) -> str:
+        return self.index.corrected(text, self._allowed(audiences))
 
     def mentioning(self, identifier: str, audiences: Collection[str]) -> list[Hit]:
         hits = self.index.mentioning(identifier, self._allowed(audiences))
@@ -64,9 +68,13 @@ class TenantIndex:
     def linked(self, hit: Hit, audiences: Collection[str]) -> list[Hit]:
         return self._still_visible(self.index.linked(hit, self._allowed(audiences)), audiences)
 
-    def closed_texts(self, query: str, audiences: Collection[str], limit: int) -> list[str]:
+    def open_texts(self, text: str, audiences: Collection[str], limit: int) -> list[str]:
+        hits = self.search(Query(text), audiences, limit)
+        return [passage.text for hit in hits for passage in hit.document.passages]
+
+    def closed_texts(self, text: str, audiences: Collection[str], limit: int) -> list[str]:
         """The nearest docs that such a reader may not see. Only for finding leaks in a reply."""
-        hits = self.index.search(query, ~self._allowed(audiences), limit)
+        hits = self.index.search(Query(text), ~self._allowed(audiences), limit)
         return [passage.text for hit in hits for passage in hit.document.passages]
 
     def successors(self, doc_id: str) -> Sequence[DocumentInfo]:
@@ -105,12 +113,11 @@ class IndexCache:
         self,
         document_store: DocumentRepository,
         encoder: Encoder,
-        reranker: Reranker,
         *,
         may_lag: bool = True,
     ) -> None:
         self._may_lag = may_lag
-        self._document_store, self._encoder, self._reranker = document_store, encoder, reranker
+        self._document_store, self._encoder = document_store, encoder
         self._entries: dict[str, _CacheEntry] = {}
 
     def current(self, tenant: str) -> TenantIndex:
@@ -137,7 +144,6 @@ class IndexCache:
         index = DocIndex(
             _with_questions(documents, approvals),
             self._encoder,
-            self._reranker,
             before.tenant_index.index if before else None,
         )
         return _CacheEntry(
@@ -168,6 +174,6 @@ def _extended(document: IndexedDocument, approvals: Sequence[Approval]) -> Index
         return document
     return replace(
         document,
-        views=(*document.views, *(View("question", a.question, a.passage) for a in usable)),
+        views=(*document.views, *(View("approved", a.question, a.passage) for a in usable)),
         vectors=np.vstack([document.vectors, *(a.vector for a in usable)]),
     )

@@ -1,5 +1,6 @@
 """What a text is matched by, letter for letter: word stems and exact identifiers."""
 
+from collections.abc import Sequence
 import re
 import unicodedata
 from functools import lru_cache
@@ -27,9 +28,12 @@ _STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
 
 @lru_cache(maxsize=_CACHE_SIZE)
 def stems(text: str) -> tuple[str, ...]:
-    words = [word for word in _WORD.findall(_folded(text)) if word not in _STOP_WORDS]
+    return tuple(stem_each([w for w in _WORD.findall(_folded(text)) if w not in _STOP_WORDS]))
+
+
+def stem_each(words: Sequence[str]) -> list[str]:
     # A stemmer must not be shared between threads, and one with no cache is cheap to make.
-    return tuple(Stemmer.Stemmer("english", 0).stemWords(words))
+    return list(Stemmer.Stemmer("english", 0).stemWords(words))
 
 
 @lru_cache(maxsize=_CACHE_SIZE)

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from deskhand.domain.actions import Priority
 from deskhand.domain.base import Instant, Model
-from deskhand.domain.payloads import Fields, Request, Signals, Verdict
+from deskhand.domain.payloads import Fields, Request, Signals, Turn, Verdict
 from deskhand.domain.tickets import Customer
 
 _MAX_MESSAGES = 10
@@ -91,6 +91,8 @@ class ConversationState(BaseModel):
     with_agent: bool = False
     assignee: str | None = None
     replies: tuple[str, ...] = ()
+    turns: tuple[Turn, ...] = ()
+    """What was last asked and answered, to search the docs with."""
     automatic_replies: int = 0
     notes: tuple[str, ...] = ()
     """Agents' private notes, kept so that no reply can repeat them."""

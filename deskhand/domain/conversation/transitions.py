@@ -7,11 +7,13 @@ change them in place, because the previous conversation shares them.
 from deskhand.domain.actions import SUPERSEDED, Assign, Call, Escalate, EscalationReason, Reply
 from deskhand.domain.base import Model
 from deskhand.domain.conversation.state import ConversationState, Task
-from deskhand.domain.payloads import Delivery, Interpretation, Resolution, Verdict
+from deskhand.domain.payloads import Delivery, Interpretation, Resolution, Turn, Verdict
 from deskhand.domain.reviews import Review, ReviewOutcome
 from deskhand.domain.util.strings import one_line
 
 _MAX_REPLIES = 5
+_MAX_TURNS = 8
+_MAX_TURN_LENGTH = 300
 _MAX_NOTES = 20
 _MAX_ENDINGS = 10
 _MAX_NOTE_LENGTH = 5_000
@@ -76,6 +78,8 @@ def _on_request(state: ConversationState, message: Interpretation) -> None:
         return
     state.status = "open"
     state.requester = message.customer
+    text = message.text if previous else message.requests[0].text
+    _add_turn(state, Turn(author="customer", text=text))
     state.turn += 1
     state.drafts, state.proposals = {}, {}
     state.context = state.approved_reply = None
@@ -143,6 +147,8 @@ def _on_delivery(state: ConversationState, delivery: Delivery) -> None:
     if not isinstance(action, Reply):
         return
     state.replies = (*state.replies, action.text)[-_MAX_REPLIES:]
+    if action.purpose == "answer":
+        _add_turn(state, Turn(author="agent", text=action.text))
     if not delivery.approved_by:
         state.automatic_replies += 1
         state.turn += 1
@@ -189,6 +195,11 @@ def _on_resolution(state: ConversationState, resolution: Resolution) -> None:
     _unassign(state)
 
 
+def _add_turn(state: ConversationState, turn: Turn) -> None:
+    start = Turn(author=turn.author, text=one_line(turn.text, _MAX_TURN_LENGTH))
+    state.turns = (*state.turns, start)[-_MAX_TURNS:]
+
+
 def _add_note(state: ConversationState, text: str) -> None:
     state.notes = (*state.notes, text[:_MAX_NOTE_LENGTH])[-_MAX_NOTES:]
 
@@ -196,6 +207,7 @@ def _add_note(state: ConversationState, text: str) -> None:
 def _add_agent_reply(state: ConversationState, text: str) -> None:
     """For a reply that an agent sent from another helpdesk or a mail client."""
     state.replies = (*state.replies, text)[-_MAX_REPLIES:]
+    _add_turn(state, Turn(author="agent", text=text))
     state.with_agent, state.escalated = True, False
     state.turn += 1
 

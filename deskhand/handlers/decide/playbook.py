@@ -181,6 +181,8 @@ class PlaybookRun:
     def _quote(self) -> ReplyPart:
         name = next(name for name, need in self._playbook.plan.items() if answers_ticket(need))
         if missing := next((each for each in self._findings.missing if each.need == name), None):
+            if missing.options:
+                return self._ask("which.j2", (), {"options": missing.options})
             if missing.cause == "not_found":
                 why = "No doc that this sender may see answers it."
                 raise HandOver(EscalationReason.NO_ANSWER, why)

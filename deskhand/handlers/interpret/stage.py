@@ -148,7 +148,8 @@ class Interpreter:
         if role == "request":
             understood = self._understand(message, reading.written_at, prediction, active.model)
             no_reply = no_reply_reason(ticket, message.parts)
-            reading = reading.model_copy(update={**understood._asdict(), "no_reply": no_reply})
+            context = {"no_reply": no_reply, "earlier": conversation.turns}
+            reading = reading.model_copy(update=understood._asdict() | context)
         else:
             # It is not answered, but a report of a fire must still reach a person.
             reading = reading.model_copy(update={"signals": self._signals.read(message.whole)})

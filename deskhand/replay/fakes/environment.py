@@ -95,13 +95,12 @@ class ReplayEnvironment:
         )
         return dependencies, models
 
-    def _new_docs(self, encoder_name: str, reranker_name: str) -> tuple[PastDocuments, IndexCache]:
+    def _new_docs(self, encoder_name: str) -> tuple[PastDocuments, IndexCache]:
         encoder = self._encoder(encoder_name)
         document_store = PastDocuments(
             self.current_case, self._archive, encoder, self._what_if.docs
         )
-        reranker = self._reranker(reranker_name)
-        return document_store, IndexCache(document_store, encoder, reranker, may_lag=False)
+        return document_store, IndexCache(document_store, encoder, may_lag=False)
 
     def _resolve_model(self, name: str) -> str:
         places = (model_name(each, name) for each in self._folders)

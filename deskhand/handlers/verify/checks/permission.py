@@ -49,8 +49,7 @@ class AccessScope:
                 for text in index.closed_texts(each, audiences, _NEAREST_DOCS)
             ],
         }
-        hits = [hit for each in sentences for hit in index.search(each, audiences, _NEAREST_DOCS)]
-        shown = [passage.text for hit in hits for passage in hit.document.passages]
+        shown = [t for each in sentences for t in index.open_texts(each, audiences, _NEAREST_DOCS)]
         shown += [f"{each.text} {each.values}" for each in self.evidence if each not in hidden]
         shown += [str(each.values) for each in hidden if each.kind == "log"]
         return closed, shown

@@ -1,0 +1,121 @@
+"""Picks the passage that best answers a message, and says how sure that is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scipy.special import logsumexp
+
+from deskhand.context.answers.confidence import AnswerModel, AnswerSignals
+from deskhand.context.answers.question_types import cannot_answer
+from deskhand.context.answers.quotes import Quote, best_rows, quote
+from deskhand.context.answers.variants import select_variant
+from deskhand.context.search.hits import Hit, id_of, passage_hits, text_of
+from deskhand.context.search.query import Query
+from deskhand.context.search.terms import terms
+from deskhand.context.search.views import label_of
+from deskhand.domain.models import Encoder, Reranker
+from deskhand.inference.onnx.entailment import Entailment
+from deskhand.text.markup.markdown import clip, readable, spelled_out, table
+
+RERANKER_WEIGHT = 0.19
+"""What one unit of the reranker's log-odds adds to a score. Fitted with the search's weights."""
+
+_MAX_RERANKED = 3
+# In log-odds. The reranker seldom makes up for more, so a passage further behind is not read.
+_RERANKED_WITHIN = 1.5
+_QUOTED_TOGETHER_WITHIN = 1.0
+_MAX_LEAD = 6.0
+_MAX_COVERAGE = 1.5
+_QUESTION_LENGTH, _PASSAGE_LENGTH = 400, 900
+
+
+@dataclass(frozen=True)
+class DocAnswer:
+    matches: list[Hit]
+    """One passage each, best first. The answer comes from the first."""
+    quote: Quote
+    signals: AnswerSignals
+    confidence: float
+    options: tuple[str, ...]
+    """If there are any, the answer depends on which of these the customer has."""
+
+    @property
+    def hit(self) -> Hit:
+        return self.matches[0]
+
+
+@dataclass(frozen=True)
+class Answerer:
+    encoder: Encoder
+    reranker: Reranker
+    entailment: Entailment
+    model: AnswerModel
+
+    def answer(self, query: Query, hits: Sequence[Hit]) -> DocAnswer | None:
+        matches = passage_hits(hits)
+        if not matches or not terms(query.text) or not any(each.is_related for each in matches):
+            return None
+        matches, relevance_in_context = self._reranked(query, matches)
+        (best, *others), options, alternatives = select_variant(query, matches)
+        close = (e for e in others if best.score - e.score < _QUOTED_TOGETHER_WITHIN)
+        runners_up = [each.passage for each in close if id_of(each) == id_of(best)]
+        found = quote(query.text, best.document.passages, best.passage, runners_up)
+        if found is None:
+            return None
+        signals = self._signals(query, best, others, relevance_in_context)
+        confidence = self.model.confidence(signals)
+        if cannot_answer(query.text, found, best):
+            confidence = min(confidence, 0.5)
+        return DocAnswer([best, *alternatives, *others], found, signals, confidence, options)
+
+    def _reranked(self, query: Query, matches: list[Hit]) -> tuple[list[Hit], float]:
+        """The matches in their new order, and the reranker's log-odds for the first."""
+        close = [e for e in matches[:_MAX_RERANKED] if matches[0].score - e.score < _RERANKED_WITHIN]
+        odds = self._relevance(query.with_last_question, close)
+        order = sorted(range(len(close)), key=lambda at: -close[at].score - RERANKER_WEIGHT * odds[at])
+        return [*(close[at] for at in order), *matches[len(close) :]], odds[order[0]]
+
+    def _signals(
+        self, query: Query, best: Hit, others: Sequence[Hit], relevance_in_context: float
+    ) -> AnswerSignals:
+        """A follow-up is also read by itself, or the old topic's passage would seem to answer it."""
+        doc_scores = {id_of(e): e.score for e in sorted([best, *others], key=lambda e: e.score)}
+        own_score = doc_scores.pop(id_of(best))
+        lead = own_score - logsumexp([own_score - _MAX_LEAD, *doc_scores.values()])
+        is_follow_up, passage = bool(query.earlier_questions), best.passages[0]
+        alone = self._relevance(query.text, [best])[0] if is_follow_up else relevance_in_context
+        return AnswerSignals(
+            lead=float(lead),
+            relevance=alone,
+            relevance_in_context=relevance_in_context,
+            similarity=passage.similarity,
+            similarity_in_context=passage.similarity_in_context,
+            coverage=min(passage.coverage, _MAX_COVERAGE),
+            is_follow_up=float(is_follow_up),
+            log_terms=math.log(len(set(terms(query.text)))),
+        )
+
+    def _relevance(self, question: str, matches: Sequence[Hit]) -> list[float]:
+        question = clip(" ".join(question.split()), _QUESTION_LENGTH)
+        pairs = [(question, self._reranker_text(question, each)) for each in matches]
+        return list(self.reranker.score(pairs).tolist())
+
+    def _reranker_text(self, question: str, hit: Hit) -> str:
+        text = text_of(hit)
+        if parsed := table(text):
+            text = ". ".join(spelled_out(parsed[0], row) for row in best_rows(question, *parsed))
+        label = label_of(hit.document.info.title, hit.document.passages[hit.passage])
+        parts = [*self._approved_question(question, hit), label, readable(text)]
+        return clip("\n".join(parts), _PASSAGE_LENGTH)
+
+    def _approved_question(self, question: str, hit: Hit) -> list[str]:
+        """The nearest question that a person answered with this passage. It reads as its heading."""
+        views, vectors = hit.document.views, hit.document.vectors
+        approved = [
+            at for at, v in enumerate(views) if v.kind == "approved" and v.passage == hit.passage
+        ]
+        if not approved:
+            return []
+        cosines = vectors[approved] @ self.encoder.encode_queries([question])[0]
+        return [clip(views[approved[int(cosines.argmax())]].text, _QUESTION_LENGTH // 2)]
