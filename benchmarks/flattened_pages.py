@@ -20,7 +20,6 @@ _SURE_SEAM = re.compile(
     r"\s[A-Za-z][a-z]{1,30}[.?!:]\xa0?[A-Z][a-z]{0,20}[ :,]"
     rf"|[a-z]{{3}}(?=[A-Z][a-z]){_OPENERS}(?::| [a-z])|[.:] To [a-z][^.:\n]{{3,120}}:\s"
 )
-_GLUED = re.compile(rf" [a-z]{{2,30}}[.?!](?=(?:{_OPENERS}|{STEP_OPENING}) [A-Za-z])")
 _MIN_SEAMS = 2
 _CHARACTERS_A_SEAM = 1_000
 _MARKDOWN = re.compile(r"^(?:#{2,6} | *(?:[-*+]|\d+\.) |\|)|`", re.MULTILINE)
@@ -57,11 +56,6 @@ def restored(text: str) -> str:
     text = _SPACED_SEAM.sub(_SEAM, _TOKEN.sub(lambda token: _parted(token[0], words), text))
     paragraphs = [each.strip() for each in text.split(_SEAM) if each.strip()]
     return "".join(_laid_out(paragraphs)).strip()
-
-
-def spaced(line: str) -> str:
-    """With a space between sentences that surely lack one, in a doc that is otherwise sound."""
-    return line if "`" in line else _GLUED.sub(r"\g<0> ", line)
 
 
 def _parted(token: str, words: Counter[str]) -> str:

@@ -15,8 +15,11 @@ SETS = {
     "clinc150": intents.measure,
     "it-tickets": intents.measure,
     "hint3-sofmattress": intents.measure,
-    "techqa": retrieval.measure,
-    "wixqa": retrieval.measure,
+    "plausible": retrieval.measure_threads,
+    "doc2dial": retrieval.measure_threads,
+    "mtrag-un": retrieval.measure_threads,
+    "techqa": retrieval.measure_questions,
+    "wixqa": retrieval.measure_questions,
     "email-replies": reading.measure_mail,
     "signals": reading.measure_signals,
 }

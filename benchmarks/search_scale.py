@@ -14,6 +14,7 @@ from rig import megabytes_of
 from workbench import arguments, open_bench
 
 from deskhand.context.search.index import DocIndex
+from deskhand.context.search.query import Query
 from deskhand.domain.documents import IndexedDocument
 from deskhand.inference.onnx.encoder import OnnxEncoder
 
@@ -31,7 +32,7 @@ def repeated(documents: Sequence[IndexedDocument], passages: int) -> list[Indexe
 
 def main() -> None:
     with open_bench(arguments(__doc__).parse_args()) as bench:
-        source = bench.index_only("cloud-docs").documents
+        source = bench.index_only(bench.file("cloud-docs/docs.jsonl")).documents
         asked = [ticket.text for ticket, _ in bench.tickets("techqa/questions.jsonl", "docs")]
     encoder = OnnxEncoder()
     encoder.encode(["loads the model"])
@@ -42,13 +43,13 @@ def main() -> None:
         documents = repeated(source, size)
         vectors = sum(each.vectors.nbytes for each in documents) / 1e6
         before, start = megabytes_of(os.getpid(), "VmRSS"), time.process_time()
-        index = DocIndex(documents, encoder, None)
+        index = DocIndex(documents, encoder)
         built, memory = time.process_time(), megabytes_of(os.getpid(), "VmRSS") - before
         allowed = np.ones(len(documents), dtype=np.bool_)
         for text in asked:
-            index.search(text, allowed)
+            index.search(Query(text), allowed)
         searched = time.process_time()
-        DocIndex(documents[1:], encoder, None, index)
+        DocIndex(documents[1:], encoder, index)
         print(
             f"{size} passages: search {1000 * (searched - built) / len(asked):.1f} ms"
             f" ({(searched - built) / encoding:.2f}x encoding the question),"

@@ -45,11 +45,10 @@ class Bench:
     def evaluate(self, tickets: list[Labelled]) -> EvaluationReport:
         return evaluate_tickets(self.app, tickets, Problems())
 
-    def index_only(self, *corpora: str) -> DocIndex:
-        """Leaves just these corpora indexed. What an earlier run embedded is not embedded again."""
-        files = [self.file(f"{name}/docs.jsonl") for name in corpora]
+    def index_only(self, *files: Path) -> DocIndex:
+        """Leaves just these docs indexed. What an earlier run embedded is not embedded again."""
         document_store = self.app.stores.document_store
-        add_docs(self.app, files, ReadOptions(tenant=DOCS_TENANT), "public", prune=True)
+        add_docs(self.app, list(files), ReadOptions(tenant=DOCS_TENANT), "public", prune=True)
         names = DocOrigins(document_store, DOCS_TENANT, self.app.environment.workspace)
         origins, stored = set(map(names.name, files)), document_store.stored(DOCS_TENANT)
         document_store.remove(

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
+from deskhand.context.answers.answerer import Answerer, DocAnswer
+from deskhand.context.conflict_resolution import Side
 from deskhand.context.search.hits import Hit, text_of
 from deskhand.context.search.terms import stems
 from deskhand.domain.models import Encoder
-from deskhand.context.answers.answerer import Answerer, DocAnswer
-from deskhand.context.conflict_resolution import Side
 from deskhand.inference.grounding.polarity import denials
 from deskhand.inference.grounding.tokens import tokenize
 from deskhand.text.markup.markdown import readable

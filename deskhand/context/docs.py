@@ -1,31 +1,27 @@
 """Meets a need from the docs: search, set aside what does not hold, and settle conflicts."""
 
-from functools import partial
-from deskhand.context.search.hits import ranked
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 
 from pydantic import JsonValue
 
 from deskhand.context.answers.answerer import Answerer, DocAnswer
 from deskhand.context.answers.confidence import ANSWER_THRESHOLD
-from deskhand.context.answers.suggestions import suggested_quotes
-from deskhand.context.search.query import Query
-from itertools import islice
-from deskhand.domain.evidence import MAX_SUGGESTIONS
-from deskhand.context.search.hits import passage_hits
 from deskhand.context.answers.plain_text import as_sent, without_tables
+from deskhand.context.answers.suggestions import suggested_quotes
 from deskhand.context.applicability import why_inapplicable, why_outdated, why_stale, why_uncertain
 from deskhand.context.conflict_resolution import Side, resolve
 from deskhand.context.conflicts import disagreements, repeats
 from deskhand.context.extraction import first_match, typed
 from deskhand.context.request import ContextRequest, FetchResult
-from deskhand.context.search.hits import Hit, id_of, text_of
+from deskhand.context.search.hits import Hit, id_of, passage_hits, ranked, text_of
 from deskhand.context.search.protocol import DocSearch
+from deskhand.context.search.query import Query
 from deskhand.domain.audience import INTERNAL, audience, may_see
-from deskhand.domain.evidence import CandidateCause, Evidence
-from deskhand.domain.models import Encoder, Reranker
+from deskhand.domain.evidence import MAX_SUGGESTIONS, CandidateCause, Evidence
 from deskhand.workspace.playbooks import DocsNeed, answers_ticket
 
 RETRIEVED = 10
@@ -60,7 +56,9 @@ class DocFinder:
             usable = _without_duplicates(usable, result)
             answer = self._answer(query, usable, audiences, request, result)
         if not need.internal:
-            result.retrieved = sorted(retrieved, key=lambda id: not answer or id != id_of(answer.hit))
+            result.retrieved = sorted(
+                retrieved, key=lambda id: not answer or id != id_of(answer.hit)
+            )
             self._suggest(query, hits, answer, request, result)
         if result.evidence or result.missing:
             return result

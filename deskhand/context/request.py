@@ -1,12 +1,11 @@
 """The request that context is fetched for, and the result of each fetch."""
 
 from collections.abc import Sequence
-from deskhand.context.answers.answerer import DocAnswer
-from deskhand.domain.util.strings import gist
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
 
+from deskhand.context.answers.answerer import DocAnswer
 from deskhand.domain.evidence import (
     RELATED,
     Candidate,
@@ -18,6 +17,7 @@ from deskhand.domain.evidence import (
     Profile,
 )
 from deskhand.domain.payloads import Fields, Interpretation, Turn
+from deskhand.domain.util.strings import gist
 
 
 @dataclass(frozen=True)

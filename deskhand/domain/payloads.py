@@ -1,15 +1,14 @@
 """The `data` of the events that the stages exchange."""
 
-from itertools import zip_longest
-from deskhand.domain.evidence import MAX_SUGGESTIONS, Evidence
 import base64
+from itertools import zip_longest
 from typing import Literal, Self
 
 from pydantic import Field
 
 from deskhand.domain.actions import Action, Failure, Reply
 from deskhand.domain.base import Identifier, Instant, Model, Text
-from deskhand.domain.evidence import Findings, Profile, SimilarTicket
+from deskhand.domain.evidence import MAX_SUGGESTIONS, Evidence, Findings, Profile, SimilarTicket
 from deskhand.domain.grants import Grant
 from deskhand.domain.tickets import Customer
 

@@ -1,12 +1,12 @@
 """All of a tenant's docs and intents, regardless of permissions, to check labels against."""
 
-from deskhand.context.search.query import Query
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
 import numpy as np
 
 from deskhand.context.search.index import DocIndex
+from deskhand.context.search.query import Query
 from deskhand.domain.documents import DocumentInfo, IndexedDocument
 from deskhand.evaluation.references import folded, is_source_of
 

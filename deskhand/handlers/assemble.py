@@ -1,12 +1,11 @@
 """assemble: the permitted evidence for each request."""
 
-from deskhand.inference.onnx.entailment import Entailment
-from deskhand.context.answers.answerer import Answerer
-from deskhand.context.answers.confidence import DEFAULT_MODEL
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from deskhand.context.answers.answerer import Answerer
+from deskhand.context.answers.confidence import DEFAULT_MODEL
 from deskhand.context.docs import DocFinder
 from deskhand.context.gathering import Gatherer
 from deskhand.context.records import RecordFinder
@@ -20,6 +19,7 @@ from deskhand.domain.recorded_reads import SIMILAR
 from deskhand.handlers import Outputs
 from deskhand.handlers.llm_session import consult
 from deskhand.inference.llm.assistant import Assistant
+from deskhand.inference.onnx.entailment import Entailment
 from deskhand.inference.parallel import parallel_map
 from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK
 from deskhand.workspace.settings import Workspace

@@ -1,6 +1,5 @@
 """deskhand triage"""
 
-from deskhand.handlers.escalations import suggestions_in
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -15,6 +14,7 @@ from deskhand.domain.events import AnyEvent
 from deskhand.domain.evidence import Evidence
 from deskhand.domain.models import OUT_OF_SCOPE
 from deskhand.domain.payloads import Context, Interpretation
+from deskhand.handlers.escalations import suggestions_in
 from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.streams.dry_run import DryRunResult
 

@@ -71,15 +71,19 @@ class Answerer:
 
     def _reranked(self, query: Query, matches: list[Hit]) -> tuple[list[Hit], float]:
         """The matches in their new order, and the reranker's log-odds for the first."""
-        close = [e for e in matches[:_MAX_RERANKED] if matches[0].score - e.score < _RERANKED_WITHIN]
+        close = [
+            e for e in matches[:_MAX_RERANKED] if matches[0].score - e.score < _RERANKED_WITHIN
+        ]
         odds = self._relevance(query.with_last_question, close)
-        order = sorted(range(len(close)), key=lambda at: -close[at].score - RERANKER_WEIGHT * odds[at])
+        order = sorted(
+            range(len(close)), key=lambda at: -close[at].score - RERANKER_WEIGHT * odds[at]
+        )
         return [*(close[at] for at in order), *matches[len(close) :]], odds[order[0]]
 
     def _signals(
         self, query: Query, best: Hit, others: Sequence[Hit], relevance_in_context: float
     ) -> AnswerSignals:
-        """A follow-up is also read by itself, or the old topic's passage would seem to answer it."""
+        """A follow-up is also read alone, or the old topic's passage would seem to answer it."""
         doc_scores = {id_of(e): e.score for e in sorted([best, *others], key=lambda e: e.score)}
         own_score = doc_scores.pop(id_of(best))
         lead = own_score - logsumexp([own_score - _MAX_LEAD, *doc_scores.values()])
@@ -110,7 +114,7 @@ class Answerer:
         return clip("\n".join(parts), _PASSAGE_LENGTH)
 
     def _approved_question(self, question: str, hit: Hit) -> list[str]:
-        """The nearest question that a person answered with this passage. It reads as its heading."""
+        """The nearest question that a person answered with this passage, as its heading."""
         views, vectors = hit.document.views, hit.document.vectors
         approved = [
             at for at, v in enumerate(views) if v.kind == "approved" and v.passage == hit.passage

@@ -1,6 +1,5 @@
 """Picks the sentences, steps or table rows that an agent would quote from a doc."""
 
-from os.path import commonprefix
 import math
 import re
 from collections import Counter
@@ -91,11 +90,12 @@ def _rest_of_section(passages: Sequence[Passage], positions: Sequence[int]) -> l
 
 def _joined(passages: Sequence[Passage], positions: Sequence[int]) -> str:
     """Where the quote spans sections, each keeps its heading."""
-    shared = commonprefix([passages[at].headings for at in positions])
+    top = min((passages[at].headings for at in positions), key=len)
+    is_nested = all(passages[at].headings[: len(top)] == top for at in positions)
     parts, previous = [], None
     for at in positions:
         headings, text = passages[at].headings, _tidy(passages[at].text)
-        if text and headings != previous and len(headings) > len(shared):
+        if text and headings not in (previous, top if is_nested else ()):
             parts.append(f"### {headings[-1]}")
         parts.append(text)
         previous = headings

@@ -63,7 +63,9 @@ def _variants(best: Hit, others: Sequence[Hit]) -> dict[str, Hit]:
 
 def _differing_names(one: Hit, other: Hit) -> tuple[str, str] | None:
     ours, theirs = _label_words(one), _label_words(other)
-    changes = [each for each in SequenceMatcher(a=ours, b=theirs).get_opcodes() if each[0] != "equal"]
+    changes = [
+        each for each in SequenceMatcher(a=ours, b=theirs).get_opcodes() if each[0] != "equal"
+    ]
     if len(changes) != 1 or changes[0][0] != "replace":
         return None
     _, start, end, _, their_end = changes[0]

@@ -1,10 +1,10 @@
 """What the rest of Deskhand may ask of doc search."""
 
-from deskhand.context.search.query import Query
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from deskhand.context.search.hits import Hit
+from deskhand.context.search.query import Query
 from deskhand.domain.documents import DocumentInfo
 
 

@@ -74,7 +74,7 @@ def word_scores(matches: Matches) -> Scores:
 def length_scores(entries: Sequence[IndexEntry]) -> Scores:
     """A line or two matches a question easily, and seldom holds its answer."""
     lengths = np.concatenate([entry.passage_lengths for entry in entries])
-    return np.log(lengths.clip(*_LENGTH_RANGE) / _LENGTH_RANGE[1])
+    return np.asarray(np.log(lengths.clip(*_LENGTH_RANGE) / _LENGTH_RANGE[1]))
 
 
 def starts_of(sizes: Sequence[int] | NDArray[np.intp]) -> NDArray[np.intp]:

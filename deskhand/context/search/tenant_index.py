@@ -1,6 +1,5 @@
 """Each tenant's searchable docs, kept in step with the document store."""
 
-from deskhand.context.search.query import Query
 import copy
 import time
 from collections import Counter, defaultdict
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from deskhand.context.search.hits import Hit
 from deskhand.context.search.index import DocIndex
+from deskhand.context.search.query import Query
 from deskhand.domain.base import digest
 from deskhand.domain.documents import DocumentInfo, IndexedDocument, View
 from deskhand.domain.models import Encoder

@@ -1,8 +1,8 @@
 """What a text is matched by, letter for letter: word stems and exact identifiers."""
 
-from collections.abc import Sequence
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
 import Stemmer

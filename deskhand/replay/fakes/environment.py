@@ -73,7 +73,7 @@ class ReplayEnvironment:
         settings, current = workspace.settings, self.current_case
         named = {role: self._resolve_model(name) for role, name in settings.models}
         encoder = self._encoder(named["encoder"])
-        document_store, indexes = self._docs(named["encoder"], named["reranker"])
+        document_store, indexes = self._docs(named["encoder"])
         trained_in = self._what_if.model[0] if self._what_if.model else self._archive
         models = PastModels(current, trained_in, workspace, encoder)
         live = {
