@@ -184,6 +184,6 @@ def test_a_table_row_and_bare_steps_read_as_a_reply(shop):
     row = reply_of(shop.triage("Which setting on the Lark grinder is right for a moka pot?"))
     steps = reply_of(shop.triage("I can't remember my password. How can I set a new one?"))
 
-    assert "- Brew method: Moka pot; Setting: 10 to 14" in row["text"]
+    assert "- Brew method: Moka pot\n- Setting: 10 to 14" in row["text"]
     assert "Here is what to do:\n\n1. Choose Forgot password" in steps["text"]
     assert row["status"] == steps["status"] == "review"

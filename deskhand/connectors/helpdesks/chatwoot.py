@@ -31,7 +31,7 @@ from deskhand.domain.actions import Priority
 from deskhand.domain.audience import PUBLIC
 from deskhand.domain.util.secrets import from_environment
 from deskhand.text.email.html import html_text
-from deskhand.text.markup.content import markdown_page
+from deskhand.text.markup.markdown_page import markdown_page
 
 _INCOMING, _OUTGOING = 0, 1
 _MESSAGES_PER_PAGE = 100

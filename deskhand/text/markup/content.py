@@ -4,10 +4,6 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from deskhand.text.markup.front_matter import split_front_matter
-
-_CODE = r"^(?:```|~~~)(?s:.*?)(?:^(?:```|~~~)|\Z)|`[^`\n]{1,200}+`"
-_CODE_OR_COMMENT = re.compile(rf"({_CODE})|<!--(?s:(.*?))(?:-->|\Z)", re.MULTILINE)
 _HEADING = re.compile(r"\s*+(?:#{1,6}[ \t]++([^\n]++)|([^\n]++)\n={3,}+[ \t]*+(?:\n|\Z))")
 _HEADING_LINE = re.compile(r"^#{1,6}[ \t][^\n]*+", re.MULTILINE)
 _LINK = re.compile(r"\[([^\[\]\n]*+)\]\([^()\n]*+\)")
@@ -37,19 +33,6 @@ class DocContent:
     """The text of headers, footers and comments that were left out. It may say "Confidential"."""
     lost: str | None = None
     """What could not be read, if the rest could."""
-
-
-def markdown_page(text: str) -> DocContent:
-    """Comments go, because readers of the rendered page never see them."""
-    metadata, body = split_front_matter(text)
-    start = len(body) - len(body.lstrip())
-    comments = [match for match in _CODE_OR_COMMENT.finditer(body) if match[2]]
-    labels = tuple(match[2] for match in comments if match.start() == start or is_label(match[2]))
-    body = _CODE_OR_COMMENT.sub(lambda match: match[1] or "", body)
-    if comments and not metadata:
-        metadata, body = split_front_matter(body)
-    body = "\n".join(line.rstrip() for line in body.split("\n"))
-    return DocContent(body, metadata, ("comments",) if comments else (), labels)
 
 
 def is_label(comment: str) -> bool:

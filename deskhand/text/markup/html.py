@@ -5,37 +5,33 @@ import warnings
 from typing import Any
 
 from bs4 import BeautifulSoup, Comment, Tag
-from markdownify import MarkdownConverter
 
 from deskhand.text.markup.content import DocContent, is_label
+from deskhand.text.markup.markdown_writer import to_markdown
+from deskhand.text.markup.panels import Panels, is_restricted
+from deskhand.text.markup.tags import is_hidden
 
-_NEVER_TEXT = ("script", "style", "noscript", "template", "svg", "iframe", "select", "head")
+MAX_DEPTH = 200
+
+_NEVER_TEXT = (
+    *("script", "style", "noscript", "template", "svg", "iframe", "select", "head"),
+    *("video", "audio", "object", "canvas"),
+)
 _NAVIGATION_ROLES = ("navigation", "banner", "contentinfo", "search", "dialog")
 _NAVIGATION_NAME = re.compile(
     r"(?:(?:site|main|top|side|page|article)[-_]?)?(?:nav|navbar|navigation|menu|sidebar|toc|footer"
     r"|breadcrumbs?|pagination|votes|comments|related-articles|share-buttons|skip-link)"
     r"|cookie[-_]?(?:banner|consent|notice|bar)|site[-_]header"
 )
-_STAFF_NAME = re.compile(r"(?:internal|private|confidential|(?:agents?|staff)-only)(?:-\w+)?")
-_INVISIBLE = re.compile(r"display: ?none|visibility: ?hidden", re.IGNORECASE)
 _IGNORED_META_NAMES = ("description", "keywords", "viewport", "generator", "author")
-_BLANK_LINES = re.compile(r"\n{3,}")
 
 
-class _Converter(MarkdownConverter):
-    def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        """A picture cannot be quoted, and an inline one is megabytes of base64."""
-        return str(el.get("alt") or "")
-
-
-def html_page(html: str) -> DocContent:
-    with warnings.catch_warnings(action="ignore"):
-        soup = BeautifulSoup(html, "lxml")
+def html_page(html: str, title: str = "") -> DocContent:
+    """`title` is for a page without one."""
+    soup = _parse(html)
     metadata = _metadata(soup)
     margins = [str(comment) for comment in soup.find_all(string=_is_about_the_page)]
-    for element in soup.find_all(_NEVER_TEXT):
-        element.extract()
-    dropped = _drop_clutter(soup, margins)
+    dropped = _drop_clutter(soup, margins, in_article=False)
     content = _content(soup)
     if content is not soup:
         content.extract()
@@ -44,7 +40,27 @@ def html_page(html: str) -> DocContent:
             margins.extend(surroundings.split("\n"))
     if content.find("h1") and "title" in metadata:
         margins.append(metadata.pop("title"))
-    return DocContent(_markdown(content), metadata, tuple(sorted(dropped)), tuple(margins))
+    text = to_markdown(content, metadata.get("title") or title)
+    return DocContent(text, metadata, tuple(sorted(dropped)), tuple(margins))
+
+
+def html_fragment(html: str, title: str) -> DocContent:
+    """For HTML that is all article, as that made from Markdown is."""
+    soup = _parse(f"<body>{html}")
+    margins = [str(comment) for comment in soup.find_all(string=_is_about_the_page)]
+    dropped = _drop_clutter(soup, margins, in_article=True)
+    return DocContent(to_markdown(soup, title), {}, tuple(sorted(dropped)), tuple(margins))
+
+
+def _parse(html: str) -> BeautifulSoup:
+    with warnings.catch_warnings(action="ignore"):
+        soup = BeautifulSoup(html, "lxml")
+    level: list[Tag] = [soup]
+    for _ in range(MAX_DEPTH):
+        level = [child for tag in level for child in tag.children if isinstance(child, Tag)]
+    if level:
+        raise ValueError("its tags are nested too deeply; close them")
+    return soup
 
 
 def _is_about_the_page(text: object) -> bool:
@@ -68,31 +84,45 @@ def _metadata(soup: BeautifulSoup) -> dict[str, Any]:
     return metadata
 
 
-def _drop_clutter(soup: BeautifulSoup, margins: list[str]) -> set[str]:
+def _drop_clutter(soup: BeautifulSoup, margins: list[str], in_article: bool) -> set[str]:
+    for element in soup.find_all(_NEVER_TEXT):
+        _erase(element)
+    panels = Panels(soup)
     dropped = set()
-    stack: list[tuple[Tag, bool]] = [(soup, False)]
+    stack: list[tuple[Tag, bool]] = [(soup, in_article)]
     while stack:
         element, in_article = stack.pop()
-        kind = _clutter(element, in_article)
+        kind = _clutter(element, in_article, panels)
         if kind is None:
             in_article = in_article or element.name in ("main", "article", "section")
             stack.extend((tag, in_article) for tag in element.children if isinstance(tag, Tag))
-        elif text := element.extract().get_text("\n", strip=True):
+            continue
+        if text := element.get_text("\n", strip=True):
             dropped.add(kind)
             if kind == "navigation":
                 margins.extend(text.split("\n"))
+        _erase(element)
+    for element in panels.label(soup):
+        _erase(element)
     return dropped
 
 
-def _clutter(element: Tag, in_article: bool) -> str | None:
+def _erase(element: Tag) -> None:
+    """Taking it out would search its siblings, which is quadratic on a long page."""
+    element.clear()
+    element.name, element.attrs = "span", {}
+
+
+def _clutter(element: Tag, in_article: bool, panels: Panels) -> str | None:
     names = [str(name).lower() for name in element.get_attribute_list("class") if name]
-    audience = str(element.get("data-audience") or element.get("data-visibility") or "public")
-    # Sphinx and wikis give the class "internal" to links within the site.
-    is_for_staff = element.name != "a" and any(map(_STAFF_NAME.fullmatch, names))
-    if is_for_staff or audience.lower() != "public":
+    if is_restricted(element) or panels.is_restricted(element):
         return "parts marked as restricted"
-    if element.has_attr("hidden") or _INVISIBLE.search(str(element.get("style") or "")):
+    if is_hidden(element.attrs) and not panels.can_open(element):
         return "hidden text"
+    if panels.holds_tabs(element):
+        return None
+    if {"headerlink", "hash-link"} & set(names):
+        return "navigation"
     if element.name == "nav" or element.get("role") in _NAVIGATION_ROLES:
         return "navigation"
     if element.name in ("footer", "aside", "header") and not in_article:
@@ -113,21 +143,3 @@ def _content(soup: BeautifulSoup) -> Tag:
     if (heading := soup.find("h1")) and not main.find("h1"):
         main.insert(0, heading.extract())
     return main
-
-
-def _markdown(content: Tag) -> str:
-    converter = _Converter(
-        heading_style="atx",
-        bullets="-",
-        escape_underscores=False,
-        escape_asterisks=False,
-        table_infer_header=True,
-    )
-    for cell in content.find_all(("td", "th")):
-        for text in cell.find_all(string=re.compile(r"\|")):
-            text.replace_with(str(text).replace("|", r"\|"))
-    try:
-        markdown = converter.convert_soup(content)
-    except RecursionError as error:
-        raise ValueError("its tags are nested too deeply; close them") from error
-    return _BLANK_LINES.sub("\n\n", markdown.replace("\xa0", " ")).strip()

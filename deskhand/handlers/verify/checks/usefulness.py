@@ -10,15 +10,30 @@ from deskhand.domain.payloads import Interpretation
 from deskhand.handlers.verify.checks import Fault
 from deskhand.handlers.verify.checks.wording import ExpectedWording
 from deskhand.text.language import language_of
+from deskhand.text.markup.tags import TAG, prose_spans
 from deskhand.text.sentences import sentence_spans
 
 # Unrelated sentences have a cosine near 0, and a question and its answer 0.4 or more.
 _MIN_ON_TOPIC = 0.2
 _MIN_SAME_POINT = 0.5
+_MARKUP = re.compile(
+    rf"{TAG.pattern}|<!--|\{{%[^{{}}\n]{{0,200}}|\{{\{{[<%][^{{}}\n]{{0,200}}"
+    r"|\{/\*|\{: ?[.#]"
+    r"|^[ \t]*+(?::::++ ?[a-z]*+$|:::[a-z]++|\.\. [\w-]++::"
+    r"|(?:!!!|\?\?\?\+?) [a-z]++(?: \"|$)|=== \")",
+    re.MULTILINE,
+)
+# Whoever writes to the customer was meant to fill these in, even if a doc has them.
 _PLACEHOLDER = re.compile(
-    r"\{\{[^{}\n]{0,80}\}\}|\{%[^{}\n]{0,80}%\}"
-    r"|(?i:[\[<{](?:your|customer|insert|company|agent|name|link|url|date|amount|order)"
-    r"[\w '’]{0,30}[\]>}](?!\())|\b(?:TODO|TBD)\b"
+    r"\{\{[^{}\n]{0,200}\}\}|\*\|\w{1,30}\|\*|%%\w{1,30}%%|\b(?:TODO|TBD)\b"
+    r"|(?i:[\[<{](?:insert [\w '’]{1,30}|(?:your|customer|agent|first|last)(?:['’]s)?[ _.]?name)"
+    r"[\]>}](?!\())"
+)
+# A doc may leave these for its reader to fill in: "open https://<your domain>/admin".
+_BLANK = re.compile(
+    r"[\[<{](?:your|customer|insert|company|agent|name|link|url|date|amount|order)"
+    r"[\w '’]{0,30}[\]>}](?!\()",
+    re.IGNORECASE,
 )
 
 
@@ -26,9 +41,13 @@ def complete(reply: Reply, cited: Iterable[Evidence]) -> Iterator[Fault]:
     if not reply.text.strip():
         yield "the reply is empty", None
     quotable = " ".join(each.text for each in cited)
-    for placeholder in _PLACEHOLDER.finditer(reply.text):
-        if placeholder[0] not in quotable:
-            yield "a placeholder was left unfilled", placeholder.span()
+    unfilled = {each.span() for each in _BLANK.finditer(reply.text) if each[0] not in quotable}
+    for start, end in prose_spans(reply.text):
+        unfilled.update(each.span() for each in _PLACEHOLDER.finditer(reply.text, start, end))
+        for tag in _MARKUP.finditer(reply.text, start, end):
+            yield "it shows a tag of the doc's markup", tag.span()
+    for span in sorted(unfilled):
+        yield "a placeholder was left unfilled", span
 
 
 def useful(

@@ -2,7 +2,7 @@
 
 import json
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -16,6 +16,7 @@ from deskhand.handlers.intake.cell_values import as_identifier, as_text, is_dele
 from deskhand.handlers.intake.columns import Columns, Row, key_of, snake_case
 from deskhand.handlers.intake.dates import DateReader
 from deskhand.handlers.intake.skipped_rows import Skipped, quoted, reason_for
+from deskhand.ingestion.readers.docs.addresses import Site, with_working_links
 from deskhand.ingestion.readers.docs.audience import find_banner, find_restricted_path
 from deskhand.ingestion.readers.docs.conversion import convert_cell, convert_file
 from deskhand.ingestion.readers.docs.metadata import ALIASES, LIST_NAMES, DocumentBuilder
@@ -64,6 +65,13 @@ class _File:
         return tidy(storable(path.as_posix()))
 
     @property
+    def site_path(self) -> str | None:
+        if self.source.path == STANDARD_INPUT:
+            return None
+        folder = self.source.path.relative_to(self.given).parent
+        return str(storable((folder / self.source.unpacked_name.name).as_posix()))
+
+    @property
     def privacy_hint(self) -> str | None:
         path = self.source.path
         return None if path == STANDARD_INPUT else find_restricted_path(path, self.given)
@@ -75,10 +83,10 @@ def read_documents(
     """`named` gains the id of every doc that is met, including those that are skipped."""
     reader = _Reader(options, set() if named is None else named)
     if is_folder(path):
-        yield from _with_distinct_ids(reader.folder(path))
+        yield from _with_distinct_ids(reader.linked(reader.folder(path)))
         return
     with open_source(path, options.encoding) as source:
-        yield from _with_distinct_ids(reader.file(_File(source, path)))
+        yield from _with_distinct_ids(reader.linked(reader.file(_File(source, path))))
 
 
 def document_identity(
@@ -112,9 +120,10 @@ def parse_document(fields: dict[str, Any], day_first: bool | None) -> SourceDocu
         row = Row("the message", fields, "")
         if not columns.key("text", row.by_key):
             raise ValueError("the doc has no `text`; to remove it, send `deleted: true`")
-        page = convert_cell(as_text(columns.get(row, "text"), "text"))
+        page = convert_cell(as_text(columns.get(row, "text"), "text"), _title(columns, row))
         described = _with_front_matter(row, page.metadata)
-        return builder.build(described, _normalize(page.text), "", "", find_banner(*page.margins))
+        built = builder.build(described, _normalize(page.text), "", "", find_banner(*page.margins))
+        return built if isinstance(built, Skipped) else _linked(built, None, None, {})
     except ValueError as error:
         raise InputError(reason_for(error)) from None
 
@@ -155,6 +164,28 @@ class _Reader:
         self._named = named
         self._options = options
         self._columns = Columns(ALIASES, options.columns, [("text",)], LIST_NAMES)
+        self._site = Site(options.base_url) if options.base_url else None
+        self._paths: dict[str, str | None] = {}
+        """The file of each doc that has one to itself, by the doc's place."""
+
+    def linked(self, found: Iterable[_Found]) -> Iterator[_Found]:
+        """A link to a file leads to that file's own address, so all files are read first."""
+        items = list(found)
+        docs = (item for item in items if not isinstance(item, Skipped))
+        urls = {
+            path: doc.url for place, doc in docs if (path := self._paths.get(place)) and doc.url
+        }
+        for item in items:
+            if isinstance(item, Skipped):
+                yield item
+            else:
+                yield item[0], _linked(item[1], self._paths.get(item[0]), self._site, urls)
+
+    def _published(self, document: SourceDocument, row: Row, path: str | None) -> SourceDocument:
+        if self._site is None:
+            return document
+        slug = as_identifier(row.by_key.get("slug"), "slug")
+        return document.model_copy(update={"url": self._site.url(path, document.url, slug)})
 
     def folder(self, folder: Path) -> Iterator[_Found]:
         is_empty = True
@@ -208,7 +239,10 @@ class _Reader:
         title = snake_case(Path(file.default_id).name).replace("_", " ").capitalize()
         hint = file.privacy_hint or find_banner(*page.margins)
         built = builder.build(described, text, file.default_id, title, hint)
-        yield built if isinstance(built, Skipped) else (name, built)
+        self._paths[name] = path = file.site_path
+        yield (
+            built if isinstance(built, Skipped) else (name, self._published(built, described, path))
+        )
         if detect_format(file.source) not in ("pdf", "docx"):
             yield from file.source.encoding_notes()
         if page.lost:
@@ -227,16 +261,29 @@ class _Reader:
 
         def convert(row: Row) -> _Found:
             written = as_text(self._columns.get(row, "text"), "text")
-            page = convert_cell(written)
+            page = convert_cell(written, _title(self._columns, row))
             described = _with_front_matter(row, page.metadata)
             margins = (*page.margins, *(v for v in row.surroundings.values() if type(v) is str))
             hint = file_hint or find_banner(*margins)
             # From the question, so that rows can be added and answers edited.
             row_id = f"{file_id}/{digest(self._columns.get(described, 'title') or written)[:8]}"
             built = builder.build(described, _normalize(page.text), row_id, "", hint)
-            return built if isinstance(built, Skipped) else (row.place, built)
+            if isinstance(built, Skipped):
+                return built
+            return row.place, self._published(built, described, None)
 
         return rows.converted(convert)
+
+
+def _title(columns: Columns, row: Row) -> str:
+    return as_text(columns.get(row, "title"), "title")
+
+
+def _linked(
+    document: SourceDocument, path: str | None, site: Site | None, urls: Mapping[str, str]
+) -> SourceDocument:
+    text = with_working_links(document.text, path, document.url, site, urls)
+    return document.model_copy(update={"text": text})
 
 
 def _normalize(text: str) -> str:

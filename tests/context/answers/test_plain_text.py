@@ -1,0 +1,60 @@
+import pytest
+
+from deskhand.context.answers.plain_text import as_sent, without_tables
+
+HEADER = "| Method | EU | US |\n|---|---|---|\n"
+
+
+@pytest.mark.parametrize(
+    ("markdown", "sent"),
+    [
+        (
+            "## Steps\n\n> **Tap** _Save_ &amp; go.\n\n---\n\n* a\n  * b",
+            "Steps\n\nTap Save & go.\n\n- a\n  - b",
+        ),
+        ("See [this](https://a.example/b).![x](y.png)", "See this (https://a.example/b)."),
+        ("Write to [us](mailto:a@b.example).", "Write to us (a@b.example)."),
+        ("We take [PayPal](pay.md).", "We take PayPal."),
+        ("Open [Settings](s.md) and tap Save.", "Open Settings and tap Save."),
+        ("- [Visa](v.md)\n- [Amex](a.md)", "- Visa\n- Amex"),
+        ("1. Follow [Setup](s.md).\n2. Save.", "1. Follow Setup.\n2. Save."),
+        ("**A:** See [this guide](/g/) for the steps.", ""),
+        ("### Close\n\n**A:** Follow [Closing up](/c/) to do it.", ""),
+        ("To rename it, read the [guide](g.md).", ""),
+        ("It is free. You can learn more [here](a.md). Enjoy.", "It is free. Enjoy."),
+        ("Refunds take 5 days (see [Refunds](r.md)).", "Refunds take 5 days."),
+        ("Refunds take 5 days; see [Refunds](r.md) for more.", "Refunds take 5 days."),
+        ("It is free.\n\n[Pricing](p.md)", "It is free."),
+    ],
+)
+def test_markdown_becomes_plain_text_without_dead_ends(markdown, sent):
+    assert as_sent(markdown) == sent
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1. Run:\n\n   ```sh\n   # **a** [b](c)\n   ```\n2. Type `[a](b) **c**`.",
+        "Delete *.jar and logs/*/old/* in \\\\server\\share\\_tmp, as 2*3*4 < 25 & a_b_c.",
+        "It costs ~~20~~ 15 EUR at <your-domain>.",
+    ],
+)
+def test_code_and_plain_text_are_sent_as_they_are(text):
+    assert as_sent(text) == text
+
+
+@pytest.mark.parametrize(
+    ("table", "listed"),
+    [
+        (HEADER + "| PayPal | Yes | Yes |", "- Method: PayPal\n- EU: Yes\n- US: Yes"),
+        (
+            HEADER + "| PayPal | Yes | |\n| `a\\|b` | No | [Ask](https://a.example) |",
+            "- Method: PayPal\n  - EU: Yes\n- Method: `a|b`\n  - EU: No\n"
+            "  - US: [Ask](https://a.example)",
+        ),
+        ("Plan | Days\n--|--\nPro | 60\nFree | 14", "Plan / Days:\n- Pro: 60\n- Free: 14"),
+        (f"```\n{HEADER}| a | b | c |\n```",) * 2,
+    ],
+)
+def test_a_table_becomes_a_labelled_list(table, listed):
+    assert without_tables(f"Before.\n\n{table}\n\nAfter.") == f"Before.\n\n{listed}\n\nAfter."
