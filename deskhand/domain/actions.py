@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import Field, JsonValue
 
 from deskhand.domain.base import Identifier, Instant, Model, Text, digest
+from deskhand.domain.evidence import Evidence
 
 Priority = Literal["low", "normal", "high", "urgent"]
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
@@ -74,12 +75,36 @@ class Assign(_Action):
     reason: Text
 
 
+class PassageId(Model):
+    source_id: Text
+    passage: int = Field(description="Its position in the doc, as in the evidence's `values`.")
+
+
+class CitedSentence(Model):
+    """A sentence that the language model wrote, and the passages that it says state it."""
+
+    text: Text
+    passages: tuple[PassageId, ...] = Field(min_length=1)
+
+
 class Reply(_Action):
     type: Literal["reply"] = "reply"
     purpose: Purpose
     text: Text
     citations: tuple[Text, ...] = Field(default=(), description="The main source comes first.")
     asks: tuple[Text, ...] = Field(default=(), description="The fields that it asks for.")
+    sentences: tuple[CitedSentence, ...] = Field(
+        default=(), description="What the language model wrote, before any edit."
+    )
+
+    @property
+    def fingerprint(self) -> str:
+        """Stored fingerprints must still match, and older ones were made without sentences."""
+        return digest(self.model_dump_json(exclude=set() if self.sentences else {"sentences"}))
+
+    def cites(self, evidence: Evidence) -> bool:
+        """Whether one of the language model's sentences cites this very passage."""
+        return any(passage_id(evidence) in each.passages for each in self.sentences)
 
 
 class Call(_Action):
@@ -88,6 +113,12 @@ class Call(_Action):
     arguments: dict[str, JsonValue]
     citations: tuple[Text, ...] = ()
     then: Reply | None = Field(default=None, description="Proposed once the call has succeeded.")
+
+    @property
+    def fingerprint(self) -> str:
+        """As for a reply."""
+        absent = set() if self.then and self.then.sentences else {"sentences"}
+        return digest(self.model_dump_json(exclude={"then": absent}))
 
 
 class Suggestion(Model):
@@ -124,6 +155,14 @@ class Escalate(_Action):
 
 
 Action = Annotated[Classify | Assign | Reply | Call | Escalate, Field(discriminator="type")]
+
+
+def passage_id(evidence: Evidence) -> PassageId | None:
+    """None for evidence that is no passage of a doc."""
+    position = evidence.values.get("passage")
+    if evidence.kind != "doc" or not isinstance(position, int):
+        return None
+    return PassageId(source_id=evidence.source_id, passage=position)
 
 
 def highest(*priorities: Priority) -> Priority:

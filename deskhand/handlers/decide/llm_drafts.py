@@ -1,8 +1,11 @@
-"""Has the language model translate or reword a quotation. It sees only the quoted passage."""
+"""Has the language model translate a quotation, or answer from the passages that it may see."""
 
 from dataclasses import replace
 
-from deskhand.domain.actions import EscalationReason
+from deskhand.domain.actions import CitedSentence, EscalationReason, passage_id
+from deskhand.domain.evidence import Evidence
+from deskhand.domain.payloads import Interpretation
+from deskhand.handlers.decide.doc_questions import DocQuestion
 from deskhand.handlers.decide.plan import ResponsePlan
 from deskhand.handlers.decide.playbook import HandOver, ReplyPart, render_template
 from deskhand.inference.llm.assistant import Consultation
@@ -13,12 +16,13 @@ def translated(
     workspace: Workspace, language: str, plan: ResponsePlan, llm: Consultation
 ) -> ResponsePlan:
     """A quotation that cannot be put in the customer's language is handed over."""
-    result = ResponsePlan(hand_overs=list(plan.hand_overs))
+    result = replace(plan, parts=[], hand_overs=list(plan.hand_overs))
     for each in plan.parts:
         if not each.quoted or each.quoted.language == language:
             result.parts.append(each)
         elif text := llm.translate(each.quoted.text, language):
-            result.parts.append(_reworded(workspace, language, each, text))
+            body = as_quotation(workspace, language, each.quoted, text)
+            result.parts.append(replace(each, body=body))
         else:
             why = f"{each.quoted.source_id} answers it, but not in the language {language}."
             result.hand_overs.append(HandOver(EscalationReason.LANGUAGE, why))
@@ -26,17 +30,54 @@ def translated(
 
 
 def drafted(
-    workspace: Workspace, language: str, plan: ResponsePlan, llm: Consultation
-) -> ResponsePlan:
-    parts = []
-    for each in plan.parts:
-        doc = each.quoted if each.quoted and each.quoted.language == language else None
-        text = llm.draft(each.question, [doc.text], language) if doc else None
-        parts.append(_reworded(workspace, language, each, text) if text else each)
-    return ResponsePlan(parts, plan.hand_overs)
+    workspace: Workspace, reading: Interpretation, plan: ResponsePlan, llm: Consultation
+) -> ResponsePlan | None:
+    """The plan with the model's answers in it, or None if it gave none."""
+    # A call is made only if the reply that announces it will pass, so that reply stays plain.
+    if plan.call:
+        return None
+    result = ResponsePlan(list(plan.parts), list(plan.hand_overs))
+    outcomes = [each.otherwise for each in plan.questions]
+    # A quotation that answers two requests stays, since an answer to one would drop the other's.
+    for question in (each for each in plan.questions if outcomes.count(each.otherwise) == 1):
+        try:
+            answer = _answer(workspace, reading, question, llm)
+        except HandOver:
+            # The template cannot be filled in, and what was due without the model still can.
+            continue
+        if answer:
+            _put_in_place(result, question.otherwise, answer[0])
+            result.sentences += answer[1]
+    return result if result.sentences else None
 
 
-def _reworded(workspace: Workspace, language: str, quotation: ReplyPart, text: str) -> ReplyPart:
-    assert quotation.quoted
-    doc = {**quotation.quoted.model_dump(include={"title", "url"}), "text": text}
-    return replace(quotation, body=render_template(workspace, "passage.j2", language, {"doc": doc}))
+def as_quotation(workspace: Workspace, language: str, doc: Evidence, text: str) -> str:
+    """The text in the wording of a quotation from the doc, which links to it."""
+    scope = {"doc": {**doc.model_dump(include={"title", "url"}), "text": text}}
+    return render_template(workspace, "passage.j2", language, scope)
+
+
+def _answer(
+    workspace: Workspace, reading: Interpretation, question: DocQuestion, llm: Consultation
+) -> tuple[ReplyPart, list[CitedSentence]] | None:
+    language, passages = reading.signals.language, question.passages
+    texts = [f"{each.title}\n\n{each.text}".strip() for each in passages]
+    if (draft := llm.draft(question.text, texts, language, reading.earlier)) is None:
+        return None
+    sentences = [
+        CitedSentence(
+            text=text, passages=tuple(filter(None, (passage_id(passages[at]) for at in positions)))
+        )
+        for text, positions in draft.sentences
+    ]
+    cited = [passages[at] for _, positions in draft.sentences for at in positions]
+    body = as_quotation(workspace, language, cited[0], draft.text)
+    return ReplyPart("answer", body, tuple(each.source_id for each in cited)), sentences
+
+
+def _put_in_place(plan: ResponsePlan, old: ReplyPart | HandOver, new: ReplyPart) -> None:
+    if isinstance(old, HandOver):
+        plan.hand_overs.remove(old)
+        plan.parts.append(new)
+    else:
+        plan.parts[plan.parts.index(old)] = new

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from deskhand.context.template_scope import given_name
-from deskhand.domain.actions import Call, EscalationReason, Purpose, Reply
+from deskhand.domain.actions import Call, CitedSentence, EscalationReason, Purpose, Reply
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.payloads import Context
+from deskhand.handlers.decide.doc_questions import DocQuestion, doc_question
 from deskhand.handlers.decide.playbook import HandOver, PlaybookRun, ReplyPart, render_template
 from deskhand.handlers.decide.routing import most_serious_concern
 from deskhand.workspace.settings import Workspace
@@ -28,6 +29,10 @@ class ResponsePlan:
 
     parts: list[ReplyPart] = field(default_factory=list)
     hand_overs: list[HandOver] = field(default_factory=list)
+    questions: list[DocQuestion] = field(default_factory=list)
+    """The requests that a language model may answer in place of their part or hand-over."""
+    sentences: list[CitedSentence] = field(default_factory=list)
+    """What it wrote."""
 
     @property
     def call(self) -> Call | None:
@@ -51,11 +56,16 @@ def plan_response(
     if language not in workspace.settings.languages:
         why = f"The language ({language}) is not one that is set up."
         return ResponsePlan(hand_overs=[HandOver(EscalationReason.LANGUAGE, why)])
-    for run in runs:
+    for position, run in enumerate(runs):
+        outcome: ReplyPart | HandOver
         try:
-            _add(plan, run.outcome())
+            outcome = run.outcome()
+            _add(plan, outcome)
         except HandOver as hand_over:
+            outcome = hand_over
             plan.hand_overs.append(hand_over)
+        if question := doc_question(context, position, outcome):
+            plan.questions.append(question)
     return plan
 
 
@@ -80,6 +90,7 @@ def compose_reply(workspace: Workspace, context: Context, plan: ResponsePlan) ->
         text=with_layout(workspace, context, body),
         citations=tuple(dict.fromkeys(id for each in parts for id in each.citations)),
         asks=tuple(dict.fromkeys(name for each in parts for name in each.asks)),
+        sentences=tuple(plan.sentences),
     )
 
 

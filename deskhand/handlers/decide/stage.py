@@ -7,6 +7,7 @@ from datetime import datetime
 from deskhand.domain.actions import (
     Action,
     Assign,
+    Call,
     Classify,
     Escalate,
     EscalationReason,
@@ -18,6 +19,7 @@ from deskhand.domain.conversation import Conversation
 from deskhand.domain.payloads import About, Context, DeadlineNear, Proposal, Undelivered
 from deskhand.domain.ports import Job
 from deskhand.handlers import Outputs
+from deskhand.handlers.decide.hand_overs import hand_over, where_raised
 from deskhand.handlers.decide.llm_drafts import drafted, translated
 from deskhand.handlers.decide.plan import (
     CONCERN_DESCRIPTIONS,
@@ -34,7 +36,7 @@ from deskhand.inference.llm.assistant import Assistant, Consultation
 from deskhand.workspace.settings import Workspace
 
 _ProposedActions = tuple[list[Action], Reply | None]
-"""The actions, and the reply to fall back on if the one among them is blocked."""
+"""The actions, and the reply to fall back on if the language model's among them is blocked."""
 
 _WHY_BY_ROLE = {
     "stranger": "Someone other than the requester wrote into this conversation.",
@@ -46,9 +48,6 @@ _WHY_NO_REPLY = {
     " A reply would go to {recipient}.",
     "possible_auto_reply": "It reads like an automatic reply, but a person may have written it.",
 }
-_IN_QUOTED_TEXT = (
-    "That is in quoted, forwarded or attached text, or a footer: read the whole message."
-)
 
 
 @dataclass(frozen=True)
@@ -113,35 +112,34 @@ class Decider:
         plan, fallback = plan_response(self.workspace, context, runs), None
         try:
             plan = translated(self.workspace, reading.signals.language, plan, llm)
-            responses, fallback = self._respond(context, plan, conversation, llm)
-            actions += responses
+            response = self._respond(context, plan, conversation)
+            if draft := drafted(self.workspace, reading, plan, llm):
+                fallback = response if isinstance(response, Reply) else None
+                response = compose_reply(self.workspace, context, draft)
+                # A person who takes the ticket anyway is told of all that had no sure answer.
+                plan = plan if draft.hand_overs else draft
+            actions += filter(None, [response])
         except HandOver as failure:
             plan.hand_overs.append(failure)
         if plan.hand_overs:
-            actions.append(_hand_over(context, conversation, assigned, plan.hand_overs, llm))
+            actions.append(hand_over(context, conversation, assigned, plan.hand_overs, llm))
         return actions, fallback
 
     def _respond(
-        self, context: Context, plan: ResponsePlan, conversation: Conversation, llm: Consultation
-    ) -> _ProposedActions:
-        language = context.interpretation.signals.language
-        is_covered = language in self.workspace.settings.languages
+        self, context: Context, plan: ResponsePlan, conversation: Conversation
+    ) -> Reply | Call | None:
+        is_covered = context.interpretation.signals.language in self.workspace.settings.languages
         was_told = (conversation.escalated or conversation.with_agent) and conversation.replies
         if not plan.parts and (was_told or not is_covered):
-            return [], None
-        plain = compose_reply(self.workspace, context, plan)
-        if plan.call:
-            return [plan.call.model_copy(update={"then": plain})], None
-        redrafted = drafted(self.workspace, language, plan, llm)
-        if redrafted == plan:
-            return [plain], None
-        return [compose_reply(self.workspace, context, redrafted)], plain
+            return None
+        reply = compose_reply(self.workspace, context, plan)
+        return plan.call.model_copy(update={"then": reply}) if plan.call else reply
 
     def _unanswered(self, context: Context, conversation: Conversation) -> list[Action]:
         """For a stranger's or a machine's message, which gets no reply and no context."""
         reading, concern = context.interpretation, most_serious_concern(context)
         assigned = route(self.workspace, context, conversation, {})
-        why = [CONCERN_DESCRIPTIONS[concern], *_where_raised(context)] if concern else []
+        why = [CONCERN_DESCRIPTIONS[concern], *where_raised(context)] if concern else []
         if reading.role in _WHY_BY_ROLE:
             why.insert(0, _WHY_BY_ROLE[reading.role])
         actions: list[Action] = []
@@ -163,23 +161,4 @@ def _without_reply(
     reason, recipient = str(reading.no_reply), reading.customer.email or "the sender"
     hand_overs = [HandOver(concern, CONCERN_DESCRIPTIONS[concern])] if concern else []
     hand_overs.append(HandOver(reason, _WHY_NO_REPLY[reason].format(recipient=recipient)))
-    return _hand_over(context, conversation, assigned, hand_overs, llm)
-
-
-def _where_raised(context: Context) -> list[str]:
-    is_quoted = most_serious_concern(context) in context.interpretation.quoted_concerns
-    return [_IN_QUOTED_TEXT] if is_quoted else []
-
-
-def _hand_over(
-    context: Context,
-    conversation: Conversation,
-    assigned: Assign,
-    hand_overs: Sequence[HandOver],
-    llm: Consultation,
-) -> Escalate:
-    first, *others = dict.fromkeys(each.why for each in hand_overs)
-    why = " ".join([first, *_where_raised(context), *others])
-    action = escalation(context, conversation, assigned, hand_overs[0].reason, why)
-    summary = llm.brief("\n".join(each.text for each in context.interpretation.requests))
-    return action.model_copy(update={"brief": action.brief.model_copy(update={"summary": summary})})
+    return hand_over(context, conversation, assigned, hand_overs, llm)

@@ -7,7 +7,7 @@ from functools import partial
 from deskhand.domain.actions import Action, Call, Reply
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.models import OUT_OF_SCOPE
-from deskhand.domain.payloads import Context
+from deskhand.domain.payloads import Context, Proposal
 from deskhand.domain.ports import DocumentRepository, EventKey, EventLookup, IntentModels, Job
 from deskhand.domain.recorded_reads import TEAMS, VISIBLE
 from deskhand.domain.reviews import Review
@@ -79,8 +79,10 @@ class CheckContextLoader:
         self, job: Job, context: Context | None, actions: Sequence[Action]
     ) -> dict[str, str]:
         cited = [id for each in actions if isinstance(each, Reply | Call) for id in each.citations]
-        announcements = [each.then for each in actions if isinstance(each, Call) and each.then]
-        cited += [id for each in announcements for id in each.citations if id not in cited]
+        later = [each.then for each in actions if isinstance(each, Call) and each.then]
+        if isinstance(proposal := job.event.data, Proposal) and proposal.fallback:
+            later.append(proposal.fallback)
+        cited += [id for each in later for id in each.citations if id not in cited]
         if context is None or not cited:
             return {}
         fetch = partial(

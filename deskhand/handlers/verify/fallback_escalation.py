@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from deskhand.domain.actions import Action, Assign, Escalate, EscalationReason, Failure
 from deskhand.domain.events import derive_id
-from deskhand.handlers.escalations import escalation_in
+from deskhand.handlers.escalations import escalation_in, suggestions_in
 from deskhand.handlers.verify.checks import CheckContext
 
 
@@ -25,7 +25,10 @@ def fallback_escalation(cause: str, actions: Sequence[Action], ctx: CheckContext
     reason = EscalationReason.BLOCKED if faults else EscalationReason.NO_OWNER
     why = "; ".join(faults) or "No team was named"
     action = escalation_in(conversation, ctx.workspace.settings.default_team, reason, f"{why}.")
-    return [action.model_copy(update={"id": derive_id(cause, reason), "status": "automatic"})]
+    suggestions = suggestions_in(ctx.context) if ctx.context else ()
+    brief = action.brief.model_copy(update={"suggestions": suggestions})
+    changes = {"id": derive_id(cause, reason), "status": "automatic", "brief": brief}
+    return [action.model_copy(update=changes)]
 
 
 def _fault(action: Action, failure: Failure) -> str:

@@ -1,7 +1,7 @@
 """verify: checks each proposed or approved action, and sees that the ticket has an owner."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from deskhand.domain.actions import SUPERSEDED, Action, Assign, Call, Escalate, Failure, Reply
@@ -12,6 +12,7 @@ from deskhand.domain.grants import Grant
 from deskhand.domain.payloads import About, DeadlineNear, Proposal, Verdict
 from deskhand.domain.ports import Controls, Job
 from deskhand.handlers import Outputs
+from deskhand.handlers.decide.hand_overs import hand_over
 from deskhand.handlers.superseded_drafts import unannounced_call
 from deskhand.handlers.verify.checks import Check, CheckContext, check_with_announcement
 from deskhand.handlers.verify.context_loader import ActionsToCheck, CheckContextLoader
@@ -53,16 +54,33 @@ class Verifier:
                 action = action.blocked(Failure(check="only_one", reason=reason))
             actions.append(action)
         drafts = [each for each in actions if isinstance(each, Reply)]
-        if proposal.fallback and drafts and all(each.status == "blocked" for each in drafts):
-            # The plain reply stands in for the blocked draft, which then needs no escalation.
-            actions = [each for each in actions if each not in drafts]
-            actions.append(self._checked(proposal.fallback, derive_id(event.id, "fallback"), ctx))
+        others = [each for each in actions if each not in drafts]
+        is_by_model = proposal.fallback or any(each.sentences for each in drafts)
+        is_blocked = is_by_model and drafts and all(each.status == "blocked" for each in drafts)
+        if is_blocked and (plain := self._without_model(event.id, proposal, others, ctx)):
+            # These stand in for the blocked draft, which then needs no escalation of its own.
+            actions = [*others, *plain]
         else:
             drafts = []
         actions += fallback_escalation(event.id, actions, ctx)
         verdicts = [self._verdict(proposal, each, ctx) for each in (*drafts, *actions)]
         verdicts = _block_superseded(verdicts, ctx.conversation)
         return [*verdicts, *_reminder(proposal, actions, ctx)]
+
+    def _without_model(
+        self, cause: str, proposal: Proposal, others: Sequence[Action], ctx: CheckContext
+    ) -> list[Action]:
+        """The plain reply, and the hand-over that the model's answer had made unnecessary."""
+        due: dict[str, Action] = {"fallback": proposal.fallback} if proposal.fallback else {}
+        assigned = next((each for each in others if isinstance(each, Assign)), None)
+        is_handed_over = any(isinstance(each, Escalate) for each in others)
+        hand_overs = ctx.wording.plan.hand_overs
+        if ctx.context and assigned and hand_overs and not is_handed_over:
+            due["hand_over"] = hand_over(
+                ctx.context, ctx.conversation, assigned, hand_overs, ctx.llm
+            )
+        ctx = replace(ctx, siblings=[*others, *due.values()])
+        return [self._checked(each, derive_id(cause, name), ctx) for name, each in due.items()]
 
     def _checked(self, proposed: Action, id: str, ctx: CheckContext) -> Action:
         action = proposed.model_copy(update={"id": id, "status": "review", "checks": ()})

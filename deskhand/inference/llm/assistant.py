@@ -11,9 +11,11 @@ import pycld2  # type: ignore[import-untyped]
 from deskhand.domain.base import digest, storable
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import OUT_OF_SCOPE, Budget, LlmCall, LlmRole, LlmSettings
+from deskhand.domain.payloads import Turn
 from deskhand.domain.recorded_reads import LLM, ReadRecorder
 from deskhand.domain.util.secrets import from_environment
 from deskhand.inference.llm import roles
+from deskhand.inference.llm.citations import CitedDraft, labelled, read_citations
 from deskhand.inference.llm.completions import Prompt
 from deskhand.inference.llm.gateway import Gateway
 from deskhand.inference.llm.parsing import InvalidOutputError, read_answer
@@ -94,19 +96,28 @@ class Consultation:
             return None
         return answer.summary, tuple(dict.fromkeys(answer.questions))[:_MAX_QUESTIONS]
 
-    def draft(self, question: str, passages: Sequence[str], language: str) -> str | None:
+    def draft(
+        self, question: str, passages: Sequence[str], language: str, earlier: Sequence[Turn] = ()
+    ) -> CitedDraft | None:
         """A reply's body. None also when the model finds that the passages do not answer."""
         if not _fit_whole(passages):
             return None
-        answer = self._ask(
-            roles.DRAFT,
-            lambda: {
+
+        def data() -> dict[str, Any]:
+            hidden = [self._hide(passage, MAX_SOURCES_LENGTH) for passage in passages]
+            turns = [{"author": each.author, "text": self._hide(each.text)} for each in earlier]
+            return {
                 "language": _language_name(language),
-                "passages": [self._hide(passage, MAX_SOURCES_LENGTH) for passage in passages],
+                "passages": [labelled(at, passage) for at, passage in enumerate(hidden)],
+                "conversation": turns,
                 "question": self._hide(question),
-            },
-        )
-        return answer.reply if answer and answer.answered else None
+            }
+
+        def cited(answer: roles.Draft) -> CitedDraft | None:
+            return read_citations(answer.reply, len(passages)) if answer.answered else None
+
+        answer = self._ask(roles.DRAFT, data, validate=cited)
+        return cited(answer) if answer else None
 
     def translate(self, text: str, language: str) -> str | None:
         if len(text) > MAX_TEXT_LENGTH:
@@ -140,7 +151,9 @@ class Consultation:
         role: RoleSpec[_Answer],
         gather: Callable[[], dict[str, Any]],
         names: Sequence[str] = (),
+        validate: Callable[[_Answer], object] = lambda _: None,
     ) -> _Answer | None:
+        """`validate` may raise InvalidOutputError, which gives the next model its turn."""
         if self._gateway is None or role.name not in self._gateway.roles:
             return None
         try:
@@ -148,7 +161,12 @@ class Consultation:
             gather()
             data = gather()
             prompt = _prompt(role, data, names)
-            read = partial(self._read, role, prompt, names)
+
+            def read(output: str) -> _Answer:
+                answer = self._read(role, prompt, names, output)
+                validate(answer)
+                return answer
+
             ask = partial(self._gateway.ask, self._tenant, prompt, _is_hard(data), read, self.calls)
             about = (role.name, digest(self._gateway.models, prompt.messages))
             output = (self._notes or ReadRecorder()).read(LLM, about, ask)

@@ -11,12 +11,14 @@ import pytest
 from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.domain.models import LlmRole, LlmSettings
 from deskhand.inference.llm.assistant import MAX_SOURCES_LENGTH, Assistant
+from deskhand.inference.llm.citations import CitedDraft
 from deskhand.inference.llm.placeholders import MAX_TEXT_LENGTH
 from tests.support.llm_servers import Hang, Http, Ledger, completion, data_of, role_of, stand_in
 
 pytestmark = pytest.mark.slow
 
 PASSAGE = "You can return an item within 30 days."
+DRAFTED = CitedDraft("In 30 Tagen.", (("In 30 Tagen.", (0,)),))
 LARGE = {"name": "large"}
 ASK = {
     "interpret": lambda llm, text: llm.interpret(text, {"refund": "Wants money back"}),
@@ -31,7 +33,7 @@ GOOD = {
     "interpret": ({"intent": "refund"}, "refund"),
     "rewrite": ({"query": "returns"}, "returns"),
     "index": ({"summary": "Returns.", "questions": ["When?", "When?"]}, ("Returns.", ("When?",))),
-    "draft": ({"answered": True, "reply": "In 30 Tagen."}, "In 30 Tagen."),
+    "draft": ({"answered": True, "reply": "In 30 Tagen [source 1]."}, DRAFTED),
     "translate": ({"translation": "Rückgabe"}, "Rückgabe"),
     "brief": ({"summary": "Wants a return."}, "Wants a return."),
     "judge": ({"supported": False}, False),
@@ -135,7 +137,7 @@ def test_a_budget_that_cannot_be_written_loses_neither_the_ticket_nor_the_record
 )
 def test_wrapped_json_and_plain_text_are_read(output):
     with stand_in(lambda _: output) as server:
-        assert consult(server).draft("How?", [PASSAGE], "en") == "Use {this}."
+        assert consult(server).draft("How?", [PASSAGE], "en").text == "Use {this}."
 
 
 @pytest.mark.parametrize(
@@ -148,6 +150,7 @@ def test_wrapped_json_and_plain_text_are_read(output):
         ("draft", {"question": "echoed"}),
         ("draft", "The passages do not say."),
         ("draft", "Ask [NAME_7]."),
+        ("draft", {"reply": "In 30 days [source 2]."}),
         ("draft", "Yes. Regards, [Your Name]"),
         ("draft", "<think>Let me see"),
         ("draft", completion("You can return it unless", finish_reason="length")),
@@ -186,7 +189,7 @@ def test_saying_no_is_an_answer_and_does_not_go_to_the_large_model():
 def test_the_large_model_takes_hard_input_and_what_the_small_one_fails(passages, models):
     with stand_in(lambda body: well(body) if body["model"] == "large" else "{") as server:
         llm = consult(server, large=LARGE)
-        assert llm.draft("When?", passages, "en") == "In 30 Tagen."
+        assert llm.draft("When?", passages, "en") == DRAFTED
     assert [call.model for call in llm.calls] == models
 
 

@@ -29,7 +29,7 @@ def grounder(encoder):
 
 def test_a_faithful_draft_passes_the_verifier(assistant, grounder):
     llm = assistant.consult("shop")
-    draft = llm.draft("When will my refund reach my card?", [POLICY], "en")
+    draft = llm.draft("When will my refund reach my card?", [POLICY], "en").text
     assert "5 business days" in draft
     assert grounder.check(draft, [POLICY]).grounded
     [call] = llm.calls
@@ -38,7 +38,7 @@ def test_a_faithful_draft_passes_the_verifier(assistant, grounder):
 
 def test_an_invented_fee_reaches_the_verifier_and_is_caught(assistant, grounder):
     draft = assistant.consult("shop").draft("Is there a restocking fee?", [POLICY], "en")
-    assert not grounder.check(draft, [POLICY]).grounded
+    assert not grounder.check(draft.text, [POLICY]).grounded
 
 
 def test_a_ticket_is_rewritten_as_a_query(assistant):

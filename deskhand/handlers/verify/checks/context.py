@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from deskhand.context.search.tenant_index import IndexCache
-from deskhand.domain.actions import Action
+from deskhand.domain.actions import Action, Reply
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.evidence import Evidence, Profile
 from deskhand.domain.models import Encoder
@@ -50,10 +50,18 @@ class CheckContext:
 
     @cached_property
     def evidence(self) -> list[Evidence]:
+        """A suggested passage counts only once the language model's reply cites it."""
         if self.context is None:
             return []
         found = [each for findings in self.context.findings for each in findings.evidence]
-        return [*found, *filter(None, [self.context.profile.record])]
+        replies = [each for each in self.siblings if isinstance(each, Reply)]
+        cited = [
+            each
+            for findings in self.context.findings
+            for each in findings.suggestions
+            if any(reply.cites(each) for reply in replies) and each not in found
+        ]
+        return [*found, *cited, *filter(None, [self.context.profile.record])]
 
     def cited(self, ids: Collection[str]) -> list[Evidence]:
         return [each for each in self.evidence if each.source_id in ids]

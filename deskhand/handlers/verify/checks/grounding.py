@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
+from itertools import chain
 
 from pydantic import JsonValue
 
@@ -13,11 +14,13 @@ from deskhand.handlers.verify.checks import Fault
 from deskhand.handlers.verify.checks.wording import ExpectedWording
 from deskhand.inference.grounding.check import Grounder
 from deskhand.inference.grounding.courtesy import courtesies
+from deskhand.inference.grounding.sources import SourceItem
 from deskhand.inference.grounding.tokens import blanked
 from deskhand.inference.llm.assistant import Consultation
 from deskhand.inference.onnx.entailment import Entailment
 from deskhand.text.quantities import Quantity, find_quantities, is_money
-from deskhand.text.sentences import sentence_spans
+from deskhand.text.sentences import sentence_spans, split_sentences
+from deskhand.text.spans import Span
 from deskhand.text.units import Measurement, measures
 
 _MIN_ENTAILMENT = 0.5
@@ -30,38 +33,65 @@ def grounded(
     grounder: Grounder,
     llm: Consultation,
 ) -> Iterator[Fault]:
-    if not (free := wording.free_text(reply)):
+    free, cited = wording.free_text(reply), wording.cited_sentences(reply)
+    if not (free or cited):
         return
     passages = [each.text for each in sources if each.kind == "doc"]
+    groups: list[tuple[list[Span], list[SourceItem]]] = [
+        (spans, [*texts]) for texts, spans in _by_passages(reply, cited).items()
+    ]
     if not wording.is_translation(reply):
         # The playbook's wording counts as a source, so that it may be rephrased.
         passages += wording.bodies_for(reply)
         records = [each.values for each in sources if each.kind != "doc"]
-        trusted = [span for span in sentence_spans(reply.text) if span not in free]
-        result = grounder.check(reply.text, [*passages, *records], trusted=trusted)
-        yield from ((each.reason, each.span) for each in result.unsupported)
-        if not result.grounded:
-            return
-    if llm.judge(" ".join(reply.text[slice(*span)] for span in free), passages) is False:
+        if uncited := [span for span in free if span not in cited]:
+            groups.append((uncited, [*passages, *records]))
+    faults: list[Fault] = []
+    for spans, evidence in groups:
+        trusted = [span for span in sentence_spans(reply.text) if span not in spans]
+        result = grounder.check(reply.text, evidence, trusted=trusted)
+        faults += [(each.reason, each.span) for each in result.unsupported]
+    yield from faults
+    written = " ".join(reply.text[slice(*span)] for span in free)
+    if free and not faults and llm.judge(written, passages) is False:
         yield "the language model judges it unsupported", (free[0][0], free[-1][1])
+
+
+def _by_passages(
+    reply: Reply, cited: Mapping[Span, list[Evidence]]
+) -> dict[tuple[str, ...], list[Span]]:
+    """The sentences by the texts that they cite, less those that are copied whole from there."""
+    groups = defaultdict(list)
+    for span, passages in cited.items():
+        if not any(reply.text[slice(*span)] in split_sentences(each.text) for each in passages):
+            groups[tuple(t for each in passages for t in (each.text, each.title))].append(span)
+    return groups
 
 
 def entailed(reply: Reply, wording: ExpectedWording, entailment: Entailment) -> Iterator[Fault]:
     """A model's own words must be entailed, because `grounded` can miss a single wrong word."""
-    if wording.is_translation(reply) or not (free := wording.free_text(reply)):
+    if not (premises := _premises(reply, wording)):
         return
-    premise = " ".join(" ".join(wording.bodies_for(reply)).split())
-    text = blanked(reply.text, courtesies(reply.text), " ")
-    claims = {span: " ".join(text[slice(*span)].split()) for span in free}
-    claims = {
-        span: each
-        for span, each in claims.items()
-        if re.search(r"\w", each) and each not in premise
-    }
-    verdicts = entailment.judge([(premise, each) for each in claims.values()])
-    for span, verdict in zip(claims, verdicts, strict=True):
+    text, pairs = blanked(reply.text, courtesies(reply.text), " "), {}
+    for span, texts in premises.items():
+        premise, claim = " ".join(" ".join(texts).split()), " ".join(text[slice(*span)].split())
+        if re.search(r"\w", claim) and claim not in premise:
+            pairs[span] = premise, claim
+    for span, verdict in zip(pairs, entailment.judge(list(pairs.values())), strict=True):
         if verdict.entailed < _MIN_ENTAILMENT:
             yield "it does not follow from the evidence", span
+
+
+def _premises(reply: Reply, wording: ExpectedWording) -> dict[Span, list[str]]:
+    """A sentence with citations of its own rests on those alone, and any other on the reply's."""
+    cited = {
+        span: [wording.quotation_of(each) for each in passages]
+        for span, passages in wording.cited_sentences(reply).items()
+    }
+    if wording.is_translation(reply):
+        return cited
+    whole = dict.fromkeys([*wording.bodies_for(reply), *chain(*cited.values())])
+    return {span: list(whole) for span in wording.free_text(reply)} | cited
 
 
 def figures(reply: Reply, cited: list[Evidence], wording: ExpectedWording) -> Iterator[Fault]:
@@ -70,11 +100,17 @@ def figures(reply: Reply, cited: list[Evidence], wording: ExpectedWording) -> It
     boilerplate = [span for span in spans if wording.is_boilerplate(reply.text[slice(*span)])]
     if not (stated := find_quantities(blanked(reply.text, boilerplate, " "))):
         return
-    known = KnownFigures(text for each in cited for text in _texts(each))
+    whole = _figures_in(cited)
+    own = {span: _figures_in(each) for span, each in wording.cited_sentences(reply).items()}
     for figure in stated:
-        if figure not in known:
+        around = (known for (start, end), known in own.items() if start <= figure.span[0] < end)
+        if figure not in next(around, whole):
             written = reply.text[slice(*figure.span)]
             yield f"{written} is not in the evidence that it cites", figure.span
+
+
+def _figures_in(sources: Iterable[Evidence]) -> "KnownFigures":
+    return KnownFigures(text for each in sources for text in _texts(each))
 
 
 class KnownFigures:

@@ -27,6 +27,12 @@ def _for(kind: type[_Kind], check: Callable[[_Kind, CheckContext], Iterable[Faul
     return lambda action, ctx: check(action, ctx) if isinstance(action, kind) else ()
 
 
+def _citations(action: Action, ctx: CheckContext) -> Iterator[Fault]:
+    yield from sources.citations(action, ctx.evidence)
+    if isinstance(action, Reply) and action.sentences:
+        yield from sources.sentence_citations(action, ctx.wording.offered_passages)
+
+
 def _permitted(reply: Reply, ctx: CheckContext) -> Iterable[Fault]:
     reading, models = ctx.interpretation, ctx.check_models
     if not (ctx.is_reviewed or (reading and reading.role == "request")):
@@ -73,7 +79,7 @@ def _useful(reply: Reply, ctx: CheckContext) -> Iterable[Fault]:
 
 
 STANDARD: dict[str, Check] = {
-    "citations": lambda a, c: sources.citations(a, c.evidence),
+    "citations": _citations,
     "permitted": _for(Reply, _permitted),
     "current": lambda a, c: sources.current(a, c.evidence, c.doc_versions),
     "figures": _for(Reply, lambda a, c: grounding.figures(a, c.cited(a.citations), c.wording)),

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from deskhand.domain.actions import Action, Assign, Call, Escalate, Reply
+from deskhand.domain.actions import Action, Assign, Call, Escalate, Reply, passage_id
 from deskhand.domain.evidence import Evidence
 from deskhand.handlers.verify.checks import Fault
 
@@ -12,6 +12,14 @@ def citations(action: Action, evidence: Iterable[Evidence]) -> Iterator[Fault]:
     for id in action.citations if isinstance(action, Reply | Call) else ():
         if id not in known:
             yield f"it cites {id}, which is not in the evidence", None
+
+
+def sentence_citations(reply: Reply, offered: Iterable[Evidence]) -> Iterator[Fault]:
+    """The other checks look at a reply's `citations`, so a sentence may cite nothing else."""
+    known = {passage_id(each) for each in offered if each.source_id in reply.citations}
+    for cited in dict.fromkeys(id for each in reply.sentences for id in each.passages):
+        if cited not in known:
+            yield f"it cites a passage of {cited.source_id} that it may not answer from", None
 
 
 def current(

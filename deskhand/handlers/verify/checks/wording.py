@@ -5,9 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from deskhand.domain.actions import Reply
+from deskhand.domain.actions import EscalationReason, Reply, passage_id
 from deskhand.domain.conversation import Conversation
+from deskhand.domain.evidence import Evidence
 from deskhand.domain.payloads import Context
+from deskhand.handlers.decide.llm_drafts import as_quotation
 from deskhand.handlers.decide.plan import ResponsePlan, plan_response, playbook_runs, with_layout
 from deskhand.handlers.decide.playbook import HandOver, render_template
 from deskhand.text.sentences import sentence_spans, split_sentences
@@ -20,7 +22,7 @@ class ExpectedWording:
     workspace: Workspace
     context: Context | None
     conversation: Conversation
-    _free_text: dict[tuple[str, tuple[str, ...]], list[Span]] = field(default_factory=dict)
+    _free_text: dict[Reply, list[Span]] = field(default_factory=dict)
 
     @cached_property
     def plan(self) -> ResponsePlan:
@@ -34,6 +36,36 @@ class ExpectedWording:
         docs = [each.quoted for each in self.plan.parts if each.quoted]
         return any(doc.language != language and doc.source_id in reply.citations for doc in docs)
 
+    def is_generated(self, reply: Reply) -> bool:
+        """Whether the language model did more than reword the quotations that were due anyway."""
+        if not reply.sentences:
+            return False
+        quoted = {passage_id(each.quoted) for each in self.plan.parts if each.quoted}
+        reasons = {each.reason for each in self.plan.hand_overs}
+        cited = {id for each in reply.sentences for id in each.passages}
+        return EscalationReason.NO_ANSWER in reasons or not cited <= quoted
+
+    @cached_property
+    def offered_passages(self) -> list[Evidence]:
+        """Those that the language model may answer from."""
+        return [passage for each in self.plan.questions for passage in each.passages]
+
+    def cited_sentences(self, reply: Reply) -> dict[Span, list[Evidence]]:
+        """Each sentence that is still as the language model wrote it, with what it cites."""
+        if not reply.sentences:
+            return {}
+        ids = {_normalised(each.text): each.passages for each in reply.sentences}
+        return {
+            span: [each for each in self.offered_passages if passage_id(each) in cited]
+            for span in sentence_spans(reply.text)
+            if (cited := ids.get(_normalised(reply.text[slice(*span)])))
+        }
+
+    def quotation_of(self, passage: Evidence, text: str | None = None) -> str:
+        """The passage, or other text in its place, as a reply would give it."""
+        assert passage.language, "only passages in the customer's language are offered"
+        return as_quotation(self.workspace, passage.language, passage, text or passage.text)
+
     def bodies_for(self, reply: Reply) -> list[str]:
         """The text of each planned part whose sources the reply cites."""
         cited = set(reply.citations)
@@ -41,13 +73,18 @@ class ExpectedWording:
 
     def free_text(self, reply: Reply) -> list[Span]:
         """The sentences that are neither the templates' nor a quotation chosen by `assemble`."""
-        text, key = reply.text, (reply.text, reply.citations)
-        if key not in self._free_text:
-            expected = _sentence_set([*self.bodies_for(reply), *self._boilerplate])
-            self._free_text[key] = [
+        if reply not in self._free_text:
+            text, bodies = reply.text, self.bodies_for(reply)
+            expected = _sentence_set([*bodies, *self._frames(reply), *self._boilerplate])
+            self._free_text[reply] = [
                 s for s in sentence_spans(text) if _normalised(text[slice(*s)]) not in expected
             ]
-        return self._free_text[key]
+        return self._free_text[reply]
+
+    def _frames(self, reply: Reply) -> list[str]:
+        """What the template puts around the model's words, which differs for numbered steps."""
+        passages = filter(reply.cites, self.offered_passages)
+        return [self.quotation_of(each, text) for each in passages for text in (".", "1.")]
 
     def is_boilerplate(self, sentence: str) -> bool:
         """Whether it is our greeting, signature, question or notice of a hand-over."""
