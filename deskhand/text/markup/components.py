@@ -9,8 +9,11 @@ from collections.abc import Mapping
 from textwrap import dedent
 
 from deskhand.text.markup.lexer import Token
-from deskhand.text.markup.tags import ELEMENTS, names, words_of
+from deskhand.text.markup.tags import ELEMENTS, is_for_staff, names, words_of
 
+NEED_NO_END = names("br hr wbr p li tr td th dt dd")
+
+_FLAGS = names("hidden open markdown controls allowfullscreen disabled checked")
 _PANELS = names(
     "tab tabitem tabpanel tabpane details accordion accordionitem collapse collapsible expand "
     "expandable dropdown toggle spoiler disclosure"
@@ -22,8 +25,29 @@ _ANY_TAG = re.compile(r"</?([a-z][a-z0-9]*+)(?:\s[^<>]*+)?>")
 _MARKDOWN_SYNTAX = re.compile(r"[^\w ]|_")
 
 
-def is_known(name: str) -> bool:
-    return name.lower() in _PANELS | _NOTES | _CALLOUTS | {"tabs"}
+def is_markup(tag: Token, is_paired: bool, expects_components: bool) -> bool:
+    """`FROM <table>`, `List<String>` and `a<b and c>d` are words, which must not be lost."""
+    if tag.kind == "open" and is_restricted(tag) and (is_paired or tag.named):
+        return True
+    name, flags = tag.name.lower(), {each.lower() for each in tag.positional}
+    if tag.is_element:
+        is_plain_tag = not flags and (is_paired or name in NEED_NO_END)
+        return is_plain_tag or bool(tag.named or tag.closes_itself or flags & _FLAGS)
+    is_component = tag.name[0].isupper() or "-" in name
+    is_expected = expects_components or name in _PANELS | _NOTES | _CALLOUTS | {"tabs"}
+    return is_component and is_expected and (is_paired or tag.closes_itself)
+
+
+def is_restricted(tag: Token) -> bool:
+    if tag.syntax == "html":
+        return is_for_staff(tag.name, tag.named)
+    # `{% callout internal %}` names its kind first. A tab's first word is only its label.
+    kind = "" if "tab" in tag.name else "".join(tag.positional[:1])
+    kind = "" if " " in kind else kind.removesuffix(".html").removesuffix(".md")
+    classes = (
+        re.findall(r"\.([\w-]+)", tag.arguments) if tag.syntax == "colons" else kind.split("/")
+    )
+    return is_for_staff(tag.name, tag.named) or is_for_staff("", {"class": " ".join(classes)})
 
 
 def element(name: str, attributes: Mapping[str, str]) -> str:
@@ -45,9 +69,10 @@ def wrapper(tag: Token, is_block: bool) -> tuple[str, dict[str, str]]:
         return "x-panel", {"data-label": label} if not label.startswith("{") else {}
     if name in _NOTES or name in _CALLOUTS or (tag.syntax == "colons" and title):
         return "x-note", {"data-label": title or (name.capitalize() if name in _NOTES else "")}
+    target = tag.named.get("to") or tag.named.get("href")
     if title:
-        return "x-note", {"data-label": title}
-    if target := tag.named.get("to") or tag.named.get("href"):
+        return "x-note", {"data-label": f"[{title}]({target})" if target else title}
+    if target:
         return "a", {"href": target}
     return "x-box" if is_block else "span", {}
 
@@ -62,6 +87,8 @@ def lone_tag(tag: Token) -> str:
     if target and name in ("embed", "page-ref", "card", "linkcard", "button"):
         label = tag.named.get("title") or tag.named.get("text") or target
         return f"{element('a', {'href': target})}{_escaped(label)}</a>"
+    if "check" in words_of(f"{tag.name} {tag.arguments}") and "icon" in name:
+        return element("i", {"class": "check"}) + "</i>"
     return ""
 
 

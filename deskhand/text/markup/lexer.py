@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from deskhand.text.markup.tags import CODE_SPAN, FENCE, fence_end
+from deskhand.text.markup.tags import CODE_SPAN, ELEMENTS, FENCE, fence_end
 
 Kind = Literal[
     "text", "code", "comment", "open", "close", "variable", "expression", "attributes", "module"
@@ -93,6 +93,21 @@ class Token:
     """What an element such as `<pre>` holds. Its closing tag is then part of this token."""
     named: Mapping[str, str] = field(default_factory=dict)
     positional: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> tuple[str | None, str]:
+        """The same for a tag and for its closing tag."""
+        if self.syntax == "colons":
+            return "colons", ""
+        if self.syntax == "liquid" and self.name.startswith("if") and self.name != "iframe":
+            return "liquid", "if"
+        return self.syntax, self.name.lower() if self.is_element else self.name
+
+    @property
+    def is_element(self) -> bool:
+        """JSX tells `<Link>` and `<Details>` from HTML by their capital; old pages write `<BR>`."""
+        is_one_case = self.name.islower() or self.name.isupper()
+        return self.syntax == "html" and is_one_case and self.name.lower() in ELEMENTS
 
     @property
     def closes_itself(self) -> bool:

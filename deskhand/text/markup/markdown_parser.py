@@ -20,7 +20,8 @@ _TAG = re.compile(rf'</?(?:{"|".join(sorted(ELEMENTS | _OUR_BLOCKS))})(?: [a-z-]
 _OPTIONAL_END = ("p", "li", "tr", "td", "th", "dt", "dd", "hr", "col")
 MKDOCS_BLOCK = re.compile(
     r"(?P<marker>!!!|\?\?\?\+?|===[+!]{0,2})"
-    r'(?P<kinds>(?: [A-Za-z][\w-]*+){0,4}+)(?: ++"(?P<title>[^\n]*)")?[ \t]*+$',
+    r"(?P<kinds>(?: [A-Za-z][\w-]*+)(?: [a-z][\w-]*+){0,3}+|)"
+    r'(?: ++"(?P<title>[^\n]*)"| (?P<bare_title>[^"\n]++))?[ \t]*+$',
     re.MULTILINE,
 )
 _ALERT = re.compile(r"\[!([A-Za-z]{1,20})\]")
@@ -117,10 +118,15 @@ def _mkdocs_block(state: StateBlock, start: int, end: int, silent: bool) -> bool
     opening = MKDOCS_BLOCK.match(_line(state, start))
     if not opening or not (opening["title"] or (opening["kinds"] and opening["marker"][0] != "=")):
         return False
+    last = _indented_end(state, start + 1, min(end, start + 3), state.sCount[start] + 2)
+    # Plain text has its own use for "!!! Do not unplug it".
+    if last == start + 1 and not (opening["title"] or re.fullmatch(" [a-z]++", opening["kinds"])):
+        return False
     if silent:
         return True
     name = "x-note" if opening["marker"] == "!!!" else "x-panel"
-    label = opening["kinds"].strip().capitalize() if opening["title"] is None else opening["title"]
+    kind = opening["bare_title"] or opening["kinds"].strip().capitalize()
+    label = kind if opening["title"] is None else opening["title"]
     attributes = {"data-label": html.unescape(label), "class": opening["kinds"]}
     state.push("html_block", "", 1).content = element(name, attributes)
     last = _indented_end(state, start + 1, end, state.sCount[start] + 2)

@@ -9,7 +9,7 @@ from bs4 import Tag
 from bs4.element import NavigableString
 from markdownify import MarkdownConverter
 
-from deskhand.text.markup.tags import TAG, as_inline_code
+from deskhand.text.markup.tags import TAG, as_inline_code, words_of
 
 # A heading's level depends on the panels around it, so the converter only marks these lines.
 _HEADING, _PANEL, _PANEL_END = "\x01", "\x02", "\x03"
@@ -48,6 +48,8 @@ class _Converter(MarkdownConverter):
         if label and text and is_panel and not parent_tags & _NESTED:
             level = min(_number(node.get("data-panel"), 0), 6)
             text = f"{_PANEL}{level}{label}\n\n{text}\n\n{_PANEL_END}"
+        elif " " in label and not text:
+            text = label
         elif label and text:
             # On a line of its own, a bold label would be taken for a heading.
             label = label.replace("**", "") + ("" if label.endswith((*".:!?",)) else ":")
@@ -66,6 +68,16 @@ class _Converter(MarkdownConverter):
         """A picture cannot be quoted. In a table, its description is often the cell's value."""
         is_cell = el.parent is not None and el.parent.name == "td" and len(el.parent.contents) == 1
         return _MARKS.sub("", str(el.get("alt") or "")) if is_cell else ""
+
+    def convert_i(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """An icon font's tick is the value of a table's cell."""
+        if not text.strip() and "td" in parent_tags and "check" in words_of(str(el.get("class"))):
+            return "✓"
+        return str(super().convert_i(el, text, parent_tags))  # type: ignore[misc]
+
+    def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """A footnote's number must not become part of the figure before it."""
+        return f"^{text}" if text[:1].isdigit() else text
 
     def convert_a(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         target, words = _MARKS.sub("", str(el.get("href") or "")).strip(), " ".join(text.split())

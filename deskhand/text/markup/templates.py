@@ -12,7 +12,6 @@ from deskhand.text.markup import components
 from deskhand.text.markup.content import DocContent, is_label
 from deskhand.text.markup.lexer import Lexer, Token
 from deskhand.text.markup.tags import (
-    ELEMENTS,
     TAG,
     as_inline_code,
     is_for_staff,
@@ -28,8 +27,6 @@ Dialect = Literal["html", "markdown", "text"]
 
 _RESTRICTED = "parts marked as restricted"
 _VOID = names("br col embed hr img input link meta source track wbr")
-_NEED_NO_END = names("br hr wbr p li tr td th dt dd")
-_FLAGS = names("hidden open markdown controls allowfullscreen disabled checked")
 _KEPT_ATTRIBUTE = re.compile(
     r"href|id|class|role|style|hidden|start|value|for|colspan|(?:aria|data)-[a-z-]+"
 )
@@ -106,6 +103,9 @@ class _Page:
         self.skips_space = _OPENS_PHRASE.search(before) is not None
 
     def _is_indented_code(self, token: Token) -> bool:
+        # Indentation is weak evidence, and must not bring a hidden part to light.
+        if token.kind == "comment" or (token.kind == "open" and components.is_restricted(token)):
+            return False
         at = bisect_right(self.indented_code, token.start, key=lambda span: span[0]) - 1
         return at >= 0 and token.start < self.indented_code[at][1] and not self.depth
 
@@ -143,12 +143,12 @@ class _Page:
         self._write(value)
 
     def _open(self, tag: Token) -> None:
-        has_content = not tag.closes_itself and _key(tag) in self.closed
-        if tag.syntax == "html" and (self.dialect == "html" or not self._is_markup(tag)):
+        has_content = not tag.closes_itself and tag.key in self.closed
+        if self._is_literal(tag):
             self._literal(tag)
         elif tag.syntax == "liquid" and self._statement(tag):
             pass
-        elif _is_restricted(tag) and tag.name not in ("link", "ref", "relref"):
+        elif components.is_restricted(tag) and tag.name not in ("link", "ref", "relref"):
             self.dropped.add(_RESTRICTED)
             # Markdown can close an element early, so its end is found here and not in the HTML.
             may_be_unclosed = tag.syntax in ("html", "colons") or not tag.arguments
@@ -156,7 +156,7 @@ class _Page:
                 self._push(_Block(tag, is_hidden=True))
         elif tag.body is not None:
             self._write(components.verbatim(tag))
-        elif _is_element(tag):
+        elif tag.is_element:
             self._element(tag, has_content)
         elif tag.name.lower() in ("comment", "for", "tablerow", "case", "head") and (
             has_content or tag.name == "comment"
@@ -170,25 +170,16 @@ class _Page:
         else:
             self._lone_tag(tag)
 
+    def _is_literal(self, tag: Token) -> bool:
+        if tag.syntax != "html" or self.dialect == "html":
+            return tag.syntax == "html"
+        return not components.is_markup(tag, tag.key in self.closed, self.dialect == "markdown")
+
     def _literal(self, tag: Token) -> None:
         if self.dialect == "html":
             self._write(tag.source if tag.body else self.variables.filled(tag.source))
         else:
             self._write(as_inline_code(tag.source) if TAG.fullmatch(tag.source) else tag.source)
-
-    def _is_markup(self, tag: Token) -> bool:
-        """`FROM <table>`, `List<String>` and `a<b and c>d` are words, which must not be lost."""
-        is_paired = _key(tag) in self.closed
-        if tag.kind == "open" and _is_restricted(tag) and (is_paired or tag.named):
-            return True
-        if _is_element(tag):
-            flags = {each.lower() for each in tag.positional}
-            if tag.named or tag.closes_itself or flags & _FLAGS:
-                return True
-            return not flags and (is_paired or tag.name.lower() in _NEED_NO_END)
-        is_component = tag.name[0].isupper() or "-" in tag.name
-        is_expected = self.dialect == "markdown" or components.is_known(tag.name)
-        return is_component and is_expected and (is_paired or tag.closes_itself)
 
     def _element(self, tag: Token, has_content: bool) -> None:
         # The HTML parser lets no `</li>` close a `<div>`, so one left open would take in the rest.
@@ -232,7 +223,7 @@ class _Page:
     def _statement(self, tag: Token) -> bool:
         """Runs the tag if it is one of Liquid's own."""
         if tag.name == "raw":
-            self._raw(tag.body or "")
+            self._raw(tag)
         elif tag.name in ("assign", "set"):
             name, _, expression = tag.arguments.partition("=")
             if not self.hidden and (value := self.variables.value(expression)) is not None:
@@ -240,7 +231,7 @@ class _Page:
         elif tag.name == "capture":
             self.outputs.append([])
             self._push(_Block(tag, captured=self.outputs[-1]))
-        elif _key(tag)[1] in ("if", "unless"):
+        elif tag.key[1] in ("if", "unless"):
             self.conditions.append(block := _Block(tag))
             self._push(block)
             self._branch(block, self.variables.holds(tag.arguments) != (tag.name == "unless"))
@@ -251,16 +242,16 @@ class _Page:
             return False
         return True
 
-    def _raw(self, body: str) -> None:
+    def _raw(self, tag: Token) -> None:
         """Its tags are shown to the reader, as code is. Its HTML and comments work as elsewhere."""
-        position, shown = 0, []
+        body, position, shown = tag.body or "", 0, []
         for start, end in prose_spans(body):
             prose = _TEMPLATE_TAGS.sub(lambda tags: as_inline_code(tags[0]), body[start:end])
             shown += [body[position:start], prose]
             position = end
         for token in Lexer("".join(shown)).tokens():
             if token.kind == "comment" or token.syntax == "html":
-                self.read(replace(token, start=0))
+                self.read(replace(token, start=tag.start))
             else:
                 self._write(token.source)
 
@@ -272,17 +263,17 @@ class _Page:
             self.dropped.add("conditional parts")
 
     def _push(self, block: _Block) -> None:
-        self.blocks[_key(block.tag)].append(block)
-        self.depth += block.tag.name.lower() not in _NEED_NO_END
+        self.blocks[block.tag.key].append(block)
+        self.depth += block.tag.name.lower() not in components.NEED_NO_END
         self.hidden += block.is_hidden
 
     def _close(self, tag: Token) -> None:
-        if not self.blocks[_key(tag)]:
-            if tag.syntax == "html" and (self.dialect == "html" or not self._is_markup(tag)):
+        if not self.blocks[tag.key]:
+            if self._is_literal(tag):
                 self._literal(tag)
             return
-        block = self.blocks[_key(tag)].pop()
-        self.depth -= block.tag.name.lower() not in _NEED_NO_END
+        block = self.blocks[tag.key].pop()
+        self.depth -= block.tag.name.lower() not in components.NEED_NO_END
         self.hidden -= block.is_hidden
         if self.conditions and self.conditions[-1] is block:
             self.conditions.pop()
@@ -296,7 +287,7 @@ def expand(
     text: str, dialect: Dialect, front_matter: Mapping[str, Any], indented_code: Sequence[Span]
 ) -> DocContent:
     tokens = list(Lexer(text).tokens())
-    closed = {_key(token) for token in tokens if token.kind == "close"}
+    closed = {token.key for token in tokens if token.kind == "close"}
     page = _Page(text, dialect, Variables(front_matter), closed, indented_code)
     for token in tokens:
         page.read(replace(token, kind="text") if _is_plain(token, dialect) else token)
@@ -307,33 +298,6 @@ def _is_plain(token: Token, dialect: Dialect) -> bool:
     """The HTML reader has its own use for comments, and HTML has no attribute lists."""
     is_markdown = token.kind == "attributes" or token.syntax == "colons"
     return dialect == "html" and (is_markdown or token.source.startswith("<!--"))
-
-
-def _key(tag: Token) -> tuple[str | None, str]:
-    """The same for a tag and for its closing tag."""
-    if tag.syntax == "colons":
-        return "colons", ""
-    if tag.syntax == "liquid" and tag.name.startswith("if") and tag.name != "iframe":
-        return "liquid", "if"
-    return tag.syntax, tag.name.lower() if _is_element(tag) else tag.name
-
-
-def _is_element(tag: Token) -> bool:
-    """JSX tells `<Link>` and `<Details>` from HTML by their capital; old pages write `<BR>`."""
-    is_one_case = tag.name.islower() or tag.name.isupper()
-    return tag.syntax == "html" and is_one_case and tag.name.lower() in ELEMENTS
-
-
-def _is_restricted(tag: Token) -> bool:
-    if tag.syntax == "html":
-        return is_for_staff(tag.name, tag.named)
-    # `{% callout internal %}` names its kind first. A tab's first word is only its label.
-    kind = "" if "tab" in tag.name else "".join(tag.positional[:1])
-    kind = "" if " " in kind else kind.removesuffix(".html").removesuffix(".md")
-    classes = (
-        re.findall(r"\.([\w-]+)", tag.arguments) if tag.syntax == "colons" else kind.split("/")
-    )
-    return is_for_staff(tag.name, tag.named) or is_for_staff("", {"class": " ".join(classes)})
 
 
 def _indent_of(tag: Token) -> str:

@@ -89,6 +89,12 @@ def test_tabs_are_sections_in_a_file_a_cell_and_a_message(read, tabs):
             "export const days = 14;\n\nIn {days} at /{id}, {props.a}.",
             "In 14 at /{id}, {{props.a}}.",
         ),
+        ("!!! tip Save it first\n    Then go.", "**Save it first:** Then go."),
+        (
+            "|Plan|SSO|\n|-|-|\n|Pro|{% icon fa-check %}|",
+            "| Plan | SSO |\n| --- | --- |\n| Pro | ✓ |",
+        ),
+        ("It is $10<sup>1</sup>.", "It is $10^1."),
         ("> [!TIP]\n> Save.", "> **Tip:** Save."),
         (":::tip[Hurry]\nSave.\n:::", "**Hurry:** Save."),
         ('Hi.<img src={url("a")} style={{width: 3}} alt="x" /> [![a](b.png)](c)', "Hi."),
@@ -119,7 +125,7 @@ def test_markup_is_rendered(read, source, text):
         "Write `{% include a %}`, `<div>` or `` `{{ x }}` ``.",
         "If a<b and c>d, or x < 3 & y > {4, use List<String> at <your-domain> for AT&T.",
         "Mail <ann smith> about C:\\new\\*.txt, 2*3*4, {a: 1}, 100%} and {% off.",
-        "!!! Do not unplug it !!!",
+        "!!! Do not unplug it !!!\n\n!!! Never do",
     ],
 )
 def test_code_and_stray_marks_are_kept(read, text):
@@ -138,6 +144,7 @@ def test_indented_code_is_kept(read):
     [
         "Hi <!-- one\n\n```\nSECRET\n```\n-->",
         "<!-- SECRET",
+        '    <!-- SECRET -->\n    <p class="internal">SECRET</p>',
         "{% comment %}\n\nSECRET {% endif %}\n\n{% endcomment %}",
         "{% raw %}<!-- SECRET -->{% endraw %}",
         "{/* SECRET */}",

@@ -42,8 +42,9 @@ class Site:
         if name and (found := next(filter(None, known), None)):
             return found + ending
         if _SOURCE_SUFFIX.search(name):
-            # Hugo finds a page by its name alone, and Jekyll from the top of the site.
-            return (urls.get(unquote(name)) or self._under_base(quote(_page(file)))) + ending
+            # Hugo names a page from the top of the site, and Jekyll from the folder above that.
+            from_top = file.partition("/")[2] if name.startswith("/") else unquote(name)
+            return (urls.get(from_top) or self._under_base(quote(_page(file)))) + ending
         if name.startswith("/") and _SOURCE_SUFFIX.search(path or ""):
             return self._from_root(target)
         return urljoin(url or self._under_base(""), target)
