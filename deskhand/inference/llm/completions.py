@@ -1,7 +1,8 @@
 """The prompt, the completion and the request errors. Does not import the slow openai client."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Self
 
 from pydantic import Field
 
@@ -37,6 +38,9 @@ class Prompt:
 
 class _Message(Model):
     content: Text | None = None
+    # Ollama gives a model's thinking under the first name, and llama.cpp under the second.
+    reasoning: object = None
+    reasoning_content: object = None
 
 
 class _Choice(Model):
@@ -44,24 +48,74 @@ class _Choice(Model):
     finish_reason: str | None = None
 
 
+_TokenCount = Annotated[int, Field(ge=0, le=10_000_000)]
+
+
+class _OutputDetails(Model):
+    reasoning_tokens: _TokenCount | None = None
+
+
 class Usage(Model):
-    prompt_tokens: int | None = Field(default=None, ge=0, le=10_000_000)
-    completion_tokens: int | None = Field(default=None, ge=0, le=10_000_000)
+    prompt_tokens: _TokenCount | None = None
+    completion_tokens: _TokenCount | None = None
+    total_tokens: _TokenCount | None = None
+    completion_tokens_details: _OutputDetails | None = None
+
+    @property
+    def output_tokens(self) -> int:
+        """Some servers count thinking only in the total."""
+        rest = (self.total_tokens or 0) - self.prompt_tokens if self.prompt_tokens else 0
+        return max(self.completion_tokens or 0, rest)
 
 
 class Completion(Model):
-    """The parts of a chat completion that are used. The client's own types validate nothing."""
-
     choices: list[_Choice] = Field(min_length=1)
     usage: Usage | None = None
 
+    @classmethod
+    def exhausted(cls) -> Self:
+        """One that reached the output limit before its first word."""
+        return cls(choices=[_Choice(message=_Message(), finish_reason="length")])
+
     @property
     def text(self) -> str:
-        return self.choices[0].message.content or ""
+        """The answer, without the thinking."""
+        return without_thinking(self._content)
+
+    @property
+    def written(self) -> str:
+        """The answer and whatever the server shows of the thinking."""
+        return self._thinking + self._content
 
     @property
     def is_cut_off(self) -> bool:
         return self.choices[0].finish_reason in ("length", "content_filter")
+
+    @property
+    def reached_limit(self) -> bool:
+        return self.choices[0].finish_reason == "length"
+
+    @property
+    def ran_out_thinking(self) -> bool:
+        details = self.usage.completion_tokens_details if self.usage else None
+        has_thought = self._thinking or (details and details.reasoning_tokens)
+        return self.reached_limit and bool(
+            has_thought or "think>" in self._content or not self._content
+        )
+
+    @property
+    def _content(self) -> str:
+        return self.choices[0].message.content or ""
+
+    @property
+    def _thinking(self) -> str:
+        message = self.choices[0].message
+        return str(message.reasoning or message.reasoning_content or "")
+
+
+def without_thinking(output: str) -> str:
+    """Reasoning models think aloud first, and may try out answers there."""
+    return output.rpartition("</think>")[2].strip()
 
 
 class RequestError(Exception):
@@ -79,6 +133,7 @@ class TransientError(RequestError):
 class LlmRefusedError(RequestError):
     """The server is up, but does not take this request as it is."""
 
-    def __init__(self, message: str, wants_completion_tokens: bool) -> None:
+    def __init__(self, message: str, options: Collection[str]) -> None:
         super().__init__(message)
-        self.wants_completion_tokens = wants_completion_tokens
+        self.options = options
+        """The request options that the refusal mentions."""

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from tenacity import (
     Retrying,
@@ -23,15 +23,12 @@ from deskhand.inference.llm.completions import (
     RequestError,
     TransientError,
 )
+from deskhand.inference.llm.request_options import RequestOptions
 
-PostRequest = Callable[[dict[str, Any]], Completion]
+PostRequest = Callable[[dict[str, Any], int], Completion]
+"""Takes a request's body and its limit on output tokens."""
 
 _BACK_OFF = wait_exponential(0.25, max=4) + wait_random(0, 0.25)
-
-
-class _RequestOptions(NamedTuple):
-    takes_schema: bool = True
-    limit_name: str = "max_tokens"
 
 
 class Endpoint:
@@ -41,7 +38,10 @@ class Endpoint:
         self.model = model
         self._retries = retries
         self._breaker = CircuitBreaker()
-        self._options = _RequestOptions()
+        self._options = RequestOptions()
+
+    def output_limit(self, prompt: Prompt) -> int:
+        return self._options.output_limit(prompt)
 
     def complete(self, prompt: Prompt, post: PostRequest, deadline: float) -> Completion | None:
         if not self._breaker.allows():
@@ -66,30 +66,19 @@ class Endpoint:
         return completion
 
     def _negotiate(self, prompt: Prompt, post: PostRequest) -> Completion:
-        """Drops the request options that the server refuses, and remembers what then works."""
+        """Changes the request's options until the model answers, and remembers what then works."""
         options = self._options
         while True:
+            body = options.body(self.model.name, prompt)
             try:
-                completion = post(self._body(prompt, options))
+                completion = post(body, options.output_limit(prompt))
             except LlmRefusedError as error:
-                if error.wants_completion_tokens and options.limit_name == "max_tokens":
-                    options = options._replace(limit_name="max_completion_tokens")
-                elif options.takes_schema:
-                    options = options._replace(takes_schema=False)
-                else:
+                if (changed := options.after_refusal(error.options)) is None:
                     raise
             else:
-                self._options = options
-                return completion
-
-    def _body(self, prompt: Prompt, options: _RequestOptions) -> dict[str, Any]:
-        body: dict[str, Any] = {
-            "model": self.model.name,
-            "messages": prompt.messages,
-            "temperature": 0,
-            options.limit_name: prompt.max_tokens,
-        }
-        if options.takes_schema:
-            schema = {"name": prompt.role, "strict": True, "schema": prompt.schema}
-            body["response_format"] = {"type": "json_schema", "json_schema": schema}
-        return body
+                changed = options.after_thinking() if completion.ran_out_thinking else None
+                # Remembered at once, since this ticket may have no time or budget for another try.
+                self._options = changed or options
+                if changed is None:
+                    return completion
+            options = changed

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
+from deskhand.inference.llm.completions import without_thinking
 from deskhand.inference.llm.roles import RoleSpec, _Answer
 
 _MAX_OBJECTS = 20
@@ -26,8 +27,7 @@ class InvalidOutputError(Exception):
 
 
 def read_answer(role: RoleSpec[_Answer], output: str) -> _Answer:
-    # Reasoning models think aloud first, and may try out answers there.
-    text = output.rpartition("</think>")[2].strip()
+    text = without_thinking(output)
     answers = set()
     for candidate in _objects_in(text):
         with suppress(ValidationError):

@@ -18,6 +18,9 @@ from deskhand.inference.llm.completions import (
 )
 
 _MAX_BYTES = 200_000
+_OPTIONS = ("max_completion_tokens", "temperature", "reasoning", "response_format")
+# OpenAI may answer so, in place of an empty completion, when thinking has used up the limit.
+_LIMIT_REACHED = "model output limit was reached"
 
 # OPENAI_LOG would otherwise have the client write requests to the log.
 logging.getLogger("openai").setLevel(logging.WARNING)
@@ -50,6 +53,8 @@ class ChatClient:
         except (openai.APIConnectionError, httpx2.HTTPError):
             raise TransientError("the connection failed") from None
         except openai.APIStatusError as error:
+            if error.status_code == 400 and _LIMIT_REACHED in error.response.text:
+                return Completion.exhausted()
             raise _request_error(error.response) from None
         except ValidationError:
             raise RequestError("the answer is not a chat completion; check llm.url") from None
@@ -69,7 +74,9 @@ def _request_error(response: httpx2.Response) -> RequestError:
     status = response.status_code
     names_schema = "response_format" in response.text or "json_schema" in response.text
     if status in (400, 413, 422) or (status >= 500 and names_schema):
-        return LlmRefusedError(f"HTTP {status}", "max_completion_tokens" in response.text)
+        named = [option for option in _OPTIONS if option in response.text]
+        about = f", about {' and '.join(named)}" if named else ""
+        return LlmRefusedError(f"HTTP {status}{about}", named)
     if status in (408, 409, 429) or status >= 500:
         return TransientError(
             f"HTTP {status}", seconds_to_wait(response.headers.get("retry-after", ""))
