@@ -23,10 +23,15 @@ DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 class Encoder(Protocol):
-    """Turns texts into unit vectors, one row a text."""
+    """Turns texts into unit vectors, one row a text, with cosines on the default's scale."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """Vectors can be compared only if they were stored under the same name."""
+
+    @property
+    def model(self) -> str:
+        """What sentence-transformers loads: a Hugging Face name or a folder."""
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """For tickets: a text's vector does not depend on the texts that come with it."""
@@ -38,7 +43,10 @@ class Encoder(Protocol):
         """For search: like `encode`, but to be compared with `encode_documents`."""
 
     def encode_documents(self, texts: Sequence[str]) -> Vectors:
-        """For the search index, in batches."""
+        """For the search index, in batches. Compare by dot product, and only with queries.
+
+        Calibration may give these vectors a length other than 1.
+        """
 
 
 class Reranker(Protocol):

@@ -1,5 +1,6 @@
 """Finds a model's ONNX export in the cache, making it on first use."""
 
+import json
 import logging
 import subprocess
 import sys
@@ -14,8 +15,10 @@ from deskhand.domain.errors import UnavailableError
 from deskhand.domain.util.cache_folder import cache_folder
 
 EXPORT_FORMAT = 1
+UNFAITHFUL_STATUS = 3
+"""The exporter's exit status when it cannot reproduce the original."""
 
-ModelKind = Literal["encoder", "cross-encoder"]
+ModelKind = Literal["encoder", "calibrated-encoder", "cross-encoder"]
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +33,15 @@ def exported(kind: ModelKind, name: str) -> Path:
             if not folder.exists():
                 log.info("Fetching %s and preparing it for this CPU. This happens once.", name)
                 export_to(folder, kind, name)
+                for warning in export_warnings(folder):
+                    log.warning("The model %s %s.", name, warning)
     return folder
+
+
+def export_warnings(folder: Path) -> list[str]:
+    """Each continues a sentence that begins with the model's name."""
+    warnings: list[str] = json.loads((folder / "manifest.json").read_text()).get("warnings", [])
+    return warnings
 
 
 def _identity(name: str) -> object:
@@ -57,6 +68,11 @@ def export_to(folder: Path, kind: ModelKind, name: str) -> None:
         if status:
             report = draft / "error.txt"
             cause = report.read_text().splitlines()[0] if report.exists() else f"exit {status}"
+            if status == UNFAITHFUL_STATUS:
+                raise UnavailableError(
+                    f"Cannot use the model {name}: exported to ONNX, {cause}. "
+                    "Choose another under [models] in deskhand.toml."
+                )
             raise UnavailableError(
                 f"Cannot load the model {name} ({cause}). Check that huggingface.co can be "
                 "reached, or name a local folder under [models] in deskhand.toml."

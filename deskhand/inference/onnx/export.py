@@ -1,13 +1,16 @@
-"""Exports a sentence-transformers model to fused int8 ONNX.
+"""Exports a sentence-transformers model to fused int8 ONNX, and checks the result.
 
 It runs as a process of its own, so that a worker never imports torch:
-`python -m deskhand.inference.onnx.export encoder|cross-encoder NAME FOLDER`.
+`python -m deskhand.inference.onnx.export KIND NAME FOLDER`.
 """
 
 import json
 import logging
 import sys
+import tempfile
 import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +20,22 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.transformers.optimizer import optimize_model
 from sentence_transformers import CrossEncoder, SentenceTransformer
 
+from deskhand.inference.onnx.cache import UNFAITHFUL_STATUS
+from deskhand.inference.onnx.calibration import DEFAULT_COSINES, calibrate, distance, save_calibration
+from deskhand.inference.onnx.comparison import mismatch, sample_pairs, sample_texts
+from deskhand.inference.onnx.prompts import Role, prompts_for
+from deskhand.inference.onnx.session import Input, OnnxSession
+
 _INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 _LOADING = {"attn_implementation": "eager", "use_safetensors": True}
+# The optimiser knows BERT's attention. It searches DeBERTa for many minutes, and leaves ModernBERT
+# and Qwen3 unable to run a batch.
+_FUSABLE = ("bert", "camembert", "distilbert", "mpnet", "roberta", "xlm-roberta")
+_MAX_COSINE_ERROR = 0.1
+
+
+class UnfaithfulExportError(Exception):
+    """Even the unquantised export does not give the original's results."""
 
 
 class _Graph(torch.nn.Module):  # type: ignore[misc]
@@ -55,34 +72,88 @@ class _PerTokenScaledLinear(torch.nn.Module):  # type: ignore[misc]
 
 
 def export(kind: str, name: str, folder: Path) -> None:
-    if kind == "encoder":
-        loaded = SentenceTransformer(name, device="cpu", model_kwargs=_LOADING)
-        module, output, config = loaded, "sentence_embedding", loaded[0].auto_model.config
-    else:
+    samples: Sequence[Input]
+    if kind == "cross-encoder":
         loaded = CrossEncoder(name, device="cpu", model_kwargs=_LOADING)
         module, output, config = loaded.model, "logits", loaded.model.config
-    sample = loaded.tokenizer(["a short text", "and a rather longer one"], padding=True)
-    inputs = {key: torch.tensor(sample[key]) for key in _INPUTS if key in sample}
-    traced = folder / "float.onnx"
-    is_deberta = config.model_type.startswith("deberta")
-    if is_deberta and kind == "cross-encoder":
-        for layer in module.base_model.encoder.layer:
-            layer.output.dense = _PerTokenScaledLinear(layer.output.dense)
-    elif config.model_type == "bert" and kind == "cross-encoder":
-        _finish_only_the_first_token(module.base_model.encoder.layer[-1])
+        samples = sample_pairs()
+        original = partial(loaded.predict, activation_fn=torch.nn.Identity())
+    else:
+        loaded = SentenceTransformer(name, device="cpu", model_kwargs=_LOADING)
+        module, output, config = loaded, "sentence_embedding", loaded[0].auto_model.config
+        samples = sample_texts()
+        original = partial(loaded.encode, prompt="")
     # Some models are published in half precision, which cannot be quantised.
-    _trace(_Graph(module, list(inputs), output).float().eval(), inputs, traced)
-    # The optimiser cannot fuse DeBERTa's attention, and searches for many minutes.
-    fused = 0 if is_deberta else _fuse(traced, config)
-    _quantise(traced, folder / "model.onnx")
+    graph = _Graph(module, list(_example(loaded.tokenizer)), output).float().eval()
+    expected = original(samples, batch_size=1, show_progress_bar=False).reshape(len(samples), -1)
+    if kind == "cross-encoder":
+        _adapt_cross_encoder(module, config)
     loaded.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
     manifest = {
         "max_tokens": min(loaded.max_seq_length, 512),
         "pad_id": loaded.tokenizer.pad_token_id,
-        "fused_attention_layers": fused,
         "labels": [config.id2label[index] for index in sorted(config.id2label)],
+        "warnings": [],
     }
+    _write_manifest(folder, manifest)
+    check = partial(mismatch, folder, samples, expected)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        traced = Path(scratch) / "float.onnx"
+        _trace(graph, _example(loaded.tokenizer), traced)
+        manifest |= _write_model(traced, config, folder / "model.onnx", check)
+    if kind == "calibrated-encoder":
+        prompts = prompts_for(name, loaded.prompts, loaded.default_prompt_name)
+        manifest["warnings"] += _write_calibration(folder, prompts)
+    _write_manifest(folder, manifest)
+
+
+def _example(tokenizer: Any) -> dict[str, Any]:
+    sample = tokenizer(["a short text", "and a rather longer one"], padding=True)
+    return {key: torch.tensor(sample[key]) for key in _INPUTS if key in sample}
+
+
+def _write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
     (folder / "manifest.json").write_text(json.dumps(manifest))
+
+
+def _write_model(
+    traced: Path, config: Any, target: Path, check: Callable[[], str | None]
+) -> dict[str, Any]:
+    """Writes int8 if that passes `check`, or else float. Returns entries for the manifest."""
+    source, fused = _fuse(traced, config) if config.model_type in _FUSABLE else (traced, 0)
+    _quantise(source, target)
+    if (int8_problem := check()) is None:
+        return {"fused_attention_layers": fused}
+    weights = target.with_name(f"{target.name}.data")
+    weights.unlink(missing_ok=True)
+    onnx.save(onnx.load(traced), target, save_as_external_data=True, location=weights.name)
+    if problem := check():
+        raise UnfaithfulExportError(problem)
+    warning = f"runs unquantised, which is slower, because in int8 {int8_problem}"
+    return {"fused_attention_layers": 0, "warnings": [warning]}
+
+
+def _write_calibration(folder: Path, prompts: dict[Role, str]) -> list[str]:
+    """Returns warnings."""
+    calibration, reached = calibrate(OnnxSession(folder).run_apart, prompts)
+    save_calibration(calibration, folder)
+    role = max(reached, key=lambda each: distance(each, reached[each]))
+    if distance(role, reached[role]) <= _MAX_COSINE_ERROR:
+        return []
+    found, wanted = reached[role], DEFAULT_COSINES[role]
+    return [
+        f"gives unrelated and related texts cosines of {found.unrelated:.2f} and "
+        f"{found.related:.2f} after calibration, where Deskhand expects {wanted.unrelated:.2f} and "
+        f"{wanted.related:.2f}. Try it with `deskhand eval` before you rely on it"
+    ]
+
+
+def _adapt_cross_encoder(module: Any, config: Any) -> None:
+    if config.model_type.startswith("deberta"):
+        for layer in module.base_model.encoder.layer:
+            layer.output.dense = _PerTokenScaledLinear(layer.output.dense)
+    elif config.model_type == "bert":
+        _finish_only_the_first_token(module.base_model.encoder.layer[-1])
 
 
 def _finish_only_the_first_token(last_layer: Any) -> None:
@@ -104,15 +175,16 @@ def _trace(graph: _Graph, inputs: dict[str, Any], path: Path) -> None:
     )
 
 
-def _fuse(traced: Path, config: Any) -> int:
+def _fuse(traced: Path, config: Any) -> tuple[Path, int]:
     optimised = optimize_model(
         str(traced), "bert", config.num_attention_heads, config.hidden_size, opt_level=0
     )
     nodes = [part for node in optimised.model.graph.node for part in _unfused_norm(node)]
     optimised.model.graph.ClearField("node")
     optimised.model.graph.node.extend(nodes)
-    optimised.save_model_to_file(str(traced))
-    return int(optimised.get_fused_operator_statistics()["Attention"])
+    fused = traced.with_name("fused.onnx")
+    optimised.save_model_to_file(str(fused), use_external_data_format=True)
+    return fused, int(optimised.get_fused_operator_statistics()["Attention"])
 
 
 def _unfused_norm(node: onnx.NodeProto) -> list[onnx.NodeProto]:
@@ -141,7 +213,6 @@ def _quantise(traced: Path, target: Path) -> None:
         use_external_data_format=True,
         extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
     )
-    traced.unlink()
 
 
 if __name__ == "__main__":
@@ -151,4 +222,4 @@ if __name__ == "__main__":
         export(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
     except Exception as error:
         (Path(sys.argv[3]) / "error.txt").write_text(str(error) or repr(error))
-        sys.exit(1)
+        sys.exit(UNFAITHFUL_STATUS if isinstance(error, UnfaithfulExportError) else 1)

@@ -17,7 +17,8 @@ class TunedEncoder(OnnxEncoder):
     """`packed` is its int8 export as a zip file, so serving it needs no torch."""
 
     def __init__(self, packed: bytes) -> None:
-        super().__init__(f"tuned-{hashlib.sha256(packed).hexdigest()[:12]}")
+        # Only its intent model reads its vectors, and that is fitted to them as they are.
+        super().__init__(f"tuned-{hashlib.sha256(packed).hexdigest()[:12]}", calibrated=False)
         self.packed = packed
 
     @classmethod
