@@ -10,6 +10,7 @@ from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError
 from deskhand.domain.topics import KAFKA_TOPICS
 from deskhand.domain.util.secrets import from_environment
+from deskhand.inference.onnx.cache import export_warnings, exported
 from deskhand.store.health_stats import read_health_stats
 from deskhand.store.repositories.connection_state import connection_problems
 from deskhand.streams.kafka.broker import Broker
@@ -50,6 +51,12 @@ def models(app: App) -> Iterator[str]:
     app.resources.reranker.score([("", "")])
     app.resources.entailment.judge([("", "")])
     yield "the encoder, the reranker and the entailment model load"
+    folders = {app.encoder.model: app.encoder.folder} | {
+        each.name: exported("cross-encoder", each.name)
+        for each in (app.resources.reranker, app.resources.entailment)
+    }
+    for name, folder in folders.items():
+        yield from (DoctorWarning(f"{name} {each}") for each in export_warnings(folder))
     if not (app.workspace.examples or app.stores.model_store.active(DEFAULT_TENANT)):
         yield DoctorWarning("no intent is known. Give playbooks examples, or run `deskhand train`")
 

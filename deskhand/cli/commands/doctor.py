@@ -11,8 +11,10 @@ from deskhand.app.resources import Resources
 from deskhand.app.settings import read_environment
 from deskhand.cli import doctor_checks
 from deskhand.cli.doctor_checks import DoctorWarning
+from deskhand.cli.doctor_llm import llm_checks
 from deskhand.cli.output import counted, show
 from deskhand.domain.errors import DeskhandError
+from deskhand.store.controls import PostgresBudget
 from deskhand.workspace.loader import load_workspace
 
 
@@ -35,6 +37,8 @@ def _checks(app: App) -> Iterator[tuple[str, Iterator[str]]]:
     yield "database", doctor_checks.backlog(app)
     yield "models", doctor_checks.models(app)
     yield "stages", doctor_checks.stages(app)
+    if llm := app.workspace.settings.llm:
+        yield from llm_checks(llm, PostgresBudget(app.database, llm.daily_tokens))
     if app.broker:
         yield "kafka", doctor_checks.kafka(app.broker)
     for name in app.workspace.settings.connections:

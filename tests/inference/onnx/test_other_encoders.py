@@ -76,13 +76,17 @@ def test_vectors_stored_before_calibration_are_under_another_name():
 
 
 @pytest.mark.slow
-def test_e5_gets_the_defaults_cosines_on_texts_that_it_was_not_calibrated_on(e5, encoder):
-    def cosines(each):
-        alike = mean_cosines(each.encode(QUESTIONS), [each.encode_many(PASSAGES)])
-        found = mean_cosines(each.encode_queries(QUESTIONS), [each.encode_documents(PASSAGES)])
-        return (*alike, *found)
+def test_e5_sets_unrelated_texts_apart_beyond_those_that_it_was_calibrated_on(e5, encoder):
+    plain = OnnxSession(e5.folder).run_apart
+    before = mean_cosines(normalized(plain(QUESTIONS)), [normalized(plain(PASSAGES))])
+    default = mean_cosines(encoder.encode(QUESTIONS), [encoder.encode(PASSAGES)])
+    alike = mean_cosines(e5.encode(QUESTIONS), [e5.encode_many(PASSAGES)])
+    found = mean_cosines(e5.encode_queries(QUESTIONS), [e5.encode_documents(PASSAGES)])
 
-    assert cosines(e5) == pytest.approx(cosines(encoder), abs=0.12)
+    assert before.unrelated > 0.7
+    for after in (alike, found):
+        assert after.unrelated == pytest.approx(default.unrelated, abs=0.1)
+        assert after.related - after.unrelated > 2 * (before.related - before.unrelated)
     assert export_warnings(e5.folder) == []
 
 
@@ -91,7 +95,9 @@ def test_e5_reads_each_text_with_its_prefix(e5, monkeypatch):
     read, run = [], OnnxSession._tokenize
     monkeypatch.setattr(OnnxSession, "_tokenize", lambda s, text: read.append(text) or run(s, text))
 
-    e5.encode(["one"]), e5.encode_many(["two"]), e5.encode_queries(["three"])
+    e5.encode(["one"])
+    e5.encode_many(["two"])
+    e5.encode_queries(["three"])
     e5.encode_documents(["four"])
 
     assert read[-4:] == ["query: one", "query: two", "query: three", "passage: four"]
