@@ -6,11 +6,12 @@
 import csv
 import json
 import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from deskhand.domain.models import DEFAULT_ENCODER
+from deskhand.domain.models import DEFAULT_ENCODER, Vectors
 from deskhand.inference.onnx.calibration import mean_cosines, normalized
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.inference.onnx.session import OnnxSession
@@ -37,7 +38,9 @@ def answered(data: Path) -> Pairs:
 def report(name: str, tickets: Pairs, answers: Pairs) -> None:
     encoder = OnnxEncoder(name)
     session = OnnxSession(encoder.folder)
-    ways = {"as it is": [lambda texts: normalized(session.run_batched(texts))] * 3}
+    ways: dict[str, list[Callable[[Sequence[str]], Vectors]]] = {
+        "as it is": [lambda texts: normalized(session.run_batched(texts))] * 3
+    }
     if name != DEFAULT_ENCODER:
         ways["calibrated"] = [encoder.encode_many, encoder.encode_queries, encoder.encode_documents]
     for way, (encode, encode_queries, encode_documents) in ways.items():

@@ -58,7 +58,7 @@ def test_it_tries_each_role_on_each_model_and_says_why_one_fails(desk):
         "interpret": {"intent": "password"},
         "rewrite": Http(400, body='{"error": "temperature is wrong"}'),
         "index": {"summary": "Returns.", "questions": ["When?"]},
-        "draft": {"answered": True, "reply": "Within 30 days."},
+        "draft": {"answered": True, "reply": "Within 30 days. [source 1]"},
         "translate": {"translation": "Innerhalb von 30 Tagen."},
         "brief": {"summary": "Asks about returns."},
         "judge": "Certainly!",

@@ -21,7 +21,12 @@ from onnxruntime.transformers.optimizer import optimize_model
 from sentence_transformers import CrossEncoder, SentenceTransformer
 
 from deskhand.inference.onnx.cache import UNFAITHFUL_STATUS
-from deskhand.inference.onnx.calibration import DEFAULT_COSINES, calibrate, distance, save_calibration
+from deskhand.inference.onnx.calibration import (
+    DEFAULT_COSINES,
+    calibrate,
+    distance,
+    save_calibration,
+)
 from deskhand.inference.onnx.comparison import mismatch, sample_pairs, sample_texts
 from deskhand.inference.onnx.prompts import Role, prompts_for
 from deskhand.inference.onnx.session import Input, OnnxSession
