@@ -9,14 +9,17 @@ from deskhand.connectors.sync.mirroring import mirror_next
 from deskhand.connectors.sync.receiving import catch_up
 from deskhand.connectors.sync.sending import fill_outbox, send_next
 from deskhand.ingestion.helpdesk_import import Importer
+from deskhand.ingestion.web.sync import SiteSync
 from deskhand.insights.incident_detector import IncidentDetector
 from deskhand.insights.projections import Summaries
+from deskhand.store.repositories.sites import SiteStore
 
 _CONCURRENT_REQUESTS = 4
 """Per connection and worker, so that a slow ticket does not hold up the rest."""
 
 
 def periodic_tasks(app: App) -> list[PeriodicTask]:
+    sites = SiteSync(SiteStore(app.database, app.clock), app.ingestor)
     return [
         PeriodicTask("remove what has expired", 600, partial(remove_expired, app)),
         PeriodicTask("send a heartbeat", 2, app.stores.crash_counter.heartbeat),
@@ -24,6 +27,7 @@ def periodic_tasks(app: App) -> list[PeriodicTask]:
         *insight_tasks(app),
         PeriodicTask("update the automation policy", 5, app.policy_service.refresh),
         PeriodicTask("retrain on corrections", 3_600, app.background_retraining),
+        PeriodicTask("refresh a site", 5, sites.refresh_next),
         *connection_tasks(app),
     ]
 

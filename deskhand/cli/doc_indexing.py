@@ -1,16 +1,22 @@
-"""Indexes files and folders of docs, for `docs add` and `docs sync`."""
+"""Indexes files, folders and sites, for `docs add` and `docs sync`."""
 
-import sys
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import typer
-
 from deskhand.app.bootstrap import App
+from deskhand.cli.doc_audiences import (
+    ask_audience,
+    can_ask,
+    lacking_audience,
+    parse_audience_option,
+)
+from deskhand.cli.doc_base_urls import DocBaseUrls
 from deskhand.cli.doc_origins import DocOrigins
+from deskhand.cli.doc_sites import add_site
 from deskhand.cli.output import Problems, counted, note, progress_bars, show
-from deskhand.domain.audience import INTERNAL, Audience, parse_audiences
+from deskhand.domain.audience import Audience
 from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
 from deskhand.domain.util.batching import batched
@@ -19,13 +25,9 @@ from deskhand.ingestion.readers.docs.reader import read_documents
 from deskhand.ingestion.readers.input_file import STANDARD_INPUT
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.ingestion.service import IndexingResult
+from deskhand.store.repositories.base_urls import BaseUrlStore
 
 _DOCS_PER_COMMIT = 200
-_IDS_SHOWN = 5
-_AUDIENCE_HINT = (
-    "Give --audience public if anyone may read them, or --audience internal if only staff may. "
-    'Or write `audience:` in each doc, or set `audience = "…"` under [docs] in deskhand.toml'
-)
 
 
 def add_docs(
@@ -34,14 +36,32 @@ def add_docs(
     read_options: ReadOptions,
     audience: str | None,
     *,
+    urls: Sequence[str] = (),
     prune: bool = False,
     replace_newer: bool = False,
 ) -> None:
     problems, result, tenant = Problems(), IndexingResult(), read_options.tenant
-    origins = DocOrigins(app.stores.document_store, tenant, app.environment.workspace)
-    found = _Collector(app, origins, read_options, _parse_option(audience), problems)
-    found.collect(paths)
-    result.counts["removed"] = _remove_gone(app, tenant, found, prune)
+    given = parse_audience_option(audience)
+    workspace = app.environment.workspace
+    base_urls = DocBaseUrls(BaseUrlStore(app.database), tenant, workspace)
+    origins = DocOrigins(app.stores.document_store, tenant, workspace, base_urls.rename)
+    found = _Collector(app, origins, base_urls, read_options, given, problems)
+    if paths:
+        found.collect(paths)
+        result.counts["removed"] = _remove_gone(app, tenant, found, prune)
+        _index(app, tenant, found, result, replace_newer)
+    documents = found.documents
+    for url in urls:
+        documents += add_site(app, tenant, url, given, prune, result, problems)
+    _report(result, documents, problems)
+    problems.finish()
+    if paths and not (found.path_by_id or prune or result.counts["removed"]):
+        raise InputError(f"No docs were found in {', '.join(map(str, paths))}.")
+
+
+def _index(
+    app: App, tenant: str, found: "_Collector", result: IndexingResult, replace_newer: bool
+) -> None:
     with progress_bars() as bars:
         advance = bars(f"Indexing {counted(len(found.documents), 'doc')}", len(found.documents))
         for origin, documents in found.by_origin.items():
@@ -50,10 +70,6 @@ def add_docs(
                     tenant, origin, batch, result, replace_newer=replace_newer
                 )
                 advance(len(batch))
-    _report(result, found, problems)
-    problems.finish()
-    if not (found.path_by_id or prune or result.counts["removed"]):
-        raise InputError(f"No docs were found in {', '.join(map(str, paths))}.")
 
 
 @dataclass
@@ -62,6 +78,7 @@ class _Collector:
 
     app: App
     origins: DocOrigins
+    base_urls: DocBaseUrls
     read_options: ReadOptions
     given_audience: Audience | None
     problems: Problems
@@ -84,12 +101,10 @@ class _Collector:
                 self.problems.report(Skipped(str(path), str(error).removeprefix(f"{path}: ")))
 
     def _add(self, path: Path) -> None:
-        read = read_documents(path, self.read_options, self.seen_ids)
+        read = self._read(path)
         documents = [
             each for each in self.problems.report_skipped(read) if self._claim(each.id, path)
         ]
-        if path != STANDARD_INPUT:
-            self.origins.follow_move(path, documents)
         documents = self._with_audiences(path, documents)
         for origin in self.origins.abandoned(path):
             self.by_origin.setdefault(origin, [])
@@ -97,8 +112,24 @@ class _Collector:
         accepted = [each for each in documents if not each.lacks_audience]
         self.by_origin.setdefault(self.origins.name(path), []).extend(accepted)
         if refused := [each.id for each in documents if each.lacks_audience]:
-            reason = f"nobody has said who may read {_listed(refused)}. {_AUDIENCE_HINT}"
-            self.problems.report(Skipped(str(path), reason))
+            self.problems.report(lacking_audience(str(path), refused))
+
+    def _read(self, path: Path) -> list[SourceDocument | Skipped]:
+        def read(base_url: str | None) -> list[SourceDocument | Skipped]:
+            options = replace(self.read_options, base_url=base_url or None)
+            return list(read_documents(path, options, self.seen_ids))
+
+        given = self.read_options.base_url
+        if path == STANDARD_INPUT:
+            return read(given)
+        base_url = self.base_urls.remembered(path) if given is None else given
+        items = read(base_url)
+        self.origins.follow_move(path, [e for e in items if isinstance(e, SourceDocument)])
+        if given is not None:
+            self.base_urls.remember(self.origins.name(path), given)
+        elif (since_move := self.base_urls.remembered(path)) != base_url:
+            return read(since_move)
+        return items
 
     def _claim(self, id: str, path: Path) -> bool:
         """The first path that has a doc with this id keeps it."""
@@ -118,28 +149,12 @@ class _Collector:
             tenant, origin = self.read_options.tenant, self.origins.name(path)
             documents = ingestor.with_audiences(tenant, origin, documents, remembered)
         unstated = [each.id for each in documents if each.lacks_audience]
-        if unstated and is_file and sys.stdin.isatty() and sys.stderr.isatty():
-            audience = _ask(path, unstated)
+        if unstated and is_file and can_ask():
+            audience = ask_audience(str(path), unstated)
             documents = [e.with_default(audience) if e.lacks_audience else e for e in documents]
         if audience and is_file:
             self.origins.remember_audience(path, audience)
         return documents
-
-
-def _ask(path: Path, ids: list[str]) -> Audience:
-    note(f"{path}: nobody has said who may read {_listed(ids)}.")
-    note("public is anyone who writes in, customers is verified customers, internal is staff.")
-    question = "Audience for these, and for later docs there that state none"
-    while True:
-        try:
-            return _parse(typer.prompt(question, default=INTERNAL, err=True))
-        except ValueError as error:
-            note(f"{error}.")
-
-
-def _listed(ids: list[str]) -> str:
-    more = ", …" if len(ids) > _IDS_SHOWN else ""
-    return f"{counted(len(ids), 'doc')} ({', '.join(ids[:_IDS_SHOWN])}{more})"
 
 
 def _remove_gone(app: App, tenant: str, found: _Collector, prune: bool) -> int:
@@ -156,18 +171,7 @@ def _remove_gone(app: App, tenant: str, found: _Collector, prune: bool) -> int:
     return len(app.stores.document_store.remove(tenant, gone)) if gone else 0
 
 
-def _parse(given: str) -> Audience:
-    return parse_audiences(given) or parse_audiences([repr(given)])
-
-
-def _parse_option(given: str | None) -> Audience | None:
-    try:
-        return None if given is None else _parse(given)
-    except ValueError as error:
-        raise InputError(f"--audience: {error}.") from None
-
-
-def _report(result: IndexingResult, found: _Collector, problems: Problems) -> None:
+def _report(result: IndexingResult, documents: list[SourceDocument], problems: Problems) -> None:
     for id, origin in result.taken_over.items():
         problems.report(Skipped(id, f"replaced the doc of this id from {origin}", harmless=True))
     # Unlike other notes these are all shown, since each doc was not indexed as its author meant.
@@ -178,6 +182,6 @@ def _report(result: IndexingResult, found: _Collector, problems: Problems) -> No
     kinds = ("added", "updated", "unchanged", "older", "removed", "empty", "erased")
     changes = ", ".join(f"{result.counts[kind]:,} {kind}" for kind in kinds if result.counts[kind])
     show(f"Docs: {changes or 'none'}; {counted(result.counts['embedded'], 'text')} embedded.")
-    current = [each for each in found.documents if each.id not in result.older]
+    current = [each for each in documents if each.id not in result.older]
     if audiences := Counter(" or ".join(each.audience) for each in current).most_common():
         show("Audiences: " + ", ".join(f"{count:,} {name}" for name, count in audiences))

@@ -1,7 +1,7 @@
 """Names the file or folder that docs came from, in a way that survives a move."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path, PurePosixPath
 
 from deskhand.domain.audience import INTERNAL, PUBLIC, Audience
@@ -15,7 +15,14 @@ from deskhand.workspace.loader import SETTINGS_FILE
 class DocOrigins:
     """An origin is `./PATH` inside the workspace, and an absolute path outside it."""
 
-    def __init__(self, document_store: DocumentStore, tenant: str, workspace: Path) -> None:
+    def __init__(
+        self,
+        document_store: DocumentStore,
+        tenant: str,
+        workspace: Path,
+        on_rename: Callable[[str, str], None] = lambda old, new: None,
+    ) -> None:
+        self._on_rename = on_rename
         self._store, self._tenant, self._workspace = document_store, tenant, workspace.resolve()
         self._adopt_workspace(self._workspace)
 
@@ -94,7 +101,7 @@ class DocOrigins:
         return {self._workspace / origin: audience for origin, audience in given.items()}
 
     def _path(self, origin: str) -> Path | None:
-        """None for a topic or a connection."""
+        """None for a topic, a connection or a site."""
         return self._workspace / origin if origin.startswith((".", "/")) else None
 
     def _former_workspace(self, origin: str, here: Path) -> Path | None:
@@ -126,3 +133,4 @@ class DocOrigins:
             renamed = self.name(new / path.relative_to(old))
             if renamed != origin:
                 self._store.rename_origin(self._tenant, origin, renamed)
+                self._on_rename(origin, renamed)

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from importlib.resources import files
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from deskhand.domain.actions import Priority
 from deskhand.domain.audience import Audiences
@@ -68,6 +68,13 @@ class ContextLimits(Strict):
 class DocSettings(Strict):
     audience: Audiences | None = None
     """Who may read a doc that does not say. Unset, such a doc reaches no customer."""
+    refresh: Annotated[
+        Annotated[Duration, Field(gt=timedelta())] | None,
+        BeforeValidator(lambda given: None if given is False or given == "never" else given),
+    ] = timedelta(hours=6)
+    """How long after a site's last crawl a worker crawls it again."""
+    max_pages: int = Field(default=2_000, ge=1, le=50_000)
+    crawl_time: Annotated[Duration, Field(gt=timedelta())] = timedelta(minutes=30)
 
 
 class _PluginSettings(Strict):

@@ -1,0 +1,1 @@
+"""Docs from a website or a sitemap."""
