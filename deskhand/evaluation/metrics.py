@@ -11,7 +11,7 @@ from deskhand.evaluation.estimates import (
     calibration_error,
     mean_of,
 )
-from deskhand.evaluation.references import coverage, folded
+from deskhand.evaluation.references import coverage, folded, holds
 from deskhand.evaluation.scoring import ScoredTicket
 
 Estimator = Callable[[Sequence[ScoredTicket]], Estimate | None]
@@ -92,6 +92,25 @@ def _reference_given(each: ScoredTicket) -> MetricValue:
     return coverage(reference or "", answer.text) if answer and is_comparable else None
 
 
+def _is_helpful(each: ScoredTicket) -> bool:
+    answer = each.observed.answer
+    return answer is not None and _helps(each, "".join(answer.citations[:1]), answer.text)
+
+
+def _is_suggested(each: ScoredTicket) -> bool:
+    suggested = (_helps(each, e.source_id, e.text) for e in each.observed.suggestions)
+    return _is_helpful(each) or any(suggested)
+
+
+def _helps(each: ScoredTicket, source_id: str, text: str) -> bool:
+    docs, reference = each.labels.docs, each.labels.answer or ""
+    return (docs is None or source_id in docs) and holds(reference, text)
+
+
+def _first_is_right(each: ScoredTicket) -> bool:
+    return not set(each.labels.docs or ()).isdisjoint(each.observed.retrieved[:1])
+
+
 def _blocked(*, right: bool) -> Estimator:
     return lambda tickets: mean_of(
         draft.status == "blocked"
@@ -143,6 +162,9 @@ GROUPS = (
     )),
     MetricGroup("Retrieval", "retrieval", ("docs",), (
         *(Metric(f"hit_at_{k}", f"Hit@{k}", _hit(k), _NO_DOC) for k in (1, 5, 10)),
+        Metric("hit_at_1_follow_up", "Hit@1 on follow-ups",
+               _among(lambda e: e.labels.docs and e.observed.is_follow_up, _first_is_right),
+               "no follow-up has a right doc"),
         Metric("mrr", "MRR@10", _by_rank(lambda ranks, _: 1 / ranks[0] if ranks else 0),
                _NO_DOC, is_share=False),
         Metric("ndcg", "nDCG@10", _by_rank(_ndcg), _NO_DOC, is_share=False),
@@ -163,6 +185,10 @@ GROUPS = (
     MetricGroup("Answers", "the answers' words", ("answer",), (
         Metric("reference_covered", "Reference's words in the answer", _mean(_reference_given),
                _NO_ANSWER),
+        Metric("helpful", "Answerable, and answered helpfully",
+               _among(lambda e: e.labels.answer, _is_helpful), ""),
+        Metric("suggested", "Answerable, and answered or suggested helpfully",
+               _among(lambda e: e.labels.answer, _is_suggested), ""),
     )),
     MetricGroup("Answers", "right answers", ("docs", "answer", "reply"), (
         Metric("answers_right", "Answers right by every label",

@@ -1,8 +1,9 @@
 """What was done about a ticket, cut down to what is scored."""
 
+from deskhand.handlers.escalations import suggestions_in
 from dataclasses import dataclass
 
-from deskhand.domain.actions import Action, Assign, Call, Classify, Reply
+from deskhand.domain.actions import Action, Assign, Call, Classify, Reply, Suggestion
 from deskhand.domain.evidence import Findings
 from deskhand.streams.dry_run import DryRunResult
 
@@ -24,6 +25,8 @@ class Observed:
     """Answers and refusals, blocked or not. A question or "a person will take this" is neither."""
     automatic: frozenset[str] = frozenset()
     """Those of `classify` and `route` that took no review."""
+    suggestions: tuple[Suggestion, ...] = ()
+    is_follow_up: bool = False
 
     @property
     def answer(self) -> Reply | None:
@@ -45,6 +48,8 @@ def observe(outcome: DryRunResult) -> Observed:
         retrieved=findings.retrieved,
         best_doc=_best_doc(findings),
         drafts=tuple(filter(None, map(_answer_in, actions))),
+        suggestions=suggestions_in(outcome.context) if outcome.context else (),
+        is_follow_up=bool(reading.earlier),
         automatic=frozenset(
             each.type
             for each in actions

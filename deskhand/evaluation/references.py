@@ -1,5 +1,6 @@
 """Compares labels as normalised text, and answers by their words and quantities."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from itertools import product, starmap
@@ -12,6 +13,8 @@ from deskhand.text.units import agree, dimension, spelled_quantity
 # Two wordings of one answer share far from all their words, so only a wide miss counts.
 _MIN_ANSWER_COVERAGE = 1 / 3
 _MIN_SOURCE_COVERAGE = 2 / 3
+# A customer who has not found the answer by then has stopped reading.
+_READ_LENGTH = 1_500
 
 
 def folded(label: str) -> str:
@@ -26,6 +29,16 @@ def coverage(reference: str, text: str) -> float:
 
 def covers(reference: str, reply: str) -> bool:
     return coverage(reference, reply) >= _MIN_ANSWER_COVERAGE
+
+
+def holds(reference: str, text: str) -> bool:
+    """Whether the start of the text has half of the reference's longer words."""
+    wanted, given = _longer_words(reference), _longer_words(text[:_READ_LENGTH])
+    return 2 * len(wanted & given) >= len(wanted)
+
+
+def _longer_words(text: str) -> set[str]:
+    return {word[:6] for word in re.findall(r"\w{4,}", text.lower())}
 
 
 def is_source_of(reference: str, doc: str) -> bool:

@@ -19,7 +19,7 @@ from deskhand.inference.onnx.entailment import Entailment
 from deskhand.text.markup.markdown import clip, readable, spelled_out, table
 
 RERANKER_WEIGHT = 0.19
-"""What one unit of the reranker's log-odds adds to a score. Fitted with the search's weights."""
+"""What one unit of the reranker's log-odds adds to a score. Chosen on the training threads."""
 
 _MAX_RERANKED = 3
 # In log-odds. The reranker seldom makes up for more, so a passage further behind is not read.

@@ -33,7 +33,7 @@ class RankingFeatures(NamedTuple, Generic[_Value]):
     history_doc_words: _Value
 
 
-WEIGHTS = RankingFeatures(11.9, 2.0, 2.9, 3.7, 3.0, 0.8, 5.0, 5.4, 1.5, 4.4)
+WEIGHTS = RankingFeatures(12.4, 1.7, 3.3, 4.8, 2.7, 1.0, 7.2, 5.3, 2.3, 5.2)
 """Fitted by `benchmarks/fit_answers.py`, so that a score is a log-odds."""
 
 

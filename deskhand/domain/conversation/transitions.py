@@ -79,7 +79,7 @@ def _on_request(state: ConversationState, message: Interpretation) -> None:
     state.status = "open"
     state.requester = message.customer
     text = message.text if previous else message.requests[0].text
-    _add_turn(state, Turn(author="customer", text=text))
+    state.turns = with_turn(state.turns, Turn(author="customer", text=text))
     state.turn += 1
     state.drafts, state.proposals = {}, {}
     state.context = state.approved_reply = None
@@ -148,7 +148,7 @@ def _on_delivery(state: ConversationState, delivery: Delivery) -> None:
         return
     state.replies = (*state.replies, action.text)[-_MAX_REPLIES:]
     if action.purpose == "answer":
-        _add_turn(state, Turn(author="agent", text=action.text))
+        state.turns = with_turn(state.turns, Turn(author="agent", text=action.text))
     if not delivery.approved_by:
         state.automatic_replies += 1
         state.turn += 1
@@ -195,9 +195,9 @@ def _on_resolution(state: ConversationState, resolution: Resolution) -> None:
     _unassign(state)
 
 
-def _add_turn(state: ConversationState, turn: Turn) -> None:
+def with_turn(turns: tuple[Turn, ...], turn: Turn) -> tuple[Turn, ...]:
     start = Turn(author=turn.author, text=one_line(turn.text, _MAX_TURN_LENGTH))
-    state.turns = (*state.turns, start)[-_MAX_TURNS:]
+    return (*turns, start)[-_MAX_TURNS:]
 
 
 def _add_note(state: ConversationState, text: str) -> None:
@@ -207,7 +207,7 @@ def _add_note(state: ConversationState, text: str) -> None:
 def _add_agent_reply(state: ConversationState, text: str) -> None:
     """For a reply that an agent sent from another helpdesk or a mail client."""
     state.replies = (*state.replies, text)[-_MAX_REPLIES:]
-    _add_turn(state, Turn(author="agent", text=text))
+    state.turns = with_turn(state.turns, Turn(author="agent", text=text))
     state.with_agent, state.escalated = True, False
     state.turn += 1
 

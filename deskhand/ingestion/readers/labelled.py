@@ -1,10 +1,11 @@
 """Reads tickets with the labels that an evaluation expects, such as intent and relevant docs."""
 
+from datetime import UTC, datetime, timedelta
 import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -31,6 +32,8 @@ ALIASES = {
     "concerns": "concerns concern",
 }
 
+# Turns that have no time are this far apart, so that they are not read as one burst.
+_TURN_GAP = timedelta(minutes=10)
 _SEPARATOR = re.compile(r"[,;|\n]")
 
 
@@ -54,20 +57,42 @@ Labelled = tuple[Ticket, ExpectedLabels]
 
 def read_labelled(path: Path, options: ReadOptions) -> Iterator[Labelled | Skipped]:
     columns = Columns(
-        ticket_fields.ALIASES | ALIASES,
+        ticket_fields.ALIASES | ALIASES | {"turns": "turns"},
         options.columns,
-        [("text", "subject")],
+        [("text", "subject", "turns")],
         ticket_fields.LIST_NAMES,
     )
 
-    def from_mail(mail: Mail, ticket: Ticket) -> Labelled:
-        return ticket, _labels(mail.labels(columns.named).get)
+    def from_mail(mail: Mail, ticket: Ticket) -> list[Labelled]:
+        return [(ticket, _labels(mail.labels(columns.named).get))]
 
-    def converter_for(rows: RowReader) -> Callable[[int, Row], Labelled]:
+    def converter_for(rows: RowReader) -> Callable[[int, Row], list[Labelled]]:
         to_ticket = tickets.row_converter(rows, options)
-        return lambda number, row: (to_ticket(number, row), _labels(partial(columns.get, row)))
+        return lambda number, row: [
+            (to_ticket(number, message), _labels(partial(columns.get, message)))
+            for message in _messages(number, row, columns)
+        ]
 
-    return tickets.read_mail_or_rows(path, options, columns, from_mail, converter_for)
+    for found in tickets.read_mail_or_rows(path, options, columns, from_mail, converter_for):
+        yield from [found] if isinstance(found, Skipped) else found
+
+
+def _messages(number: int, row: Row, columns: Columns) -> list[Row]:
+    """The row itself, or a row for each turn if it is a whole conversation."""
+    turns = columns.get(row, "turns")
+    if turns is None or columns.get(row, "text"):
+        return [row]
+    if not isinstance(turns, list) or not all(isinstance(turn, dict) for turn in turns):
+        raise ValueError('`turns` is not a list of messages such as {"author": …, "text": …}')
+    thread = as_identifier(columns.get(row, "id"), "id") or f"thread-{number}"
+    shared = {name: value for name, value in row.values.items() if value is not turns}
+    started = datetime.now(UTC) - len(turns) * _TURN_GAP
+    messages = []
+    for at, turn in enumerate(turns):
+        written_at = (started + at * _TURN_GAP).isoformat()
+        own = {"id": f"{thread}-{at}", "thread_id": thread, "created_at": written_at}
+        messages.append(replace(row, values=shared | own | turn))
+    return messages
 
 
 def _labels(cell: Callable[[str], Any]) -> ExpectedLabels:
