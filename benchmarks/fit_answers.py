@@ -10,8 +10,9 @@ It reads only the model-written threads of answer_training/, and none of the pub
 import json
 import random
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ from deskhand.context.search.hits import id_of
 from deskhand.context.search.index import DocIndex
 from deskhand.context.search.indexing import index_documents
 from deskhand.context.search.query import Query
-from deskhand.context.search.scoring import RankingFeatures, starts_of
+from deskhand.context.search.scoring import WEIGHTS, Features, Weights, starts_of
 from deskhand.domain.conversation.transitions import with_turn
 from deskhand.domain.documents import Document
 from deskhand.domain.payloads import Turn
@@ -43,8 +44,10 @@ from deskhand.inference.onnx.entailment import OnnxEntailment
 from deskhand.inference.onnx.reranker import OnnxReranker
 
 THREADS = Path(__file__).parent / "answer_training"
-PASSAGE_SHARE = 0.7
-"""Of the ranking loss. The rest asks only for the right doc."""
+PENALTY = 1e-4
+
+Choice = tuple[Features, list[bool]]
+"""The features of some options, and which of them are right."""
 
 
 @dataclass(frozen=True)
@@ -76,42 +79,45 @@ def questions_of(name: str, index: DocIndex) -> Iterator[Question]:
             earlier = with_turn(earlier, Turn(author=turn["author"], text=turn["text"]))
 
 
-def fit_ranking(sets: Iterable[tuple[DocIndex, list[Question]]]) -> RankingFeatures[float]:
-    """A softmax over each question's passages, so that scores are log-odds."""
-    tables, in_right_doc, answering = [], [], []
+def fit_ranking(sets: Iterable[tuple[DocIndex, list[Question]]]) -> Weights:
+    """Docs compete with each other, and passages with the others of a right doc."""
+    among_docs: list[Choice] = []
+    among_passages: list[Choice] = []
     for index, questions in sets:
         for question in questions:
             found = index.candidates(question.query, np.ones(len(index.documents), dtype=np.bool_))
-            passages = [
-                (doc, each) for doc in (found.documents if found else ()) for each in doc.passages
-            ]
-            right = np.array([doc.info.id in question.docs for doc, _ in passages])
-            if found and right.any():
-                pairs = zip(right, passages, strict=True)
-                best = np.array([ok and holds(question.answer, p.text) for ok, (_, p) in pairs])
-                tables.append(np.stack(found.features, axis=1))
-                in_right_doc.append(right)
-                answering.append(best if best.any() else right)
-    features, sizes = np.concatenate(tables), [len(each) for each in tables]
-    targets = {
-        PASSAGE_SHARE: np.concatenate(answering),
-        1 - PASSAGE_SHARE: np.concatenate(in_right_doc),
-    }
+            if found is None:
+                continue
+            is_right = [each.info.id in question.docs for each in found.documents]
+            among_docs.append((found.doc_features, is_right))
+            starts = starts_of([len(each.passages) for each in found.documents])
+            for doc, start in compress(zip(found.documents, starts, strict=True), is_right):
+                rows = slice(start, start + len(doc.passages))
+                features = {name: each[rows] for name, each in found.passage_features.items()}
+                answers = [holds(question.answer, each.text) for each in doc.passages]
+                among_passages.append((features, answers))
+    return Weights(
+        fit_softmax(WEIGHTS.doc, among_docs), fit_softmax(WEIGHTS.passage, among_passages)
+    )
+
+
+def fit_softmax(names: Collection[str], choices: Sequence[Choice]) -> dict[str, float]:
+    """The weights under which a right option is most likely to be chosen."""
+    choices = [(features, right) for features, right in choices if any(right)]
+    table = np.stack([np.concatenate([each[name] for each, _ in choices]) for name in names], 1)
+    sizes, is_right = [len(e) for _, e in choices], np.concatenate([e for _, e in choices])
+    starts = starts_of(sizes)
 
     def loss(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        scores, starts = features @ weights, starts_of(sizes)
+        scores = table @ weights
         odds = np.exp(scores - np.maximum.reduceat(scores, starts).repeat(sizes))
         chances = odds / np.add.reduceat(odds, starts).repeat(sizes)
-        total, gradient = 1e-4 * weights @ weights, 2e-4 * weights
-        for share, is_target in targets.items():
-            found = np.add.reduceat(chances * is_target, starts)
-            total -= share * np.log(found).mean()
-            errors = chances - chances * is_target / found.repeat(sizes)
-            gradient = gradient + share * features.T @ errors / len(sizes)
-        return float(total), gradient
+        found = np.add.reduceat(chances * is_right, starts)
+        gradient = table.T @ (chances - chances * is_right / found.repeat(sizes)) / len(sizes)
+        return PENALTY * weights @ weights - np.log(found).mean(), gradient + 2 * PENALTY * weights
 
-    fitted = minimize(loss, np.zeros(features.shape[1]), jac=True, method="L-BFGS-B").x
-    return RankingFeatures(*np.round(fitted, 1).tolist())
+    fitted = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
+    return dict(zip(names, fitted.round(1).tolist(), strict=True))
 
 
 def libraries(question: Question, ids: list[str], chance: random.Random) -> Iterator[set[str]]:

@@ -1,10 +1,10 @@
 """What was done about a ticket, cut down to what is scored."""
 
-from deskhand.handlers.escalations import suggestions_in
 from dataclasses import dataclass
 
 from deskhand.domain.actions import Action, Assign, Call, Classify, Reply, Suggestion
 from deskhand.domain.evidence import Findings
+from deskhand.handlers.escalations import suggestions_in
 from deskhand.streams.dry_run import DryRunResult
 
 

@@ -97,7 +97,7 @@ class IntentRegistry:
         examples = [*history, *self._workspace.examples]
         if tune:
             model, report = tune_and_train(
-                examples, self._encoder.name, target_precision=precision, progress=progress
+                examples, self._encoder.model, target_precision=precision, progress=progress
             )
         else:
             model, report = train(
@@ -170,7 +170,9 @@ class IntentRegistry:
 
     def _is_usable(self, tenant: str, version: ModelVersion) -> bool:
         is_rejected = (tenant, version.number) in self._rejected
-        return version.recipe.base_encoder == self._encoder.name and not is_rejected
+        # A tuned model carries its own encoder, so calibrating the base one does not outdate it.
+        bases = {self._encoder.name, self._encoder.model if version.recipe.is_tuned else None}
+        return version.recipe.base_encoder in bases and not is_rejected
 
     def _reject(self, tenant: str, number: int, chosen: ModelVersion | None) -> ModelVersion | None:
         """Rolls back from a stored model that holds NaN. Returns the one that is now chosen."""

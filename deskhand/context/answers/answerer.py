@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from scipy.special import logsumexp
 
 from deskhand.context.answers.confidence import AnswerModel, AnswerSignals
-from deskhand.context.answers.question_types import cannot_answer
+from deskhand.context.answers.plain_text import as_sent
+from deskhand.context.answers.question_types import SHORT_QUESTION, cannot_answer
 from deskhand.context.answers.quotes import Quote, best_rows, quote
 from deskhand.context.answers.variants import select_variant
 from deskhand.context.search.hits import Hit, id_of, passage_hits, text_of
@@ -61,7 +62,8 @@ class Answerer:
         close = (e for e in others if best.score - e.score < _QUOTED_TOGETHER_WITHIN)
         runners_up = [each.passage for each in close if id_of(each) == id_of(best)]
         found = quote(query.text, best.document.passages, best.passage, runners_up)
-        if found is None:
+        # Nothing is left of a passage that only points to a link which the customer cannot open.
+        if found is None or not as_sent(found.text):
             return None
         signals = self._signals(query, best, others, relevance_in_context)
         confidence = self.model.confidence(signals)
@@ -74,6 +76,9 @@ class Answerer:
         close = [
             e for e in matches[:_MAX_RERANKED] if matches[0].score - e.score < _RERANKED_WITHIN
         ]
+        if len(query.text) > SHORT_QUESTION:
+            # It reads too little of a long ticket to know the doc better than the words do.
+            close = close[:1]
         odds = self._relevance(query.with_last_question, close)
         order = sorted(
             range(len(close)), key=lambda at: -close[at].score - RERANKER_WEIGHT * odds[at]

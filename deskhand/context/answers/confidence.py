@@ -52,7 +52,17 @@ class AnswerModel:
 
 
 DEFAULT_MODEL = AnswerModel(
-    answerable=LogisticModel(0.7, {"relevance": 0.12, "similarity": 2.3, "is_follow_up": -0.5}),
-    right_doc=LogisticModel(0.5, {"lead": 0.88, "relevance_in_context": 0.07}),
+    answerable=LogisticModel(
+        -0.27,
+        {
+            "relevance": 0.04,
+            "relevance_in_context": 0.09,
+            "similarity": 2.5,
+            "coverage": 0.37,
+            "is_follow_up": 0.14,
+            "log_terms": 0.29,
+        },
+    ),
+    right_doc=LogisticModel(1.09, {"lead": 0.8, "relevance_in_context": 0.08, "log_terms": -0.12}),
 )
 """Fitted by `benchmarks/fit_answers.py`."""

@@ -9,7 +9,7 @@ from deskhand.context.search.section_roles import SectionRole, role
 from deskhand.context.search.terms import identifiers
 from deskhand.domain.documents import Passage
 
-_SHORT_QUESTION = 200
+SHORT_QUESTION = 200
 _WHAT_NOW = re.compile(r"\b(?:how (?:do|can|to)|what (?:do|can|should))\b", re.IGNORECASE)
 _WHY = re.compile(r"(?:^|[.!?,:\n] ?|know |understand |explain |me )(?:why|how come)\b", re.I)
 _REASON = re.compile(
@@ -29,7 +29,7 @@ _PRICE = re.compile(
 
 def cannot_answer(question: str, found: Quote, hit: Hit) -> bool:
     """For short questions only, since a long ticket has many incidental words and codes."""
-    if len(question) > _SHORT_QUESTION:
+    if len(question) > SHORT_QUESTION:
         return False
     title = hit.document.info.title
     sources = [hit.document.passages[at] for at in (hit.passage, *found.passages)]

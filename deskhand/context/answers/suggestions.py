@@ -23,9 +23,10 @@ def suggested_quotes(
             continue
         taken = [position for id, position in quoted if id == id_of(hit)]
         found, first = first or quote(question, hit.document.passages, hit.passage, (), taken), None
-        if found and not set(found.passages) <= set(taken):
+        text = as_sent(without_tables(found.text)) if found else ""
+        if found and text and not set(found.passages) <= set(taken):
             quoted.update((id_of(hit), position) for position in found.passages)
-            yield hit, Quote(found.passages, _shortened(as_sent(without_tables(found.text))))
+            yield hit, Quote(found.passages, _shortened(text))
 
 
 def _shortened(text: str) -> str:

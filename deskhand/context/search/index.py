@@ -15,10 +15,12 @@ from deskhand.context.search.links import LinkTargets
 from deskhand.context.search.query import Query
 from deskhand.context.search.scoring import (
     WEIGHTS,
-    RankingFeatures,
+    Features,
+    Weights,
     cosines,
     length_scores,
     starts_of,
+    weighted_sum,
     word_scores,
 )
 from deskhand.context.search.spelling import correct_typos
@@ -30,14 +32,15 @@ _CANDIDATES = 50
 _PASSAGES_PER_HIT = 5
 _MAX_MENTIONS = 10
 _BOOST = 0.6
+_REPORTED = ("passage_cosine", "passage_cosine_in_context", "coverage")
 
 
 class Candidates(NamedTuple):
-    """The docs worth scoring. The arrays have a value for each of their passages, in order."""
+    """The docs worth scoring, with their features and those of their passages, in order."""
 
     documents: list[IndexedDocument]
-    features: RankingFeatures[NDArray[np.floating]]
-    coverage: Scores
+    doc_features: Features
+    passage_features: Features
 
 
 class DocIndex:
@@ -48,7 +51,7 @@ class DocIndex:
         documents: Sequence[IndexedDocument],
         encoder: Encoder,
         previous: "DocIndex | None" = None,
-        weights: RankingFeatures[float] = WEIGHTS,
+        weights: Weights = WEIGHTS,
     ) -> None:
         self.documents = documents
         self._encoder, self._weights = encoder, weights
@@ -79,15 +82,14 @@ class DocIndex:
         candidates = self.candidates(query, allowed)
         if candidates is None:
             return []
-        documents, features, coverage = candidates
-        counts = [len(each.passages) for each in documents]
+        documents, doc_features, passage_features = candidates
         boost = [_BOOST * (boosts or {}).get(each.info.id, 0.0) for each in documents]
-        scores = sum(map(np.multiply, self._weights, features), np.repeat(boost, counts))
-        values = (scores, features.passage_cosine, features.passage_cosine_in_context, coverage)
-        starts, table = starts_of(counts), np.stack(values, axis=1)
-        best = np.maximum.reduceat(scores, starts).tolist()
-        order = sorted(range(len(documents)), key=lambda at: (-best[at], documents[at].info.id))
-        return [_hit(documents[at], table[starts[at] :][: counts[at]]) for at in order[:limit]]
+        scores = (weighted_sum(self._weights.doc, doc_features) + boost).tolist()
+        order = sorted(range(len(documents)), key=lambda at: (-scores[at], documents[at].info.id))
+        reported = (passage_features[name] for name in _REPORTED)
+        table = np.stack([weighted_sum(self._weights.passage, passage_features), *reported], axis=1)
+        starts = starts_of([len(each.passages) for each in documents])
+        return [_hit(documents[at], scores[at], table[starts[at] :]) for at in order[:limit]]
 
     def candidates(self, query: Query, allowed: Flags) -> Candidates | None:
         """The docs that are nearest by meaning or by words, to the message or to its history."""
@@ -103,23 +105,26 @@ class DocIndex:
         chosen = np.zeros(len(permitted), dtype=np.bool_)
         chosen[np.concatenate([*near, *(_best(each, each > 0) for each in words)])] = True
         entries = [self._entries[at] for at in np.flatnonzero(chosen).tolist()]
-        rows, counts = chosen.repeat(self._passage_counts), self._passage_counts[chosen]
+        rows, starts = chosen.repeat(self._passage_counts), starts_of(self._passage_counts[chosen])
         matches = self._passages.match(terms(query.text), permitted.repeat(self._passage_counts))
         passage, doc, topic = cosines(entries, vectors)
-        features: RankingFeatures[NDArray[np.floating]] = RankingFeatures(
-            passage_cosine=passage[:, 0],
-            doc_cosine=doc[:, 0],
-            topic_cosine=topic[:, 0],
-            passage_words=word_scores(matches)[rows],
-            doc_words=words[0][chosen].repeat(counts),
-            length=length_scores(entries),
-            passage_cosine_in_context=passage[:, 1],
-            history_doc_cosine=doc[:, 2],
-            history_topic_cosine=topic[:, 2] * bool(query.earlier),
-            history_doc_words=words[1][chosen].repeat(counts),
-        )
-        coverage = matches.scores[rows] / (sum(matches.idf.values()) or 1)
-        return Candidates([each.document for each in entries], features, coverage)
+        of_passages = {
+            "passage_cosine": passage[:, 0],
+            "passage_cosine_in_context": passage[:, 1],
+            "passage_words": word_scores(matches)[rows],
+            "coverage": matches.scores[rows] / (sum(matches.idf.values()) or 1),
+            "length": length_scores(entries),
+        }
+        of_docs = {
+            "doc_cosine": doc[:, 0],
+            "topic_cosine": topic[:, 0],
+            "doc_words": words[0][chosen],
+            "history_doc_cosine": doc[:, 2],
+            "history_topic_cosine": topic[:, 2],
+            "history_doc_words": words[1][chosen],
+            **{name: np.maximum.reduceat(each, starts) for name, each in of_passages.items()},
+        }
+        return Candidates([each.document for each in entries], of_docs, of_passages)
 
     def corrected(self, text: str, allowed: Flags) -> str:
         """The text without its typos, going by the words of the allowed docs."""
@@ -157,10 +162,16 @@ class DocIndex:
         return np.asarray(allowed, dtype=np.bool_)[self._searchable]
 
 
-def _hit(document: IndexedDocument, table: Scores) -> Hit:
-    """The table has a row for each passage, with the values of a `PassageScore`."""
-    best = np.argsort(-table[:, 0], kind="stable")[:_PASSAGES_PER_HIT].tolist()
-    return Hit(document, tuple(PassageScore(at, *table[at].tolist()) for at in best))
+def _hit(document: IndexedDocument, score: float, table: Scores) -> Hit:
+    """The table starts with a row for each passage, which has the values of a `PassageScore`.
+
+    The best passage gets the doc's score, and the others as much less as they are behind it.
+    """
+    best = np.argsort(-table[: len(document.passages), 0], kind="stable")[:_PASSAGES_PER_HIT]
+    rows = table[best]
+    rows[:, 0] += score - rows[0, 0]
+    scored = zip(best.tolist(), rows.tolist(), strict=True)
+    return Hit(document, tuple(PassageScore(position, *row) for position, row in scored))
 
 
 def _best(scores: Scores | NDArray[np.uint16], among: Flags) -> NDArray[np.intp]:

@@ -1,7 +1,7 @@
-"""Scores passages by a weighted sum of how they and their docs match a query."""
+"""Scores docs, and the passages in each, by weighted sums of how they match a query."""
 
-from collections.abc import Sequence
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,35 +10,52 @@ from deskhand.context.search.entries import IndexEntry
 from deskhand.context.search.lexical import Matches, Scores
 from deskhand.domain.models import Vectors
 
-_Value = TypeVar("_Value")
-
 # However unlike the opening of a long manual is, one of its chapters must be able to win.
 _MAX_TOPIC_GAP = 0.2
 _TERMS_FOR_HALF_WEIGHT = 8
 _LENGTH_RANGE = (50, 800)
 
 
-class RankingFeatures(NamedTuple, Generic[_Value]):
-    """The first five compare with the message alone, and the last three with earlier turns."""
-
-    passage_cosine: _Value
-    doc_cosine: _Value
-    topic_cosine: _Value
-    passage_words: _Value
-    doc_words: _Value
-    length: _Value
-    passage_cosine_in_context: _Value
-    history_doc_cosine: _Value
-    history_topic_cosine: _Value
-    history_doc_words: _Value
+Features = Mapping[str, NDArray[np.floating]]
 
 
-WEIGHTS = RankingFeatures(12.4, 1.7, 3.3, 4.8, 2.7, 1.0, 7.2, 5.3, 2.3, 5.2)
-"""Fitted by `benchmarks/fit_answers.py`, so that a score is a log-odds."""
+class Weights(NamedTuple):
+    """By the name of a feature. They make each sum a log-odds."""
+
+    doc: dict[str, float]
+    """For ranking docs. A passage's feature counts here by its highest value in the doc."""
+    passage: dict[str, float]
+    """For ranking the passages of one doc."""
+
+
+WEIGHTS = Weights(
+    doc={
+        "doc_cosine": 3.5,
+        "topic_cosine": 5.3,
+        "doc_words": 4.7,
+        "passage_cosine": 7.2,
+        "passage_words": 2.2,
+        "passage_cosine_in_context": 7.7,
+        "history_doc_cosine": 4.2,
+        "history_topic_cosine": 2.0,
+        "history_doc_words": 5.3,
+    },
+    passage={
+        "passage_cosine": 11.9,
+        "passage_words": 4.5,
+        "passage_cosine_in_context": 6.0,
+        "length": 1.3,
+    },
+)
+"""Fitted by `benchmarks/fit_answers.py`."""
+
+
+def weighted_sum(weights: Mapping[str, float], features: Features) -> Scores:
+    return np.asarray(sum(weight * features[name] for name, weight in weights.items()), np.float64)
 
 
 class Cosines(NamedTuple):
-    """Each has a row for every passage, and a column for every query vector."""
+    """A row for each passage or doc, and a column for each query vector."""
 
     passage: Vectors
     doc: Vectors
@@ -58,8 +75,7 @@ def cosines(entries: Sequence[IndexEntry], queries: Vectors) -> Cosines:
     rows = positions + np.repeat(starts_of(passage_counts), view_counts)
     passage = np.zeros((sum(passage_counts), len(queries)), dtype=np.float32)
     np.maximum.at(passage, rows[positions >= 0], views[positions >= 0])
-    topic = np.maximum(topic, doc - _MAX_TOPIC_GAP)
-    return Cosines(passage, doc.repeat(passage_counts, 0), topic.repeat(passage_counts, 0))
+    return Cosines(passage, doc, np.maximum(topic, doc - _MAX_TOPIC_GAP))
 
 
 def word_scores(matches: Matches) -> Scores:

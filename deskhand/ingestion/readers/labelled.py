@@ -1,11 +1,11 @@
 """Reads tickets with the labels that an evaluation expects, such as intent and relevant docs."""
 
-from datetime import UTC, datetime, timedelta
 import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args

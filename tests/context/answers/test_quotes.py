@@ -1,67 +1,51 @@
-"""Quotes from model-written pages, one of them exported as text by dropping its tags."""
+"""Quotes and suggestions from model-written pages."""
 
+import numpy as np
 import pytest
 
 from deskhand.context.answers.question_types import misses_the_point
 from deskhand.context.answers.quotes import quote
+from deskhand.context.answers.suggestions import suggested_quotes
 from deskhand.context.search.chunking import split
-from deskhand.context.search.flattened import restored
-from deskhand.domain.documents import Document, Passage
+from deskhand.context.search.hits import Hit, PassageScore
+from deskhand.domain.documents import Document, IndexedDocument, Passage
 
-FLAT = (
-    "Teams can share one PayPal wallet on an iPad.In this article, learn more about:\n"
-    "Adding a member Removing a member FAQsAdding a memberYou can have ten members.\xa0"
-    "To add a member:\nGo to Team. Click Invite. Choose a role:\n   \n"
-    "Admin: Changes anything. Viewer: Only reads.   Click Send."
-    "Removing a memberTo remove a member:\nGo to Team. Click Remove."
-    "FAQsClick a question below to learn more.Can I add a member for one day?No, a month at least."
-)
-STEPS = (
-    "You can have ten members.\n\nTo add a member:\nGo to Team.\nClick Invite.\nChoose a role:\n"
-    "Admin: Changes anything.\nViewer: Only reads.\nClick Send."
+TEAMS = (
+    "Teams share one wallet.\n\n## Adding a member\n\nClick Invite.\n\n"
+    "## Removing a member\n\nClick Remove.\n\n## Can I add a member for one day?\n\nNo."
 )
 
 
-def quoted(question, text, matched=0):
-    return quote(question, split(Document(id="doc", text=text)), matched).text
+def quoted(question, text, matched=0, runners_up=()):
+    return quote(question, split(Document(id="doc", text=text)), matched, runners_up).text
 
 
-def test_restoring_changes_only_white_space_and_spares_names():
-    text = restored(FLAT)
-    assert "".join(text.replace("## ", "").split()) == "".join(FLAT.split())
-    assert "PayPal wallet on an iPad." in text
+def suggested(text, *positions, similarity=0.5):
+    document = Document(id="doc", text=text)
+    indexed = IndexedDocument(document, "1", split(document), (), np.zeros((0, 1)))
+    matches = [Hit(indexed, (PassageScore(at, 0, similarity),)) for at in positions]
+    return [found.text for _, found in suggested_quotes("How?", matches)]
 
 
-def test_headings_and_questions_are_found_again():
-    headings = [each.headings for each in split(Document(id="doc", text=FLAT))]
-    assert headings[1:3] == [("Adding a member",), ("Removing a member",)]
-    assert headings[-1] == ("Can I add a member for one day?",)
+def test_only_the_matching_section_is_quoted():
+    assert quoted("Can I add someone for a day?", TEAMS, 3) == "No."
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Call System.Exit or set maxConnections. See java.lang.Error for more.",
-        "It ends.The list stays.You see:\n\n1. One\n   - Nested",
-        "Run `make it.Now go` first.Then stop.You are done.",
-    ],
-)
-def test_text_that_kept_its_layout_is_left_alone(text):
-    assert restored(text) == text
+def test_a_section_that_matches_nearly_as_well_is_quoted_too_under_its_heading():
+    assert quoted("How do I swap a member?", TEAMS, 2, [1]) == (
+        "### Adding a member\n\nClick Invite.\n\n### Removing a member\n\nClick Remove."
+    )
 
 
-@pytest.mark.parametrize("matched", [0, 1, 4])
-def test_asking_how_gets_the_steps_rather_than_the_opening_or_a_side_issue(matched):
-    assert quoted("How do I add a member?", FLAT, matched) == STEPS
+def test_a_quote_does_not_stop_just_before_the_fix():
+    problem, fix = "The sync can get stuck. " * 30, "To solve this, sign out and in again. " * 5
+    text = f"## Sync\n\n{problem.strip()}\n\n{fix.strip()}"
 
-
-def test_a_question_that_an_faq_answers_gets_that_answer():
-    assert quoted("Can I add someone for a day?", FLAT, 4) == "No, a month at least."
+    assert len(split(Document(id="doc", text=text))) == 2
+    assert quoted("My sync is stuck", text).endswith(fix.strip())
 
 
 def test_a_contents_list_is_never_quoted():
-    opening = "Teams can share one PayPal wallet on an iPad."
-    assert quoted("Can teams share a wallet?", FLAT) == opening
     page = "Wallets are shared.\n\nOn this page:\n\n- [Add](#add)\n- [Remove](#remove)"
     assert quoted("Can teams share a wallet?", page) == "Wallets are shared."
 
@@ -71,8 +55,18 @@ def test_a_quote_does_not_start_at_the_last_step():
     assert quoted("save", f"{steps}\n\nClick Save.", 1) == f"{steps}\n\nClick Save."
 
 
-def test_glued_sentences_get_a_space():
-    assert quoted("when", "It ships today.You get a link.") == "It ships today. You get a link."
+def test_suggestions_repeat_nothing_and_leave_out_what_is_unrelated():
+    assert suggested(TEAMS, 2, 2, 1) == ["Click Remove.", "Click Invite."]
+    assert suggested(TEAMS, 2, 1, similarity=0.1) == []
+
+
+def test_a_long_suggestion_is_cut_between_steps_and_shows_it():
+    [text] = suggested(
+        "\n".join(f"{n}. Turn the dial by {'one more ' * 9}click." for n in range(1, 30)), 0
+    )
+
+    assert len(text) < 1_500
+    assert text.endswith("click.\n…")
 
 
 @pytest.mark.parametrize(

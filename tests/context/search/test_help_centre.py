@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from deskhand.context.answers.answerability import ANSWER_THRESHOLD, find_answer
-from deskhand.context.search.chunking import split
+from deskhand.context.answers.answerer import Answerer
+from deskhand.context.answers.confidence import ANSWER_THRESHOLD, DEFAULT_MODEL
 from deskhand.context.search.index import DocIndex
-from deskhand.context.search.views import views
-from deskhand.domain.documents import Document, IndexedDocument
+from deskhand.context.search.indexing import index_documents
+from deskhand.context.search.query import Query
+from deskhand.domain.documents import Document
 
 ARTICLES = {
     "returns": """# Returns
@@ -250,19 +251,17 @@ OFF_TOPIC = [
 
 @pytest.fixture(scope="module")
 def ask(encoder, reranker):
-    documents = []
-    for name, text in ARTICLES.items():
-        document = Document(id=name, title=text.split("\n")[0][2:], text=text, audience="public")
-        passages = split(document)
-        found = views(document, passages)
-        vectors = encoder.encode_many([view.text for view in found])
-        documents.append(IndexedDocument(document, "1", passages, found, vectors))
-    index = DocIndex(documents, encoder, reranker)
+    documents = [
+        Document(id=name, title=text.split("\n")[0][2:], text=text, audience="public")
+        for name, text in ARTICLES.items()
+    ]
+    index = DocIndex(index_documents(documents, {}, encoder, lambda _: ())[0], encoder)
+    answerer = Answerer(encoder, reranker, None, DEFAULT_MODEL)
 
     def ask(question, among=ARTICLES):
-        allowed = np.array([name in among for name in ARTICLES])
-        answer = find_answer(question, index.search(question, allowed), encoder, reranker)
-        return answer if answer and answer.confidence >= ANSWER_THRESHOLD else None
+        query, allowed = Query(question), np.array([name in among for name in ARTICLES])
+        answer = answerer.answer(query, index.search(query, allowed))
+        return answer.quote if answer and answer.confidence >= ANSWER_THRESHOLD else None
 
     return ask
 
