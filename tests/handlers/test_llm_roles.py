@@ -67,6 +67,7 @@ def test_a_bad_draft_is_blocked_and_the_quotation_takes_its_place(helpful, draft
     [
         "Yes, you can return an opened grinder, and it will be returned within 30 days of "
         "delivery. Refunds reach your card in 5 business days.",
+        "Yes, the restocking fee is 5 business days. Refunds reach your card in 5 business days.",
         "The postage is paid by the sender. Refunds reach your card in 5 business days.",
         "Yes, you can return an unopened item within 30 days of delivery, and your cash refunds "
         "reach your card in 5 business days.",

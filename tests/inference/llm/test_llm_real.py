@@ -2,6 +2,9 @@ import pytest
 
 from deskhand.domain.models import LlmSettings
 from deskhand.inference.grounding.check import Grounder
+from deskhand.inference.grounding.premises import Premises
+from deskhand.inference.grounding.sources import Sources
+from deskhand.inference.grounding.tokens import tokenize
 from deskhand.inference.llm.assistant import Assistant
 from deskhand.inference.onnx.entailment import OnnxEntailment
 from tests.support.llm_servers import Ledger, real_server
@@ -36,9 +39,11 @@ def test_a_faithful_draft_passes_the_verifier(assistant, grounder):
     assert call.input_tokens > call.output_tokens > 0
 
 
-def test_an_invented_fee_reaches_the_verifier_and_is_caught(assistant, grounder):
+def test_an_invented_fee_reaches_the_verifier_and_is_caught(assistant, encoder):
     draft = assistant.consult("shop").draft("Is there a restocking fee?", [POLICY], "en")
-    assert not grounder.check(draft.text, [POLICY]).grounded
+    claim = next(each for each in tokenize(draft.text) if "fee" in each.text)
+    premise = Premises(Sources([POLICY]), encoder).of(claim).narrow
+    assert OnnxEntailment().judge([(premise, claim.text)])[0].entailed < 0.5
 
 
 def test_a_ticket_is_rewritten_as_a_query(assistant):

@@ -10,12 +10,14 @@ from pydantic import JsonValue
 
 from deskhand.domain.actions import Reply
 from deskhand.domain.evidence import Evidence
+from deskhand.domain.models import Encoder
 from deskhand.handlers.verify.checks import Fault
 from deskhand.handlers.verify.checks.wording import ExpectedWording
 from deskhand.inference.grounding.check import Grounder
 from deskhand.inference.grounding.courtesy import courtesies
-from deskhand.inference.grounding.sources import SourceItem
-from deskhand.inference.grounding.tokens import blanked
+from deskhand.inference.grounding.premises import Premises
+from deskhand.inference.grounding.sources import SourceItem, Sources
+from deskhand.inference.grounding.tokens import blanked, tokenize
 from deskhand.inference.llm.assistant import Consultation
 from deskhand.inference.onnx.entailment import Entailment
 from deskhand.text.quantities import Quantity, find_quantities, is_money
@@ -68,30 +70,32 @@ def _by_passages(
     return groups
 
 
-def entailed(reply: Reply, wording: ExpectedWording, entailment: Entailment) -> Iterator[Fault]:
+def entailed(
+    reply: Reply, wording: ExpectedWording, entailment: Entailment, encoder: Encoder
+) -> Iterator[Fault]:
     """A model's own words must be entailed, because `grounded` can miss a single wrong word."""
-    if not (premises := _premises(reply, wording)):
+    cited = wording.cited_sentences(reply)
+    free = [] if wording.is_translation(reply) else wording.free_text(reply)
+    if not (cited or free):
         return
+    passages = dict.fromkeys(each.text for each in chain(*cited.values()))
+    whole = " ".join([*wording.bodies_for(reply), *passages])
     text, pairs = blanked(reply.text, courtesies(reply.text), " "), {}
-    for span, texts in premises.items():
-        premise, claim = " ".join(" ".join(texts).split()), " ".join(text[slice(*span)].split())
+    for span in sorted({*free, *cited}):
+        source = " ".join(each.text for each in cited[span]) if span in cited else whole
+        premise, claim = " ".join(source.split()), " ".join(text[slice(*span)].split())
         if re.search(r"\w", claim) and claim not in premise:
-            pairs[span] = premise, claim
+            pairs[span] = _support(claim, cited[span], encoder) if span in cited else premise, claim
     for span, verdict in zip(pairs, entailment.judge(list(pairs.values())), strict=True):
         if verdict.entailed < _MIN_ENTAILMENT:
             yield "it does not follow from the evidence", span
 
 
-def _premises(reply: Reply, wording: ExpectedWording) -> dict[Span, list[str]]:
-    """A sentence with citations of its own rests on those alone, and any other on the reply's."""
-    cited = {
-        span: [wording.quotation_of(each) for each in passages]
-        for span, passages in wording.cited_sentences(reply).items()
-    }
-    if wording.is_translation(reply):
-        return cited
-    whole = dict.fromkeys([*wording.bodies_for(reply), *chain(*cited.values())])
-    return {span: list(whole) for span in wording.free_text(reply)} | cited
+def _support(claim: str, passages: Iterable[Evidence], encoder: Encoder) -> str:
+    """The few sentences that bear on the claim. On a whole passage, the model errs both ways."""
+    premises = Premises(Sources([each.text for each in passages]), encoder)
+    found = (premises.of(sentence) for sentence in tokenize(claim))
+    return " ".join(each.narrow or each.wide for each in found)
 
 
 def figures(reply: Reply, cited: list[Evidence], wording: ExpectedWording) -> Iterator[Fault]:

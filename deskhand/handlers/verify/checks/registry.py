@@ -56,7 +56,8 @@ def _grounded(reply: Reply, ctx: CheckContext) -> Iterable[Fault]:
 
 def _entailed(reply: Reply, ctx: CheckContext) -> Iterator[Fault]:
     if not ctx.is_reviewed:
-        yield from grounding.entailed(reply, ctx.wording, ctx.check_models.entailment)
+        models = ctx.check_models
+        yield from grounding.entailed(reply, ctx.wording, models.entailment, models.encoder)
 
 
 def _consistent(action: Action, ctx: CheckContext) -> Iterator[Fault]:

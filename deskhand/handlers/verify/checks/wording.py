@@ -61,11 +61,6 @@ class ExpectedWording:
             if (cited := ids.get(_normalised(reply.text[slice(*span)])))
         }
 
-    def quotation_of(self, passage: Evidence, text: str | None = None) -> str:
-        """The passage, or other text in its place, as a reply would give it."""
-        assert passage.language, "only passages in the customer's language are offered"
-        return as_quotation(self.workspace, passage.language, passage, text or passage.text)
-
     def bodies_for(self, reply: Reply) -> list[str]:
         """The text of each planned part whose sources the reply cites."""
         cited = set(reply.citations)
@@ -83,8 +78,11 @@ class ExpectedWording:
 
     def _frames(self, reply: Reply) -> list[str]:
         """What the template puts around the model's words, which differs for numbered steps."""
+        if self.context is None or not reply.sentences:
+            return []
+        language = self.context.interpretation.signals.language
         passages = filter(reply.cites, self.offered_passages)
-        return [self.quotation_of(each, text) for each in passages for text in (".", "1.")]
+        return [as_quotation(self.workspace, language, e, t) for e in passages for t in (".", "1.")]
 
     def is_boilerplate(self, sentence: str) -> bool:
         """Whether it is our greeting, signature, question or notice of a hand-over."""
