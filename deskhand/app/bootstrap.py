@@ -10,7 +10,8 @@ from deskhand.app.database import open_database
 from deskhand.app.integrations import Integrations, open_integrations
 from deskhand.app.resources import Resources
 from deskhand.app.settings import Environment, read_environment
-from deskhand.automation.config_fingerprint import ConfigFingerprints
+from deskhand.automation.calibration_store import PostgresCalibrations
+from deskhand.automation.config_fingerprint import ConfigFingerprints, answers_fingerprint
 from deskhand.automation.granting import Granter
 from deskhand.automation.policy_service import PolicyService
 from deskhand.automation.retraining import Retrainer
@@ -20,7 +21,8 @@ from deskhand.connectors.sync.manager import ConnectionManager
 from deskhand.context.records import RecordFinder
 from deskhand.domain.util.clock import Clock, system_clock
 from deskhand.handlers.deliver.stage import Deliverer
-from deskhand.handlers.learn import Learner
+from deskhand.handlers.learn.answers import AnswerLearner
+from deskhand.handlers.learn.stage import Learner
 from deskhand.handlers.verify.context_loader import CheckContextLoader
 from deskhand.inference.llm.assistant import Assistant
 from deskhand.ingestion.llm_enrichment import Enricher
@@ -75,6 +77,7 @@ class App:
             self.models,
             clock,
         )
+        self.calibrations = PostgresCalibrations(self.database, answers_fingerprint(workspace))
         self.retrainer = Retrainer(
             self.models, stores.reviewed_examples, stores.policies, Audit(self.database)
         )
@@ -136,9 +139,17 @@ class App:
         stores = self.stores
         self._index_outdated_docs()
         stores.history.save_workspace(self.workspace)
+        answers = AnswerLearner(
+            self.workspace,
+            stores.event_store,
+            self.resources.indexes,
+            self.encoder,
+            stores.document_store,
+            self.calibrations,
+        )
         learner = Learner(
             stores.event_store,
-            stores.document_store,
+            answers,
             stores.past_tickets,
             self.encoder,
             stores.grades,
@@ -171,6 +182,7 @@ class App:
             RecordFinder(self.stores.customers, self._integrations.sources),
             self.stores.past_tickets,
             Granter(self.stores.policies, ConfigFingerprints(self.workspace)),
+            self.calibrations,
         )
 
     @cached_property

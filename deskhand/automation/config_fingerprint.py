@@ -8,8 +8,11 @@ from typing import Any
 
 from deskhand.domain.base import digest
 from deskhand.domain.grants import KINDS, AutomationKind
-from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK, Playbook
+from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK, DocsNeed, Playbook
 from deskhand.workspace.settings import Workspace
+
+ANSWER_METHOD = 2
+"""Raised whenever passages are ranked or judged differently, so that reviews start again."""
 
 _REPLY_SETTINGS = {"models": True, "llm": {"roles": True, "small": {"name"}, "large": {"name"}}}
 _SETTINGS: dict[AutomationKind, dict[str, Any]] = {
@@ -40,15 +43,23 @@ class ConfigFingerprints:
         return kind != "reply" or self._workspace.playbook_name(intent) == DEFAULT_PLAYBOOK
 
 
+def answers_fingerprint(workspace: Workspace) -> str:
+    """Names what the confidence in a passage depends on, apart from the docs."""
+    models = workspace.settings.models.model_dump(exclude_defaults=True)
+    return digest(ANSWER_METHOD, models)[:12]
+
+
 def _fingerprint(workspace: Workspace, kind: AutomationKind, name: str) -> str:
     """Defaults are left out, so that a release which adds a setting changes nothing."""
     playbook = workspace.playbook(name)
+    searches_docs = any(isinstance(need, DocsNeed) for need in playbook.plan.values())
     return digest(
         kind,
         name,
         playbook.model_dump(exclude={"autonomy"}, exclude_defaults=True),
         workspace.settings.model_dump(include=_SETTINGS[kind], exclude_defaults=True),
         _templates(workspace, playbook) if kind in ("reply", "holding") else None,
+        *([ANSWER_METHOD] if kind == "reply" and searches_docs else []),
     )[:12]
 
 

@@ -25,19 +25,22 @@ class Granter:
             return None
         main, notes = context.interpretation.requests[0], check_context.reads
         policy = notes.policy = notes.policy or self.policies.current(check_context.tenant)
-        kind = basis = None
+        kind, basis, confidence = None, None, main.confidence
         if decision := _fixed_rule(action, context, check_context):
             mode, why = decision
         else:
             kind = _kind_of(action)
             mode, why = self._by_policy(policy, kind, action, context, check_context)
-            if _is_representative(kind, context, check_context):
+            confidence = min(
+                each.confidence for each in _rated_requests(kind, context, check_context)
+            )
+            if _is_representative(kind, action, context, check_context):
                 basis = self.fingerprints.of(kind, main.intent, context.interpretation.intent_model)
         return Grant(
             mode=mode,
             why=why,
             intent=main.intent,
-            confidence=main.confidence,
+            confidence=confidence,
             policy=policy.version,
             kind=kind,
             basis=basis,
@@ -51,12 +54,14 @@ class Granter:
         context: Context,
         check_context: CheckContext,
     ) -> ModeDecision:
-        requests = _relevant_requests(kind, context)
+        requests = _rated_requests(kind, context, check_context)
         choices = [
             chosen_mode(policy, check_context.workspace, kind, each.intent)[0] for each in requests
         ]
         if "shadow" in choices:
             return "shadow", "forced"
+        if _is_generated(action, check_context):
+            return "review", "model_answer"
         if not _is_confident(kind, context, check_context):
             return "review", "unsure"
         if "review" in choices:
@@ -133,6 +138,28 @@ def _relevant_requests(kind: AutomationKind, context: Context) -> Sequence[Reque
     return requests[:1] if kind in ("classify", "route") else requests
 
 
+def _rated_requests(
+    kind: AutomationKind, context: Context, check_context: CheckContext
+) -> Sequence[Request]:
+    """A request that a quotation answers gets the confidence in that answer, not in its intent."""
+    requests = _relevant_requests(kind, context)
+    if kind != "reply":
+        return requests
+    docs = (each.quoted for each in check_context.wording.plan.parts)
+    quoted = {(doc.need, doc.source_id) for doc in docs if doc}
+    rated = []
+    for request, findings in zip(requests, context.findings, strict=True):
+        answers = (e for e in findings.candidates if e.kept and (e.need, e.source_id) in quoted)
+        confidence = next((each.confidence or 0 for each in answers), request.confidence)
+        rated.append(request.model_copy(update={"confidence": confidence}))
+    return rated
+
+
+def _is_generated(action: Action, check_context: CheckContext) -> bool:
+    """Whether the language model found an answer that the playbooks did not have."""
+    return isinstance(action, Reply) and check_context.wording.is_generated(action)
+
+
 def _is_confident(kind: AutomationKind, context: Context, check_context: CheckContext) -> bool:
     """An answer from the default playbook rests on the docs, whatever the intent was."""
     is_label, playbooks = kind in ("classify", "route"), check_context.workspace.playbooks
@@ -142,8 +169,11 @@ def _is_confident(kind: AutomationKind, context: Context, check_context: CheckCo
     )
 
 
-def _is_representative(kind: AutomationKind, context: Context, check_context: CheckContext) -> bool:
+def _is_representative(
+    kind: AutomationKind, action: Action, context: Context, check_context: CheckContext
+) -> bool:
     """Whether its review is evidence about the actions that would be automatic."""
     is_current = context.workspace_version == check_context.workspace.version
     is_first = context.interpretation.redone_for is None
-    return is_current and is_first and _is_confident(kind, context, check_context)
+    is_planned = not _is_generated(action, check_context)
+    return is_current and is_first and is_planned and _is_confident(kind, context, check_context)

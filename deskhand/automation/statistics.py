@@ -163,11 +163,11 @@ class ReviewStats:
 
 
 def _floors(kind: AutomationKind, tolerated: float | None) -> list[float]:
-    """The bands' lowest confidences. Replies have one: their errors depend little on it.
+    """The bands' lowest confidences. Holding replies have one: their errors depend little on it.
 
     The floors are fixed and the bands share the significance level, so picking the best is safe.
     """
-    if tolerated is None or kind not in ("classify", "route"):
+    if tolerated is None or kind == "holding":
         return [0]
     return [0, *(round(1 - multiple * tolerated, 6) for multiple in _BAND_ERROR_MULTIPLES)]
 

@@ -23,7 +23,7 @@ class Grant(Model):
     mode: Mode
     why: Text = Field(description="A short code, such as unsure or forced.")
     intent: Text
-    confidence: float
+    confidence: float = Field(description="In the answer for a quotation, and else in the intent.")
     policy: int = Field(default=0, description="The version of the tenant's automation policy.")
     kind: AutomationKind | None = Field(default=None, description="Unset if the policy had no say.")
     basis: Identifier | None = Field(

@@ -13,7 +13,7 @@ from deskhand.domain.events import AnyEvent
 from deskhand.domain.evidence import SimilarTicket
 from deskhand.domain.grants import Grade, Policy
 from deskhand.domain.models import IntentModel, Vectors
-from deskhand.domain.recorded_reads import ReadRecorder
+from deskhand.domain.recorded_reads import Calibration, ReadRecorder
 from deskhand.domain.records import LogLine, Record
 
 MAX_ROWS = 1_000
@@ -34,7 +34,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Approval:
-    """A person approved a reply that answered this question from this passage."""
+    """A person approved or sent a reply that answered this question from this passage."""
 
     action_id: str
     customer_id: str | None
@@ -43,6 +43,21 @@ class Approval:
     passage: int
     question: str
     vector: Vectors
+    thread_id: str | None = None
+    """The conversation that it is erased with. Not read back."""
+
+
+@dataclass(frozen=True)
+class AnswerOutcome:
+    """What a person made of the best passage for a message."""
+
+    message: str
+    """A digest of the message's id."""
+    confidence: float
+    """Before the tenant's calibration."""
+    was_draft: bool
+    is_right: bool
+    """For a passage that was only suggested, false means no more than that it was not sent."""
 
 
 @dataclass(frozen=True)
@@ -122,6 +137,16 @@ class DocumentRepository(Protocol):
 
 class Approvals(Protocol):
     def remember(self, tenant: str, approvals: Sequence[Approval]) -> None: ...
+
+
+class AnswerOutcomes(Protocol):
+    def record(self, tenant: str, outcome: AnswerOutcome) -> None:
+        """Once a message's answer has been right, it stays so."""
+
+
+class Calibrations(Protocol):
+    def current(self, tenant: str) -> Calibration | None:
+        """None while the built-in calibration stands."""
 
 
 class CustomerData(Protocol):
@@ -232,6 +257,11 @@ class Controls(Protocol):
         """Reserves the call. The request may be made only if the result is `claimed`."""
 
     def settle(self, invocation: Invocation, state: CallState) -> None: ...
+
+
+class Threads(Protocol):
+    def thread(self, tenant: str, thread_id: str) -> list[AnyEvent]:
+        """A conversation's events, in the order in which they were stored."""
 
 
 class EventLookup(Protocol):

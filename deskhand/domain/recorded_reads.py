@@ -25,6 +25,13 @@ class ReadKind(Generic[_Result]):
     """Empty results are not recorded, because a replay's fakes return them anyway."""
 
 
+class Calibration(Model):
+    """A tenant's correction of the log-odds that a passage answers a message."""
+
+    slope: float
+    shift: float
+
+
 RECORDS = ReadKind("records", TypeAdapter(list[Record]))
 LIVE: ReadKind[list[Record] | str] = ReadKind("live", TypeAdapter(list[Record] | str))
 """A live source's rows, or why it gave none."""
@@ -37,6 +44,9 @@ OTHERS = ReadKind("others", TypeAdapter(list[str]))
 """Which of some ids and addresses are another customer's."""
 TEAMS = ReadKind("teams", TypeAdapter(list[str]))
 LLM: ReadKind[str | None] = ReadKind("llm", TypeAdapter(str | None))
+CALIBRATION: ReadKind[Calibration | None] = ReadKind(
+    "calibration", TypeAdapter(Calibration | None), skip_empty=True
+)
 
 
 class RecordedRead(Model):

@@ -1,7 +1,7 @@
 """assemble: the permitted evidence for each request."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from deskhand.context.answers.answerer import Answerer
@@ -14,9 +14,9 @@ from deskhand.domain.base import Model
 from deskhand.domain.evidence import Findings, Profile, SimilarTicket
 from deskhand.domain.models import Encoder, Reranker
 from deskhand.domain.payloads import Context, Interpretation
-from deskhand.domain.ports import Job, PastTickets
-from deskhand.domain.recorded_reads import SIMILAR
-from deskhand.handlers import Outputs
+from deskhand.domain.ports import Calibrations, Job, PastTickets
+from deskhand.domain.recorded_reads import CALIBRATION, SIMILAR
+from deskhand.handlers import Outputs, Stage
 from deskhand.handlers.llm_session import consult
 from deskhand.inference.llm.assistant import Assistant
 from deskhand.inference.onnx.entailment import Entailment
@@ -35,8 +35,13 @@ class Assembler:
     reranker: Reranker
     entailment: Entailment
     assistant: Assistant
+    calibrations: Calibrations
+    learn: Stage | None
+    """Is shown agents' own replies, which lead to no further event. None where nothing is kept."""
 
     def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
+        if self.learn:
+            self.learn([job for job in jobs if job.event.data.role == "agent_reply"], now)
         requests = [job for job in jobs if job.event.data.role == "request"]
         outputs: dict[tuple[str, str], list[Model]] = {}
         for tenant in {job.event.tenant for job in requests}:
@@ -63,7 +68,11 @@ class Assembler:
 
     def _gatherer(self, index: TenantIndex, job: Job) -> Gatherer:
         language, translates = self.workspace.settings.languages[0], self.assistant.has("translate")
-        answerer = Answerer(self.encoder, self.reranker, self.entailment, DEFAULT_MODEL)
+        fitted = job.reads.read(
+            CALIBRATION, (), lambda: self.calibrations.current(job.event.tenant)
+        )
+        model = replace(DEFAULT_MODEL, **fitted.model_dump()) if fitted else DEFAULT_MODEL
+        answerer = Answerer(self.encoder, self.reranker, self.entailment, model)
         docs = DocFinder(index.noting(job.reads), answerer, language, translates)
         return Gatherer(job.event.tenant, self.workspace, docs, self.records.noting(job.reads))
 

@@ -7,6 +7,7 @@ from deskhand.context.records import RecordFinder
 from deskhand.context.search.tenant_index import IndexCache
 from deskhand.domain.models import Encoder, Reranker
 from deskhand.domain.ports import (
+    Calibrations,
     Controls,
     DocumentRepository,
     EventLookup,
@@ -43,6 +44,7 @@ class StageDependencies:
     records: RecordFinder
     past_tickets: PastTickets
     grant: GrantAction
+    calibrations: Calibrations
 
     def pipeline(
         self, events: EventLookup, controls: Controls | None = None, **effects: Stage
@@ -59,6 +61,8 @@ class StageDependencies:
                 self.reranker,
                 self.entailment,
                 assistant,
+                self.calibrations,
+                effects.get("learn"),
             ),
             "decide": Decider(workspace, assistant),
             "verify": Verifier(

@@ -1,6 +1,10 @@
+from deskhand.automation.config_fingerprint import ConfigFingerprints
+from deskhand.domain.grants import Clearance, Policy
 from deskhand.domain.models import Example
 from tests.support.automation import QUESTION, approve_answers, ask, earn, reply_grants
 from tests.support.desk import CHARGED_TWICE, reply_of, verified
+from tests.support.llm_servers import stand_in
+from tests.support.suggestions import DESCALE, UNSURE, add_docs, approvals
 
 
 def changes(desk):
@@ -45,6 +49,47 @@ def test_a_admin_changeof_wording_ends_it_before_the_policy_is_refreshed(desk):
     assert ask(desk, "after")["why"] == "changed"
     desk.app.policy_service.refresh()
     assert not desk.app.policy_service.policies.latest("default").cleared
+
+
+def test_a_quotation_is_granted_by_the_confidence_in_its_answer(desk):
+    approve_answers(desk, 1)
+    [findings] = desk.events("contexts")[-1]["data"]["findings"]
+    [answer] = [each for each in findings["candidates"] if each["kept"]]
+    [grant] = reply_grants(desk)
+    assert grant["confidence"] == answer["confidence"]
+
+    for version, margin, expected in ((1, 0.02, "not_earned"), (2, -0.02, "earned")):
+        floor = ask(desk, f"probe {version}")["confidence"] + margin
+        cleared = {"out_of_scope": Clearance(basis=grant["basis"], floor=floor, sample=0)}
+        policy = Policy(version=version, cleared={"reply": cleared})
+        desk.app.stores.policies.add("default", policy, [], desk.now)
+        assert ask(desk, expected)["why"] == expected
+
+
+def test_a_new_search_starts_the_count_again_for_replies_that_rest_on_docs(shop, monkeypatch):
+    before = ConfigFingerprints(shop.app.workspace)
+    monkeypatch.setattr("deskhand.automation.config_fingerprint.ANSWER_METHOD", -1)
+    after = ConfigFingerprints(shop.app.workspace)
+
+    def has_changed(kind, intent):
+        return before.of(kind, intent, None) != after.of(kind, intent, None)
+
+    assert has_changed("reply", "out_of_scope")
+    assert not has_changed("classify", "out_of_scope")
+    assert not has_changed("reply", "order_status")
+
+
+def test_an_answer_that_only_the_language_model_gave_is_always_reviewed(desk):
+    add_docs(desk)
+    desk.app.policy_service.force("default", "ada", "reply", None, "automatic")
+    with stand_in(lambda _: {"answered": True, "reply": f"{DESCALE} [source 1]"}) as server:
+        desk.configure(f'[llm]\nurl = "{server.url}"\nroles = ["draft"]\n[llm.small]\nname = "m"')
+        desk.send(UNSURE)
+
+    [grant] = reply_grants(desk)
+    assert (grant["mode"], grant["why"], grant["basis"]) == ("review", "model_answer", None)
+    assert desk.review("N-1", "approve", action_id=desk.drafts()[-1]["id"]).accepted
+    assert approvals(desk) == [("kettle", 0, UNSURE)]
 
 
 def test_a_new_model_ends_it_too(desk):

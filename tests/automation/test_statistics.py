@@ -56,6 +56,14 @@ def test_a_rate_just_too_high_seldom_passes_however_often_it_is_looked_at_or_sta
     assert sum(map(ever_passes, range(200))) <= 200 * (1 - error_bounds.CONFIDENCE)
 
 
+def test_sure_answers_earn_automation_although_unsure_ones_are_often_wrong():
+    seen = (right(4, confidence=0.95) + wrong(1, confidence=0.75)) * 50
+
+    stats = ReviewStats("reply", 0.03, lambda _: True, seen)
+
+    assert stats.clearances(lambda _: "basis")["a"].floor == 0.91
+
+
 def test_nothing_is_earned_until_a_rate_is_tolerated():
     assert not cleared(right(5_000), tolerated=None)
 

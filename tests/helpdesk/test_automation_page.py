@@ -21,7 +21,7 @@ def test_it_says_plainly_what_was_earned_and_only_to_that_tenant(desk):
     ours = page_text(signed_in(desk, "viewer").get("/automation?kind=reply"))
     theirs = page_text(signed_in(desk, "admin", tenant="other").get("/automation?kind=reply"))
 
-    assert "automatic out_of_scope: 19 reviewed, 0 wrong, error below 19." in ours
+    assert "automatic out_of_scope: 25 reviewed, 0 wrong, error below 19." in ours
     assert "% with 95% confidence Earned. 10% still go to review." in ours
     assert "No reviews yet: out_of_scope No error rate is tolerated yet." in theirs
 

@@ -1,7 +1,7 @@
 """Earns automation the way a team does: by reviewing tickets that went through every stage."""
 
 QUESTION = "How many days do I have to return an item?"
-REVIEWS_TO_EARN = 19
+REVIEWS_TO_EARN = 25
 """What answers need, at a tolerated 20%."""
 
 

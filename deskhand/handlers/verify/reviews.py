@@ -22,6 +22,7 @@ from deskhand.handlers.verify.grading import (
     grade_unused_drafts,
     is_answer_attempt,
 )
+from deskhand.handlers.verify.sent_suggestions import citing_suggestions
 
 _CUSTOMER_FACING: Final = ("reply", "call")
 
@@ -95,10 +96,12 @@ class ReviewHandler:
         review, draft, [action] = self._review, self._draft(), self.batch.actions
         if review.text is not None and not isinstance(action, Reply):
             raise _RefusedError(f"only a reply's text can be edited, and this is a {action.type}")
-        grades = grade_against(self.ctx.conversation, action)
+        grades, ctx = grade_against(self.ctx.conversation, action), self.ctx
+        if isinstance(action, Reply) and action != draft.action:
+            action, ctx = citing_suggestions(action, ctx)
         if draft.grant and draft.grant.mode == "shadow":
             return self._accepted(grades, draft.blocked("shadow", "it was only a shadow"))
-        failures = check_with_announcement(self.checks, action, self.ctx)
+        failures = check_with_announcement(self.checks, action, ctx)
         if isinstance(action, Reply | Call):
             self._check_may_send()
             failures += self._restore_warning()
@@ -167,9 +170,10 @@ class ReviewHandler:
     def _reply(self) -> list[Model]:
         """A person's own words need no source, but may leak no more than a draft."""
         self._check_may_send()
-        reply = Reply(purpose="answer", text=self._review.text or "")
+        written = Reply(purpose="answer", text=self._review.text or "")
+        reply, ctx = citing_suggestions(written, self.ctx)
         mandatory = {name: check for name, check in self.checks.items() if name not in OVERRIDABLE}
-        if failures := run_checks(mandatory, reply, self.ctx):
+        if failures := run_checks(mandatory, reply, ctx):
             raise _RefusedError("it did not pass the checks", failures)
         return [*self._sent(), self._approved(reply)]
 

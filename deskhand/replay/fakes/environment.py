@@ -59,6 +59,13 @@ class _UnknownPolicy:
         return Policy()
 
 
+class _BuiltInCalibration:
+    """A tenant's own calibration is recorded whenever it has one."""
+
+    def current(self, tenant: str) -> None:
+        return None
+
+
 class ReplayEnvironment:
     """Workspaces that name the same models share them, and the index that is built with them."""
 
@@ -92,6 +99,7 @@ class ReplayEnvironment:
             RecordFinder(PastCustomers(current, self._archive, workspace), live),
             NoPastTickets(),
             Granter(_UnknownPolicy(current), ConfigFingerprints(workspace)),
+            _BuiltInCalibration(),
         )
         return dependencies, models
 

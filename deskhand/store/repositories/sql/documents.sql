@@ -81,9 +81,9 @@ where age <= %s order by doc_id, age;
 -- name: approve
 insert into approvals (
     tenant, action_id, customer_id, doc_id, doc_version, passage, question, vector, encoder,
-    added_in
+    added_in, thread_id
 ) values (%(tenant)s, %(action_id)s, %(customer_id)s, %(doc_id)s, %(doc_version)s, %(passage)s,
-        %(question)s, %(vector)s, %(encoder)s, %(added_in)s)
+        %(question)s, %(vector)s, %(encoder)s, %(added_in)s, %(thread_id)s)
 on conflict do nothing;
 
 -- name: origins

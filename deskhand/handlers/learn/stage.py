@@ -1,4 +1,4 @@
-"""learn: remembers what reviewers made of actions, and where tickets were resolved."""
+"""learn: remembers what people made of actions, what they sent, and where tickets were resolved."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,10 +7,8 @@ from datetime import datetime
 from deskhand.domain.actions import Reply
 from deskhand.domain.grants import Grade, draw
 from deskhand.domain.models import Encoder
-from deskhand.domain.payloads import Context, Delivery, Resolution
+from deskhand.domain.payloads import Context, Delivery, Interpretation, Resolution
 from deskhand.domain.ports import (
-    Approval,
-    Approvals,
     EventLookup,
     Grades,
     Job,
@@ -20,10 +18,11 @@ from deskhand.domain.ports import (
     ReviewedExamples,
 )
 from deskhand.domain.reviews import ReviewOutcome
+from deskhand.domain.tickets import Ticket
 from deskhand.handlers import Outputs
-from deskhand.handlers.verify.context_loader import ActionsToCheck, stored_context
+from deskhand.handlers.learn.answers import AnswerLearner
+from deskhand.text.email.message_parts import split_message
 
-_MAX_QUESTION_LENGTH = 1_000
 _HELD_OUT_SHARE = 0.25
 
 
@@ -32,7 +31,7 @@ class Learner:
     """Its writes are idempotent, so they need not share the stage's transaction."""
 
     events: EventLookup
-    document_store: Approvals
+    answers: AnswerLearner
     past_tickets: Resolutions
     encoder: Encoder
     grades: Grades
@@ -44,12 +43,23 @@ class Learner:
             if isinstance(data, Resolution):
                 self._remember_resolution(job, data)
             elif isinstance(data, Delivery) and data.approved_by and isinstance(data.action, Reply):
-                self._remember_approval(job, data, data.action)
+                self.answers.from_reply(job, data.action, data.message)
+            elif isinstance(data, Interpretation):
+                self.answers.from_text(job, data.text, data.written_at)
             elif isinstance(data, ReviewOutcome):
-                self.grades.record(job.event.tenant, data.grades)
-                for grade in data.grades:
-                    self._remember_intent(job, grade)
+                self._remember_review(job, data)
         return [[] for _ in jobs]
+
+    def _remember_review(self, job: Job, outcome: ReviewOutcome) -> None:
+        self.grades.record(job.event.tenant, outcome.grades)
+        for grade in outcome.grades:
+            self._remember_intent(job, grade)
+            self.answers.from_grade(job, grade)
+        review = outcome.review
+        if outcome.accepted and review.decision == "sent":
+            # A reply by mail may quote the whole conversation, with passages that we sent before.
+            words = split_message(Ticket(id=review.ticket_id, text=review.text or "")).text
+            self.answers.from_text(job, words, job.event.time)
 
     def _remember_intent(self, job: Job, grade: Grade) -> None:
         """A rejection does not say what the intent was, and so teaches nothing."""
@@ -85,28 +95,3 @@ class Learner:
                 job.event.subject, requester.id, request.intent, resolution.team, vector
             )
             self.past_tickets.add(job.event.tenant, [ticket])
-
-    def _remember_approval(self, job: Job, delivery: Delivery, reply: Reply) -> None:
-        batch = ActionsToCheck(job, delivery.context, delivery.message, [reply])
-        context = stored_context(self.events, batch)
-        if approvals := self._approvals(context, reply) if context else []:
-            self.document_store.remember(job.event.tenant, approvals)
-
-    def _approvals(self, context: Context, reply: Reply) -> list[Approval]:
-        return [
-            Approval(
-                action_id=reply.id,
-                customer_id=context.profile.customer_id,
-                doc_id=evidence.source_id,
-                doc_version=evidence.version,
-                passage=passage,
-                question=request.text[:_MAX_QUESTION_LENGTH],
-                vector=self.encoder.encode_queries([request.text])[0],
-            )
-            for request, findings in zip(
-                context.interpretation.requests, context.findings, strict=True
-            )
-            for evidence in findings.evidence
-            if evidence.kind == "doc" and evidence.source_id in reply.citations
-            if isinstance(passage := evidence.values.get("passage"), int)
-        ]

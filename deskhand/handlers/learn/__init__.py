@@ -1,0 +1,1 @@
+"""The learn stage: what people's reviews and replies teach."""
