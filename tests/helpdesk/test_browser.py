@@ -12,6 +12,7 @@ from deskhand.helpdesk.app import create_app
 from deskhand.helpdesk.server import serving
 from tests.support.desk import CHARGED_TWICE, eventually, verified
 from tests.support.http_client import sign_in_link
+from tests.support.suggestions import DESCALE, URL, add_kettle_doc
 
 pytestmark = pytest.mark.browser
 
@@ -175,3 +176,23 @@ def test_hostile_text_stays_text_and_fits_a_phone(shop, visit):
     assert_inert()
     page.goto("/audit")
     assert_inert()
+
+
+def test_a_suggestion_stays_text_and_goes_into_the_reply_after_what_was_typed(shop, visit):
+    add_kettle_doc(shop, title=HOSTILE)
+    shop.send("How do I descale my kettle with vinegar? I want to speak to a real person.", id="T")
+    page = visit("ann")
+    page.goto("/ticket?id=T")
+    suggestion = page.locator(".brief .suggestion").filter(has_text=DESCALE)
+    expect(suggestion.get_by_role("link")).to_have_text(HOSTILE)
+    text = suggestion.locator(".prose").text_content()
+
+    press(page, "r", *"Hello,")
+    suggestion.get_by_role("button", name="Use in reply").click()
+
+    expect(page.get_by_label("Your reply")).to_have_value(f"Hello,\n\n{text}\n\n{URL}")
+    assert shop.sent() == []
+    press(page, "Control+Enter")
+    expect(page.get_by_role("status")).to_have_text("Replied to T.")
+    shop.runner.drain()
+    assert shop.sent()[-1]["citations"] == ["kettle"]

@@ -7,7 +7,9 @@ from urllib.parse import urlencode
 from deskhand.connectors.sync.mirroring import HAND_BACK
 from deskhand.domain.actions import Call, Escalate, Reply
 from deskhand.domain.events import AnyEvent
+from deskhand.domain.evidence import Evidence
 from deskhand.domain.payloads import Context, Delivery, Effect, Verdict
+from deskhand.handlers.sent_passages import unsent_suggestions
 
 _EFFECTS_BY_ACTION: dict[str, tuple[Effect, ...]] = {
     "classify": ("labels",),
@@ -45,7 +47,8 @@ def note_for(event: AnyEvent, context: Context | None, address: str) -> str:
     action = event.data.action
     link = f"{address.rstrip('/')}/ticket?{urlencode({'id': event.subject})}"
     if isinstance(action, Escalate):
-        return f"Deskhand has handed this to a person. {action.brief.why}\n\nDetails: {link}"
+        opening = f"Deskhand has handed this to a person. {action.brief.why}"
+        return "\n\n".join([opening, *_suggestions(context), f"Details: {link}"])
     if isinstance(event.data, Delivery):
         return f"Deskhand ran {action.workflow}.\n\nDetails: {link}"
     if isinstance(action, Call):
@@ -57,16 +60,30 @@ def note_for(event: AnyEvent, context: Context | None, address: str) -> str:
         f"Approve it: {link}\nOr reply here yourself. Deskhand then keeps out of this ticket "
         f"until you write {HAND_BACK} as a private note."
     )
-    return "\n\n".join(filter(None, [opening, sources and f"Sources:{sources}", closing]))
+    others = _suggestions(context, action.text) if isinstance(action, Reply) else ()
+    return "\n\n".join(filter(None, [opening, sources and f"Sources:{sources}", closing, *others]))
+
+
+def _suggestions(context: Context | None, draft: str = "") -> Iterator[str]:
+    if context and (found := unsent_suggestions(context, draft)):
+        yield "These passages may help. They have not been sent."
+        for number, each in enumerate(found, 1):
+            yield f"[{number}] {_title_and_link(each)}\n{each.text}"
+
+
+def _title_and_link(doc: Evidence) -> str:
+    return " ".join(filter(None, [doc.title or doc.source_id, doc.url]))
 
 
 def _sources(action: Reply | Call, context: Context | None) -> Iterator[str]:
     found = {
-        e.source_id: e for each in (context.findings if context else ()) for e in each.evidence
+        e.source_id: e
+        for each in (context.findings if context else ())
+        for e in (*each.suggestions, *each.evidence)
     }
     for id in action.citations:
         source = found.get(id)
         if source is None or source.kind in ("record", "log"):
             yield id
         elif source.kind == "doc" and context and context.profile.audiences & {*source.audience}:
-            yield " ".join(filter(None, [source.title or id, source.url]))
+            yield _title_and_link(source)

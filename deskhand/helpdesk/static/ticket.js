@@ -1,4 +1,4 @@
-// A ticket's page: highlighting sources, editing the draft, and polling for changes.
+// A ticket's page: highlighting sources, editing the draft, using suggestions, and polling for changes.
 
 const WATCH_MILLISECONDS = 1500;
 const sentences = [...document.querySelectorAll(".sentence")];
@@ -25,6 +25,15 @@ document.getElementById("edit")?.addEventListener("click", () => {
   document.getElementById("shown").hidden = !document.querySelector("#shown mark");
   editor.querySelector("textarea").focus();
 });
+
+// A suggestion goes after whatever has been typed, and is sent only with the reply.
+document.querySelectorAll("[data-inserts]").forEach((button) =>
+  button.addEventListener("click", () => {
+    const reply = document.getElementById("reply");
+    reply.value = [reply.value.trimEnd(), button.dataset.inserts].filter(Boolean).join("\n\n");
+    press(reply);
+  }),
+);
 
 // The page does not reload by itself while it shows a draft or holds anything that was typed.
 function isBusy() {

@@ -27,6 +27,7 @@ def why_waiting(code: str | None) -> str:
         "not_earned": "not yet automated",
         "sample": "spot check",
         "unsure": "intent unsure",
+        "model_answer": "found by the language model",
         "changed": "playbook or model changed",
         "unwatched": "spot checks overdue",
         "with_person": "with a person",

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from deskhand.domain.actions import Action, Escalate, Reply
+from deskhand.domain.actions import Action, Brief, Escalate, Reply
 from deskhand.domain.audience import INTERNAL
 from deskhand.domain.base import Model
 from deskhand.domain.events import AnyEvent
-from deskhand.domain.evidence import Evidence, Findings
+from deskhand.domain.evidence import Evidence, Findings, Missing
 from deskhand.domain.payloads import Context, Delivery, Interpretation, Verdict
 from deskhand.domain.reviews import ReviewOutcome
 from deskhand.domain.staff import Staff
@@ -42,13 +42,14 @@ def redacted(events: Sequence[AnyEvent], staff: Staff, database: Database) -> li
 def _sources_named(findings: Findings) -> Iterator[str]:
     yield from findings.retrieved
     yield from (each.source_id for each in findings.candidates)
+    yield from (each.source_id for each in findings.suggestions)
     yield from (id for each in findings.conflicts for id in each.statements)
 
 
 def _restricted_sources(
     findings: Sequence[Findings], docs: Mapping[str, Sequence[str]], staff: Staff
 ) -> set[str]:
-    evidence = [each for found in findings for each in found.evidence]
+    evidence = [each for found in findings for each in (*found.evidence, *found.suggestions)]
     restricted = {id for id, audiences in docs.items() if not staff.may_see(audiences)}
     restricted |= {each.source_id for each in evidence if not staff.may_see(each.audience)}
     return restricted | {
@@ -98,6 +99,9 @@ class _Redactor:
                 for each in findings.evidence
                 if each.source_id not in restricted
             ),
+            "suggestions": tuple(
+                each for each in findings.suggestions if each.source_id not in restricted
+            ),
             "conflicts": tuple(
                 each for each in findings.conflicts if restricted.isdisjoint(each.statements)
             ),
@@ -106,12 +110,15 @@ class _Redactor:
                 for each in findings.candidates
                 if each.source_id not in restricted
             ),
-            "missing": tuple(
-                each.model_copy(update={"detail": self._text(each.detail)})
-                for each in findings.missing
-            ),
+            "missing": tuple(map(self._missing, findings.missing)),
         }
         return findings.model_copy(update=shown)
+
+    def _missing(self, missing: Missing) -> Missing:
+        """Its options come from the sources that its detail is about."""
+        detail = self._text(missing.detail)
+        options = missing.options if detail == missing.detail else ()
+        return missing.model_copy(update={"detail": detail, "options": options})
 
     def _evidence(self, evidence: Evidence) -> Evidence:
         is_for_engineers = evidence.kind == "log" and not self.staff.may_see([INTERNAL])
@@ -123,10 +130,7 @@ class _Redactor:
         ]
         shown: dict[str, object] = {"checks": tuple(checks)}
         if isinstance(action, Escalate) and self.restricted:
-            why = self._text(action.brief.why)
-            shown["brief"] = action.brief.model_copy(
-                update={"why": why, "summary": None, "found": (), "missing": ()}
-            )
+            shown["brief"] = self._brief(action.brief)
         if hasattr(action, "citations"):
             shown["citations"] = tuple(id for id in action.citations if id not in self.restricted)
         # The reply quotes restricted text whose audience is unknown, so only an admin sees it.
@@ -135,6 +139,11 @@ class _Redactor:
             without_spans = tuple(each.model_copy(update={"span": None}) for each in checks)
             shown |= {"text": WITHHELD, "checks": without_spans}
         return action.model_copy(update=shown)
+
+    def _brief(self, brief: Brief) -> Brief:
+        suggestions = tuple(e for e in brief.suggestions if e.source_id not in self.restricted)
+        shown = {"why": self._text(brief.why), "suggestions": suggestions}
+        return brief.model_copy(update=shown | {"summary": None, "found": (), "missing": ()})
 
     def _text(self, text: str) -> str:
         return self.restricted_text.sub(WITHHELD, text) if self.restricted_text else text

@@ -9,7 +9,9 @@ from deskhand.domain.actions import Call, Escalate, Failure, Reply
 from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
+from deskhand.domain.evidence import Evidence
 from deskhand.domain.payloads import Context, Verdict
+from deskhand.handlers.sent_passages import unsent_suggestions
 from deskhand.helpdesk.views.citations import CitedSentence, EvidenceView, annotated, evidence_views
 from deskhand.helpdesk.views.timeline import TimelineEntry, timeline_of
 
@@ -71,6 +73,14 @@ class TicketView:
         actions += [each.then for each in actions if isinstance(each, Call) and each.then]
         cited = [id for each in actions if isinstance(each, Reply | Call) for id in each.citations]
         return evidence_views(self.context, list(dict.fromkeys(cited)))
+
+    @cached_property
+    def suggestions(self) -> list[Evidence]:
+        """Passages to offer while the customer waits, except those that the draft holds."""
+        if self.context is None or self.conversation.status != "open":
+            return []
+        action = self.draft.action if self.draft else None
+        return unsent_suggestions(self.context, action.text if isinstance(action, Reply) else "")
 
     def sentences(self, text: str, failures: Sequence[Failure] = ()) -> list[CitedSentence]:
         return annotated(text, self.evidence, failures)

@@ -7,6 +7,7 @@ from tests.support.desk import CHARGED_TWICE
 from tests.support.helpdesks.connected import MEMBERSHIP, SHIPPING, connecting, only
 from tests.support.helpdesks.standin import ANN, LENA, MARTA
 from tests.support.helpdesks.zammad import ZammadStandIn
+from tests.support.suggestions import approvals
 
 pytestmark = [pytest.mark.connectors, pytest.mark.slow]
 
@@ -25,6 +26,21 @@ def test_a_draft_arrives_as_a_note_and_goes_to_the_customer_once_approved(link):
     assert link.shop.review(f"desk:{case.id}", "approve", action_id=draft["id"]).accepted
     link.work()
     assert (case.received, case.notes) == ([draft["text"]], [note])
+
+
+def test_a_hand_over_note_offers_passages_and_the_one_that_is_sent_is_learned(link, vendor):
+    question = "How do I descale my Heron kettle? I want to speak to a real person."
+    case = link.ask(question)
+
+    escalation = link.shop.actions("actions.delivered", kind="escalate")[-1]
+    first, [note] = escalation["brief"]["suggestions"][0], case.notes
+    assert first["text"] in note.partition("[1] Caring for the Heron kettle https://")[2]
+    assert case.received == []
+
+    vendor.write(case, ANN, f"Of course. {first['text']}")
+    link.work()
+    doc, _, learned = approvals(link.shop)[-1]
+    assert (doc, learned) == (first["source_id"], question)
 
 
 def test_what_the_agent_really_sends_grades_the_draft(link, vendor):
