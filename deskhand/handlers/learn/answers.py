@@ -222,7 +222,9 @@ def _asked(thread: Sequence[AnyEvent], message: str) -> _Asked | None:
                 reading = data
             case Context() if data.interpretation.message == message:
                 context = data
-            case Verdict(action=Reply() as draft, approved_by=None) if data.grant and data.message == message:
+            case Verdict(action=Reply() as draft, approved_by=None) if (
+                data.grant and data.message == message
+            ):
                 drafts.append(draft)
     return (
         _Asked(context.interpretation if context else reading, context, drafts) if reading else None
