@@ -67,7 +67,7 @@ class Answerer:
             return None
         signals = self._signals(query, best, others, relevance_in_context)
         confidence = self.model.confidence(signals)
-        if cannot_answer(query.text, found, best):
+        if cannot_answer(query, found, best):
             confidence = min(confidence, 0.5)
         return DocAnswer([best, *alternatives, *others], found, signals, confidence, options)
 

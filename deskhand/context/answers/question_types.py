@@ -1,5 +1,6 @@
 """Rules out answers that the models like because they read a topic better than a purpose."""
 
+from deskhand.context.search.query import Query
 import re
 from collections.abc import Sequence
 
@@ -27,10 +28,13 @@ _PRICE = re.compile(
 )
 
 
-def cannot_answer(question: str, found: Quote, hit: Hit) -> bool:
+def cannot_answer(query: Query, found: Quote, hit: Hit) -> bool:
     """For short questions only, since a long ticket has many incidental words and codes."""
+    question = query.text
     if len(question) > SHORT_QUESTION:
         return False
+    if len(question.split()) == 1 and not query.earlier:
+        return True  # One word names a topic and asks nothing.
     title = hit.document.info.title
     sources = [hit.document.passages[at] for at in (hit.passage, *found.passages)]
     quoted = " ".join([title, *(heading for e in sources for heading in e.headings), found.text])

@@ -275,7 +275,7 @@ def test_most_questions_get_the_words_that_answer_them(ask, size):
         if answer := ask(question, among):
             given += 1
             assert words in answer.text, question
-            assert all(line in ARTICLES[article] for line in answer.text.split("\n"))
+            assert all(e.lstrip("# ") in ARTICLES[article] for e in answer.text.split("\n"))
     assert given >= 0.6 * len(ANSWERED)
 
 
