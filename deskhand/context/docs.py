@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
 from pydantic import JsonValue
 
 from deskhand.context.answers.answerer import Answerer, DocAnswer
-from deskhand.context.answers.confidence import ANSWER_THRESHOLD
+from deskhand.context.answers.confidence import ANSWER_THRESHOLD, DEFAULT_MODEL
 from deskhand.context.answers.plain_text import as_sent, without_tables
 from deskhand.context.answers.suggestions import suggested_quotes
 from deskhand.context.applicability import why_inapplicable, why_outdated, why_stale, why_uncertain
@@ -54,7 +54,8 @@ class DocFinder:
             self._extract(re.compile(need.extract, re.IGNORECASE), usable, request, result)
         else:
             usable = _without_duplicates(usable, result)
-            answer = self._answer(query, usable, audiences, request, result)
+            finder = self if answers_ticket(need) else self._uncalibrated()
+            answer = finder._answer(query, usable, audiences, request, result)
         if not need.internal:
             result.retrieved = sorted(
                 retrieved, key=lambda id: not answer or id != id_of(answer.hit)
@@ -73,6 +74,10 @@ class DocFinder:
             self.index.mentioning(code, audiences), audiences, request, FetchResult("")
         )
         return self._evidence("", hits[0], text_of(hits[0])) if hits else None
+
+    def _uncalibrated(self) -> "DocFinder":
+        """Reviews of answers to customers say nothing about a playbook's own lookups."""
+        return replace(self, answerer=replace(self.answerer, model=DEFAULT_MODEL))
 
     def _query(self, request: ContextRequest, audiences: frozenset[str]) -> Query:
         is_english = request.language == "en"
@@ -204,6 +209,8 @@ class DocFinder:
         for hit, found in islice(suggested_quotes(query.text, matches, first), MAX_SUGGESTIONS):
             evidence = self._evidence(result.need, hit, "", passage=found.passages[0])
             result.suggestions.append(evidence.model_copy(update={"text": found.text}))
+            if not result.missing and (doubt := _why_for_agents_only(hit, answer, request)):
+                result.note(id_of(hit), CandidateCause.NOT_APPLICABLE, doubt, hit.score)
 
     def _extract(
         self,
@@ -264,6 +271,13 @@ def _audiences(need: DocsNeed, request: ContextRequest) -> frozenset[str]:
     if need.internal:
         return frozenset({INTERNAL, audience("team", request.team)})
     return request.profile.audiences
+
+
+def _why_for_agents_only(hit: Hit, answer: DocAnswer | None, request: ContextRequest) -> str | None:
+    """An agent can find out whether such a passage applies. The language model would guess."""
+    if answer and id_of(hit) in map(id_of, answer.matches[: len(answer.options)]):
+        return f"the answer differs for {' and '.join(answer.options)}"
+    return why_uncertain(hit.document.info, request)
 
 
 def _without_duplicates(hits: Sequence[Hit], result: FetchResult) -> list[Hit]:

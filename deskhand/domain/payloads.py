@@ -1,6 +1,7 @@
 """The `data` of the events that the stages exchange."""
 
 import base64
+from collections.abc import Collection
 from itertools import zip_longest
 from typing import Literal, Self
 
@@ -107,6 +108,13 @@ class Context(Model):
         by_rank = zip_longest(*(each.suggestions for each in self.findings))
         found = {(e.source_id, e.text): e for rank in by_rank for e in rank if e is not None}
         return list(found.values())[:MAX_SUGGESTIONS]
+
+    def evidence_with(self, citations: Collection[str]) -> list[Evidence]:
+        """The evidence, and the suggestions of any other doc that a reply cites."""
+        found = [each for findings in self.findings for each in findings.evidence]
+        others = set(citations) - {each.source_id for each in found}
+        suggested = (each for findings in self.findings for each in findings.suggestions)
+        return [*found, *(each for each in suggested if each.source_id in others)]
 
 
 class Proposal(About):

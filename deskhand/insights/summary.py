@@ -192,7 +192,6 @@ def _lacks_docs(findings: Findings, had_no_answer: bool) -> bool:
 def _cited_docs(draft: Reply, context: Context) -> dict[str, str]:
     return {
         each.source_id: each.version
-        for findings in context.findings
-        for each in findings.evidence
+        for each in context.evidence_with(draft.citations)
         if each.kind == "doc" and each.source_id in draft.citations
     }

@@ -49,7 +49,9 @@ def test_only_changed_text_is_embedded_again(desk, monkeypatch):
     sections = [f"## Part {n}\n\n" + f"Sentence number {n} about teapots. " * 28 for n in range(8)]
     embedded, encode_documents = [], desk.app.encoder.encode_documents
     monkeypatch.setattr(
-        desk.app.encoder, "encode_documents", lambda t: embedded.append(len(t)) or encode_documents(t)
+        desk.app.encoder,
+        "encode_documents",
+        lambda t: embedded.append(len(t)) or encode_documents(t),
     )
 
     desk.add_doc("long", "\n\n".join(sections))

@@ -203,3 +203,33 @@ def test_it_does_not_see_a_doc_that_lost_a_conflict(docs):
 
     assert "14 days" in str(server.requests)
     assert WINDOW not in str(server.requests)
+
+
+def test_it_does_not_see_a_doc_for_a_region_that_may_not_be_the_senders(docs):
+    docs.add_doc("norway", "# Return postage\n\nA return costs 90 NOK.", regions=["Norway"])
+    with model(docs) as server:
+        lines = [docs.triage(each) for each in (SURE, UNSURE)]
+
+    assert all("90 NOK" in str(each["suggestions"]) for each in lines)
+    assert server.requests
+    assert "90 NOK" not in str(server.requests)
+
+
+def test_only_a_rewording_of_the_quotation_is_automatic(desk):
+    desk.add_doc("returns", f"# Returns\n\n## Deadline\n\n{WINDOW}\n\n## Postage\n\n{POSTAGE}")
+    desk.add_doc("boxes", "# Packing a return\n\nReturn an item in its box.")
+    desk.edit("deskhand.toml", "[autonomy]", '[autonomy]\nreply = "automatic"')
+    statuses = []
+    with model(desk) as server:
+        for question, number in ((SURE, 1), (SURE, 2), (UNSURE, 1)):
+
+            def copy(body, number=number):
+                last_line = data_of(body)["passages"][number - 1].splitlines()[-1]
+                return {"reply": f"{last_line} [source {number}]"}
+
+            server.respond = copy
+            reply = reply_of(desk.triage(question))
+            assert reply["sentences"]
+            statuses.append(reply["status"])
+
+    assert statuses == ["automatic", "review", "review"]

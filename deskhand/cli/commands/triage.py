@@ -9,9 +9,9 @@ from deskhand.cli import options
 from deskhand.cli.formatting import show_outcome
 from deskhand.cli.output import Problems, show_json
 from deskhand.cli.ticket_files import ticket_events
+from deskhand.domain.actions import Reply
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.events import AnyEvent
-from deskhand.domain.evidence import Evidence
 from deskhand.domain.models import OUT_OF_SCOPE
 from deskhand.domain.payloads import Context, Interpretation
 from deskhand.handlers.escalations import suggestions_in
@@ -81,7 +81,8 @@ def triage_json(result: DryRunResult | Skipped) -> dict[str, Any]:
     line |= {"ticket_id": ticket.id, "text": ticket.text, "thread_id": ticket.conversation_id}
     line["attachments"] = [each.model_dump(exclude={"text"}) for each in ticket.attachments]
     line |= _interpretation_fields(result.interpretation) if result.interpretation else {}
-    line |= _context_fields(result.context) if result.context else {}
+    cited = [id for each in result.actions if isinstance(each, Reply) for id in each.citations]
+    line |= _context_fields(result.context, cited) if result.context else {}
     actions = [action.model_dump(mode="json") for action in result.actions]
     return line | {"actions": actions, "superseded": result.superseded}
 
@@ -98,8 +99,8 @@ def _interpretation_fields(interpretation: Interpretation) -> dict[str, Any]:
     }
 
 
-def _context_fields(context: Context) -> dict[str, Any]:
-    found: list[Evidence] = [each for findings in context.findings for each in findings.evidence]
+def _context_fields(context: Context, cited: list[str]) -> dict[str, Any]:
+    found = context.evidence_with(cited)
     evidence = {each.source_id: each for each in (*found, context.profile.record) if each}
     return {
         "retrieved": context.findings[0].retrieved,

@@ -1,11 +1,11 @@
 """Rules out answers that the models like because they read a topic better than a purpose."""
 
-from deskhand.context.search.query import Query
 import re
 from collections.abc import Sequence
 
 from deskhand.context.answers.quotes import Quote
 from deskhand.context.search.hits import Hit
+from deskhand.context.search.query import Query
 from deskhand.context.search.section_roles import SectionRole, role
 from deskhand.context.search.terms import identifiers
 from deskhand.domain.documents import Passage

@@ -108,14 +108,14 @@ class DocIndex:
         rows, starts = chosen.repeat(self._passage_counts), starts_of(self._passage_counts[chosen])
         matches = self._passages.match(terms(query.text), permitted.repeat(self._passage_counts))
         passage, doc, topic = cosines(entries, vectors)
-        of_passages = {
+        of_passages: Features = {
             "passage_cosine": passage[:, 0],
             "passage_cosine_in_context": passage[:, 1],
             "passage_words": word_scores(matches)[rows],
             "coverage": matches.scores[rows] / (sum(matches.idf.values()) or 1),
             "length": length_scores(entries),
         }
-        of_docs = {
+        of_docs: Features = {
             "doc_cosine": doc[:, 0],
             "topic_cosine": topic[:, 0],
             "doc_words": words[0][chosen],

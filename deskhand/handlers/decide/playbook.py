@@ -1,7 +1,7 @@
 """What to do about one request: answer it, ask something, refuse it, or hand it over."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -35,7 +35,6 @@ class ReplyPart:
     """The call that must succeed before this part is sent."""
     quoted: Evidence | None = None
     """The doc, when this is a quotation."""
-    question: str = field(default="", compare=False)
 
 
 class HandOver(Exception):  # noqa: N818
@@ -189,9 +188,7 @@ class PlaybookRun:
             raise _hand_over_for(missing)
         body = self._render("passage.j2", {"doc": self._scope(self._visible).get(name)})
         doc = next(each for each in self._visible if each.need == name)
-        return ReplyPart(
-            "answer", body, self._citations([name]), quoted=doc, question=self._request.text
-        )
+        return ReplyPart("answer", body, self._citations([name]), quoted=doc)
 
     def _render(self, template: str, scope: sandbox.TemplateVariables) -> str:
         return render_template(self._workspace, template, self._reading.signals.language, scope)

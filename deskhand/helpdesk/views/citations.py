@@ -57,7 +57,7 @@ def evidence_views(context: Context | None, citations: Sequence[str]) -> list[Ev
     """The cited ones come first, in the order cited."""
     if context is None:
         return []
-    found = [each for findings in context.findings for each in findings.evidence]
+    found = context.evidence_with(citations)
     distinct = {
         (each.source_id, each.text): each for each in (*found, context.profile.record) if each
     }

@@ -81,7 +81,9 @@ def test_opposite_tasks_are_not_taken_for_variants(desk):
 def test_a_question_with_typos_is_answered(desk):
     desk.add_doc("warranty", "# Warranty\n\nThe warranty on every grinder lasts two years.")
 
-    assert reply_of(desk.triage("how long is the waranty on the grindr"))["citations"] == ["warranty"]
+    assert reply_of(desk.triage("how long is the waranty on the grindr"))["citations"] == [
+        "warranty"
+    ]
 
 
 @pytest.mark.parametrize("is_dated", [True, False])
