@@ -35,6 +35,7 @@ from deskhand.context.search.index import DocIndex
 from deskhand.context.search.indexing import index_documents
 from deskhand.context.search.query import Query
 from deskhand.context.search.scoring import WEIGHTS, Features, Weights, starts_of
+from deskhand.context.search.section_roles import SectionRole, role
 from deskhand.domain.conversation.transitions import with_turn
 from deskhand.domain.documents import Document
 from deskhand.domain.payloads import Turn
@@ -92,6 +93,8 @@ def fit_ranking(sets: Iterable[tuple[DocIndex, list[Question]]]) -> Weights:
             among_docs.append((found.doc_features, is_right))
             starts = starts_of([len(each.passages) for each in found.documents])
             for doc, start in compress(zip(found.documents, starts, strict=True), is_right):
+                if SectionRole.SOLUTION in map(role, doc.passages):
+                    continue  # Its problem is what matches, and its solution is quoted anyway.
                 rows = slice(start, start + len(doc.passages))
                 features = {name: each[rows] for name, each in found.passage_features.items()}
                 answers = [holds(question.answer, each.text) for each in doc.passages]
@@ -159,7 +162,7 @@ def fit_model(examples: Sequence[Example]) -> AnswerModel:
 
 
 def show_calibration(examples: dict[str, list[Example]]) -> None:
-    print("Each set, by a model fitted on the other three:")
+    print("Each set, by a model fitted on the others:")
     for name, own in examples.items():
         model = fit_model([e for other, each in examples.items() if other != name for e in each])
         confidences = np.array([model.confidence(each.signals) for each in own])
@@ -176,7 +179,7 @@ def main(unpacked: Path) -> None:
         "gnome": training_corpora.gnome(unpacked),
         "libreoffice": training_corpora.libreoffice(unpacked),
         "handbook": training_corpora.handbook(unpacked),
-        "insurer": rows_of("insurer-docs.jsonl"),
+        **{name: rows_of(f"{name}-docs.jsonl") for name in ("insurer", "consumer", "technotes")},
     }.items():
         documents = [Document.model_validate(row) for row in rows]
         index = DocIndex(index_documents(documents, {}, encoder, lambda _: ())[0], encoder)

@@ -27,7 +27,6 @@ _MAX_RERANKED = 3
 _RERANKED_WITHIN = 1.5
 _QUOTED_TOGETHER_WITHIN = 1.0
 _MAX_LEAD = 6.0
-_MAX_COVERAGE = 1.5
 _QUESTION_LENGTH, _PASSAGE_LENGTH = 400, 900
 
 
@@ -57,7 +56,7 @@ class Answerer:
         matches = passage_hits(hits)
         if not matches or not terms(query.text) or not any(each.is_related for each in matches):
             return None
-        matches, relevance_in_context = self._reranked(query, matches)
+        matches, relevance = self._reranked(query, matches)
         (best, *others), options, alternatives = select_variant(query, matches)
         close = (e for e in others if best.score - e.score < _QUOTED_TOGETHER_WITHIN)
         runners_up = [each.passage for each in close if id_of(each) == id_of(best)]
@@ -65,7 +64,7 @@ class Answerer:
         # Nothing is left of a passage that only points to a link which the customer cannot open.
         if found is None or not as_sent(found.text):
             return None
-        signals = self._signals(query, best, others, relevance_in_context)
+        signals = self._signals(query, best, others, relevance)
         confidence = self.model.confidence(signals)
         if cannot_answer(query, found, best):
             confidence = min(confidence, 0.5)
@@ -86,22 +85,19 @@ class Answerer:
         return [*(close[at] for at in order), *matches[len(close) :]], odds[order[0]]
 
     def _signals(
-        self, query: Query, best: Hit, others: Sequence[Hit], relevance_in_context: float
+        self, query: Query, best: Hit, others: Sequence[Hit], relevance: float
     ) -> AnswerSignals:
         """A follow-up is also read alone, or the old topic's passage would seem to answer it."""
         doc_scores = {id_of(e): e.score for e in sorted([best, *others], key=lambda e: e.score)}
         own_score = doc_scores.pop(id_of(best))
         lead = own_score - logsumexp([own_score - _MAX_LEAD, *doc_scores.values()])
-        is_follow_up, passage = bool(query.earlier_questions), best.passages[0]
-        alone = self._relevance(query.text, [best])[0] if is_follow_up else relevance_in_context
+        is_follow_up = bool(query.earlier_questions)
+        alone = self._relevance(query.text, [best])[0] if is_follow_up else relevance
         return AnswerSignals(
             lead=float(lead),
             relevance=alone,
-            relevance_in_context=relevance_in_context,
-            similarity=passage.similarity,
-            similarity_in_context=passage.similarity_in_context,
-            coverage=min(passage.coverage, _MAX_COVERAGE),
-            is_follow_up=float(is_follow_up),
+            follow_up_relevance=alone if is_follow_up else 0.0,
+            similarity_in_context=best.passages[0].similarity_in_context,
             log_terms=math.log(len(set(terms(query.text)))),
         )
 

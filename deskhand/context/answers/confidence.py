@@ -17,12 +17,10 @@ class AnswerSignals(NamedTuple):
     """The doc's log-odds against all the other docs together."""
     relevance: float
     """The reranker's log-odds for the message alone."""
-    relevance_in_context: float
-    """The same, with the customer's previous message in front."""
-    similarity: float
+    follow_up_relevance: float
+    """The same for a follow-up, and 0 for an opening message."""
     similarity_in_context: float
-    coverage: float
-    is_follow_up: float
+    """The passage's cosine with the message and the turns just before."""
     log_terms: float
     """The logarithm of the number of terms in the message."""
 
@@ -52,17 +50,7 @@ class AnswerModel:
 
 
 DEFAULT_MODEL = AnswerModel(
-    answerable=LogisticModel(
-        -0.27,
-        {
-            "relevance": 0.04,
-            "relevance_in_context": 0.09,
-            "similarity": 2.5,
-            "coverage": 0.37,
-            "is_follow_up": 0.14,
-            "log_terms": 0.29,
-        },
-    ),
-    right_doc=LogisticModel(1.09, {"lead": 0.8, "relevance_in_context": 0.08, "log_terms": -0.12}),
+    answerable=LogisticModel(-0.68, {"relevance": 0.11, "similarity_in_context": 3.56}),
+    right_doc=LogisticModel(1.03, {"lead": 0.88, "log_terms": -0.28, "follow_up_relevance": 0.06}),
 )
 """Fitted by `benchmarks/fit_answers.py`."""

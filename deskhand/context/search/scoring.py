@@ -30,20 +30,20 @@ class Weights(NamedTuple):
 
 WEIGHTS = Weights(
     doc={
-        "doc_cosine": 3.5,
+        "doc_cosine": 3.9,
         "topic_cosine": 5.3,
-        "doc_words": 4.7,
-        "passage_cosine": 7.2,
-        "passage_words": 2.2,
-        "passage_cosine_in_context": 7.7,
-        "history_doc_cosine": 4.2,
-        "history_topic_cosine": 2.0,
-        "history_doc_words": 5.3,
+        "doc_words": 4.4,
+        "passage_cosine": 6.7,
+        "passage_words": 2.4,
+        "passage_cosine_in_context": 7.8,
+        "history_doc_cosine": 4.0,
+        "history_topic_cosine": 2.1,
+        "history_doc_words": 5.2,
     },
     passage={
-        "passage_cosine": 11.9,
-        "passage_words": 4.5,
-        "passage_cosine_in_context": 6.0,
+        "passage_cosine": 11.8,
+        "passage_words": 4.1,
+        "passage_cosine_in_context": 6.2,
         "length": 1.3,
     },
 )
