@@ -8,8 +8,10 @@ from itertools import pairwise
 
 from deskhand.domain.actions import Action, Reply
 from deskhand.domain.base import Model
+from deskhand.domain.conversation import Conversation
+from deskhand.domain.conversation.transitions import with_turn
 from deskhand.domain.events import AnyEvent
-from deskhand.domain.payloads import Context, Interpretation, Verdict
+from deskhand.domain.payloads import Context, Interpretation, Turn, Verdict
 from deskhand.domain.ports import EventKey, EventLookup
 from deskhand.domain.util.clock import Clock
 from deskhand.handlers.interpret.threads import in_burst
@@ -99,12 +101,12 @@ class DryRun:
         conversation = self._conversations.get(ticket.key)
         if conversation and conversation.task:
             is_soon = in_burst(conversation.task, ticket.data.created_at or ticket.time)
-            sent = (
-                {}
-                if is_soon or conversation.escalated
-                else {"status": "answered", "deadline": None}
-            )
-            self._conversations[ticket.key] = conversation.model_copy(update={"drafts": {}, **sent})
+            changes: dict[str, object] = {"drafts": {}}
+            if not (is_soon or conversation.escalated):
+                changes |= {"status": "answered", "deadline": None}
+                if ticket.data.author != "agent":
+                    changes["turns"] = _turns_with_answer(conversation)
+            self._conversations[ticket.key] = conversation.model_copy(update=changes)
 
     def _mark_superseded(self, results: Sequence[DryRunResult]) -> None:
         threads = defaultdict(list)
@@ -115,6 +117,14 @@ class DryRun:
             for (result, reading), (_, following) in pairwise(thread):
                 is_soon = following.written_at - reading.written_at <= self._settle
                 result.superseded = is_soon and following.message != reading.message
+
+
+def _turns_with_answer(conversation: Conversation) -> tuple[Turn, ...]:
+    turns = conversation.turns
+    for draft in (each.action for each in conversation.drafts.values()):
+        if isinstance(draft, Reply) and draft.purpose == "answer":
+            turns = with_turn(turns, Turn(author="agent", text=draft.text))
+    return turns
 
 
 def _batches(tickets: Iterable[AnyEvent]) -> Iterator[list[AnyEvent]]:

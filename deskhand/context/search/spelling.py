@@ -1,4 +1,4 @@
-"""Corrects typos in an English question, preferring the words that the docs use."""
+"""Corrects typos in an English question, preferring the words that the team's own texts use."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -7,7 +7,7 @@ from functools import cache
 from spellchecker import SpellChecker
 
 CountInDocs = Callable[[Sequence[str]], list[int]]
-"""For each word, how many permitted passages hold it in some form."""
+"""For each word, how many of those texts hold it in some form."""
 
 # Parts of addresses, paths, codes and contractions are not words to correct.
 _WORD = re.compile(r"(?<![\w'’./@-])[A-Za-z][a-z]{3,19}(?![\w'’/@-]|\.\w)")

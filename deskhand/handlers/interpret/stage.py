@@ -1,11 +1,14 @@
 """interpret: what a message says, who wrote it, and what they want."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
 from deskhand.context.records import RecordFinder
+from deskhand.context.search.spelling import correct_typos
+from deskhand.context.search.terms import stem_each, stems
 from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.conversation.state import Task
@@ -94,6 +97,7 @@ class Interpreter:
         settings = workspace.settings
         self._workspace, self._models = workspace, models
         self._fields = FieldExtractor(settings.fields, settings.products, settings.day_first)
+        self._known = Counter(stem for each in workspace.examples for stem in stems(each.text))
         self._signals = SignalReader(encoder, settings.languages[0])
 
     def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
@@ -129,7 +133,7 @@ class Interpreter:
             return records.start_profile(event.tenant, sender, event.time)().customer_id
 
         role = role_of(ticket, message.parts.text, conversation, customer_id)
-        prediction = predict(active.model, message.words) if role == "request" else UNKNOWN
+        prediction = self._predict(active.model, message.words) if role == "request" else UNKNOWN
         reading = Interpretation(
             ticket_id=ticket.id,
             thread_id=event.subject,
@@ -154,6 +158,15 @@ class Interpreter:
             # It is not answered, but a report of a fire must still reach a person.
             reading = reading.model_copy(update={"signals": self._signals.read(message.whole)})
         return _with_quoted_concerns(reading, self._signals.quoted_concerns(message.remainder))
+
+    def _predict(self, model: IntentModel | None, words: str) -> Prediction:
+        """An unsure prediction gives way to a confident one for the text without its typos."""
+        prediction = predict(model, words)
+        if model is None or prediction.confident:
+            return prediction
+        corrected = correct_typos(words, lambda e: [self._known[stem] for stem in stem_each(e)])
+        second = predict(model, corrected) if corrected != words else prediction
+        return second if second.confident else prediction
 
     def _understand(
         self,

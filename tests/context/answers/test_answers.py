@@ -81,9 +81,13 @@ def test_opposite_tasks_are_not_taken_for_variants(desk):
 def test_a_question_with_typos_is_answered(desk):
     desk.add_doc("warranty", "# Warranty\n\nThe warranty on every grinder lasts two years.")
 
-    assert reply_of(desk.triage("how long is the waranty on the grindr"))["citations"] == [
-        "warranty"
-    ]
+    result = desk.triage("how long is the waranty on the grindr")
+
+    assert reply_of(result)["citations"] == ["warranty"]
+
+
+def test_a_typo_does_not_hide_the_intent(shop):
+    assert shop.triage("how do i cancle my membrship")["intent"] == "membership_question"
 
 
 @pytest.mark.parametrize("is_dated", [True, False])
