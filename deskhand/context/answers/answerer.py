@@ -1,5 +1,6 @@
 """Picks the passage that best answers a message, and says how sure that is."""
 
+from deskhand.context.search.links import LinkTargets
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from deskhand.context.answers.confidence import AnswerModel, AnswerSignals
 from deskhand.context.answers.plain_text import as_sent
 from deskhand.context.answers.question_types import SHORT_QUESTION, cannot_answer
 from deskhand.context.answers.quotes import Quote, best_rows, quote
-from deskhand.context.answers.variants import select_variant
+from deskhand.context.answers.variants import on_named_subject, select_variant
 from deskhand.context.search.hits import Hit, id_of, passage_hits, text_of
 from deskhand.context.search.query import Query
 from deskhand.context.search.terms import terms
@@ -53,7 +54,7 @@ class Answerer:
     model: AnswerModel
 
     def answer(self, query: Query, hits: Sequence[Hit]) -> DocAnswer | None:
-        matches = passage_hits(hits)
+        matches = on_named_subject(query, passage_hits(hits))
         if not matches or not terms(query.text) or not any(each.is_related for each in matches):
             return None
         matches, relevance = self._reranked(query, matches)
@@ -88,13 +89,10 @@ class Answerer:
         self, query: Query, best: Hit, others: Sequence[Hit], relevance: float
     ) -> AnswerSignals:
         """A follow-up is also read alone, or the old topic's passage would seem to answer it."""
-        doc_scores = {id_of(e): e.score for e in sorted([best, *others], key=lambda e: e.score)}
-        own_score = doc_scores.pop(id_of(best))
-        lead = own_score - logsumexp([own_score - _MAX_LEAD, *doc_scores.values()])
         is_follow_up = bool(query.earlier_questions)
         alone = self._relevance(query.text, [best])[0] if is_follow_up else relevance
         return AnswerSignals(
-            lead=float(lead),
+            lead=_lead(best, others),
             relevance=alone,
             follow_up_relevance=alone if is_follow_up else 0.0,
             similarity_in_context=best.passages[0].similarity_in_context,
@@ -124,3 +122,18 @@ class Answerer:
             return []
         cosines = vectors[approved] @ self.encoder.encode_queries([question])[0]
         return [clip(views[approved[int(cosines.argmax())]].text, _QUESTION_LENGTH // 2)]
+
+
+def _lead(best: Hit, others: Sequence[Hit]) -> float:
+    """A doc whose matching passage links to the best doc agrees with it, and is no rival."""
+    best_of_each = {id_of(e): e for e in sorted([best, *others], key=lambda each: each.score)}
+    own_score, target = best_of_each.pop(id_of(best)).score, LinkTargets([best.document.info])
+    rivals = [
+        hit.score
+        for hit in best_of_each.values()
+        if not any(
+            target.readings(hit.document.info, link)
+            for link in hit.document.passages[hit.passage].links
+        )
+    ]
+    return own_score - float(logsumexp([own_score - _MAX_LEAD, *rivals]))

@@ -33,6 +33,19 @@ class Selection(NamedTuple):
     """The variants that those other names belong to."""
 
 
+def on_named_subject(query: Query, matches: list[Hit]) -> list[Hit]:
+    """A follow-up such as "And the kettle?" names the article that it moves on to.
+
+    Its few words would otherwise be outweighed by the turns about the earlier subject.
+    """
+    named = set(stems(query.text))
+    if not (matches and query.earlier and 0 < len(named) <= _MAX_NAME_WORDS):
+        return matches
+    if not named.isdisjoint(stems(f"{_label(matches[0])}\n{text_of(matches[0])}")):
+        return matches
+    return [each for each in matches if named <= set(stems(each.document.info.title))] or matches
+
+
 def select_variant(query: Query, matches: list[Hit]) -> Selection:
     """`matches` have one passage each, best first."""
     variants = _variants(matches[0], matches[1:_MAX_COMPARED])

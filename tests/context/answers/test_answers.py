@@ -69,6 +69,13 @@ def test_a_follow_up_that_nothing_answers_does_not_get_the_old_passage(variants)
     assert escalation_of(result)["reason"] == "no_answer"
 
 
+def test_a_follow_up_that_names_another_article_moves_on_to_it(shop):
+    result = conversation(shop, "How do I clean the Lark grinder?", "And the kettle?")[1]
+
+    assert result["suggestions"][0]["source_id"] == "heron-kettle"
+    assert "lark-grinder" not in reply_of(result)["citations"]
+
+
 def test_opposite_tasks_are_not_taken_for_variants(desk):
     desk.add_doc("add", "# How to Add a Member\n\nTo add a member, open Team and click Invite.")
     desk.add_doc("drop", "# How to Remove a Member\n\nTo remove a member, open Team and click X.")
