@@ -260,7 +260,8 @@ class DocFinder:
             audience=info.audience,
             need=need,
             title=info.title,
-            url=info.url,
+            # A permalink with no base URL would lead the customer nowhere.
+            url=info.url if "://" in (info.url or "") else None,
             language=self._language(hit),
             text=as_sent(text),
             values=values,

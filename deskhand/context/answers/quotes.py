@@ -18,7 +18,7 @@ from deskhand.domain.documents import Passage
 from deskhand.text.markup.markdown import readable, spelled_out, table
 from deskhand.text.sentences import sentence_spans_within
 
-_QUOTE_LENGTH = 1_200
+_QUOTE_LENGTH = 1_400
 _MAX_STEP_SECTIONS = 12
 _NEARBY = 10
 _NUMBERED = re.compile(r"^ {0,3}(?:\d{1,2}[.)] |\W{0,2}Step \d)", re.MULTILINE)

@@ -134,10 +134,12 @@ def read_page(
     [document] = documents
     segments = Path("/site", *(each[:200] for each in path.parts[1:]))
     hint = find_restricted_path(segments, Path("/site")) or document.access.hint
+    # The reader took the temporary file for the page that a bare #anchor points into.
+    text = document.text.replace(f"]({document.url}#", f"]({url}#")
     changes = {
         "id": doc_id(url),
         "url": url,
-        "text": with_working_links(document.text, None, url, site, {}),
+        "text": with_working_links(text, None, url, site, {}),
         "access": replace(document.access, hint=hint),
     }
     # Every page of a site has menus around it, so a note about each would hide the others.
