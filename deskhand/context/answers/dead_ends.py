@@ -1,61 +1,66 @@
-"""Takes out the words that only send the reader to a link, where that link cannot be given."""
+"""Takes out a sentence that only sends the reader to a link, where that link cannot be given.
+
+A reply that loses an exception or a step is wrong, while one that keeps a pointer is only clumsy.
+So a sentence goes only if all of it has the form of a pointer.
+"""
 
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import pairwise
 
 from deskhand.text.sentences import sentence_ends
 from deskhand.text.spans import Span
 
-# A link that names a thing ("We take [PayPal]") reads well as plain words. One that the sentence
-# points at does not: its label is a pointing word, or it is what the reader is told to read.
-_POINTING_LABEL = re.compile(r"(?:\w++ )?(?:here|more)\W*+\Z|(?:this|these)\b", re.IGNORECASE)
-_TOLD_TO_READ = re.compile(
-    r"(?:\A\W*+|[,:;\u2013\u2014-] |\b(?:please|can|also|and|or|then) )"
-    r"(?:see|read|follow|refer|consult|learn|check out)\b(?: [\w'’-]++){0,6}+:? ?\Z",
+_LINK, _HERE = "\ue000", "\ue001"
+"""These stand for a link that has a name, and for one that is labelled "here"."""
+_LINKS = f"[{_LINK}{_HERE}](?:(?:,|,? and|,? or) [{_LINK}{_HERE}])*+"
+_READING = r"(?:steps|instructions|details|information|guide|article|section|page|docs)"
+_PURPOSE = r"(?:to|for)(?: [a-z'’-]++){1,6}+"
+_POINTER = re.compile(
+    rf"\(?(?:a: )?(?:{_PURPOSE}, )?(?:please |also )?(?:"
+    rf"(?:see|read|follow|refer to|consult|check out)(?: also)?:? (?:(?:the|our|this|these) )?"
+    rf"(?:{_READING} (?:(?:on|in|at|about) (?:the |our )?)?)?"
+    rf"|(?:you can (?:also )?)?(?:learn|read|find out|find) (?:more|(?:more|the) {_READING}) "
+    rf"(?:about (?:it |this )?)?(?:(?:on|in|at) )?(?:the |our )?"
+    rf"|click (?={_HERE})"
+    rf"){_LINKS}(?: {_READING})?(?: {_PURPOSE})?[.)]*+",
     re.IGNORECASE,
 )
-_SUBORDINATE = re.compile(r"\W*+(?:\w: )?(?:to|for|if|when|once|before|after|in)\b", re.IGNORECASE)
-_CLAUSE_BREAK = re.compile(r"; | [-\u2013\u2014] |, (?:and |or |but |so )?")
-_NEW_LINE = re.compile(r"\n(?=[A-Z])")
-_MIN_CLAUSE_WORDS = 3
-_LOOK_BACK = 200
+_WARNING = re.compile(r"\b(?:not?|never|avoid|prevent|must|only|warning)\b|n['’]t\b", re.IGNORECASE)
+_NEW_CLAUSE = re.compile(
+    rf"\b(?:if|unless|except|when|while|once|until|before|after|first|because|that|which|then|but"
+    rf"|(?:and|or)(?! [{_LINK}{_HERE}]))\b",
+    re.IGNORECASE,
+)
 
 
 def without_dead_ends(text: str, links: Sequence[Span], marker: str) -> str:
     """`links` are the labels of the dead links, `marker` the paragraph's bullet or number."""
-    if not marker and len(links) == 1 and not re.search(r"\w", _without(text, links[0])):
-        return ""
-    cuts = sorted({0, *sentence_ends(text), *(m.start() for m in _NEW_LINE.finditer(text))})
+    if re.search(r"\d", marker):
+        return text
+    if not marker and len(links) == 1 and not re.search(r"\w", _outline(text, links)):
+        return text if _WARNING.search(text) else ""
     kept = []
-    for start, end in zip(cuts, [*cuts[1:], len(text)], strict=True):
+    for start, end in pairwise(sorted({0, *sentence_ends(text), len(text)})):
         own = links[bisect_left(links, (start, 0)) : bisect_left(links, (end, 0))]
         within = [(first - start, last - start) for first, last in own]
-        kept.append(_sentence(text[start:end], within, is_step=marker[:1].isdigit()))
+        if not _is_pointer(text[start:end], within):
+            kept.append(text[start:end])
     return "".join(kept)
 
 
-def _sentence(sentence: str, links: Sequence[Span], is_step: bool) -> str:
+def _is_pointer(sentence: str, links: Sequence[Span]) -> bool:
+    if not links or links[-1][1] > len(sentence) or _WARNING.search(sentence):
+        return False
+    outline = _outline(sentence, links)
+    return bool(_POINTER.fullmatch(outline)) and not _NEW_CLAUSE.search(outline)
+
+
+def _outline(text: str, links: Sequence[Span]) -> str:
+    """The text on one line, with a mark in place of each label."""
+    pieces, position = [], 0
     for start, end in links:
-        before = sentence[max(start - _LOOK_BACK, 0) : start]
-        # A procedure is wrong without one of its steps, and a named page can be looked up.
-        is_told = not is_step and _TOLD_TO_READ.search(before.rpartition("(")[2])
-        if is_told or _POINTING_LABEL.match(sentence[start:end]):
-            return _rest(sentence, start, end)
-    return sentence
-
-
-def _rest(sentence: str, start: int, end: int) -> str:
-    """What the sentence says besides the clause or the brackets that hold the link."""
-    opening, closing = sentence.rfind("(", 0, start), sentence.find(")", end)
-    if opening > sentence.rfind(")", 0, start) and closing >= 0:
-        rest = sentence[:opening].rstrip() + sentence[closing + 1 :]
-        return rest if re.search(r"\w", rest) else ""
-    breaks = [each.start() for each in _CLAUSE_BREAK.finditer(sentence, 0, start)]
-    head = sentence[: breaks[-1]] if breaks else ""
-    is_fragment = _SUBORDINATE.match(head) and len(breaks) == 1
-    return "" if is_fragment or len(head.split()) < _MIN_CLAUSE_WORDS else f"{head}."
-
-
-def _without(text: str, span: Span) -> str:
-    return text[: span[0]] + text[span[1] :]
+        pieces += [text[position:start], _HERE if text[start:end].lower() == "here" else _LINK]
+        position = end
+    return " ".join("".join([*pieces, text[position:]]).split())

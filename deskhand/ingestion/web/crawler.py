@@ -21,6 +21,7 @@ from deskhand.ingestion.web.fetcher import (
     FetchError,
     Response,
 )
+from deskhand.ingestion.web.likeness import sketch_of
 from deskhand.ingestion.web.pages import doc_suffix, outline_of, read_page
 from deskhand.ingestion.web.sitemaps import MAX_SITEMAP_BYTES, read_sitemap
 from deskhand.ingestion.web.urls import folder_of, is_same_host, is_under
@@ -263,7 +264,8 @@ class Crawler:
         document, notes = read_page(response, suffix, outline.base, self._options)
         self._crawl.notes += notes
         if document:
-            page = page.model_copy(update={"doc_id": document.id, "access": document.access})
+            about = {"doc_id": document.id, "access": document.access}
+            page = page.model_copy(update=about | {"sketch": sketch_of(document.text)})
         # A fault is reported by each crawl until it is mended.
         is_faulty = not all(each.harmless for each in notes)
         return Visit(State.READ, "", page.without_validators() if is_faulty else page, document)

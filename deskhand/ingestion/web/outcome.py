@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 from deskhand.domain.documents import SourceDocument
 from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.ingestion.web.crawler import UNAVAILABLE, Crawl, State
+from deskhand.ingestion.web.likeness import are_alike, lookalikes
 from deskhand.store.repositories.sites import SitePage
+
+_ONE_TEXT = "most of its pages now show nearly the same text, such as a sign-in or an error"
 
 
 @dataclass
@@ -22,8 +25,13 @@ class Outcome:
 def outcome_of(crawl: Crawl, known: Mapping[str, SitePage], *, prune: bool) -> Outcome:
     """Without `prune`, a page that is gone stays too."""
     if outage := _outage(crawl, known):
-        advice = "; its docs stay as they were" if known else ""
-        return Outcome(dict(known), notes=[Skipped(crawl.start, outage + advice)])
+        advice = (
+            "; its docs stay as they were. If the site has really moved or changed, remove it "
+            f"with `deskhand docs remove {crawl.start}` and add it again"
+        )
+        return Outcome(
+            dict(known), notes=[Skipped(crawl.start, outage + (advice if known else ""))]
+        )
     is_closing = _is_mostly_unavailable(crawl, known)
     is_complete = not is_closing and _is_complete(crawl, known)
     outcome = Outcome({}, notes=[*crawl.notes, *_failures(crawl, known, is_complete)])
@@ -63,8 +71,33 @@ def _outage(crawl: Crawl, known: Mapping[str, SitePage]) -> str | None:
         if pages[url].text_hash not in texts:
             replaced[pages[url].text_hash].add(old)
     if max(map(len, replaced.values()), default=0) > max(len(texts) / 2, 1):
-        return "most of its pages now show one and the same text, such as a sign-in or an error"
-    return None
+        return _ONE_TEXT
+    return _mass_loss(crawl, {url: known[url] for url in docs if url in crawl.visits}, known)
+
+
+def _mass_loss(
+    crawl: Crawl, docs: Mapping[str, SitePage], known: Mapping[str, SitePage]
+) -> str | None:
+    """`docs` are the known pages that have a doc and were visited."""
+    unlinked = crawl.unlinked if _is_complete(crawl, known) else set()
+    gone, failing, rewritten = set(), set(), {}
+    for url, old in docs.items():
+        visit = crawl.visits[url]
+        if visit.state in UNAVAILABLE:
+            failing.add(url)
+        elif not (visit.page and visit.page.doc_id):
+            gone.add(url)
+        # Pages that were always alike, as those from one template are, have not been replaced.
+        elif old.sketch and not are_alike(old.sketch, visit.page.sketch):
+            rewritten[url] = visit.page.sketch
+        elif url in unlinked and visit.state is State.READ:
+            gone.add(url)
+    alike = lookalikes(rewritten)
+    gone |= (rewritten.keys() & unlinked) - alike
+    lost = len(gone) + len(alike)
+    if not lost or lost + len(failing) <= max(len(docs) / 2, 1):
+        return None
+    return _ONE_TEXT if len(alike) > len(gone) else "most of its pages are gone at once"
 
 
 def _is_mostly_unavailable(crawl: Crawl, known: Mapping[str, SitePage]) -> bool:

@@ -38,6 +38,8 @@ class SitePage(Model):
     sitemaps: tuple[str, ...] = ()
     """Those that a sitemap index lists."""
     text_hash: str = ""
+    sketch: tuple[int, ...] = ()
+    """A sample of its doc's words, which tells an edit from a replacement."""
     doc_id: str | None = None
     doc_version: str | None = None
     access: StatedAccess | None = None

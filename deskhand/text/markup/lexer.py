@@ -13,7 +13,17 @@ from typing import Literal
 from deskhand.text.markup.tags import CODE_SPAN, ELEMENTS, FENCE, fence_end
 
 Kind = Literal[
-    "text", "code", "comment", "open", "close", "variable", "expression", "attributes", "module"
+    "text",
+    "code",
+    "comment",
+    "open",
+    "close",
+    "variable",
+    "expression",
+    "attributes",
+    "module",
+    "condition",
+    "keys",
 ]
 Syntax = Literal["html", "liquid", "hugo", "colons"]
 
@@ -43,6 +53,11 @@ _PATTERNS = {
         r"['\"][^'\"\n]++['\"];?[ \t]*+$"
         r"|^export (?:const|let|default|function|\{)[^\n]*+(?:\n++[ \t})\]][^\n]*+)*+"
     ),
+    "condition": (
+        r"\{\s*+[!(]*+[A-Za-z_](?:[^{};&?|]|\?\.){0,200}+(?P<operator>&&|\?|\|\|)"
+        r"(?=\s*+[(\"'`]|[^{};<]{0,300}+<[A-Za-z>]|[^{};\"'`]{0,200}+[\"'`](?<=[&:?|] .))"
+    ),
+    "keys": r"(?<![\w+])\+\+(?:[A-Za-z0-9][\w-]{0,30}+\+){1,6}+\+(?![\w+])",
     "jsx": r"\{[A-Za-z_][\w.]{0,100}+(?:\([^{}\n]{0,200}+)?\}",
     "string": r"\{(?:' '|\" \")\}",
     "attributes": (
@@ -63,6 +78,7 @@ _KINDS: dict[str | None, Kind] = {
     "string": "variable",
     "jsx": "expression",
     "module": "module",
+    "keys": "keys",
     "attributes": "attributes",
     "widget": "attributes",
 }
@@ -71,6 +87,7 @@ _COMMENT_ENDS = {"<!": r"--!?>", "{{": r"\*/\s?-?\}\}", "{#": r"#\}", "{:": r"\{
 _ARGUMENT = re.compile(
     rf"(?:([\w:@.-]{{1,100}}+)\s*+=\s*+)?({_STRING}|{_EXPRESSION}|[^\s\"']++)",
 )
+_BRACE = re.compile(r"[{}]")
 _NAME = re.compile(r"\s*+(/?)\s*+\{?([\w./-]*+|#)\}?")
 _VERBATIM = {
     "html": ("pre", "code", "codeblock", "script", "style", "svg"),
@@ -140,6 +157,8 @@ class Lexer:
                 return self._fence(match)
             case "comment":
                 return self._comment(match)
+            case "condition":
+                return self._condition(match)
             case "shown":
                 shown = source.replace("/*", "", 1)[:-5] + source[-3:]
                 return Token("open", start, source, "liquid", "raw", body=shown)
@@ -199,6 +218,17 @@ class Lexer:
             # Comments after a fence that was left open must still be found.
             self._never_closed.add(mark)
         return Token("code", match.start(), self._text[match.start() : end or match.end()])
+
+    def _condition(self, match: re.Match[str]) -> Token:
+        """One that is never closed takes the rest of the page, as a comment does."""
+        depth, end = 1, len(self._text)
+        for brace in _BRACE.finditer(self._text, match.end()):
+            depth += 1 if brace[0] == "{" else -1
+            if not depth:
+                end = brace.end()
+                break
+        source = self._text[match.start() : end]
+        return Token("condition", match.start(), source, name=match["operator"])
 
     def _comment(self, match: re.Match[str]) -> Token:
         pattern = _COMMENT_ENDS.get(match[0][:2], r"\*/\s*+\}")

@@ -11,10 +11,10 @@ from docutils.parsers.rst import Directive, directives
 from docutils.writers.html5_polyglot import HTMLTranslator, Writer
 
 from deskhand.text.markup.components import element
+from deskhand.text.markup.conditions import sphinx_condition
 from deskhand.text.markup.content import DocContent, is_label
 from deskhand.text.markup.front_matter import split_front_matter
 from deskhand.text.markup.html import html_fragment
-from deskhand.text.markup.tags import words_of
 
 MAX_RST_LENGTH = 300_000
 MAX_MARKS_IN_A_PARAGRAPH = 1_000
@@ -72,8 +72,7 @@ class _SphinxBlock(Directive):
             label, rest = "", f"{label}\n{rest}"
         attributes = {"class": self.options.get("class", "")}
         if name == "only":
-            # Any other tag is set for some builds alone, such as the staff's.
-            attributes = {} if set(words_of(label)) <= {"html", "or", "latex"} else {"hidden": ""}
+            attributes = {} if sphinx_condition(label) else {"hidden": ""}
         elif name not in _BOXES:
             attributes["data-label"] = f"{_NOTES.get(name, '')} {label}"
         box = _box("x-panel" if name in _PANELS else "x-note", attributes)

@@ -42,8 +42,10 @@ TAG = re.compile(
 
 _WORD = re.compile(r"[A-Z]?[a-z]++|[A-Z]++(?![a-z])")
 _STAFF_NAME = re.compile(
-    r"(?:internal|private|confidential|(?:agents?|staff|employees?)-(?:only|notes?))"
+    r"(?:internal|confidential|(?:agents?|staff|employees?)-(?:only|notes?))"
     r"(?:-(?!link)\w+)?|staff"
+    # Products have private browsing, private messages and private keys.
+    r"|private(?:-(?:only|notes?|comments?|content|section|block|box|info|text|docs?))?"
 )
 _INVISIBLE = re.compile(r"display\W{1,4}none|visibility\W{1,4}hidden", re.IGNORECASE)
 _KIND_ATTRIBUTES = ("class", "classname", "type", "style", "kind", "variant")

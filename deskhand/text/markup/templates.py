@@ -9,6 +9,7 @@ from textwrap import dedent
 from typing import Any, Literal
 
 from deskhand.text.markup import components
+from deskhand.text.markup.conditions import liquid_condition, negated
 from deskhand.text.markup.content import DocContent, is_label
 from deskhand.text.markup.lexer import Lexer, Token
 from deskhand.text.markup.tags import (
@@ -43,7 +44,7 @@ class _Block:
     end: str = ""
     is_hidden: bool = False
     is_decided: bool = False
-    """A branch of this condition has been shown."""
+    """A branch of this condition has been shown, or may be the one that the site shows."""
     captured: list[str] | None = None
 
 
@@ -78,6 +79,10 @@ class _Page:
             self._comment(token)
         elif token.kind == "attributes":
             self._attribute_list(token)
+        elif token.kind == "condition":
+            self._jsx_condition(token)
+        elif token.kind == "keys":
+            self._write("+".join(key.title() for key in token.source.strip("+").split("+")))
         elif token.kind == "code":
             self._write(_without_raw_marks(token.source))
         elif token.kind == "module" and self.dialect == "markdown":
@@ -91,6 +96,13 @@ class _Page:
         self.dropped.add("comments")
         if is_label(token.arguments):
             self.margins.append(token.arguments)
+
+    def _jsx_condition(self, token: Token) -> None:
+        """Only a script could tell which branch is shown."""
+        self.dropped.add("conditional parts")
+        if token.name != "&&" and not self._is_alone(token):
+            # The sentence needs one of the branches, so a placeholder stops any reply that has it.
+            self._write("{{condition}}")
 
     def _write(self, text: str) -> None:
         self.skips_space = False
@@ -234,9 +246,10 @@ class _Page:
         elif tag.key[1] in ("if", "unless"):
             self.conditions.append(block := _Block(tag))
             self._push(block)
-            self._branch(block, self.variables.holds(tag.arguments) != (tag.name == "unless"))
+            holds = liquid_condition(tag.arguments, self.variables.value)
+            self._branch(block, negated(holds) if tag.name == "unless" else holds)
         elif tag.name in ("else", "elsif", "elif") and self.conditions:
-            holds = tag.name == "else" or self.variables.holds(tag.arguments)
+            holds = tag.name == "else" or liquid_condition(tag.arguments, self.variables.value)
             self._branch(self.conditions[-1], holds)
         else:
             return False
@@ -255,10 +268,10 @@ class _Page:
             else:
                 self._write(token.source)
 
-    def _branch(self, block: _Block, holds: bool) -> None:
+    def _branch(self, block: _Block, holds: bool | None) -> None:
         is_skipped = block.is_decided or not holds
         self.hidden += is_skipped - block.is_hidden
-        block.is_hidden, block.is_decided = is_skipped, block.is_decided or holds
+        block.is_hidden, block.is_decided = is_skipped, block.is_decided or holds is not False
         if is_skipped:
             self.dropped.add("conditional parts")
 
@@ -296,7 +309,7 @@ def expand(
 
 def _is_plain(token: Token, dialect: Dialect) -> bool:
     """The HTML reader has its own use for comments, and HTML has no attribute lists."""
-    is_markdown = token.kind == "attributes" or token.syntax == "colons"
+    is_markdown = token.kind in ("attributes", "condition", "keys") or token.syntax == "colons"
     return dialect == "html" and (is_markdown or token.source.startswith("<!--"))
 
 

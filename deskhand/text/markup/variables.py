@@ -1,15 +1,13 @@
-"""The variables and conditions of Liquid and MDX, as far as one page gives their values."""
+"""The variables of Liquid and MDX, as far as one page gives their values."""
 
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from deskhand.domain.documents import MAX_DOCUMENT_LENGTH
-from deskhand.text.markup.tags import words_of
 
 _SITE_ROOT = re.compile(r"\.?(?:site\.)?base_?url|site\.url", re.IGNORECASE)
 _LITERAL = re.compile(r"\"([^\"]*+)\"|'([^']*+)'|(\d[\d.]*+)")
-_COMPARISON = re.compile(r"(\S++) ?(==|!=) ?(.++)")
 _CONSTANT = re.compile(r"export const (\w++) ?= ?([^;\n]++)")
 _REFERENCE = re.compile(r"\{\{([^{}]{1,500}+)\}\}")
 
@@ -61,17 +59,3 @@ class Variables:
             return reference[0] if value is None else value
 
         return _REFERENCE.sub(fill, text)
-
-    def holds(self, condition: str) -> bool:
-        """As for an anonymous visitor: what the page does not set is false, except `public`."""
-        words = words_of(condition)
-        if "and" in words or "or" in words:
-            return False
-        is_negated = "!=" in condition or "not" in words
-        comparison = _COMPARISON.fullmatch(condition)
-        value = self.value(comparison[1] if comparison else condition.removeprefix("not "))
-        if value is not None:
-            found = value == self.value(comparison[3]) if comparison else value.lower() != "false"
-            return found != is_negated
-        is_true = condition == "true" or "public" in words or "external" in words
-        return is_true != (is_negated or (bool(comparison) and "false" in words))

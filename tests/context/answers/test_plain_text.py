@@ -22,8 +22,8 @@ HEADER = "| Method | EU | US |\n|---|---|---|\n"
         ("### Close\n\n**A:** Follow [Closing up](/c/) to do it.", ""),
         ("To rename it, read the [guide](g.md).", ""),
         ("It is free. You can learn more [here](a.md). Enjoy.", "It is free. Enjoy."),
-        ("Refunds take 5 days (see [Refunds](r.md)).", "Refunds take 5 days."),
-        ("Refunds take 5 days; see [Refunds](r.md) for more.", "Refunds take 5 days."),
+        ("Refunds take 5 days (see [Refunds](r.md)).", "Refunds take 5 days (see Refunds)."),
+        ("It is free. See [Plans](p.md) and [Fees](f.md) for more.", "It is free."),
         ("It is free.\n\n[Pricing](p.md)", "It is free."),
     ],
 )
@@ -58,3 +58,25 @@ def test_code_and_plain_text_are_sent_as_they_are(text):
 )
 def test_a_table_becomes_a_labelled_list(table, listed):
     assert without_tables(f"Before.\n\n{table}\n\nAfter.") == f"Before.\n\n{listed}\n\nAfter."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "All items can be returned within 30 days, except [these products].",
+        "Never charge the battery with [these chargers].",
+        "1. Sign in.\n2. Download the file from [here] and run it.\n3. Restart.",
+        "1. Sign in.\n2. See [this guide].\n3. Restart.",
+        "Refunds take 5 days; see [Refunds] for more.",
+        "If it smokes, see [this guide].",
+        "Read [this guide] before you charge it.",
+        "Follow [these rules] to avoid a fire.",
+        "Warning: Read [this guide].",
+        "See [this page] for the form and sign it.",
+        "You can see your invoices in [Billing].",
+        "[These chargers] overheat.",
+        "[Never charge it overnight]",
+    ],
+)
+def test_words_that_say_more_than_where_to_look_are_kept(text):
+    assert as_sent(text.replace("]", "](a.md)")) == text.replace("[", "").replace("]", "")

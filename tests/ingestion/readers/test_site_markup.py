@@ -94,6 +94,16 @@ def test_tabs_are_sections_in_a_file_a_cell_and_a_message(read, tabs):
             "|Plan|SSO|\n|-|-|\n|Pro|{% icon fa-check %}|",
             "| Plan | SSO |\n| --- | --- |\n| Pro | ✓ |",
         ),
+        ('{% if site.audience == "public" or site.preview %}Yes{% else %}No{% endif %}', "Yes"),
+        ("{% if user.is_agent and site.a %}No{% else %}Yes{% endif %}", "Yes"),
+        ('{% if site.audience != "internal" %}Yes{% endif %}', "Yes"),
+        ("Hi.\n\n{props.internal && (<p>No</p>)}\n\nBye.", "Hi.\n\nBye."),
+        ('Within {props.pro ? "60" : "30"} days.', "Within {{condition}} days."),
+        ('<div class="private-browsing">Open a window.</div>', "Open a window."),
+        (
+            "Press ++ctrl+c++, not `++a++`, in C++ or C++.",
+            "Press Ctrl+C, not `++a++`, in C++ or C++.",
+        ),
         ("It is $10<sup>1</sup>.", "It is $10^1."),
         ("> [!TIP]\n> Save.", "> **Tip:** Save."),
         (":::tip[Hurry]\nSave.\n:::", "**Hurry:** Save."),
@@ -168,6 +178,17 @@ def test_indented_code_is_kept(read):
         '!!! internal "Fees"\n    SECRET',
         "{% if user.is_agent %}SECRET{% endif %}{% if false %}SECRET{% endif %}",
         "{% if site.public %}a{% else %}SECRET{% endif %}",
+        "{% unless page.public or site.public %}SECRET{% endunless %}",
+        '{% if site.audience == "non-public" %}SECRET{% endif %}',
+        "{% if site.not_public %}SECRET{% endif %}{% if public_beta %}SECRET{% endif %}",
+        "{% if site.live %}a{% elsif true %}SECRET{% else %}SECRET{% endif %}",
+        '{% unless site.live %}SECRET{% endunless %}{% if site.env != "live" %}SECRET{% endif %}',
+        "{% if site.public and site.preview %}SECRET{% else %}SECRET{% endif %}",
+        "{props.internal && (<p>SECRET</p>)}",
+        "{isStaff() && (\n  <Note style={{a: 1}}>\n\nSECRET\n\n  </Note>\n)}",
+        "{!props.user?.internal ? null : <>SECRET</>}",
+        'Ask {props.a === "b" && props.c && "SECRET"} us.',
+        '<div class="private-note">SECRET</div>',
         "{% capture unused %}SECRET{% endcapture %}",
         '<p class="internal"><button aria-controls="p">More</button></p>\n'
         '<div id="p" hidden>SECRET</div>',
@@ -233,6 +254,23 @@ Press :guilabel:`&Join` in :menuselection:`File --> Tools`, as in :doc:`Notes <n
     assert read(source, "a.rst").text == text
     assert parse_document({"id": "a", "text": source}, None).text == text
     assert read(":audience: internal\n\nWaive it.", "b.rst").audience == ("internal",)
+
+
+@pytest.mark.parametrize(
+    ("tags", "is_shown"),
+    [
+        ("html", True),
+        ("not latex", True),
+        ("html or internal", True),
+        ("html and not (latex or epub)", True),
+        ("latex", False),
+        ("not html", False),
+        ("html and internal", False),
+        ("html or", False),
+    ],
+)
+def test_only_is_evaluated_for_html(read, tags, is_shown):
+    assert ("Part." in read(f"Hello.\n\n.. only:: {tags}\n\n   Part.", "a.rst").text) == is_shown
 
 
 def test_a_base_url_gives_docs_and_links_their_addresses(tmp_path):

@@ -4,6 +4,7 @@ import gzip
 from contextlib import closing
 from datetime import timedelta
 from itertools import pairwise
+from uuid import uuid4
 
 import pytest
 
@@ -304,3 +305,32 @@ def test_a_bad_url_is_refused(url):
         parse_url(url)
 
     assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda path: article("Welcome to nginx") if path == "/help/" else 404,
+        lambda path: f"<h1>Maintenance</h1><p>We are back soon. Request {uuid4()} for {path}</p>",
+        lambda path: f"<h1>Maintenance</h1><p>We are back soon. Request {path[6:]}x</p>",
+        lambda path: article(f"Down {uuid4()}", head='<meta name="robots" content="noindex">'),
+    ],
+    ids=["gone", "request id", "id of letters", "noindex"],
+)
+def test_an_outage_changes_nothing_and_says_how_to_accept_a_move(site, crawl, answer):
+    crawl()
+    before = crawl.known
+    site.pages = {path: answer(path) for path in site.pages}
+
+    assert crawl() == ALL
+    assert (crawl.known, crawl.outcome.documents) == (before, {})
+    assert f"`deskhand docs remove {crawl.start}` and add it again" in crawl.faults
+
+
+def test_an_edit_to_every_page_of_one_template_is_no_outage(site, crawl):
+    crawl()
+    site.pages = {path: page.replace("</p>", " Thanks.</p>") for path, page in site.pages.items()}
+
+    assert crawl() == ALL
+    assert len(crawl.outcome.documents) == len(ALL)
+    assert not crawl.faults
