@@ -81,7 +81,11 @@ class _Page:
             self._attribute_list(token)
         elif token.kind == "condition":
             self._jsx_condition(token)
-        elif token.kind == "keys":
+        else:
+            self._words(token)
+
+    def _words(self, token: Token) -> None:
+        if token.kind == "keys":
             self._write("+".join(key.title() for key in token.source.strip("+").split("+")))
         elif token.kind == "code":
             self._write(_without_raw_marks(token.source))
