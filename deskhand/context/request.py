@@ -53,7 +53,7 @@ class ContextRequest:
             interpretation.written_at,
             now,
             # A request that took several messages holds its earlier ones already.
-            tuple(e for e in interpretation.earlier if gist(e.text).rstrip("…") not in gist(text)),
+            tuple(e for e in interpretation.earlier if gist(e.text) not in gist(text)),
         )
 
 

@@ -109,14 +109,19 @@ def test_stored_docs_keep_their_audience_and_the_model_is_not_trained_again(upgr
     assert upgraded.app.models.active("default").version == 1
 
 
-def test_the_recording_replays_with_no_difference(release, desk, tmp_path):
+def test_the_recording_replays_and_differs_only_by_the_quotation_that_search_now_picks(
+    release, desk, tmp_path
+):
     desk.variables["DESKHAND_WORKSPACE"] = str(
         shutil.copytree(release / "workspace", tmp_path / "shop")
     )
 
     done = desk.command("replay", release / "recording.zip")
 
-    assert "5 tickets replayed: no differences" in done.stdout
+    [changed] = [line for line in done.stdout.splitlines() if ", changed: " in line]
+    assert "How should I store my coffee beans?" in changed
+    assert "5 tickets replayed" in done.stdout
+    assert "Contradicts reviewers: 0 of 3 reviewed" in done.stdout
 
 
 def test_the_intent_model_predicts(release, encoder):

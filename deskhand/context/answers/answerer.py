@@ -1,6 +1,5 @@
 """Picks the passage that best answers a message, and says how sure that is."""
 
-from deskhand.context.search.links import LinkTargets
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from deskhand.context.answers.question_types import SHORT_QUESTION, cannot_answe
 from deskhand.context.answers.quotes import Quote, best_rows, quote
 from deskhand.context.answers.variants import on_named_subject, select_variant
 from deskhand.context.search.hits import Hit, id_of, passage_hits, text_of
+from deskhand.context.search.links import LinkTargets
 from deskhand.context.search.query import Query
 from deskhand.context.search.terms import terms
 from deskhand.context.search.views import label_of

@@ -4,13 +4,17 @@ import re
 from collections.abc import Sequence
 
 from deskhand.context.answers.quotes import Quote
-from deskhand.context.search.hits import Hit
+from deskhand.context.search.hits import Hit, text_of
 from deskhand.context.search.query import Query
 from deskhand.context.search.section_roles import SectionRole, role
-from deskhand.context.search.terms import identifiers
+from deskhand.context.search.terms import identifiers, stems
 from deskhand.domain.documents import Passage
+from deskhand.text.markup.markdown import readable
 
 SHORT_QUESTION = 200
+
+_MIN_NEW_TERMS = 2
+_OPENING_TERMS, _SHARE_WHEN_SENT = 20, 0.9
 _WHAT_NOW = re.compile(r"\b(?:how (?:do|can|to)|what (?:do|can|should))\b", re.IGNORECASE)
 _WHY = re.compile(r"(?:^|[.!?,:\n] ?|know |understand |explain |me )(?:why|how come)\b", re.I)
 _REASON = re.compile(
@@ -38,9 +42,20 @@ def cannot_answer(query: Query, found: Quote, hit: Hit) -> bool:
     title = hit.document.info.title
     sources = [hit.document.passages[at] for at in (hit.passage, *found.passages)]
     quoted = " ".join([title, *(heading for e in sources for heading in e.headings), found.text])
-    return _names_another_code(question, quoted) or misses_the_point(
-        question, found.text, title, sources
+    return (
+        _names_another_code(question, quoted)
+        or _stays_on_old_subject(query, quoted, hit)
+        or misses_the_point(question, found.text, title, sources)
     )
+
+
+def _stays_on_old_subject(query: Query, quoted: str, hit: Hit) -> bool:
+    """A passage that was just sent resembles the conversation, whatever is asked next."""
+    if len(set(stems(query.text)) - set(stems(quoted))) < _MIN_NEW_TERMS:
+        return False
+    opening = set(stems(readable(text_of(hit)))[:_OPENING_TERMS])
+    replies = (set(stems(turn.text)) for turn in query.earlier if turn.author == "agent")
+    return any(len(opening & each) >= _SHARE_WHEN_SENT * len(opening) for each in replies)
 
 
 def _names_another_code(question: str, quoted: str) -> bool:

@@ -13,12 +13,14 @@ from deskhand.context.search.hits import Hit, id_of, text_of
 from deskhand.context.search.query import Query
 from deskhand.context.search.terms import stems
 from deskhand.text.markup.markdown import readable
+from deskhand.text.negation import is_affirmed
 
 _WORD = re.compile(r"\w+(?:[.+-]\w+)*")
+_FIRST_PART = re.compile(r"[a-z]{3,}(?=[A-Z]+$)")
+_ON = re.compile(r"\b(?:on|using) ")
 _MAX_COMPARED = 12
 _MAX_NAME_WORDS = 3
 _MAX_OPTIONS = 5
-_MIN_ABBREVIATION = 3
 _MIN_SHARED_WORDS = 0.3
 # In log-odds. A variant that is further behind was ruled out by something in the conversation.
 _NEAR_TIE = 2.0
@@ -50,7 +52,14 @@ def select_variant(query: Query, matches: list[Hit]) -> Selection:
     """`matches` have one passage each, best first."""
     variants = _variants(matches[0], matches[1:_MAX_COMPARED])
     for text in (query.text, *reversed(query.earlier_questions)):
-        if named := [name for name in variants if _is_named(name, text)]:
+        plain = _ON.sub("", text.casefold())
+        mentioned = [name for name in variants if _spellings(name).search(plain)]
+        named = [name for name in mentioned if is_affirmed(_spellings(name), plain)]
+        if mentioned and not named and len(mentioned) < len(variants):
+            # "I am not on Windows" rules that one out, though its words match best.
+            denied = [variants.pop(name) for name in mentioned]
+            return select_variant(query, _without(matches, next(iter(variants.values())), denied))
+        if named:
             if len(named) > 1:
                 return Selection(matches)
             chosen = variants.pop(named[0])
@@ -118,16 +127,15 @@ def _is_proper_name(words: Sequence[str], hit: Hit) -> bool:
     return bool(in_sentence) and not re.search(rf"\b{word.lower()}\b", text)
 
 
-def _is_named(name: str, text: str) -> bool:
-    """Spacing does not count, "v2" is "version 2", and "Mac" is short for "macOS"."""
+def _spellings(name: str) -> re.Pattern[str]:
+    """Spacing does not count, "v2" is "version 2", and "mac" is short for "macOS"."""
     words = _WORD.findall(name.casefold())
     spellings = [r"\W?".join(map(re.escape, words))]
     if words[-1][0].isdigit():
         spellings.append(rf"{re.escape(words[0][0])}\W?{re.escape(words[-1])}")
-    if re.search(rf"\b(?:{'|'.join(spellings)})\b", text, re.IGNORECASE):
-        return True
-    short = (stem for stem in stems(text) if len(stem) >= _MIN_ABBREVIATION)
-    return len(words) == 1 and any(words[0].startswith(stem) for stem in short)
+    if short := _FIRST_PART.match(name):
+        spellings.append(short[0].casefold())
+    return re.compile(rf"\b(?:{'|'.join(spellings)})\b")
 
 
 def _competes(variant: Hit, best: Hit) -> bool:

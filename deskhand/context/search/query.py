@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from deskhand.domain.payloads import Turn
+from deskhand.domain.util.strings import one_line
 
 _RECENT_TURNS = 2
+_TURN_LENGTH = 300
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,7 @@ class Query:
 
     @property
     def with_recent_turns(self) -> str:
-        return " ".join([*(turn.text for turn in self.earlier[-_RECENT_TURNS:]), self.text])
+        return " ".join([*map(_start, self.earlier[-_RECENT_TURNS:]), self.text])
 
     @property
     def with_last_question(self) -> str:
@@ -23,9 +25,13 @@ class Query:
 
     @property
     def earlier_questions(self) -> list[str]:
-        return [turn.text for turn in self.earlier if turn.author == "customer"]
+        return [_start(turn) for turn in self.earlier if turn.author == "customer"]
 
     @property
     def history(self) -> str:
         """Newest first, because the encoder stops reading after a few hundred words."""
-        return " ".join(turn.text for turn in reversed(self.earlier))
+        return " ".join(map(_start, reversed(self.earlier)))
+
+
+def _start(turn: Turn) -> str:
+    return one_line(turn.text, _TURN_LENGTH)

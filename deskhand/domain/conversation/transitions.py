@@ -4,6 +4,8 @@ The transitions assign to a shallow copy of the state. They replace its dictiona
 change them in place, because the previous conversation shares them.
 """
 
+import re
+
 from deskhand.domain.actions import SUPERSEDED, Assign, Call, Escalate, EscalationReason, Reply
 from deskhand.domain.base import Model
 from deskhand.domain.conversation.state import ConversationState, Task
@@ -13,7 +15,7 @@ from deskhand.domain.util.strings import one_line
 
 _MAX_REPLIES = 5
 _MAX_TURNS = 8
-_MAX_TURN_LENGTH = 300
+_TURN_START = re.compile(r"(?s:.{0,300})(?:[^\n.!?]|[.!?](?=\S)){0,700}[.!?]?")
 _MAX_NOTES = 20
 _MAX_ENDINGS = 10
 _MAX_NOTE_LENGTH = 5_000
@@ -196,7 +198,8 @@ def _on_resolution(state: ConversationState, resolution: Resolution) -> None:
 
 
 def with_turn(turns: tuple[Turn, ...], turn: Turn) -> tuple[Turn, ...]:
-    start = Turn(author=turn.author, text=one_line(turn.text, _MAX_TURN_LENGTH))
+    """Keeps its start, in whole lines and sentences, so that personal data is still recognised."""
+    start = Turn(author=turn.author, text=_TURN_START.findall(turn.text.strip()[:1_001])[0])
     return (*turns, start)[-_MAX_TURNS:]
 
 

@@ -133,11 +133,13 @@ class _Redactor:
             shown["brief"] = self._brief(action.brief)
         if hasattr(action, "citations"):
             shown["citations"] = tuple(id for id in action.citations if id not in self.restricted)
+        if isinstance(action, Reply) and self.restricted:
+            shown["sentences"] = ()
         # The reply quotes restricted text whose audience is unknown, so only an admin sees it.
         is_leak = isinstance(action, Reply) and any(each.check == "permitted" for each in checks)
         if is_leak and not self.staff.is_at_least("admin"):
             without_spans = tuple(each.model_copy(update={"span": None}) for each in checks)
-            shown |= {"text": WITHHELD, "checks": without_spans}
+            shown |= {"text": WITHHELD, "sentences": (), "checks": without_spans}
         return action.model_copy(update=shown)
 
     def _brief(self, brief: Brief) -> Brief:

@@ -55,6 +55,14 @@ def test_a_customer_who_names_none_is_asked_which_and_then_answered(variants):
     assert reply_of(answered)["citations"] == ["mini"]
 
 
+def test_a_word_that_only_resembles_a_platform_or_denies_it_does_not_pick_it(variants):
+    resembling = reply_of(variants.triage("How do I update the firmware? Did I win a prize?"))
+    denying = reply_of(variants.triage("How do I update the firmware? I'm not on Windows."))
+
+    assert resembling["purpose"] == "clarify"
+    assert ("Applications" in denying["text"], "Start menu" in denying["text"]) == (True, False)
+
+
 def test_a_follow_up_is_answered_for_the_other_platform(variants):
     first = "How do I update the firmware on macOS?"
     text = reply_of(conversation(variants, first, "what about on Windows?")[1])["text"]
