@@ -1,19 +1,12 @@
 """Scores search and answers on the public sets of single questions and of conversations."""
 
-import json
-
 import baseline
-from flattened_pages import restored
 from workbench import DOCS_TENANT, Bench, show_beside
 
 
 def measure_questions(bench: Bench, name: str) -> None:
-    """Both corpora were exported by dropping their tags, so their layout is restored first."""
-    corpus = bench.app.environment.workspace / f"{name}.jsonl"
-    rows = map(json.loads, bench.file(f"{name}/docs.jsonl").read_text("utf-8").splitlines())
-    corpus.write_text("".join(json.dumps(e | {"text": restored(e["text"])}) + "\n" for e in rows))
     tickets = bench.tickets(f"{name}/questions.jsonl", DOCS_TENANT)
-    index = bench.index_only(corpus, bench.file("cloud-docs/docs.jsonl"))
+    index = bench.index_only(bench.file(f"{name}/docs.jsonl"), bench.file("cloud-docs/docs.jsonl"))
     report = bench.evaluate(tickets)
     plain = baseline.answers(index.documents, tickets, bench.app.encoder)
     show_beside(f"{name}, with cloud-docs", {"Deskhand": report, baseline.TITLE: plain})

@@ -18,12 +18,14 @@ from deskhand.text.sentences import split_sentences
 from deskhand.text.units import agree, dimension
 
 _SHARED_BY_DUPLICATES = 0.9
+_COMPARED_LENGTH = 10_000
 _SAME_SUBJECT = 0.7
 # Two sentences that both hold the question's words need to be less alike.
 _SAME_SUBJECT_AS_ASKED = 0.5
 _STATEMENTS_COMPARED = 8
 _CONTRADICTS = 0.9
 _MIN_SHARED_TERMS = 2
+_MIN_SHARED_STEMS = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,14 @@ class Disagreement:
 
 
 def repeats(one: Hit, other: Hit) -> bool:
-    ours, theirs = _shingles(text_of(one)), _shingles(text_of(other))
-    if len(ours & theirs) < _SHARED_BY_DUPLICATES * len(ours | theirs):
+    """Sharing one passage is not enough: two articles may go on from it in different ways."""
+    if _overlap(text_of(one), text_of(other)) < _SHARED_BY_DUPLICATES:
         return False
-    return _values(text_of(one)) == _values(text_of(other))
+    ours, theirs = ("\n".join(p.text for p in e.document.passages) for e in (one, other))
+    is_same_doc = (
+        _overlap(ours[:_COMPARED_LENGTH], theirs[:_COMPARED_LENGTH]) >= _SHARED_BY_DUPLICATES
+    )
+    return is_same_doc and _values(text_of(one)) == _values(text_of(other))
 
 
 def disagreements(
@@ -95,8 +101,8 @@ def _is_denial(claim: str) -> bool:
 
 def _contradict(one: str, other: str, models: Answerer) -> bool:
     """The entailment model sees contradictions too readily, so the subject must be the same too."""
-    ours, theirs = models.encoder.encode([one, other])
-    if ours @ theirs < _SAME_SUBJECT_AS_ASKED:
+    ours, theirs = set(stems(one)), set(stems(other))
+    if len(ours & theirs) < _MIN_SHARED_STEMS * len(ours | theirs):
         return False
     verdicts = models.entailment.judge([(one, other), (other, one)])
     return all(each.contradicted >= _CONTRADICTS for each in verdicts)
@@ -168,7 +174,12 @@ def _without(sentence: str, measured: Sequence[Quantity]) -> str:
     return " ".join(sentence.split())
 
 
-@lru_cache(maxsize=1024)
+def _overlap(one: str, other: str) -> float:
+    ours, theirs = _shingles(one), _shingles(other)
+    return len(ours & theirs) / (len(ours | theirs) or 1)
+
+
+@lru_cache(maxsize=256)
 def _shingles(text: str) -> frozenset[tuple[str, str]]:
     words = ["", *text.casefold().split()]
     return frozenset(pairwise(words))

@@ -50,7 +50,7 @@ class AnswerModel:
 
 
 DEFAULT_MODEL = AnswerModel(
-    answerable=LogisticModel(-0.68, {"relevance": 0.11, "similarity_in_context": 3.56}),
-    right_doc=LogisticModel(1.03, {"lead": 0.88, "log_terms": -0.28, "follow_up_relevance": 0.06}),
+    answerable=LogisticModel(-0.7, {"relevance": 0.11, "similarity_in_context": 3.59}),
+    right_doc=LogisticModel(0.85, {"lead": 0.83, "log_terms": -0.19, "follow_up_relevance": 0.05}),
 )
 """Fitted by `benchmarks/fit_answers.py`."""

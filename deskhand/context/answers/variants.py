@@ -45,7 +45,8 @@ def on_named_subject(query: Query, matches: list[Hit]) -> list[Hit]:
         return matches
     if not named.isdisjoint(stems(f"{_label(matches[0])}\n{text_of(matches[0])}")):
         return matches
-    return [each for each in matches if named <= set(stems(each.document.info.title))] or matches
+    chosen = next((each for each in matches if named <= set(stems(each.document.info.title))), None)
+    return _without(matches, chosen, matches[:1]) if chosen else matches
 
 
 def select_variant(query: Query, matches: list[Hit]) -> Selection:

@@ -42,11 +42,11 @@ _FILLER = re.compile(
     r"|(click|select) (a question|below)\b[^\[]*$|video tutorial$|faqs?$",
     re.IGNORECASE,
 )
-STEP_OPENING = (
+_STEP_OPENING = (
     r"(?:\(Optional\)|(?:Add|Check|Choose|Click|Confirm|Copy|Disable|Drag|Enable|Enter|Follow|Go"
     r"|Hover|Log|Open|Paste|Press|Publish|Review|Save|Scroll|Select|Set|Sign|Tap|Type)\b)"
 )
-_STEP_LINE = re.compile(rf"^{STEP_OPENING}", re.MULTILINE)
+_STEP_LINE = re.compile(rf"^{_STEP_OPENING}", re.MULTILINE)
 
 
 def role(passage: Passage) -> SectionRole:
