@@ -70,15 +70,18 @@ def quote(
         return Quote((start,), "\n".join([parsed[0], *best_rows(query, *parsed)]))
     positions = list(_step_sections(passages, start) or _with_continuation(passages, start))
     others = (at for at in runners_up if role(passages[at]) is role(passages[start]))
-    length = sum(len(passages[at].text) for at in positions)
     for at in [*list(others)[:1], *_rest_of_section(passages, positions)]:
         is_attached = at in runners_up or {at - 1, at + 1} & set(positions)
         is_new = at not in positions and at not in taken
-        if is_new and is_attached and length + len(passages[at].text) <= _QUOTE_LENGTH:
+        if is_new and is_attached and _length(passages, [*positions, at]) <= _QUOTE_LENGTH:
             positions.append(at)
-            length += len(passages[at].text)
     text = _DANGLING.sub("", _joined(passages, sorted(positions)))
     return Quote(tuple(positions), text) if text else None
+
+
+def _length(passages: Sequence[Passage], positions: Sequence[int]) -> int:
+    """What there is to read. The addresses of links would otherwise cut a section short."""
+    return sum(len(readable(passages[at].text)) for at in positions)
 
 
 def _rest_of_section(passages: Sequence[Passage], positions: Sequence[int]) -> list[int]:
