@@ -92,12 +92,13 @@ def _listed(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[st
             yield " / ".join(filter(None, names)) + ":"
         yield from ("- " + ": ".join(filter(None, row)) for row in rows if any(row))
     else:
-        for row in rows:
+        for number, row in enumerate(rows):
             pairs = zip(names, row, strict=False)
             cells = [f"{name}: {cell}" if name else cell for name, cell in pairs if cell]
-            # Among several rows, the first cell heads the others.
-            indent = "  " if len(rows) > 1 else ""
-            yield from (f"{indent if at else ''}- {cell}" for at, cell in enumerate(cells))
+            # Among several rows, the first cell heads the others. Some helpdesks drop indentation.
+            if cells and len(rows) > 1:
+                yield from ["", cells.pop(0)] if number else [cells.pop(0)]
+            yield from (f"- {cell}" for cell in cells)
 
 
 def _code(fence: Token, lines: Sequence[str]) -> str:

@@ -14,18 +14,23 @@ pytestmark = [pytest.mark.connectors, pytest.mark.slow]
 WANTS_PERSON = "This is urgent. I want to speak to a real person."
 
 
+def lines_of(text):
+    """A helpdesk that renders Markdown spaces a list in its own way."""
+    return "\n".join(filter(None, text.splitlines()))
+
+
 def test_a_draft_arrives_as_a_note_and_goes_to_the_customer_once_approved(link):
     case = link.ask(MEMBERSHIP)
 
     draft, [note] = link.draft(case), case.notes
     assert case.received == []
-    assert draft["text"] in note
+    assert lines_of(draft["text"]) in lines_of(note)
     assert "https://help.example.com/membership" in note.partition("Sources:")[2]
     assert f"Approve it: http://127.0.0.1:8000/ticket?id=desk%3A{case.id}\n" in note
 
     assert link.shop.review(f"desk:{case.id}", "approve", action_id=draft["id"]).accepted
     link.work()
-    assert (case.received, case.notes) == ([draft["text"]], [note])
+    assert (list(map(lines_of, case.received)), case.notes) == ([lines_of(draft["text"])], [note])
 
 
 def test_a_hand_over_note_offers_passages_and_the_one_that_is_sent_is_learned(link, vendor):

@@ -49,8 +49,7 @@ def test_code_and_plain_text_are_sent_as_they_are(text):
         (HEADER + "| PayPal | Yes | Yes |", "- Method: PayPal\n- EU: Yes\n- US: Yes"),
         (
             HEADER + "| PayPal | Yes | |\n| `a\\|b` | No | [Ask](https://a.example) |",
-            "- Method: PayPal\n  - EU: Yes\n- Method: `a|b`\n  - EU: No\n"
-            "  - US: [Ask](https://a.example)",
+            "Method: PayPal\n- EU: Yes\n\nMethod: `a|b`\n- EU: No\n- US: [Ask](https://a.example)",
         ),
         ("Plan | Days\n--|--\nPro | 60\nFree | 14", "Plan / Days:\n- Pro: 60\n- Free: 14"),
         (f"```\n{HEADER}| a | b | c |\n```",) * 2,

@@ -4,6 +4,7 @@ import hmac
 import json
 import re
 import time
+from itertools import count
 
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
@@ -125,8 +126,14 @@ class ChatwootStandIn(StandIn):
 def _as_shown(content):
     filled = re.sub(r"\{\{.*?\}\}|\{%.*?%\}", "FILLED IN", content)
     markup = MarkdownIt().enable("strikethrough").render(filled)
+    markup = re.sub(r"<ol>\n(.*?)</ol>", _numbered, markup, flags=re.DOTALL)
     listed = markup.replace("</p>\n", "\n\n").replace("<ul>\n", "").replace("<li>", "- ")
     return BeautifulSoup(listed, "lxml").text.strip()
+
+
+def _numbered(found):
+    numbers = count(1)
+    return re.sub("<li>", lambda _: f"{next(numbers)}. ", found[1])
 
 
 def _contact(person):
