@@ -3,10 +3,11 @@
 import os
 import sys
 from datetime import timedelta
+from unittest.mock import patch
 
 from deskhand.cli.main import main
 from deskhand.store import database
-from deskhand.streams.kafka import runner as agents
+from deskhand.streams.kafka import runner
 from tests.faults import failpoints
 from tests.faults.safeguards import REMOVALS
 
@@ -22,17 +23,17 @@ def work(log, variables, short_waits, without):
     failpoints.install()
     if "FAULTS_RESTORED" in variables:
         # What the backup held as waiting has left Kafka, and is taken from Postgres after this.
-        agents._STUCK_FOR = timedelta(seconds=20)
+        patch.object(runner, "_STUCK_AFTER", timedelta(seconds=20)).start()
     if short_waits:
-        _hurry()
+        _shorten_waits()
     for name in without:
         REMOVALS[name]()
     sys.argv[1:] = ["run"]
     main()
 
 
-def _hurry():
+def _shorten_waits():
     """Shortens the waits after which a worker counts as gone, and changes nothing else."""
     assert "'60s'" in database._SQL["begin"]
     database._SQL["begin"] = database._SQL["begin"].replace("'60s'", "'15s'")
-    agents._UNSENT_FOR, agents._SESSION_SECONDS = timedelta(seconds=5), 6
+    patch.multiple(runner, _RELAY_AFTER=timedelta(seconds=5), _SESSION_SECONDS=6).start()

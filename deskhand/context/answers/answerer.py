@@ -28,6 +28,7 @@ _MAX_RERANKED = 3
 _RERANKED_WITHIN = 1.5
 _QUOTED_TOGETHER_WITHIN = 1.0
 _MAX_LEAD = 6.0
+_PARAPHRASE = 0.75
 _QUESTION_LENGTH, _PASSAGE_LENGTH = 400, 900
 
 
@@ -113,7 +114,7 @@ class Answerer:
         return clip("\n".join(parts), _PASSAGE_LENGTH)
 
     def _approved_question(self, question: str, hit: Hit) -> list[str]:
-        """The nearest question that a person answered with this passage, as its heading."""
+        """A paraphrase of the question that a person answered with this passage, if any."""
         views, vectors = hit.document.views, hit.document.vectors
         approved = [
             at for at, v in enumerate(views) if v.kind == "approved" and v.passage == hit.passage
@@ -121,6 +122,8 @@ class Answerer:
         if not approved:
             return []
         cosines = vectors[approved] @ self.encoder.encode_queries([question])[0]
+        if cosines.max() < _PARAPHRASE:
+            return []
         return [clip(views[approved[int(cosines.argmax())]].text, _QUESTION_LENGTH // 2)]
 
 

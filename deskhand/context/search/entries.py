@@ -31,6 +31,7 @@ class IndexEntry:
     view_passages: NDArray[np.int32]
     """For each view, the passage that it stands for, or -1 if it stands for the whole doc."""
     is_topic_view: NDArray[np.bool_]
+    is_approved_view: NDArray[np.bool_]
 
 
 def entry_for(document: IndexedDocument, earlier: IndexEntry | None) -> IndexEntry:
@@ -48,6 +49,7 @@ def entry_for(document: IndexedDocument, earlier: IndexEntry | None) -> IndexEnt
         np.array([len(passage.text) for passage in document.passages], dtype=np.int32),
         np.array([v.passage if v.kind in _PASSAGE_VIEWS else -1 for v in views], dtype=np.int32),
         np.array([view.kind in _TOPIC_VIEWS for view in views]),
+        np.array([view.kind == "approved" for view in views]),
     )
 
 

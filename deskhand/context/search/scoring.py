@@ -65,6 +65,10 @@ class Cosines(NamedTuple):
 def cosines(entries: Sequence[IndexEntry], queries: Vectors) -> Cosines:
     """For all the docs at once, since every numpy call hands the interpreter to another thread."""
     views = np.concatenate([entry.document.vectors for entry in entries]) @ queries.T
+    # Any two questions on one subject are closer than a question and its answer. So the distance
+    # from an approved question counts double, and only a near paraphrase of it gains.
+    is_approved = np.concatenate([entry.is_approved_view for entry in entries])
+    views[is_approved] = 2 * views[is_approved] - 1
     view_counts = [len(entry.view_passages) for entry in entries]
     passage_counts = [len(entry.passage_lengths) for entry in entries]
     first_views = starts_of(view_counts)

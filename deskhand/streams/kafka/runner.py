@@ -172,6 +172,8 @@ def _build_app(broker: Broker, stage: str) -> Any:
         broker_heartbeat_interval=2,
         broker_commit_interval=1,
         producer_request_timeout=30,
+        # A broker that is starting lists no partitions, and the default believes it for 5 minutes.
+        consumer_metadata_max_age_ms=15_000,
         # A rebalance waits for every event that was taken, so take few.
         stream_buffer_maxsize=BATCH_SIZE * 2,
         broker_max_poll_records=BATCH_SIZE * 2,
