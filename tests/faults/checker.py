@@ -119,15 +119,19 @@ class Checker:
         """A customer's last word gets a reply that arrives, or else a person."""
         last = {each.thread: each.id for each in self._tickets.values()}
         for id, ticket in self._tickets.items():
-            is_with_person = self._actions("actions.delivered", id, "escalate") or self._actions(
-                "actions.review", id, "reply"
-            )
-            if self._received[id] or is_with_person:
+            if any(map(self._is_answered, self._answered_together(id))):
                 continue
             if self._actions("actions.delivered", id, "reply"):
                 yield f"the reply to {id} did not arrive, and nobody was told"
             elif last[ticket.thread] == id:
                 yield f"{id} got neither a reply nor a person"
+
+    def _is_answered(self, id):
+        is_escalated = self._actions("actions.delivered", id, "escalate")
+        return self._received[id] or is_escalated or self._actions("actions.review", id, "reply")
+
+    def _answered_together(self, id):
+        return [id]
 
     def _poison_dropped(self):
         letters = (each["data"]["original"] for each in self._events["dead-letters"])
@@ -254,6 +258,14 @@ class RestoreChecker(Checker):
     def violations(self):
         found = {"lost": [*self._unread(), *self._unanswered()], "twice": list(self._done_twice())}
         return {promise: cases for promise, cases in found.items() if cases}
+
+    def _answered_together(self, id):
+        """An older message that waited in the backup is read late, and one reply covers both."""
+        read = [_named(each["data"]["ticket_id"]) for each in self._events["intents"]]
+        later = (
+            (each for each in read[read.index(id) :] if each in self._tickets) if id in read else ()
+        )
+        return [id, *(e for e in later if self._tickets[e].thread == self._tickets[id].thread)]
 
     def held_back(self):
         blocked = (each["data"]["action"] for each in self._events["actions.blocked"])

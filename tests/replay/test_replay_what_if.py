@@ -277,7 +277,7 @@ def test_a_recording_of_format_1_still_replays(week):
 
 def test_the_docs_walk_through_works_as_written(week, tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "how-to" / "replay.md").read_text()
-    edit, gate = re.findall(r"```sh\n(.*?)```", page, re.S)
+    edit, gate = re.findall(r"```sh\n(.*?)```", page, re.S)[:2]
     [shown] = re.findall(r"```\n(T-1.*?)```", page, re.S)
     shutil.copytree(week.folder, tmp_path, dirs_exist_ok=True)
     path = f"{Path(DESKHAND).parent}{os.pathsep}{os.environ['PATH']}"
