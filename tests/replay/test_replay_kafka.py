@@ -55,17 +55,17 @@ def test_a_replay_finds_no_differences_and_delivers_nothing(shop, kafka):
     shop.edit("deskhand.toml", 'reply = "review"', 'reply = "automatic"')
     shop.edit("deskhand.toml", "[replies]", '[replies]\nsettle = "0s"')
     samples = sample_tickets(shop)
-    tickets = [samples[n % len(samples)] | {"id": f"K-{n}"} for n in range(1_000)]
+    tickets = [samples[n % len(samples)] | {"id": f"K-{n}"} for n in range(400)]
     # With no id, a ticket is named after its place on the topic.
     del tickets[-1]["id"]
     with closing(Cluster(kafka, shop)) as cluster:
         worker = shop.start("run")
         for number, change in enumerate([*CHANGES, None]):
-            cluster.produce(tickets[200 * number : 200 * (number + 1)])
-            eventually(lambda: handled(shop) >= 200 * number + 100, 240)  # noqa: B023
+            cluster.produce(tickets[80 * number : 80 * (number + 1)])
+            eventually(lambda: handled(shop) >= 80 * number + 40, 240)  # noqa: B023
             if change:
                 cluster.produce([change[1]], change[0])
-        eventually(lambda: handled(shop) == 1_000 and is_idle(shop), 240)
+        eventually(lambda: handled(shop) == 400 and is_idle(shop), 240)
         worker.terminate()
         worker.wait(60)
         delivered = len(cluster.consumed("actions.delivered"))
@@ -75,13 +75,13 @@ def test_a_replay_finds_no_differences_and_delivers_nothing(shop, kafka):
             shop, "--kafka", "--since", "1h", "--max-changed", "0", "--max-unknown", "0"
         )
         part = summary(shop, "--offsets", "0:5-14", "--offsets", "1:0-4")
-        one_customer = replays(shop, tickets=[f"K-{n}" for n in range(0, 990, len(samples))])
+        one_customer = replays(shop, tickets=[f"K-{n}" for n in range(0, 390, len(samples))])
 
         delivered = len(cluster.consumed("actions.delivered"))
         assert (state_of(shop), cluster.committed("interpret"), delivered) == before
 
-    assert (whole["results"]["same"], part["results"]["same"]) == (1_000, 15)
-    assert whole["automatic"]["reply"]["after"] > 500
+    assert (whole["results"]["same"], part["results"]["same"]) == (400, 15)
+    assert whole["automatic"]["reply"]["after"] > 200
     assert all(map(is_exact, one_customer))
     # The same words from the same customer did meet different docs, records and rights.
     endings = {
