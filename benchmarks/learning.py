@@ -7,7 +7,6 @@ the reference answer. Each question is scored before it is reviewed.
 import argparse
 import json
 import random
-import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -22,6 +21,7 @@ from deskhand.context.answers.plain_text import as_sent, without_tables
 from deskhand.domain.actions import Action, Reply
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.tickets import Ticket
+from deskhand.evaluation.references import holds, longer_words
 from deskhand.handlers.intake.events import ticket_event
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.store.private.server import PrivateServer
@@ -29,7 +29,6 @@ from deskhand.testing.harness import Harness
 
 _SEED = 0
 _BETWEEN_TURNS = timedelta(minutes=10)
-_CHARACTERS_READ = 1_500
 
 Thread = dict[str, Any]
 Turn = dict[str, Any]
@@ -43,10 +42,6 @@ class Mark(NamedTuple):
     helpful: bool
 
 
-def words(text: str) -> set[str]:
-    return {word[:6] for word in re.findall(r"\w{4,}", text.lower())}
-
-
 def answer_among(actions: Sequence[Action]) -> Reply | None:
     replies = (e for e in actions if isinstance(e, Reply) and e.status != "blocked")
     return next((each for each in replies if each.purpose == "answer"), None)
@@ -56,8 +51,7 @@ def mark(turn: Turn, reply: Reply | None) -> Mark:
     """Helpful: it cites a right doc first, and starts with half of the answer's longer words."""
     if reply is None or set(turn["relevant_docs"]).isdisjoint(reply.citations[:1]):
         return Mark(reply is not None, False, False)
-    wanted = words(turn["answer"])
-    return Mark(True, True, 2 * len(wanted & words(reply.text[:_CHARACTERS_READ])) >= len(wanted))
+    return Mark(True, True, holds(turn["answer"], reply.text))
 
 
 class Stream:
@@ -113,8 +107,10 @@ class Stream:
 
     def _reference_passage(self, turn: Turn) -> str:
         passages = (each.text for id in turn["relevant_docs"] for each in self._passages[id])
-        wanted = words(turn["answer"])
-        return as_sent(without_tables(max(passages, key=lambda text: len(wanted & words(text)))))
+        wanted = longer_words(turn["answer"])
+        return as_sent(
+            without_tables(max(passages, key=lambda text: len(wanted & longer_words(text))))
+        )
 
 
 def row(title: str, threads: Sequence[list[Mark]]) -> list[str]:

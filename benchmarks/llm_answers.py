@@ -9,7 +9,6 @@ the reference answers gives a ceiling, and one that invents gives a catch rate. 
 import argparse
 import json
 import random
-import re
 import tempfile
 import threading
 from collections import Counter
@@ -32,6 +31,7 @@ from deskhand.cli.ticket_files import event_or_skipped
 from deskhand.domain.actions import Escalate, Reply
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.tickets import Ticket
+from deskhand.evaluation.references import longer_words
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.streams.dry_run import DryRunResult
 from deskhand.text.sentences import split_sentences
@@ -71,12 +71,8 @@ class Question:
 Writer = Callable[[Question, Sequence[str]], Sentences]
 
 
-def words(text: str) -> set[str]:
-    return {word[:6] for word in re.findall(r"\w{4,}", text.lower())}
-
-
 def held(wanted: str, text: str) -> float:
-    return len(words(wanted) & words(text)) / max(len(words(wanted)), 1)
+    return len(longer_words(wanted) & longer_words(text)) / max(len(longer_words(wanted)), 1)
 
 
 @dataclass(frozen=True)

@@ -33,11 +33,11 @@ def covers(reference: str, reply: str) -> bool:
 
 def holds(reference: str, text: str) -> bool:
     """Whether the start of the text has half of the reference's longer words."""
-    wanted, given = _longer_words(reference), _longer_words(text[:_READ_LENGTH])
+    wanted, given = longer_words(reference), longer_words(text[:_READ_LENGTH])
     return 2 * len(wanted & given) >= len(wanted)
 
 
-def _longer_words(text: str) -> set[str]:
+def longer_words(text: str) -> set[str]:
     return {word[:6] for word in re.findall(r"\w{4,}", text.lower())}
 
 
