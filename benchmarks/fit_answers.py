@@ -11,7 +11,7 @@ import json
 import random
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,9 @@ from deskhand.context.answers.confidence import (
     AnswerModel,
     AnswerSignals,
     LogisticModel,
+    RelevanceEstimate,
 )
+from deskhand.context.answers.question_types import SHORT_QUESTION
 from deskhand.context.search.hits import id_of
 from deskhand.context.search.index import DocIndex
 from deskhand.context.search.indexing import index_documents
@@ -63,6 +65,7 @@ class Example:
     signals: AnswerSignals
     is_answerable: bool
     is_right: bool
+    query: Query
 
 
 def rows_of(name: str) -> Iterator[dict[str, Any]]:
@@ -142,7 +145,8 @@ def examples_of(index: DocIndex, questions: list[Question], answerer: Answerer) 
             hits = index.search(question.query, np.array([id in library for id in ids]))
             if answer := answerer.answer(question.query, hits):
                 is_right = id_of(answer.hit) in question.docs
-                examples.append(Example(answer.signals, bool(question.docs & library), is_right))
+                is_answerable = bool(question.docs & library)
+                examples.append(Example(answer.signals, is_answerable, is_right, question.query))
     return examples
 
 
@@ -159,6 +163,15 @@ def fit_model(examples: Sequence[Example]) -> AnswerModel:
         fit(DEFAULT_MODEL.answerable, [e for e in examples if e.is_right or not e.is_answerable]),
         fit(DEFAULT_MODEL.right_doc, [e for e in examples if e.is_answerable]),
     )
+
+
+def fit_estimate(examples: Sequence[Example]) -> RelevanceEstimate:
+    long = [e.signals for e in examples if len(e.query.text) > SHORT_QUESTION and not e.query.earlier]
+    cosines, relevances = np.array([(e.similarity_in_context, e.relevance) for e in long]).T
+    slope, intercept = np.polyfit(cosines, relevances, 1)
+    margin = np.quantile(np.abs(relevances - intercept - slope * cosines), 0.95)
+    print(f"The estimate is from {len(long)} answers to long messages.")
+    return RelevanceEstimate(*(round(float(each), 1) for each in (intercept, slope, margin)))
 
 
 def show_calibration(examples: dict[str, list[Example]]) -> None:
@@ -186,14 +199,13 @@ def main(unpacked: Path) -> None:
         sets[name] = index, list(questions_of(name, index))
     weights = fit_ranking(sets.values())
     print(weights, flush=True)
-    # A model that is sure of everything never skips the reranker, whose score the fit needs.
-    always_sure = replace(DEFAULT_MODEL, shift=np.inf)
-    answerer = Answerer(encoder, OnnxReranker(), OnnxEntailment(), always_sure)
+    answerer = Answerer(encoder, OnnxReranker(), OnnxEntailment(), DEFAULT_MODEL, estimate=None)
     examples = {
         name: examples_of(DocIndex(index.documents, encoder, index, weights), questions, answerer)
         for name, (index, questions) in sets.items()
     }
-    print(fit_model([example for each in examples.values() for example in each]))
+    every = [example for each in examples.values() for example in each]
+    print(fit_model(every), fit_estimate(every), sep="\n")
     show_calibration(examples)
 
 

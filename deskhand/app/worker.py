@@ -32,6 +32,8 @@ _GAUGE_SECONDS = 15
 _STOP_SECONDS = 50
 # A query's thread waits this long for a busy thread to release the GIL. The default is 5 ms.
 _SWITCH_SECONDS = 0.001
+# A batch holds far more objects than the default of 700, and frees nearly all of them by itself.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 log = logging.getLogger(__name__)
 
@@ -79,6 +81,7 @@ class Worker:
             _warm_up(self.app, self._stages)
             # Otherwise every full garbage collection would walk all that has been loaded.
             gc.freeze()
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
             sys.setswitchinterval(_SWITCH_SECONDS)
             stack.callback(self._close)
             self._start_tasks(self.app)

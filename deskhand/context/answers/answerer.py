@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from deskhand.context.answers.confidence import ANSWER_THRESHOLD, AnswerModel, AnswerSignals
+from deskhand.context.answers.confidence import ANSWER_THRESHOLD, RELEVANCE_ESTIMATE, AnswerModel, AnswerSignals, RelevanceEstimate
 from deskhand.context.answers.plain_text import as_sent
 from deskhand.context.answers.question_types import SHORT_QUESTION, cannot_answer, was_sent
 from deskhand.context.answers.quotes import Quote, best_rows, quote
@@ -61,6 +61,8 @@ class Answerer:
     reranker: Reranker
     entailment: Entailment
     model: AnswerModel
+    estimate: RelevanceEstimate | None = RELEVANCE_ESTIMATE
+    """Without one, the reranker reads every answer."""
 
     def answer(self, query: Query, hits: Sequence[Hit]) -> DocAnswer | None:
         matches = [e for e in on_named_subject(query, passage_hits(hits)) if _may_answer(query, e)]
@@ -110,7 +112,7 @@ class Answerer:
     def _with_relevance(
         self, signals: AnswerSignals, query: Query, judged: Hit, known: float | None
     ) -> AnswerSignals:
-        """Skips the reranker for a long ticket where no score of it could reach the threshold.
+        """Skips the reranker for a long ticket where its score would not change the decision.
 
         A short question is always read. That costs less and tells more, and reviews calibrate the
         confidence in suggestions too.
@@ -120,9 +122,17 @@ class Answerer:
             of_follow_up = relevance if query.earlier_questions else 0.0
             return signals._replace(relevance=relevance, follow_up_relevance=of_follow_up)
 
-        at_best = self.model.confidence(given(_MAX_RELEVANCE))
-        if len(query.text) > SHORT_QUESTION and at_best < ANSWER_THRESHOLD:
-            return signals
+        if len(query.text) > SHORT_QUESTION and self.estimate:
+            intercept, slope, margin = self.estimate
+            expected = intercept + slope * signals.similarity_in_context
+            # A follow-up's cosine is partly with the earlier turns, so it predicts nothing.
+            if query.earlier:
+                expected, margin = 0.0, _MAX_RELEVANCE
+            at_worst, at_best = (
+                self.model.confidence(given(expected + each)) for each in (-margin, margin)
+            )
+            if at_worst >= ANSWER_THRESHOLD or at_best < ANSWER_THRESHOLD:
+                return given(expected)
         return given(self._relevance(query.text, [judged])[0] if known is None else known)
 
     def _relevance(self, question: str, matches: Sequence[Hit]) -> list[float]:

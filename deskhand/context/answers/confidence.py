@@ -16,7 +16,7 @@ class AnswerSignals(NamedTuple):
     lead: float
     """The doc's log-odds against all the other docs together."""
     relevance: float
-    """The reranker's log-odds for the message alone, or 0 where it was skipped."""
+    """The reranker's log-odds for the message alone, or an estimate where it was skipped."""
     follow_up_relevance: float
     """The same for a follow-up, and 0 for an opening message."""
     similarity_in_context: float
@@ -49,8 +49,20 @@ class AnswerModel:
         return float(expit(self.slope * logit(both) + self.shift))
 
 
+class RelevanceEstimate(NamedTuple):
+    """Predicts the reranker's log-odds for a long opening message from the passage's cosine."""
+
+    intercept: float
+    slope: float
+    margin: float
+    """Nineteen in twenty of its scores are within this of the prediction."""
+
+
 DEFAULT_MODEL = AnswerModel(
     answerable=LogisticModel(-0.7, {"relevance": 0.11, "similarity_in_context": 3.59}),
     right_doc=LogisticModel(0.85, {"lead": 0.83, "log_terms": -0.19, "follow_up_relevance": 0.05}),
 )
 """Fitted by `benchmarks/fit_answers.py`."""
+
+RELEVANCE_ESTIMATE = RelevanceEstimate(intercept=-17.0, slope=23.3, margin=7.0)
+"""Fitted by the same script."""

@@ -86,6 +86,9 @@ def _variants(best: Hit, others: Sequence[Hit]) -> dict[str, Hit]:
 
 def _differing_names(one: Hit, other: Hit) -> tuple[str, str] | None:
     ours, theirs = _label_words(one), _label_words(other)
+    # Aligning is slow, and most labels differ in too many words or in none.
+    if ours == theirs or len(set(ours) ^ set(theirs)) > 2 * _MAX_NAME_WORDS:
+        return None
     changes = [
         each for each in SequenceMatcher(a=ours, b=theirs).get_opcodes() if each[0] != "equal"
     ]

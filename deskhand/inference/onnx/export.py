@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import onnx
+import onnxruntime
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.transformers.optimizer import optimize_model
@@ -29,7 +30,7 @@ from deskhand.inference.onnx.calibration import (
 )
 from deskhand.inference.onnx.comparison import mismatch, sample_pairs, sample_texts
 from deskhand.inference.onnx.prompts import Role, prompts_for
-from deskhand.inference.onnx.session import Input, OnnxSession
+from deskhand.inference.onnx.session import Input, OnnxSession, load_model
 
 _INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 _LOADING = {"attn_implementation": "eager", "use_safetensors": True}
@@ -126,7 +127,11 @@ def _write_model(
 ) -> dict[str, Any]:
     """Writes int8 if that passes `check`, or else float. Returns entries for the manifest."""
     source, fused = _fuse(traced, config) if config.model_type in _FUSABLE else (traced, 0)
-    _quantise(source, target)
+    if fused:
+        _quantise(source, target)
+    else:
+        _quantise(source, quantised := traced.with_name("int8.onnx"))
+        _save_optimised(quantised, target)
     if (int8_problem := check()) is None:
         return {"fused_attention_layers": fused}
     weights = target.with_name(f"{target.name}.data")
@@ -218,6 +223,20 @@ def _quantise(traced: Path, target: Path) -> None:
         use_external_data_format=True,
         extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
     )
+
+
+def _save_optimised(source: Path, target: Path) -> None:
+    """An unfused graph takes most of a second to optimise, and no other thread can run meanwhile.
+
+    The highest level would suit only this processor, and an export may be copied to another.
+    """
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(target)
+    options.add_session_config_entry(
+        "session.optimized_model_external_initializers_file_name", f"{target.name}.data"
+    )
+    load_model(source, options)
 
 
 if __name__ == "__main__":

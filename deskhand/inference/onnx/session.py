@@ -35,16 +35,7 @@ class OnnxSession:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(self._max_tokens)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        self._model = onnxruntime.InferenceSession(
-            str(folder / "model.onnx"),
-            options,
-            providers=["CPUExecutionProvider"],
-            # It would undo `export._unfused_norm`.
-            disabled_optimizers=["SkipLayerNormFusion"],
-        )
+        self._model = load_model(folder / "model.onnx", onnxruntime.SessionOptions())
         self._inputs = [each.name for each in self._model.get_inputs()]
         self._threads = ThreadPoolExecutor(usable_cores(), thread_name_prefix="inference")
 
@@ -67,9 +58,10 @@ class OnnxSession:
         return np.concatenate(rows)[np.argsort(order)]
 
     def _tokenize(self, given: Input) -> Encoding:
-        first, second = (given, None) if isinstance(given, str) else given
         limit = self._max_tokens * _CHARACTERS_PER_TOKEN
-        encoding: Encoding = self._tokenizer.encode(first[:limit], second and second[:limit])
+        cut = given[:limit] if isinstance(given, str) else (given[0][:limit], given[1][:limit])
+        # Unlike `encode`, this works out no offsets, and lets other threads run meanwhile.
+        encoding: Encoding = self._tokenizer.encode_batch_fast([cut])[0]
         return encoding
 
     def _run(self, encodings: Sequence[Encoding]) -> Vectors:
@@ -83,6 +75,18 @@ class OnnxSession:
         feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
         output: Vectors = self._model.run(None, {name: feed[name] for name in self._inputs})[0]
         return output
+
+
+def load_model(file: Path, options: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(
+        str(file),
+        options,
+        providers=["CPUExecutionProvider"],
+        # It would undo `export._unfused_norm`.
+        disabled_optimizers=["SkipLayerNormFusion"],
+    )
 
 
 def length_sorted_batches(lengths: Sequence[int], budget: int) -> list[list[int]]:

@@ -322,32 +322,29 @@ def test_steps_are_quoted_whole_without_pleasantries(ask):
     assert "helpful" not in text
 
 
-def _answer_and_pairs_read(index, encoder, reranker, query, model=DEFAULT_MODEL):
+def _answer_and_pairs_read(index, encoder, reranker, query, **options):
     watched, hits = Mock(wraps=reranker), index.search(query, np.ones(len(ARTICLES), dtype=bool))
-    answer = Answerer(encoder, watched, None, model).answer(query, hits)
+    answer = Answerer(encoder, watched, None, DEFAULT_MODEL, **options).answer(query, hits)
     return answer, [pair for call in watched.score.call_args_list for pair in call.args[0]]
 
 
-def test_a_long_ticket_skips_the_reranker_only_where_no_score_would_make_a_draft(
+def test_a_long_ticket_skips_the_reranker_only_where_it_would_not_change_the_decision(
     index, encoder, reranker
 ):
-    always_reads, skipped, drafted = replace(DEFAULT_MODEL, shift=np.inf), 0, 0
-    for question in [*(each for each, *_ in ANSWERED[::4]), *ON_TOPIC[::4]]:
+    outcomes = set()
+    for question in [*(each for each, *_ in ANSWERED[::2]), *ON_TOPIC[::2]]:
         query = Query(" ".join([question] * (1 + SHORT_QUESTION // len(question))))
         answer, pairs = _answer_and_pairs_read(index, encoder, reranker, query)
-        read, _ = _answer_and_pairs_read(index, encoder, reranker, query, always_reads)
+        read, _ = _answer_and_pairs_read(index, encoder, reranker, query, estimate=None)
         if read is None:
             continue
-        confidence = DEFAULT_MODEL.confidence(read.signals)
+        is_draft = read.confidence >= ANSWER_THRESHOLD
         assert answer.quote == read.quote
+        assert (answer.confidence >= ANSWER_THRESHOLD) == is_draft
         if pairs:
-            assert answer.confidence == confidence
-        else:
-            assert max(answer.confidence, confidence) < ANSWER_THRESHOLD
-        skipped += not pairs
-        drafted += confidence >= ANSWER_THRESHOLD
-    assert skipped
-    assert drafted
+            assert answer.confidence == read.confidence
+        outcomes.add("read" if pairs else "drafted unread" if is_draft else "held unread")
+    assert outcomes == {"read", "drafted unread", "held unread"}
 
 
 def test_a_follow_up_with_one_clear_passage_is_read_once_and_alone(index, encoder, reranker):
