@@ -177,7 +177,8 @@ def _without(sentence: str, measured: Sequence[Quantity]) -> str:
 
 def _overlap(one: str, other: str) -> float:
     ours, theirs = _shingles(one), _shingles(other)
-    return len(ours & theirs) / (len(ours | theirs) or 1)
+    shared = len(ours & theirs)
+    return shared / (len(ours) + len(theirs) - shared or 1)
 
 
 @lru_cache(maxsize=256)

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from deskhand.context.search.section_roles import (
     SectionRole,
@@ -115,9 +116,13 @@ def _answering(passages: Sequence[Passage], matched: int) -> int | None:
     if here is SectionRole.CONTENT and passages[matched].headings:
         return matched
     nearby = range(matched, min(matched + _NEARBY, len(passages)))
-    usable = [at for at in nearby if len(readable(_tidy(passages[at].text))) > len("None.")]
     wanted = (SectionRole.SOLUTION, SectionRole.CAUSE, SectionRole.CONTENT)
-    return next((at for each in wanted for at in usable if role(passages[at]) is each), None)
+    best_first = (at for each in wanted for at in nearby if role(passages[at]) is each)
+    return next((at for at in best_first if _says_something(passages[at])), None)
+
+
+def _says_something(passage: Passage) -> bool:
+    return len(readable(_tidy(passage.text))) > len("None.")
 
 
 def _has_steps(text: str) -> bool:
@@ -167,6 +172,8 @@ def best_rows(query: str, header: str, rows: Sequence[str]) -> list[str]:
     return [row for row, score in zip(rows, scores, strict=True) if score >= 0.7 * max(scores)]
 
 
+# A passage is tidied to see whether it says anything, and again each time that it is quoted.
+@lru_cache(maxsize=256)
 def _tidy(text: str) -> str:
     """Without contents lists, pleasantries, empty bullets and runs of blank lines."""
     lines = []
