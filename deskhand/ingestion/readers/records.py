@@ -1,33 +1,24 @@
-"""Customers' records, such as orders and charges, with their text cells given types."""
+"""Reads records, such as orders and charges, from a file or a message of the records topic."""
 
-import math
 import re
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import date, datetime, timedelta
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from deskhand.domain.base import digest, storable
+from deskhand.domain.base import digest
 from deskhand.domain.errors import InputError
 from deskhand.domain.records import CUSTOMERS_KIND, DeletedRecord, Record
-from deskhand.handlers.intake.cell_values import (
-    BOOLEANS,
-    as_flag,
-    as_identifier,
-    check_tenant,
-    is_absent,
-    tidy,
-)
+from deskhand.handlers.intake.cell_values import as_flag, as_identifier, check_tenant
 from deskhand.handlers.intake.columns import Columns, Row, flattened, key_of, snake_case
-from deskhand.handlers.intake.dates import DateReader, looks_like_date, parse_moment, serial_number
+from deskhand.handlers.intake.dates import DateReader
 from deskhand.handlers.intake.skipped_rows import Skipped, quoted, reason_for
+from deskhand.ingestion.readers.cell_types import CellTyper, is_time_column
 from deskhand.ingestion.readers.formats.tables import find_delimiter
 from deskhand.ingestion.readers.input_file import STANDARD_INPUT, InputFile, open_source
-from deskhand.ingestion.readers.numbers import WrittenNumber, is_code, parse_number, simplest
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.ingestion.readers.rows import RowReader
 
@@ -38,15 +29,6 @@ UPDATED_NAMES = "updated_at updated last_updated modified_at last_modified"
 
 _KIND = re.compile(r"[a-z][a-z0-9_]{0,62}")
 _COPY_NUMBER = re.compile(r" \(\d+\)$")
-_TEXT_COLUMN = re.compile(
-    r"(?:^|_)(?:id|ids|uuid|number|no|nr|code|zip|zipcode|postcode|plz|phone|telephone|mobile|fax"
-    r"|sku|ean|upc|isbn|iban|ref|reference|version|serial|tracking|last_?4|name|address|street"
-    r"|country|region|language|locale)$"
-)
-_TIME_COLUMN = re.compile(
-    r"(?:^|_)(?:at|on|date|timestamp|created|updated|since|until|eta)$|^date_"
-)
-_NEARBY_DAYS = 2 * 366
 _LIKELY_EPOCH_DAYS = range(5_000, 40_000)
 _MESSAGE_FIELDS = {"kind", "id", "customer_id", "tenant", "updated_at", "deleted"}
 
@@ -77,7 +59,7 @@ def read_records(
             return reader.read(row, _checked_kind(row.values["kind"]) if stated else file_kind)
 
         yield from rows.converted(read)
-        for header in sorted(reader.inferred_dates):
+        for header in sorted(reader.cells.inferred_dates):
             reason = f"the numbers under {quoted(header)} were read as a spreadsheet's dates"
             yield Skipped(source.name, reason, harmless=True)
 
@@ -184,57 +166,15 @@ def _why_not_shared(kind: str) -> str:
     )
 
 
-@dataclass
-class _ColumnProfile:
-    """What a pass over the whole file shows, so that a column has one type."""
-
-    decimal_commas: set[bool] = field(default_factory=set)
-    has_codes: bool = False
-    only_booleans: bool = True
-    is_serial_date: bool | None = None
-    """Each number is close to a date in its row that a spreadsheet wrote as a number too."""
-
-    def compare_with_dates(self, value: Any, serials: list[float]) -> None:
-        if self.is_serial_date is not False and (serials or self.is_serial_date is None):
-            day = serial_number(value)
-            is_near = day and any(abs(day - each) <= _NEARBY_DAYS for each in serials)
-            self.is_serial_date = bool(is_near)
-
-    def observe(self, text: str) -> None:
-        self.has_codes = self.has_codes or is_code(text)
-        self.only_booleans = self.only_booleans and text.lower() in BOOLEANS
-        if (number := parse_number(text)) and number.decimal_comma is not None:
-            self.decimal_commas.add(number.decimal_comma)
-
-
 class _RecordReader:
     def __init__(
         self, rows: Callable[[], Iterable[Row]], options: ReadOptions, point_is_usual: bool
     ) -> None:
         self._options = options
-        self._point_is_usual = point_is_usual
         self._columns_of = cache(lambda kind: _columns(kind, options))
         self._dates = DateReader(options.day_first, lambda: map(_with_values_lifted, rows()))
-        self._named = {snake_case(name): header for name, header in options.columns.items()}
-        self._renamed = {key_of(header): name for name, header in self._named.items()}
         self._seen: dict[tuple[str, str], tuple[int, str | None, datetime | None]] = {}
-        self._profile: dict[str, _ColumnProfile] = defaultdict(_ColumnProfile)
-        for row in rows():
-            self._observe(
-                _with_values_lifted(row) if _given_values(row) is None else _without_values(row)
-            )
-        self._in_file = {mark for c in self._profile.values() for mark in c.decimal_commas}
-        self.inferred_dates = {name for name, c in self._profile.items() if c.is_serial_date}
-
-    def _observe(self, row: Row) -> None:
-        cells = {n: v for n, v in row.values.items() if not (_is_text(n) or is_absent(v))}
-        dated = {name for name in cells if _is_time(self._name(name))}
-        serials = [day for name in dated if (day := serial_number(cells[name]))]
-        for name, value in cells.items():
-            if isinstance(value, str):
-                self._profile[name].observe(tidy(value))
-            if name not in dated:
-                self._profile[name].compare_with_dates(value, serials)
+        self.cells = CellTyper(map(_cells_to_type, rows()), self._dates, options, point_is_usual)
 
     def read(self, row: Row, kind: str) -> Record | DeletedRecord | Skipped:
         """A second row with an id is another version only if their dates tell them apart."""
@@ -270,11 +210,11 @@ class _RecordReader:
             _check_has_columns(message, kind)
         owner_key = columns.key("customer_id", row.by_key)
         if (given := _given_values(message)) is None:
-            values = self._values(row, owner_key) | {"id": record_id}
+            values = self.cells.values(row, owner_key) | {"id": record_id}
         else:
-            beside = self._values(_without_values(message), owner_key)
+            beside = self.cells.values(_without_values(message), owner_key)
             values = {name: beside[name] for name in beside if name not in _MESSAGE_FIELDS}
-            values |= {self._renamed.get(key_of(name), name): given[name] for name in given}
+            values |= {self.cells.renamed(name) or name: given[name] for name in given}
         return Record(
             kind=kind,
             id=record_id,
@@ -297,57 +237,12 @@ class _RecordReader:
     def _updated_at(self, row: Row, columns: Columns) -> datetime | None:
         """Under `values`, a column such as `updated` need not hold a date."""
         opened = _with_values_lifted(row)
-        strict = opened if _given_values(row) is None else _without_values(row)
+        strict = _cells_to_type(row)
         if key := columns.key("updated_at", strict.by_key):
             return self._dates.instant(strict, key)
         with suppress(ValueError, InputError):
             return self._dates.instant(opened, columns.key("updated_at", opened.by_key))
         return None
-
-    def _name(self, header: str) -> str:
-        return self._renamed.get(key_of(header)) or snake_case(header)
-
-    def _values(self, row: Row, owner_key: str | None) -> dict[str, Any]:
-        values: dict[str, Any] = {}
-        currencies = set()
-        for header, value in row.values.items():
-            name = self._name(header)
-            if name in self._named and key_of(header) not in self._renamed:
-                name = f"original_{name}"
-            typed = self._typed(row, header, name, value, key_of(header) == owner_key)
-            if isinstance(typed, WrittenNumber):
-                currencies.add(typed.currency)
-                typed = typed.value(self._decimal_comma(header, typed))
-            values[name] = typed
-        return _with_currency(values, currencies - {None})
-
-    def _typed(self, row: Row, header: str, name: str, value: Any, is_owner: bool) -> Any:
-        if is_absent(value):
-            return None
-        if isinstance(value, list | dict):
-            return _nested(storable(value))
-        if isinstance(value, bool):
-            return value
-        if _is_text(name) or _is_text(header) or is_owner:
-            return as_identifier(value, name) if name.endswith("id") else tidy(str(value))
-        is_time = _is_time(name) or header in self.inferred_dates
-        if looks_like_date(value) or (is_time and _is_timestamp(value)):
-            moment = self._dates.read(row, key_of(header))
-            return moment and moment.isoformat()
-        if not isinstance(value, str):
-            return simplest(value)
-        text, column = tidy(value), self._profile[header]
-        if column.only_booleans or text.lower() in ("true", "false"):
-            return BOOLEANS[text.lower()]
-        return text if column.has_codes else parse_number(text) or text
-
-    def _decimal_comma(self, header: str, number: WrittenNumber) -> bool | None:
-        if self._options.decimal_comma is not None:
-            return self._options.decimal_comma
-        shown = self._profile[header].decimal_commas or self._in_file
-        if not shown and self._point_is_usual and "," not in number.text:
-            return False
-        return next(iter(shown)) if len(shown) == 1 else None
 
 
 def _identifier(columns: Columns, row: Row, name: str) -> str:
@@ -356,30 +251,18 @@ def _identifier(columns: Columns, row: Row, name: str) -> str:
     raise ValueError(f"has no `{name}`; fill it in, or name it with --column {name}=HEADER")
 
 
-def _is_time(name: str) -> bool:
-    return _TIME_COLUMN.search(name) is not None
-
-
 def _with_epoch_days_read(fields: dict[str, Any]) -> dict[str, Any]:
     """Debezium writes a date as days since 1970, which would pass for a spreadsheet's date."""
     return fields | {
         name: (date(1970, 1, 1) + timedelta(days=value)).isoformat()
         for name, value in fields.items()
-        if type(value) is int and _is_time(snake_case(name)) and value in _LIKELY_EPOCH_DAYS
+        if type(value) is int and is_time_column(snake_case(name)) and value in _LIKELY_EPOCH_DAYS
     }
 
 
-@lru_cache(maxsize=4096)
-def _is_text(header: str) -> bool:
-    return _TEXT_COLUMN.search(snake_case(header)) is not None
-
-
-def _is_timestamp(value: Any) -> bool:
-    """Whether a number in a column like `created` is a time stamp and not, say, a year."""
-    try:
-        return bool(parse_moment(value, day_first=True))
-    except ValueError:
-        return False
+def _cells_to_type(row: Row) -> Row:
+    """What a message has under `values` is kept as given, so it is left out."""
+    return _with_values_lifted(row) if _given_values(row) is None else _without_values(row)
 
 
 def _with_values_lifted(row: Row) -> Row:
@@ -397,29 +280,3 @@ def _without_values(row: Row) -> Row:
         if name not in ("values", "kind", "tenant", "deleted") and value is not None
     }
     return replace(row, values=outer)
-
-
-def _nested(value: Any) -> Any:
-    if isinstance(value, dict):
-        renamed = {_nested_name(name, item): item for name, item in value.items()}
-        # Names that differ only in spelling keep it, so that neither value is lost.
-        whole = renamed if len(renamed) == len(value) else value
-        return {name: _nested(item) for name, item in whole.items()}
-    if isinstance(value, list):
-        return [_nested(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _nested_name(name: str, item: Any) -> str:
-    """An id that keys its own row, as in {"SKU-1": {"sku": "SKU-1"}}, is a value and stays."""
-    is_id = isinstance(item, dict) and name in item.values() and any(map(str.isdigit, name))
-    return name if is_id else snake_case(name) or name
-
-
-def _with_currency(values: dict[str, Any], written: set[str | None]) -> dict[str, Any]:
-    """A sign beside an amount moves to `currency`, so that it is not lost."""
-    stated = values.get("currency")
-    codes = {str(code).upper() for code in (*written, stated) if code and str(code).isalpha()}
-    if len(written) > 1 or (written and len(codes) > 1):
-        raise ValueError("has amounts in different currencies; give each a column for its own")
-    return values | {"currency": written.pop()} if written and not stated else values
