@@ -36,7 +36,7 @@ from deskhand.context.search.indexing import index_documents
 from deskhand.context.search.query import Query
 from deskhand.context.search.scoring import WEIGHTS, Features, Weights, starts_of
 from deskhand.context.search.section_roles import SectionRole, role
-from deskhand.domain.conversation.transitions import with_turn
+from deskhand.domain.conversation.transitions.common import with_turn
 from deskhand.domain.documents import Document
 from deskhand.domain.payloads import Turn
 from deskhand.evaluation.references import holds

@@ -1,4 +1,4 @@
-from deskhand.domain.conversation.transitions import with_turn
+from deskhand.domain.conversation.transitions.common import with_turn
 from deskhand.domain.payloads import Turn
 
 
