@@ -20,7 +20,8 @@ from deskhand.handlers.verify.context_loader import ActionsToCheck, CheckContext
 from deskhand.handlers.verify.fallback_escalation import fallback_escalation
 from deskhand.handlers.verify.move_corrections import Reopener
 from deskhand.handlers.verify.ownership import FindStaff
-from deskhand.handlers.verify.reviews import ReviewHandler, actions_in_review
+from deskhand.handlers.verify.pending_review import PendingReview
+from deskhand.handlers.verify.reviews import actions_in_review, handle_review
 
 GrantAction = Callable[[Action, CheckContext], Grant | None]
 """Says whether an action that passed its checks takes effect without review."""
@@ -44,9 +45,10 @@ class Verifier:
                 results = self._on_proposal(batch, ctx)
             else:
                 intents = self.check_loader.intents
-                results = ReviewHandler(
+                review = PendingReview(
                     batch, ctx, self.checks, self.controls, intents, self.reopener, self.find_staff
-                ).outputs()
+                )
+                results = handle_review(review)
             outputs.append([*results, *ctx.llm.calls])
         return outputs
 
