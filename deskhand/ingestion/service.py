@@ -3,12 +3,11 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from itertools import compress, groupby
-from typing import Any
 
 from pydantic import ValidationError
 
@@ -34,6 +33,7 @@ from deskhand.ingestion.topic_messages import (
     Upsert,
     read_change,
     read_log_lines,
+    writable_runs,
 )
 from deskhand.store.repositories.customer_data import PostgresCustomerData
 from deskhand.store.repositories.documents import DocumentStore
@@ -245,7 +245,7 @@ class Ingestor:
 
     def apply(self, messages: Sequence[FeedMessage]) -> None:
         """In order: a later message undoes an earlier one, unless their dates say otherwise."""
-        for run in _runs(messages):
+        for run in writable_runs(messages):
             match run[0]:
                 case LoggedLine(tenant):
                     self.add_log_lines(tenant, [(each.place, each.line) for each in run])
@@ -268,10 +268,8 @@ class Ingestor:
     def _upsert(self, tenant: str, run: Sequence[Upsert]) -> None:
         changes = [each.change for each in run]
         if documents := [each.item for each in run if isinstance(each.item, SourceDocument)]:
-            result, documents = (
-                IndexingResult(),
-                self.with_audiences(tenant, TOPIC_ORIGIN, documents),
-            )
+            result = IndexingResult()
+            documents = self.with_audiences(tenant, TOPIC_ORIGIN, documents)
             self.add_documents(tenant, TOPIC_ORIGIN, documents, result, changes)
             result.log_notices(tenant, TOPIC_ORIGIN)
         else:
@@ -279,27 +277,6 @@ class Ingestor:
             self.customers.save_records(tenant, records, changes)
         keyed = [(e.change.kind, e.change.id, e.key_hash) for e in run if e.key_hash]
         self.keys.remember(tenant, keyed)
-
-
-def _runs(messages: Sequence[FeedMessage]) -> Iterator[list[Any]]:
-    """Neighbours of one type and tenant, which can be written together.
-
-    A second version of a doc starts a new run, since its audience may depend on the first.
-    """
-    for (_, _, is_doc), group in groupby(messages, key=_run_key):
-        run: dict[object, FeedMessage] = {}
-        for each in group:
-            name = each.change.id if is_doc and isinstance(each, Upsert) else len(run)
-            if name in run:
-                yield list(run.values())
-                run = {}
-            run[name] = each
-        yield list(run.values())
-
-
-def _run_key(message: FeedMessage) -> tuple[type, str | None, bool]:
-    is_doc = isinstance(message, Upsert | Deletion) and message.change.kind == DOC
-    return type(message), message.tenant, is_doc
 
 
 def _is_same_place(id: str, origin: str, other: str) -> bool:

@@ -1,8 +1,10 @@
 """Reads a message of the docs, records or logs topic, with the readers that files go through."""
 
 import json
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import groupby
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -21,7 +23,7 @@ from deskhand.handlers.intake.envelopes import (
 )
 from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.handlers.intake.tenants import single_tenant, tenants_named
-from deskhand.ingestion.readers.docs.reader import document_identity, parse_document
+from deskhand.ingestion.readers.docs.topic_docs import document_identity, parse_document
 from deskhand.ingestion.readers.logs import parse_log_message
 from deskhand.ingestion.readers.records import parse_record
 from deskhand.workspace.settings import Settings
@@ -148,3 +150,24 @@ def _is_one_json_object(raw: bytes) -> bool:
         return isinstance(json.loads(raw), dict)
     except (ValueError, RecursionError):
         return False
+
+
+def writable_runs(messages: Sequence[FeedMessage]) -> Iterator[list[Any]]:
+    """Neighbours of one type and tenant, which can be written together.
+
+    A second version of a doc starts a new run, since its audience may depend on the first.
+    """
+    for (_, _, is_doc), group in groupby(messages, key=_run_key):
+        run: dict[object, FeedMessage] = {}
+        for each in group:
+            name = each.change.id if is_doc and isinstance(each, Upsert) else len(run)
+            if name in run:
+                yield list(run.values())
+                run = {}
+            run[name] = each
+        yield list(run.values())
+
+
+def _run_key(message: FeedMessage) -> tuple[type, str | None, bool]:
+    is_doc = isinstance(message, Upsert | Deletion) and message.change.kind == DOC
+    return type(message), message.tenant, is_doc

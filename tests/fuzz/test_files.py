@@ -16,7 +16,8 @@ from deskhand.domain.base import Model
 from deskhand.domain.documents import Document
 from deskhand.domain.errors import InputError
 from deskhand.handlers.intake.skipped_rows import Skipped
-from deskhand.ingestion.readers.docs.reader import parse_document, read_documents
+from deskhand.ingestion.readers.docs.reader import read_documents
+from deskhand.ingestion.readers.docs.topic_docs import parse_document
 from deskhand.ingestion.readers.examples import read_examples
 from deskhand.ingestion.readers.labelled import read_labelled
 from deskhand.ingestion.readers.logs import parse_log_message, read_logs

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from deskhand.domain.errors import InputError
-from deskhand.ingestion.readers.docs.reader import parse_document, read_documents
+from deskhand.ingestion.readers.docs.reader import read_documents
+from deskhand.ingestion.readers.docs.topic_docs import parse_document
 from deskhand.ingestion.readers.options import ReadOptions
 
 FIELD = Path(__file__).parent / "field_docs"

@@ -1,8 +1,10 @@
 """Builds a doc from its text and the metadata of its file or row."""
 
+import json
 import re
+import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Any
 
@@ -41,6 +43,7 @@ ALIASES = {
     "plans": "plans plan tiers tier",
     "language": "language lang locale",
 }
+_METADATA_KEYS = ("metadata", "meta", "frontmatter")
 LIST_NAMES = ("docs", "documents", "articles", "faqs", "faq", "pages")
 
 _MAX_TITLE_LENGTH = 1_000
@@ -142,3 +145,36 @@ def _authority(word: str | None) -> int:
 def _language(word: str | None) -> str | None:
     tag = _LANGUAGE_TAG.fullmatch((word or "").lower())
     return tag[1] if tag else word
+
+
+def title_of(columns: Columns, row: Row) -> str:
+    return as_text(columns.get(row, "title"), "title")
+
+
+def normalized_text(text: str) -> str:
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\xa0", " "))
+
+
+def with_front_matter(row: Row, metadata: dict[str, Any]) -> Row:
+    return with_metadata_lifted(replace(row, values={**row.values, "front matter": metadata}))
+
+
+def with_metadata_lifted(row: Row) -> Row:
+    """What stands under `metadata` counts as the row's own, unless the row says otherwise."""
+    values = dict(row.values)
+    for name, value in row.values.items():
+        if key_of(name) in _METADATA_KEYS:
+            values[name] = inner = _as_mapping(value)
+            taken = {key_of(own) for own in values}
+            values |= {key: item for key, item in inner.items() if key_of(key) not in taken}
+    return replace(row, values=values)
+
+
+def _as_mapping(value: Any) -> dict[str, Any]:
+    try:
+        parsed = json.loads(value) if isinstance(value, str) and value.strip() else value or {}
+    except (ValueError, RecursionError):
+        parsed = None
+    if not isinstance(parsed, dict):
+        raise ValueError("`metadata` is not a JSON object; repair it, as it may restrict the doc")
+    return parsed

@@ -1,25 +1,28 @@
 """Docs out of a file or a folder, as Markdown or plain text."""
 
-import json
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from datetime import datetime
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from deskhand.domain.base import digest, storable
 from deskhand.domain.documents import SourceDocument
 from deskhand.domain.errors import InputError
-from deskhand.handlers.intake.cell_values import as_identifier, as_text, is_deleted, tidy
-from deskhand.handlers.intake.columns import Columns, Row, key_of, snake_case
+from deskhand.handlers.intake.cell_values import as_identifier, as_text, tidy
+from deskhand.handlers.intake.columns import Columns, Row, snake_case
 from deskhand.handlers.intake.dates import DateReader
 from deskhand.handlers.intake.skipped_rows import Skipped, quoted, reason_for
 from deskhand.ingestion.readers.docs.addresses import Site, with_working_links
 from deskhand.ingestion.readers.docs.audience import find_banner, find_restricted_path
 from deskhand.ingestion.readers.docs.conversion import convert_cell, convert_file
-from deskhand.ingestion.readers.docs.metadata import ALIASES, LIST_NAMES, DocumentBuilder
+from deskhand.ingestion.readers.docs.metadata import (
+    ALIASES,
+    LIST_NAMES,
+    DocumentBuilder,
+    normalized_text,
+    title_of,
+    with_front_matter,
+    with_metadata_lifted,
+)
 from deskhand.ingestion.readers.formats.detection import detect_format
 from deskhand.ingestion.readers.formats.tables import has_header
 from deskhand.ingestion.readers.input_file import (
@@ -43,7 +46,6 @@ _ASSET_SUFFIXES = {
     *(".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".ico", ".mp4", ".css", ".js", ".map"),
     *(".woff", ".woff2", ".ttf", ".db"),
 }
-_METADATA_KEYS = ("metadata", "meta", "frontmatter")
 
 _Found = tuple[str, SourceDocument] | Skipped
 """A doc comes with its place, for the message about a second one with its id."""
@@ -87,45 +89,6 @@ def read_documents(
         return
     with open_source(path, options.encoding) as source:
         yield from _with_distinct_ids(reader.linked(reader.file(_File(source, path))))
-
-
-def document_identity(
-    fields: dict[str, Any], day_first: bool | None
-) -> tuple[str, datetime | None, bool]:
-    """A message's id and date, and whether it deletes the doc, even if the rest is unreadable."""
-    columns, row = Columns(ALIASES, {}, (), ()), Row("the message", fields, "")
-    try:
-        id = as_identifier(columns.get(row, "id"), "id")
-    except ValueError as error:
-        raise InputError(reason_for(error)) from None
-    if id is None:
-        raise InputError("the doc has no `id`")
-    front_matter: dict[str, Any] = {}
-    with suppress(ValueError, InputError):
-        front_matter = convert_cell(as_text(columns.get(row, "text"), "text")).metadata
-    try:
-        described = _with_front_matter(row, front_matter)
-        dates = DateReader(day_first, list)
-        updated_at = dates.instant(described, columns.key("updated_at", described.by_key))
-    except (ValueError, InputError):
-        updated_at = None
-    return storable(id), updated_at, is_deleted(row)
-
-
-def parse_document(fields: dict[str, Any], day_first: bool | None) -> SourceDocument | Skipped:
-    """A message of the docs topic, under the same rules on audiences and drafts as a file."""
-    columns = Columns(ALIASES, {}, [("text",)], ())
-    builder = DocumentBuilder(columns, DateReader(day_first, list), None, set())
-    try:
-        row = Row("the message", fields, "")
-        if not columns.key("text", row.by_key):
-            raise ValueError("the doc has no `text`; to remove it, send `deleted: true`")
-        page = convert_cell(as_text(columns.get(row, "text"), "text"), _title(columns, row))
-        described = _with_front_matter(row, page.metadata)
-        built = builder.build(described, _normalize(page.text), "", "", find_banner(*page.margins))
-        return built if isinstance(built, Skipped) else _linked(built, None, None, {})
-    except ValueError as error:
-        raise InputError(reason_for(error)) from None
 
 
 def _with_distinct_ids(found: Iterable[_Found]) -> list[SourceDocument | Skipped]:
@@ -179,7 +142,11 @@ class _Reader:
             if isinstance(item, Skipped):
                 yield item
             else:
-                yield item[0], _linked(item[1], self._paths.get(item[0]), self._site, urls)
+                place, doc = item
+                text = with_working_links(
+                    doc.text, self._paths.get(place), doc.url, self._site, urls
+                )
+                yield place, doc.model_copy(update={"text": text})
 
     def _published(self, document: SourceDocument, row: Row, path: str | None) -> SourceDocument:
         if self._site is None:
@@ -229,8 +196,8 @@ class _Reader:
 
     def _single_document(self, file: _File, page: DocContent) -> Iterator[_Found]:
         name = file.source.name
-        described = _with_metadata_lifted(Row(name, page.metadata, ""))
-        text, had_boilerplate = without_boilerplate(_normalize(page.text))
+        described = with_metadata_lifted(Row(name, page.metadata, ""))
+        text, had_boilerplate = without_boilerplate(normalized_text(page.text))
         if is_navigation(text):
             yield Skipped(name, "is navigation: links and little else", harmless=True)
             return
@@ -254,62 +221,22 @@ class _Reader:
     def _rows(self, file: _File) -> Iterator[_Found]:
         rows = RowReader(file.source, self._columns)
         dates = DateReader(
-            self._options.day_first, lambda: map(_with_metadata_lifted, rows.readable())
+            self._options.day_first, lambda: map(with_metadata_lifted, rows.readable())
         )
         builder = self._builder(self._columns, dates)
         file_id, file_hint = file.default_id, file.privacy_hint
 
         def convert(row: Row) -> _Found:
             written = as_text(self._columns.get(row, "text"), "text")
-            page = convert_cell(written, _title(self._columns, row))
-            described = _with_front_matter(row, page.metadata)
+            page = convert_cell(written, title_of(self._columns, row))
+            described = with_front_matter(row, page.metadata)
             margins = (*page.margins, *(v for v in row.surroundings.values() if type(v) is str))
             hint = file_hint or find_banner(*margins)
             # From the question, so that rows can be added and answers edited.
             row_id = f"{file_id}/{digest(self._columns.get(described, 'title') or written)[:8]}"
-            built = builder.build(described, _normalize(page.text), row_id, "", hint)
+            built = builder.build(described, normalized_text(page.text), row_id, "", hint)
             if isinstance(built, Skipped):
                 return built
             return row.place, self._published(built, described, None)
 
         return rows.converted(convert)
-
-
-def _title(columns: Columns, row: Row) -> str:
-    return as_text(columns.get(row, "title"), "title")
-
-
-def _linked(
-    document: SourceDocument, path: str | None, site: Site | None, urls: Mapping[str, str]
-) -> SourceDocument:
-    text = with_working_links(document.text, path, document.url, site, urls)
-    return document.model_copy(update={"text": text})
-
-
-def _normalize(text: str) -> str:
-    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\xa0", " "))
-
-
-def _with_front_matter(row: Row, metadata: dict[str, Any]) -> Row:
-    return _with_metadata_lifted(replace(row, values={**row.values, "front matter": metadata}))
-
-
-def _with_metadata_lifted(row: Row) -> Row:
-    """What stands under `metadata` counts as the row's own, unless the row says otherwise."""
-    values = dict(row.values)
-    for name, value in row.values.items():
-        if key_of(name) in _METADATA_KEYS:
-            values[name] = inner = _as_mapping(value)
-            taken = {key_of(own) for own in values}
-            values |= {key: item for key, item in inner.items() if key_of(key) not in taken}
-    return replace(row, values=values)
-
-
-def _as_mapping(value: Any) -> dict[str, Any]:
-    try:
-        parsed = json.loads(value) if isinstance(value, str) and value.strip() else value or {}
-    except (ValueError, RecursionError):
-        parsed = None
-    if not isinstance(parsed, dict):
-        raise ValueError("`metadata` is not a JSON object; repair it, as it may restrict the doc")
-    return parsed
