@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from deskhand.context.search.spelling import is_english_word
-from deskhand.insights.article_starts import REMOVED, without_personal_details
+from deskhand.insights.personal_details import REMOVED, without_personal_details
 from deskhand.saved_replies.recognition import spelling
 from deskhand.saved_replies.shared_wording import MIN_CUSTOMERS
 from deskhand.text.language import language_of

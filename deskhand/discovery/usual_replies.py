@@ -7,7 +7,7 @@ from deskhand.discovery.openings import Opening
 from deskhand.discovery.shared_words import GAP, SharedWords, typical_words
 from deskhand.domain.models import Encoder
 from deskhand.domain.util.strings import one_line
-from deskhand.insights.article_starts import without_personal_details
+from deskhand.insights.personal_details import without_personal_details
 from deskhand.saved_replies.shared_wording import MIN_CUSTOMERS, body_of
 
 # The cosine from which two replies make the same point.

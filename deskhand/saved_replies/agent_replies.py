@@ -18,7 +18,7 @@ from deskhand.domain.reviews import ReviewOutcome
 from deskhand.domain.staff import Staff
 from deskhand.domain.tickets import Customer
 from deskhand.handlers.sent_passages import SentText
-from deskhand.insights.article_starts import personal_in, without_personal_details
+from deskhand.insights.personal_details import personal_in, without_personal_details
 from deskhand.insights.projections import decode_vectors
 from deskhand.saved_replies.recognition import Recogniser
 from deskhand.store.database import Database

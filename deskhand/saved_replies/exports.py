@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from deskhand.domain.tickets import Ticket
 from deskhand.handlers.llm_session import personal_values
 from deskhand.inference.llm.personal_data import names_in
-from deskhand.insights.article_starts import without_personal_details
+from deskhand.insights.personal_details import without_personal_details
 from deskhand.saved_replies.agent_replies import QUESTION_LENGTH, AgentReply, sender_key
 from deskhand.templates.saved_replies import MAX_LENGTH
 from deskhand.text.email.message_parts import split_message

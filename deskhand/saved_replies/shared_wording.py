@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from deskhand.context.search.terms import STOP_WORDS, stem_each
 from deskhand.handlers.verify.checks.consistency import commits_us
-from deskhand.insights.article_starts import REMOVED, letter_body
+from deskhand.insights.personal_details import REMOVED, letter_body
 from deskhand.saved_replies.agent_replies import AgentReply
 from deskhand.saved_replies.recognition import WORD, spelling
 from deskhand.templates.saved_replies import BLANK, blank

@@ -6,7 +6,7 @@ import pytest
 
 from deskhand.cli.doc_indexing import add_docs
 from deskhand.ingestion.readers.options import ReadOptions
-from deskhand.insights.article_starts import without_personal_details
+from deskhand.insights.personal_details import without_personal_details
 from deskhand.store import backup
 from tests.support.desk import Desk
 from tests.support.http_client import hidden_fields, signed_in

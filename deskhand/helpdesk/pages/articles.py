@@ -18,8 +18,9 @@ from deskhand.helpdesk.pages.knowledge import open_doc
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.views.formatting import doc_path
 from deskhand.ingestion.articles import ChangedMeanwhileError, article_id, save_article
-from deskhand.insights.article_starts import REMOVED, start_article
+from deskhand.insights.article_starts import start_article
 from deskhand.insights.gaps import Gap
+from deskhand.insights.personal_details import REMOVED
 from deskhand.store.auth.audit import Audit
 
 router = APIRouter(include_in_schema=False)
