@@ -7,11 +7,18 @@ from uuid import uuid4
 
 from deskhand.app.bootstrap import App
 from deskhand.discovery.doc_answers import try_docs
-from deskhand.discovery.groups import Discovery, Group, Progress, find_groups, no_progress, spread
-from deskhand.discovery.names import free_intent
+from deskhand.discovery.groups import (
+    Discovery,
+    Group,
+    Progress,
+    even_sample,
+    find_groups,
+    no_progress,
+)
+from deskhand.discovery.names import unused_intent_name
 from deskhand.discovery.openings import Opening
 from deskhand.discovery.out_of_scope import OutOfScope
-from deskhand.discovery.shared_words import GAP
+from deskhand.discovery.redaction import GAP
 from deskhand.domain.events import new_event
 from deskhand.domain.models import OUT_OF_SCOPE
 from deskhand.domain.util.strings import one_line
@@ -64,7 +71,7 @@ def with_model_names(
         name = _model_name(app, group, tenant)
         if not name or name.casefold() in {each.name.casefold() for each in groups}:
             name = group.name
-        intent = free_intent(name, {each.intent for each in groups})
+        intent = unused_intent_name(name, {each.intent for each in groups})
         groups.append(replace(group, name=name, intent=intent))
         advance(1)
     return replace(discovery, groups=groups)
@@ -88,7 +95,7 @@ def with_doc_answers(
 def _model_name(app: App, group: Group, tenant: str) -> str:
     """It sees only the examples, which hold no personal details."""
     llm, key, now = app.assistant.consult(tenant), (tenant, "discover/names"), app.clock()
-    name = llm.name(spread(group.examples, _NAMED_FROM)) or ""
+    name = llm.name(even_sample(group.examples, _NAMED_FROM)) or ""
     # So that their cost is counted with the stages' calls.
     app.stores.event_store.append(
         [new_event(each, id=str(uuid4()), key=key, stage="intake", time=now) for each in llm.calls]

@@ -7,7 +7,7 @@ from functools import partial
 from deskhand.automation.config_fingerprint import ConfigFingerprints
 from deskhand.automation.modes import chosen_mode, may_announce_call
 from deskhand.domain.actions import Action, Assign, Call, Classify, Reply
-from deskhand.domain.grants import AutomationKind, Grant, Mode, Policy, draw
+from deskhand.domain.grants import AutomationKind, Grant, Mode, Policy, stable_random
 from deskhand.domain.payloads import Context, Request
 from deskhand.domain.ports import Policies
 from deskhand.handlers.verify.checks import CheckContext
@@ -129,7 +129,7 @@ def earned(
         if clearance.basis != fingerprint_of(request.intent):
             return "review", "changed"
         sample = max(sample, clearance.sample)
-    if draw(action_id) < sample:
+    if stable_random(action_id) < sample:
         return "review", "sample"
     return ("review", "unwatched") if kind in policy.unwatched else ("automatic", "earned")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from deskhand.context.references.choosing import Chooser
+from deskhand.context.references.chooser import Chooser
 from deskhand.context.references.mentions import MentionFinder
 from deskhand.context.references.one_row import OneRowChooser
 from deskhand.context.references.options import chosen_option

@@ -34,14 +34,16 @@ def cluster_intents(vectors: Vectors) -> list[list[int]]:
     """The rows of each group, its most typical first. The largest group comes first."""
     if len(vectors) < MIN_GROUP_SIZE:
         return []
-    centred = unit(vectors - np.float32(_CENTRING) * vectors.mean(axis=0))
+    centred = normalized(vectors - np.float32(_CENTRING) * vectors.mean(axis=0))
     sample = np.sort(np.random.default_rng(0).permutation(len(vectors))[:_MAX_LINKED])
     labels = _linked(_smoothed(centred[sample], vectors[sample]))
     kept = np.flatnonzero(np.bincount(labels) >= max(MIN_GROUP_SIZE, _MIN_SHARE * len(sample)))
     if not len(kept):
         return []
     cores = [sample[labels == each] for each in kept]
-    nearest = (centred @ unit(np.stack([centred[e].sum(axis=0) for e in cores])).T).argmax(axis=1)
+    nearest = (centred @ normalized(np.stack([centred[e].sum(axis=0) for e in cores])).T).argmax(
+        axis=1
+    )
     for place, core in enumerate(cores):
         nearest[core] = place
     groups = (
@@ -51,7 +53,7 @@ def cluster_intents(vectors: Vectors) -> list[list[int]]:
     return sorted((each for each in groups if len(each) >= MIN_GROUP_SIZE), key=len, reverse=True)
 
 
-def unit(vectors: Vectors) -> Vectors:
+def normalized(vectors: Vectors) -> Vectors:
     scaled: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
     return scaled
 
@@ -73,7 +75,7 @@ def _smoothed(centred: Vectors, vectors: Vectors) -> Vectors:
     degrees = graph.sum(axis=1).clip(1e-9)[:, None]
     for _ in range(_STEPS):
         centred = (centred + graph @ centred / degrees) / 2
-    return unit(centred.astype(np.float32))
+    return normalized(centred.astype(np.float32))
 
 
 def _linked(vectors: Vectors) -> _Integers:
@@ -87,7 +89,7 @@ def _linked(vectors: Vectors) -> _Integers:
 def _close_to(core: _Integers, rows: _Integers, vectors: Vectors) -> _Integers:
     """A row of the core is compared with the others, since it is always close to itself."""
     own = vectors[rows]
-    others = unit(vectors[core].sum(axis=0) - own * np.isin(rows, core)[:, None])
+    others = normalized(vectors[core].sum(axis=0) - own * np.isin(rows, core)[:, None])
     close: _Integers = rows[(own * others).sum(axis=1) >= _MIN_MEMBER_COSINE]
     return close
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from deskhand.discovery.clustering import cluster_intents, unit
+from deskhand.discovery.clustering import cluster_intents, normalized
 from deskhand.discovery.doc_answers import DocAnswers
-from deskhand.discovery.names import UNNAMED, best_names, free_intent
+from deskhand.discovery.names import UNNAMED, best_names, unused_intent_name
 from deskhand.discovery.openings import Opening
+from deskhand.discovery.redaction import GAP, RareWordRedactor, typical_words
 from deskhand.discovery.requests import Requests, requests_in
-from deskhand.discovery.shared_words import GAP, SharedWords, typical_words
 from deskhand.discovery.usual_replies import UsualReply, usual_replies
 from deskhand.domain.models import Advance, Encoder
 from deskhand.domain.util.strings import gist, one_line
@@ -50,7 +50,9 @@ class Group:
 
     @property
     def typical(self) -> list[str]:
-        return spread(self.examples[: max(_MAX_TYPICAL, len(self.examples) // 2)], _MAX_TYPICAL)
+        return even_sample(
+            self.examples[: max(_MAX_TYPICAL, len(self.examples) // 2)], _MAX_TYPICAL
+        )
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Discovery:
         return len(self.openings) - sum(len(each.rows) for each in self.groups)
 
     def sample(self, group: Group, size: int) -> list[Opening]:
-        return [self.openings[row] for row in spread(group.rows, size)]
+        return [self.openings[row] for row in even_sample(group.rows, size)]
 
 
 def no_progress(label: str, total: int) -> Advance:
@@ -99,23 +101,23 @@ def group_requests(
     """`requests` are those of the openings at `rows`."""
     clusters, groups = cluster_intents(requests.vectors), list[Group]()
     advance, mean = progress("Describing the groups", len(clusters)), requests.vectors.mean(axis=0)
-    asked = SharedWords((each.sender, each.text) for each in openings)
-    answered = SharedWords((each.sender, each.reply) for each in openings)
+    asked = RareWordRedactor((each.sender, each.text) for each in openings)
+    answered = RareWordRedactor((each.sender, each.reply) for each in openings)
     for places in clusters:
         members = [openings[rows[at]] for at in places]
-        core = spread(places[: round(_CORE_SHARE * len(places))], _MAX_READ)
+        core = even_sample(places[: round(_CORE_SHARE * len(places))], _MAX_READ)
         typical = typical_words((each.sender, each.text) for each in members)
         texts = [
-            asked.only(requests.texts[at], openings[rows[at]].personal, typical) for at in core
+            asked.redact(requests.texts[at], openings[rows[at]].personal, typical) for at in core
         ]
         # Half the mean, so that a group that is most of the export still has a direction.
-        direction = unit(requests.vectors[core].mean(axis=0) - mean / 2)
+        direction = normalized(requests.vectors[core].mean(axis=0) - mean / 2)
         names, taken = best_names(texts, direction, encoder), {each.name for each in groups}
         name = next((each for each in names if each not in taken), UNNAMED)
-        replied = spread([each for each in members if each.reply], _MAX_REPLIES_READ)
+        replied = even_sample([each for each in members if each.reply], _MAX_REPLIES_READ)
         group = Group(
             name=name,
-            intent=free_intent(name, {each.intent for each in groups}),
+            intent=unused_intent_name(name, {each.intent for each in groups}),
             rows=[rows[at] for at in places],
             share=len(places) / len(openings),
             examples=_examples(texts),
@@ -127,7 +129,7 @@ def group_requests(
     return Discovery(openings, groups)
 
 
-def spread(items: Sequence[_Item], size: int) -> list[_Item]:
+def even_sample(items: Sequence[_Item], size: int) -> list[_Item]:
     """So many of the items at even steps, from the first."""
     size = min(size, len(items))
     return [items[step * len(items) // size] for step in range(size)]
@@ -138,4 +140,4 @@ def _examples(texts: Sequence[str]) -> list[str]:
     lines = (one_line(each, _EXAMPLE_LENGTH) for each in texts if WORD.search(each))
     distinct = list({gist(each): each for each in lines}.values())
     allowed = max(sorted(each.count(GAP) for each in distinct)[:_MAX_EXAMPLES], default=0)
-    return spread([each for each in distinct if each.count(GAP) <= allowed], _MAX_EXAMPLES)
+    return even_sample([each for each in distinct if each.count(GAP) <= allowed], _MAX_EXAMPLES)

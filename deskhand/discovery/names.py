@@ -40,10 +40,10 @@ def best_names(texts: Sequence[str], direction: Vectors, encoder: Encoder) -> li
     ]
     scores = encoder.encode_many(phrases) @ direction + gains
     ranked = [phrases[at] for at in (-scores).argsort(kind="stable")]
-    return [name[0].upper() + name[1:] for name in (_filled_out(e, ranked) for e in ranked)]
+    return [name[0].upper() + name[1:] for name in (_with_second_phrase(e, ranked) for e in ranked)]
 
 
-def _filled_out(phrase: str, ranked: Sequence[str]) -> str:
+def _with_second_phrase(phrase: str, ranked: Sequence[str]) -> str:
     """One word says too little, so the best phrase that says something else follows it."""
     if len(WORD.findall(phrase)) > 1:
         return phrase
@@ -51,7 +51,7 @@ def _filled_out(phrase: str, ranked: Sequence[str]) -> str:
     return ", ".join([phrase, *[each for each in ranked if own.isdisjoint(stems(each))][:1]])
 
 
-def free_intent(name: str, taken: Collection[str]) -> str:
+def unused_intent_name(name: str, taken: Collection[str]) -> str:
     """The name as a playbook's file may have it, with a number if another has it already."""
     stem = re.sub(r"\W+", "_", re.sub("['’]", "", name.casefold()))[:_MAX_INTENT_LENGTH].strip("_")
     intent, number = stem or "unnamed", 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deskhand.discovery.clustering import unit
+from deskhand.discovery.clustering import normalized
 from deskhand.domain.models import Advance, Encoder, Vectors
 from deskhand.inference.dialogue.classifier import TextClassifier, shipped_classifier
 from deskhand.inference.intent.segments import segments
@@ -51,4 +51,6 @@ def _read(messages: Sequence[str], moves: TextClassifier) -> Requests:
     encoded |= zip(joined, moves.encoder.encode_many(joined), strict=True)
     # The sentences count apart as well, in case the request itself was taken for small talk.
     apart = np.array([sum(weights[e] * encoded[e] for e in each) for each in split], np.float32)
-    return Requests(texts, unit(unit(apart) + np.stack([encoded[each] for each in texts])))
+    return Requests(
+        texts, normalized(normalized(apart) + np.stack([encoded[each] for each in texts]))
+    )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from deskhand.discovery.openings import Opening
-from deskhand.discovery.shared_words import GAP, SharedWords, typical_words
+from deskhand.discovery.redaction import GAP, RareWordRedactor, typical_words
 from deskhand.domain.models import Encoder
 from deskhand.domain.util.strings import one_line
 from deskhand.insights.personal_details import without_personal_details
@@ -26,7 +26,7 @@ class UsualReply:
 
 
 def usual_replies(
-    sample: Sequence[Opening], words: SharedWords, encoder: Encoder
+    sample: Sequence[Opening], words: RareWordRedactor, encoder: Encoder
 ) -> list[UsualReply]:
     """The commonest first. A reply that few customers got is not usual."""
     bodies = [(e, body_of(without_personal_details(e.reply, e.personal))) for e in sample]
@@ -42,7 +42,7 @@ def usual_replies(
             break
         typical = typical_words(replies[at] for at in alike)
         central = (-cosines[alike][:, alike].sum(axis=1)).argsort(kind="stable")[:MIN_CUSTOMERS]
-        texts = (words.only(replies[alike[at]][1], (), typical) for at in central)
+        texts = (words.redact(replies[alike[at]][1], (), typical) for at in central)
         text = min(texts, key=lambda each: each.count(GAP))
         found.append(UsualReply(one_line(text, _MAX_LENGTH), len(alike) / len(replies)))
         cosines[alike] = cosines[:, alike] = 0

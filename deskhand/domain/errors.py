@@ -45,11 +45,11 @@ def describe(error: ValidationError) -> str:
     faults = []
     for fault in error.errors()[:5]:
         place = ".".join(str(part) for part in fault["loc"])
-        faults.append(f"{place}: {fault_words(fault)}" if place else fault_words(fault))
+        faults.append(f"{place}: {describe_fault(fault)}" if place else describe_fault(fault))
     return "; ".join(faults)
 
 
-def fault_words(fault: Mapping[str, Any]) -> str:
+def describe_fault(fault: Mapping[str, Any]) -> str:
     """One of pydantic's errors, for a person who has never heard of pydantic."""
     kind, details = fault["type"], fault.get("ctx", {})
     if kind == "string_too_short" and details["min_length"] == 1:

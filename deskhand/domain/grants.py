@@ -81,6 +81,6 @@ def type_of(kind: AutomationKind) -> ActionType | Literal["call"]:
     return "reply" if kind == "holding" else kind
 
 
-def draw(id: str) -> float:
+def stable_random(id: str) -> float:
     """A number from 0 to 1 that is uniformly distributed, and always the same for an id."""
     return int(digest("draw", id)[:13], 16) / 16**13

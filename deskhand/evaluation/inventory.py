@@ -8,7 +8,7 @@ import numpy as np
 from deskhand.context.search.index import DocIndex
 from deskhand.context.search.query import Query
 from deskhand.domain.documents import DocumentInfo, IndexedDocument
-from deskhand.evaluation.references import folded, is_source_of
+from deskhand.evaluation.references import is_source_of, normalized_label
 
 _NEAREST = 5
 
@@ -16,7 +16,7 @@ _NEAREST = 5
 class Inventory:
     def __init__(self, index: Callable[[], DocIndex], intents: Iterable[str]) -> None:
         """`index` is called only on first use, because building it is slow."""
-        self._fetch_index, self._intents = index, set(map(folded, intents))
+        self._fetch_index, self._intents = index, set(map(normalized_label, intents))
 
     @cached_property
     def docs(self) -> dict[str, DocumentInfo]:
@@ -27,7 +27,7 @@ class Inventory:
         return self._fetch_index()
 
     def knows(self, intent: str) -> bool:
-        return folded(intent) in self._intents
+        return normalized_label(intent) in self._intents
 
     def ids_of(self, names: Iterable[str]) -> tuple[str, ...]:
         """People name a doc by its address or title as often as by its id."""
@@ -58,4 +58,4 @@ def _text_of(document: IndexedDocument) -> str:
 
 
 def _key(name: str) -> str:
-    return folded(name).rstrip("/")
+    return normalized_label(name).rstrip("/")

@@ -11,7 +11,7 @@ from deskhand.evaluation.estimates import (
     calibration_error,
     mean_of,
 )
-from deskhand.evaluation.references import coverage, folded, holds
+from deskhand.evaluation.references import coverage, holds, normalized_label
 from deskhand.evaluation.scoring import ScoredTicket
 
 Estimator = Callable[[Sequence[ScoredTicket]], Estimate | None]
@@ -48,7 +48,7 @@ def _among(
 
 
 def _is_out_of_scope(each: ScoredTicket) -> bool:
-    return folded(each.labels.intent or "") == OUT_OF_SCOPE
+    return normalized_label(each.labels.intent or "") == OUT_OF_SCOPE
 
 
 def _calibration(tickets: Sequence[ScoredTicket]) -> Estimate | None:

@@ -17,7 +17,7 @@ _MIN_SOURCE_COVERAGE = 2 / 3
 _READ_LENGTH = 1_500
 
 
-def folded(label: str) -> str:
+def normalized_label(label: str) -> str:
     return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
 
 

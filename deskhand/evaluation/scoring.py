@@ -87,4 +87,8 @@ class ScoredTicket:
 
 
 def _same(wanted: str | None, given: str | None) -> bool | None:
-    return None if wanted is None else references.folded(wanted) == references.folded(given or "")
+    return (
+        None
+        if wanted is None
+        else references.normalized_label(wanted) == references.normalized_label(given or "")
+    )

@@ -17,7 +17,7 @@ from deskhand.domain.errors import (
     InputError,
     UnavailableError,
     describe,
-    fault_words,
+    describe_fault,
 )
 from deskhand.helpdesk.auth.access import load_session
 from deskhand.helpdesk.rendering import page
@@ -104,7 +104,7 @@ def _validation_message(error: RequestValidationError) -> str:
     messages = []
     for fault in error.errors()[:5]:
         place = ".".join(str(part)[:60] for part in fault["loc"][1:])
-        message = fault_words(fault)
+        message = describe_fault(fault)
         if fault["type"] == "json_invalid":
             return f"the body is not valid JSON: {fault['ctx']['error']}, at character {place}"
         if fault["type"] == "extra_forbidden":

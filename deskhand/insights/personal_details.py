@@ -52,7 +52,7 @@ def personal_in(events: Sequence[AnyEvent]) -> list[str]:
     return sorted(filter(str.strip, known))
 
 
-def letter_body(reply: str) -> str:
+def without_greeting_and_signature(reply: str) -> str:
     text = "\n".join(without_signature(reply.strip().splitlines())).strip()
     text = _SIGN_OFF.sub("", _GREETING.sub("", text)).strip()
     return text[:1].upper() + text[1:]

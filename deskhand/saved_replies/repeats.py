@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from deskhand.context.search.terms import stems
 from deskhand.domain.base import digest
 from deskhand.domain.util.strings import one_line
-from deskhand.handlers.verify.checks.consistency import commits_us
+from deskhand.handlers.verify.checks.consistency import makes_commitment
 from deskhand.saved_replies.agent_replies import AgentReply
 from deskhand.saved_replies.recognition import WORD, Recogniser, WordPair, word_pairs
 from deskhand.saved_replies.shared_wording import MIN_CUSTOMERS, body_of, shared_wording
@@ -45,7 +45,7 @@ class RepeatedReply:
 
     @property
     def makes_promise(self) -> bool:
-        return commits_us(self.text)
+        return makes_commitment(self.text)
 
     @property
     def is_dismissed(self) -> bool:

@@ -12,8 +12,8 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from deskhand.context.search.terms import STOP_WORDS, stem_each
-from deskhand.handlers.verify.checks.consistency import commits_us
-from deskhand.insights.personal_details import REMOVED, letter_body
+from deskhand.handlers.verify.checks.consistency import makes_commitment
+from deskhand.insights.personal_details import REMOVED, without_greeting_and_signature
 from deskhand.saved_replies.agent_replies import AgentReply
 from deskhand.saved_replies.recognition import WORD, spelling
 from deskhand.templates.saved_replies import BLANK, blank
@@ -57,7 +57,7 @@ def body_of(reply: str) -> str:
     if is_cut or text.endswith(("...", "…")):
         text = text[: max((start for start, _ in sentence_spans(text)), default=0)]
     text = _OPENING.sub("", text)
-    return _ADDRESSED.sub(lambda found: found[1] or "", letter_body(text))
+    return _ADDRESSED.sub(lambda found: found[1] or "", without_greeting_and_signature(text))
 
 
 def shared_wording(replies: Sequence[AgentReply]) -> str:
@@ -66,19 +66,19 @@ def shared_wording(replies: Sequence[AgentReply]) -> str:
     tokens = [_tokens(each.text) for each in compared]
     asked = {each.key for reply in compared for each in _tokens(reply.question)} - STOP_WORDS
     versions = [
-        _borne_out(reply.text, own, tokens, asked)
+        _agreed_wording(reply.text, own, tokens, asked)
         for reply, own in zip(compared[:_MAX_TRIED], tokens, strict=False)
     ]
-    return max(versions, key=_worth)
+    return max(versions, key=_words_saved)
 
 
-def _worth(wording: str) -> int:
+def _words_saved(wording: str) -> int:
     """A blank costs an agent about as much as typing a few words."""
     rest, blanks = BLANK.subn("", wording)
     return len(WORD.findall(rest)) - 4 * blanks
 
 
-def _borne_out(
+def _agreed_wording(
     text: str, tokens: list[_Token], replies: list[list[_Token]], asked: set[str]
 ) -> str:
     """One reply, as far as the others agree with it."""
@@ -100,7 +100,7 @@ def _borne_out(
             support[at] for at, each in enumerate(tokens) if each in inside and each not in own
         ]
         is_sound = stray.isdisjoint(inside) and not _is_rare_promise(text[start:end], counts)
-        if is_sound and _can_be_mended(inside, unshared, asked):
+        if is_sound and _can_be_blanked(inside, unshared, asked):
             kept += [text[position:start], _with_blanks(text, start, end, unshared)]
         position = end
     return "".join(kept).strip()
@@ -108,7 +108,7 @@ def _borne_out(
 
 def _is_rare_promise(sentence: str, counts: list[int]) -> bool:
     """Two customers may be one person with two addresses, or two who were made an exception."""
-    return commits_us(sentence) and min(counts, default=0) < MIN_CUSTOMERS
+    return makes_commitment(sentence) and min(counts, default=0) < MIN_CUSTOMERS
 
 
 def _needs_name(text: str, token: _Token) -> bool:
@@ -117,7 +117,7 @@ def _needs_name(text: str, token: _Token) -> bool:
     return token.kind == "name" and not is_address
 
 
-def _can_be_mended(sentence: list[_Token], unshared: list[_Token], asked: set[str]) -> bool:
+def _can_be_blanked(sentence: list[_Token], unshared: list[_Token], asked: set[str]) -> bool:
     """A blank can stand for a name, a figure or the customer's own word, but not for a phrase."""
     if any(each.kind == "word" and each.key in STOP_WORDS for each in unshared):
         return False

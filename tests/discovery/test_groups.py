@@ -3,11 +3,11 @@ import json
 import numpy as np
 import pytest
 
-from deskhand.discovery.clustering import cluster_intents, unit
+from deskhand.discovery.clustering import cluster_intents, normalized
 from deskhand.discovery.groups import find_groups
-from deskhand.discovery.names import free_intent
+from deskhand.discovery.names import unused_intent_name
 from deskhand.discovery.openings import Opening, read_openings
-from deskhand.discovery.shared_words import SharedWords, typical_words
+from deskhand.discovery.redaction import RareWordRedactor, typical_words
 from deskhand.ingestion.readers.options import ReadOptions
 from tests.support.discovery import ASKED
 
@@ -62,9 +62,12 @@ def test_it_invents_no_groups(encoder, texts, sizes):
 def test_rows_beyond_the_sample_join_their_groups_and_a_rare_one_survives():
     chance = np.random.default_rng(0)
     truth = chance.permutation(np.repeat([0, 1, 2], [6_000, 1_000, 100]))
-    centres, noise = unit(chance.normal(size=(3, 64))), unit(chance.normal(size=(len(truth), 64)))
+    centres, noise = (
+        normalized(chance.normal(size=(3, 64))),
+        normalized(chance.normal(size=(len(truth), 64))),
+    )
 
-    groups = cluster_intents(unit(centres[truth] + 0.8 * noise).astype(np.float32))
+    groups = cluster_intents(normalized(centres[truth] + 0.8 * noise).astype(np.float32))
 
     assert [sorted(each) for each in groups] == [
         np.flatnonzero(truth == e).tolist() for e in range(3)
@@ -89,13 +92,13 @@ def test_only_words_that_customers_share_are_kept(text, kept):
     others = [(str(at), "The export to Sheets gives E-4821") for at in range(3)]
     group = [*others, *[("one customer", text)] * 5]
 
-    assert SharedWords(group).only(text, ["Rose Vik"], typical_words(group)) == kept
+    assert RareWordRedactor(group).redact(text, ["Rose Vik"], typical_words(group)) == kept
 
 
 def test_a_name_never_gives_another_playbooks_file():
     names = ["Default", "Out of scope", "../Can't pay", "Refund", "???"]
 
-    assert [free_intent(each, {"refund"}) for each in names] == [
+    assert [unused_intent_name(each, {"refund"}) for each in names] == [
         "default_2",
         "out_of_scope_2",
         "cant_pay",

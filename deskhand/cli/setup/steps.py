@@ -15,7 +15,7 @@ from deskhand.cli.doc_indexing import add_docs
 from deskhand.cli.output import counted, note, progress_bars, show
 from deskhand.cli.setup.answers import Answers, Export
 from deskhand.discovery.doc_answers import try_docs
-from deskhand.discovery.groups import spread
+from deskhand.discovery.groups import even_sample
 from deskhand.discovery.html import as_page
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError
@@ -108,7 +108,7 @@ def _try_past_tickets(app: App, export: Export) -> None:
         show("With no docs, none of your past tickets would have had a draft or a suggestion.")
         return
     written = [each for each in export.openings if each.text]
-    sample, drafted, suggested = spread(written, _TRIED), 0, 0
+    sample, drafted, suggested = even_sample(written, _TRIED), 0, 0
     with progress_bars() as bars:
         advance = bars("Trying past tickets", len(sample))
         for batch in batched(sample, _TRIED_AT_ONCE):

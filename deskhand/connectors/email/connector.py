@@ -6,7 +6,7 @@ from email.utils import parseaddr
 
 from deskhand.connectors.contract import Arrival, Connection, Connector, Labels, Page, Post, Thread
 from deskhand.connectors.email import imap, smtp
-from deskhand.connectors.email.arrivals import MailClassifier
+from deskhand.connectors.email.classifier import MailClassifier
 from deskhand.connectors.email.messages import parse_headers
 from deskhand.connectors.email.replies import Identity, compose_reply, recipient_of
 from deskhand.connectors.email.settings import MailOptions, build_servers

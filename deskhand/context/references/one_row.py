@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from deskhand.context.references import pointers
-from deskhand.context.references.choosing import Chooser
+from deskhand.context.references.chooser import Chooser
 from deskhand.context.references.mentions import Mention
 from deskhand.context.references.referents import Referent
 from deskhand.context.references.selection import Selection, Statement

@@ -11,7 +11,7 @@ from deskhand.domain.actions import Call, EscalationReason, Purpose
 from deskhand.domain.evidence import Evidence, Missing
 from deskhand.domain.moves import CONFIRMATION, Confirmation
 from deskhand.domain.payloads import Context, Topic
-from deskhand.handlers.decide.questions import Asker
+from deskhand.handlers.decide.questions import QuestionWriter
 from deskhand.handlers.decide.reply_parts import (
     HandOver,
     ReplyPart,
@@ -46,14 +46,14 @@ class PlaybookRun:
         self._missing = {each.need: each for each in self._findings.missing}
         self._playbook = workspace.playbook(self.request.playbook)
         self._visible = tuple(filter(context.profile.may_see, self._findings.evidence))
-        self._asker = Asker(workspace, self._reading, self.request)
+        self._questions = QuestionWriter(workspace, self._reading, self.request)
         self.scope = self._scope(self._findings.evidence)
 
     def outcome(self) -> ReplyPart:
         """Raises HandOver when a person has to take it."""
         match self.request.move:
             case "greet":
-                return self._asker.open_question("greeting.j2", {})
+                return self._questions.open_question("greeting.j2", {})
             case "bot":
                 return ReplyPart("answer", self._render("bot.j2", {}))
             case "negation":
@@ -124,11 +124,11 @@ class PlaybookRun:
         other = playbooks.get(request.runner_up or "")
         if other and other.description and self._playbook.description:
             options = [self._playbook.description, other.description]
-            return self._asker.open_question("which.j2", {"options": options})
+            return self._questions.open_question("which.j2", {"options": options})
         if request.confidence >= _MIN_CONFIDENCE:
             return None
         if self._playbook.slots:
-            return self._asker.open_question("unsure.j2", {})
+            return self._questions.open_question("unsure.j2", {})
         why = f"It may be about {request.intent}, but that is unsure ({request.confidence:.0%})."
         raise HandOver(EscalationReason.UNSURE, why)
 
@@ -136,9 +136,9 @@ class PlaybookRun:
         lacking, language = self._required_but_missing(), self._reading.signals.language
         causes = {each.cause for each in lacking}
         if "not_permitted" in causes and self._workspace.template("verify.j2", language):
-            if self.request.asked and not self._asker.is_resumed:
+            if self.request.asked and not self._questions.is_resumed:
                 return None
-            return self._asker.open_question("verify.j2", {})
+            return self._questions.open_question("verify.j2", {})
         if causes - {"ambiguous", "not_found"}:
             return None
         absent = [name for name in self._playbook.requires if not self._fields.get(name)]
@@ -147,9 +147,9 @@ class PlaybookRun:
             if each.choices and isinstance(need, RecordsNeed):
                 asks = next(iter(need.match.values()), each.need)
                 if not set(absent) - {asks}:
-                    return self._asker.for_row(asks, each.need.replace("_", " "), each, ())
+                    return self._questions.for_row(asks, each.need.replace("_", " "), each, ())
                 absent.append(asks)
-        return self._asker.for_fields(tuple(dict.fromkeys(absent))) if absent else None
+        return self._questions.for_fields(tuple(dict.fromkeys(absent))) if absent else None
 
     def _question_about_slots(self, names: Iterable[str]) -> ReplyPart | None:
         """Asks for the first slot that any of these names is waiting for."""
@@ -162,7 +162,7 @@ class PlaybookRun:
         slot, scope = self._playbook.slots[name], self._scope(self._visible)
         used = set(self._playbook.derived[name])
         used.update(*(self._names_in(each) for each in (slot.ask, slot.unmatched) if each))
-        return self._asker.for_slot(slot, self._missing[name], scope, self._citations(used))
+        return self._questions.for_slot(slot, self._missing[name], scope, self._citations(used))
 
     def _required_but_missing(self) -> list[Missing]:
         required = {need.need for need in self._findings.plan if need.required}
@@ -184,7 +184,7 @@ class PlaybookRun:
                 return question
             raise HandOver(EscalationReason.PLAYBOOK_ERROR, f"A rule asks for {rule.ask} again.")
         if rule.ask:
-            return self._asker.for_fields((rule.ask,))
+            return self._questions.for_fields((rule.ask,))
         if rule.call and rule.result not in self.scope:
             return self._call_or_question(rule, rule.call, consulted)
         if template := rule.answer or rule.refuse:
@@ -205,7 +205,7 @@ class PlaybookRun:
             summary = self._render(rule.confirm, self._scope(self._visible))
             due = Confirmation(workflow=workflow, arguments=call.arguments, summary=summary)
             if not self._is_agreed(due):
-                return self._asker.for_confirmation(due, call.citations)
+                return self._questions.for_confirmation(due, call.citations)
         if rule.answer and not rule.result:
             return replace(self._fill("answer", rule.answer, consulted), call=call)
         return ReplyPart("answer", "", call=call)
@@ -244,7 +244,7 @@ class PlaybookRun:
         name = next(name for name, need in self._playbook.plan.items() if answers_ticket(need))
         if missing := self._missing.get(name):
             if missing.options:
-                return self._asker.open_question("which.j2", {"options": missing.options})
+                return self._questions.open_question("which.j2", {"options": missing.options})
             if missing.cause == "not_found":
                 why = "No doc that this sender may see answers it."
                 raise HandOver(EscalationReason.NO_ANSWER, why)

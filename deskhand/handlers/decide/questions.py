@@ -21,7 +21,7 @@ _MAX_TIMES_ASKED = 2
 
 
 @dataclass(frozen=True)
-class Asker:
+class QuestionWriter:
     workspace: Workspace
     reading: Interpretation
     request: Request

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from deskhand.domain.actions import Reply
 from deskhand.domain.complaints import first_complaint
-from deskhand.domain.grants import Grade, draw
+from deskhand.domain.grants import Grade, stable_random
 from deskhand.domain.models import Encoder
 from deskhand.domain.payloads import Context, Delivery, Interpretation, Resolution
 from deskhand.domain.ports import (
@@ -115,7 +115,7 @@ class Learner:
             is_sample=grade.grant.why == "sample",
             # People review an automatic label mostly when it is wrong, which would bias the test
             # set.
-            held_out=grade.grant.mode != "automatic" and draw(thread) < _HELD_OUT_SHARE,
+            held_out=grade.grant.mode != "automatic" and stable_random(thread) < _HELD_OUT_SHARE,
         )
         if reading.role == "request" and example.text.strip():
             self.examples.add(job.event.tenant, example)

@@ -18,7 +18,7 @@ from deskhand.helpdesk.pages.knowledge import open_doc
 from deskhand.helpdesk.rendering import page, redirect
 from deskhand.helpdesk.views.formatting import doc_path
 from deskhand.ingestion.articles import ChangedMeanwhileError, article_id, save_article
-from deskhand.insights.article_starts import start_article
+from deskhand.insights.article_drafts import draft_article
 from deskhand.insights.gaps import Gap
 from deskhand.insights.personal_details import REMOVED
 from deskhand.store.auth.audit import Audit
@@ -91,7 +91,7 @@ def edit(
     asked = (
         (each, read(staff.tenant, each.thread_id)) for each in found.questions[:_MAX_TICKETS_READ]
     )
-    start = start_article(asked, app.encoder)
+    start = draft_article(asked, app.encoder)
     typed = typed.model_copy(update={"title": start.title, "text": start.text})
     return _page(request, typed, gap=found, replies=start.replies)
 

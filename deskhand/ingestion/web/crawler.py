@@ -21,7 +21,7 @@ from deskhand.ingestion.web.fetcher import (
     FetchError,
     Response,
 )
-from deskhand.ingestion.web.likeness import sketch_of
+from deskhand.ingestion.web.near_duplicates import sketch_of
 from deskhand.ingestion.web.pages import doc_suffix, outline_of, read_page
 from deskhand.ingestion.web.sitemaps import MAX_SITEMAP_BYTES, read_sitemap
 from deskhand.ingestion.web.urls import folder_of, is_same_host, is_under

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from deskhand.domain.documents import SourceDocument
 from deskhand.handlers.intake.skipped_rows import Skipped
 from deskhand.ingestion.web.crawler import UNAVAILABLE, Crawl, State
-from deskhand.ingestion.web.likeness import are_alike, lookalikes
+from deskhand.ingestion.web.near_duplicates import are_near_duplicates, near_duplicates_among
 from deskhand.store.repositories.sites import SitePage
 
 _ONE_TEXT = "most of its pages now show nearly the same text, such as a sign-in or an error"
@@ -88,11 +88,11 @@ def _mass_loss(
         elif not (visit.page and visit.page.doc_id):
             gone.add(url)
         # Pages that were always alike, as those from one template are, have not been replaced.
-        elif old.sketch and not are_alike(old.sketch, visit.page.sketch):
+        elif old.sketch and not are_near_duplicates(old.sketch, visit.page.sketch):
             rewritten[url] = visit.page.sketch
         elif url in unlinked and visit.state is State.READ:
             gone.add(url)
-    alike = lookalikes(rewritten)
+    alike = near_duplicates_among(rewritten)
     gone |= (rewritten.keys() & unlinked) - alike
     lost = len(gone) + len(alike)
     if not lost or lost + len(failing) <= max(len(docs) / 2, 1):

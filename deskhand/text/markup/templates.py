@@ -113,7 +113,7 @@ class _Page:
         if text and not self.hidden:
             self.outputs[-1].append(text)
 
-    def _vanish(self, token: Token) -> None:
+    def _omit(self, token: Token) -> None:
         """A space left by an icon would undo the emphasis in `**{% icon %} Save**`."""
         before = "\n" + self.text[max(token.start - 4, 0) : token.start]
         self.skips_space = _OPENS_PHRASE.search(before) is not None
@@ -138,7 +138,7 @@ class _Page:
         # It may speak for the block before it, the one after it or a whole section.
         if is_for_staff("", {"class": " ".join(re.findall(r"\.([\w-]+)", token.source))}):
             self.margins.append("internal")
-        self._vanish(token)
+        self._omit(token)
 
     def _variable(self, token: Token) -> None:
         value = self.variables.value(token.arguments)
@@ -234,7 +234,7 @@ class _Page:
         else:
             if tag.name.startswith("include"):
                 self.dropped.add("included files")
-            self._vanish(tag)
+            self._omit(tag)
 
     def _statement(self, tag: Token) -> bool:
         """Runs the tag if it is one of Liquid's own."""

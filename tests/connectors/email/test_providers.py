@@ -5,7 +5,7 @@ The samples are model-written, in the layout of headers that those services have
 
 import pytest
 
-from tests.connectors.email.test_arrivals import customer
+from tests.connectors.email.test_classifier import customer
 from tests.support.mail_servers import mail
 
 pytestmark = pytest.mark.connectors

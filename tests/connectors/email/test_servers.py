@@ -14,7 +14,7 @@ from deskhand.connectors.contract import (
     RefusedError,
     Ticket,
 )
-from deskhand.connectors.email import arrivals, imap
+from deskhand.connectors.email import classifier, imap
 from deskhand.domain.errors import InputError
 from tests.support.mail_servers import MARTA, PASSWORD, US, WIDE_PASSWORD, free_port, mail
 
@@ -90,7 +90,7 @@ def test_mail_that_breaks_the_parser_does_not_block_the_box(box, monkeypatch):
         mail("last"),
     )
     found = texts(box.poll())
-    monkeypatch.setattr(arrivals, "read_message", lambda raw: 1 / 0)
+    monkeypatch.setattr(classifier, "read_message", lambda raw: 1 / 0)
     box.deliver(mail())
 
     assert (len(found), found[-1]) == (5, "last")

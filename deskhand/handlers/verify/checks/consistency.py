@@ -100,7 +100,7 @@ def promises(reply: Reply, cited: Sequence[Evidence], free_text: list[Span]) -> 
             yield "it makes a promise that no source does", match.span()
 
 
-def commits_us(text: str) -> bool:
+def makes_commitment(text: str) -> bool:
     """Whether it makes a promise, or says that something has been done."""
     return bool(_PROMISE.search(text) or _DONE.search(text))
 

@@ -32,8 +32,8 @@ Written = tuple[str, str]
 """A text, after the key of the customer whom it is from or for."""
 
 
-class SharedWords:
-    """How the words of a whole export are written, and for how many customers."""
+class RareWordRedactor:
+    """Learns from a whole export how each word is capitalised, and how many customers use it."""
 
     def __init__(self, texts: Iterable[Written]) -> None:
         self._senders: dict[str, set[str]] = defaultdict(set)
@@ -45,7 +45,7 @@ class SharedWords:
                 if len(self._senders[key]) < MIN_CUSTOMERS:
                     self._senders[key].add(sender)
 
-    def only(self, text: str, personal: Sequence[str], typical: set[str]) -> str:
+    def redact(self, text: str, personal: Sequence[str], typical: set[str]) -> str:
         """The text on one line, with a gap for each word that may point to one customer."""
         text = without_personal_details(text, personal).replace(REMOVED, GAP)
         # In another language, only its capital tells a name from a rare word.

@@ -8,7 +8,7 @@ import pytest
 
 from deskhand.connectors.contract import Bounce, Incoming, LaterError
 from deskhand.connectors.email import imap
-from deskhand.connectors.email.arrivals import MailClassifier
+from deskhand.connectors.email.classifier import MailClassifier
 from deskhand.connectors.email.imap import FetchedMail
 from deskhand.connectors.email.replies import Identity
 from deskhand.handlers.intake.events import ticket_event

@@ -1,4 +1,4 @@
-"""The start of an article for a gap: what agents replied, without anyone's personal details."""
+"""Drafts an article for a gap from what agents replied, without anyone's personal details."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,8 +14,8 @@ from deskhand.domain.util.strings import one_line
 from deskhand.insights.gaps import GapQuestion
 from deskhand.insights.personal_details import (
     REMOVED,
-    letter_body,
     personal_in,
+    without_greeting_and_signature,
     without_personal_details,
 )
 from deskhand.text.sentences import split_sentences
@@ -26,27 +26,27 @@ _TITLE_LENGTH = 120
 
 
 @dataclass(frozen=True)
-class ArticleStart:
+class ArticleDraft:
     title: str
     text: str
     replies: int
     """How many agents' replies it was made from."""
 
 
-def start_article(
+def draft_article(
     asked: Iterator[tuple[GapQuestion, Sequence[AnyEvent]]], encoder: Encoder
-) -> ArticleStart:
+) -> ArticleDraft:
     """Takes each question with its conversation, the most typical first."""
     title, replies = "", list[str]()
     for question, events in asked:
         known = personal_in(events)
         title = title or _title(without_personal_details(question.text, known))
         if reply := next(_agents_replies(events, question.id), None):
-            replies.append(letter_body(without_personal_details(reply, known)))
+            replies.append(without_greeting_and_signature(without_personal_details(reply, known)))
         if len(replies) == _MAX_REPLIES:
             break
     paragraphs = [each for reply in replies for each in re.split(r"\n\s*\n", reply) if each]
-    return ArticleStart(title, "\n\n".join(_distinct(paragraphs, encoder)), len(replies))
+    return ArticleDraft(title, "\n\n".join(_distinct(paragraphs, encoder)), len(replies))
 
 
 def _agents_replies(events: Sequence[AnyEvent], question_id: str) -> Iterator[str]:
@@ -67,9 +67,9 @@ def _agents_replies(events: Sequence[AnyEvent], question_id: str) -> Iterator[st
 
 
 def _title(question: str) -> str:
-    sentences = [e for e in split_sentences(letter_body(question)) if REMOVED not in e] or [
-        question
-    ]
+    sentences = [
+        e for e in split_sentences(without_greeting_and_signature(question)) if REMOVED not in e
+    ] or [question]
     return one_line(next((e for e in sentences if e.endswith("?")), sentences[0]), _TITLE_LENGTH)
 
 

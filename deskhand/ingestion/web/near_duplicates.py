@@ -1,4 +1,4 @@
-"""Tells texts that are nearly the same, from a small sample of their words."""
+"""Finds texts that are nearly the same, from a small sample of their words."""
 
 import re
 import zlib
@@ -16,13 +16,13 @@ def sketch_of(text: str) -> tuple[int, ...]:
     return tuple(hashes[:_SAMPLE_SIZE])
 
 
-def are_alike(one: Collection[int], other: Collection[int]) -> bool:
+def are_near_duplicates(one: Collection[int], other: Collection[int]) -> bool:
     return 3 * len(set(one) & set(other)) >= 2 * max(len(one), len(other))
 
 
-def lookalikes(sketches: Mapping[str, Collection[int]]) -> set[str]:
-    """The keys of those that hold little but what most of them hold, if there are several."""
+def near_duplicates_among(sketches: Mapping[str, Collection[int]]) -> set[str]:
+    """The keys of the texts that are mostly words common to the set, if there are several."""
     counts = Counter(word for sketch in sketches.values() for word in sketch)
     common = {word for word, count in counts.items() if 2 * count > len(sketches)}
-    found = {key for key, sketch in sketches.items() if are_alike(sketch, common)}
+    found = {key for key, sketch in sketches.items() if are_near_duplicates(sketch, common)}
     return found if len(found) > 1 else set()
