@@ -45,7 +45,6 @@ class Grade(Model):
 
 ActionType = Literal["classify", "route", "reply"]
 ModeChoice = Literal["earned", Mode]
-CHOICES: tuple[ModeChoice, ...] = get_args(ModeChoice)
 
 
 class Clearance(Model):

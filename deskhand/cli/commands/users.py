@@ -44,9 +44,7 @@ def add(
     check_name(name)
     with open_app() as app:
         chosen = check_teams(teams or (), app.check_loader.teams(tenant))
-        person = Staff(name=name, tenant=tenant, role=role, teams=chosen)
-        Accounts(app.database).add(person, COMMAND_LINE)
-        show_link(app, tenant, name, address)
+        add_person(app, Staff(name=name, tenant=tenant, role=role, teams=chosen), address)
 
 
 @commands.command()
@@ -55,7 +53,7 @@ def link(
 ) -> None:
     """Print a new one-time sign-in link, by which they can also reset their password."""
     with open_app() as app:
-        show_link(app, tenant, name, address)
+        _show_link(app, tenant, name, address)
 
 
 @commands.command()
@@ -97,7 +95,12 @@ def list_users(tenant: options.TenantName = DEFAULT_TENANT) -> None:
         _show_accounts(Accounts(app.database).all(tenant))
 
 
-def show_link(app: App, tenant: str, name: str, address: str) -> None:
+def add_person(app: App, person: Staff, address: str = DEFAULT_ADDRESS) -> None:
+    Accounts(app.database).add(person, COMMAND_LINE)
+    _show_link(app, person.tenant, person.name, address)
+
+
+def _show_link(app: App, tenant: str, name: str, address: str) -> None:
     path = invitation_path(Accounts(app.database).new_link(tenant, name, COMMAND_LINE))
     note(f"This link signs {name} in once, within {LINK_HOURS} hours:")
     show(address + path)

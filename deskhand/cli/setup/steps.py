@@ -8,8 +8,7 @@ import typer
 
 from deskhand.app import discovery
 from deskhand.app.bootstrap import App
-from deskhand.cli.commands.serve import DEFAULT_ADDRESS
-from deskhand.cli.commands.users import show_link
+from deskhand.cli.commands.users import add_person
 from deskhand.cli.discovery_report import show_summary
 from deskhand.cli.doc_indexing import add_docs
 from deskhand.cli.output import counted, note, progress_bars, show
@@ -22,8 +21,6 @@ from deskhand.domain.errors import DeskhandError
 from deskhand.domain.staff import Staff
 from deskhand.domain.util.batching import batched
 from deskhand.ingestion.readers.options import ReadOptions
-from deskhand.store.auth.accounts import Accounts
-from deskhand.store.auth.audit import COMMAND_LINE
 from deskhand.workspace.loader import STATE_FOLDER
 
 # The report quotes customers, so it goes where git does not look.
@@ -46,7 +43,8 @@ def set_up(app: App, answers: Answers) -> bool:
         worked.append(_attempt(lambda: _discover(app, export), command))
     if admin:
         command = ["users", "add", admin, "--role", "admin"]
-        worked.append(_attempt(lambda: _add_admin(app, admin), command))
+        person = Staff(name=admin, tenant=DEFAULT_TENANT, role="admin")
+        worked.append(_attempt(lambda: add_person(app, person), command))
     if export:
         command = ["triage", _from_anywhere(export.file)]
         worked.append(_attempt(lambda: _try_past_tickets(app, export), command))
@@ -96,11 +94,6 @@ def _discover(app: App, export: Export) -> None:
         report = app.environment.workspace / _REPORT
         report.write_text(as_page(found, export.file.name), "utf-8")
         show(f"The whole report is in {report}.")
-
-
-def _add_admin(app: App, name: str) -> None:
-    Accounts(app.database).add(Staff(name=name, tenant=DEFAULT_TENANT, role="admin"), COMMAND_LINE)
-    show_link(app, DEFAULT_TENANT, name, DEFAULT_ADDRESS)
 
 
 def _try_past_tickets(app: App, export: Export) -> None:
