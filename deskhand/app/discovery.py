@@ -26,7 +26,7 @@ from deskhand.insights.off_topic import OffTopicDetector
 
 _NAMED_FROM = 8
 _TRIED = 10
-# A model gives a request of a new kind the nearest intent that it has, but is unsure of it.
+# A request of an unknown kind gets the nearest intent, with a confidence that is below this.
 _LIKELY = 0.5
 
 

@@ -43,7 +43,7 @@ class Granter:
             )
             if _is_representative(kind, action, context, check_context):
                 basis = self.fingerprints.of(kind, main.intent, context.interpretation.intent_model)
-        # The queue shows this reason. A sample keeps its own, by which samples are counted.
+        # The queue shows `call_made`. A sample's reason stays, because samples are counted by it.
         is_waiting = isinstance(action, Reply) and mode != "automatic" and why != "sample"
         if is_waiting and check_context.workflows_called:
             why = "call_made"
@@ -144,7 +144,7 @@ def _fixed_rule(
         return "automatic", "approved"
     if conversation.is_with_person or conversation.is_redone:
         return "review", "with_person"
-    # It may only be a producer's late retry, which must not get a second reply.
+    # The message may be a producer's late retry, which must not get a second reply.
     if context.interpretation.repeated:
         return "review", "repeated"
     if conversation.replies and conversation.has_newer_request(context.interpretation.written_at):
@@ -153,7 +153,7 @@ def _fixed_rule(
         is_sure = all(each.confident for each in context.interpretation.requests)
         is_guessed = not is_sure or any(each.inferred for each in context.findings)
         # The customer's yes to the summary settles what they want, and which row they mean.
-        # For a later step, that yes or a reviewer has settled it at the first.
+        # A later step was settled at the first one, by that yes or by a reviewer.
         is_settled = action.needs_consent or context.follows_call
         return ("review", "unsure") if is_guessed and not is_settled else None
     # No check here can tell whether a translation is faithful.

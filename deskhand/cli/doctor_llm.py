@@ -14,7 +14,7 @@ _QUESTION = "How many days do I have to return an item?"
 _PASSAGE = "You can return an item within 30 days of its delivery."
 _INTENTS = {"returns": "Asks about returning an item", "password": "Cannot sign in"}
 
-# Each says whether the answer is a sensible one.
+# A trial of each role. Its result is truthy if the model's answer was sensible.
 _TRIALS: dict[LlmRole, Callable[[Consultation], object]] = {
     "interpret": lambda llm: llm.interpret(_QUESTION, _INTENTS) == "returns",
     "rewrite": lambda llm: llm.rewrite(_QUESTION),

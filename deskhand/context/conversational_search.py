@@ -24,12 +24,12 @@ def search_in_conversation(
     search: Search, query: Query, request: ContextRequest, encoder: Encoder
 ) -> FetchResult:
     alone = standalone(query, request.utterances[0].move == "likewise", encoder)
-    # With no answer before it, an aside has nothing to lean on but an unrelated request.
+    # If we have not answered yet, the earlier turns are only an unrelated request.
     is_aside = all(each.author == "customer" for each in query.earlier)
     if alone and is_aside and (alone.focus or alone.text in query.text):
         query, alone = alone, None
     result = search(replace(query, focus=alone.focus) if alone else query)
-    # The conversation can carry a passage that has nothing to say to this message.
+    # Earlier turns can rank a passage first although it is irrelevant to this message.
     if alone and (alone.focus or _relevance(result) < _MIN_RELEVANCE):
         second = search(alone)
         if _agrees(second, result, _ranks_trusted(alone, query, request, result)):
@@ -46,7 +46,10 @@ def _agrees(second: FetchResult, first: FetchResult, ranks: int) -> bool:
 
 
 def _ranks_trusted(alone: Query, query: Query, request: ContextRequest, first: FetchResult) -> int:
-    """Without its subject, "what documents do you need?" is answered surely, about anything."""
+    """How many of the first search's top docs the second search's answer may come from.
+
+    With no subject, "what documents do you need?" gets a confident answer about anything.
+    """
     if alone.focus:
         # Another country often has a doc of its own, which the conversation does not favour.
         return _AGREED_RANKS + 1 if places_in(alone.text) else 1

@@ -38,7 +38,8 @@ class SlotProposer:
 
     def _is_open(self, said: Statement, selection: Selection) -> bool:
         """Whether the message says something about the slot that was not understood."""
-        # A yes is also read as a `value`, to see if it names something else. That doubt must stand.
+        # `value` is left out: a yes is reread as one, to see if it names another row, and the model
+        # must not settle that doubt.
         describes = selection.is_doubtful and said.move in ("request", "likewise", "correct")
         answers = said.is_answer and said.move not in ("unknown", "agree", "decline")
         if selection.chosen or not (describes or answers):

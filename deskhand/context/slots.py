@@ -55,7 +55,7 @@ class SlotFiller:
         selection = self._selection(name, self._chooser(name, slot, referents).choose, referents)
         eligible = [each for each in referents if each.is_eligible]
         if not slot.required:
-            # Nobody will be asked, so a rule has to reckon with all that may be meant.
+            # An optional slot is never asked for, so rules get every row that may be meant.
             selection = Selection(selection.chosen or (selection.candidates if slot.many else ()))
         elif not (selection.chosen or selection.is_doubtful) and len(eligible or referents) == 1:
             selection = Selection(tuple(eligible or referents))

@@ -21,7 +21,7 @@ _CENTRING = 0.5
 # A larger export has more ways to say one thing, so its neighbourhoods must reach further.
 _NEIGHBOURS_PER_ROOT, _MIN_NEIGHBOURS = 0.5, 12
 _STEPS = 5
-# Two requests that are each other's neighbours count so many times more.
+# The extra weight of a link between two requests that are each other's neighbours.
 _MUTUAL_WEIGHT = 4
 _MAX_DISTANCE = 0.38
 # Cosines of the encoder's own vectors: with a neighbour, and with the rest of a group.

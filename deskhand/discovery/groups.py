@@ -63,7 +63,7 @@ class Discovery:
 
     @property
     def intents(self) -> list[str | None]:
-        """For each opening, its group's."""
+        """The intent of each opening's group."""
         by_row = {row: each.intent for each in self.groups for row in each.rows}
         return [by_row.get(row) for row in range(len(self.openings))]
 
@@ -110,7 +110,7 @@ def group_requests(
         texts = [
             asked.redact(requests.texts[at], openings[rows[at]].personal, typical) for at in core
         ]
-        # Half the mean, so that a group that is most of the export still has a direction.
+        # Subtract only half of the mean, or a group that is most of the export would cancel out.
         direction = normalized(requests.vectors[core].mean(axis=0) - mean / 2)
         names, taken = best_names(texts, direction, encoder), {each.name for each in groups}
         name = next((each for each in names if each not in taken), UNNAMED)
@@ -130,7 +130,7 @@ def group_requests(
 
 
 def even_sample(items: Sequence[_Item], size: int) -> list[_Item]:
-    """So many of the items at even steps, from the first."""
+    """Up to `size` items, evenly spaced and starting with the first."""
     size = min(size, len(items))
     return [items[step * len(items) // size] for step in range(size)]
 

@@ -16,7 +16,7 @@ UNNAMED = "Unnamed"
 _MAX_WORDS = 4
 _MAX_CANDIDATES = 60
 _MAX_INTENT_LENGTH = 50
-# What a phrase gains, in cosine, when it is e times as frequent or as long.
+# The weight, beside a phrase's cosine, of the logarithm of its frequency times its length.
 _FREQUENCY_WEIGHT = 0.03
 # By itself, a word such as "get" or "next" names nothing.
 _COMMON_WORD_PENALTY = 0.2

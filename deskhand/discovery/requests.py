@@ -49,7 +49,7 @@ def _read(messages: Sequence[str], moves: TextClassifier) -> Requests:
     ]
     joined = [each for each in dict.fromkeys(texts) if each not in encoded]
     encoded |= zip(joined, moves.encoder.encode_many(joined), strict=True)
-    # The sentences count apart as well, in case the request itself was taken for small talk.
+    # Add each sentence's own vector, in case the request itself was taken for small talk.
     apart = np.array([sum(weights[e] * encoded[e] for e in each) for each in split], np.float32)
     return Requests(
         texts, normalized(normalized(apart) + np.stack([encoded[each] for each in texts]))

@@ -136,7 +136,7 @@ class Approvals(Protocol):
     def remember(self, tenant: str, approvals: Sequence[Approval]) -> None: ...
 
     def withdraw(self, tenant: str, action_id: str) -> None:
-        """What that reply taught stops helping the search."""
+        """Stops using that reply's approval in searches."""
 
 
 class AnswerOutcomes(Protocol):

@@ -35,7 +35,7 @@ class Reviewer:
         )
 
     def context(self, conversation: Conversation) -> Context | None:
-        """Of the request that a reply would answer. It is not redacted."""
+        """The context of the request that a reply would answer. It is not redacted."""
         id = conversation.context
         event = self.app.stores.event_store.get(self.staff.tenant, id) if id else None
         return event.data if event and isinstance(event.data, Context) else None

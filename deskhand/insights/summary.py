@@ -246,7 +246,7 @@ class Summary:
 
 
 def _is_countable(grade: Grade) -> bool:
-    """People review automatic actions mostly when wrong, and holding replies are too easy."""
+    """Leaves out automatic actions, reviewed mostly when wrong, and holding replies, rarely so."""
     return grade.grant.mode != "automatic" and grade.grant.kind != "holding"
 
 

@@ -73,7 +73,7 @@ def shared_wording(replies: Sequence[AgentReply]) -> str:
 
 
 def _words_saved(wording: str) -> int:
-    """A blank costs an agent about as much as typing a few words."""
+    """The words that an agent need not type. Filling in a blank costs about as much as four."""
     rest, blanks = BLANK.subn("", wording)
     return len(WORD.findall(rest)) - 4 * blanks
 
@@ -81,7 +81,7 @@ def _words_saved(wording: str) -> int:
 def _agreed_wording(
     text: str, tokens: list[_Token], replies: list[list[_Token]], asked: set[str]
 ) -> str:
-    """One reply, as far as the others agree with it."""
+    """One reply, without the words that the other replies do not share."""
     support, varied = _support(tokens, replies)
     own = {e for at, e in enumerate(tokens) if not _is_shared(e, support[at], len(replies), asked)}
     # A blank for a name makes sense only where most of the replies have some name.

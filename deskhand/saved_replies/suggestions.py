@@ -15,7 +15,7 @@ from deskhand.templates.saved_replies import fixed_wording
 MAX_SUGGESTED = 3
 
 _MIN_SCORE = 0.35
-# In the mean, the wording counts as this many picks.
+# In a reply's mean vector, its own wording weighs as much as this many requests.
 _WORDING_WEIGHT = 2
 
 

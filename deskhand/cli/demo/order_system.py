@@ -45,7 +45,7 @@ def mock_order_system(app: App, folder: Path) -> Iterator[str]:
         try:
             yield url
         finally:
-            # Another program may get the port next.
+            # Put the placeholder URL back, since another program may get the port next.
             _replace(folder / SETTINGS_FILE, url, SAMPLE_URL)
 
 

@@ -81,7 +81,7 @@ def _ask(question: str, parse: Callable[[str], _Value], default: str = "") -> _V
 
 
 def _path(typed: str) -> Path:
-    """No shell has read it, and a file dragged into a terminal comes in quotes."""
+    """Expands `~`, and strips the quotes around a file that was dragged into the terminal."""
     return Path(typed.strip("'\"")).expanduser()
 
 

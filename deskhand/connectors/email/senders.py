@@ -57,7 +57,7 @@ def parse_customer(written: str, name: str = "") -> Customer:
 
 
 def is_public_domain(domain: str) -> bool:
-    """Thousands of unrelated people share it."""
+    """Whether unrelated people share the domain, as they do gmail.com."""
     return bool(_PUBLIC_MAIL.fullmatch(domain))
 
 

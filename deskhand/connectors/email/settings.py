@@ -91,7 +91,7 @@ class MailServer:
         return f"the {self.protocol.upper()} server"
 
     def refusal(self, offers_oauth: bool, codes: str = "") -> RefusedError:
-        """Of the sign-in, with its likely cause."""
+        """The error for a refused sign-in, with its likely cause."""
         if self.credential.is_token and not offers_oauth:
             advice = ". It does not offer XOAUTH2, so it needs a password"
         else:

@@ -56,7 +56,7 @@ class SqlSource:
         try:
             ConnectionPool.check_connection(connection)
         except psycopg.OperationalError:
-            # The others have probably gone the same way, and trying each would outlast the lookup.
+            # The other connections are probably broken too, and trying each would take too long.
             self._pool.drain()
             raise
 

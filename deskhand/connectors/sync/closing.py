@@ -11,8 +11,8 @@ from deskhand.store.repositories.remote_threads import AppliedLabels, RemoteThre
 def close_thread(
     connection: ActiveConnection, ending: Ending, thread: Thread, remote: RemoteThread
 ) -> bool:
-    """Returns whether it did."""
-    # Asked first, so that a message which the stages finish with meanwhile shows in the state.
+    """Returns whether it closed the thread."""
+    # Check this before reading the state, or a message that finishes in between would be missed.
     if connection.threads.is_being_decided(remote.thread_id):
         raise LaterError("a message is still being decided")
     conversation = connection.event_store.conversation(connection.tenant, remote.thread_id)

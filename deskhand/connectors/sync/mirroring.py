@@ -119,7 +119,8 @@ class _Mirror:
         if not message.private:
             self._remember(agent=agent or "an agent")
         ticket = _ticket(thread, message, self.connection.settings.type)
-        # As a review it grades the draft. With no draft yet, it is queued as a message, in order.
+        # An agent's message is submitted as a review, which grades the draft. If there is no draft
+        # yet, it is queued behind the customer's message instead.
         decision: Decision = "note" if message.private else "sent"
         is_reviewed = not is_busy and self._review(decision, message.id, agent, text=ticket.text)
         if self.known.has_request and not is_reviewed:

@@ -10,7 +10,7 @@ from deskhand.context.references.words import DEFINITE, Word, phrases, text_at, 
 from deskhand.context.search.spelling import is_word
 from deskhand.domain.models import Encoder
 
-# Synonyms such as "rucksack" and "backpack" lie above this, and most neighbours on a shelf below.
+# Synonyms such as "rucksack" and "backpack" have a higher cosine, and most related goods a lower.
 _SYNONYM = 0.55
 _SYNONYM_LEAD = 0.07
 _TYPO, _NEAR_TYPO = 0.8, 0.9
@@ -56,7 +56,8 @@ class MentionFinder:
         if not any(each.names for each in referents):
             return []
         others = [Referent(id="", names=(name,)) for name in known]
-        # A kettle may be missing from among orders, but not from among payment methods.
+        # An unmatched "kettle" counts as missing only if these rows are goods, and not payment
+        # methods.
         names = (name for each in (*others, *referents) for name in each.names)
         are_goods = any(self._names_goods(word) for name in names for word in _name_words(name))
         found = (

@@ -12,7 +12,7 @@ from deskhand.context.references.traits import is_trait_word, stated_traits, val
 from deskhand.context.references.words import Word, has_any
 from deskhand.templates.filters import described
 
-# A colour that is not on offer lies at least this near to those that are.
+# The least cosine between a value that is not on offer, such as a colour, and those that are.
 _SAME_KIND_OF_TRAIT = 0.6
 
 

@@ -37,7 +37,7 @@ def next_episode(
         case Resolution() if episode.requests and episode.is_under_way and not _is_served(before):
             return _handed_over(episode, before)
         case Ending(outcome="assumed" | "abandoned" | "handed_over") if episode.is_under_way:
-            # Silence is no event, so these are the endings that nothing else has applied.
+            # These endings can follow from silence, so no earlier event may have applied them.
             return episode.with_outcome(data.outcome)
         case QuietCheck():
             return episode.changed(check_at=data.due_at)

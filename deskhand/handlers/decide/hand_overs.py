@@ -28,7 +28,7 @@ def hand_over(
     action = escalation(context, conversation, assigned, hand_overs[0].reason, why)
     summary = llm.brief("\n".join(each.description for each in context.interpretation.requests))
     brief = action.brief.model_copy(update={"summary": summary})
-    # Nobody corrects an e-mail within seconds.
+    # An escalation may wait a few seconds for a correction, but none comes that fast by e-mail.
     can_wait = not is_email(context.interpretation.channel) and all(
         e.is_provisional for e in hand_overs
     )

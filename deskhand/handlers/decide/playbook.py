@@ -24,7 +24,7 @@ from deskhand.workspace.settings import Workspace
 
 # Below this the intent is more likely wrong than right, and a draft would only mislead.
 _MIN_CONFIDENCE = 0.5
-# With such a lead, "is this about X or Y?" annoys more people than a wrong guess would.
+# From this confidence on, "is this about X or Y?" annoys more people than a wrong guess would.
 _CLEAR_LEAD = 0.6
 _CITATION_ORDER = ("doc", "record", "log", "fact")
 _REASONS_FOR_MISSING = {

@@ -113,7 +113,7 @@ class Decider:
         runs, main = playbook_runs(self.workspace, context), reading.requests[0]
         assigned = route(self.workspace, context, conversation, runs[0].scope)
         label = Classify(intent=main.intent, confidence=main.confidence)
-        # These words only borrow the conversation's intent, and must not be learned as examples.
+        # These messages inherit the conversation's intent, and must not be learned as examples.
         is_borrowed = main.move in ("bot", "greet", "likewise") and bool(reading.earlier)
         actions: list[Action] = (
             [assigned] if reading.redone_for or is_borrowed else [label, assigned]

@@ -104,7 +104,7 @@ class _Attempt:
         else:
             failures = self._recheck(action)
         if failures == [MAYBE_DONE_ALREADY] and invocation:
-            # A claim with no request stays in doubt, so no other ticket makes this call either.
+            # Claim the call without making it. It stays in doubt, so no other ticket makes it.
             self._controls.claim(invocation, sys.maxsize, self._now)
         if failures:
             return self._blocked(failures)
@@ -254,7 +254,7 @@ def _why_superseded(verdict: Verdict, conversation: Conversation) -> str | None:
     if not conversation.is_latest(verdict.message):
         return "the customer has written again"
     is_withdrawn = conversation.dialogue and conversation.dialogue.is_withdrawn
-    # An agent's own words have no grant, and may well be the answer to that very withdrawal.
+    # An agent's own reply has no grant. It still goes, since it may answer the withdrawal.
     if is_withdrawn and verdict.grant:
         return "the customer has taken the request back"
     if verdict.approved_by:

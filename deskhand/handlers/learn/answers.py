@@ -121,7 +121,7 @@ class AnswerLearner:
             self.approvals.remember(job.event.tenant, approvals)
         if answer := self._best_answer(asked):
             is_right = answer.source_id in by_doc
-            # A draft that was not sent has its grade. A further reply says nothing against it.
+            # An unsent draft has been graded already, so a further reply does not count against it.
             if is_right or is_draft or not _was_drafted(answer, asked):
                 self._record(job, asked, answer, is_right=is_right)
 

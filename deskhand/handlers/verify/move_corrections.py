@@ -34,7 +34,7 @@ class Reopener:
     default_team: str
 
     def after_correction(self, job: Job, reading: Interpretation, now: datetime) -> list[Model]:
-        """A closing that did want something is decided, and a yes that was none stops its call."""
+        """Decides on a message that was mistaken for a closing, or stops a mistaken yes's call."""
         review: Review = job.event.data
         conversation, move = job.conversation, review.move
         dialogue = conversation.dialogue

@@ -64,7 +64,7 @@ def _approve(
 
 
 def _choice(draft: HeldDraft, staff: Staff) -> str:
-    """Names the conflict that the page shows, such as a colleague's ticket, to be asked once."""
+    """A draft's form value. It names any conflict that the page shows, so none is asked twice."""
     verdict, conflict = draft.verdict, conflict_with(draft.conversation, staff.name, "approve")
     shown = quote(conflict.code) if conflict else ""
     return (

@@ -25,7 +25,7 @@ def status_label(status: str) -> str:
 
 
 def code_words(code: str | None) -> str:
-    """From the reason for an escalation, or the name of a check."""
+    """Plain words for an escalation's reason or a check's name."""
     return {
         "not_helped": "our answer did not help",
         "changed_mind": "the customer changed their mind",

@@ -18,7 +18,7 @@ from deskhand.store.repositories.lookups import doc_audiences
 
 WITHHELD = "[withheld]"
 
-# These and the timers repeat other events, without the checks that would tell what to withhold.
+# These topics and the timers repeat other events, but lack the checks that say what to withhold.
 _HIDDEN_TOPICS = frozenset({"actions.proposed", "reviews"})
 _WITHOUT_SLOTS: dict[str, object] = {"question": None, "values": {}}
 

@@ -11,7 +11,7 @@ from deskhand.inference.dialogue.classifier import shipped_examples
 from deskhand.text.fields.dates import dates
 
 _WORD = re.compile(r"\w+")
-# Where a new place, time, thing or figure would be named.
+# A number, or the word after a preposition, which may name a new place, time or thing.
 _DETAIL = re.compile(
     r"\b(?:to|in|into|onto|on|at|from|with|for|by|via|after|before|and)"
     r" (?:(?:the|my|our|an?|his|her) )?(\w+)|(\d+)",

@@ -54,7 +54,7 @@ def _terms(text: str) -> Terms:
 
 
 def _pattern(text: str, common: Collection[int]) -> list[int]:
-    """With its topic blanked out, "don't cancel it" and "don't ship it" are one sentence."""
+    """The text with its topic blanked out, so "don't cancel it" matches "don't ship it"."""
     tokens = _tokens(text)
     blanked = (each if _hash(each) in common else "*" for each in tokens)
     words = ["^", *(word for word, _ in groupby(blanked)), "$"]

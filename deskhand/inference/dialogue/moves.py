@@ -77,7 +77,8 @@ _PLEASANTRIES = {"thanks", "helped", "greet"}
 
 _PROBABLE, _LIKELY, _VERY_LIKELY, _CERTAIN = 0.5, 0.7, 0.85, 0.93
 _SURE_OF_YES = 0.6
-# After a question or an agent's message, more may be open than we know of. After a call, less.
+# The probability that a closing needs. It is higher after a question or an agent's message, when
+# something may still be open, and lower after a call.
 _SURE_OF_CLOSING: dict[Situation, float] = {
     "with_agent": _VERY_LIKELY,
     "asked": _VERY_LIKELY,
@@ -85,7 +86,8 @@ _SURE_OF_CLOSING: dict[Situation, float] = {
     "done": _PROBABLE,
 }
 
-# The model weighs words, and can miss the one that turns a sentence round. These only ever veto.
+# The classifier can miss the one word that reverses a sentence. These patterns can only veto a
+# move.
 NEGATION = re.compile(r"n['’]t\b|\b(?:not?|dont|never)\b", re.IGNORECASE)
 _LEAVES_ALONE = re.compile(rf"{NEGATION.pattern}|\b(?:leave|keep|stay|nothing)", re.IGNORECASE)
 _HEDGE = re.compile(rf"{NEGATION.pattern}|\?|\b(?:but|if|unless|except|wait|until)\b", re.I)
@@ -172,7 +174,7 @@ class MoveReader:
         if not 0 < len(kept) < len(parts):
             return Reading(_likeliest(whole, parts, situation), text)
         rest = " ".join(each.text for each in kept)
-        # "Thanks for nothing" is told by the whole, and "thanks, and to Spain?" by the rest.
+        # Judge "Thanks for nothing" as a whole, and "thanks, and to Spain?" without its thanks.
         is_told_whole = whole.of("not_helped") >= _PROBABLE or situation == "confirming"
         judged = whole if is_told_whole else self._scored(rest, situation)
         return Reading(
@@ -191,7 +193,7 @@ class MoveReader:
         return is_short and self._scored(text, "opening").of("request") < _PROBABLE
 
     def likelihoods(self, text: str, situation: Situation, moves: Collection[Move]) -> list[float]:
-        """That the whole text makes one of these moves, and then that each of its clauses does."""
+        """The probability of any of these moves, for the whole text and then for each clause."""
         pieces, alike = clauses(text), _FOR_CLAUSES.get(situation, situation)
         parts = [self._scored(each, alike) for each in pieces] if len(pieces) > 1 else []
         return [each.of(*sorted(moves)) for each in (self._scored(text, situation), *parts)]

@@ -15,7 +15,7 @@ from deskhand.text.sentences import sentence_spans
 from deskhand.text.spans import Span
 
 _WORD = re.compile(r"[^\W\d_]+")
-# A change of up to so many words swaps a value. A longer one may say something else instead.
+# A change of at most this many words swaps a value. A longer one may be a new statement.
 _SHORT_CHANGE = 4
 # A word this many words away from a figure says half as much about it as the next one.
 _HALF_DISTANCE = 6

@@ -74,7 +74,7 @@ class Completion(Model):
 
     @classmethod
     def exhausted(cls) -> Self:
-        """One that reached the output limit before its first word."""
+        """An empty completion, for a model that reached the output limit before it answered."""
         return cls(choices=[_Choice(message=_Message(), finish_reason="length")])
 
     @property

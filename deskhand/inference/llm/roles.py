@@ -121,7 +121,7 @@ SUMMARY = RoleSpec("brief", ConversationSummary, 320, "summary", task="summary")
 NAME = RoleSpec("brief", GroupName, 40, "name", task="name")
 JUDGE = RoleSpec("judge", JudgeVerdict, 30)
 
-# The small model never reads a message as a remark either. Only the dialogue makes one of it.
+# `remark` is not offered. As with the small model, only the dialogue's rules assign it.
 OFFERED_MOVES = tuple(each for each in MOVES if each != "remark")
 
 

@@ -99,7 +99,7 @@ def _sent_by(actions: dict[str, Any]) -> str:
     match actions:
         case {"comment_value_html": str(markup)} if markup.strip():
             return from_html(markup)
-        # A plain comment may come after the channel that it is for.
+        # Zendesk's plain comment may be a list of the channel and the text.
         case {"comment_value": str(text) | [*_, str(text)]}:
             return text
         case {"send_message": list(messages)}:

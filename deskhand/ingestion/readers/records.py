@@ -47,7 +47,7 @@ def read_records(
             rows.format == "text" and find_delimiter(source, rows.columns) == ","
         )
         reader = _RecordReader(rows.readable, options, point_is_usual)
-        # A row with no owner among rows that have one, such as a guest's order, is not for all.
+        # If any row has an owner, one without, such as a guest's order, must not become shared.
         if file_kind in options.shared_kinds and any(
             _has_owner(rows.columns, row) for row in rows.readable() if not states_kind(row)
         ):

@@ -46,7 +46,7 @@ class State(Enum):
     EXCLUDED = auto()
     """It is closed to robots, or is no kind of doc."""
     REFUSED = auto()
-    """It cannot be had, as is usual for some links of a healthy site, such as "Your account"."""
+    """Unavailable, as is usual for some links of a healthy site, such as "Your account"."""
     FAILED = auto()
 
 
@@ -134,7 +134,7 @@ class Crawler:
                 listed |= dict.fromkeys(visit.page.links)
                 queue += visit.page.sitemaps
             elif visit.state is not State.FAILED:
-                # Only one that used to work may hide pages that are still there.
+                # A sitemap's failure counts only if it used to work, and so may list live pages.
                 state = State.FAILED if url in self._known else State.REFUSED
                 self._crawl.visits[url] = Visit(state, visit.reason or "is not a sitemap")
         return list(listed)
@@ -148,7 +148,7 @@ class Crawler:
             if url not in self._crawl.visits:
                 self._check_page_limit()
             visit = self._visit(url)
-            # What a page that cannot be had linked to last time is still worth a visit.
+            # If a page is unavailable, follow the links that it had in the last crawl.
             page = visit.page or (self._known.get(url) if visit.state in UNAVAILABLE else None)
             if follow_links and page:
                 queue += (each for each in page.links if each not in seen)

@@ -50,7 +50,7 @@ class _NoTokens:
 
 @dataclass(frozen=True)
 class _UnknownPolicy:
-    """The policy is recorded whenever it is consulted, so reaching this is a gap."""
+    """The policy is recorded whenever it is read, so a call to this means a gap in the record."""
 
     current_case: CurrentCase
 

@@ -135,7 +135,7 @@ class _Page:
         return bool(ends_line) and self._indent_before(token) is not None
 
     def _attribute_list(self, token: Token) -> None:
-        # It may speak for the block before it, the one after it or a whole section.
+        # The list may apply to the block before or after it, so it marks the whole page.
         if is_for_staff("", {"class": " ".join(re.findall(r"\.([\w-]+)", token.source))}):
             self.margins.append("internal")
         self._omit(token)

@@ -100,7 +100,7 @@ class Chatwoot(Connector):
         return None
 
     def close_thread(self, thread: Thread) -> None:
-        # With a status it sets that one and does not toggle, so a repeat does no harm.
+        # Given a status, this endpoint sets it and does not toggle, so a repeat does no harm.
         self._post(f"conversations/{thread.id}/toggle_status", {"status": "resolved"})
 
     def reopen_thread(self, thread: Thread) -> None:

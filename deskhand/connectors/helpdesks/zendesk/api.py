@@ -47,7 +47,7 @@ class ZendeskApi:
         while True:
             position = {"page[size]": _PAGE_SIZE} | ({"page[after]": after} if after else {})
             answer = self.get(path, **query, **position)
-            # An archived ticket's audits come all at once, with no word of pages.
+            # An archived ticket's audits come in one response, which has no `meta`.
             meta = answer.get("meta") or {}
             after = meta.get("after_cursor") or after
             yield answer[key], after or ""

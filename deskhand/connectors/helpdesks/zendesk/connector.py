@@ -186,7 +186,7 @@ class Zendesk(Connector):
 
     def _with_authors(self, known: dict[int, Json], authors: set[int]) -> dict[int, Json]:
         if authors - known.keys():
-            # Most often we are the only one, which saves a request.
+            # Our own user is usually the only unknown author, and knowing it saves a request.
             known = {self._me["id"]: self._me, **known}
         missing = sorted(authors - known.keys())
         for start in range(0, len(missing), _USERS_PER_REQUEST):
@@ -239,7 +239,7 @@ def _public_reply(actions: Sequence[Json]) -> str:
         return ""
     if markup := values.get("comment_value_html"):
         return macros.from_html(markup)
-    # A plain comment may come after the channel that it is for.
+    # The value is either the text, or a list of the channel and the text.
     plain = values.get("comment_value") or ""
     return str(plain[-1] if isinstance(plain, list) else plain)
 

@@ -66,7 +66,7 @@ def _on_held(state: ConversationState, verdict: Verdict) -> None:
 
 
 def _keep_for_grading(state: ConversationState, verdict: Verdict) -> None:
-    """A procedure's later step is a proposal of its own, and no second try at the first."""
+    """Keeps the first proposal of each type. A procedure's later call replaces the earlier one."""
     type = verdict.action.type
     if type not in state.proposals or (type == "call" and state.has_call_for(verdict.message)):
         state.proposals = state.proposals | {type: verdict}
@@ -116,7 +116,7 @@ def on_delivery(state: ConversationState, delivery: Delivery, at: datetime) -> N
     elif isinstance(action, Call):
         state.calls = (*state.calls, (delivery.message, action.workflow))
         state.approved_reply = action.then.text if action.then and delivery.approved_by else None
-        # The cap on automatic replies stops loops, and a loop gets nothing done.
+        # The cap on automatic replies is there to stop loops. A call shows that this is none.
         state.automatic_replies = 0
         change_dialogue(state, consent=None)
     elif isinstance(action, Reply) and delivery.message == state.closing:

@@ -13,7 +13,7 @@ _MAX_NOTE_LENGTH = 5_000
 
 
 def with_turn(turns: tuple[Turn, ...], turn: Turn) -> tuple[Turn, ...]:
-    """Keeps its start, in whole lines and sentences, so that personal data is still recognised."""
+    """Adds the turn's start, cut at a sentence's end so that personal data is still recognised."""
     start = Turn(author=turn.author, text=_TURN_START.findall(turn.text.strip()[:1_001])[0])
     return (*turns, start)[-_MAX_TURNS:]
 

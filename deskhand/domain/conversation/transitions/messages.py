@@ -78,7 +78,7 @@ def _on_request(state: ConversationState, message: Interpretation) -> None:
 
 
 def _on_closing(state: ConversationState, message: Interpretation) -> None:
-    """It starts nothing, so whatever was drafted for the request before it still stands."""
+    """A closing starts no request, so the drafts for the request before it still stand."""
     state.requester = state.requester or message.customer
     state.closing, state.snoozed_until = message.message, None
     state.turn += 1
@@ -88,7 +88,7 @@ def _on_closing(state: ConversationState, message: Interpretation) -> None:
     if is_withdrawn:
         change_dialogue(state, open=(), question=None, consent=None, is_withdrawn=True)
     elif message.move != "thanks":
-        # After a yes, "give me a minute" or "it turned out fine" leaves it no longer clear.
+        # "Give me a minute" or "it turned out fine" casts doubt on an earlier yes.
         change_dialogue(state, consent=None)
     if state.dialogue is None or (is_withdrawn and not state.is_with_person):
         if state.status == "open":

@@ -49,7 +49,7 @@ def _on_corrected_labels(state: ConversationState, review: Review) -> None:
 
 
 def _on_corrected_move(state: ConversationState, review: Review) -> None:
-    """It can take the customer's yes away, and never gives one."""
+    """A correction can withdraw the customer's yes, but never supplies one."""
     message = review.message or state.closing or state.latest
     if review.move != "agree" and message == state.latest:
         change_dialogue(state, consent=None)

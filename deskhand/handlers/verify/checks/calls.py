@@ -31,7 +31,7 @@ def preconditions(call: Call, expected: Call | None) -> Iterator[Fault]:
 def confirmed(
     call: Call, expected: Call | None, conversation: Conversation, message: str | None
 ) -> Iterator[Fault]:
-    """The consent comes from the fold: from the summary as delivered, and the message after it."""
+    """The consent is read from the conversation's state: the delivered summary, and its answer."""
     if not (call.needs_consent or (expected and expected.needs_consent)):
         return
     dialogue = conversation.dialogue

@@ -32,7 +32,7 @@ class Cells:
 def split_rows(
     numbered: Iterable[tuple[int, str]], delimiter: str, width: int = MAX_COLUMNS
 ) -> Iterator[Cells]:
-    """An unclosed quote swallows the lines after it, so those are read again and it costs one.
+    """The lines that an unclosed quote swallows are read again, so only its own line is lost.
 
     A row that runs over several lines and past `width` cells has such a quote too.
     """

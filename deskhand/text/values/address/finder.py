@@ -26,7 +26,7 @@ from deskhand.text.values.selection import is_order_number
 from deskhand.text.values.words import is_common_word
 
 CODE_LABEL = r"(?:zip|postal|post)[ -]?code|zip|eircode|plz"
-# Blanked out, since they name a part of the address and are none of it.
+# Labels such as "city:" are blanked out, since they are not part of the address.
 _LABEL = re.compile(
     rf"(?:\b(?:and|with) )?(?:\b(?:the|my|our|their|her|his) )?\b(?:(?:{CODE_LABEL})(?: is\b| ?:)?"
     r"|(?<![a-z] )(?:city|town|state|province|country|(?:address )?line 2) ?:"
