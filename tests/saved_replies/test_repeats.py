@@ -91,6 +91,7 @@ def comments(at):
         [comments(at) for at in (1, 2, 3)],
         [{"question": "Lost", "answer": f"<p>{BAG}</p>"}] * 3,
         [{"turns": [{"text": "Lost"}, {"author": "agent", "text": BAG}]}] * 3,
+        [{"description": "Lost", "comments": [{"author": "agent", "body": BAG}]}] * 3,
     ],
 )
 def test_each_layout_of_an_export_gives_the_same_replies(rows, tmp_path):

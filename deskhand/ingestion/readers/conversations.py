@@ -21,6 +21,8 @@ ALIASES = {
     "turns": "turns comments messages",
 }
 
+_COMPARED_LETTERS = 100
+
 
 def read_conversations(path: Path, options: ReadOptions) -> Iterator[Ticket | Skipped]:
     """A row is one message, a request with its reply, or a ticket with a list of messages."""
@@ -47,12 +49,26 @@ def _messages(
     turns, reply = columns.get(row, "turns"), columns.get(row, "reply")
     if turns and isinstance(turns, list) and all(isinstance(each, dict) for each in turns):
         rows = [replace(row, values=_as_message(columns, row, each, number)) for each in turns]
-        return [to_ticket(each) for each in rows if columns.get(each, "text")]
+        messages = [to_ticket(each) for each in rows if columns.get(each, "text")]
+        # Jira keeps the request in the ticket's description. Zendesk also repeats it as a comment.
+        own = {name: value for name, value in row.values.items() if value is not turns}
+        opening = replace(row, values=_as_message(columns, row, own, number))
+        if columns.get(opening, "text"):
+            request = to_ticket(opening)
+            if not any(_starts_alike(request.text, each.text) for each in messages):
+                return [request, *messages]
+        return messages
     ticket = to_ticket(row)
     if is_absent(reply) or not isinstance(reply, str):
         return [ticket]
     text = storable(without_html(reply))[:MAX_TEXT_LENGTH]
     return [ticket, ticket.model_copy(update={"author": "agent", "text": text, "forwarded": ""})]
+
+
+def _starts_alike(description: str, message: str) -> bool:
+    """The description may be a copy that was cut short, or that lost its formatting."""
+    start = "".join(filter(str.isalnum, description))[:_COMPARED_LETTERS]
+    return "".join(filter(str.isalnum, message)).startswith(start)
 
 
 def _as_message(columns: Columns, row: Row, turn: dict[str, Any], number: int) -> dict[str, Any]:
