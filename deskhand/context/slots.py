@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from deskhand.context.references.choosing import Chooser
+from deskhand.context.references.chooser import Chooser
 from deskhand.context.references.mentions import MentionFinder
 from deskhand.context.references.one_row import OneRowChooser
 from deskhand.context.references.options import chosen_option
@@ -55,7 +55,7 @@ class SlotFiller:
         selection = self._selection(name, self._chooser(name, slot, referents).choose, referents)
         eligible = [each for each in referents if each.is_eligible]
         if not slot.required:
-            # Nobody will be asked, so a rule has to reckon with all that may be meant.
+            # An optional slot is never asked for, so rules get every row that may be meant.
             selection = Selection(selection.chosen or (selection.candidates if slot.many else ()))
         elif not (selection.chosen or selection.is_doubtful) and len(eligible or referents) == 1:
             selection = Selection(tuple(eligible or referents))

@@ -8,22 +8,19 @@ import typer
 
 from deskhand.app import discovery
 from deskhand.app.bootstrap import App
-from deskhand.cli.commands.serve import DEFAULT_ADDRESS
-from deskhand.cli.commands.users import show_link
+from deskhand.cli.commands.users import add_person
 from deskhand.cli.discovery_report import show_summary
 from deskhand.cli.doc_indexing import add_docs
 from deskhand.cli.output import counted, note, progress_bars, show
 from deskhand.cli.setup.answers import Answers, Export
 from deskhand.discovery.doc_answers import try_docs
-from deskhand.discovery.groups import spread
+from deskhand.discovery.groups import even_sample
 from deskhand.discovery.html import as_page
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError
 from deskhand.domain.staff import Staff
 from deskhand.domain.util.batching import batched
 from deskhand.ingestion.readers.options import ReadOptions
-from deskhand.store.auth.accounts import Accounts
-from deskhand.store.auth.audit import COMMAND_LINE
 from deskhand.workspace.loader import STATE_FOLDER
 
 # The report quotes customers, so it goes where git does not look.
@@ -46,7 +43,8 @@ def set_up(app: App, answers: Answers) -> bool:
         worked.append(_attempt(lambda: _discover(app, export), command))
     if admin:
         command = ["users", "add", admin, "--role", "admin"]
-        worked.append(_attempt(lambda: _add_admin(app, admin), command))
+        person = Staff(name=admin, tenant=DEFAULT_TENANT, role="admin")
+        worked.append(_attempt(lambda: add_person(app, person), command))
     if export:
         command = ["triage", _from_anywhere(export.file)]
         worked.append(_attempt(lambda: _try_past_tickets(app, export), command))
@@ -98,17 +96,12 @@ def _discover(app: App, export: Export) -> None:
         show(f"The whole report is in {report}.")
 
 
-def _add_admin(app: App, name: str) -> None:
-    Accounts(app.database).add(Staff(name=name, tenant=DEFAULT_TENANT, role="admin"), COMMAND_LINE)
-    show_link(app, DEFAULT_TENANT, name, DEFAULT_ADDRESS)
-
-
 def _try_past_tickets(app: App, export: Export) -> None:
     if not app.stores.document_store.catalogue(DEFAULT_TENANT):
         show("With no docs, none of your past tickets would have had a draft or a suggestion.")
         return
     written = [each for each in export.openings if each.text]
-    sample, drafted, suggested = spread(written, _TRIED), 0, 0
+    sample, drafted, suggested = even_sample(written, _TRIED), 0, 0
     with progress_bars() as bars:
         advance = bars("Trying past tickets", len(sample))
         for batch in batched(sample, _TRIED_AT_ONCE):
