@@ -29,6 +29,7 @@ from deskhand.domain.grants import (
     Policy,
 )
 from deskhand.domain.util.clock import Clock
+from deskhand.store.erasure_waits import skip_during_erasure
 from deskhand.training.registry import IntentRegistry
 from deskhand.workspace.settings import Workspace
 
@@ -54,13 +55,8 @@ class PolicyService:
         self.grades.catch_up()
         period = self.clock().timestamp() // _REFRESH_SECONDS
         for tenant in self.policies.tenants():
-            model = self.models.version(tenant)
-            inputs = {kind: (period, model, self.grades.newest(tenant, kind)) for kind in KINDS}
-            if stale := [
-                kind for kind in KINDS if self._evaluated.get((tenant, kind)) != inputs[kind]
-            ]:
-                self._update(tenant, stale)
-                self._evaluated.update({(tenant, kind): inputs[kind] for kind in stale})
+            with skip_during_erasure():
+                self._refresh(tenant, period)
 
     def tolerate(self, tenant: str, who: str, rate: float | None) -> None:
         detail = "none" if rate is None else percentage(rate)
@@ -110,6 +106,13 @@ class PolicyService:
             ]
         fingerprints = {each: basis_of(kind, each) for each in intents}
         return section_of(kind, stats, example, policy, workspace, fingerprints, unannounced)
+
+    def _refresh(self, tenant: str, period: float) -> None:
+        model = self.models.version(tenant)
+        inputs = {kind: (period, model, self.grades.newest(tenant, kind)) for kind in KINDS}
+        if stale := [kind for kind in KINDS if self._evaluated.get((tenant, kind)) != inputs[kind]]:
+            self._update(tenant, stale)
+            self._evaluated.update({(tenant, kind): inputs[kind] for kind in stale})
 
     def _update(
         self,

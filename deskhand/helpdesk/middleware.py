@@ -1,6 +1,7 @@
 """Limits and sanitises each request's body, and adds security headers to each response."""
 
 import re
+import threading
 
 from fastapi import HTTPException, Request
 from starlette.concurrency import run_in_threadpool
@@ -10,9 +11,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from deskhand.helpdesk.errors import error_response, is_api_path
 from deskhand.helpdesk.security_headers import headers_for
+from deskhand.store.erasure_waits import limit_erasure_waits
 
 MAX_BODY_BYTES = 2_000_000
 _MAX_SIGN_IN_BYTES = 20_000
+# All tenants share Starlette's 40 threads, so further requests that would wait get 503.
+_MAX_WAITING_FOR_ERASURE = 16
 
 _NUL = re.compile(rb"%00|\x00")
 _FORM = "application/x-www-form-urlencoded"
@@ -21,6 +25,7 @@ _FORM = "application/x-www-form-urlencoded"
 class RequestMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
+        self._waiting_slots = threading.Semaphore(_MAX_WAITING_FOR_ERASURE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -35,7 +40,8 @@ class RequestMiddleware:
             status, message = refusal.status_code, refusal.detail
             response = await run_in_threadpool(error_response, request, status, message)
             return await response(scope, receive, send)
-        return await self._app(scope, _replaying(body, receive), _with_headers(scope, send))
+        with limit_erasure_waits(self._waiting_slots):
+            return await self._app(scope, _replaying(body, receive), _with_headers(scope, send))
 
 
 async def _read_body(request: Request) -> bytes:

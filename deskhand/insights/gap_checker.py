@@ -20,6 +20,7 @@ from deskhand.domain.ports import Calibrations
 from deskhand.domain.util.clock import Clock
 from deskhand.insights.projections import decode_vectors
 from deskhand.store.database import Database
+from deskhand.store.erasure_waits import skip_during_erasure
 from deskhand.store.event_store import EventStore
 from deskhand.store.queries import load_queries
 from deskhand.workspace.playbooks import DocsNeed
@@ -61,7 +62,8 @@ class GapChecker:
         with self.database.as_service() as connection:
             due = [_Question(*row) for row in connection.execute(_SQL["to_check"], wanted)]
         for name, own in groupby(due, key=lambda each: each.tenant):
-            self._check(name, list(own))
+            with skip_during_erasure():
+                self._check(name, list(own))
 
     def _check(self, tenant: str, questions: Sequence[_Question]) -> None:
         index = self.indexes.current(tenant)

@@ -12,6 +12,7 @@ from deskhand.insights import bursts
 from deskhand.insights.bursts import HISTORY, Burst, Traffic
 from deskhand.insights.projections import decode_vectors
 from deskhand.store.database import Database
+from deskhand.store.erasure_waits import skip_during_erasure
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 
@@ -34,15 +35,16 @@ class IncidentDetector:
         with self._database.as_service() as connection:
             tenants = connection.execute(_SQL["tenants_to_examine"]).fetchall()
         for (tenant,) in tenants:
-            while self._examine_batch(tenant, now):
-                pass
+            with skip_during_erasure():
+                while self._examine_batch(tenant, now):
+                    pass
 
     def link_log_errors(self, now: datetime) -> None:
         """Logs can arrive later than the tickets that they explain."""
         with self._database.as_service() as connection:
             active = connection.execute(_SQL["recently_active"], [now - _MAX_AGE]).fetchall()
         for tenant, number in active:
-            with self._database.as_tenant(tenant) as connection:
+            with skip_during_erasure(), self._database.as_tenant(tenant) as connection:
                 _link_error(connection, tenant, number)
 
     def _examine_batch(self, tenant: str, now: datetime) -> bool:

@@ -20,7 +20,7 @@ from deskhand.domain.util.strings import gist
 from deskhand.privacy.mentions import find_mentions
 from deskhand.privacy.subject_data import SubjectData, any_of, identify
 from deskhand.store.auth.audit import record_in
-from deskhand.store.database import ANY_TENANT
+from deskhand.store.erasure_waits import skip_during_erasure
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
 from deskhand.store.repositories.documents import bump_revisions
@@ -95,7 +95,7 @@ class Erasures(Repository):
             for tenant, thread in batch:
                 by_tenant[tenant].append(thread)
             for tenant, threads in by_tenant.items():
-                with self._database.as_tenant(tenant) as connection:
+                with skip_during_erasure(), self._database.as_tenant(tenant) as connection:
                     _Deletion(connection, tenant).remove_expired(threads, before)
 
     def tainted_models(self, tenant: str) -> list[TaintedModel]:
@@ -126,7 +126,7 @@ class _Deletion:
 
     @retry(retry=retry_if_exception_type(LockNotAvailable), wait=wait_fixed(_LOCK_RETRY_SECONDS))
     def lock_out_writers(self) -> None:
-        """Other tenants' tickets go on.
+        """Only this tenant's.
 
         New transactions queue behind this. So it steps back now and then, in case one that it
         waits for has opened a second.
@@ -134,8 +134,7 @@ class _Deletion:
         self._connection.execute(_SQL["disable_timeout"])
         with self._connection.transaction():
             self._connection.execute(_SQL["set_lock_timeout"], [_LOCK_TIMEOUT])
-            for name in (self._tenant, ANY_TENANT):
-                self._connection.execute(_SQL["lock"], [name])
+            self._connection.execute(_SQL["lock"], [self._tenant])
             self._connection.execute(_SQL["set_lock_timeout"], ["0"])
 
     def remove_person(self, subject_data: SubjectData, now: datetime) -> None:

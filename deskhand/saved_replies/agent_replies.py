@@ -22,6 +22,7 @@ from deskhand.insights.article_starts import personal_in, without_personal_detai
 from deskhand.insights.projections import decode_vectors
 from deskhand.saved_replies.recognition import Recogniser
 from deskhand.store.database import Database
+from deskhand.store.erasure_waits import skip_during_erasure
 from deskhand.store.migrate import PgConnection
 from deskhand.store.projection import Projection
 from deskhand.store.queries import load_queries
@@ -58,7 +59,8 @@ class AgentReplies(Repository):
     def catch_up(self) -> None:
         Projection(self._database, "agent replies", _WRITTEN_IN).catch_up(_add_replies)
         for tenant, changed_at in self._query_as_service(_SQL["unmatched"]):
-            self._match(tenant, changed_at)
+            with skip_during_erasure():
+                self._match(tenant, changed_at)
         while rows := self._query_as_service(_SQL["to_encode"], [self._encoder.name]):
             vectors = as_stored(self._encoder.encode([row[3] for row in rows]))
             saved = [(self._encoder.name, v, *r[:3]) for r, v in zip(rows, vectors, strict=True)]

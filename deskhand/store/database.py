@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import psycopg
 from psycopg.abc import Params
@@ -15,6 +15,7 @@ from psycopg.errors import ConnectionTimeout
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from deskhand.domain.errors import DeskhandError, InputError, UnavailableError
+from deskhand.store.erasure_waits import after_erasure
 from deskhand.store.migrate import PgConnection, check_migrated, migrate, migrations
 from deskhand.store.queries import load_queries
 from deskhand.store.roles import restricted_role
@@ -27,12 +28,7 @@ _PROBE_SECONDS = 2
 _RUNS_BEFORE_PREPARING = 5
 _STALLED_AFTER = timedelta(seconds=60)
 
-_ERASURE_POLL_SECONDS = 0.2
-ANY_TENANT = ""
-"""The lock of the transactions that do not say whose rows they write."""
-
 Rows = list[tuple[Any, ...]]
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -45,7 +41,7 @@ class AccessScope:
     email: str = ""
     audiences: Collection[str] = ()
     writes: Collection[str] | None = None
-    """The tenants whose erasure it must not overlap, if fewer than all that it can reach.
+    """The tenants whose erasure it must not overlap. By default a tenant's scope names its own.
 
     Otherwise it could read a customer's data before the erasure, and store it afterwards.
     """
@@ -54,11 +50,10 @@ class AccessScope:
     def locked_tenants(self) -> list[str]:
         if self.writes is not None:
             return list(self.writes)
-        return {"service": [ANY_TENANT], "tenant": [self.tenant], "reader": []}[self.reach]
+        return [self.tenant] if self.reach == "tenant" else []
 
 
-SERVICE = AccessScope("service")
-BOOKKEEPING = AccessScope("service", writes=())
+BOOKKEEPING = AccessScope("service")
 """For reads, and for writes that hold nothing of a customer's. It waits for no erasure."""
 
 
@@ -132,10 +127,11 @@ class Database:
             return False
         return True
 
-    def as_service(
-        self, *, writes: Collection[str] | None = None
-    ) -> AbstractContextManager[PgConnection]:
-        """Every tenant. For the runners, whose batches mix tenants."""
+    def as_service(self, *, writes: Collection[str] = ()) -> AbstractContextManager[PgConnection]:
+        """Every tenant. `writes` must name those whose customers' data it stores.
+
+        A statement that changes the rows of any tenant asks `try_exclude_erasure` in SQL instead.
+        """
         return self._transaction(AccessScope("service", writes=writes))
 
     def as_tenant(
@@ -169,7 +165,7 @@ class Database:
                     cursors = [connection.execute(*each) for each in statements]
                 return [[] if each.rownumber is None else each.fetchall() for each in cursors]
 
-        return self._after_erasure(run)
+        return after_erasure(run, self._stop)
 
     @contextmanager
     def _transaction(self, scope: AccessScope) -> Iterator[PgConnection]:
@@ -181,19 +177,9 @@ class Database:
                 psycopg.ClientCursor(connection).execute(query, self._settings(connection, scope))
                 return connection, stack.pop_all()
 
-        connection, stack = self._after_erasure(begin)
+        connection, stack = after_erasure(begin, self._stop)
         with stack:
             yield connection
-
-    def _after_erasure(self, begin: Callable[[], _Result]) -> _Result:
-        """Waits outside the pool, whose connections the other tenants need."""
-        while True:
-            try:
-                return begin()
-            except UnavailableError as error:
-                is_locked = isinstance(error.__cause__, psycopg.errors.LockNotAvailable)
-                if not is_locked or self._stop.wait(_ERASURE_POLL_SECONDS):
-                    raise
 
     def _settings(self, connection: TimedConnection, scope: AccessScope) -> Params:
         return vars(scope) | {

@@ -22,7 +22,7 @@ class HealthStats:
 
 
 def read_health_stats(database: Database, now: datetime) -> HealthStats:
-    with database.as_service(writes=()) as connection:
+    with database.as_service() as connection:
         rows = connection.execute(_SQL["waiting"], [now]).fetchall()
         [counts] = connection.execute(_SQL["counts"], [now])
     waiting = dict.fromkeys(STAGES, (0, timedelta()))

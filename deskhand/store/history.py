@@ -45,7 +45,7 @@ class History(Repository):
             (first.tenant, first.data.id, first.subject, _json_array([first, *rest]))
             for first, *rest in dry_runs
         ]
-        with self._database.as_service() as connection:
+        with self._database.as_service(writes={row[0] for row in rows}) as connection:
             connection.cursor().executemany(_SQL["save_dry_run"], rows)
 
     def save_workspace(self, workspace: Workspace) -> None:
@@ -60,7 +60,7 @@ class History(Repository):
     ) -> Iterator[AnyEvent]:
         xact, seq = "0" if from_start else self._end(), 0
         while True:
-            with self._database.as_service(writes=()) as connection:
+            with self._database.as_service() as connection:
                 rows = events_after(connection, xact, seq, topics)
             yield from (unpack_event(stored) for *_, stored in rows)
             if rows:

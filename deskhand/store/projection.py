@@ -12,7 +12,7 @@ from deskhand.store.queries import load_queries
 from deskhand.store.repositories.queue import ThreadKey
 from deskhand.store.stored_events import unpack_event
 
-_SQL = load_queries(__package__, "events")
+_SQL = load_queries(__package__, "events") | load_queries(__package__, "projection")
 
 Apply = Callable[[PgConnection, list[AnyEvent]], None]
 """What it writes is committed with the position, and a restore brings back both."""
@@ -40,11 +40,16 @@ def events_after(
 
 @dataclass(frozen=True)
 class Projection:
+    """It postpones a tenant's events while that tenant has an erasure, and goes on with the rest.
+
+    So each event is applied once, and each tenant's in the order of the log.
+    """
+
     database: Database
     name: str
     topics: Sequence[Topic]
-    tenants: Collection[str] | None = None
-    """Those whose rows it writes, if not all. It waits only for their erasures."""
+    tenants: Collection[str] = ()
+    """Those whose events it reads, if not all. It waits for their erasures."""
 
     def catch_up(self, apply: Apply) -> None:
         while self._advance(
@@ -55,7 +60,7 @@ class Projection:
     def catch_up_by_thread(self, apply: Callable[[PgConnection, set[ThreadKey]], None]) -> None:
         """Passes only the keys of conversations with new events, which saves reading the events."""
         while self._advance(
-            apply, lambda rows: {(tenant, id) for _, _, tenant, id, _ in rows}, with_events=False
+            apply, lambda rows: {(tenant, id) for tenant, id, _ in rows}, with_events=False
         ):
             pass
 
@@ -70,11 +75,33 @@ class Projection:
         with self.database.as_service(writes=self.tenants) as connection:
             connection.execute(_SQL["add_projection"], {"name": self.name})
             position = connection.execute(_SQL["lock_projection"], [self.name]).fetchone()
-            if position is None:
+            if position is None or (seqs := self._take_page(connection, *position)) is None:
                 return False
-            (xact, seq), topics = position, [each.name for each in self.topics]
-            rows = events_after(connection, xact, seq, topics, with_events=with_events)
-            if rows:
+            # Read only now that erasures are excluded, since one may have ended a moment ago.
+            wanted = {"seqs": seqs, "with_events": with_events}
+            if rows := connection.execute(_SQL["page"], wanted, prepare=False).fetchall():
                 apply(connection, decode(rows))
-                connection.execute(_SQL["advance_projection"], [*rows[-1][:2], self.name])
-        return bool(rows)
+        return True
+
+    def _take_page(self, connection: PgConnection, xact: str, seq: int) -> list[int] | None:
+        """The events to apply now, with their tenants' erasures excluded. None at the log's end."""
+        behind = {name for (name,) in connection.execute(_SQL["postponed_tenants"], [self.name])}
+        if resumed := _exclude_erasures(connection, behind):
+            wanted = {"name": self.name, "tenants": list(resumed)}
+            return [each for (each,) in connection.execute(_SQL["take_postponed"], wanted)]
+        topics = [each.name for each in self.topics]
+        if not (page := events_after(connection, xact, seq, topics, with_events=False)):
+            return None
+        connection.execute(_SQL["advance_projection"], [*page[-1][:2], self.name])
+        own = [row[:3] for row in page if not self.tenants or row[2] in self.tenants]
+        free = _exclude_erasures(connection, {tenant for _, _, tenant in own} - behind)
+        if postponed := [(self.name, *row) for row in own if row[2] not in free]:
+            connection.cursor().executemany(_SQL["postpone"], postponed)
+        return [each for _, each, tenant in own if tenant in free]
+
+
+def _exclude_erasures(connection: PgConnection, tenants: Collection[str]) -> set[str]:
+    """Returns those that have no erasure under way. None starts until the transaction ends."""
+    if not tenants:
+        return set()
+    return {name for (name,) in connection.execute(_SQL["exclude_erasures"], [list(tenants)])}

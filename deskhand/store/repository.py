@@ -18,12 +18,12 @@ class Repository:
             return fetch_rows(connection, sql, values, **options)
 
     def _query_as_service(self, sql: str, values: Params | None = None, **options: Any) -> Rows:
-        """Runs one statement in a transaction of its own, which sees every tenant."""
+        """The same, seeing every tenant. It waits for no erasure, so it adds no customer's data."""
         with self._database.as_service() as connection:
             return fetch_rows(connection, sql, values, **options)
 
     def _read_as_service(self, sql: str, values: Params = ()) -> Rows:
-        """The same for a statement that stores nothing of a customer's. It waits for no erasure."""
+        """The same in one round trip, for what runs often."""
         return self._database.run_pipelined(BOOKKEEPING, (sql, values))[0]
 
 

@@ -49,7 +49,7 @@ class PostgresReviewedExamples(Repository):
     @contextmanager
     def retraining_lock(self, tenant: str) -> Iterator[None]:
         """The lock is freed if the process dies. It writes nothing, so it blocks no reader."""
-        with self._database.as_service(writes=()) as connection:
+        with self._database.as_service() as connection:
             [(is_ours, _)] = connection.execute(_SQL["try_lock"], [tenant])
             if not is_ours:
                 raise DeskhandError("A model is being retrained already. Try again afterwards.")

@@ -201,7 +201,7 @@ def test_a_message_that_comes_while_it_asks_is_erased_too(desk):
 
 def test_it_waits_for_a_write_that_has_yet_to_commit(desk):
     line = "insert into log_lines values ('default', 'a', 'C-101', now(), '{}')"
-    with ThreadPoolExecutor() as pool, desk.app.database.as_service() as writer:
+    with ThreadPoolExecutor() as pool, desk.app.database.as_service(writes=["default"]) as writer:
         writer.execute(line)
         erasure = pool.submit(forget, desk, "C-101")
         eventually(lambda: query(desk.url, "select 1 from pg_locks where not granted"))

@@ -7,7 +7,7 @@ from psycopg.conninfo import make_conninfo
 
 from deskhand.domain.errors import DeskhandError, UnavailableError
 from deskhand.domain.records import Record
-from deskhand.store.database import SERVICE, AccessScope, Database
+from deskhand.store.database import BOOKKEEPING, AccessScope, Database
 from deskhand.store.migrate import migrations
 from deskhand.store.repositories.customer_data import PostgresCustomerData
 
@@ -43,7 +43,7 @@ def test_a_process_that_outlives_an_upgrade_does_no_more_work(new_database):
             connection.execute("insert into deskhand.migrations values (9999)")
 
         with pytest.raises(UnavailableError, match="newer Deskhand"):
-            database.run_pipelined(SERVICE, ("insert into followers (name) values ('a')", ()))
+            database.run_pipelined(BOOKKEEPING, ("insert into followers (name) values ('a')", ()))
         assert not database.is_reachable()
     assert column(psycopg.connect(url), "select name from deskhand.followers") == []
 
@@ -129,8 +129,8 @@ def test_a_readers_id_stays_text_and_bounds_what_they_see(database, customer_id)
 def test_pipelined_statements_are_one_transaction(database):
     add, names = "insert into followers (name) values (%s)", ("select name from followers", ())
     with pytest.raises(psycopg.errors.DivisionByZero):
-        database.run_pipelined(SERVICE, (add, ["lost"]), ("select 1 / %s", [0]), names)
-    assert database.run_pipelined(SERVICE, (add, ["kept"]), names) == [[], [("kept",)]]
+        database.run_pipelined(BOOKKEEPING, (add, ["lost"]), ("select 1 / %s", [0]), names)
+    assert database.run_pipelined(BOOKKEEPING, (add, ["kept"]), names) == [[], [("kept",)]]
 
 
 def test_a_transaction_that_raises_stores_nothing(database):
@@ -145,6 +145,6 @@ def test_a_read_only_database_refuses_either_way_to_write(new_database):
     add = "insert into followers (name) values ('a')"
     with closing(Database(url, read_only=True)) as database:
         with pytest.raises(DeskhandError, match="read-only"):
-            database.run_pipelined(SERVICE, (add, ()))
+            database.run_pipelined(BOOKKEEPING, (add, ()))
         with pytest.raises(DeskhandError, match="read-only"), database.as_service() as connection:
             connection.execute(add)

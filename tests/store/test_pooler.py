@@ -19,7 +19,7 @@ from deskhand.domain.records import Record
 from deskhand.domain.tickets import Ticket
 from deskhand.store import backup, timeouts
 from deskhand.store.crash_counts import CrashCount, CrashCounter
-from deskhand.store.database import SERVICE, AccessScope, Database
+from deskhand.store.database import BOOKKEEPING, AccessScope, Database
 from deskhand.store.repositories.customer_data import PostgresCustomerData
 from tests.support.database import query
 from tests.support.desk import CHARGED_TWICE, eventually, verified
@@ -105,7 +105,7 @@ def test_nothing_is_left_in_the_sessions_that_others_get(pooled, new_database, t
     url, restored = pooled(new_database()), pooled(new_database())
     for read_only in (False, True):
         with closing(Database(url, read_only=read_only)) as database:
-            database.run_pipelined(SERVICE, ("select from events", ()))
+            database.run_pipelined(BOOKKEEPING, ("select from events", ()))
     backup.back_up(url, tmp_path / "backup")
     backup.restore(restored, tmp_path / "backup")
 
@@ -117,7 +117,7 @@ def test_nothing_is_left_in_the_sessions_that_others_get(pooled, new_database, t
 def test_a_long_statement_runs_to_its_end(pooled, new_database, monkeypatch):
     monkeypatch.setattr(timeouts, "_QUIET_SECONDS", 0.3)
     with closing(Database(pooled(new_database()))) as database:
-        assert database.run_pipelined(SERVICE, ("select 1 from pg_sleep(1.5)", ())) == [[(1,)]]
+        assert database.run_pipelined(BOOKKEEPING, ("select 1 from pg_sleep(1.5)", ())) == [[(1,)]]
 
 
 def test_a_worker_counts_as_dead_only_once_its_heartbeat_stops(pooled, new_database):

@@ -11,7 +11,7 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from deskhand.domain.errors import UnavailableError
-from deskhand.store.database import SERVICE, Database
+from deskhand.store.database import BOOKKEEPING, Database
 from deskhand.store.private.server import PrivateServer
 from tests.support.database import query
 from tests.support.desk import eventually
@@ -107,18 +107,20 @@ def is_replaced(folder, old_id):
 def test_while_it_cannot_start_the_cause_is_named_and_then_it_comes_back(tmp_path):
     server, settings = PrivateServer(tmp_path), tmp_path / "data/postgresql.auto.conf"
     with server.running() as url, closing(Database(server.url)) as database:
-        database.run_pipelined(SERVICE, ("insert into followers (name) values ('kept')", ()))
+        database.run_pipelined(BOOKKEEPING, ("insert into followers (name) values ('kept')", ()))
         settings.write_text("shared_preload_libraries = 'missing_library'")
         os.kill(server_id(tmp_path), signal.SIGQUIT)
         eventually(lambda: not is_running(tmp_path))
         with pytest.raises(UnavailableError, match="Cannot reach the private Postgres"):
-            database.run_pipelined(SERVICE, ("select", ()))
+            database.run_pipelined(BOOKKEEPING, ("select", ()))
         with pytest.raises(UnavailableError, match="missing_library"):
             database.liveness_session_id()
 
         settings.write_text("")
 
-        assert database.run_pipelined(SERVICE, ("select name from followers", ())) == [[("kept",)]]
+        assert database.run_pipelined(BOOKKEEPING, ("select name from followers", ())) == [
+            [("kept",)]
+        ]
     eventually(lambda: not Path(conninfo_to_dict(url)["host"]).exists())
 
 

@@ -11,7 +11,7 @@ import pytest
 from deskhand.domain.errors import DeskhandError, UnavailableError
 from deskhand.domain.tickets import Ticket
 from deskhand.store import backup, timeouts
-from deskhand.store.database import SERVICE, Database
+from deskhand.store.database import BOOKKEEPING, Database
 from tests.support.database import query
 from tests.support.desk import eventually
 from tests.support.proxy import PostgresProxy
@@ -50,9 +50,9 @@ def test_one_failure_replaces_every_connection_that_went_silent(proxy, proxied):
     proxy.go_silent(new_connections=False)
 
     with pytest.raises(UnavailableError, match=r"Cannot reach Postgres .*no answer for"):
-        proxied.run_pipelined(SERVICE, ("select 1", ()))
+        proxied.run_pipelined(BOOKKEEPING, ("select 1", ()))
 
-    assert proxied.run_pipelined(SERVICE, ("select 1", ())) == [[(1,)]]
+    assert proxied.run_pipelined(BOOKKEEPING, ("select 1", ())) == [[(1,)]]
     assert proxied.liveness_session_id() != sign
 
 
@@ -87,14 +87,14 @@ def test_a_client_that_froze_in_a_pipeline_loses_its_locks(proxied, url, monkeyp
 
 
 def test_a_large_write_that_goes_silent_is_given_up(proxy, proxied):
-    proxied.run_pipelined(SERVICE, ("select", ()))
+    proxied.run_pipelined(BOOKKEEPING, ("select", ()))
     proxy.go_silent(new_connections=False)
     with pytest.raises(UnavailableError):
-        proxied.run_pipelined(SERVICE, ("select length(%b)", [b"x" * 20_000_000]))
+        proxied.run_pipelined(BOOKKEEPING, ("select length(%b)", [b"x" * 20_000_000]))
 
 
 def test_a_long_statement_runs_to_its_end(proxied):
-    assert proxied.run_pipelined(SERVICE, ("select 1 from pg_sleep(1.5)", ())) == [[(1,)]]
+    assert proxied.run_pipelined(BOOKKEEPING, ("select 1 from pg_sleep(1.5)", ())) == [[(1,)]]
 
 
 WORK = {
@@ -128,13 +128,13 @@ def test_a_process_that_is_stopping_does_not_wait_out_a_lock(proxied, url, monke
     monkeypatch.setattr(timeouts, "_QUIET_SECONDS_WHEN_STOPPING", 0.3)
     proxied.stop_waiting_on(stop := threading.Event())
     stop.set()
-    assert proxied.run_pipelined(SERVICE, ("select 1", ())) == [[(1,)]]
+    assert proxied.run_pipelined(BOOKKEEPING, ("select 1", ())) == [[(1,)]]
     with psycopg.connect(url) as holder:
         holder.execute("lock table deskhand.followers")
         with pytest.raises(UnavailableError):
-            proxied.run_pipelined(SERVICE, (ADD, ()))
+            proxied.run_pipelined(BOOKKEEPING, (ADD, ()))
     # Another thread may still have to record a call that it has made.
-    assert proxied.run_pipelined(SERVICE, ("select 1", ())) == [[(1,)]]
+    assert proxied.run_pipelined(BOOKKEEPING, ("select 1", ())) == [[(1,)]]
 
 
 def test_a_worker_goes_on_after_a_silence_and_ends_on_sigterm_during_one(desk):

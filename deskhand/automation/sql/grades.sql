@@ -50,4 +50,5 @@ delete from earned_actions where (tenant, action_id) in (
         from earned_actions
     ) ranked
     where place > %(kept)s and (not is_sample or granted_at < %(before)s)
+        and try_exclude_erasure(tenant)
 );

@@ -26,7 +26,7 @@ order by asked_at, thread_id, id;
 select tenant, thread_id, id, asked_at, checked_in, answered_by, vector
 from questions join tenants using (tenant)
 where is_unanswered and encoder = %(encoder)s and docs_revision > coalesce(checked_in, 0)
-    and (%(tenant)s::text is null or tenant = %(tenant)s)
+    and (%(tenant)s::text is null or tenant = %(tenant)s) and try_exclude_erasure(tenant)
 order by tenant, answered_by is null, asked_at desc limit %(limit)s;
 
 -- name: revision_times

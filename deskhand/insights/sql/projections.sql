@@ -30,15 +30,19 @@ where (questions.is_unanswered, questions.is_out_of_scope)
 
 -- name: to_encode
 -- Oldest first, so that no question is examined before those that show what is usual.
-select tenant, thread_id, id, text from questions where vector is null order by asked_at limit 200;
+select tenant, thread_id, id, text from questions
+where vector is null and try_exclude_erasure(tenant)
+order by asked_at limit 200;
 
 -- name: save_vector
-update questions set encoder = %s, vector = %s where (tenant, thread_id, id) = (%s, %s, %s);
+update questions set encoder = %s, vector = %s
+where (tenant, thread_id, id) = (%s, %s, %s) and try_exclude_erasure(tenant);
 
 -- name: expire_questions
 delete from questions
 where asked_at < case
-    when is_unanswered or is_out_of_scope then %(unanswered)s else %(answered)s end;
+    when is_unanswered or is_out_of_scope then %(unanswered)s else %(answered)s end
+    and try_exclude_erasure(tenant);
 
 -- name: forget_vectors
-update questions set encoder = null, vector = null where encoder <> %s;
+update questions set encoder = null, vector = null where encoder <> %s and try_exclude_erasure(tenant);

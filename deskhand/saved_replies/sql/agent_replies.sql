@@ -27,11 +27,12 @@ where (tenant, agent_replies.thread_id, agent_replies.id) = (%(tenant)s, found.t
 
 -- name: to_encode
 select tenant, thread_id, id, question from agent_replies
-where saved_reply is not null and encoder is distinct from %s
+where saved_reply is not null and encoder is distinct from %s and try_exclude_erasure(tenant)
 order by tenant, thread_id, id limit 200;
 
 -- name: save_vector
-update agent_replies set (encoder, vector) = (%s, %s) where (tenant, thread_id, id) = (%s, %s, %s);
+update agent_replies set (encoder, vector) = (%s, %s)
+where (tenant, thread_id, id) = (%s, %s, %s) and try_exclude_erasure(tenant);
 
 -- name: picks
 select saved_reply, vector from agent_replies
@@ -65,4 +66,5 @@ delete from agent_replies using (
     from agent_replies
 ) as ranked
 where (agent_replies.tenant, agent_replies.thread_id, agent_replies.id)
-    = (ranked.tenant, ranked.thread_id, ranked.id) and age > %s;
+    = (ranked.tenant, ranked.thread_id, ranked.id)
+    and case when age > %s then try_exclude_erasure(ranked.tenant) end;

@@ -134,7 +134,7 @@ on conflict (tenant, ticket_id) do update
 set (thread_id, events, ran_at) = (excluded.thread_id, excluded.events, excluded.ran_at);
 
 -- name: expire_dry_runs
-delete from trials where ran_at < now() - interval '7 days';
+delete from trials where ran_at < now() - interval '7 days' and try_exclude_erasure(tenant);
 
 -- name: save_workspace
 insert into workspaces (version, files) values (%s, %s::json) on conflict do nothing;

@@ -55,4 +55,4 @@ on conflict do nothing;
 select count(*) from log_lines where tenant = %s and id = any(%s);
 
 -- name: expire_log_lines
-delete from log_lines where time < %s;
+delete from log_lines where time < %s and try_exclude_erasure(tenant);

@@ -14,7 +14,7 @@ update sites set leased_to = %(id)s, leased_until = %(until)s, is_indexing = fal
 where (tenant, url) = (
     select tenant, url from sites
     where folder is not null and (crawled_at is null or crawled_at <= %(before)s)
-        and (leased_until is null or leased_until <= %(now)s)
+        and (leased_until is null or leased_until <= %(now)s) and try_exclude_erasure(tenant)
     order by crawled_at nulls first limit 1 for update skip locked)
 returning tenant, url, folder;
 
