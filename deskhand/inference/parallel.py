@@ -1,6 +1,7 @@
 """Spreads work over the processor's cores."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -8,6 +9,7 @@ from typing import TypeVar
 from threadpoolctl import ThreadpoolController
 
 _MAX_CORES = 8
+_blas_lock = threading.Lock()
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -26,9 +28,10 @@ def use_one_blas_thread() -> None:
     BLAS. So it is set before any threads start, and is never put back. Training sets it again only
     for SciPy's own BLAS, which is loaded late and which serving does not use.
     """
-    for library in ThreadpoolController().select(user_api="blas").lib_controllers:
-        if library.num_threads != 1:
-            library.set_num_threads(1)
+    with _blas_lock:
+        for library in ThreadpoolController().select(user_api="blas").lib_controllers:
+            if library.num_threads != 1:
+                library.set_num_threads(1)
 
 
 def parallel_map(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from deskhand.context.search.hits import id_of, text_of
@@ -11,6 +10,7 @@ from deskhand.context.search.query import Query
 from deskhand.context.search.tenant_index import TenantIndex
 from deskhand.domain.documents import DocumentInfo
 from deskhand.domain.staff import Staff
+from deskhand.domain.util.keyed_locks import cached_per_instance
 from deskhand.ingestion.articles import ARTICLE_ORIGIN
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
@@ -72,7 +72,7 @@ class Knowledge:
         order = dict.fromkeys([*(each.info.id for each in named), *passages])
         return [replace(docs[id], passage=passages.get(id, "")) for id in order if id in docs]
 
-    @cached_property
+    @cached_per_instance
     def _audiences(self) -> list[str]:
         return [name for (name,) in self._select("audiences") if self.staff.may_see([name])]
 

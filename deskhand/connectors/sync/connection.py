@@ -11,6 +11,7 @@ from typing import TypeVar
 from deskhand.connectors.contract import Connector, LaterError, Page, RefusedError
 from deskhand.domain.base import digest
 from deskhand.domain.util.clock import Clock
+from deskhand.domain.util.keyed_locks import cached_per_instance
 from deskhand.store.database import Database
 from deskhand.store.event_store import EventStore
 from deskhand.store.outbox import Outbox
@@ -43,7 +44,7 @@ class ActiveConnection:
     def tenant(self) -> str:
         return self.settings.tenant
 
-    @cached_property
+    @cached_per_instance
     def started_at(self) -> datetime:
         return self.state.start(self.clock())
 

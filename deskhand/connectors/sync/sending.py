@@ -8,7 +8,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from functools import cached_property
 
 from deskhand.connectors.contract import DoubtError, LaterError, Post, RefusedError, Thread
 from deskhand.connectors.sync import posts, undelivered
@@ -24,6 +23,7 @@ from deskhand.domain.payloads import Context, Delivery, DeliveryFailure
 from deskhand.domain.ports import MAYBE_DONE_ALREADY
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import DELIVERED, ENDED, OUTCOMES, REVIEW
+from deskhand.domain.util.keyed_locks import cached_per_instance
 from deskhand.store.controls import PostgresControls
 from deskhand.store.migrate import PgConnection
 from deskhand.store.outbox import OutboxItem, OutboxState
@@ -45,7 +45,7 @@ def fill_outbox(connection: ActiveConnection) -> None:
     def enqueue(transaction: PgConnection, events: Sequence[AnyEvent]) -> None:
         takes, catch_all = connection.connector.takes, connection.settings.catch_all
         takes = takes if connection.settings.close_resolved else takes - {"close"}
-        own = (e for e in events if e.tenant == connection.tenant and e.time >= since)
+        own = (e for e in events if e.time >= since)
         planned = [(e, kind) for e in own for kind in posts.kinds_for(e, takes)]
         connection.outbox.add(transaction, planned, catch_all, connection.clock())
 
@@ -83,7 +83,7 @@ class _Attempt:
         except LaterError as error:
             self._try_later(error)
 
-    @cached_property
+    @cached_per_instance
     def _is_from_before_restore(self) -> bool:
         """If so it may have been sent after the backup, unless an admin has asked to resend it."""
         if (restore := PostgresControls(self.connection.database).last_restore()) is None:

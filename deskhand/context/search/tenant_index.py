@@ -2,12 +2,10 @@
 
 import copy
 import sys
-import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +20,7 @@ from deskhand.domain.models import Encoder, Vectors
 from deskhand.domain.ports import Approval, DocumentRepository
 from deskhand.domain.recorded_reads import WITHDRAWN, IndexVersion, ReadRecorder
 from deskhand.domain.snapshots import ApprovalSnapshot
+from deskhand.domain.util.keyed_locks import KeyedLocks
 from deskhand.domain.util.sized_cache import SizedCache
 
 # Approvals arrive all day. Updating for them may take one part in this many of a worker's time.
@@ -141,16 +140,13 @@ class IndexCache:
         self._may_lag = may_lag
         self._document_store, self._encoder = document_store, encoder
         self._entries: SizedCache[str, _CacheEntry] = SizedCache(max_bytes)
-        self._tenant_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
-        self._lock = threading.Lock()
+        self._locks = KeyedLocks()
 
     def current(self, tenant: str) -> TenantIndex:
         built = self._entries.get([tenant]).get(tenant)
         if built and built.serves(self._document_store.revisions(tenant)):
             return built.tenant_index
-        with self._lock:
-            own_lock = self._tenant_locks.setdefault(tenant, threading.Lock())
-        with own_lock:
+        with self._locks.of(tenant):
             # Another thread may have done the work meanwhile, and for a later revision.
             built = self._entries.get([tenant]).get(tenant)
             revisions = self._document_store.revisions(tenant)

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import get_args
 
 from deskhand.domain.models import Encoder, Vectors
 from deskhand.domain.moves import CLOSINGS, Move
 from deskhand.domain.ports import MoveCorrection
 from deskhand.domain.recorded_reads import CORRECTED_MOVE, ReadRecorder, RecordedRead
+from deskhand.domain.util.keyed_locks import cached_per_instance
 from deskhand.inference.dialogue.moves import (
     MAX_LENGTH,
     NEGATION,
@@ -49,7 +49,7 @@ class CorrectionIndex:
         # A yes allows a call, so no likeness is enough for it.
         return nearest.move if is_near and nearest.move != "agree" else None
 
-    @cached_property
+    @cached_per_instance
     def _vectors(self) -> Vectors:
         return self._encoder.encode([each.text for each in self._corrections])
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 
 from deskhand.context.answers.plain_text import as_sent, without_tables
 from deskhand.context.answers.suggestions import suggested_quotes
@@ -16,6 +15,7 @@ from deskhand.domain.documents import DocumentInfo
 from deskhand.domain.evidence import Conflict, Profile
 from deskhand.domain.payloads import Context
 from deskhand.domain.staff import Staff
+from deskhand.domain.util.keyed_locks import cached_per_instance
 
 _MAX_RESULTS = 5
 
@@ -96,6 +96,6 @@ class PassageFinder:
             caution or ("superseded" if is_superseded else None),
         )
 
-    @cached_property
+    @cached_per_instance
     def _index(self) -> TenantIndex:
         return self.indexes.current(self.staff.tenant)

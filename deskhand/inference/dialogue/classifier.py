@@ -75,13 +75,15 @@ def train(examples: dict[str, list[str]], encoder: Encoder) -> TextClassifier:
     from scipy import sparse
     from sklearn.svm import LinearSVC
 
+    from deskhand.inference.svm import fit_svm
+
     texts = [text for each in examples.values() for text in each]
     labels = [number for number, each in enumerate(examples.values()) for _ in each]
     space, vectors = FeatureSpace.learn(texts), encoder.encode_many(texts)
     positions, values = zip(*map(space.cells, texts, vectors), strict=True)
     cells = np.concatenate(values), np.concatenate(positions), np.cumsum([0, *map(len, values)])
     features = sparse.csr_matrix(cells, shape=(len(texts), space.size(vectors.shape[1])))
-    model = LinearSVC(C=_REGULARISATION, random_state=0).fit(features, labels)
+    model = fit_svm(LinearSVC(C=_REGULARISATION, random_state=0), features, labels)
     weights = np.vstack([model.coef_.T, model.intercept_]).astype(np.float32)
     if len(examples) == 2:
         weights = np.hstack([-weights, weights]) / np.float32(2)

@@ -1,18 +1,17 @@
 """Fits a classifier, and scores rows with classifiers that never saw them."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, sparse
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from deskhand.domain.models import Advance, Vectors
 from deskhand.inference.intent.classifier import SCORE_COUNT, Classifier, ClassifierScores, kernel
 from deskhand.inference.intent.network import fit_network, no_network
 from deskhand.inference.intent.tfidf import Indices, Lexicon, Terms
+from deskhand.inference.svm import fit_svm
 
 # Bounds the time to predict, and keeps the time to train linear in the number of examples.
 _MAX_LANDMARKS = 3000
@@ -127,10 +126,7 @@ def _fit_wording(
     bias = np.full(label_count, -1, dtype=np.float32)
     present = np.unique(labels)
     if len(present) > 1:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            warnings.filterwarnings("ignore", "The number of unique classes")
-            svm = LinearSVC(dual=True, tol=0.1, random_state=0).fit(terms, labels)
+        svm = fit_svm(LinearSVC(dual=True, tol=0.1, random_state=0), terms, labels)
         # For two labels there is one row of weights, which speaks for the second.
         signs = np.array([-1, 1]) if len(present) == 2 else np.ones(len(present))
         weights[present], bias[present] = svm.coef_ * signs[:, None], svm.intercept_ * signs

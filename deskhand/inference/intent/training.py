@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from importlib.resources import files
 
@@ -28,7 +29,7 @@ from deskhand.inference.intent.serialization import check_model
 from deskhand.inference.intent.teams import TeamModel
 from deskhand.inference.intent.tfidf import Indices, Lexicon, terms_of
 from deskhand.inference.onnx.tuned_encoder import TunedEncoder
-from deskhand.inference.parallel import use_one_blas_thread
+from deskhand.inference.parallel import usable_cores, use_one_blas_thread
 
 TrainingProgress = Callable[[str, int], Advance]
 """Opens a progress bar, given its label and total."""
@@ -38,8 +39,9 @@ TrainingProgress = Callable[[str, int], Advance]
 _SMALL_SET = 2000
 _USUAL_LENGTH_BOUNDS = (100, 1000)
 _OWN_TOPIC_QUANTILE = 0.25
-# scikit-learn's linear SVM shares one random generator among all the threads of a process.
-_TRAINING_LOCK = threading.Lock()
+# A changed playbook retrains every tenant at once, and a large set takes hundreds of megabytes.
+# More of those than there are cores would finish no sooner. A small set never waits.
+_large_set_slots = threading.Semaphore(max(usable_cores(), 2))
 
 
 def train(
@@ -75,7 +77,7 @@ def train_on_folds(
     lexicon, features, background = _read([each.text for each in rows], encoder, progress)
     tested, large = np.flatnonzero(folds >= 0), len(corpus.examples) >= _SMALL_SET
     check_finite(embeddings=np.concatenate([features.vectors, background.vectors]))
-    with _TRAINING_LOCK:
+    with _large_set_slots if large else nullcontext():
         use_one_blas_thread()
         advance = progress("Learning intents", len(set(folds[tested])) + 1)
         scores = held_out_scores(features, labels, label_count, large, folds, advance)

@@ -11,6 +11,7 @@ import numpy as np
 
 from deskhand.domain.base import digest
 from deskhand.domain.models import DEFAULT_ENCODER, Advance, Vectors
+from deskhand.domain.util.keyed_locks import cached_per_instance
 from deskhand.inference.onnx.cache import exported
 from deskhand.inference.onnx.calibration import Adjustment, Calibration, load_calibration
 from deskhand.inference.onnx.prompts import Role
@@ -36,7 +37,7 @@ class OnnxEncoder:
     def folder(self) -> Path:
         return exported("calibrated-encoder" if self._is_calibrated else "encoder", self.model)
 
-    @cached_property
+    @cached_per_instance
     def _session(self) -> OnnxSession:
         return OnnxSession(self.folder)
 

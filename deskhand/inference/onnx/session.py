@@ -10,12 +10,15 @@ import onnxruntime
 from tokenizers import Encoding, Tokenizer
 
 from deskhand.domain.models import Advance, Vectors
+from deskhand.domain.util.batching import batched
 from deskhand.inference.parallel import usable_cores
 
 # Larger batches fall out of the CPU's cache and get slower.
 _TOKENS_PER_BATCH = 512
 # No tokenizer gets this many characters into one token, so cutting first only saves time.
 _CHARACTERS_PER_TOKEN = 20
+# All tenants' inputs share one queue, so a long list joins it in parts.
+_MAX_QUEUED = 32
 
 Input = str | tuple[str, str]
 
@@ -52,17 +55,21 @@ class OnnxSession:
         """Int8 scales are chosen per batch, so only a batch of one gives repeatable results."""
         if len(inputs) == 1:
             return self._run([self._tokenize(inputs[0])])
-        rows = self._threads.map(lambda each: self._run([self._tokenize(each)]), inputs)
-        return np.concatenate(list(rows))
+        rows: list[Vectors] = []
+        for part in batched(inputs, _MAX_QUEUED):
+            rows += self._threads.map(lambda each: self._run([self._tokenize(each)]), part)
+        return np.concatenate(rows)
 
     def run_batched(self, inputs: Sequence[Input], advance: Advance | None = None) -> Vectors:
+        """Training and indexing take minutes, so they stay out of the queue that tickets use."""
         encodings = [self._tokenize(each) for each in inputs]
         batches = length_sorted_batches([len(each) for each in encodings], _TOKENS_PER_BATCH)
         rows = []
-        for result in self._threads.map(lambda b: self._run([encodings[i] for i in b]), batches):
-            rows.append(result)
-            if advance:
-                advance(len(result))
+        with ThreadPoolExecutor(usable_cores(), thread_name_prefix="bulk inference") as threads:
+            for result in threads.map(lambda b: self._run([encodings[i] for i in b]), batches):
+                rows.append(result)
+                if advance:
+                    advance(len(result))
         order = [index for batch in batches for index in batch]
         return np.concatenate(rows)[np.argsort(order)]
 

@@ -3,11 +3,11 @@
 import hashlib
 import io
 import tempfile
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 from zipfile import ZipFile
 
+from deskhand.domain.util.keyed_locks import cached_per_instance
 from deskhand.inference.onnx.cache import export_to
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.inference.onnx.session import OnnxSession
@@ -31,7 +31,7 @@ class TunedEncoder(OnnxEncoder):
                 archive.write(file, file.name)
         return cls(packed.getvalue())
 
-    @cached_property
+    @cached_per_instance
     def _session(self) -> OnnxSession:
         # It has learned from customers' words, and an erasure cannot reach other hosts' disks.
         with tempfile.TemporaryDirectory() as scratch, ZipFile(io.BytesIO(self.packed)) as archive:

@@ -4,7 +4,6 @@ import base64
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import cached_property
 from heapq import merge
 from urllib.parse import quote
 
@@ -34,6 +33,7 @@ from deskhand.connectors.helpdesks.zendesk.api import ZendeskApi
 from deskhand.connectors.helpdesks.zendesk.comments import comments_in, message_of, update_for
 from deskhand.connectors.helpdesks.zendesk.pacing import Pacer
 from deskhand.domain.audience import CUSTOMERS, INTERNAL, PUBLIC
+from deskhand.domain.util.keyed_locks import cached_per_instance
 from deskhand.domain.util.secrets import from_environment
 from deskhand.text.markup.html import html_page
 
@@ -155,7 +155,7 @@ class Zendesk(Connector):
         yield from base.check_groups(self._settings, self._groups())
         yield self._signatures.describe()
 
-    @cached_property
+    @cached_per_instance
     def _me(self) -> Json:
         user: Json = self._api.get("users/me")["user"]
         return user
