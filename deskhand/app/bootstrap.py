@@ -74,7 +74,11 @@ class App:
         budget = PostgresBudget(self.database, settings.llm.daily_tokens if settings.llm else 0)
         self.assistant = Assistant(settings.llm, budget)
         self.models = IntentRegistry(
-            stores.model_store, stores.reviewed_examples, workspace, self.encoder
+            stores.model_store,
+            stores.reviewed_examples,
+            workspace,
+            self.encoder,
+            resources.intent_models,
         )
         self.policy_service = PolicyService(
             workspace,

@@ -11,6 +11,7 @@ from deskhand.inference.onnx.entailment import OnnxEntailment
 from deskhand.inference.onnx.reranker import OnnxReranker
 from deskhand.store.database import Database
 from deskhand.telemetry.batches import Observer
+from deskhand.training.registry import ModelCache
 from deskhand.workspace.loader import model_name
 from deskhand.workspace.settings import Workspace
 
@@ -25,6 +26,7 @@ class Resources:
     reranker: OnnxReranker
     entailment: OnnxEntailment
     indexes: IndexCache
+    intent_models: ModelCache
     observers: list[Observer] = field(default_factory=list)
 
     @classmethod
@@ -42,4 +44,5 @@ class Resources:
         indexes = IndexCache(
             stores.document_store, encoder, max_bytes=environment.index_cache_mb << 20
         )
-        return cls(database, stores, encoder, reranker, entailment, indexes)
+        intent_models = ModelCache(environment.model_cache_mb << 20)
+        return cls(database, stores, encoder, reranker, entailment, indexes, intent_models)

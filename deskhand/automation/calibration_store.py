@@ -5,6 +5,7 @@ import time
 from deskhand.automation.calibration import fit_calibration
 from deskhand.domain.ports import AnswerOutcome
 from deskhand.domain.recorded_reads import Calibration
+from deskhand.domain.util.sized_cache import SizedCache
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
 from deskhand.store.repository import Repository
@@ -13,6 +14,7 @@ _SQL = load_queries(__package__, "answer_outcomes")
 _MAX_OUTCOMES = 2_000
 # `assemble` asks for every batch. It sees what another process has recorded within this time.
 _CACHE_SECONDS = 60
+_CACHED_TENANTS = 1_000
 
 
 class PostgresCalibrations(Repository):
@@ -20,10 +22,10 @@ class PostgresCalibrations(Repository):
         """Only outcomes with this fingerprint count, since other models score differently."""
         super().__init__(database)
         self._fingerprint = fingerprint
-        self._cache: dict[str, tuple[float, Calibration | None]] = {}
+        self._cache: SizedCache[str, tuple[float, Calibration | None]] = SizedCache(_CACHED_TENANTS)
 
     def current(self, tenant: str) -> Calibration | None:
-        fitted = self._cache.get(tenant)
+        fitted = self._cache.get([tenant]).get(tenant)
         if fitted is None or time.monotonic() - fitted[0] > _CACHE_SECONDS:
             return self._refit(tenant)
         return fitted[1]
@@ -38,5 +40,5 @@ class PostgresCalibrations(Repository):
     def _refit(self, tenant: str) -> Calibration | None:
         rows = self._query(tenant, _SQL["outcomes"], [tenant, self._fingerprint])
         calibration = fit_calibration([AnswerOutcome(*row) for row in rows])
-        self._cache[tenant] = time.monotonic(), calibration
+        self._cache.put(tenant, (time.monotonic(), calibration), 1)
         return calibration

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from deskhand.domain.grants import Policy
+from deskhand.domain.util.sized_cache import SizedCache
 from deskhand.store.auth.audit import record_in
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
@@ -13,6 +14,7 @@ from deskhand.store.queries import load_queries
 _SQL = load_queries(__package__, "policies")
 # `verify` reads the policy for every action. It sees another process's change within this time.
 _CACHE_SECONDS = 0.5
+_CACHED_TENANTS = 1_000
 
 
 class PolicyChange(NamedTuple):
@@ -27,12 +29,13 @@ class PolicyChange(NamedTuple):
 class PostgresPolicies:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._cache: dict[str, tuple[float, Policy]] = {}
+        self._cache: SizedCache[str, tuple[float, Policy]] = SizedCache(_CACHED_TENANTS)
 
     def current(self, tenant: str) -> Policy:
-        read = self._cache.get(tenant)
+        read = self._cache.get([tenant]).get(tenant)
         if read is None or time.monotonic() - read[0] > _CACHE_SECONDS:
-            read = self._cache[tenant] = time.monotonic(), self.latest(tenant)
+            read = time.monotonic(), self.latest(tenant)
+            self._cache.put(tenant, read, 1)
         return read[1]
 
     def latest(self, tenant: str) -> Policy:
@@ -56,7 +59,7 @@ class PostgresPolicies:
             is_added = connection.execute(_SQL["add"], row).rowcount == 1
             if is_added and admin_change:
                 record_in(connection, tenant, *admin_change)
-        self._cache.pop(tenant, None)
+        self._cache.remove(tenant)
         return is_added
 
     def changes(self, tenant: str, limit: int) -> list[tuple[datetime, str]]:

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from deskhand.domain.base import digest
+from deskhand.domain.errors import UnavailableError
 from deskhand.domain.models import Example
 from deskhand.domain.util.strings import gist
 from deskhand.store.database import AccessScope
@@ -42,6 +43,8 @@ class Recipe:
 class ModelVersion:
     number: int
     active: bool
+    is_tainted: bool
+    """It learned from someone who has been erased, and is about to be removed."""
     created_at: datetime
     report_json: str
     recipe: Recipe
@@ -59,8 +62,8 @@ class ModelStore(Repository):
             AccessScope("tenant", tenant), (_SQL["versions"], wanted)
         )
         return [
-            ModelVersion(number, active, created_at, report, Recipe(*recipe))
-            for number, active, created_at, report, *recipe in rows
+            ModelVersion(number, active, is_tainted, created_at, report, Recipe(*recipe))
+            for number, active, is_tainted, created_at, report, *recipe in rows
         ]
 
     def active(self, tenant: str) -> ModelVersion | None:
@@ -70,11 +73,25 @@ class ModelStore(Repository):
         [(weights,)] = self._query(tenant, _SQL["weights"], [tenant, version], binary=True)
         return bytes(weights)
 
-    def add(self, tenant: str, recipe: Recipe, report_json: str, weights: bytes) -> int:
-        """Stores a new version and makes it the active one."""
+    def add(
+        self,
+        tenant: str,
+        recipe: Recipe,
+        report_json: str,
+        weights: bytes,
+        like: ModelVersion | None = None,
+    ) -> int:
+        """Stores a new version and makes it the active one.
+
+        `like` is a version with the same examples, as it was before they were read. If an erasure
+        has tainted or removed it since, the new one has learned from the erased customer too.
+        """
         row = {**vars(recipe), "tenant": tenant, "report": report_json, "model": weights}
         with self._database.as_tenant(tenant) as connection:
             connection.execute(_SQL["lock"], [tenant])
+            before = like and [tenant, like.number, like.is_tainted]
+            if before and not connection.execute(_SQL["is_unchanged"], before).rowcount:
+                raise UnavailableError("A customer was erased during training, so it starts again.")
             connection.execute(_SQL["deactivate"], [tenant])
             [(version,)] = connection.execute(_SQL["add"], row)
         return int(version)

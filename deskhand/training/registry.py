@@ -1,12 +1,13 @@
 """Trains, stores and serves each tenant's intent model."""
 
 import logging
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from deskhand.domain.models import OUT_OF_SCOPE, Advance, Encoder, Example
 from deskhand.domain.ports import ActiveModel
+from deskhand.domain.util.keyed_locks import KeyedLocks
+from deskhand.domain.util.sized_cache import SizedCache
 from deskhand.inference.intent.finite import NotFiniteError
 from deskhand.inference.intent.model import TrainedIntentModel
 from deskhand.inference.intent.report import TrainingReport
@@ -18,6 +19,9 @@ from deskhand.training.reviewed_examples import PostgresReviewedExamples
 from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK
 from deskhand.workspace.settings import Workspace
 
+# A tuned encoder is held as stored, and again as a loaded model with its tokenizer and buffers.
+_LOADED_ENCODER_RATIO = 2
+
 log = logging.getLogger(__name__)
 
 
@@ -28,6 +32,19 @@ class CandidateModel:
     recipe: Recipe
 
 
+@dataclass(frozen=True)
+class _LoadedModel:
+    active: ActiveModel
+    size: int
+    playbook_digest: str
+    chosen_number: int
+    """The store's active version, for which an older one that fits the playbooks may stand in."""
+
+
+ModelCache = SizedCache[str, _LoadedModel]
+"""By tenant. It outlasts a change of the workspace."""
+
+
 class IntentRegistry:
     def __init__(
         self,
@@ -35,13 +52,13 @@ class IntentRegistry:
         reviewed: PostgresReviewedExamples,
         workspace: Workspace,
         encoder: Encoder,
+        cache: ModelCache,
     ) -> None:
         self._store, self._workspace, self._encoder = store, workspace, encoder
         self._reviewed = reviewed
         self._playbook_digest = examples_digest(workspace)
-        self._loaded: dict[str, tuple[int, ActiveModel]] = {}
+        self._cache, self._locks = cache, KeyedLocks()
         self._rejected: set[tuple[str, int]] = set()
-        self._locks: dict[str, threading.Lock] = {}
         # It may have to train while other threads read tickets.
         use_one_blas_thread()
 
@@ -49,13 +66,20 @@ class IntentRegistry:
         """Asks the store each time, so that running workers pick up a new model or a rollback."""
         chosen = self._store.active(tenant)
         if chosen is None and tenant != SHARED:
+            # Its model may have been erased.
+            self._cache.remove(tenant)
             return self.active(SHARED) if self._workspace.examples else ActiveModel(None, None)
+        if cached := self._cached(tenant, chosen):
+            return cached.active
         # Loading may mean training, which only this tenant's tickets should wait for.
-        with self._locks.setdefault(tenant, threading.Lock()):
-            loaded = self._loaded.get(tenant)
-            if chosen is None or loaded is None or loaded[0] != chosen.number:
-                loaded = self._loaded[tenant] = self._load(tenant, chosen)
-            return loaded[1]
+        with self._locks.of(tenant):
+            # Another thread may have done the work meanwhile, and made a new version active.
+            chosen = self._store.active(tenant)
+            if chosen or tenant == SHARED:
+                loaded = self._cached(tenant, chosen) or self._load(tenant, chosen)
+                self._cache.put(tenant, loaded, loaded.size)
+                return loaded.active
+        return self.active(tenant)
 
     def version(self, tenant: str) -> int | None:
         """The active model's version, without loading or training it. None if it is not trained."""
@@ -143,17 +167,24 @@ class IntentRegistry:
         )
         return CandidateModel(model, report, recipe)
 
-    def adopt(self, tenant: str, candidate: CandidateModel) -> int:
+    def adopt(
+        self, tenant: str, candidate: CandidateModel, like: ModelVersion | None = None
+    ) -> int:
         report, weights = candidate.report.model_dump_json(), candidate.model.to_bytes()
-        return self._store.add(tenant, candidate.recipe, report, weights)
+        return self._store.add(tenant, candidate.recipe, report, weights, like)
 
     def activate(self, tenant: str, number: int) -> None:
         """Loads the model first, so that a broken one does not replace a working one."""
         self._load_weights(tenant, number)
         self._store.activate(tenant, number)
 
-    def _load(self, tenant: str, chosen: ModelVersion | None) -> tuple[int, ActiveModel]:
-        """Returns the store's active version number, as the cache key, and the model to serve."""
+    def _cached(self, tenant: str, chosen: ModelVersion | None) -> _LoadedModel | None:
+        cached = self._cache.get([tenant]).get(tenant)
+        if chosen and cached and cached.playbook_digest == self._playbook_digest:
+            return cached if cached.chosen_number == chosen.number else None
+        return None
+
+    def _load(self, tenant: str, chosen: ModelVersion | None) -> _LoadedModel:
         try:
             compatible = self._compatible_version(tenant, chosen)
             number = compatible or self._refit(tenant, chosen)
@@ -162,12 +193,17 @@ class IntentRegistry:
                 raise
             log.error("%s", error)
             compatible = number = chosen.number
+        weights = self._store.weights(tenant, number)
         try:
-            model = self._load_weights(tenant, number)
+            model = TrainedIntentModel.from_bytes(weights, self._encoder)
         except NotFiniteError:
             return self._load(tenant, self._reject(tenant, number, chosen))
-        key = chosen.number if chosen and compatible else number
-        return key, ActiveModel(_event_version(tenant, number), model)
+        return _LoadedModel(
+            ActiveModel(_event_version(tenant, number), model),
+            len(weights) + _LOADED_ENCODER_RATIO * len(model.parameters.tuned_encoder or b""),
+            self._playbook_digest,
+            chosen.number if chosen and compatible else number,
+        )
 
     def _is_usable(self, tenant: str, version: ModelVersion) -> bool:
         is_rejected = (tenant, version.number) in self._rejected
@@ -208,7 +244,7 @@ class IntentRegistry:
         if chosen and chosen.recipe.is_tuned:
             log.warning("The new model is not tuned. Run `deskhand train --tune` again for that.")
         reviewed_until = chosen.recipe.reviewed_until if chosen else 0
-        return self.adopt(tenant, self.candidate(tenant, reviewed_until))
+        return self.adopt(tenant, self.candidate(tenant, reviewed_until), like=chosen)
 
     def _is_compatible(self, tenant: str, version: ModelVersion) -> bool:
         is_current = version.recipe.playbook_digest == self._playbook_digest

@@ -7,6 +7,7 @@ from deskhand.app.tasks import periodic_tasks
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TICKETS
 from deskhand.helpdesk import middleware
+from deskhand.insights import incident_detector
 from deskhand.privacy.erasure import _Deletion
 from deskhand.store import projection
 from deskhand.store.auth.tokens import TokenScope
@@ -65,8 +66,8 @@ def test_another_tenants_sign_ins_pages_tasks_and_erasures_go_on(desk):
     with erasing(desk) as pool:
         pool.submit(work_elsewhere).result(60)
         assert summed_up(desk) == {"her first", "theirs"}
-        examined = query(desk.url, "select is_examined from questions where tenant = 'other'")
-        assert examined == [(True,)]
+        assert query(desk.url, "select tenant from questions where vector > ''") == [("other",)]
+        assert query(desk.url, incident_detector._SQL["tenants_to_examine"]) == []
     run_tasks(desk)
 
     assert summed_up(desk) == {"his", "theirs"}

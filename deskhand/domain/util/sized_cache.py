@@ -33,6 +33,10 @@ class SizedCache(Generic[_Key, _Value]):
             while self._size > self._limit and len(self._entries) > 1:
                 self._remove(next(iter(self._entries)))
 
+    def remove(self, key: _Key) -> None:
+        with self._lock:
+            self._remove(key)
+
     def discard(self, is_unwanted: Callable[[_Key], bool]) -> None:
         with self._lock:
             for key in list(filter(is_unwanted, self._entries)):

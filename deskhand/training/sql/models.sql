@@ -2,13 +2,16 @@
 select pg_advisory_xact_lock(hashtext('deskhand.models'), hashtext(%s));
 
 -- name: versions
-select version, active, created_at, report::text,
+select version, active, is_condemned, created_at, report::text,
     dataset, playbook_digest, encoder, base_encoder, target_precision, teams, reviewed_until
 from intent_models where tenant = %(tenant)s and (active or not %(only_active)s)
 order by version;
 
 -- name: weights
 select model from intent_models where tenant = %s and version = %s;
+
+-- name: is_unchanged
+select from intent_models where tenant = %s and version = %s and is_condemned = %s;
 
 -- name: deactivate
 update intent_models set active = false where tenant = %s and active;
