@@ -44,8 +44,8 @@ _COPY_ROWS = """
     from queue, generate_series(%s::integer, %s::integer) as n where strpos(thread_id, '/') = 0
 """
 _COPY_EVENTS = """
-    insert into events (tenant, id, topic, thread_id, body, due_at, pending, unsent)
-    select tenant, id || '/' || n, topic, thread_id || '/' || n, '{}', due_at, false, false
+    insert into events (tenant, id, topic, thread_id, body, due_at)
+    select tenant, id || '/' || n, topic, thread_id || '/' || n, '{}', due_at
     from events, generate_series(%s::integer, %s::integer) as n where strpos(thread_id, '/') = 0
 """
 

@@ -35,7 +35,7 @@ LONG, SHORT = "techqa/questions.jsonl", "banking77/test.csv"
 _WARM_UP = 40
 _POLL_SECONDS = 0.05
 _BUSY = """
-    select exists (select from events where pending and topic = any(%s))
+    select exists (select from pending_events where topic = any(%s))
         or (select count(*) from events where seq > %s and topic = 'actions.proposed') < %s
 """
 _DEAD_LETTER = "select body #>> '{data,reason}' from events where topic = 'dead-letters' limit 1"

@@ -24,7 +24,7 @@ _MAIN = ("-c", "from deskhand.cli.main import main; main()")
 _NUMBERS = count(100_000)
 # A deadline is hours away, but a held reply is due in seconds.
 _IS_BUSY = """
-    select exists (select from events where pending and due_at < now() + interval '1 minute')
+    select exists (select from {pending} where due_at < now() + interval '1 minute')
         or exists (select from questions where vector is null)
         or not exists (
             select from followers where name = 'insights' and (xact, seq) >= (
@@ -66,7 +66,11 @@ class Shop:
 
     def wait_until_idle(self, worker: "subprocess.Popen[bytes]") -> None:
         """Until the stages and the insights have caught up."""
-        while self.query(_IS_BUSY) == [(True,)]:
+        # The first release marks them in the log itself.
+        pending = (
+            "pending_events" if self.code == ROOT else "(select * from events where pending) e"
+        )
+        while self.query(_IS_BUSY.format(pending=pending)) == [(True,)]:
             if worker.poll() is not None:
                 raise SystemExit(self._log.read_text())
             time.sleep(1)

@@ -48,8 +48,8 @@ _HELD_CALLS = """
     where topic = 'actions.review' and body #>> '{data,action,type}' = 'call'
 """
 _UNFINISHED = """
-    select count(*) from events
-    where tenant = %s and pending and not starts_with(topic, 'timers.')
+    select count(*) from pending_events
+    where tenant = %s and not starts_with(topic, 'timers.')
 """
 
 

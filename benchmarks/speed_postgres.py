@@ -24,16 +24,16 @@ _INSTANT_MODELS = [str(Path(__file__).resolve().with_name("instant_models.py"))]
 _WARM_UP = 60
 _RATES, _STEP_SECONDS, _SENDS_A_SECOND = (10, 20, 40, 80, 160, 320, 640, 1280, 2560), 12, 5
 _WAITING = """
-    select exists (select from events where pending and not starts_with(topic, 'timers.'))
+    select exists (select from pending_events where not starts_with(topic, 'timers.'))
 """
 # A rate is passed when the workers need this much longer than the tickets took to come.
 _BEHIND = 2
 
 _EXPIRED, _KEPT = 1_200, (2_400, 96_000)
 _COPIES = (
-    """insert into events (tenant, id, topic, thread_id, body, packed, due_at, pending, unsent)
-    select tenant, id || '/' || n, topic, thread_id || '/' || n, body, packed, due_at - %(age)s,
-        false, false
+    """insert into events (tenant, id, topic, thread_id, body, packed, base, due_at)
+    select tenant, id || '/' || n, topic, thread_id || '/' || n, body, packed, base,
+        due_at - %(age)s
     from generate_series(%(first)s::integer, %(last)s) as n, events
     where strpos(thread_id, '/') = 0 order by n, seq""",
     """insert into conversations

@@ -44,10 +44,9 @@ _CUSTOMER_RECORDS = """
     from generate_series(1, %(customers)s) as n
 """
 _PAST_EVENTS = """
-    insert into events (tenant, id, topic, thread_id, body, packed, quotations, due_at, pending,
-        unsent)
-    select tenant, id || '/' || n, topic, thread_id || '/' || n, body, packed, quotations, due_at,
-        false, false
+    insert into events (tenant, id, topic, thread_id, body, packed, base, quotations, due_at)
+    select tenant, id || '/' || n, topic, thread_id || '/' || n, body, packed, base, quotations,
+        due_at
     from events, generate_series(1, %(past)s / (select count(*) from conversations)) as n
 """
 _PAST_CONVERSATIONS = """

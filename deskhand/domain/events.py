@@ -10,7 +10,7 @@ from pydantic import Field, SerializeAsAny
 
 from deskhand.domain.base import Identifier, Instant, Model, Tenant
 from deskhand.domain.errors import InputError
-from deskhand.domain.payloads import About, Context, HeldReply
+from deskhand.domain.payloads import About, Context, Delivery, HeldReply
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TOPICS, Topic, topic_for
 
@@ -44,6 +44,13 @@ class Event(Model, Generic[Payload]):
     @property
     def key(self) -> tuple[str, str]:
         return self.tenant, self.subject
+
+    @property
+    def needs_handling(self) -> bool:
+        """Whether a stage is given it. Of what is delivered, only a reply can teach anything."""
+        if isinstance(self.data, Delivery):
+            return self.data.action.type == "reply"
+        return self.topic.reader is not None
 
     def to_json(self) -> str:
         # CloudEvents has no null attributes: one without a value is left out.

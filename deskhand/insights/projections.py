@@ -46,7 +46,7 @@ _TABLES = (
     "request_facts",
     "doc_complaints",
 )
-_VECTOR_DTYPE = "<f2"
+_TINY = 1e-12
 
 _Row = dict[str, Any]
 
@@ -75,8 +75,8 @@ class Summaries:
             rows = connection.execute(_SQL["to_encode"]).fetchall()
         if not rows:
             return False
-        vectors = self._encoder.encode([text for *_, text in rows]).astype(_VECTOR_DTYPE)
-        saved = sorted(zip((row[:3] for row in rows), map(bytes, vectors), strict=True))
+        vectors = self._encoder.encode([text for *_, text in rows])
+        saved = sorted(zip((row[:3] for row in rows), encode_vectors(vectors), strict=True))
         with self._database.as_service() as connection:
             connection.cursor().executemany(
                 _SQL["save_vector"], [(self._encoder.name, vector, *key) for key, vector in saved]
@@ -84,9 +84,17 @@ class Summaries:
         return True
 
 
+def encode_vectors(vectors: Vectors) -> list[bytes]:
+    """A byte for each dimension. Only the direction is kept, since every vector has length one."""
+    largest = np.abs(vectors).max(axis=1, keepdims=True).clip(min=_TINY)
+    return [bytes(each) for each in np.rint(vectors / largest * 127).astype(np.int8)]
+
+
 def decode_vectors(stored: Sequence[bytes]) -> Vectors:
-    flat = np.frombuffer(b"".join(stored), _VECTOR_DTYPE)
-    return flat.reshape(len(stored), -1 if stored else 0).astype(np.float32)
+    flat = np.frombuffer(b"".join(stored), np.int8)
+    vectors = flat.reshape(len(stored), -1 if stored else 0).astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=_TINY)
+    return vectors
 
 
 def _rebuild(connection: PgConnection, changed: set[ThreadKey], now: datetime) -> None:
@@ -99,7 +107,7 @@ def _rebuild(connection: PgConnection, changed: set[ThreadKey], now: datetime) -
     tables = {key: _table_rows(each) for key, each in summaries.items()}
     for table in _TABLES:
         name, rows = sql.Identifier(table), _json({k: v[table] for k, v in tables.items()})
-        connection.execute(sql.SQL(_SQL["clear"]).format(table=name), threads)
+        connection.execute(sql.SQL(_SQL["clear"]).format(table=name), [*threads, rows])
         connection.execute(sql.SQL(_SQL["fill"]).format(table=name), [rows])
     questions = _json({key: _questions(each, now) for key, each in summaries.items()})
     connection.execute(_SQL["drop_questions"], [*threads, questions])

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from deskhand.domain.errors import InputError
 from deskhand.domain.records import full_name
@@ -14,6 +15,7 @@ from deskhand.domain.util.strings import gist
 from deskhand.store.migrate import PgConnection
 from deskhand.store.projection import log_horizon
 from deskhand.store.queries import load_queries
+from deskhand.store.stored_events import unpack_conversation
 from deskhand.text.email.message_parts import split_message
 
 _SQL = load_queries(__package__, "subject_data")
@@ -95,13 +97,15 @@ class SubjectData:
         for (data,) in connection.execute(_SQL["conversation_messages"], [tenant, thread]):
             self._add_texts(Ticket.model_validate(data))
 
-    def _add_messages(self, rows: Iterable[tuple[str, str, object, object, object]]) -> list[str]:
+    def _add_messages(self, rows: Iterable[tuple[str, str, object, Any, object]]) -> list[str]:
         ticket_ids = []
-        for thread, id, data, requester, opener in rows:
+        for thread, id, data, state, opener in rows:
             if not self._add_if_theirs(ticket := Ticket.model_validate(data)):
                 continue
-            parties = (Customer.model_validate(each or {}) for each in (opener, requester))
-            owners = [each for each in parties if each.id or each.email]
+            # A conversation has no state until its first message has been read.
+            requester = None if state[0] is None else unpack_conversation(state).requester
+            parties = (Customer.model_validate(opener or {}), requester)
+            owners = [each for each in parties if each and (each.id or each.email)]
             if not owners or any(map(self.person.is_sender, owners)):
                 self.threads.add(thread)
                 ticket_ids.append(ticket.id)

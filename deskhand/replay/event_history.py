@@ -11,7 +11,7 @@ from deskhand.domain.recorded_reads import StageInputs
 from deskhand.replay.case import CaseSelection
 from deskhand.store.database import Database
 from deskhand.store.queries import load_queries
-from deskhand.store.stored_events import unpack_event, unpack_witness
+from deskhand.store.stored_events import unpack_with_cause_witness, unpack_witness
 
 _SQL = load_queries(__package__, "event_history")
 PAGE_SIZE = 100
@@ -64,9 +64,12 @@ class EventHistory:
 
     def _threads(self, tenant: str, ids: Collection[str]) -> dict[str, list[LoggedEvent]]:
         threads: dict[str, list[LoggedEvent]] = defaultdict(list)
-        for stored, inputs, stored_at in self.rows(tenant, "threads", ids=list(ids)):
-            event, parsed = unpack_event(stored), unpack_witness(inputs)
-            threads[event.subject].append(LoggedEvent(event, parsed, stored_at))
+        rows = self.rows(tenant, "threads", ids=list(ids))
+        unpacked = [unpack_with_cause_witness(stored) for stored, _, _ in rows]
+        carried = {event.causationid: witness for event, witness in unpacked if witness}
+        for (event, _), (_, own, stored_at) in zip(unpacked, rows, strict=True):
+            inputs = unpack_witness(own) or carried.get(event.id)
+            threads[event.subject].append(LoggedEvent(event, inputs, stored_at))
         return threads
 
     def rows(self, tenant: str, query: str, **parameters: Any) -> list[Any]:

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+import numpy as np
+
 from deskhand.domain import topics
 from deskhand.domain.actions import Reply
 from deskhand.domain.base import digest
@@ -19,7 +21,6 @@ from deskhand.domain.staff import Staff
 from deskhand.domain.tickets import Customer
 from deskhand.handlers.sent_passages import SentText
 from deskhand.insights.article_starts import personal_in, without_personal_details
-from deskhand.insights.projections import decode_vectors
 from deskhand.saved_replies.recognition import Recogniser
 from deskhand.store.database import Database
 from deskhand.store.migrate import PgConnection
@@ -71,7 +72,7 @@ class AgentReplies(Repository):
     def picks(self, tenant: str) -> tuple[list[str], Vectors]:
         """The saved replies that were sent, and the vector of the request that each answered."""
         rows = self._query(tenant, _SQL["picks"], [tenant, self._encoder.name], binary=True)
-        return [name for name, _ in rows], decode_vectors([vector for _, vector in rows])
+        return [name for name, _ in rows], from_stored([vector for _, vector in rows])
 
     def uses(self, tenant: str) -> dict[str, int]:
         return dict(self._query(tenant, _SQL["uses"], [tenant]))
@@ -105,6 +106,11 @@ class AgentReplies(Repository):
 
 def as_stored(vectors: Vectors) -> list[bytes]:
     return [bytes(each) for each in vectors.astype("<f2")]
+
+
+def from_stored(stored: Sequence[bytes]) -> Vectors:
+    flat = np.frombuffer(b"".join(stored), "<f2")
+    return flat.reshape(len(stored), -1 if stored else 0).astype(np.float32)
 
 
 def question_of(reading: Interpretation) -> str:

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deskhand.domain.models import Encoder, Vectors
-from deskhand.insights.projections import decode_vectors
-from deskhand.saved_replies.agent_replies import AgentReplies, as_stored
+from deskhand.saved_replies.agent_replies import AgentReplies, as_stored, from_stored
 from deskhand.store.database import Database
 from deskhand.store.repositories.saved_replies import SavedReplies
 from deskhand.templates.saved_replies import fixed_wording
@@ -75,7 +74,7 @@ def saved_vectors(
         encoded = as_stored(encode_replies(new, encoder))
         stored.update(zip((name for name, _ in new), encoded, strict=True))
         replies.save_vectors(tenant, encoder.name, [(*each, stored[each[0]]) for each in new])
-    return list(stored), decode_vectors(list(stored.values()))
+    return list(stored), from_stored(list(stored.values()))
 
 
 def encode_replies(replies: Sequence[tuple[str, str]], encoder: Encoder) -> Vectors:

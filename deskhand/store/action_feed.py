@@ -2,12 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from deskhand.domain.events import AnyEvent
 from deskhand.store.projection import log_horizon
 from deskhand.store.queries import load_queries
 from deskhand.store.repository import Repository
-from deskhand.store.stored_events import unpack_event
+from deskhand.store.stored_events import unpack_conversation, unpack_event
 
 _SQL = load_queries(__package__, "action_feed")
 
@@ -48,6 +49,10 @@ class ActionFeed(Repository):
         has_more, rows = len(rows) > limit, rows[:limit]
         # The last page ends at the horizon, so that the next poll skips what did not match.
         end = (int(rows[-1][0]), rows[-1][1]) if has_more else max(after, (int(horizon), 0))
-        return FeedPage(
-            [(unpack_event(stored), waits) for *_, stored, waits in rows], end, has_more
-        )
+        return FeedPage([_entry(stored, state) for *_, stored, state in rows], end, has_more)
+
+
+def _entry(stored: list[Any], state: list[Any] | None) -> tuple[AnyEvent, bool]:
+    """Only an action that was held for review comes with its conversation's state."""
+    event = unpack_event(stored)
+    return event, state is not None and event.data.action.id in unpack_conversation(state).drafts

@@ -6,8 +6,9 @@ from typing import Any
 
 from deskhand.domain.events import AnyEvent
 from deskhand.store.database import BOOKKEEPING, Database, Rows
-from deskhand.store.event_store import EventStore, key_of
+from deskhand.store.event_store import FOLLOW_INDEXES, EventStore, key_of
 from deskhand.store.queries import load_queries
+from deskhand.store.stored_events import unpack_event
 
 _SQL = load_queries(__package__, "backlog")
 
@@ -19,8 +20,8 @@ Partition = tuple[str, int]
 class PendingEvents:
     """Every stored event that is due. This is the embedded runner's queue."""
 
-    def __init__(self, database: Database, event_store: EventStore) -> None:
-        self._database, self._event_store = database, event_store
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     def tenants(self, topics: Collection[str], now: datetime, busy: Collection[BusyThread]) -> Rows:
         """Each topic and tenant that has something to take."""
@@ -31,9 +32,8 @@ class PendingEvents:
         self, topics: Collection[str], tenant: str, now: datetime, busy: Collection[str], limit: int
     ) -> list[AnyEvent]:
         values = {"topics": list(topics), "now": now, **_page(tenant, busy, limit)}
-        keys = [(tenant, id) for (id,) in _run(self._database, "pending_ids", values)]
-        found = self._event_store.find(keys)
-        return [found[key] for key in keys if key in found]
+        rows = _run(self._database, "pending_events", values)
+        return [unpack_event(stored) for (stored,) in rows]
 
 
 class Inbox:
@@ -69,18 +69,17 @@ class Inbox:
         self, owned: Collection[Partition], tenant: str, busy: Collection[str], limit: int
     ) -> list[AnyEvent]:
         values = _owned_columns(owned) | _page(tenant, busy, limit)
-        keys = [(tenant, id) for (id,) in _run(self._database, "inbox_ids", values)]
-        found = self._event_store.find(keys)
-        if erased := [id for _, id in keys if (tenant, id) not in found]:
+        rows = _run(self._database, "inbox_events", values)
+        if erased := [id for id, stored in rows if stored is None]:
             self.remove(tenant, erased)
-        return [found[key] for key in keys if key in found]
+        return [unpack_event(stored) for _, stored in rows if stored]
 
     def remove(self, tenant: str, ids: Sequence[str]) -> None:
         _run(self._database, "remove", [tenant, list(ids)])
 
 
 def _run(database: Database, query: str, values: Any) -> Rows:
-    return database.run_pipelined(BOOKKEEPING, (_SQL[query], values))[0]
+    return database.run_pipelined(BOOKKEEPING, FOLLOW_INDEXES, (_SQL[query], values))[-1]
 
 
 def _page(tenant: str, busy: Collection[str], limit: int) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The event log, which is also each stage's queue and the outbox to Kafka."""
+"""The event log, with each stage's queue and the outbox to Kafka."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,24 +10,40 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.ports import EventKey
 from deskhand.domain.recorded_reads import StageInputs
-from deskhand.domain.tickets import Ticket
-from deskhand.domain.topics import Topic
+from deskhand.domain.topics import KAFKA_TOPICS, Topic
 from deskhand.store.database import BOOKKEEPING, Database
+from deskhand.store.event_rows import (
+    Base,
+    Row,
+    by_column,
+    event_row,
+    insert_rows,
+    key_columns,
+    output_rows,
+    save_witnesses,
+)
 from deskhand.store.migrate import PgConnection
 from deskhand.store.notifications import notify
+from deskhand.store.packing import decompress
 from deskhand.store.queries import load_queries
-from deskhand.store.repositories.queue import ThreadKey, save_entries, save_words
+from deskhand.store.repositories.queue import ThreadKey, save_entries
 from deskhand.store.repositories.requesters import save_requesters
 from deskhand.store.repository import Repository
 from deskhand.store.stored_events import (
+    BASES,
+    PASSING_BASE_ON,
     pack_conversation,
-    pack_event,
-    pack_witness,
     unpack_conversation,
     unpack_event,
 )
 
 _SQL = load_queries(__package__, "events")
+FOLLOW_INDEXES = (_SQL["follow_indexes"], ())
+"""Goes before a statement that reads a little of a queue, which may suddenly be long."""
+_BASE_TOPICS = {
+    "bases": [each.name for each in BASES],
+    "passing_base_on": [each.name for each in PASSING_BASE_ON],
+}
 
 
 class ConcurrencyError(Exception):
@@ -38,13 +54,14 @@ class ConcurrencyError(Exception):
 class BatchSnapshot:
     """What the log knew of a batch before a stage worked on it."""
 
-    pending: Mapping[EventKey, bool]
-    """For each event that is stored or was erased, whether it has yet to be handled."""
+    claims: Mapping[EventKey, Row | None]
+    """For each event that is stored or was erased, its key in `pending_events`, if it has one."""
+    bases: Mapping[EventKey, Base]
     conversations: Mapping[ThreadKey, Conversation]
     versions: Mapping[ThreadKey, int]
 
     def is_handled(self, event: AnyEvent) -> bool:
-        return not self.pending.get(key_of(event), True)
+        return key_of(event) in self.claims and self.claims[key_of(event)] is None
 
 
 def key_of(event: AnyEvent) -> EventKey:
@@ -56,26 +73,35 @@ class EventStore(Repository):
         """With `outbox`, new events count as unsent until `mark_sent`."""
         super().__init__(database)
         self._outbox = outbox
+        self._unsent_topics = frozenset(each.name for each in KAFKA_TOPICS if outbox)
 
     def append(self, events: Sequence[AnyEvent], *, is_sent: bool = False) -> list[AnyEvent]:
         """Stores events for their stages, and returns those that are neither there nor erased."""
-        rows = [self._pending_row(each) | ({"unsent": False} if is_sent else {}) for each in events]
+        rows, unsent = [event_row(each) for each in events], () if is_sent else self._unsent_topics
         with self._database.as_service(writes={each.tenant for each in events}) as connection:
-            added = set(_insert(connection, rows))
+            added = set(insert_rows(connection, rows, unsent_topics=unsent))
             if added and not self._outbox:
                 notify(connection)
         return list({key_of(each): each for each in events if key_of(each) in added}.values())
 
     def snapshot(self, events: Sequence[AnyEvent]) -> BatchSnapshot:
         if not events:
-            return BatchSnapshot({}, {}, {})
-        flags, rows = self._database.run_pipelined(
+            return BatchSnapshot({}, {}, {}, {})
+        _, stored, rows = self._database.run_pipelined(
             BOOKKEEPING,
-            (_SQL["pending_flags"], _by_column([_key_columns(event) for event in events])),
+            FOLLOW_INDEXES,
+            (_SQL["stored_inputs"], by_column(list(map(key_columns, events))) | _BASE_TOPICS),
             (_SQL["conversations"], _columns(event.key for event in events)),
         )
+        claims, bases = {}, {}
+        for tenant, id, is_pending, topic, due_at, seq, base, packed_base in stored:
+            claim = {"topic": topic, "tenant": tenant, "due_at": due_at, "seq": seq}
+            claims[tenant, id] = claim if is_pending else None
+            if packed_base:
+                bases[tenant, id] = Base(base, decompress(packed_base))
         return BatchSnapshot(
-            {(tenant, id): flag for tenant, id, flag in flags},
+            claims,
+            bases,
             {(tenant, id): unpack_conversation(state) for tenant, id, _, state in rows},
             {(tenant, id): version for tenant, id, version, _ in rows},
         )
@@ -89,38 +115,39 @@ class EventStore(Repository):
         stage_inputs: Mapping[EventKey, StageInputs],
     ) -> None:
         """Marks the inputs handled, and stores the outputs and the new state, or none of it."""
-        stored = [key_of(event) for event in inputs if key_of(event) in snapshot.pending]
-        new = [event for event in inputs if key_of(event) not in snapshot.pending]
-        rows = [
-            _row(e, pending=False, unsent=False, inputs=stage_inputs.get(key_of(e))) for e in new
-        ]
-        witnesses = [pack_witness(stage_inputs.get(key)) for key in sorted(set(stored))]
-        claims = [
-            *_columns(stored),
-            [each[0] for each in witnesses],
-            [each[1] for each in witnesses],
-        ]
-        rows += [self._pending_row(event) | {"is_output": True} for event in outputs]
+        if any(map(snapshot.is_handled, inputs)):
+            raise ConcurrencyError
+        claims = [claim for each in inputs if (claim := snapshot.claims.get(key_of(each)))]
+        new = [event for event in inputs if key_of(event) not in snapshot.claims]
+        new_rows = [event_row(each) | {"is_pending": False} for each in new]
+        rows, carriers = output_rows(inputs, outputs, snapshot.bases, stage_inputs)
         tenants = {each.tenant for each in (*inputs, *outputs)} | {tenant for tenant, _ in changed}
         with self._database.as_service(writes=tenants) as connection:
             with connection.pipeline():
                 saved = _save_conversations(connection, snapshot, changed)
-                claimed = connection.execute(_SQL["claim"], claims)
-                added = _insert(connection, rows)
-                save_entries(connection, snapshot.conversations, changed)
-                save_words(connection, outputs)
+                claimed = connection.execute(_SQL["claim"], by_column(claims)) if claims else None
+                added_inputs = insert_rows(connection, new_rows)
+                added_outputs = insert_rows(
+                    connection, rows, unsent_topics=self._unsent_topics, are_outputs=True
+                )
+                save_entries(connection, snapshot.conversations, changed, outputs)
                 save_requesters(connection, snapshot.conversations, changed)
             if (
                 sum(is_current for (is_current,) in saved) < len(changed)
-                or claimed.rowcount < len(stored)
-                or set(map(key_of, new)).difference(added)
+                or (claimed is not None and claimed.rowcount < len(claims))
+                or set(map(key_of, new)).difference(added_inputs)
             ):
                 raise ConcurrencyError
+            # After a restore, an output may have come back from Kafka before its cause was handled.
+            added = set(added_outputs)
+            left = {key: e for key, e in stage_inputs.items() if carriers.get(key) not in added}
+            save_witnesses(connection, left)
             if not inputs:
                 _check_causes(connection, outputs)
 
     def pending(self, topics: Collection[str], due: datetime, limit: int) -> list[AnyEvent]:
-        return self._events("pending", {"topics": list(topics), "due": due, "limit": limit})
+        values = {"topics": list(topics), "due": due, "limit": limit}
+        return self._events("pending", values, FOLLOW_INDEXES)
 
     def find(self, keys: Collection[EventKey]) -> dict[EventKey, AnyEvent]:
         found = self._events("find", _columns(keys)) if keys else []
@@ -147,7 +174,8 @@ class EventStore(Repository):
         return [unpack_event(stored) for (stored,) in rows]
 
     def unsent_outputs(self, causes: Sequence[AnyEvent]) -> list[AnyEvent]:
-        return self._events("unsent_outputs", _columns(map(key_of, causes))) if causes else []
+        keys = [key_columns(each) for each in causes]
+        return self._events("unsent_outputs", by_column(keys)) if keys else []
 
     def unsent_before(self, events: Sequence[AnyEvent]) -> list[AnyEvent]:
         """The earlier unsent events of the same conversations, which must be published first."""
@@ -158,62 +186,16 @@ class EventStore(Repository):
         return self._events("unsent_before", {"tenants": tenants, "threads": threads, **own})
 
     def unsent(self, older_than: timedelta, limit: int) -> list[AnyEvent]:
-        return self._events("unsent_since", [older_than, limit])
+        return self._events("unsent_since", [older_than, limit], FOLLOW_INDEXES)
 
     def mark_sent(self, events: Sequence[AnyEvent]) -> None:
         self._database.run_pipelined(
-            BOOKKEEPING, (_SQL["mark_sent"], _columns(map(key_of, events)))
+            BOOKKEEPING, FOLLOW_INDEXES, (_SQL["mark_sent"], _columns(map(key_of, events)))
         )
 
-    def _events(self, query: str, parameters: Any) -> list[AnyEvent]:
-        [rows] = self._database.run_pipelined(BOOKKEEPING, (_SQL[query], parameters))
+    def _events(self, query: str, parameters: Any, *first: tuple[str, Any]) -> list[AnyEvent]:
+        *_, rows = self._database.run_pipelined(BOOKKEEPING, *first, (_SQL[query], parameters))
         return [unpack_event(stored) for (stored,) in rows]
-
-    def _pending_row(self, event: AnyEvent) -> dict[str, Any]:
-        topic = event.topic
-        return _row(event, pending=bool(topic.reader), unsent=self._outbox and not topic.timer)
-
-
-def _key_columns(event: AnyEvent) -> dict[str, Any]:
-    return {
-        "tenant": event.tenant,
-        "id": event.id,
-        "topic": event.topic.name,
-        "thread_id": event.subject,
-    }
-
-
-def _row(
-    event: AnyEvent, *, pending: bool, unsent: bool, inputs: StageInputs | None = None
-) -> dict[str, Any]:
-    body, packed, quotations = pack_event(event)
-    witness, packed_witness = pack_witness(inputs)
-    return {
-        **_key_columns(event),
-        "ticket_id": event.data.id if isinstance(event.data, Ticket) else None,
-        "cause": event.causationid,
-        "body": body,
-        "packed": packed,
-        "quotations": quotations,
-        "due_at": event.data.due_at if event.topic.timer else event.time,
-        "pending": pending,
-        "unsent": unsent,
-        "witness": witness,
-        "packed_witness": packed_witness,
-        "is_output": False,
-    }
-
-
-def _insert(connection: PgConnection, rows: Sequence[dict[str, Any]]) -> Iterable[tuple[Any, ...]]:
-    """Returns the keys of the rows that were added."""
-    if not rows:
-        return ()
-    quoted = [(row["tenant"], *each) for row in rows for each in row["quotations"].items()]
-    if quoted:
-        columns = [list(column) for column in zip(*set(quoted), strict=True)]
-        connection.execute(_SQL["save_quotations"], columns)
-    digests = [",".join(row["quotations"]) or None for row in rows]
-    return connection.execute(_SQL["append"], _by_column(rows) | {"quotations": digests})
 
 
 def _check_causes(connection: PgConnection, outputs: Sequence[AnyEvent]) -> None:
@@ -238,11 +220,7 @@ def _save_conversations(
             changed, map(pack_conversation, changed.values()), strict=True
         )
     ]
-    return connection.execute(_SQL["save_conversations"], _by_column(rows)) if rows else ()
-
-
-def _by_column(rows: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
-    return {name: [row[name] for row in rows] for name in rows[0]}
+    return connection.execute(_SQL["save_conversations"], by_column(rows)) if rows else ()
 
 
 def _columns(pairs: Iterable[tuple[str, str]]) -> list[list[str]]:

@@ -21,24 +21,30 @@ _DICTIONARY = (
 )
 
 
-def pack(whole: dict[str, Any], readable: Fields) -> tuple[str, bytes]:
-    """Returns the readable fields as JSON, and the rest. It takes those fields out of `whole`."""
+def pack(whole: dict[str, Any], readable: Fields, base: bytes = b"") -> tuple[str, bytes]:
+    """Returns the readable fields as JSON, and the rest. It takes those fields out of `whole`.
+
+    What the rest repeats of the text `base` takes next to no space, and needs it to be unpacked.
+    """
     taken = _take(whole, readable)
-    compressor = zlib.compressobj(zdict=_DICTIONARY)
+    compressor = zlib.compressobj(zdict=_DICTIONARY + base)
     packed = compressor.compress(compact_json(whole).encode()) + compressor.flush()
     return compact_json(taken), packed
 
 
-def unpack(readable: dict[str, Any], packed_base64: str | None) -> dict[str, Any]:
+def unpack(
+    readable: dict[str, Any], packed_base64: str | None, base: bytes = b""
+) -> dict[str, Any]:
     if packed_base64 is None:
         return readable
-    whole: dict[str, Any] = json.loads(decompress(base64.b64decode(packed_base64)))
+    whole: dict[str, Any] = json.loads(decompress(base64.b64decode(packed_base64), base))
     _put_back(whole, readable)
     return whole
 
 
-def decompress(packed: bytes) -> bytes:
-    return zlib.decompressobj(zdict=_DICTIONARY).decompress(packed)
+def decompress(packed: bytes, base: bytes = b"") -> bytes:
+    """The stream has a checksum of its dictionary, so a wrong base is an error."""
+    return zlib.decompressobj(zdict=_DICTIONARY + base).decompress(packed)
 
 
 def compact_json(value: object) -> str:

@@ -29,7 +29,7 @@ def run_embedded(
     if not stages:
         stop.wait()
         return
-    backlog = _LogBacklog(PendingEvents(database, processor(stages[0]).event_store), stages)
+    backlog = _LogBacklog(PendingEvents(database), stages)
     scheduler = Scheduler(stages, backlog, RateLimiter(database, "workers"), processor, stop)
     # A pooler passes no notification on, and none is sent for another worker's outputs.
     is_notified = not database.is_behind_pooler and set(stages) >= set(STAGES) - {"ingest"}

@@ -13,12 +13,12 @@ from deskhand.domain.util.clock import system_clock
 from deskhand.handlers.intake.events import review_event
 from deskhand.store.database import Database
 from deskhand.store.event_store import EventStore
+from deskhand.store.stored_events import unpack_conversation
 
-_DRAFTS = """
-    select thread_id, draft.key from deskhand.queue
-    join deskhand.conversations using (tenant, thread_id), json_each(state -> 'drafts') as draft
+_WAITING = """
+    select thread_id, deskhand.stored_state(conversations) from deskhand.queue
+    join deskhand.conversations using (tenant, thread_id)
     where thread_id like '%reviewed-%' and needs_person
-        and draft.value #>> '{action,type}' = 'reply'
 """
 
 
@@ -47,7 +47,13 @@ class Reviewer:
 
     def _decide(self):
         with psycopg.connect(self._url) as connection:
-            drafts = sorted(set(connection.execute(_DRAFTS)) - self._reviewed)
+            waiting = {
+                (thread, id)
+                for thread, state in connection.execute(_WAITING)
+                for id, draft in unpack_conversation(state).drafts.items()
+                if draft.action.type == "reply"
+            }
+        drafts = sorted(waiting - self._reviewed)
         self._reviewed.update(drafts)
         reviews = []
         for thread, action_id in drafts:

@@ -11,8 +11,8 @@ from tests.faults.cluster import open_cluster
 
 _STATE = """
     select (select max(seq) from deskhand.events),
-        (select count(*) from deskhand.events where unsent)
-        + (select count(*) from deskhand.events where pending and due_at < now() + interval '1 min')
+        (select count(*) from deskhand.unsent_events)
+        + (select count(*) from deskhand.pending_events where due_at < now() + interval '1 min')
         + (select count(*) from deskhand.dispatches where state = 'waiting')
         + (select count(*) from deskhand.remote_threads where due_at is not null)
 """

@@ -8,6 +8,7 @@ import time
 from contextlib import contextmanager
 from itertools import product
 
+from deskhand.store.stored_events import unpack_conversation
 from tests.support.proxy import PostgresProxy
 
 # Less than the five minutes after which a stage takes lost events from Postgres anyway.
@@ -18,11 +19,13 @@ _PUBLISHING = ("published", "noted", "acknowledged")
 _SENDING = ("outbox read", "thread claimed", "thread sent", "mail claimed", "mail sent")
 _STILL_IN_HAND = """
     select exists (
-        select from deskhand.events where (id = %(id)s and pending) or (cause = %(id)s and unsent)
-    ) or exists (select from deskhand.dispatches where mark = %(id)s and state = 'waiting')
-    or exists (
-        select from deskhand.calls join deskhand.conversations using (tenant, thread_id)
-        where action_id = %(id)s and conversations.state -> 'cleared' -> action_id is not null)
+        select from deskhand.events
+        where (id = %(id)s and seq in (select seq from deskhand.pending_events))
+            or (cause = %(id)s and seq in (select seq from deskhand.unsent_events))
+    ) or exists (select from deskhand.dispatches where mark = %(id)s and state = 'waiting'), (
+        select deskhand.stored_state(conversations)
+        from deskhand.calls join deskhand.conversations using (tenant, thread_id)
+        where action_id = %(id)s limit 1)
 """
 
 
@@ -43,8 +46,15 @@ def freeze(cluster, point, *meanwhile):
         with fault(cluster):
             pass
     id, failure = frozen["in_hand"], f"nobody took over from the worker frozen at {point!r}"
-    _feed_until(cluster, lambda: cluster.ask(_STILL_IN_HAND, id=id) == (False,), failure)
+    _feed_until(cluster, lambda: _is_finished(cluster, id), failure)
     os.kill(frozen["pid"], signal.SIGCONT)
+
+
+def _is_finished(cluster, id):
+    match cluster.ask(_STILL_IN_HAND, id=id):
+        case (False, state):
+            return state is None or id not in unpack_conversation(state).cleared
+    return False
 
 
 @contextmanager

@@ -62,7 +62,7 @@ def test_silence_is_counted_from_the_last_reply_with_one_timer(desk):
     say(desk, QUESTION)
     desk.wait(hours=20)
     say(desk, "How long does the warranty last?")
-    timers = "select count(*) from events where topic = 'timers.quiet' and pending"
+    timers = "select count(*) from pending_events where topic = 'timers.quiet'"
     assert query(desk.url, timers) == [(1,)]
     desk.wait(hours=20)
     assert outcomes(desk) == []

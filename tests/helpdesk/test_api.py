@@ -136,8 +136,8 @@ def test_paging_misses_no_action_that_commits_late(shop):
     client = program(shop, *TokenScope)
     waiting_reply(shop, client)
     copy = """
-        insert into events (tenant, id, topic, thread_id, body, packed, due_at, pending, unsent)
-        select tenant, %(id)s, topic, thread_id, body, packed, due_at, false, false
+        insert into events (tenant, id, topic, thread_id, body, packed, base, due_at)
+        select tenant, %(id)s, topic, thread_id, body, packed, base, due_at
         from events where topic = 'actions.review' limit 1"""
     seen, after = [], "0-0"
 

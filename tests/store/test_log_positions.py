@@ -17,14 +17,18 @@ from deskhand.store.migrate import migrate
 from deskhand.store.projection import Projection
 
 ADD = """
+    insert into deskhand.events (tenant, id, topic, thread_id, body, due_at)
+    values ('default', %s, 'tickets', 'T', %s, now())
+"""
+ADD_AS_RELEASED = """
     insert into deskhand.events (tenant, id, topic, thread_id, body, due_at, pending, unsent)
     values ('default', %s, 'tickets', 'T', %s, now(), false, false)
 """
 
 
-def add(connection, id):
+def add(connection, id, statement=ADD):
     event = ticket_event(Ticket(id=id, text="Hello"), system_clock())
-    connection.execute(ADD, [id, event.to_json()])
+    connection.execute(statement, [id, event.to_json()])
 
 
 def append(url, id):
@@ -108,9 +112,9 @@ def test_positions_from_before_the_upgrade_stay_behind_new_events(url, offset):
     with psycopg.connect(url, autocommit=True, options="-c search_path=deskhand,public") as old:
         migrate(old, 8)
         old.execute(f"create or replace function log_offset() returns bigint return {offset}")
-        add(old, "read")
+        add(old, "read", ADD_AS_RELEASED)
         old.execute("insert into followers select 'test', '*', xact, seq from events")
-        add(old, "unread")
+        add(old, "unread", ADD_AS_RELEASED)
         [(cursor,)] = old.execute("select log_horizon()::text")
 
         with closing(Database(url)) as database:

@@ -2,14 +2,18 @@
 
 import base64
 import json
+import zlib
 from pathlib import Path
 
 from deskhand.cli.commands.forget import erasure_service
 from deskhand.cli.doc_indexing import add_docs
 from deskhand.domain.events import parse_event
+from deskhand.domain.tickets import Ticket
+from deskhand.handlers.intake.events import ticket_event
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.store.event_store import EventStore, key_of
 from deskhand.store.packing import pack, unpack
+from deskhand.store.stored_events import unpack_witness
 from tests.support.database import query, tables_with
 from tests.support.desk import CHARGED_TWICE, verified
 
@@ -76,3 +80,42 @@ def test_a_customer_s_own_doc_is_not_shared(desk):
     found = tables_with(desk.url, "quokka")
     assert "events" in found
     assert "quotations" not in found
+
+
+def test_handling_a_ticket_rewrites_no_event_and_stores_its_reply_in_one(shop):
+    shop.send(STORING, id="T", customer=verified("C-101"))
+
+    assert query(shop.url, "select topic from events where xmax::text <> '0'") == []
+    assert query(shop.url, "select topic from events where packed_witness is not null") == []
+    [draft] = [e for e in shop.events("actions.review") if e["data"]["action"]["type"] == "reply"]
+    [(size,)] = query(shop.url, "select length(packed) from events where id = %s", draft["id"])
+    assert size < len(zlib.compress(draft["data"]["action"]["text"].encode()))
+
+
+def test_what_a_stage_read_is_kept_when_its_output_was_stored_first(desk):
+    """As after a restore, when Kafka brings an output back before its cause is handled again."""
+    processor, store = desk.app.processor(), desk.app.stores.event_store
+    ticket = ticket_event(Ticket(id="T", text="Tell me a joke"), desk.now)
+    store.append([ticket, *processor.pipeline.step("interpret", [ticket], {}, desk.now)])
+
+    processor.process("interpret", [ticket])
+
+    [(stored,)] = query(desk.url, "select stored_witness(events) from events where cause is null")
+    assert unpack_witness(stored).at == desk.now
+
+
+def test_an_erasure_takes_only_their_events_out_of_the_queues(desk):
+    store = EventStore(desk.app.database, outbox=True)
+    theirs, kept = (
+        ticket_event(Ticket(id=id, text="Hello", customer=verified(id)), desk.now)
+        for id in ("C-1", "C-2")
+    )
+    store.append([theirs, kept])
+
+    erasures = desk.app.stores.erasures
+    erasures.erase("default", erasures.find("default", "C-1"), "a test", desk.now)
+
+    assert store.pending(["tickets"], desk.now, 10) == [kept]
+    assert query(desk.url, "select seq from unsent_events") == query(
+        desk.url, "select seq from events"
+    )

@@ -10,6 +10,7 @@ import psycopg
 from deskhand.store.packing import decompress
 
 _TABLES = "select tablename from pg_tables where schemaname = 'deskhand'"
+_BASED = "select packed, packed_event(base) from events where base is not null"
 _BASE64 = re.compile(r'original"+: ?"+([A-Za-z0-9+/=]+)')
 _HEX = re.compile(r"\\x((?:[0-9a-f]{2})+)")
 
@@ -24,8 +25,12 @@ def everything(url):
 
 def tables_with(url, *words):
     pattern = re.compile("|".join(map(re.escape, words)), re.IGNORECASE)
-    tables = everything(url).items()
-    return {table for table, rows in tables if any(pattern.search(_opened(row)) for row in rows)}
+    tables = everything(url)
+    # These cannot be opened from their own row alone.
+    with psycopg.connect(url, options="-c deskhand.reach=service -c search_path=deskhand") as link:
+        based = link.execute(_BASED).fetchall()
+    tables["events"] += [decompress(packed, decompress(base)).decode() for packed, base in based]
+    return {name for name, rows in tables.items() if any(pattern.search(_opened(e)) for e in rows)}
 
 
 def query(url, text, *values):

@@ -18,7 +18,10 @@ def start_over(desk):
     """As after a restore: every event is read again."""
     with psycopg.connect(desk.url) as connection:
         connection.execute("delete from deskhand.followers")
-        connection.execute("update deskhand.questions set is_examined = false")
+        connection.execute(
+            "insert into deskhand.unexamined_questions (tenant, thread_id, id, asked_at) "
+            "select tenant, thread_id, id, asked_at from deskhand.questions"
+        )
 
 
 def words_of(response):

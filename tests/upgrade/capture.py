@@ -45,7 +45,7 @@ def capture(target, pg_dump, scratch, url):
 
     def run_until_idle():
         worker = deskhand("run", start=subprocess.Popen)
-        while query("select count(*) from events where pending and topic not like 'timers.%'"):
+        while query("select count(*) from pending_events where topic not like 'timers.%'"):
             time.sleep(0.5)
         worker.terminate()
         worker.wait()

@@ -34,7 +34,10 @@ _HELD_OUT_SHARE = 0.25
 
 @dataclass(frozen=True)
 class Learner:
-    """Its writes are idempotent, so they need not share the stage's transaction."""
+    """Its writes are idempotent, so they need not share the stage's transaction.
+
+    Of the delivered actions it is given only replies: see `Event.needs_handling`.
+    """
 
     events: EventLookup
     answers: AnswerLearner

@@ -1,15 +1,17 @@
 -- name: tenants_to_examine
-select distinct tenant from questions where not is_examined and vector is not null;
+select distinct tenant from unexamined_questions;
 
 -- name: try_lock
 select pg_try_advisory_xact_lock(hashtext('deskhand.incidents'), hashtext(%s));
 
 -- name: take_questions
-update questions set is_examined = true
-where (tenant, thread_id, id) in (
-    select tenant, thread_id, id from questions
-    where tenant = %s and not is_examined and vector is not null
-    order by asked_at limit 500 for update skip locked)
+-- One that has no vector yet waits. One that has since been removed is taken, and is in no traffic.
+delete from unexamined_questions where seq = any(array(
+    select seq from unexamined_questions as new
+    where tenant = %s and coalesce((
+        select vector is not null from questions
+        where (tenant, thread_id, id) = (new.tenant, new.thread_id, new.id)), true)
+    order by asked_at limit 500 for update skip locked))
 returning thread_id, id, asked_at;
 
 -- name: traffic

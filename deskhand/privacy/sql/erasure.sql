@@ -38,7 +38,12 @@ select seq from caused;
 -- A stage's output is stored before it is published, so its thread's tombstone is enough for it.
 with removed as (
     delete from events where tenant = %(tenant)s and seq = any(%(events)s)
-    returning id, topic, thread_id, cause, body
+    returning seq, id, topic, thread_id, cause, body, due_at
+), pending as (
+    delete from pending_events
+    where tenant = %(tenant)s and (topic, due_at, seq) in (select topic, due_at, seq from removed)
+), unsent as (
+    delete from unsent_events where tenant = %(tenant)s and seq = any(%(events)s)
 ), buried as (
     insert into tombstones (tenant, mark)
     select %(tenant)s, mark from (
@@ -156,7 +161,7 @@ select thread_id from (
 where not exists (
         select from events where (events.tenant, events.thread_id) = (finished.tenant, finished.thread_id)
             -- Noticing that a conversation is quiet must not keep it for longer.
-            and (pending or unsent
+            and (is_pending(events) or is_unsent(events)
                 or (due_at >= %(before)s and topic not in ('timers.quiet', 'tickets.ended'))))
     and not exists (
         select from regression_cases as kept
@@ -177,7 +182,7 @@ order by thread_id for update;
 -- name: expired_events
 -- A message that arrives just now stays, and opens the conversation anew.
 select seq from events
-where tenant = %(tenant)s and thread_id = any(%(threads)s) and not pending
+where tenant = %(tenant)s and thread_id = any(%(threads)s) and not is_pending(events)
     and (due_at < %(before)s or topic in ('timers.quiet', 'tickets.ended'));
 
 -- name: remove_responses

@@ -44,7 +44,7 @@ select distinct id from (
 where lower(id) = any(%(addresses)s);
 
 -- name: messages
-select thread_id, id, body -> 'data', state -> 'requester', (
+select thread_id, id, body -> 'data', stored_state(conversations), (
     select first.body #> '{data,customer}' from events as first
     where (first.tenant, first.thread_id, first.topic) = (events.tenant, events.thread_id, 'tickets')
     -- Not by the index on seq, which would read every ticket before this thread's.

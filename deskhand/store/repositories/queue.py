@@ -69,20 +69,20 @@ def save_entries(
     connection: PgConnection,
     before: Mapping[ThreadKey, Conversation],
     after: Mapping[ThreadKey, Conversation],
+    events: Sequence[AnyEvent],
 ) -> None:
+    """Also makes the conversations searchable by what these events say."""
+    said = words_by_thread(events)
     rows = [
-        row
+        # A new row gets its words at once, so that it is not written twice.
+        row | ({} if key in before else said.pop(key, {}))
         for key, conversation in after.items()
         if (row := _row(key, conversation)) != (key in before and _row(key, before[key]))
     ]
     if rows:
         connection.execute(_SQL["save"], [json.dumps(rows, default=str)])
-
-
-def save_words(connection: PgConnection, events: Sequence[AnyEvent]) -> None:
-    """Makes their conversations searchable by what these events say."""
-    if rows := words_by_thread(events):
-        connection.execute(_SQL["add_words"], [json.dumps(rows)])
+    if said:
+        connection.execute(_SQL["add_words"], [json.dumps(list(said.values()))])
 
 
 def _row(key: ThreadKey, conversation: Conversation) -> dict[str, Any]:

@@ -23,7 +23,7 @@ def query_word(typed: str) -> str:
     return (_OUTER_PUNCTUATION.sub("", typed) or typed).casefold()
 
 
-def words_by_thread(events: Sequence[AnyEvent]) -> list[dict[str, str | None]]:
+def words_by_thread(events: Sequence[AnyEvent]) -> dict[tuple[str, str], dict[str, str | None]]:
     texts: dict[tuple[str, str], list[str]] = defaultdict(list)
     names: dict[tuple[str, str], str | None] = {}
     for event in events:
@@ -31,10 +31,10 @@ def words_by_thread(events: Sequence[AnyEvent]) -> list[dict[str, str | None]]:
             texts[event.key].append(text[:_MAX_SEARCHED_LENGTH].casefold())
         if _is_requesters_context(event):
             names[event.key] = full_name(event.data.profile.values)
-    return [
-        {"tenant": key[0], "thread_id": key[1], "words": " ".join(said), "name": names.get(key)}
+    return {
+        key: {"tenant": key[0], "thread_id": key[1], "said": " ".join(said), "name": names.get(key)}
         for key, said in texts.items()
-    ]
+    }
 
 
 def _texts(event: AnyEvent) -> Iterator[str | None]:

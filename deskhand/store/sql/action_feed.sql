@@ -1,10 +1,10 @@
 -- name: page
-select xact::text, seq, stored, topic = 'actions.review' and exists (
-    select from conversations
+select xact::text, seq, stored, (
+    select stored_state(conversations) from conversations
     where (conversations.tenant, conversations.thread_id) = (page.tenant, page.thread_id)
-        and state -> 'drafts' -> (body #>> '{data,action,id}') is not null)
+        and topic = 'actions.review')
 from (
-    select xact, seq, stored_event(events) as stored, body, topic, tenant, thread_id from events
+    select xact, seq, stored_event(events) as stored, topic, tenant, thread_id from events
     where tenant = %(tenant)s and starts_with(topic, 'actions.') and topic = any(%(topics)s)
         and (xact, seq) > (%(xact)s::xid8, %(seq)s::bigint) and xact < %(horizon)s::xid8
         and (%(thread_id)s::text is null or thread_id = %(thread_id)s::text)

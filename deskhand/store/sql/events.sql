@@ -1,26 +1,37 @@
 -- name: append
-insert into events
-    (tenant, id, topic, thread_id, ticket_id, cause, body, due_at, pending, unsent, witness,
-        packed, packed_witness, quotations)
-select tenant, id, topic, thread_id, ticket_id, cause, body::json, due_at, pending, unsent,
-    witness::json, packed, packed_witness, string_to_array(quotations, ',')::uuid[]
-from unnest(
-    %(tenant)b::text[], %(id)b::text[], %(topic)b::text[], %(thread_id)b::text[],
-    %(ticket_id)b::text[], %(cause)b::text[], %(body)b::text[], %(due_at)b::timestamptz[],
-    %(pending)b::boolean[], %(unsent)b::boolean[], %(witness)b::text[], %(is_output)b::boolean[],
-    %(packed)b::bytea[], %(packed_witness)b::bytea[], %(quotations)b::text[]
-) with ordinality as given (
-    tenant, id, topic, thread_id, ticket_id, cause, body, due_at, pending, unsent, witness,
-    is_output, packed, packed_witness, quotations, place)
-where case
-    when is_output then true
-    when topic = 'dead-letters' and is_buried(tenant, 'letter', body::json #>> '{data,original}')
-        then false
-    else not is_event_erased(tenant, topic, id, thread_id)
-end
-order by place
-on conflict (tenant, id) do nothing
-returning tenant, id;
+with added as (
+    insert into events
+        (tenant, id, topic, thread_id, ticket_id, cause, body, due_at, packed, base, quotations)
+    select tenant, id, topic, thread_id, ticket_id, cause, body::json, due_at, packed, base,
+        string_to_array(quotations, ',')::uuid[]
+    from unnest(
+        %(tenant)b::text[], %(id)b::text[], %(topic)b::text[], %(thread_id)b::text[],
+        %(ticket_id)b::text[], %(cause)b::text[], %(body)b::text[], %(due_at)b::timestamptz[],
+        %(packed)b::bytea[], %(base)b::bigint[], %(quotations)b::text[]
+    ) with ordinality as given (
+        tenant, id, topic, thread_id, ticket_id, cause, body, due_at, packed, base, quotations, place)
+    where case
+        when %(are_outputs)s then true
+        when topic = 'dead-letters' and is_buried(tenant, 'letter', body::json #>> '{data,original}')
+            then false
+        else not is_event_erased(tenant, topic, id, thread_id)
+    end
+    order by place
+    on conflict (tenant, id) do nothing
+    returning seq, due_at, topic, tenant, id
+), pending as (
+    insert into pending_events (seq, due_at, topic, tenant)
+    select seq, due_at, topic, tenant from added
+    where (tenant, id) in (
+        select tenant, id
+        from unnest(%(tenant)b::text[], %(id)b::text[], %(is_pending)b::boolean[])
+            as given (tenant, id, is_pending)
+        where is_pending)
+), unsent as (
+    insert into unsent_events (seq, tenant)
+    select seq, tenant from added where topic = any(%(unsent_topics)b::text[])
+)
+select tenant, id from added;
 
 -- name: save_quotations
 -- In one order, so that two workers with the same new ones cannot deadlock.
@@ -30,29 +41,41 @@ from unnest(%b::text[], %b::text[], %b::text[]) as given (tenant, digest, eviden
 order by tenant, digest
 on conflict do nothing;
 
--- name: pending_flags
--- An event that has been erased counts as handled.
-select tenant, id, coalesce(pending, false)
+-- name: stored_inputs
+-- An event that has been erased has no `seq`, and counts as handled.
+select tenant, id, coalesce(is_pending, false), stored.topic, due_at, seq, base, packed_base
 from unnest(%(tenant)s::text[], %(id)s::text[], %(topic)s::text[], %(thread_id)s::text[])
     as wanted (tenant, id, topic, thread_id)
 left join lateral (
-    select pending from events where (events.tenant, events.id) = (wanted.tenant, wanted.id) limit 1
+    select topic, due_at, seq, coalesce(base, seq) as base,
+        case when base is not null and topic = any(%(passing_base_on)s) then packed_event(base)
+            when base is null and topic = any(%(bases)s) then packed end as packed_base,
+        (select true from pending_events as pending
+            where (pending.topic, pending.tenant, pending.due_at, pending.seq)
+                = (events.topic, events.tenant, events.due_at, events.seq)) as is_pending
+    from events where (events.tenant, events.id) = (wanted.tenant, wanted.id) limit 1
 ) as stored on true
-where case when pending is null then is_event_erased(tenant, topic, id, thread_id) else true end;
+where case when seq is null then is_event_erased(tenant, wanted.topic, id, thread_id) else true end;
 
 -- name: is_erased
 select is_event_erased(%s, %s, %s, %s);
 
 -- name: claim
-update events set pending = false, witness = wanted.witness::json, packed_witness = wanted.packed
-from unnest(%b::text[], %b::text[], %b::text[], %b::bytea[])
+delete from pending_events as pending
+using unnest(%(topic)b::text[], %(tenant)b::text[], %(due_at)b::timestamptz[], %(seq)b::bigint[])
+    as wanted (topic, tenant, due_at, seq)
+where (pending.topic, pending.tenant, pending.due_at, pending.seq)
+    = (wanted.topic, wanted.tenant, wanted.due_at, wanted.seq);
+
+-- name: save_witnesses
+update events set witness = wanted.witness::json, packed_witness = wanted.packed
+from unnest(%(tenant)b::text[], %(id)b::text[], %(witness)b::text[], %(packed)b::bytea[])
     as wanted (tenant, id, witness, packed)
-where (events.tenant, events.id) = (wanted.tenant, wanted.id) and pending;
+where (events.tenant, events.id) = (wanted.tenant, wanted.id);
 
 -- name: mark_sent
-update events set unsent = false
-from unnest(%s::text[], %s::text[]) as wanted (tenant, id)
-where (events.tenant, events.id) = (wanted.tenant, wanted.id);
+delete from unsent_events where seq = any(array(
+    select seq from events join unnest(%s::text[], %s::text[]) as wanted (tenant, id) using (tenant, id)));
 
 -- name: find
 select stored_event(events) from events
@@ -60,28 +83,41 @@ join unnest(%s::text[], %s::text[]) as wanted (tenant, id) using (tenant, id);
 
 -- name: unsent_outputs
 select stored_event(events) from events
-join unnest(%s::text[], %s::text[]) as wanted (tenant, cause) using (tenant, cause)
-where unsent order by seq;
+join unnest(%(tenant)s::text[], %(thread_id)s::text[], %(id)s::text[])
+    as wanted (tenant, thread_id, cause) using (tenant, thread_id, cause)
+where is_unsent(events) order by seq;
 
 -- name: unsent_before
 select stored_event(events) from events
 join unnest(%(tenants)s::text[], %(threads)s::text[])
     as wanted (tenant, thread_id) using (tenant, thread_id)
-where unsent and topic = any(%(topics)s) and id <> all(%(ids)s) and seq < (
+where is_unsent(events) and topic = any(%(topics)s) and id <> all(%(ids)s) and seq < (
     select max(seq) from events as own
     where (own.tenant, own.thread_id) = (events.tenant, events.thread_id) and own.id = any(%(ids)s))
 order by seq;
 
+-- name: follow_indexes
+-- Under row security Postgres expects a row or two, and would sort a whole backlog for its first few.
+select set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true);
+
 -- name: unsent_since
-select stored_event(events) from events where unsent and stored_at < now() - %s order by seq limit %s;
+select stored from unsent_events, lateral (
+    select stored_event(events) as stored from events
+    where seq = unsent_events.seq and stored_at < now() - %s limit 1
+) as old
+order by seq limit %s;
 
 -- name: pending
-select body from unnest(%(topics)s::text[]) as wanted (topic), lateral (
-    select stored_event(events) as body, due_at, seq from events
-    where pending and events.topic = wanted.topic and due_at <= %(due)s
+select (select stored_event(events) from events where seq = due.seq) from (
+    select due_at, seq
+    from unnest(%(topics)s::text[]) as wanted (topic), pending_tenants(topic) as head, lateral (
+        select due_at, seq from pending_events
+        where topic = wanted.topic and tenant = head.tenant and due_at <= %(due)s
+        order by due_at, seq limit %(limit)s
+    ) as oldest
     order by due_at, seq limit %(limit)s
-) as oldest
-order by due_at, seq limit %(limit)s;
+) as due
+order by due_at, seq;
 
 -- name: conversations
 select tenant, thread_id, version, stored_state(conversations) from conversations

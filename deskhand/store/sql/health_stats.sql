@@ -1,5 +1,5 @@
 -- name: waiting
-select topic, count(*), min(due_at) from events where pending and due_at <= %s group by topic;
+select topic, count(*), min(due_at) from pending_events where due_at <= %s group by topic;
 
 -- name: counts
 select split_part(current_setting('server_version'), ' ', 1),

@@ -6,7 +6,7 @@ import pytest
 
 from deskhand.domain.ports import MoveCorrection
 from deskhand.handlers.interpret.corrected_moves import CorrectionIndex
-from deskhand.store.stored_events import unpack_witness
+from deskhand.store.stored_events import unpack_with_cause_witness
 from tests.support.desk import verified
 from tests.support.forms import Ticket, page_text, soup_of
 from tests.support.http_client import run_sql, signed_in
@@ -48,8 +48,8 @@ def test_a_corrected_closing_is_decided_and_teaches_until_its_customer_is_erased
 
     answered_and_then(retail, "great, thanks a lot for all of that", "B", "ben")
     assert last_move(retail) == "not_helped"
-    rows = run_sql(retail, "select stored_witness(events) from events")
-    witness = str([unpack_witness(stored) for (stored,) in rows])
+    rows = run_sql(retail, "select stored_event(events) from events")
+    witness = str([unpack_with_cause_witness(stored)[1] for (stored,) in rows])
     assert "not_helped" in witness
     assert THANKS not in witness
 

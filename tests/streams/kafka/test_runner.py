@@ -81,7 +81,8 @@ def sample_tickets(shop):
 
 
 def is_idle(shop):
-    query = "select count(*) from deskhand.events where unsent or (pending and due_at < now())"
+    query = """select (select count(*) from deskhand.unsent_events)
+        + (select count(*) from deskhand.pending_events where due_at < now())"""
     with psycopg.connect(shop.url) as connection:
         return connection.execute(query).fetchone() == (0,)
 

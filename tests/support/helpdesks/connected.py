@@ -74,7 +74,7 @@ class Connected:
         run_sql(self.shop, "delete from dispatches")
         run_sql(self.shop, "delete from remote_threads")
         run_sql(self.shop, "delete from reply_runs")
-        run_sql(self.shop, "update events set pending = false where pending")
+        run_sql(self.shop, "delete from pending_events")
         run_sql(
             self.shop,
             "update connections set resting_until = null, problem = null, imports = '{}'",

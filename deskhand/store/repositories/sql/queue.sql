@@ -1,9 +1,10 @@
 -- name: save
 insert into queue (tenant, thread_id, title, customer, status, needs_person, team, assignee, intent,
-    reason, priority, due, written_at, labels, snoozed_until, words)
+    reason, priority, due, written_at, labels, snoozed_until, words, record_name)
 select tenant, thread_id, title, customer, status, needs_person, team, assignee, intent, reason,
-    priority, due, coalesce(written_at, now()), labels, snoozed_until, unaccented(words)
-from json_populate_recordset(null::queue, %s::json)
+    priority, due, coalesce(written_at, now()), labels, snoozed_until,
+    with_words(unaccented(words), entry ->> 'said'), entry ->> 'name'
+from json_array_elements(%s::json) as given (entry), json_populate_record(null::queue, entry)
 order by tenant, thread_id
 on conflict (tenant, thread_id) do update
 set (title, customer, status, needs_person, team, assignee, intent, reason, priority, due,
@@ -15,13 +16,13 @@ set (title, customer, status, needs_person, team, assignee, intent, reason, prio
 -- name: add_words
 -- The rows are locked in the order that `save` takes them in, so that two workers cannot deadlock.
 with given as (
-    select tenant, thread_id, said.words, said.name
-    from json_to_recordset(%s::json) as said (tenant text, thread_id text, words text, name text)
+    select tenant, thread_id, said, name
+    from json_to_recordset(%s::json) as given (tenant text, thread_id text, said text, name text)
     join queue using (tenant, thread_id)
     order by tenant, thread_id for update of queue
 )
 update queue
-set words = with_words(queue.words, given.words), record_name = coalesce(name, record_name)
+set words = with_words(words, said), record_name = coalesce(name, record_name)
 from given where (queue.tenant, queue.thread_id) = (given.tenant, given.thread_id);
 
 -- name: matching

@@ -52,5 +52,5 @@ order by place limit 1;
 
 -- name: is_being_decided
 select exists (
-    select from events where tenant = %(tenant)s and thread_id = %(thread_id)s and pending
-        and topic in ('tickets', 'intents', 'contexts', 'actions.proposed'));
+    select from events where tenant = %(tenant)s and thread_id = %(thread_id)s
+        and topic in ('tickets', 'intents', 'contexts', 'actions.proposed') and is_pending(events));
