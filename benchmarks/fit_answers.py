@@ -166,7 +166,9 @@ def fit_model(examples: Sequence[Example]) -> AnswerModel:
 
 
 def fit_estimate(examples: Sequence[Example]) -> RelevanceEstimate:
-    long = [e.signals for e in examples if len(e.query.text) > SHORT_QUESTION and not e.query.earlier]
+    long = [
+        e.signals for e in examples if len(e.query.text) > SHORT_QUESTION and not e.query.earlier
+    ]
     cosines, relevances = np.array([(e.similarity_in_context, e.relevance) for e in long]).T
     slope, intercept = np.polyfit(cosines, relevances, 1)
     margin = np.quantile(np.abs(relevances - intercept - slope * cosines), 0.95)

@@ -28,7 +28,7 @@ from deskhand.domain.reviews import Review
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.ingestion.readers.options import ReadOptions
 
-_QUIET, _FLOOD, _CALLS, _SAMPLES = "quiet", 400, 6, 40
+_QUIET, _FLOOD, _CALLS, _SAMPLES = "quiet", 400, 6, 100
 _MEAN_GAP_SECONDS = 0.5
 _IDLE_SECONDS = 20
 _QUESTIONS = (
@@ -101,7 +101,8 @@ def _measure(title: str, rig: Rig, kafka: str | None, workflow: _HangingWorkflow
     (p50, p95), (busy_p50, busy_p95) = _percentiles(alone), _percentiles(beside)
     print(
         f"  A quiet tenant alone: p50 {p50:.2f} s, p95 {p95:.2f} s. Beside a flood and {_CALLS}"
-        f" hanging calls: p50 {busy_p50:.2f} s, p95 {busy_p95:.2f} s, or {busy_p95 / p95:.1f}x.",
+        f" hanging calls: p50 {busy_p50:.2f} s, p95 {busy_p95:.2f} s, or {busy_p95 / p95:.1f}x."
+        f" The slowest took {max(beside):.2f} s.",
         flush=True,
     )
 

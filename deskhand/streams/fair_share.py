@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from deskhand.streams.processor import largest_batch
 
-MAX_BATCHES = 16
+# A batch that waits for an erasure or a training holds its thread, so there are many to spare.
+MAX_BATCHES = 128
+_MAX_WORKING_BATCHES = 16
 # Python runs one thread at a time, and the models fill the cores, so more would only compete.
 _BATCHES_PER_TENANT = 3
 _SHARED_BATCHES = 4
@@ -15,9 +17,13 @@ _SHARED_BATCHES = 4
 _STALLED_SECONDS = 5
 _HALF_LIFE_SECONDS = 10
 _MEMORY_SECONDS = 120
-# A tenant with less recent use than this starts a batch even when the shared ones are taken.
-_LIGHT_USE_SECONDS = 1
+# Running a third of the time comes to this much use. Below it, a tenant gives way to nobody.
+_LIGHT_USE_SECONDS = 5
+# A flood would pass for a light user at first, so a new backlog counts as this much use.
+_BACKLOG_USE_SECONDS = 10
 _GIVE_WAY_SECONDS = 1
+# On Kafka, a ticket is with the broker for a moment between one stage and the next.
+_BETWEEN_STAGES_SECONDS = 0.05
 _RECENT_SECONDS = 10
 _SHORT_BATCH_SECONDS = 0.1
 _MAX_SHRINKING = 32
@@ -35,6 +41,8 @@ class _LastBatch:
     ended_at: float
     seconds: float
     events: int
+    in_a_row: int
+    """The events that the lane has taken since a batch last had room to spare."""
 
 
 class FairShare:
@@ -44,13 +52,19 @@ class FairShare:
         self._half_of_cores = max(cores // 2, 1)
         self._use: dict[str, tuple[float, float]] = {}
         self._last: dict[Lane, _LastBatch] = {}
+        self._backlog_seen_at: dict[str, float] = {}
 
     def record(self, lane: Lane, events: int, seconds: float, now: float) -> None:
-        self._use[lane.tenant] = self._use_of(lane.tenant, now) + seconds, now
-        self._last[lane] = _LastBatch(now, seconds, events)
-        since = now - _MEMORY_SECONDS
-        self._use = {tenant: each for tenant, each in self._use.items() if each[1] > since}
-        self._last = {lane: each for lane, each in self._last.items() if each.ended_at > since}
+        before, use = self._last.get(lane), self._use_of(lane.tenant, now) + seconds
+        is_full = events >= self.batch_size(lane, now)
+        in_a_row = events + (before.in_a_row if before else 0) if is_full else 0
+        if in_a_row >= largest_batch(lane.stage) // 4:
+            if not self._has_backlog(lane.tenant, now):
+                use = max(use, _BACKLOG_USE_SECONDS)
+            self._backlog_seen_at[lane.tenant] = now
+        self._use[lane.tenant] = use, now
+        self._last[lane] = _LastBatch(now, seconds, events, in_a_row)
+        self._forget(now - _MEMORY_SECONDS)
 
     def choose(
         self, ready: Collection[Lane], running: Mapping[Lane, float], now: float
@@ -83,22 +97,45 @@ class FairShare:
         return max(smallest, min(fitting, largest))
 
     def _may_start(self, tenant: str, running: Mapping[Lane, float], now: float) -> bool:
-        own, use = Counter(lane.tenant for lane in running)[tenant], self._use_of(tenant, now)
-        if own >= _BATCHES_PER_TENANT or len(running) >= MAX_BATCHES:
+        own = Counter(lane.tenant for lane in running)[tenant]
+        working = sum(now - at < _STALLED_SECONDS for at in running.values())
+        is_full = working >= _MAX_WORKING_BATCHES or len(running) >= MAX_BATCHES
+        if is_full or own >= _BATCHES_PER_TENANT:
             return False
-        has_room = sum(now - at < _STALLED_SECONDS for at in running.values()) < _SHARED_BATCHES
-        if use < _LIGHT_USE_SECONDS:
+        has_room = working < _SHARED_BATCHES
+        has_waited = own == 0 and tenant not in self._seen_within(_GIVE_WAY_SECONDS, now)
+        if has_waited or self._use_of(tenant, now) < _LIGHT_USE_SECONDS:
             return has_room or own == 0
-        tenants = {*self._use, *(lane.tenant for lane in running)}
-        lighter = {each for each in tenants if self._use_of(each, now) < use / 2}
-        # A heavy user gives way to a much lighter one. Its use then fades, so it cannot starve.
-        working = [lane.tenant for lane, at in running.items() if now - at < _GIVE_WAY_SECONDS]
-        if not has_room or lighter.intersection(working):
+        # A heavy user gives way to a lighter one. Its use then fades, so it cannot starve.
+        lighter = self._lighter_than(tenant, running, now)
+        active = [lane.tenant for lane, at in running.items() if now - at < _GIVE_WAY_SECONDS]
+        if not has_room or lighter & {*active, *self._seen_within(_BETWEEN_STAGES_SECONDS, now)}:
             return False
         # It also leaves cores free for the lighter one's next ticket.
-        recent = {each for each, (_, at) in self._use.items() if now - at < _RECENT_SECONDS}
-        return lighter.isdisjoint(recent) or working.count(tenant) < self._half_of_cores
+        is_alone = lighter.isdisjoint(self._seen_within(_RECENT_SECONDS, now))
+        return is_alone or active.count(tenant) < self._half_of_cores
+
+    def _lighter_than(self, tenant: str, running: Collection[Lane], now: float) -> set[str]:
+        """One with a backlog must be much lighter, or two floods would only ever run in turn."""
+        use = self._use_of(tenant, now)
+        return {
+            each
+            for each in {*self._use, *(lane.tenant for lane in running)}
+            if self._use_of(each, now) < (use / 2 if self._has_backlog(each, now) else use)
+        }
+
+    def _has_backlog(self, tenant: str, now: float) -> bool:
+        seen_at = self._backlog_seen_at.get(tenant)
+        return seen_at is not None and now - seen_at < _RECENT_SECONDS
+
+    def _seen_within(self, seconds: float, now: float) -> set[str]:
+        return {tenant for tenant, (_, at) in self._use.items() if now - at < seconds}
 
     def _use_of(self, tenant: str, now: float) -> float:
         seconds, at = self._use.get(tenant, (0, now))
         return float(seconds * 0.5 ** ((now - at) / _HALF_LIFE_SECONDS))
+
+    def _forget(self, before: float) -> None:
+        self._use = {tenant: each for tenant, each in self._use.items() if each[1] > before}
+        self._last = {lane: each for lane, each in self._last.items() if each.ended_at > before}
+        self._backlog_seen_at = {e: at for e, at in self._backlog_seen_at.items() if at > before}

@@ -28,6 +28,7 @@ from deskhand.streams.retry import retry_while_unavailable
 _SHARED_CALLS, _MAX_CALLS = 64, 128
 # A changed rate takes effect after this long at the latest.
 _MAX_PAUSE_SECONDS = 5
+_GIVING_WAY_POLL_SECONDS = 0.06
 
 _Result = TypeVar("_Result")
 
@@ -81,6 +82,7 @@ class Scheduler:
         self._batches: dict[Lane, tuple[float, Future[_BatchResult]]] = {}
         self._calling: list[_CallingThread] = []
         self._paused_until: dict[Lane, float] = {}
+        self._is_giving_way = False
 
     def wake(self) -> None:
         self._woken.set()
@@ -92,7 +94,9 @@ class Scheduler:
                 while not self._stop.is_set():
                     self._woken.clear()
                     retry_while_unavailable(self._dispatch, self._stop)
-                    self._woken.wait(poll_seconds)
+                    self._woken.wait(
+                        _GIVING_WAY_POLL_SECONDS if self._is_giving_way else poll_seconds
+                    )
             finally:
                 # With only some of its work going on, a worker looks alive but finishes nothing.
                 self._stop.set()
@@ -106,11 +110,14 @@ class Scheduler:
         processor = idle[0] if idle else self._processor(self._stages[0])
         self._start_calls(processor.pipeline.workspace.settings.limits.concurrent_calls)
         running = {lane: at for lane, (at, _) in self._batches.items()}
-        for lane in self._share.choose(self._ready(processor.clock()), running, time.monotonic()):
+        ready = self._ready(processor.clock())
+        for lane in self._share.choose(ready, running, time.monotonic()):
             busy = [each.events[0].subject for each in self._calling if each.lane == lane]
             limit = self._share.batch_size(lane, time.monotonic())
             future = self._submit(self._run_batch, lane, busy, limit)
             self._batches[lane] = time.monotonic(), future
+        # With work waiting and no batch under way, nothing else would wake this thread.
+        self._is_giving_way = bool(ready) and not self._batches
 
     def _collect(self) -> None:
         """Raises whatever a batch raised."""

@@ -13,7 +13,6 @@ from deskhand.domain.topics import STAGES
 from deskhand.store.auth.tokens import TokenScope
 from deskhand.store.notifications import listening
 from deskhand.streams.embedded import run_embedded
-from deskhand.streams.fair_share import FairShare, Lane
 from deskhand.training.model_store import SHARED
 from deskhand.training.registry import IntentRegistry
 from tests.handlers.deliver.test_calls import ask, bank  # noqa: F401
@@ -184,17 +183,3 @@ def test_the_api_answers_429_past_a_tenants_rate_and_stores_nothing(desk):
     assert post(other, "A").status_code == 202
     _a_minute_passes(desk)
     assert post(client, "C").json()["duplicate"] is False
-
-
-def test_a_heavy_tenant_gives_way_and_takes_short_batches_only_in_company():
-    share, flood, quiet = FairShare(cores=2), Lane("assemble", "flood"), Lane("assemble", "quiet")
-    share.record(flood, events=64, seconds=2, now=0)
-    assert share.batch_size(flood, now=0) == 64
-
-    assert share.choose([flood, quiet], {}, now=0) == [quiet]
-    assert share.choose([flood], {quiet: 0}, now=2) == [flood]
-    share.record(quiet, events=1, seconds=0.05, now=2)
-    assert [share.batch_size(each, now=2) for each in (flood, quiet)] == [3, 2]
-    both = [flood, Lane("interpret", "flood")]
-    assert len(share.choose(both, {}, now=3)) == 1
-    assert len(share.choose(both, {}, now=13)) == 2

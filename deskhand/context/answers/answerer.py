@@ -7,7 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from deskhand.context.answers.confidence import ANSWER_THRESHOLD, RELEVANCE_ESTIMATE, AnswerModel, AnswerSignals, RelevanceEstimate
+from deskhand.context.answers.confidence import (
+    ANSWER_THRESHOLD,
+    RELEVANCE_ESTIMATE,
+    AnswerModel,
+    AnswerSignals,
+    RelevanceEstimate,
+)
 from deskhand.context.answers.plain_text import as_sent
 from deskhand.context.answers.question_types import SHORT_QUESTION, cannot_answer, was_sent
 from deskhand.context.answers.quotes import Quote, best_rows, quote

@@ -1,6 +1,5 @@
 """A model-written help centre, with questions that it answers and questions that it does not."""
 
-from dataclasses import replace
 from unittest.mock import Mock
 
 import numpy as np
