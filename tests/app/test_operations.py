@@ -71,7 +71,7 @@ def test_a_worker_is_probed_measured_traced_and_logged_with_no_customers_words(s
     worker = shop.start("run")
     ask(shop, "T")
 
-    eventually(lambda: samples_at(address).get(("deskhand_events_total", "learn")) == 2)
+    eventually(lambda: samples_at(address).get(("deskhand_events_total", "deliver")) == 2)
     samples = samples_at(address)
     statuses = [httpx2.get(address + path).status_code for path in ("/healthz", "/readyz", "/")]
     worker.terminate()
@@ -81,10 +81,10 @@ def test_a_worker_is_probed_measured_traced_and_logged_with_no_customers_words(s
     assert samples["deskhand_stage_seconds_count", "assemble"] == 1
     assert (samples["deskhand_server_up", "postgres"], samples["deskhand_overdue",]) == (1, 0)
     spans = {span.span_id: span for span in spans_in(collector.bodies)}
-    path = [next(each for each in spans.values() if each.name == "learn")]
+    path = [next(each for each in spans.values() if each.name == "deliver")]
     while path[-1].parent_span_id:
         path.append(spans[path[-1].parent_span_id])
-    names = ["learn", "deliver", "verify", "decide", "assemble", "interpret"]
+    names = ["deliver", "verify", "decide", "assemble", "interpret"]
     assert [each.name for each in path] == names
     assert len({each.trace_id for each in spans.values()}) == 1
     log = (shop.folder / "process-0.log").read_text()
