@@ -1,6 +1,6 @@
-"""Usual ways to retrieve, on Deskhand's models. Each gives the id of its first doc.
+"""Haystack on Postgres, with Deskhand's models. It gives the id of its first doc.
 
-All hold a doc as one entry, which is their faster setting.
+It holds a doc as one entry, which is its faster setting.
 """
 
 import os
@@ -16,8 +16,6 @@ from deskhand.domain.models import DEFAULT_ENCODER, DEFAULT_RERANKER, Vectors
 from deskhand.inference.onnx.encoder import OnnxEncoder
 
 Peer = Callable[[str], str]
-
-_CANDIDATES = 50
 
 
 def embedded(docs: Mapping[str, str], folder: Path) -> Vectors:
@@ -82,21 +80,5 @@ def haystack_hybrid(store: Any, *, reranks: bool) -> Peer:
         inputs = {"embedder": {"text": question}, "words": {"query": question}}
         result = pipeline.run(inputs | {"ranker": {"query": question}} if reranks else inputs)
         return str(result["ranker" if reranks else "joiner"]["documents"][0].id)
-
-    return first
-
-
-def rerank_fifty(docs: Mapping[str, str], vectors: Vectors) -> Peer:
-    from sentence_transformers import CrossEncoder, SentenceTransformer
-
-    encoder, reranker = SentenceTransformer(DEFAULT_ENCODER), CrossEncoder(DEFAULT_RERANKER)
-    ids = list(docs)
-
-    def first(question: str) -> str:
-        nearest = [
-            ids[at] for at in np.argsort(-(vectors @ encoder.encode(question)))[:_CANDIDATES]
-        ]
-        best: int = reranker.predict([(question, docs[id]) for id in nearest]).argmax()
-        return str(nearest[best])
 
     return first

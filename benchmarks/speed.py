@@ -1,6 +1,6 @@
 """Deskhand's whole path against its peers' retrieval, and against itself on Kafka and at scale.
 
-python benchmarks/speed.py DATA [peers] [kafka] [scale] [indexing] [memory]
+python benchmarks/speed.py DATA [PART...]
 
 Every ratio is of two times from this run. Leave the machine otherwise idle.
 """

@@ -18,12 +18,17 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 import psycopg
-from rig import CORPORA, LONG, Rig
+from rig import CORPORA, LONG, Rig, Worker
 
 from deskhand.app.database import database_url
 from deskhand.app.settings import Environment
+from deskhand.cli.doc_indexing import add_docs
+from deskhand.domain.models import DEFAULT_ENTAILMENT
+from deskhand.domain.tickets import Ticket
+from deskhand.ingestion.readers.options import ReadOptions
 
 _RELEASE = "768d8e5"
 _ROOT = Path(__file__).parents[1]
@@ -171,6 +176,7 @@ def _measure_memory(rig: Rig, tenants: int) -> None:
             for number, each in enumerate(rig.tickets(LONG, _TICKETS))
         ]
         with rig.worker(app) as worker:
+            _load_entailment_model(worker)
             worker.seconds_for(tickets)
             figures = (worker.megabytes(each) for each in ("VmHWM", "VmRSS", "RssFile"))
             print(
@@ -180,6 +186,18 @@ def _measure_memory(rig: Rig, tenants: int) -> None:
                 ),
                 flush=True,
             )
+
+
+def _load_entailment_model(worker: Worker) -> None:
+    """A worker loads it when two docs first seem to disagree, which random vectors put off."""
+    with TemporaryDirectory() as name:
+        for word in ("can", "cannot"):
+            text = f"# Pausing {word}\n\nYou {word} pause your subscription."
+            (Path(name) / f"{word}.md").write_text(text)
+        add_docs(worker.app, [Path(name)], ReadOptions(tenant="conflict"), "public")
+    worker.seconds_for([Ticket(id="C-1", tenant="conflict", text="Can I pause my subscription?")])
+    if Path(DEFAULT_ENTAILMENT).name not in Path(f"/proc/{worker.process.pid}/maps").read_text():
+        raise SystemExit("The worker has not loaded the entailment model.")
 
 
 def _processor_seconds(pid: int) -> float:

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import NamedTuple
 
 import peers
@@ -16,6 +15,7 @@ from deskhand.domain.payloads import Context
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.ingestion.readers.labelled import Labelled
 
+_TURNS, _SAMPLED = 3, 4
 _DOCS = """
     select id, coalesce(info ->> 'title', ''), passages from documents
     where removed_at is null order by id
@@ -42,29 +42,39 @@ class Cost(NamedTuple):
 
 
 def against_peers(rig: Rig) -> None:
+    """Deskhand and the fastest peer take turns, since a shared machine's speed drifts."""
     asked = rig.labelled(LONG)
-    ours, firsts = whole_path(rig, asked, "TechQA")
-    print(f"  hit@1 {hit_at_1(asked, firsts)}", flush=True)
     with rig.copy() as app:
         docs = _stored_docs(app)
         vectors = peers.embedded(docs, rig.folder)
         store = peers.haystack_store(docs, vectors, str(app.environment.database_url))
-        haystack = partial(peers.haystack_hybrid, store)
-        # Reranking takes seconds a question, so those peers get one question in every few.
-        for title, build, step in (
-            ("Haystack on Postgres", partial(haystack, reranks=False), 1),
-            ("The same, with its reranker", partial(haystack, reranks=True), 4),
-            ("Reranking fifty", partial(peers.rerank_fifty, docs, vectors), 8),
-        ):
+        haystack = peers.haystack_hybrid(store, reranks=False)
+        own_turns, peers_turns = [], []
+        for _ in range(_TURNS):
+            own_turns.append(whole_path(rig, asked, "TechQA"))
+            peers_turns.append(retrieval(app, haystack, asked))
+            print(f"  The peer: {peers_turns[-1][0]}", flush=True)
+        ours, firsts = _median(own_turns)
+        print(f"Deskhand's median: {ours}; hit@1 {hit_at_1(asked, firsts)}")
+
+        def compare(title: str, cost: Cost, theirs: list[str], step: int) -> None:
             sample = asked[::step]
-            cost, theirs = retrieval(app, build(), sample)
             print(
-                f"{title}: {cost}.\n  Deskhand is {cost.processor / ours.processor:.2f}x as fast"
-                f" in processor time, and {cost.wall / ours.wall:.2f}x by the clock.\n"
+                f"{title}: {cost}.\n  Deskhand is {cost.wall / ours.wall:.2f}x as fast by the"
+                f" clock, and {cost.processor / ours.processor:.2f}x in processor time.\n"
                 f"  hit@1 {hit_at_1(sample, theirs)}; Deskhand {hit_at_1(sample, firsts[::step])}",
                 flush=True,
             )
+
+        compare("Haystack on Postgres", *_median(peers_turns), 1)
+        # Reranking takes a second a question, so that peer gets one question in every few.
+        reranking = peers.haystack_hybrid(store, reranks=True)
+        compare("With its reranker", *retrieval(app, reranking, asked[::_SAMPLED]), _SAMPLED)
     whole_path(rig, rig.labelled(SHORT), "BANKING77")
+
+
+def _median(turns: Sequence[tuple[Cost, list[str]]]) -> tuple[Cost, list[str]]:
+    return sorted(turns, key=lambda turn: turn[0].wall)[len(turns) // 2]
 
 
 def _stored_docs(app: App) -> dict[str, str]:
