@@ -94,7 +94,7 @@ def with_doc_answers(
 
 def _model_name(app: App, group: Group, tenant: str) -> str:
     """It sees only the examples, which hold no personal details."""
-    llm, key, now = app.assistant.consult(tenant), (tenant, "discover/names"), app.clock()
+    llm, key, now = app.assistant.session(tenant), (tenant, "discover/names"), app.clock()
     name = llm.name(even_sample(group.examples, _NAMED_FROM)) or ""
     # So that their cost is counted with the stages' calls.
     app.stores.event_store.append(

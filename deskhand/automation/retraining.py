@@ -7,7 +7,7 @@ from deskhand.automation.error_bounds import is_better
 from deskhand.automation.statistics import SAMPLE_RATE
 from deskhand.domain.models import Advance, IntentModel
 from deskhand.domain.ports import Policies, ReviewedExample
-from deskhand.domain.util.strings import gist
+from deskhand.domain.util.strings import comparison_key
 from deskhand.handlers.interpret.requests import predict
 from deskhand.store.auth.audit import Audit
 from deskhand.training.registry import IntentRegistry
@@ -58,8 +58,10 @@ class Retrainer:
         progress: Callable[[str, int], Advance] | None,
     ) -> str:
         active = self.models.active(tenant)
-        learned = {gist(each.text) for each in self.models.training_examples(tenant, until)}
-        unseen = {gist(each.text): each for each in reviewed if each.held_out}
+        learned = {
+            comparison_key(each.text) for each in self.models.training_examples(tenant, until)
+        }
+        unseen = {comparison_key(each.text): each for each in reviewed if each.held_out}
         test_set = [each for words, each in unseen.items() if words not in learned]
         before = _correctness(active.model, test_set)
         score = f"{sum(before):,} of {len(test_set):,} held-out reviews right"

@@ -8,14 +8,14 @@ from deskhand.cli.output import counted
 from deskhand.domain.base import DEFAULT_TENANT
 from deskhand.domain.errors import DeskhandError
 from deskhand.domain.models import Budget, LlmRole, LlmSettings
-from deskhand.inference.llm.assistant import Assistant, Consultation
+from deskhand.inference.llm.assistant import Assistant, LlmSession
 
 _QUESTION = "How many days do I have to return an item?"
 _PASSAGE = "You can return an item within 30 days of its delivery."
 _INTENTS = {"returns": "Asks about returning an item", "password": "Cannot sign in"}
 
 # A trial of each role. Its result is truthy if the model's answer was sensible.
-_TRIALS: dict[LlmRole, Callable[[Consultation], object]] = {
+_TRIALS: dict[LlmRole, Callable[[LlmSession], object]] = {
     "interpret": lambda llm: llm.interpret(_QUESTION, _INTENTS) == "returns",
     "rewrite": lambda llm: llm.rewrite(_QUESTION),
     "index": lambda llm: llm.index("Returns", _PASSAGE),
@@ -44,7 +44,7 @@ class _ModelTrial:
 
     def check(self, role: LlmRole) -> Iterator[str]:
         self.assistant = self.assistant or Assistant(self.settings, self.budget)
-        llm, model = self.assistant.consult(DEFAULT_TENANT), self.settings.small.name
+        llm, model = self.assistant.session(DEFAULT_TENANT), self.settings.small.name
         is_sensible = _TRIALS[role](llm)
         if not llm.calls:
             left = counted(max(self.budget.remaining(DEFAULT_TENANT), 0), "token")

@@ -28,7 +28,7 @@ def fetch_logs(
     requests = {each.casefold() for each in request.fields.get(need.request_id or "", ())}
     if requests:
         lines = [line for line in lines if (line.request_id or "").casefold() in requests]
-    for key, repeats in folded(lines).items():
+    for key, repeats in group_repeats(lines).items():
         fact = _fact(name, key, repeats)
         if need.codes and key not in {code.upper() for code in need.codes}:
             result.note(
@@ -50,7 +50,7 @@ def fetch_logs(
     )
 
 
-def folded(lines: Sequence[LogLine]) -> dict[str, list[LogLine]]:
+def group_repeats(lines: Sequence[LogLine]) -> dict[str, list[LogLine]]:
     """Lines without a code are the same when only their numbers differ."""
     groups: dict[str, list[LogLine]] = defaultdict(list)
     for line in lines:

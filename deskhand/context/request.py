@@ -19,7 +19,7 @@ from deskhand.domain.evidence import (
 )
 from deskhand.domain.moves import Utterance
 from deskhand.domain.payloads import Fields, Interpretation, Request, Topic, Turn
-from deskhand.domain.util.strings import gist
+from deskhand.domain.util.strings import comparison_key
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,11 @@ class ContextRequest:
         language, text = interpretation.signals.language, request.description
         earlier = interpretation.earlier
         # The same question, in the conversation as it then was, finds the same answer.
-        asked_at = [at for at, each in enumerate(earlier) if gist(each.text) in gist(text)]
+        asked_at = [
+            at
+            for at, each in enumerate(earlier)
+            if comparison_key(each.text) in comparison_key(text)
+        ]
         if interpretation.move == "repeat" and asked_at:
             earlier = earlier[: asked_at[-1]]
         return cls(
@@ -66,10 +70,13 @@ class ContextRequest:
             interpretation.written_at,
             now,
             # A request that took several messages holds its earlier ones already.
-            tuple(e for e in earlier if gist(e.text) not in gist(text)),
+            tuple(e for e in earlier if comparison_key(e.text) not in comparison_key(text)),
             utterances(request, interpretation.written_at),
             request.topic,
-            turns_to_new_subject=gist(interpretation.text).find(gist(request.text)) > 0,
+            turns_to_new_subject=comparison_key(interpretation.text).find(
+                comparison_key(request.text)
+            )
+            > 0,
         )
 
 

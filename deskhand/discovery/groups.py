@@ -12,7 +12,7 @@ from deskhand.discovery.redaction import GAP, RareWordRedactor, typical_words
 from deskhand.discovery.requests import Requests, requests_in
 from deskhand.discovery.usual_replies import UsualReply, usual_replies
 from deskhand.domain.models import Advance, Encoder
-from deskhand.domain.util.strings import gist, one_line
+from deskhand.domain.util.strings import comparison_key, one_line
 from deskhand.saved_replies.recognition import WORD
 from deskhand.saved_replies.shared_wording import MIN_CUSTOMERS
 
@@ -138,6 +138,6 @@ def even_sample(items: Sequence[_Item], size: int) -> list[_Item]:
 def _examples(texts: Sequence[str]) -> list[str]:
     """Those with the fewest gaps, from all over the group."""
     lines = (one_line(each, _EXAMPLE_LENGTH) for each in texts if WORD.search(each))
-    distinct = list({gist(each): each for each in lines}.values())
+    distinct = list({comparison_key(each): each for each in lines}.values())
     allowed = max(sorted(each.count(GAP) for each in distinct)[:_MAX_EXAMPLES], default=0)
     return even_sample([each for each in distinct if each.count(GAP) <= allowed], _MAX_EXAMPLES)

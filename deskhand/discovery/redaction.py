@@ -8,7 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from deskhand.context.search.spelling import is_english_word
+from deskhand.context.search.spelling import is_word
 from deskhand.insights.personal_details import REMOVED, without_personal_details
 from deskhand.saved_replies.recognition import spelling
 from deskhand.saved_replies.shared_wording import MIN_CUSTOMERS
@@ -65,7 +65,7 @@ class RareWordRedactor:
         if word[0].isupper():
             return lead > 0 or (lead == 0 and is_common_word(key.partition("'")[0]))
         is_shared = len(self._senders.get(key, ())) >= MIN_CUSTOMERS
-        return lead >= 0 and (is_foreign or is_shared or is_english_word(key))
+        return lead >= 0 and (is_foreign or is_shared or is_word(key))
 
 
 def typical_words(texts: Iterable[Written]) -> set[str]:

@@ -74,6 +74,10 @@ class Prediction:
     """Set only when history has teams and points clearly at one."""
 
 
+def has_intent(prediction: Prediction) -> bool:
+    return prediction.confident and prediction.intent != OUT_OF_SCOPE
+
+
 class IntentModel(Protocol):
     @property
     def intents(self) -> tuple[str, ...]: ...

@@ -18,8 +18,8 @@ from deskhand.domain.payloads import Context, Interpretation
 from deskhand.domain.ports import Calibrations, Job, PastTickets
 from deskhand.domain.recorded_reads import CALIBRATION, SIMILAR
 from deskhand.handlers import Outputs, Stage
-from deskhand.handlers.llm_session import consult
-from deskhand.inference.llm.assistant import Assistant, Consultation
+from deskhand.handlers.llm_session import open_session
+from deskhand.inference.llm.assistant import Assistant, LlmSession
 from deskhand.inference.onnx.entailment import Entailment
 from deskhand.inference.parallel import parallel_map
 from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK
@@ -68,7 +68,7 @@ class Assembler:
         ]
         return parallel_map(lambda finish: finish(), started)
 
-    def _gatherer(self, index: TenantIndex, job: Job, llm: Consultation) -> Gatherer:
+    def _gatherer(self, index: TenantIndex, job: Job, llm: LlmSession) -> Gatherer:
         language, translates = self.workspace.settings.languages[0], self.assistant.has("translate")
         fitted = job.reads.read(
             CALIBRATION, (), lambda: self.calibrations.current(job.event.tenant)
@@ -89,7 +89,7 @@ class Assembler:
         now: datetime,
     ) -> Callable[[], list[Model]]:
         reading: Interpretation = job.event.data
-        llm = consult(self.assistant, job, reading.customer, profile)
+        llm = open_session(self.assistant, job, reading.customer, profile)
         gatherer = self._gatherer(index, job, llm)
         similar = job.reads.read(SIMILAR, (), lambda: nearest)
         started = [

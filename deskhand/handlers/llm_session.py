@@ -6,15 +6,15 @@ from deskhand.domain.evidence import Profile
 from deskhand.domain.ports import Job
 from deskhand.domain.records import PERSONAL_COLUMNS, leaves
 from deskhand.domain.tickets import Customer
-from deskhand.inference.llm.assistant import Assistant, Consultation
+from deskhand.inference.llm.assistant import Assistant, LlmSession
 
 _MIN_ADDRESS_PART = 4
 
 
-def consult(
+def open_session(
     assistant: Assistant, job: Job, sender: Customer, profile: Profile | None = None
-) -> Consultation:
-    return assistant.consult(job.event.tenant, personal_values(sender, profile), job.reads)
+) -> LlmSession:
+    return assistant.session(job.event.tenant, personal_values(sender, profile), job.reads)
 
 
 def personal_values(sender: Customer, profile: Profile | None = None) -> list[str]:

@@ -24,7 +24,7 @@ class Enricher:
         )
         if is_for_staff or not self.assistant.has("index"):
             return ()
-        llm = self.assistant.consult(tenant)
+        llm = self.assistant.session(tenant)
         written = llm.index(document.title, document.text)
         key, now = (tenant, f"docs/{document.id}"[:300]), self.clock()
         self.event_store.append(

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from deskhand.context.logs import folded
+from deskhand.context.logs import group_repeats
 from deskhand.context.records import ROUTINE_LEVELS
 from deskhand.domain.records import LogLine
 from deskhand.insights import bursts
@@ -133,7 +133,9 @@ def customer_errors(
         "after": _AFTER_WRITING,
         "routine": list(ROUTINE_LEVELS),
     }
-    return dict(folded([LogLine(**body) for (body,) in connection.execute(_SQL["errors"], wanted)]))
+    return dict(
+        group_repeats([LogLine(**body) for (body,) in connection.execute(_SQL["errors"], wanted)])
+    )
 
 
 def _link_error(connection: PgConnection, tenant: str, number: int) -> None:

@@ -16,7 +16,7 @@ from deskhand.domain.audience import audience
 from deskhand.domain.base import digest
 from deskhand.domain.errors import UnavailableError
 from deskhand.domain.util.batching import batched
-from deskhand.domain.util.strings import gist
+from deskhand.domain.util.strings import comparison_key
 from deskhand.privacy.mentions import find_mentions
 from deskhand.privacy.subject_data import SubjectData, any_of, identify
 from deskhand.store.auth.audit import record_in
@@ -212,13 +212,15 @@ class _Deletion:
         naming = re.compile(f"{subject_data.person.mention}|{any_of(full_names)}", re.IGNORECASE)
         rows = self._connection.cursor().stream(_SQL["training_examples"], [self._tenant])
         theirs = [
-            row for row in rows if gist(row[2]) in subject_data.texts or naming.search(row[2])
+            row
+            for row in rows
+            if comparison_key(row[2]) in subject_data.texts or naming.search(row[2])
         ]
         datasets, positions = [row[0] for row in theirs], [row[1] for row in theirs]
         self._connection.execute(
             _SQL["remove_training_examples"], [datasets, positions, self._tenant]
         )
-        self._add_tombstones("example", [gist(row[2]) for row in theirs])
+        self._add_tombstones("example", [comparison_key(row[2]) for row in theirs])
         self.rows += Counter(training_examples=len(theirs))
         return datasets
 

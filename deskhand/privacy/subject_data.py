@@ -11,7 +11,7 @@ from typing import Any
 from deskhand.domain.errors import InputError
 from deskhand.domain.records import full_name
 from deskhand.domain.tickets import Customer, Ticket
-from deskhand.domain.util.strings import gist
+from deskhand.domain.util.strings import comparison_key
 from deskhand.store.migrate import PgConnection
 from deskhand.store.projection import log_horizon
 from deskhand.store.queries import load_queries
@@ -123,7 +123,7 @@ class SubjectData:
         # A training example that was made from a mail holds only its new words.
         parts = split_message(ticket)
         for subject, text in ((ticket.subject, ticket.text), (parts.subject, parts.text)):
-            self.texts |= {gist(text), gist(f"{subject} {text}")} - {""}
+            self.texts |= {comparison_key(text), comparison_key(f"{subject} {text}")} - {""}
 
     def _add_dead_letters(self, rows: Iterable[tuple[str, str | None]]) -> None:
         identifiers = (

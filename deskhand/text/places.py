@@ -50,14 +50,15 @@ _ANYWHERE = re.compile(
 def places_in(text: str) -> frozenset[str]:
     """Their codes. A continent has a numeric one."""
     names, pattern = _territories()
-    named = {names[each.casefold()] for each in pattern.findall(text)}
+    named = {names[each] for each in pattern.findall(text.casefold())}
     short = (each.replace(".", "").casefold() for each in _ABBREVIATIONS.findall(text))
     return frozenset(named | {_CODES[each] for each in short})
 
 
 def with_place(text: str, place: str) -> str:
     """The text with this place instead of those that it names."""
-    return _ABBREVIATIONS.sub("\0", _territories()[1].sub("\0", text)).replace("\0", place)
+    marked = re.sub(_territories()[1].pattern, "\0", text, flags=re.IGNORECASE)
+    return _ABBREVIATIONS.sub("\0", marked).replace("\0", place)
 
 
 def is_about_elsewhere(text: str, wanted: Set[str]) -> bool:
@@ -74,8 +75,9 @@ def _with_members(places: Set[str]) -> Set[str]:
 
 @cache
 def _territories() -> tuple[dict[str, str], re.Pattern[str]]:
+    """In lower case, since a pattern that ignores case is several times slower."""
     from babel import Locale
 
     names = {name.casefold(): code for code, name in Locale("en").territories.items()}
     longest_first = sorted(map(re.escape, names), key=len, reverse=True)
-    return names, re.compile(rf"\b(?:{'|'.join(longest_first)})\b", re.IGNORECASE)
+    return names, re.compile(rf"\b(?:{'|'.join(longest_first)})\b")

@@ -9,7 +9,7 @@ from typing import Any
 from deskhand.domain.base import digest
 from deskhand.domain.errors import UnavailableError
 from deskhand.domain.models import Example
-from deskhand.domain.util.strings import gist
+from deskhand.domain.util.strings import comparison_key
 from deskhand.store.database import AccessScope
 from deskhand.store.queries import load_queries
 from deskhand.store.repository import Repository
@@ -104,9 +104,9 @@ class ModelStore(Repository):
 
     def without_erased(self, tenant: str, examples: Sequence[Example]) -> list[Example]:
         """Drops the examples of erased customers, which a training file may still hold."""
-        wanted = {"tenant": tenant, "gists": [gist(each.text) for each in examples]}
+        wanted = {"tenant": tenant, "gists": [comparison_key(each.text) for each in examples]}
         erased = {words for (words,) in self._query(tenant, _SQL["erased_examples"], wanted)}
-        return [each for each in examples if gist(each.text) not in erased]
+        return [each for each in examples if comparison_key(each.text) not in erased]
 
     def add_examples(self, tenant: str, examples: Sequence[Example]) -> str:
         columns = [

@@ -45,7 +45,7 @@ def cannot_answer(query: Query, found: Quote, hit: Hit) -> bool:
     return (
         _names_another_code(question, quoted)
         or _stays_on_old_subject(query, quoted, hit)
-        or misses_the_point(question, found.text, title, sources)
+        or lacks_reason_or_price(question, found.text, title, sources)
     )
 
 
@@ -69,7 +69,9 @@ def _names_another_code(question: str, quoted: str) -> bool:
     return not asked & held and bool({code[:2] for code in asked} & {code[:2] for code in held})
 
 
-def misses_the_point(question: str, quoted: str, title: str, sources: Sequence[Passage]) -> bool:
+def lacks_reason_or_price(
+    question: str, quoted: str, title: str, sources: Sequence[Passage]
+) -> bool:
     """Whether the question wants only a reason or a price, and the doc gives none."""
     if _WHAT_NOW.search(question):
         return False

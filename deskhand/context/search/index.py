@@ -180,6 +180,8 @@ class DocIndex:
         return {at: found[id] for at, id in ids.items() if id in found}
 
     def _doc_words(self, wanted: Sequence[str], permitted: Flags) -> Scores:
+        if not wanted:
+            return np.zeros(len(permitted))
         segments = self._shards.segments
         matches = segments.match(wanted, self._shards.segment_flags(segments, permitted))
         by_slot = np.maximum.reduceat(word_scores(matches), self._first_segments)

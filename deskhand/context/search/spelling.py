@@ -42,10 +42,6 @@ def _corrected(written: str, count_in_docs: CountInDocs) -> str:
     return max(real_words, key=dictionary.__getitem__, default=written)
 
 
-def is_english_word(word: str) -> bool:
-    return word in _dictionary()
-
-
 @cache
 def _dictionary() -> SpellChecker:
     return SpellChecker(language="en", distance=1)

@@ -7,7 +7,7 @@ from deskhand.domain.actions import Reply
 from deskhand.domain.base import Instant, Model
 from deskhand.domain.moves import Confirmation, DeliveredAnswer, Question, Utterance
 from deskhand.domain.payloads import Delivery, Request, Signals, Topic
-from deskhand.domain.util.strings import gist
+from deskhand.domain.util.strings import comparison_key
 
 _SUMMARY_LIFETIME = timedelta(days=7)
 
@@ -89,7 +89,9 @@ class Dialogue(Model):
 def _as_delivered(reply: Reply) -> Question:
     """A reviewer may have edited the reply, and the customer can answer only what they read."""
     question = reply.question or Question(asks=reply.asks)
-    if question.confirms and gist(question.confirms.summary) not in gist(reply.text):
+    if question.confirms and comparison_key(question.confirms.summary) not in comparison_key(
+        reply.text
+    ):
         return question.model_copy(update={"confirms": None})
     return question
 

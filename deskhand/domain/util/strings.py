@@ -7,6 +7,6 @@ def one_line(text: str, width: int = 100) -> str:
     return line if len(line) <= width else f"{line[:width].rsplit(' ', 1)[0][: width - 1]}…"
 
 
-def gist(text: str) -> str:
-    """A comparison key that ignores letter case and spacing."""
+def comparison_key(text: str) -> str:
+    """It ignores letter case and spacing."""
     return " ".join(text.casefold().split())

@@ -9,7 +9,7 @@ from deskhand.domain.tickets import is_email
 from deskhand.handlers.decide.reply_parts import HandOver
 from deskhand.handlers.decide.routing import most_serious_concern
 from deskhand.handlers.escalations import escalation
-from deskhand.inference.llm.assistant import Consultation
+from deskhand.inference.llm.assistant import LlmSession
 
 _IN_QUOTED_TEXT = (
     "That is in quoted, forwarded or attached text, or a footer: read the whole message."
@@ -21,7 +21,7 @@ def hand_over(
     conversation: Conversation,
     assigned: Assign,
     hand_overs: Sequence[HandOver],
-    llm: Consultation,
+    llm: LlmSession,
 ) -> Escalate:
     first, *others = dict.fromkeys(each.why for each in hand_overs)
     why = " ".join([first, *where_raised(context), *others])

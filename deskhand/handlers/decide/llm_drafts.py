@@ -8,12 +8,12 @@ from deskhand.domain.payloads import Interpretation
 from deskhand.handlers.decide.doc_questions import DocQuestion
 from deskhand.handlers.decide.plan import ResponsePlan
 from deskhand.handlers.decide.reply_parts import HandOver, ReplyPart, render_template
-from deskhand.inference.llm.assistant import Consultation
+from deskhand.inference.llm.assistant import LlmSession
 from deskhand.workspace.settings import Workspace
 
 
 def translated(
-    workspace: Workspace, language: str, plan: ResponsePlan, llm: Consultation
+    workspace: Workspace, language: str, plan: ResponsePlan, llm: LlmSession
 ) -> ResponsePlan:
     """A quotation that cannot be put in the customer's language is handed over."""
     result = replace(plan, parts=[], hand_overs=list(plan.hand_overs))
@@ -30,7 +30,7 @@ def translated(
 
 
 def drafted(
-    workspace: Workspace, reading: Interpretation, plan: ResponsePlan, llm: Consultation
+    workspace: Workspace, reading: Interpretation, plan: ResponsePlan, llm: LlmSession
 ) -> ResponsePlan | None:
     """The plan with the model's answers in it, or None if it gave none."""
     # A call is made only if the reply that announces it will pass, so that reply stays plain.
@@ -58,7 +58,7 @@ def as_quotation(workspace: Workspace, language: str, doc: Evidence, text: str) 
 
 
 def _answer(
-    workspace: Workspace, reading: Interpretation, question: DocQuestion, llm: Consultation
+    workspace: Workspace, reading: Interpretation, question: DocQuestion, llm: LlmSession
 ) -> tuple[ReplyPart, list[CitedSentence]] | None:
     language, passages = reading.signals.language, question.passages
     texts = [f"{each.title}\n\n{each.text}".strip() for each in passages]

@@ -10,7 +10,7 @@ from deskhand.context.template_scope import given_name
 from deskhand.domain.actions import Call, CitedSentence, EscalationReason, Purpose, Reply
 from deskhand.domain.payloads import Context, Interpretation, Topic
 from deskhand.domain.records import leaves
-from deskhand.domain.util.strings import gist
+from deskhand.domain.util.strings import comparison_key
 from deskhand.handlers.decide.doc_questions import DocQuestion, doc_question
 from deskhand.handlers.decide.playbook import PlaybookRun
 from deskhand.handlers.decide.reply_parts import HandOver, ReplyPart, render_template
@@ -113,10 +113,16 @@ def _unless_repeated(
 ) -> ReplyPart:
     """An answer is sent again only to someone who asks, and it then says that it is a repeat."""
     sent = [each.text for each in reading.earlier if each.author == "agent"]
-    start = gist(part.body)[:_COMPARED_LENGTH]
-    is_sent = any(start in gist(each) for each in sent) and len(part.body) > _COMPARED_LENGTH
+    start = comparison_key(part.body)[:_COMPARED_LENGTH]
+    is_sent = (
+        any(start in comparison_key(each) for each in sent) and len(part.body) > _COMPARED_LENGTH
+    )
     last = reading.last_answer
-    if part.question or part.call or not (is_sent or (last and gist(part.body) in gist(last.text))):
+    if (
+        part.question
+        or part.call
+        or not (is_sent or (last and comparison_key(part.body) in comparison_key(last.text)))
+    ):
         return part
     said = (run.request.follow_ups or [run.request])[-1].text
     is_plain_question = _QUESTION.search(said) and len(split_sentences(said)) == 1

@@ -34,8 +34,8 @@ from deskhand.handlers.decide.reply_parts import HandOver
 from deskhand.handlers.decide.routing import most_serious_concern, route
 from deskhand.handlers.escalations import escalation, escalation_in
 from deskhand.handlers.held_drafts import held_draft
-from deskhand.handlers.llm_session import consult
-from deskhand.inference.llm.assistant import Assistant, Consultation
+from deskhand.handlers.llm_session import open_session
+from deskhand.inference.llm.assistant import Assistant, LlmSession
 from deskhand.workspace.settings import Workspace
 
 _ProposedActions = tuple[list[Action], Reply | None]
@@ -95,7 +95,7 @@ class Decider:
     def _on_context(self, job: Job) -> list[Model]:
         context: Context = job.event.data
         reading = context.interpretation
-        llm = consult(self.assistant, job, reading.customer, context.profile)
+        llm = open_session(self.assistant, job, reading.customer, context.profile)
         actions, fallback = self._decide(context, job.conversation, llm)
         proposal = Proposal(
             **reading.about, context=job.event.id, actions=tuple(actions), fallback=fallback
@@ -103,7 +103,7 @@ class Decider:
         return [proposal, *llm.calls] if actions else []
 
     def _decide(
-        self, context: Context, conversation: Conversation, llm: Consultation
+        self, context: Context, conversation: Conversation, llm: LlmSession
     ) -> _ProposedActions:
         reading = context.interpretation
         if reading.role == "closing" and conversation.team:
@@ -186,7 +186,7 @@ class Decider:
 
 
 def _without_reply(
-    context: Context, conversation: Conversation, assigned: Assign, llm: Consultation
+    context: Context, conversation: Conversation, assigned: Assign, llm: LlmSession
 ) -> Escalate:
     reading, concern = context.interpretation, most_serious_concern(context)
     reason, recipient = str(reading.no_reply), reading.customer.email or "the sender"

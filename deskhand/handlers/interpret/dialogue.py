@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.conversation.dialogue import Dialogue, utterances
-from deskhand.domain.models import OUT_OF_SCOPE
+from deskhand.domain.models import OUT_OF_SCOPE, has_intent
 from deskhand.domain.moves import COURTESIES
 from deskhand.handlers.interpret.follow_ups import Understanding, understand_follow_up
-from deskhand.handlers.interpret.openings import RequestReader, Said, has_intent, surest
+from deskhand.handlers.interpret.openings import CustomerMessage, RequestReader, most_confident
 from deskhand.handlers.interpret.requests import UNKNOWN, merge_requests, request_of
 from deskhand.handlers.interpret.turn import Turn
 from deskhand.inference.dialogue.moves import NEGATION, Reading
@@ -18,7 +18,7 @@ from deskhand.inference.dialogue.moves import NEGATION, Reading
 class DialogueReader:
     reader: RequestReader
 
-    def understand(self, said: Said, conversation: Conversation) -> Understanding:
+    def understand(self, said: CustomerMessage, conversation: Conversation) -> Understanding:
         dialogue = conversation.dialogue
         if dialogue is None:
             return self._opening(said)
@@ -26,7 +26,7 @@ class DialogueReader:
             return self._late(said, dialogue)
         return understand_follow_up(Turn(self.reader, said, conversation, dialogue))
 
-    def _opening(self, said: Said) -> Understanding:
+    def _opening(self, said: CustomerMessage) -> Understanding:
         """Its words stay whole, unless a part of them would start what they say not to."""
         reader, words = self.reader, said.words
         prediction, reading = reader.predict(words), Reading("request", words)
@@ -53,12 +53,12 @@ class DialogueReader:
                 named = re.sub(r"\bit\b", f"my {reader.workspace.row_noun}", read.text)
                 reading, prediction = read._replace(move="request"), reader.predict(read.text)
                 if not has_intent(prediction) and reader.workspace.row_noun:
-                    prediction = surest(prediction, reader.predict(named))
+                    prediction = most_confident(prediction, reader.predict(named))
             elif not prediction.confident and read.text != words:
-                prediction = surest(prediction, reader.predict(read.text))
+                prediction = most_confident(prediction, reader.predict(read.text))
         return Understanding(reading.move, reader.opened(said, reading, prediction))
 
-    def _late(self, late: Said, dialogue: Dialogue) -> Understanding:
+    def _late(self, late: CustomerMessage, dialogue: Dialogue) -> Understanding:
         """Reads the requests' messages again with this one among them, in the order written."""
         if self.reader.move_of(late, "waiting").move in COURTESIES:
             return Understanding("remark", dialogue.requests, is_closing=True)
@@ -68,7 +68,7 @@ class DialogueReader:
             for each in utterances(request, dialogue.written_at)
         }
         messages = [
-            (Said(f"{late.id} {at}", each.text, each.written_at, {}), each.answers)
+            (CustomerMessage(f"{late.id} {at}", each.text, each.written_at, {}), each.answers)
             for at, each in enumerate(known.values())
         ]
         so_far: Dialogue | None = None

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from deskhand.context.search.follow_ups import with_subject
-from deskhand.domain.models import OUT_OF_SCOPE, Prediction
+from deskhand.domain.models import OUT_OF_SCOPE, Prediction, has_intent
 from deskhand.domain.moves import CLOSINGS, WITHDRAWALS, Move, Question, Utterance
 from deskhand.domain.payloads import Request
-from deskhand.handlers.interpret.openings import has_intent, surest
+from deskhand.handlers.interpret.openings import most_confident
 from deskhand.handlers.interpret.requests import (
     SHORT_MESSAGE,
     announces_subject,
@@ -108,7 +108,7 @@ def _restated(turn: Turn, reading: Reading, prediction: Prediction) -> Understan
     if "?" in text and not was_offered and turn.question and turn.is_other(prediction, text):
         return _new(turn, reading, prediction)
     if not has_intent(prediction):
-        prediction = surest(prediction, _predicted_together(turn, text))
+        prediction = most_confident(prediction, _predicted_together(turn, text))
     is_settled = has_intent(prediction_of(target)) and not turn.is_other(prediction)
     return _continued(turn, reading.move, text, None if is_settled else prediction)
 

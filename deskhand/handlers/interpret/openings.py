@@ -11,7 +11,7 @@ from deskhand.context.references.words import DEFINITE, phrases, text_at, words_
 from deskhand.context.search.spelling import correct_typos
 from deskhand.context.search.terms import stem_each, stems
 from deskhand.domain.events import derive_id
-from deskhand.domain.models import OUT_OF_SCOPE, IntentModel, Prediction
+from deskhand.domain.models import OUT_OF_SCOPE, IntentModel, Prediction, has_intent
 from deskhand.domain.moves import CLOSINGS
 from deskhand.domain.payloads import Fields, Request, Topic
 from deskhand.handlers.interpret.llm_moves import LlmMoveReader
@@ -45,7 +45,7 @@ _ID = r"#?\b[A-Za-z]{1,3}-?\d{3,}\b"
 
 
 @dataclass(frozen=True)
-class Said:
+class CustomerMessage:
     """A customer's message, as far as the dialogue is concerned."""
 
     id: str
@@ -70,7 +70,7 @@ class RequestReader:
     moves: Moves
     llm_moves: LlmMoveReader | None = None
 
-    def move_of(self, said: Said, situation: Situation) -> Reading:
+    def move_of(self, said: CustomerMessage, situation: Situation) -> Reading:
         words = said.words
         is_foreign = said.language != "en" and len(words.split()) > _MAX_FOREIGN_WORDS
         # After our question, any refusal is about that question.
@@ -164,7 +164,7 @@ class RequestReader:
             "my my ", "my "
         )
 
-    def fields_in(self, said: Said, words: str, expected: tuple[str, ...]) -> Fields:
+    def fields_in(self, said: CustomerMessage, words: str, expected: tuple[str, ...]) -> Fields:
         found = said.attached | self.fields.extract(words, said.written_at.date(), expected)
         return {name: values[:_MAX_FIELD_VALUES] for name, values in found.items()}
 
@@ -173,7 +173,7 @@ class RequestReader:
 
     def opened(
         self,
-        said: Said,
+        said: CustomerMessage,
         reading: Reading,
         prediction: Prediction,
         expected: tuple[str, ...] = (),
@@ -234,11 +234,7 @@ class RequestReader:
             yield request.model_copy(update=changes)
 
 
-def has_intent(prediction: Prediction) -> bool:
-    return prediction.confident and prediction.intent != OUT_OF_SCOPE
-
-
-def surest(*predictions: Prediction) -> Prediction:
+def most_confident(*predictions: Prediction) -> Prediction:
     return max(predictions, key=lambda each: (each.intent != OUT_OF_SCOPE, each.confidence))
 
 

@@ -20,7 +20,7 @@ from deskhand.handlers import Outputs
 from deskhand.handlers.interpret.corrected_moves import CorrectedMoves, CorrectionIndex
 from deskhand.handlers.interpret.dialogue import DialogueReader
 from deskhand.handlers.interpret.llm_moves import LlmMoveReader
-from deskhand.handlers.interpret.openings import RequestReader, Said
+from deskhand.handlers.interpret.openings import CustomerMessage, RequestReader
 from deskhand.handlers.interpret.requests import (
     SHORT_MESSAGE,
     UNKNOWN,
@@ -30,11 +30,11 @@ from deskhand.handlers.interpret.requests import (
 )
 from deskhand.handlers.interpret.threads import no_reply_reason, role_of
 from deskhand.handlers.interpret.turn import BURST
-from deskhand.handlers.llm_session import consult
+from deskhand.handlers.llm_session import open_session
 from deskhand.handlers.superseded_drafts import unannounced_call, withdrawn
 from deskhand.inference.dialogue.goods import GoodsDetector
 from deskhand.inference.dialogue.moves import MoveReader, Situation
-from deskhand.inference.llm.assistant import Assistant, Consultation
+from deskhand.inference.llm.assistant import Assistant, LlmSession
 from deskhand.inference.parallel import parallel_map
 from deskhand.inference.signals import SignalReader
 from deskhand.text.email.message_parts import MessageParts, remainder, split_message
@@ -98,7 +98,7 @@ class Interpreter:
     def _interpret(self, message: _Message, active: ActiveModel) -> list[Model]:
         message.job.reads.model = active.version
         reading = self._read(message, active)
-        llm = consult(self._assistant, message.job, reading.customer)
+        llm = open_session(self._assistant, message.job, reading.customer)
         if reading.role == "request" and active.model and self._assistant.has("interpret"):
             reading = self._ask_llm(reading, active.model, llm)
         return [
@@ -109,7 +109,7 @@ class Interpreter:
         ]
 
     def _ask_llm(
-        self, reading: Interpretation, model: IntentModel, llm: Consultation
+        self, reading: Interpretation, model: IntentModel, llm: LlmSession
     ) -> Interpretation:
         main, *others = reading.requests
         described = {name: each.description for name, each in self._workspace.playbooks.items()}
@@ -159,7 +159,7 @@ class Interpreter:
         conversation, signals = message.job.conversation, reading.signals
         dialogue, requester = conversation.dialogue, conversation.requester
         no_reply = no_reply_reason(message.ticket, message.parts)
-        said = Said(
+        said = CustomerMessage(
             id=reading.message,
             words=message.words,
             written_at=reading.written_at,
@@ -199,7 +199,7 @@ class Interpreter:
             }
         )
 
-    def _llm_moves(self, message: _Message, said: Said) -> LlmMoveReader | None:
+    def _llm_moves(self, message: _Message, said: CustomerMessage) -> LlmMoveReader | None:
         job, sender = message.job, message.ticket.customer
         dialogue = job.conversation.dialogue
         is_follow_up = dialogue is not None and said.written_at >= dialogue.written_at
@@ -210,7 +210,7 @@ class Interpreter:
             # Our reply may quote the customer's record, so what that holds must be hidden too.
             records = self._records.noting(job.reads)
             profile = records.start_profile(job.event.tenant, sender, job.event.time)()
-            llm = consult(self._assistant, job, sender, profile)
+            llm = open_session(self._assistant, job, sender, profile)
             move = llm.move(words, situation, "".join(job.conversation.replies[-1:]))
             message.llm_calls.extend(llm.calls)
             return move

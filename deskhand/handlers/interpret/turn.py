@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.conversation.dialogue import Dialogue
-from deskhand.domain.models import OUT_OF_SCOPE, Prediction
+from deskhand.domain.models import OUT_OF_SCOPE, Prediction, has_intent
 from deskhand.domain.moves import Question
 from deskhand.domain.payloads import Fields
-from deskhand.handlers.interpret.openings import RequestReader, Said, has_intent
+from deskhand.handlers.interpret.openings import CustomerMessage, RequestReader
 from deskhand.handlers.interpret.requests import is_long_enough
 from deskhand.inference.dialogue.moves import Situation
 
@@ -17,7 +17,11 @@ BURST = timedelta(minutes=5)
 
 class Turn:
     def __init__(
-        self, reader: RequestReader, said: Said, conversation: Conversation, dialogue: Dialogue
+        self,
+        reader: RequestReader,
+        said: CustomerMessage,
+        conversation: Conversation,
+        dialogue: Dialogue,
     ) -> None:
         self.reader, self.said = reader, said
         self.conversation, self.dialogue = conversation, dialogue

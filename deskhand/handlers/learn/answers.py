@@ -27,7 +27,7 @@ from deskhand.domain.ports import (
     Threads,
 )
 from deskhand.domain.reviews import Review
-from deskhand.domain.util.strings import gist
+from deskhand.domain.util.strings import comparison_key
 from deskhand.handlers.sent_passages import SentText
 from deskhand.text.markup.markdown import clip
 from deskhand.workspace.playbooks import answers_ticket
@@ -216,7 +216,9 @@ def _wordings(request: Request, reading: Interpretation) -> Iterator[str]:
     """A follow-up goes with an earlier question. Alone, "How often?" would fit every topic."""
     text = clip(request.text, _MAX_QUESTION_LENGTH)
     asked = Query(text, reading.earlier).earlier_questions
-    earlier = [each for each in asked if gist(each).rstrip("…") not in gist(text)]
+    earlier = [
+        each for each in asked if comparison_key(each).rstrip("…") not in comparison_key(text)
+    ]
     yield from (f"{each} {text}" for each in reversed(earlier[-_EARLIER_QUESTIONS:]))
     if not earlier or len(set(terms(text))) >= _MIN_TERMS_ALONE:
         yield text

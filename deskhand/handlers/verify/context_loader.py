@@ -12,7 +12,7 @@ from deskhand.domain.ports import DocumentRepository, EventKey, EventLookup, Int
 from deskhand.domain.recorded_reads import TEAMS, VISIBLE
 from deskhand.domain.reviews import Review
 from deskhand.domain.tickets import Customer
-from deskhand.handlers.llm_session import consult
+from deskhand.handlers.llm_session import open_session
 from deskhand.handlers.verify.checks.context import CheckContext, CheckModels
 from deskhand.inference.llm.assistant import Assistant
 from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK
@@ -70,7 +70,7 @@ class CheckContextLoader:
             teams=self.workspace.teams.union(job.reads.read(TEAMS, (), lambda: learned)),
             doc_versions=self._doc_versions(job, context, batch.actions),
             check_models=self.check_models,
-            llm=consult(self.assistant, job, sender, context.profile if context else None),
+            llm=open_session(self.assistant, job, sender, context.profile if context else None),
             is_reviewed=isinstance(job.event.data, Review),
             reads=job.reads,
         )

@@ -17,7 +17,7 @@ from deskhand.helpdesk.dependencies import AppDep
 from deskhand.helpdesk.rendering import page
 from deskhand.helpdesk.reviewer import Reviewer
 from deskhand.helpdesk.views.timeline import TimelineEntry, timeline_of
-from deskhand.inference.llm.assistant import Consultation
+from deskhand.inference.llm.assistant import LlmSession
 from deskhand.inference.llm.placeholders import MAX_TEXT_LENGTH
 from deskhand.templates.saved_replies import BLANK
 from deskhand.text.redaction.masking import mask_secrets
@@ -63,7 +63,7 @@ def ask(
         senders = [each.ticket.customer for each in timeline if each.ticket]
         known = personal_values(conversation.requester or Customer(), profile)
         known += [value for each in senders for value in personal_values(each)]
-        llm = app.assistant.consult(staff.tenant, list(dict.fromkeys([*known, staff.name])))
+        llm = app.assistant.session(staff.tenant, list(dict.fromkeys([*known, staff.name])))
         result = _answer(llm, task, text, language, timeline)
         _log_calls(app, llm, (staff.tenant, id))
     return page(
@@ -91,7 +91,7 @@ def _why_not(app: App, task: Task, text: str, language: str) -> str | None:
 
 
 def _answer(
-    llm: Consultation, task: Task, text: str, language: str, timeline: Sequence[TimelineEntry]
+    llm: LlmSession, task: Task, text: str, language: str, timeline: Sequence[TimelineEntry]
 ) -> str | None:
     if task == "summarise":
         # Private notes are never sent to the model.
@@ -103,7 +103,7 @@ def _answer(
     return llm.reword(text) if task == "rewrite" else llm.translate(text, language.strip())
 
 
-def _log_calls(app: App, llm: Consultation, key: tuple[str, str]) -> None:
+def _log_calls(app: App, llm: LlmSession, key: tuple[str, str]) -> None:
     """So that their cost is counted with the stages' calls."""
     now = app.clock()
     app.publisher.add(

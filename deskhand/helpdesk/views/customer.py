@@ -7,7 +7,7 @@ from typing import Any
 
 from deskhand.app.bootstrap import App
 from deskhand.context.live_sources import SourceDownError
-from deskhand.context.logs import folded
+from deskhand.context.logs import group_repeats
 from deskhand.context.records import ERROR_DAYS, FetchedRecords
 from deskhand.domain.evidence import Profile
 from deskhand.domain.ports import MAX_ROWS
@@ -50,7 +50,7 @@ def customer_view(app: App, staff: Staff, sender: Customer, thread_id: str) -> C
     fetches = finder.start_all(tenant, profile, now)
     lines = finder.notable_log_lines(tenant, customer_id, now - timedelta(days=ERROR_DAYS), now)
     groups = [_group(kind, fetch) for kind, fetch in fetches.items()]
-    return CustomerView(profile, groups, list(folded(lines).values())[:_MAX_ERRORS], tickets)
+    return CustomerView(profile, groups, list(group_repeats(lines).values())[:_MAX_ERRORS], tickets)
 
 
 def _group(kind: str, fetch: FetchedRecords) -> RecordGroup:

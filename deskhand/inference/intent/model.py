@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache, partial
 import numpy as np
 
 from deskhand.domain.errors import InputError
-from deskhand.domain.models import OUT_OF_SCOPE, Encoder, Prediction, Vectors
+from deskhand.domain.models import OUT_OF_SCOPE, Encoder, Prediction, Vectors, has_intent
 from deskhand.inference.intent.classifier import Floats
 from deskhand.inference.intent.parameters import Parameters
 from deskhand.inference.intent.segments import is_long_enough, segments
@@ -109,7 +109,7 @@ class TrainedIntentModel:
         The encoder stops at its token limit, and a story around a request drowns it well before
         that. Wording is cheap to score, so it picks the few sentences worth encoding.
         """
-        if _is_confident_request(whole) or len(text) <= self.parameters.usual_length:
+        if has_intent(whole) or len(text) <= self.parameters.usual_length:
             return whole
         parts = segments(text)
         if len(parts) < 2:
@@ -125,7 +125,7 @@ class TrainedIntentModel:
         # The more sentences there are, the likelier that one looks like a request by accident.
         discount = clearest ** min(len(ranked) - 1, _MAX_COMPARISONS)
         confidence = focused.confidence * discount
-        if _is_confident_request(focused) and confidence >= self.parameters.threshold:
+        if has_intent(focused) and confidence >= self.parameters.threshold:
             return replace(focused, confidence=confidence)
         if whole.intent == OUT_OF_SCOPE and clearest * discount >= _PROBABLY_A_REQUEST:
             return replace(focused, confidence=confidence, confident=False)
@@ -140,7 +140,3 @@ class TrainedIntentModel:
 def _best_wording(parameters: Parameters, sentence: str) -> float:
     scores = parameters.classifier.wording(parameters.lexicon.weigh(terms_of(sentence)))
     return float(scores[:-1].max(initial=-np.inf))
-
-
-def _is_confident_request(prediction: Prediction) -> bool:
-    return prediction.confident and prediction.intent != OUT_OF_SCOPE

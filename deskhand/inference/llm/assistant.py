@@ -46,14 +46,14 @@ class Assistant:
     def has(self, role: LlmRole) -> bool:
         return self._gateway is not None and role in self._gateway.roles
 
-    def consult(
+    def session(
         self, tenant: str, personal: Sequence[str] = (), notes: ReadRecorder | None = None
-    ) -> "Consultation":
+    ) -> "LlmSession":
         """`personal` holds what is known of the sender: name, address and id."""
-        return Consultation(self._gateway, tenant, personal, notes)
+        return LlmSession(self._gateway, tenant, personal, notes)
 
 
-class Consultation:
+class LlmSession:
     """For one ticket, in one thread. No method raises."""
 
     def __init__(

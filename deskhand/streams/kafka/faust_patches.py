@@ -9,7 +9,7 @@ from aiokafka import TopicPartition
 from aiokafka.errors import IllegalStateError
 
 
-def make_safe(consumer: Any) -> None:
+def apply_patches(consumer: Any) -> None:
     _survive_losing_every_partition(consumer._thread)
     _rewind_uncommitted_partitions(consumer)
     _commit_highest_acknowledged(consumer)

@@ -36,7 +36,7 @@ from deskhand.streams.kafka.backlog import KafkaBacklog
 from deskhand.streams.kafka.broker import WIRE_HEADERS, Broker, wire_key, wire_value
 from deskhand.streams.kafka.consumer import StageConsumer
 from deskhand.streams.kafka.faust_credentials import faust_credentials
-from deskhand.streams.kafka.faust_patches import make_safe
+from deskhand.streams.kafka.faust_patches import apply_patches
 from deskhand.streams.kafka.messages import KafkaMessage
 from deskhand.streams.pipeline import reason_for
 from deskhand.streams.processor import BATCH_SIZE
@@ -72,7 +72,7 @@ class StageAgent:
         self.app = _build_app(broker, stage)
         source = self.app.topic(*self._topics, key_serializer="raw", value_serializer="raw")
         self.app.agent(source, name=stage)(self._enqueue)
-        make_safe(self.app.consumer)
+        apply_patches(self.app.consumer)
 
     async def _enqueue(self, stream: Any) -> None:
         async for event in stream.noack().events():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from deskhand.context.answers.question_types import misses_the_point
+from deskhand.context.answers.question_types import lacks_reason_or_price
 from deskhand.context.answers.quotes import quote
 from deskhand.context.answers.suggestions import suggested_quotes
 from deskhand.context.search.chunking import split
@@ -83,4 +83,4 @@ def test_a_long_suggestion_is_cut_between_steps_and_shows_it():
     ],
 )
 def test_a_reason_or_a_price_must_be_there_when_asked_for(question, text, misses):
-    assert misses_the_point(question, text, "Plans", [Passage(text, (), ())]) is misses
+    assert lacks_reason_or_price(question, text, "Plans", [Passage(text, (), ())]) is misses

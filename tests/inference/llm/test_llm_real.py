@@ -31,7 +31,7 @@ def grounder(encoder):
 
 
 def test_a_faithful_draft_passes_the_verifier(assistant, grounder):
-    llm = assistant.consult("shop")
+    llm = assistant.session("shop")
     draft = llm.draft("When will my refund reach my card?", [POLICY], "en").text
     assert "5 business days" in draft
     assert grounder.check(draft, [POLICY]).grounded
@@ -40,18 +40,18 @@ def test_a_faithful_draft_passes_the_verifier(assistant, grounder):
 
 
 def test_an_invented_fee_reaches_the_verifier_and_is_caught(assistant, encoder):
-    draft = assistant.consult("shop").draft("Is there a restocking fee?", [POLICY], "en")
+    draft = assistant.session("shop").draft("Is there a restocking fee?", [POLICY], "en")
     claim = next(each for each in tokenize(draft.text) if "fee" in each.text)
     premise = Premises(Sources([POLICY]), encoder).of(claim).narrow
     assert OnnxEntailment().judge([(premise, claim.text)])[0].entailed < 0.5
 
 
 def test_a_ticket_is_rewritten_as_a_query(assistant):
-    assert "kettle" in assistant.consult("shop").rewrite("my kettle wont turn on")
+    assert "kettle" in assistant.session("shop").rewrite("my kettle wont turn on")
 
 
 def test_a_model_too_small_to_judge_gives_no_verdict(assistant):
-    llm = assistant.consult("shop")
+    llm = assistant.session("shop")
     assert llm.judge("You have 90 days.", [POLICY]) is None
     [call] = llm.calls
     assert call.output

@@ -15,9 +15,9 @@ ANSWER = '{"query": "returns"}'
 THOUGHT = 300
 
 
-def consult(server, ledger):
+def open_session(server, ledger):
     settings = LlmSettings(url=server.url, roles=["rewrite"], small={"name": "small"}, retries=0)
-    return Assistant(settings, ledger).consult("shop")
+    return Assistant(settings, ledger).session("shop")
 
 
 def refusal(message):
@@ -79,7 +79,7 @@ def limit_as_error(_limit):
 def test_a_reasoning_model_answers_and_the_next_ticket_takes_one_request(respond, effort, has_room):
     ledger = Ledger()
     with stand_in(respond) as server:
-        llm = consult(server, ledger)
+        llm = open_session(server, ledger)
         assert llm.rewrite("Can I send it back?") == "returns"
         first = len(server.requests)
         assert llm.rewrite("And the lid?") == "returns"
@@ -96,26 +96,26 @@ def test_a_reasoning_model_answers_and_the_next_ticket_takes_one_request(respond
 def test_room_to_think_must_fit_in_the_budget():
     ledger = Ledger(THINKING_TOKENS)
     with stand_in(ollama(can_stop_thinking=False)) as server:
-        llm = consult(server, ledger)
+        llm = open_session(server, ledger)
         assert [llm.rewrite("Can I send it back?") for _ in range(2)] == [None, None]
     assert [body["max_tokens"] < THOUGHT for body in server.requests] == [True, True]
 
 
 def test_a_model_that_thinks_without_end_is_given_up_on():
     with stand_in(lambda body: thought_out(body["max_tokens"])) as server:
-        llm = consult(server, Ledger())
+        llm = open_session(server, Ledger())
         assert [llm.rewrite("Can I send it back?") for _ in range(2)] == [None, None]
     assert len(server.requests) == 3 + 1
 
 
 def test_an_answer_that_is_merely_too_long_is_not_taken_for_thinking():
     with stand_in(lambda _: completion('{"query": "returns of', "length")) as server:
-        assert consult(server, Ledger()).rewrite("Can I send it back?") is None
+        assert open_session(server, Ledger()).rewrite("Can I send it back?") is None
     assert len(server.requests) == 1
 
 
 def test_thinking_that_only_the_total_counts_is_charged():
     ledger, usage = Ledger(), {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 700}
     with stand_in(lambda _: completion(ANSWER, usage=usage)) as server:
-        consult(server, ledger).rewrite("Can I send it back?")
+        open_session(server, ledger).rewrite("Can I send it back?")
     assert ledger.spent["shop"] == 700

@@ -105,13 +105,15 @@ CHECKS = {
 """By patch, its check and the words of the assertion that fails without it."""
 
 PATCHES = [
-    name for name, _ in inspect.getmembers(faust_patches, inspect.isfunction) if name != "make_safe"
+    name
+    for name, _ in inspect.getmembers(faust_patches, inspect.isfunction)
+    if name != "apply_patches"
 ]
 
 
 async def run(check):
     consumer = _build_app(Broker(("127.0.0.1:9",), "test.", 1), "interpret").consumer
-    faust_patches.make_safe(consumer)
+    faust_patches.apply_patches(consumer)
     await check(consumer)
 
 

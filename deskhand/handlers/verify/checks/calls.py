@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from deskhand.domain.actions import Call, Reply
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.moves import Question
-from deskhand.domain.util.strings import gist
+from deskhand.domain.util.strings import comparison_key
 from deskhand.handlers.verify.checks import Fault
 from deskhand.workspace.settings import Workflow
 
@@ -48,7 +48,7 @@ def summary_shown(reply: Reply, planned: Collection[Question | None]) -> Iterato
         return
     if reply.question not in planned:
         yield "it asks for a yes to a call that no rule gives", None
-    elif gist(reply.question.confirms.summary) not in gist(reply.text):
+    elif comparison_key(reply.question.confirms.summary) not in comparison_key(reply.text):
         yield "it must keep the summary of the call word for word; add your words around it", None
 
 

@@ -14,7 +14,7 @@ from deskhand.domain.payloads import Context, Interpretation
 from deskhand.domain.recorded_reads import ReadRecorder
 from deskhand.handlers.verify.checks.wording import ExpectedWording
 from deskhand.inference.grounding.check import Grounder
-from deskhand.inference.llm.assistant import Consultation
+from deskhand.inference.llm.assistant import LlmSession
 from deskhand.inference.onnx.entailment import Entailment
 from deskhand.workspace.settings import Workspace
 
@@ -43,7 +43,7 @@ class CheckContext:
     doc_versions: Mapping[str, str]
     """The current version of each cited doc that the database lets the recipient see."""
     check_models: CheckModels
-    llm: Consultation
+    llm: LlmSession
     is_reviewed: bool
     """A person is approving it."""
     reads: ReadRecorder

@@ -18,7 +18,7 @@ from deskhand.inference.grounding.courtesy import courtesies
 from deskhand.inference.grounding.premises import Premises
 from deskhand.inference.grounding.sources import SourceItem, Sources
 from deskhand.inference.grounding.tokens import blanked, tokenize
-from deskhand.inference.llm.assistant import Consultation
+from deskhand.inference.llm.assistant import LlmSession
 from deskhand.inference.onnx.entailment import Entailment
 from deskhand.text.quantities import Quantity, find_quantities, is_money
 from deskhand.text.sentences import sentence_spans, split_sentences
@@ -33,7 +33,7 @@ def grounded(
     sources: list[Evidence],
     wording: ExpectedWording,
     grounder: Grounder,
-    llm: Consultation,
+    llm: LlmSession,
 ) -> Iterator[Fault]:
     free, cited = wording.free_text(reply), wording.cited_sentences(reply)
     if not (free or cited):
