@@ -11,7 +11,7 @@ from deskhand.domain.grants import KINDS, AutomationKind
 from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK, DocsNeed, Playbook
 from deskhand.workspace.settings import Workspace
 
-ANSWER_METHOD = 2
+ANSWER_METHOD = 3
 """Raised whenever passages are ranked or judged differently, so that reviews start again."""
 
 _REPLY_SETTINGS = {"models": True, "llm": {"roles": True, "small": {"name"}, "large": {"name"}}}

@@ -20,12 +20,18 @@ from deskhand.domain.errors import UnavailableError
 # About what it takes to start a process and import scikit-learn.
 _MAX_WAIT_SECONDS = 2
 _generator_lock = threading.Lock()
+# Each takes over a hundred megabytes.
+_child_slots = threading.Semaphore(2)
 
 
 def fit_svm(svm: LinearSVC, features: sparse.csr_matrix, labels: ArrayLike) -> LinearSVC:
     """Rather than wait for another tenant's long fit, it uses a child process."""
-    if not _generator_lock.acquire(timeout=_MAX_WAIT_SECONDS):
-        return _fit_in_child(svm, features, labels)
+    while not _generator_lock.acquire(timeout=_MAX_WAIT_SECONDS):
+        if _child_slots.acquire(blocking=False):
+            try:
+                return _fit_in_child(svm, features, labels)
+            finally:
+                _child_slots.release()
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)

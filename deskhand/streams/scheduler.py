@@ -116,8 +116,9 @@ class Scheduler:
             limit = self._share.batch_size(lane, time.monotonic())
             future = self._submit(self._run_batch, lane, busy, limit)
             self._batches[lane] = time.monotonic(), future
-        # With work waiting and no batch under way, nothing else would wake this thread.
-        self._is_giving_way = bool(ready) and not self._batches
+        # Only a batch's end wakes this thread, and an old batch may be waiting for a long time.
+        ends_soon = any(time.monotonic() - at < 1 for at, _ in self._batches.values())
+        self._is_giving_way = bool(ready - self._batches.keys()) and not ends_soon
 
     def _collect(self) -> None:
         """Raises whatever a batch raised."""

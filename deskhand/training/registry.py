@@ -116,27 +116,29 @@ class IntentRegistry:
         from deskhand.inference.intent.tuning import tune_and_train
 
         masked = [replace(example, text=mask_secrets(example.text)) for example in history]
-        history = self._store.without_erased(tenant, masked)
-        if erased := len(masked) - len(history):
-            log.warning("Left out %d of the rows, which came from erased customers.", erased)
-        examples = [*history, *self._workspace.examples]
-        if tune:
-            model, report = tune_and_train(
-                examples, self._encoder.model, target_precision=precision, progress=progress
+        # An erasure takes this lock too. It could not reach the rows that are held here.
+        with self._reviewed.retraining_lock(tenant):
+            history = self._store.without_erased(tenant, masked)
+            if erased := len(masked) - len(history):
+                log.warning("Left out %d of the rows, which came from erased customers.", erased)
+            examples = [*history, *self._workspace.examples]
+            if tune:
+                model, report = tune_and_train(
+                    examples, self._encoder.model, target_precision=precision, progress=progress
+                )
+            else:
+                model, report = train(
+                    examples, self._encoder, target_precision=precision, progress=progress
+                )
+            recipe = Recipe(
+                dataset=self._store.add_examples(tenant, history) if history else None,
+                playbook_digest=self._playbook_digest,
+                encoder=model.encoder_name,
+                base_encoder=self._encoder.name,
+                target_precision=precision,
+                teams=sorted({example.team for example in history if example.team}),
             )
-        else:
-            model, report = train(
-                examples, self._encoder, target_precision=precision, progress=progress
-            )
-        recipe = Recipe(
-            dataset=self._store.add_examples(tenant, history) if history else None,
-            playbook_digest=self._playbook_digest,
-            encoder=model.encoder_name,
-            base_encoder=self._encoder.name,
-            target_precision=precision,
-            teams=sorted({example.team for example in history if example.team}),
-        )
-        return self.adopt(tenant, CandidateModel(model, report, recipe)), report
+            return self.adopt(tenant, CandidateModel(model, report, recipe)), report
 
     def training_examples(self, tenant: str, reviewed_until: int) -> list[Example]:
         """The history, the playbooks' examples, and the reviewed tickets that are not held out."""

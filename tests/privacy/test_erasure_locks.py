@@ -1,9 +1,13 @@
 """What goes on while one tenant's erasure holds its lock."""
 
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+
+import pytest
 
 from deskhand.app.tasks import periodic_tasks
+from deskhand.domain.errors import DeskhandError
+from deskhand.domain.models import Example
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import TICKETS
 from deskhand.helpdesk import middleware
@@ -14,7 +18,9 @@ from deskhand.store.auth.tokens import TokenScope
 from deskhand.store.projection import Projection
 from tests.helpdesk.test_sign_in import sign_in, with_password
 from tests.privacy.test_erasure import MARTA, forget
+from tests.streams.kafka.test_runner import Cluster
 from tests.support.database import query, tables_with
+from tests.support.desk import eventually
 from tests.support.http_client import is_signed_in, program, signed_in, visitor
 from tests.support.insights import run_tasks
 
@@ -120,3 +126,37 @@ def test_only_so_many_requests_wait_so_that_other_tenants_have_threads(desk, mon
 
         assert refused.headers["retry-after"]
         assert sorted(each.result().status_code for each in posts) == [202, 503]
+
+
+@pytest.mark.kafka
+def test_on_kafka_another_tenants_ticket_overtakes_those_that_wait_for_the_erasure(desk, kafka):
+    def read():
+        return [each["data"]["ticket_id"] for each in desk.events("intents")]
+
+    desk.send("Where is my quokka?", id="hers", customer=MARTA)
+    held = [{"id": f"A{n}", "thread_id": "A", "text": f"Is parcel {n} late?"} for n in range(3)]
+    other = {"id": "B", "tenant": "other", "text": "Do you sell boots?"}
+    with closing(Cluster(kafka, desk)) as cluster:
+        desk.start("run")
+        cluster.produce([other | {"id": "first"}])
+        eventually(lambda: "first" in read())
+        with erasing(desk):
+            cluster.produce([*held, other], key=b"one partition")
+            eventually(lambda: "B" in read())
+        eventually(lambda: read() == ["first", "B", "A0", "A1", "A2"])
+
+
+def test_an_erasure_is_refused_while_a_model_is_trained_on_rows_that_it_cannot_reach(desk):
+    refusals = []
+
+    def progress(label, total):
+        with pytest.raises(DeskhandError, match="Try again") as refusal:
+            forget(desk, "C-101")
+        refusals.append(refusal)
+        return lambda done: None
+
+    wishes = {"refund": "I want my money back for", "track": "Where is"}
+    rows = [Example(f"{e} order {n}", intent) for intent, e in wishes.items() for n in range(8)]
+    desk.app.models.train("default", rows, progress=progress)
+    assert refusals
+    forget(desk, "C-101")

@@ -128,16 +128,16 @@ class Answerer:
             of_follow_up = relevance if query.earlier_questions else 0.0
             return signals._replace(relevance=relevance, follow_up_relevance=of_follow_up)
 
+        def is_draft(relevance: float) -> bool:
+            return self.model.confidence(given(relevance)) >= ANSWER_THRESHOLD
+
         if len(query.text) > SHORT_QUESTION and self.estimate:
+            if not is_draft(_MAX_RELEVANCE):
+                return signals
             intercept, slope, margin = self.estimate
             expected = intercept + slope * signals.similarity_in_context
             # A follow-up's cosine is partly with the earlier turns, so it predicts nothing.
-            if query.earlier:
-                expected, margin = 0.0, _MAX_RELEVANCE
-            at_worst, at_best = (
-                self.model.confidence(given(expected + each)) for each in (-margin, margin)
-            )
-            if at_worst >= ANSWER_THRESHOLD or at_best < ANSWER_THRESHOLD:
+            if not query.earlier and is_draft(expected - margin):
                 return given(expected)
         return given(self._relevance(query.text, [judged])[0] if known is None else known)
 

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from importlib.resources import files
 
@@ -40,8 +39,9 @@ _SMALL_SET = 2000
 _USUAL_LENGTH_BOUNDS = (100, 1000)
 _OWN_TOPIC_QUANTILE = 0.25
 # A changed playbook retrains every tenant at once, and a large set takes hundreds of megabytes.
-# More of those than there are cores would finish no sooner. A small set never waits.
+# More of those than there are cores would finish no sooner. A small set waits for no large one.
 _large_set_slots = threading.Semaphore(max(usable_cores(), 2))
+_small_set_slots = threading.Semaphore(max(usable_cores(), 2))
 
 
 def train(
@@ -74,10 +74,10 @@ def train_on_folds(
     rows = corpus.examples + corpus.names_as_examples()
     folds = np.pad(folds, (0, len(rows) - len(folds)), constant_values=-1)
     labels, label_count = corpus.labels(rows), len(corpus.label_names)
-    lexicon, features, background = _read([each.text for each in rows], encoder, progress)
     tested, large = np.flatnonzero(folds >= 0), len(corpus.examples) >= _SMALL_SET
-    check_finite(embeddings=np.concatenate([features.vectors, background.vectors]))
-    with _large_set_slots if large else nullcontext():
+    with _large_set_slots if large else _small_set_slots:
+        lexicon, features, background = _read([each.text for each in rows], encoder, progress)
+        check_finite(embeddings=np.concatenate([features.vectors, background.vectors]))
         use_one_blas_thread()
         advance = progress("Learning intents", len(set(folds[tested])) + 1)
         scores = held_out_scores(features, labels, label_count, large, folds, advance)

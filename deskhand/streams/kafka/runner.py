@@ -44,6 +44,9 @@ from deskhand.streams.retry import StoppedError, retry_while_unavailable
 from deskhand.streams.scheduler import Scheduler
 
 _POLL_SECONDS = 1
+_ERASURE_POLL_SECONDS = 0.1
+# They stay in memory. Past this many, every tenant waits for the erasure.
+_MAX_UNACKNOWLEDGED = 10_000
 _RELAY_SECONDS = 10
 _STOP_SECONDS = 10
 _SESSION_SECONDS = 10
@@ -79,17 +82,27 @@ class StageAgent:
             await self._queue.put(event)
 
     async def work(self, on_stored: Callable[[], None]) -> None:
+        """Acknowledgements must be in order, so none is given while a message is postponed."""
+        unacknowledged: list[Any] = []
+        postponed: list[KafkaMessage] = []
         while True:
-            batch = [await self._queue.get()]
-            while len(batch) < BATCH_SIZE and not self._queue.empty():
+            if postponed:
+                await asyncio.sleep(_ERASURE_POLL_SECONDS)
+            batch = [] if postponed else [await self._queue.get()]
+            room = min(BATCH_SIZE, _MAX_UNACKNOWLEDGED - len(unacknowledged))
+            while len(batch) < room and not self._queue.empty():
                 batch.append(self._queue.get_nowait())
-            messages = [self._message(event.message) for event in batch]
+            unacknowledged += batch
+            messages = [*postponed, *(self._message(event.message) for event in batch)]
             self._is_storing = True
-            await self._publish(await self._in_thread(self._consume, messages))
+            letters, postponed = await self._in_thread(self._consume, messages)
+            await self._publish(letters)
             self._is_storing = False
             on_stored()
-            for event in batch:
-                event.ack()
+            if not postponed:
+                for event in unacknowledged:
+                    event.ack()
+                unacknowledged.clear()
 
     async def show_alive(self) -> None:
         """For `ingest`, which the scheduler does not run. The health probe sees this call."""
@@ -125,8 +138,10 @@ class StageAgent:
         self._is_closed = True
         await self.app.stop()
 
-    def _consume(self, messages: Sequence[KafkaMessage]) -> list[AnyEvent]:
-        return self._consumer(self._stage).consume(self._stage, messages)
+    def _consume(
+        self, messages: Sequence[KafkaMessage]
+    ) -> tuple[list[AnyEvent], list[KafkaMessage]]:
+        return self._consumer(self._stage).consume_or_postpone(self._stage, messages)
 
     async def _publish(self, events: Sequence[AnyEvent]) -> None:
         if events:
