@@ -77,6 +77,12 @@ class StageAgent:
         self.app.agent(source, name=stage)(self._enqueue)
         apply_patches(self.app.consumer)
 
+    async def start(self) -> None:
+        try:
+            await self.app.start()
+        except KafkaError as error:
+            raise self._broker.unreachable(error) from error
+
     async def _enqueue(self, stream: Any) -> None:
         async for event in stream.noack().events():
             await self._queue.put(event)
@@ -221,7 +227,7 @@ async def run_agents(
     scheduling: list[asyncio.Future[None]] = []
     thread = ThreadPoolExecutor(1, thread_name_prefix="scheduler")
     try:
-        await asyncio.gather(*(agent.app.start() for agent in agents))
+        await asyncio.gather(*(agent.start() for agent in agents))
         tasks.append(asyncio.create_task(agents[0].relay()))
         if ingest:
             tasks.append(asyncio.create_task(ingest.show_alive()))
