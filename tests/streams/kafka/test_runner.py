@@ -1,9 +1,12 @@
 """Real workers on a real broker, seen only through plain kafka-python clients."""
 
+import asyncio
 import base64
 import json
 import re
 import signal
+import socket
+import threading
 import time
 import uuid
 from collections import defaultdict
@@ -14,6 +17,10 @@ import psycopg
 import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 
+from deskhand.domain.errors import UnavailableError
+from deskhand.store.rate_limits import RateLimiter
+from deskhand.streams.kafka.broker import Broker
+from deskhand.streams.kafka.runner import run_agents
 from tests.support.desk import CHARGED_TWICE, eventually, verified
 from tests.support.forms import Ticket, following, page_text
 from tests.support.http_client import sign_in_link
@@ -283,3 +290,14 @@ def test_a_review_in_the_helpdesk_reaches_kafka_and_is_delivered_once(shop, clus
     outcomes = eventually(lambda: cluster.consumed("reviews.outcomes"))
     assert {each["causationid"] for each in outcomes} == {review["id"]}
     assert len({each["id"] for each in outcomes}) == 1
+
+
+def test_a_broker_that_goes_down_as_the_worker_starts_is_named(desk):
+    app = desk.app
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        broker = Broker((f"127.0.0.1:{refusing.getsockname()[1]}",), "gone.", partitions=1)
+        rates, stop = RateLimiter(app.database, "workers"), threading.Event()
+        running = run_agents(["learn"], broker, rates, lambda _: app.kafka_consumer(), stop, print)
+        with pytest.raises(UnavailableError, match=f"Cannot use Kafka at {broker.servers[0]}"):
+            asyncio.run(running)
