@@ -177,10 +177,10 @@ def _measure_memory(rig: Rig, tenants: int) -> None:
         ]
         with rig.worker(app) as worker:
             _load_entailment_model(worker)
-            worker.seconds_for(tickets)
+            seconds = worker.seconds_for(tickets)
             figures = (worker.megabytes(each) for each in ("VmHWM", "VmRSS", "RssFile"))
             print(
-                f"{_DOCS:,} docs in {tenants} tenant(s), after {_TICKETS} tickets:"
+                f"{_DOCS:,} docs in {tenants} tenant(s), after {_TICKETS} tickets in {seconds:.0f} s:"
                 " {:.0f} MB at the peak; {:.0f} MB now, of which mapped files are {:.0f}".format(
                     *figures
                 ),

@@ -48,7 +48,7 @@ class Environment(BaseSettings):
     monitor: str | None = None
     trace_share: float = Field(default=1, ge=0, le=1)
     index_cache_mb: int = Field(default=256, ge=0)
-    doc_cache_mb: int = Field(default=128, ge=0)
+    doc_cache_mb: int = Field(default=96, ge=0)
     model_cache_mb: int = Field(default=256, ge=0)
 
     @field_validator("kafka")

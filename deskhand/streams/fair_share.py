@@ -9,7 +9,7 @@ from deskhand.streams.processor import largest_batch
 
 # A batch that waits for an erasure or a training holds its thread, so there are many to spare.
 MAX_BATCHES = 128
-_MAX_WORKING_BATCHES = 16
+_MAX_WORKING_BATCHES = 8
 # Python runs one thread at a time, and the models fill the cores, so more would only compete.
 _BATCHES_PER_TENANT = 3
 _SHARED_BATCHES = 4

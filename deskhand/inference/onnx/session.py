@@ -1,6 +1,7 @@
 """Runs an exported model with onnxruntime."""
 
 import json
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -41,14 +42,16 @@ class OnnxSession:
         self._model = load_model(folder / "model.onnx", onnxruntime.SessionOptions())
         self._inputs = [each.name for each in self._model.get_inputs()]
         self._threads = ThreadPoolExecutor(usable_cores(), thread_name_prefix="inference")
+        # onnxruntime keeps the memory of as many runs as were ever under way at once.
+        self._slots = threading.Semaphore(usable_cores() + 1)
 
     def run_apart(self, inputs: Sequence[Input]) -> Vectors:
         """Int8 scales are chosen per batch, so only a batch of one gives repeatable results."""
         if len(inputs) == 1:
-            return self._run([self._tokenize(inputs[0])])
+            return self._run_one(inputs[0])
         rows: list[Vectors] = []
         for part in batched(inputs, _MAX_QUEUED):
-            rows += self._threads.map(lambda each: self._run([self._tokenize(each)]), part)
+            rows += self._threads.map(self._run_one, part)
         return np.concatenate(rows)
 
     def run_batched(self, inputs: Sequence[Input], advance: Advance | None = None) -> Vectors:
@@ -63,6 +66,10 @@ class OnnxSession:
                     advance(len(result))
         order = [index for batch in batches for index in batch]
         return np.concatenate(rows)[np.argsort(order)]
+
+    def _run_one(self, given: Input) -> Vectors:
+        with self._slots:
+            return self._run([self._tokenize(given)])
 
     def _tokenize(self, given: Input) -> Encoding:
         limit = self._max_tokens * _CHARACTERS_PER_TOKEN
