@@ -180,7 +180,7 @@ def _measure_memory(rig: Rig, tenants: int) -> None:
             seconds = worker.seconds_for(tickets)
             figures = (worker.megabytes(each) for each in ("VmHWM", "VmRSS", "RssFile"))
             print(
-                f"{_DOCS:,} docs in {tenants} tenant(s), after {_TICKETS} tickets in {seconds:.0f} s:"
+                f"{_DOCS:,} docs in {tenants} tenant(s), {_TICKETS} tickets in {seconds:.0f} s:"
                 " {:.0f} MB at the peak; {:.0f} MB now, of which mapped files are {:.0f}".format(
                     *figures
                 ),
