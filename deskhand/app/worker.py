@@ -36,7 +36,9 @@ _STOP_SECONDS = 50
 _SWITCH_SECONDS = 0.001
 # A batch holds far more objects than the default of 700, and frees nearly all of them by itself.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
-_M_ARENA_MAX, _MALLOC_ARENAS = -8, 2
+# The number of this `mallopt` setting in glibc's malloc.h.
+_M_ARENA_MAX = -8
+_MALLOC_ARENAS = 2
 
 log = logging.getLogger(__name__)
 

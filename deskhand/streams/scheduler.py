@@ -28,6 +28,7 @@ from deskhand.streams.retry import retry_while_unavailable
 _SHARED_CALLS, _MAX_CALLS = 64, 128
 # A changed rate takes effect after this long at the latest.
 _MAX_PAUSE_SECONDS = 5
+# Just longer than a heavy tenant gives way between another's stages.
 _GIVING_WAY_POLL_SECONDS = 0.06
 
 _Result = TypeVar("_Result")

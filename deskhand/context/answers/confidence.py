@@ -16,7 +16,7 @@ class AnswerSignals(NamedTuple):
     lead: float
     """The doc's log-odds against all the other docs together."""
     relevance: float
-    """The reranker's log-odds for the message alone, or an estimate where it was skipped."""
+    """The reranker's log-odds for the message alone. If skipped, it is a draft's estimate or 0."""
     follow_up_relevance: float
     """The same for a follow-up, and 0 for an opening message."""
     similarity_in_context: float
