@@ -81,6 +81,14 @@ class FairShare:
                 started[lane] = now
         return [lane for lane in started if lane not in running]
 
+    def retry_after(self, starts: Collection[float], now: float) -> float:
+        """How long a lane that was passed over should wait, given when the running ones started.
+
+        A young batch will soon end, and that is the time to choose again. An old one may not.
+        """
+        has_young = any(now - at < _GIVE_WAY_SECONDS for at in starts)
+        return _GIVE_WAY_SECONDS if has_young else _BETWEEN_STAGES_SECONDS
+
     def batch_size(self, lane: Lane, now: float) -> int:
         """Large batches are the cheapest. Short ones free the cores soon for another tenant.
 

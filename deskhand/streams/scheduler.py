@@ -5,6 +5,7 @@ model leaves its lane for a thread of its own, and the lane passes over it until
 the scheduler's thread changes its state: a batch reports back through its future.
 """
 
+import math
 import threading
 import time
 from collections import Counter
@@ -28,8 +29,6 @@ from deskhand.streams.retry import retry_while_unavailable
 _SHARED_CALLS, _MAX_CALLS = 64, 128
 # A changed rate takes effect after this long at the latest.
 _MAX_PAUSE_SECONDS = 5
-# Just longer than a heavy tenant gives way between another's stages.
-_GIVING_WAY_POLL_SECONDS = 0.06
 
 _Result = TypeVar("_Result")
 
@@ -83,7 +82,6 @@ class Scheduler:
         self._batches: dict[Lane, tuple[float, Future[_BatchResult]]] = {}
         self._calling: list[_CallingThread] = []
         self._paused_until: dict[Lane, float] = {}
-        self._is_giving_way = False
 
     def wake(self) -> None:
         self._woken.set()
@@ -94,16 +92,15 @@ class Scheduler:
             try:
                 while not self._stop.is_set():
                     self._woken.clear()
-                    retry_while_unavailable(self._dispatch, self._stop)
-                    self._woken.wait(
-                        _GIVING_WAY_POLL_SECONDS if self._is_giving_way else poll_seconds
-                    )
+                    seconds = retry_while_unavailable(self._dispatch, self._stop)
+                    self._woken.wait(min(seconds, poll_seconds))
             finally:
                 # With only some of its work going on, a worker looks alive but finishes nothing.
                 self._stop.set()
         self._collect()
 
-    def _dispatch(self) -> None:
+    def _dispatch(self) -> float:
+        """Starts what may start, and returns how soon to try again if nothing wakes it."""
         self._collect()
         # Asking for a stage's processor also tells the health probe that the stage is alive.
         at_work = {lane.stage for lane in self._batches}
@@ -117,9 +114,9 @@ class Scheduler:
             limit = self._share.batch_size(lane, time.monotonic())
             future = self._submit(self._run_batch, lane, busy, limit)
             self._batches[lane] = time.monotonic(), future
-        # Only a batch's end wakes this thread, and an old batch may be waiting for a long time.
-        ends_soon = any(time.monotonic() - at < 1 for at, _ in self._batches.values())
-        self._is_giving_way = bool(ready - self._batches.keys()) and not ends_soon
+        if ready <= self._batches.keys():
+            return math.inf
+        return self._share.retry_after([at for at, _ in self._batches.values()], time.monotonic())
 
     def _collect(self) -> None:
         """Raises whatever a batch raised."""

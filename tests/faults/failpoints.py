@@ -8,6 +8,7 @@ import json
 import os
 import signal
 import threading
+import time
 from functools import wraps
 from pathlib import Path
 
@@ -16,8 +17,10 @@ from faust.transport.consumer import Consumer
 from deskhand.connectors.workflows import HttpWorkflows
 from deskhand.handlers.assemble import Assembler
 from deskhand.handlers.decide.stage import Decider
-from deskhand.store.event_store import EventStore
+from deskhand.store.backlog import Inbox
+from deskhand.store.event_store import EventStore, key_of
 from deskhand.store.outbox import Outbox
+from deskhand.streams.kafka.runner import COMMIT_SECONDS
 from deskhand.streams.processor import Processor
 from deskhand.streams.publisher import EventPublisher
 from tests.faults.connector import OutsideConnector
@@ -31,8 +34,12 @@ def reach(point, in_hand=""):
         _strike_if_armed(point, in_hand)
 
 
+def _file_of(point):
+    return Path(os.environ["FAULTS_FOLDER"], point)
+
+
 def _strike_if_armed(point, in_hand):
-    armed = Path(os.environ["FAULTS_FOLDER"], point)
+    armed = _file_of(point)
     try:
         taken = armed.rename(armed.with_name(f"{point}.taken"))
     except FileNotFoundError:
@@ -85,6 +92,15 @@ def _in_the_stages():
 
 
 def _on_kafka():
+    @around(Inbox, "add")
+    def _(add, inbox, events, partitions):
+        """A record that only Kafka has is lost if its offset is committed during this wait."""
+        keys = set(map(key_of, events))
+        if _file_of("inbox read").exists() and keys - inbox._event_store.find(keys).keys():
+            time.sleep(COMMIT_SECONDS + 2)
+            reach("inbox read")
+        add(inbox, events, partitions)
+
     @around(EventStore, "mark_sent")
     def _(mark_sent, event_store, events):
         stage = events[0].source.removeprefix("deskhand/")

@@ -175,6 +175,7 @@ def long_schedule(runner, seed):
         *[(crash_database,), (silence_database,), (hang_source,)] * 2,
     ]
     if is_kafka:
+        faults.append((kill, "inbox read"))
         # The longer outage outlasts the producers' time limits.
         faults += [(freeze, "decide written"), (crash_broker, 0), (crash_broker, 40)]
     random.Random(seed).shuffle(faults)
@@ -187,6 +188,7 @@ def short_schedule(runner, seed):
     steps = _STORING + _PUBLISHING if is_kafka else _STORING
     points = [f"{chance.choice(_STAGES)} {step}" for step in steps]
     points += ["thread claimed", "thread sent", "mail sent", "review worked", "call made"]
+    points += ["inbox read"] if is_kafka else []
     chance.shuffle(points)
     rounds = [[(kill, each) for each in points[n : n + 3]] for n in range(0, len(points), 3)]
     rounds += [[(freeze, f"{chance.choice(_STAGES)} worked"), (hang_source,), (raising_ticket,)]]

@@ -42,7 +42,7 @@ def runs(tmp_path_factory):
         }
 
 
-@pytest.mark.parametrize(("runner", "kills"), [("kafka", 11), ("embedded", 8)])
+@pytest.mark.parametrize(("runner", "kills"), [("kafka", 12), ("embedded", 8)])
 def test_every_promise_holds_under_faults(runs, runner, kills):
     result = runs[runner].result()
 

@@ -1,24 +1,22 @@
 """Stores a batch of Kafka records, so that they can be acknowledged."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from deskhand.domain.base import DEFAULT_TENANT, storable
+from deskhand.domain.base import storable
 from deskhand.domain.errors import InputError, UnavailableError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import TICKETS
-from deskhand.handlers.intake.envelopes import read_json, tenant_named
+from deskhand.handlers.intake.envelopes import read_json
 from deskhand.handlers.intake.events import dead_letter, unreadable_event
 from deskhand.store.backlog import Inbox
-from deskhand.store.erasure_waits import skip_during_erasure
 from deskhand.streams.duplicates import without_id_clashes
 from deskhand.streams.ingest import IngestStage
 from deskhand.streams.kafka.messages import KafkaMessage, is_our_own, read_event, with_send_time
 from deskhand.streams.pipeline import CRASH_REASON, reason_for
 from deskhand.streams.poison import isolate_poison
-from deskhand.streams.processor import BATCH_SIZE, Processor
+from deskhand.streams.processor import Processor
 
 
 @dataclass(frozen=True)
@@ -27,30 +25,12 @@ class StageConsumer:
     ingestor: IngestStage
     inbox: Inbox
 
-    def consume_or_postpone(
-        self, stage: str, messages: Sequence[KafkaMessage]
-    ) -> tuple[list[AnyEvent], list[KafkaMessage]]:
-        """Also returns the messages of each tenant that has an erasure, to be given again."""
-        if len(messages) <= BATCH_SIZE:
-            with skip_during_erasure():
-                return self.consume(stage, messages), []
-        by_tenant: dict[str, list[KafkaMessage]] = defaultdict(list)
-        for message in self._with_tenants_from_keys(messages):
-            by_tenant[_tenant_of(message)].append(message)
-        letters = []
-        for own in by_tenant.values():
-            with skip_during_erasure():
-                while own:
-                    letters += self.consume(stage, own[:BATCH_SIZE])
-                    del own[:BATCH_SIZE]
-        return letters, [message for own in by_tenant.values() for message in own]
-
     def consume(self, stage: str, messages: Sequence[KafkaMessage]) -> list[AnyEvent]:
         """Puts events in the inbox, applies feeds, and returns the dead letters to publish.
 
         A batch that fails is taken again in halves. That is safe, as all of the work is idempotent.
         """
-        messages = self._with_tenants_from_keys(messages)
+        messages = self.with_tenants_from_keys(messages)
         try:
             return self._consume(stage, messages)
         except UnavailableError:
@@ -61,7 +41,7 @@ class StageConsumer:
         half = len(messages) // 2
         return self.consume(stage, messages[:half]) + self.consume(stage, messages[half:])
 
-    def _with_tenants_from_keys(self, messages: Sequence[KafkaMessage]) -> Sequence[KafkaMessage]:
+    def with_tenants_from_keys(self, messages: Sequence[KafkaMessage]) -> Sequence[KafkaMessage]:
         """Takes the tenant from a key's prefix, if it exists: other keys may look like ours."""
         prefixes = [each.key_prefix for each in messages]
         if not (names := set(filter(None, prefixes))):
@@ -94,7 +74,7 @@ class StageConsumer:
 
     def _dead_letter(self, stage: str, message: KafkaMessage, reason: str) -> list[AnyEvent]:
         letter = dead_letter(message.topic, stage, reason, message.origin, message.value)
-        event = unreadable_event(letter, self.processor.clock(), _tenant_of(message))
+        event = unreadable_event(letter, self.processor.clock(), message.tenant)
         # If this dead letter is stored already, it has been published or the relay will do that.
         return self.processor.event_store.append([event])
 
@@ -122,10 +102,6 @@ class StageConsumer:
             if event_store.is_erased(tenant, message.topic, id, thread_id):
                 return None
             raise
-
-
-def _tenant_of(message: KafkaMessage) -> str:
-    return tenant_named(message.topic, message.raw) or DEFAULT_TENANT
 
 
 def _reference_in(message: KafkaMessage) -> list[str] | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from deskhand.domain.base import digest
+from deskhand.domain.base import DEFAULT_TENANT, digest
 from deskhand.domain.errors import InputError, describe
 from deskhand.domain.events import AnyEvent, parse_event
 from deskhand.domain.reviews import Review
@@ -36,6 +36,14 @@ class KafkaMessage:
             name.lower(): value.decode(errors="replace") for name, value in self.headers if value
         }
         return RawMessage(self.value, self.key, headers)
+
+    @property
+    def place(self) -> tuple[str, int, int]:
+        return self.topic.name, self.partition, self.offset
+
+    @property
+    def tenant(self) -> str:
+        return tenant_named(self.topic, self.raw) or DEFAULT_TENANT
 
     @property
     def key_prefix(self) -> str | None:

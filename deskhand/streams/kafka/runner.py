@@ -16,6 +16,7 @@ was not noted as sent, under the same ids.
 import asyncio
 import logging
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -37,12 +38,15 @@ from deskhand.streams.kafka.broker import WIRE_HEADERS, Broker, wire_key, wire_v
 from deskhand.streams.kafka.consumer import StageConsumer
 from deskhand.streams.kafka.faust_credentials import faust_credentials
 from deskhand.streams.kafka.faust_patches import apply_patches
+from deskhand.streams.kafka.intake import Intake
 from deskhand.streams.kafka.messages import KafkaMessage
 from deskhand.streams.pipeline import reason_for
 from deskhand.streams.processor import BATCH_SIZE
 from deskhand.streams.retry import StoppedError, retry_while_unavailable
 from deskhand.streams.scheduler import Scheduler
 
+# A record that comes again is only found in the inbox or the log, so commits can be rare.
+COMMIT_SECONDS = 5
 _POLL_SECONDS = 1
 _ERASURE_POLL_SECONDS = 0.1
 # They stay in memory. Past this many, every tenant waits for the erasure.
@@ -88,27 +92,28 @@ class StageAgent:
             await self._queue.put(event)
 
     async def work(self, on_stored: Callable[[], None]) -> None:
-        """Acknowledgements must be in order, so none is given while a message is postponed."""
-        unacknowledged: list[Any] = []
-        postponed: list[KafkaMessage] = []
+        """Records are stored out of order, but each is acknowledged only after all before it."""
+        intake = Intake(self._stage, lambda: self._consumer(self._stage))
+        taken: deque[tuple[KafkaMessage, Any]] = deque()
+
+        def take(event: Any) -> None:
+            intake.add(message := self._message(event.message))
+            taken.append((message, event))
+
         while True:
-            if postponed:
+            if not taken:
+                take(await self._queue.get())
+            elif not intake.ready:
                 await asyncio.sleep(_ERASURE_POLL_SECONDS)
-            batch = [] if postponed else [await self._queue.get()]
-            room = min(BATCH_SIZE, _MAX_UNACKNOWLEDGED - len(unacknowledged))
-            while len(batch) < room and not self._queue.empty():
-                batch.append(self._queue.get_nowait())
-            unacknowledged += batch
-            messages = [*postponed, *(self._message(event.message) for event in batch)]
+            for _ in range(min(self._queue.qsize(), intake.room, _MAX_UNACKNOWLEDGED - len(taken))):
+                take(self._queue.get_nowait())
             self._is_storing = True
-            letters, postponed = await self._in_thread(self._consume, messages)
-            await self._publish(letters)
+            await self._publish(await self._in_thread(intake.store_some))
             self._is_storing = False
             on_stored()
-            if not postponed:
-                for event in unacknowledged:
-                    event.ack()
-                unacknowledged.clear()
+            waiting = {each.place for each in intake.waiting}
+            while taken and taken[0][0].place not in waiting:
+                taken.popleft()[1].ack()
 
     async def show_alive(self) -> None:
         """For `ingest`, which the scheduler does not run. The health probe sees this call."""
@@ -143,11 +148,6 @@ class StageAgent:
     async def close(self) -> None:
         self._is_closed = True
         await self.app.stop()
-
-    def _consume(
-        self, messages: Sequence[KafkaMessage]
-    ) -> tuple[list[AnyEvent], list[KafkaMessage]]:
-        return self._consumer(self._stage).consume_or_postpone(self._stage, messages)
 
     async def _publish(self, events: Sequence[AnyEvent]) -> None:
         if events:
@@ -196,8 +196,7 @@ def _build_app(broker: Broker, stage: str) -> Any:
         consumer_auto_offset_reset="earliest",
         broker_session_timeout=_SESSION_SECONDS,
         broker_heartbeat_interval=_SESSION_SECONDS / 3,
-        # A record that comes again is only found in the inbox or the log, so this can be slow.
-        broker_commit_interval=5,
+        broker_commit_interval=COMMIT_SECONDS,
         producer_request_timeout=30,
         # A broker that is starting lists no partitions, and the default believes it for 5 minutes.
         consumer_metadata_max_age_ms=15_000,

@@ -1,0 +1,53 @@
+"""Tenants take turns to have their records stored."""
+
+import json
+
+from deskhand.domain.topics import TICKETS
+from deskhand.streams.kafka.intake import Intake
+from deskhand.streams.kafka.messages import KafkaMessage
+from tests.privacy.test_erasure import MARTA
+from tests.privacy.test_erasure_locks import erasing
+from tests.support.database import query
+
+FLOOD = [f"F{number}" for number in range(50)]
+
+
+def behind_a_flood(desk):
+    intake = Intake("interpret", desk.app.kafka_consumer)
+    tickets = [*({"id": id} for id in FLOOD), {"id": "quiet", "tenant": "other"}]
+    for offset, ticket in enumerate(tickets):
+        value = json.dumps(ticket | {"text": "Hello"}).encode()
+        intake.add(KafkaMessage(TICKETS, 0, offset, 0, value))
+    return intake
+
+
+def in_inbox(desk):
+    return [thread for (thread,) in query(desk.url, "select thread_id from inbox order by seq")]
+
+
+def test_a_ticket_overtakes_another_tenants_flood_which_keeps_its_order(desk):
+    intake = behind_a_flood(desk)
+
+    intake.store_some()
+    assert "quiet" in in_inbox(desk)
+    assert [each.offset for each in intake.waiting] == list(range(len(in_inbox(desk)) - 1, 50))
+    assert intake.waiting
+
+    while intake.waiting:
+        intake.store_some()
+    assert [each for each in in_inbox(desk) if each != "quiet"] == FLOOD
+
+
+def test_records_that_wait_for_an_erasure_leave_room_for_other_tenants(desk):
+    desk.send("Where is my quokka?", id="hers", customer=MARTA)
+    room, intake = Intake("interpret", desk.app.kafka_consumer).room, behind_a_flood(desk)
+
+    with erasing(desk):
+        for _ in range(2):
+            intake.store_some()
+            assert in_inbox(desk) == ["quiet"]
+            assert (len(intake.waiting), intake.ready, intake.room) == (len(FLOOD), 0, room)
+
+    while intake.waiting:
+        intake.store_some()
+    assert in_inbox(desk) == ["quiet", *FLOOD]
