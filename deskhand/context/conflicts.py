@@ -79,14 +79,14 @@ def _opposite_claims(
     asked_about = asked & set(stems(claim))
     if len(asked_about) < _MIN_SHARED_TERMS:
         return []
-    sides: list[Side] = [(answer.hit, claim, _is_denial(claim))]
-    for rival in others:
+    rivals: list[Side] = []
+    for rival in (each for each in others if asked_about <= set(stems(readable(text_of(each))))):
         theirs = _claim_about(asked_about, text_of(rival))
         if not asked_about <= set(stems(theirs)):
             continue
         if _is_denial(theirs) != _is_denial(claim) and _contradict(claim, theirs, models):
-            sides.append((rival, theirs, _is_denial(theirs)))
-    return sides if len(sides) > 1 else []
+            rivals.append((rival, theirs, _is_denial(theirs)))
+    return [(answer.hit, claim, _is_denial(claim)), *rivals] if rivals else []
 
 
 def _claim_about(wanted: set[str], text: str) -> str:

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from deskhand.domain.audience import INTERNAL, Audience, Audiences, StatedAccess, is_staff_only
@@ -61,7 +64,7 @@ class SourceDocument(Document):
         return self.access.flag or self.access.hint
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Passage:
     """A piece of a doc that can be quoted by itself."""
 
@@ -71,11 +74,15 @@ class Passage:
     """Link targets in the text, as written."""
 
 
-@dataclass(frozen=True)
+VIEW_KINDS = ("title", "summary", "passage", "question", "row", "approved")
+
+
+@dataclass(frozen=True, slots=True)
 class View:
     """One text that a doc can be found by."""
 
     kind: str
+    """One of `VIEW_KINDS`."""
     text: str
     passage: int
     """The position of the passage that a match leads to."""
@@ -93,3 +100,14 @@ class IndexedDocument:
     """One row for each view."""
     added_in: int = 0
     """The revision of the tenant's docs that added this version."""
+
+    # Each search scores about a hundred docs, and arrays save it from visiting all their parts.
+    @cached_property
+    def view_table(self) -> NDArray[np.int32]:
+        """For each view, the position of its kind in `VIEW_KINDS`, and that of its passage."""
+        rows = [(VIEW_KINDS.index(each.kind), each.passage) for each in self.views]
+        return np.array(rows, dtype=np.int32).reshape(-1, 2)
+
+    @cached_property
+    def passage_lengths(self) -> NDArray[np.int32]:
+        return np.array([len(each.text) for each in self.passages], dtype=np.int32)

@@ -8,6 +8,8 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from deskhand.domain.util.turns import passing_the_turn, taking_turns
+
 _MAX_CORES = 8
 _blas_lock = threading.Lock()
 
@@ -37,10 +39,17 @@ def use_one_blas_thread() -> None:
 def parallel_map(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
     """In the order given. When it raises, no item is still being worked on.
 
-    A model releases the interpreter's lock while it runs, and so does a query, so one item's
-    Python goes on during another's inference.
+    A model releases the interpreter's lock while it runs, so one item's Python goes on during
+    another's inference.
     """
     if len(items) < 2:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(usable_cores(), thread_name_prefix="batch") as threads:
-        return list(threads.map(work, items))
+    with passing_the_turn() as turns:
+
+        def in_turn(item: _Item) -> _Result:
+            with taking_turns(turns):
+                return work(item)
+
+        # One for the model on each core, and one that has the turn.
+        with ThreadPoolExecutor(usable_cores() + 1, thread_name_prefix="batch") as threads:
+            return list(threads.map(in_turn, items))

@@ -151,7 +151,7 @@ class Database:
         """Only what this reader may see, whatever the query asks for."""
         return self._transaction(AccessScope("reader", tenant, customer_id, email, audiences))
 
-    def run_pipelined(self, scope: AccessScope, *statements: tuple[str, Params]) -> list[Rows]:
+    def run_pipelined(self, scope: AccessScope, *statements: tuple[str, Params], binary: bool = False) -> list[Rows]:
         """A whole transaction in one round trip. It gives each statement's rows.
 
         Use it for what runs with every batch: after each round trip, a thread waits for the GIL.
@@ -162,7 +162,7 @@ class Database:
                 # Postgres takes what comes in one pipeline as one transaction.
                 with connection.pipeline():
                     connection.execute(_SQL["begin"], self._settings(connection, scope))
-                    cursors = [connection.execute(*each) for each in statements]
+                    cursors = [connection.execute(*each, binary=binary) for each in statements]
                 return [[] if each.rownumber is None else each.fetchall() for each in cursors]
 
         return after_erasure(run, self._stop)

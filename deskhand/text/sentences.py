@@ -10,7 +10,9 @@ from deskhand.text.spans import Span, split_span
 # sentencex takes quadratic time on unmatched quotation marks, so it reads a window at a time.
 _WINDOW = 2_000
 # sentencex refuses lone surrogates, and can panic on a space that is not ASCII.
-_UNREADABLE = re.compile(r"[^\S\n]|[\ud800-\udfff]")
+_UNREADABLE = re.compile(r"[^\S \n]|[\ud800-\udfff]")
+# Most lines are one sentence, and sentencex need not read those.
+_ONE_SENTENCE = re.compile(r'[^.!?\n\x80-\U0010ffff]*+[.!?]?')
 _LINE = re.compile(r"[^\n]+")
 # sentencex also cuts inside addresses and code ("faq?Id=2", "java.lang.Error"). So a cut must be
 # followed by a space, be in a script that has no spaces, or lie between two ordinary words:
@@ -41,6 +43,8 @@ def sentence_spans_within(text: str, span: Span) -> Iterator[Span]:
 
 def sentence_ends(text: str) -> Iterator[int]:
     """The position after each sentence but the last, closing quotes and emphasis included."""
+    if _ONE_SENTENCE.fullmatch(text):
+        return
     start = 0
     while start < len(text):
         window = _UNREADABLE.sub(" ", text[start : start + _WINDOW])

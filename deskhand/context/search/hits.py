@@ -1,7 +1,8 @@
 """What a search returns."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from deskhand.domain.documents import IndexedDocument
 
@@ -9,8 +10,7 @@ from deskhand.domain.documents import IndexedDocument
 _RELATED_SIMILARITY, _RELATED_COVERAGE = 0.25, 0.5
 
 
-@dataclass(frozen=True)
-class PassageScore:
+class PassageScore(NamedTuple):
     position: int
     score: float
     """Log-odds against the other passages of the same search."""
@@ -44,7 +44,7 @@ class Hit:
         return similarity >= _RELATED_SIMILARITY or best.coverage >= _RELATED_COVERAGE
 
     def with_score(self, score: float) -> "Hit":
-        return Hit(self.document, (replace(self.passages[0], score=score),))
+        return Hit(self.document, (self.passages[0]._replace(score=score),))
 
 
 def id_of(hit: Hit) -> str:

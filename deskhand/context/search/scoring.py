@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deskhand.context.search.lexical import Matches, Scores
-from deskhand.domain.documents import IndexedDocument
+from deskhand.domain.documents import VIEW_KINDS, IndexedDocument
 from deskhand.domain.models import Vectors
 
 # However unlike the opening of a long manual is, one of its chapters must be able to win.
@@ -15,8 +15,8 @@ _MAX_TOPIC_GAP = 0.2
 _TERMS_FOR_HALF_WEIGHT = 8
 _LENGTH_RANGE = (50, 800)
 # These carry the title and stand for a whole subject. A bare "Is it free?" fits any product.
-_TOPIC_VIEWS = ("summary", "row")
-_PASSAGE_VIEWS = ("passage", "row", "question", "approved")
+_IS_TOPIC_VIEW = np.isin(VIEW_KINDS, ["summary", "row"])
+_IS_PASSAGE_VIEW = np.isin(VIEW_KINDS, ["passage", "row", "question", "approved"])
 
 
 Features = Mapping[str, NDArray[np.floating]]
@@ -66,23 +66,21 @@ class Cosines(NamedTuple):
 
 
 def cosines(documents: Sequence[IndexedDocument], queries: Vectors) -> Cosines:
-    """For all the docs at once, since every numpy call hands the interpreter to another thread."""
-    every = [view for each in documents for view in each.views]
+    kinds, positions = np.concatenate([each.view_table for each in documents]).T
     views = np.concatenate([each.vectors for each in documents]) @ queries.T
     # Any two questions on one subject are closer than a question and its answer. So the distance
     # from an approved question counts double, and only a near paraphrase of it gains.
-    is_approved = np.array([view.kind == "approved" for view in every])
+    is_approved = kinds == VIEW_KINDS.index("approved")
     views[is_approved] = 2 * views[is_approved] - 1
     view_counts = [len(each.views) for each in documents]
     passage_counts = [len(each.passages) for each in documents]
     first_views = starts_of(view_counts)
-    is_topic = np.array([view.kind in _TOPIC_VIEWS for view in every])
+    is_topic, is_passage = _IS_TOPIC_VIEW[kinds], _IS_PASSAGE_VIEW[kinds]
     doc = np.maximum.reduceat(views, first_views)
     topic = np.maximum.reduceat(np.where(is_topic[:, None], views, -1), first_views)
-    positions = np.array([view.passage if view.kind in _PASSAGE_VIEWS else -1 for view in every])
     rows = positions + np.repeat(starts_of(passage_counts), view_counts)
     passage = np.zeros((sum(passage_counts), len(queries)), dtype=np.float32)
-    np.maximum.at(passage, rows[positions >= 0], views[positions >= 0])
+    np.maximum.at(passage, rows[is_passage], views[is_passage])
     return Cosines(passage, doc, np.maximum(topic, doc - _MAX_TOPIC_GAP))
 
 
@@ -97,7 +95,7 @@ def word_scores(matches: Matches) -> Scores:
 
 def length_scores(documents: Sequence[IndexedDocument]) -> Scores:
     """A line or two matches a question easily, and seldom holds its answer."""
-    lengths = np.array([len(passage.text) for each in documents for passage in each.passages])
+    lengths = np.concatenate([each.passage_lengths for each in documents])
     return np.asarray(np.log(lengths.clip(*_LENGTH_RANGE) / _LENGTH_RANGE[1]))
 
 

@@ -31,11 +31,10 @@ def _corrected(written: str, count_in_docs: CountInDocs) -> str:
     may_be_a_name = written != word
     if word in dictionary or (may_be_a_name and len(word) < _MIN_CAPITALISED_LENGTH):
         return written
-    edits = sorted(filter(str.isalpha, dictionary.edit_distance_1(word) - {word}))
-    own_count, *counts = count_in_docs([word, *edits])
-    in_docs = {edit: count for edit, count in zip(edits, counts, strict=True) if count}
-    if own_count:
+    if any(count_in_docs([word])):
         return written
+    edits = sorted(filter(str.isalpha, dictionary.edit_distance_1(word) - {word}))
+    in_docs = {edit: n for edit, n in zip(edits, count_in_docs(edits), strict=True) if n}
     if in_docs:
         return max(in_docs, key=lambda edit: (edit in dictionary, in_docs[edit], dictionary[edit]))
     real_words = [edit for edit in edits if edit in dictionary and not may_be_a_name]

@@ -30,17 +30,15 @@ def words(text: str) -> list[str]:
 
 def terms_of(text: str) -> Terms:
     tokens = words(text)
-    hashes = [_hash(f"{first} {second}") & ~1 for first, second in pairwise(tokens)]
-    for token in tokens:
-        hashes.extend(_word_terms(token))
-    return np.array(hashes, dtype=np.uint32)
+    pairs = [_hash(f"{first} {second}") & ~1 for first, second in pairwise(tokens)]
+    return np.concatenate([np.array(pairs, dtype=np.uint32), *map(_word_terms, tokens)])
 
 
 @lru_cache(maxsize=8192)
-def _word_terms(word: str) -> tuple[int, ...]:
+def _word_terms(word: str) -> Terms:
     padded = f" {word} "
     runs = (padded[at : at + n] for n in _NGRAM_LENGTHS for at in range(len(padded) - n + 1))
-    return (_hash(word) & ~1, *(_hash(run) | 1 for run in runs))
+    return np.array([_hash(word) & ~1, *(_hash(run) | 1 for run in runs)], dtype=np.uint32)
 
 
 def _hash(term: str) -> int:

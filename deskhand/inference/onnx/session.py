@@ -12,6 +12,7 @@ from tokenizers import Encoding, Tokenizer
 
 from deskhand.domain.models import Advance, Vectors
 from deskhand.domain.util.batching import batched
+from deskhand.domain.util.turns import passing_the_turn
 from deskhand.inference.parallel import usable_cores
 
 # Larger batches fall out of the CPU's cache and get slower.
@@ -47,12 +48,13 @@ class OnnxSession:
 
     def run_apart(self, inputs: Sequence[Input]) -> Vectors:
         """Int8 scales are chosen per batch, so only a batch of one gives repeatable results."""
-        if len(inputs) == 1:
-            return self._run_one(inputs[0])
-        rows: list[Vectors] = []
-        for part in batched(inputs, _MAX_QUEUED):
-            rows += self._threads.map(self._run_one, part)
-        return np.concatenate(rows)
+        with passing_the_turn():
+            if len(inputs) == 1:
+                return self._run_one(inputs[0])
+            rows: list[Vectors] = []
+            for part in batched(inputs, _MAX_QUEUED):
+                rows += self._threads.map(self._run_one, part)
+            return np.concatenate(rows)
 
     def run_batched(self, inputs: Sequence[Input], advance: Advance | None = None) -> Vectors:
         """Training and indexing take minutes, so they stay out of the queue that tickets use."""

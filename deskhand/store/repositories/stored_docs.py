@@ -11,7 +11,7 @@ from deskhand.domain.documents import DocumentInfo, IndexedDocument, Passage, Vi
 from deskhand.domain.models import Vectors
 from deskhand.domain.util.batching import batched
 from deskhand.domain.util.sized_cache import SizedCache
-from deskhand.store.database import Database, Rows
+from deskhand.store.database import AccessScope, Database, Rows
 from deskhand.store.queries import load_queries
 from deskhand.store.repository import Repository
 
@@ -57,8 +57,11 @@ class StoredDocs(DocSource, Repository):
         return entries + [entry_for(each) for each in self.documents(outdated).values()]
 
     def _read(self, query: str, ids: Sequence[str]) -> Rows:
-        wanted = [[self._rows[id] for id in ids], self._tenant]
-        return self._query(self._tenant, _SQL[query], wanted, binary=True) if ids else []
+        if not ids:
+            return []
+        statement = _SQL[query], [[self._rows[id] for id in ids], self._tenant]
+        scope = AccessScope("tenant", self._tenant)
+        return self._database.run_pipelined(scope, statement, binary=True)[0]
 
 
 def _size_of(document: IndexedDocument) -> int:

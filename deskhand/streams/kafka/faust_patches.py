@@ -8,6 +8,9 @@ from typing import Any
 from aiokafka import TopicPartition
 from aiokafka.errors import IllegalStateError
 
+# Longer than the broker holds a fetch that finds nothing, which Faust fixes at 1.5 seconds.
+_FETCHER_WAIT_SECONDS = 5
+
 
 def apply_patches(consumer: Any) -> None:
     _survive_losing_every_partition(consumer._thread)
@@ -16,6 +19,7 @@ def apply_patches(consumer: Any) -> None:
     _skip_aborted_records(consumer)
     _disable_table_folders(consumer.app)
     _disable_livelock_check(consumer)
+    _let_an_idle_fetcher_sleep(consumer._thread)
 
 
 def _disable_table_folders(app: Any) -> None:
@@ -89,3 +93,18 @@ def _skip_aborted_records(consumer: Any) -> None:
         return client
 
     consumer._thread._create_worker_consumer = create_reading_committed
+
+
+def _let_an_idle_fetcher_sleep(thread: Any) -> None:
+    """The client looks over its partitions five times a second, though any change wakes it.
+
+    It has a setting for this, which Faust does not pass on.
+    """
+    create = thread._create_worker_consumer
+
+    def create_with_long_timeout(*args: Any, **kwargs: Any) -> Any:
+        client = create(*args, **kwargs)
+        client._consumer_timeout = _FETCHER_WAIT_SECONDS
+        return client
+
+    thread._create_worker_consumer = create_with_long_timeout
