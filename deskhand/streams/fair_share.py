@@ -124,13 +124,18 @@ class FairShare:
         return is_alone or active.count(tenant) < self._half_of_cores
 
     def _lighter_than(self, tenant: str, running: Collection[Lane], now: float) -> set[str]:
-        """One with a backlog must be much lighter, or two floods would only ever run in turn."""
-        use = self._use_of(tenant, now)
-        return {
-            each
-            for each in {*self._use, *(lane.tenant for lane in running)}
-            if self._use_of(each, now) < (use / 2 if self._has_backlog(each, now) else use)
-        }
+        """One that keeps up is lighter than one with a backlog, whose use is low only by waiting.
+
+        Of two with a backlog, one must be much lighter, or they would only ever run in turn.
+        """
+        use, is_behind = self._use_of(tenant, now), self._has_backlog(tenant, now)
+
+        def is_lighter(other: str) -> bool:
+            if self._has_backlog(other, now) != is_behind:
+                return is_behind
+            return self._use_of(other, now) < (use / 2 if is_behind else use)
+
+        return set(filter(is_lighter, {*self._use, *(lane.tenant for lane in running)}))
 
     def _has_backlog(self, tenant: str, now: float) -> bool:
         seen_at = self._backlog_seen_at.get(tenant)

@@ -34,6 +34,16 @@ def test_a_new_flood_gives_way_to_a_steady_tenant_that_has_used_more_so_far():
     assert share.choose([FLOOD, QUIET], {}, now=60.1) == [QUIET]
 
 
+def test_a_tenant_that_keeps_up_never_waits_for_a_flood_that_has_been_giving_way():
+    share = FairShare(cores=2)
+    share.record(FLOOD, events=64, seconds=1, now=0)
+    for at in range(1, 300):
+        share.record(QUIET, events=1, seconds=0.09, now=at / 10)
+        if at % 10 == 0:
+            share.record(FLOOD, events=64, seconds=0.1, now=at / 10)
+    assert share.choose([QUIET], {FLOOD: 29.9}, now=29.95) == [QUIET]
+
+
 def test_two_floods_run_side_by_side():
     share, other = FairShare(cores=2), Lane("assemble", "other")
     share.record(FLOOD, events=64, seconds=12, now=0)

@@ -3,6 +3,8 @@
 They are sound only because the agent acknowledges events strictly in order.
 """
 
+import asyncio
+from functools import partial
 from typing import Any
 
 from aiokafka import TopicPartition
@@ -20,6 +22,8 @@ def apply_patches(consumer: Any) -> None:
     _disable_table_folders(consumer.app)
     _disable_livelock_check(consumer)
     _let_an_idle_fetcher_sleep(consumer._thread)
+    _fetch_all_partitions_together(consumer._thread)
+    _drop_idle_timers(consumer)
 
 
 def _disable_table_folders(app: Any) -> None:
@@ -32,7 +36,7 @@ def _disable_livelock_check(consumer: Any) -> None:
 
     The health probe tells when a stage has stalled.
     """
-    consumer.verify_event_path = lambda *_: None
+    consumer.verify_all_partitions_active = partial(asyncio.sleep, 0)
 
 
 def _survive_losing_every_partition(thread: Any) -> None:
@@ -85,26 +89,41 @@ def _commit_highest_acknowledged(consumer: Any) -> None:
 
 def _skip_aborted_records(consumer: Any) -> None:
     """Faust reads uncommitted records unless it runs transactions of its own."""
-    create = consumer._thread._create_worker_consumer
-
-    def create_reading_committed(*args: Any, **kwargs: Any) -> Any:
-        client = create(*args, **kwargs)
-        client._isolation_level = "read_committed"
-        return client
-
-    consumer._thread._create_worker_consumer = create_reading_committed
+    _set_on_client(consumer._thread, "_isolation_level", "read_committed")
 
 
 def _let_an_idle_fetcher_sleep(thread: Any) -> None:
-    """The client looks over its partitions five times a second, though any change wakes it.
+    """The client looks over its partitions five times a second, though any change wakes it."""
+    _set_on_client(thread, "_consumer_timeout", _FETCHER_WAIT_SECONDS)
 
-    It has a setting for this, which Faust does not pass on.
+
+def _fetch_all_partitions_together(thread: Any) -> None:
+    """The client leaves a partition out of its next fetch if its records wait a tenth of a second.
+
+    That fetch then finds nothing in the others, and holds up the partition for 1.5 seconds.
     """
+    start = thread.on_start
+
+    async def on_start() -> None:
+        await start()
+        thread._consumer._fetcher._prefetch_backoff = _FETCHER_WAIT_SECONDS
+
+    thread.on_start = on_start
+
+
+def _drop_idle_timers(consumer: Any) -> None:
+    """Each fires once a second, for statistics that nobody reads or a loop that wakes by itself."""
+    consumer.app.monitor._get_tasks = consumer._thread._get_tasks = tuple
+    consumer._thread._keepalive2 = partial(asyncio.sleep, 0)
+
+
+def _set_on_client(thread: Any, name: str, value: object) -> None:
+    """For a setting of the client's that Faust does not pass on."""
     create = thread._create_worker_consumer
 
-    def create_with_long_timeout(*args: Any, **kwargs: Any) -> Any:
+    def create_with_setting(*args: Any, **kwargs: Any) -> Any:
         client = create(*args, **kwargs)
-        client._consumer_timeout = _FETCHER_WAIT_SECONDS
+        setattr(client, name, value)
         return client
 
-    thread._create_worker_consumer = create_with_long_timeout
+    thread._create_worker_consumer = create_with_setting

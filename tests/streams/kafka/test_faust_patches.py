@@ -9,11 +9,13 @@ import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 from aiokafka import TopicPartition
 from aiokafka.errors import IllegalStateError
 from faust.types import TP
+from mode.threads import ServiceThread
 
 from deskhand.streams.kafka import faust_patches
 from deskhand.streams.kafka.broker import Broker
@@ -85,7 +87,47 @@ async def a_rebalance_rewinds_partitions_that_have_no_committed_offset(consumer)
     assert (consumer._read_offset[FRESH], consumer._read_offset[COMMITTED]) == (None, 7)
 
 
+@asynccontextmanager
+async def fetcher_of(consumer):
+    """The client's real fetcher, as Faust starts it. Nothing connects, and it joins no group."""
+    thread = consumer._thread
+    thread._create_consumer = lambda loop: create()
+
+    def create():
+        client = thread._create_worker_consumer(consumer.transport)
+        client._group_id, client._client.bootstrap = None, AsyncMock()
+        return client
+
+    await thread.on_start()
+    await asyncio.sleep(0)
+    try:
+        yield thread._consumer._fetcher
+    finally:
+        await thread._consumer.stop()
+
+
+async def an_idle_fetcher_outwaits_a_fetch(consumer):
+    async with fetcher_of(consumer) as fetcher:
+        _, _, seconds, _, _ = fetcher._get_actions_per_node(SimpleNamespace(tps=[]))
+        assert seconds * 1000 > fetcher._fetch_max_wait_ms, "wakes during a fetch"
+
+
+async def unread_records_hold_back_the_next_fetch(consumer):
+    async with fetcher_of(consumer) as fetcher:
+        assert fetcher._prefetch_backoff * 1000 > fetcher._fetch_max_wait_ms, "fetches without them"
+
+
+async def no_timer_fires_each_second(consumer):
+    services = (consumer._thread, consumer.app.monitor)
+    assert [task for each in services for task in each._get_tasks()] == [], "has timers"
+    assert "_keepalive2" in inspect.getsource(ServiceThread.start)
+    await asyncio.wait_for(consumer._thread._keepalive2(), 1)
+
+
 CHECKS = {
+    "_let_an_idle_fetcher_sleep": (an_idle_fetcher_outwaits_a_fetch, "wakes during a fetch"),
+    "_fetch_all_partitions_together": (unread_records_hold_back_the_next_fetch, "without them"),
+    "_drop_idle_timers": (no_timer_fires_each_second, "has timers"),
     "_commit_highest_acknowledged": (a_commit_crosses_every_gap, "stopped at a gap"),
     "_disable_table_folders": (a_start_writes_nothing_in_the_current_folder, "made a folder"),
     "_skip_aborted_records": (the_client_reads_only_committed_records, "read_uncommitted"),
@@ -107,7 +149,7 @@ CHECKS = {
 PATCHES = [
     name
     for name, _ in inspect.getmembers(faust_patches, inspect.isfunction)
-    if name != "apply_patches"
+    if name not in ("apply_patches", "_set_on_client")
 ]
 
 
