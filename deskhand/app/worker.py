@@ -1,11 +1,9 @@
 """The long-running process: runs stages, periodic tasks and probes, and reloads the workspace."""
 
 import asyncio
-import ctypes
 import gc
 import logging
 import os
-import platform
 import signal
 import sys
 import threading
@@ -36,9 +34,6 @@ _STOP_SECONDS = 50
 _SWITCH_SECONDS = 0.001
 # A batch holds far more objects than the default of 700, and frees nearly all of them by itself.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
-# The number of this `mallopt` setting in glibc's malloc.h.
-_M_ARENA_MAX = -8
-_MALLOC_ARENAS = 2
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +72,6 @@ class Worker:
 
     def run(self) -> None:
         """Runs until stopped, and finishes the current batch first."""
-        _limit_malloc_arenas()
         # Tickets are already spread over the cores, so BLAS's own threads would only compete.
         with ExitStack() as stack, suppress(StoppedError), threadpool_limits(1, "blas"):
             tasks = [PeriodicTask("reload the workspace", _WATCH_SECONDS, self._check_workspace)]
@@ -175,12 +169,6 @@ class Worker:
     def _close(self) -> None:
         for each in (self._tasks, *self._reloaded_stacks):
             each.close()
-
-
-def _limit_malloc_arenas() -> None:
-    """glibc makes eight a core, and memory that is freed in one is of no use to the others."""
-    if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, _MALLOC_ARENAS)
 
 
 def _warm_up(app: App, stages: Sequence[str]) -> None:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from deskhand.domain.util.turns import passing_the_turn, taking_turns
+from deskhand.domain.util.time_slicing import slice_released, time_sliced
 
 _MAX_CORES = 8
 _blas_lock = threading.Lock()
@@ -44,12 +44,12 @@ def parallel_map(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> li
     """
     if len(items) < 2:
         return [work(item) for item in items]
-    with passing_the_turn() as turns:
+    with slice_released() as slicer:
 
-        def in_turn(item: _Item) -> _Result:
-            with taking_turns(turns):
+        def sliced(item: _Item) -> _Result:
+            with time_sliced(slicer):
                 return work(item)
 
-        # One for the model on each core, and one that has the turn.
+        # One for the model on each core, and one for Python.
         with ThreadPoolExecutor(usable_cores() + 1, thread_name_prefix="batch") as threads:
-            return list(threads.map(in_turn, items))
+            return list(threads.map(sliced, items))

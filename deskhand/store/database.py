@@ -15,6 +15,7 @@ from psycopg.errors import ConnectionTimeout
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from deskhand.domain.errors import DeskhandError, InputError, UnavailableError
+from deskhand.domain.util.time_slicing import slice_released
 from deskhand.store.erasure_waits import after_erasure
 from deskhand.store.migrate import PgConnection, check_migrated, migrate, migrations
 from deskhand.store.queries import load_queries
@@ -151,7 +152,9 @@ class Database:
         """Only what this reader may see, whatever the query asks for."""
         return self._transaction(AccessScope("reader", tenant, customer_id, email, audiences))
 
-    def run_pipelined(self, scope: AccessScope, *statements: tuple[str, Params], binary: bool = False) -> list[Rows]:
+    def run_pipelined(
+        self, scope: AccessScope, *statements: tuple[str, Params], binary: bool = False
+    ) -> list[Rows]:
         """A whole transaction in one round trip. It gives each statement's rows.
 
         Use it for what runs with every batch: after each round trip, a thread waits for the GIL.
@@ -165,7 +168,8 @@ class Database:
                     cursors = [connection.execute(*each, binary=binary) for each in statements]
                 return [[] if each.rownumber is None else each.fetchall() for each in cursors]
 
-        return after_erasure(run, self._stop)
+        with slice_released():
+            return after_erasure(run, self._stop)
 
     @contextmanager
     def _transaction(self, scope: AccessScope) -> Iterator[PgConnection]:
@@ -177,7 +181,8 @@ class Database:
                 psycopg.ClientCursor(connection).execute(query, self._settings(connection, scope))
                 return connection, stack.pop_all()
 
-        connection, stack = after_erasure(begin, self._stop)
+        with slice_released():
+            connection, stack = after_erasure(begin, self._stop)
         with stack:
             yield connection
 

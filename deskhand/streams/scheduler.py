@@ -18,7 +18,7 @@ from weakref import WeakValueDictionary
 
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import TICKETS, TOPICS, read_by
-from deskhand.domain.util.turns import Turns, taking_turns
+from deskhand.domain.util.time_slicing import TimeSlicer, time_sliced
 from deskhand.inference.parallel import usable_cores
 from deskhand.store.backlog import BusyThread
 from deskhand.store.rate_limits import RateLimiter
@@ -84,7 +84,7 @@ class Scheduler:
         self._batches: dict[Lane, tuple[float, Future[_BatchResult]]] = {}
         self._calling: list[_CallingThread] = []
         self._paused_until: dict[Lane, float] = {}
-        self._turns: WeakValueDictionary[str, Turns] = WeakValueDictionary()
+        self._slicers: WeakValueDictionary[str, TimeSlicer] = WeakValueDictionary()
 
     def wake(self) -> None:
         self._woken.set()
@@ -115,8 +115,8 @@ class Scheduler:
         for lane in self._share.choose(ready, running, time.monotonic()):
             busy = [each.events[0].subject for each in self._calling if each.lane == lane]
             limit = self._share.batch_size(lane, time.monotonic())
-            turns = self._turns.setdefault(lane.tenant, Turns())
-            future = self._submit(self._run_batch, lane, busy, limit, turns)
+            slicer = self._slicers.setdefault(lane.tenant, TimeSlicer())
+            future = self._submit(self._run_batch, lane, busy, limit, slicer)
             self._batches[lane] = time.monotonic(), future
         if ready <= self._batches.keys():
             return math.inf
@@ -161,13 +161,15 @@ class Scheduler:
         future.add_done_callback(lambda _: self.wake())
         return future
 
-    def _run_batch(self, lane: Lane, busy: Collection[str], limit: int, turns: Turns) -> _BatchResult:
+    def _run_batch(
+        self, lane: Lane, busy: Collection[str], limit: int, slicer: TimeSlicer
+    ) -> _BatchResult:
         start = time.monotonic()
         settings = self._processor(lane.stage).pipeline.workspace.settings
         events, pause = retry_while_unavailable(lambda: self._take(lane, busy, limit), self._stop)
         others, calling = split_off_calls(lane.stage, events, settings)
         if others:
-            with taking_turns(turns):
+            with time_sliced(slicer):
                 self._handle(lane, others)
         return _BatchResult(len(events), time.monotonic() - start, calling, pause)
 

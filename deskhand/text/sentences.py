@@ -12,7 +12,7 @@ _WINDOW = 2_000
 # sentencex refuses lone surrogates, and can panic on a space that is not ASCII.
 _UNREADABLE = re.compile(r"[^\S \n]|[\ud800-\udfff]")
 # Most lines are one sentence, and sentencex need not read those.
-_ONE_SENTENCE = re.compile(r'[^.!?\n\x80-\U0010ffff]*+[.!?]?')
+_ONE_SENTENCE = re.compile(r"[^.!?\n\x80-\U0010ffff]*+[.!?]?")
 _LINE = re.compile(r"[^\n]+")
 # sentencex also cuts inside addresses and code ("faq?Id=2", "java.lang.Error"). So a cut must be
 # followed by a space, be in a script that has no spaces, or lie between two ordinary words:

@@ -1,6 +1,8 @@
+import re
 import time
 
 import pytest
+import sentencex
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -58,3 +60,11 @@ def test_hostile_input_takes_linear_time(unit):
     started = time.process_time()
     split_sentences(unit * (300_000 // len(unit)))
     assert time.process_time() - started < 3
+
+
+@given(
+    st.text(st.characters(max_codepoint=127, exclude_characters=".!?\n")),
+    st.text(".!?", max_size=1),
+)
+def test_a_line_that_is_not_read_has_one_sentence_for_the_library_too(line, ending):
+    assert len(sentencex.get_sentence_boundaries("en", re.sub(r"\s", " ", line) + ending)) <= 1

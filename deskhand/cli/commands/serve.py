@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from deskhand.app.allocator import share_one_heap
 from deskhand.app.bootstrap import open_app
 from deskhand.app.worker import Worker, stop_on_signal
 from deskhand.domain.topics import STAGES
@@ -30,6 +31,7 @@ def serve(
     ] = True,
 ) -> None:
     """Serve the helpdesk and the HTTP API until stopped."""
+    share_one_heap()
     with open_app() as app:
         worker = Worker(app, STAGES if stages else (), stop_on_signal())
         with helpdesk(worker, host, port) as address:

@@ -12,7 +12,7 @@ from tokenizers import Encoding, Tokenizer
 
 from deskhand.domain.models import Advance, Vectors
 from deskhand.domain.util.batching import batched
-from deskhand.domain.util.turns import passing_the_turn
+from deskhand.domain.util.time_slicing import slice_released
 from deskhand.inference.parallel import usable_cores
 
 # Larger batches fall out of the CPU's cache and get slower.
@@ -48,7 +48,7 @@ class OnnxSession:
 
     def run_apart(self, inputs: Sequence[Input]) -> Vectors:
         """Int8 scales are chosen per batch, so only a batch of one gives repeatable results."""
-        with passing_the_turn():
+        with slice_released():
             if len(inputs) == 1:
                 return self._run_one(inputs[0])
             rows: list[Vectors] = []

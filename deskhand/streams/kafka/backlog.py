@@ -8,7 +8,7 @@ from typing import Protocol
 from deskhand.domain.errors import UnavailableError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import read_by
-from deskhand.domain.util.turns import passing_the_turn
+from deskhand.domain.util.time_slicing import slice_released
 from deskhand.store.backlog import BusyThread, Inbox, Partition
 from deskhand.streams.fair_share import Lane
 from deskhand.streams.pipeline import reason_for
@@ -51,7 +51,7 @@ class KafkaBacklog:
             # A timer may be on another worker, which may have died before it published.
             has_timers = any(topic.timer for topic in read_by(lane.stage))
             unsent = [*(event_store.unsent_before(outputs) if has_timers else ()), *outputs]
-            with passing_the_turn():
+            with slice_released():
                 self._agents[lane.stage].send(unsent)
             event_store.mark_sent(unsent)
         self._inbox.remove(lane.tenant, [each.id for each in events])
