@@ -2,25 +2,11 @@
 
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Sequence
 from urllib.parse import unquote, urljoin, urlsplit
 
 from deskhand.domain.documents import DocumentInfo
 
 _EXTENSION = re.compile(r"\.(?:md|markdown|mdx|html?|pdf|docx|txt|csv)$", re.IGNORECASE)
-
-
-class LinkTargets:
-    def __init__(self, documents: Sequence[DocumentInfo]) -> None:
-        self._positions: dict[str, list[int]] = defaultdict(list)
-        for position, info in enumerate(documents):
-            for name in names_of(info):
-                self._positions[name].append(position)
-
-    def readings(self, source: DocumentInfo, link: str) -> list[list[int]]:
-        """The docs that each way of reading the link leads to, the most literal way first."""
-        return [self._positions[e] for e in names_meant(source, link) if e in self._positions]
 
 
 def names_of(info: DocumentInfo) -> list[str]:
@@ -36,6 +22,11 @@ def names_meant(source: DocumentInfo, link: str) -> list[str]:
         _address(source.url or "", link),
         *(f"id:{form}" for each in paths for form in (each, _EXTENSION.sub("", each))),
     ]
+
+
+def leads_to(target: DocumentInfo, source: DocumentInfo, link: str) -> bool:
+    """Whether any way of reading this link of `source` names the target."""
+    return not set(names_of(target)).isdisjoint(names_meant(source, link))
 
 
 def _address(base: str, link: str) -> str:
