@@ -42,10 +42,10 @@ class RecordFinder:
     imported: CustomerData
     live: Mapping[str, LiveRecords]
     shared_kinds: Collection[str]
-    notes: ReadRecorder | None = None
+    recorder: ReadRecorder | None = None
 
-    def noting(self, notes: ReadRecorder) -> Self:
-        return replace(self, notes=notes)
+    def with_recorder(self, recorder: ReadRecorder) -> Self:
+        return replace(self, recorder=recorder)
 
     def notable_log_lines(
         self, tenant: str, customer_id: str, since: datetime, until: datetime
@@ -56,20 +56,20 @@ class RecordFinder:
             )
 
         about = (customer_id, since.isoformat(), until.isoformat())
-        return (self.notes or ReadRecorder()).read(LOG_LINES, about, read)
+        return (self.recorder or ReadRecorder()).read(LOG_LINES, about, read)
 
     def shared(self, tenant: str, kind: str, ids: Collection[str] | None = None) -> list[Record]:
         """Rows that all customers share, in the order of `ids`. Over `MAX_ROWS` means too many."""
         if kind not in self.shared_kinds:
             return []
-        notes = self.notes or ReadRecorder()
+        recorder = self.recorder or ReadRecorder()
         fetch = cache(lambda: self.imported.shared(tenant, kind, ids))
         if ids is None:
-            return notes.read(SHARED_RECORDS, (kind, None), fetch)
+            return recorder.read(SHARED_RECORDS, (kind, None), fetch)
 
         # Each id is recorded by itself, so that a replay may ask for them in any combination.
         def read(id: str) -> list[Record]:
-            return notes.read(
+            return recorder.read(
                 SHARED_RECORDS, (kind, id), lambda: [e for e in fetch() if e.id == id]
             )
 
@@ -102,7 +102,7 @@ class RecordFinder:
             return {}
         fetch = partial(self.imported.kinds, tenant, id)
         kinds = {kind for kind, source in self.live.items() if source.serves(tenant)}
-        kinds.update((self.notes or ReadRecorder()).read(RECORD_KINDS, (id,), fetch))
+        kinds.update((self.recorder or ReadRecorder()).read(RECORD_KINDS, (id,), fetch))
         lookup = Lookup(tenant, id, profile.value("email"), {})
         return {kind: self._start(kind, lookup, now) for kind in sorted(kinds - {CUSTOMERS_KIND})}
 
@@ -116,14 +116,14 @@ class RecordFinder:
         return _fetch_result(name, need, request, lambda: rows, None)
 
     def _start(self, kind: str, lookup: Lookup, now: datetime) -> FetchedRecords:
-        source, notes = self.live.get(kind), self.notes or ReadRecorder()
+        source, recorder = self.live.get(kind), self.recorder or ReadRecorder()
         if source and source.serves(lookup.tenant):
             fields = json.dumps(dict(lookup.fields), sort_keys=True, ensure_ascii=False)
             about = (kind, lookup.customer_id, lookup.email, fields, source.fingerprint)
             wait = source.start(lookup, now)
-            return lambda: _raise_if_error(notes.read(LIVE, about, lambda: _rows_or_error(wait)))
+            return lambda: _raise_if_error(recorder.read(LIVE, about, lambda: _rows_or_error(wait)))
         whose = (kind, lookup.customer_id, None if lookup.customer_id else lookup.email)
-        return lambda: notes.read(RECORDS, whose, lambda: self._imported(kind, lookup))
+        return lambda: recorder.read(RECORDS, whose, lambda: self._imported(kind, lookup))
 
     def _imported(self, kind: str, lookup: Lookup) -> list[Record]:
         if lookup.customer_id is None:

@@ -57,7 +57,9 @@ class Assembler:
     def _assemble(self, tenant: str, jobs: Sequence[Job], now: datetime) -> Outputs:
         index = self.indexes.current(tenant)
         pending_profiles = [
-            self.records.noting(job.reads).start_profile(tenant, job.event.data.customer, now)
+            self.records.with_recorder(job.reads).start_profile(
+                tenant, job.event.data.customer, now
+            )
             for job in jobs
         ]
         vectors = self.encoder.encode([job.event.data.requests[0].text for job in jobs])
@@ -75,8 +77,8 @@ class Assembler:
         )
         model = replace(DEFAULT_MODEL, **fitted.model_dump()) if fitted else DEFAULT_MODEL
         answerer = Answerer(self.encoder, self.reranker, self.entailment, model)
-        docs = DocFinder(index.noting(job.reads), answerer, language, translates)
-        records = self.records.noting(job.reads)
+        docs = DocFinder(index.with_recorder(job.reads), answerer, language, translates)
+        records = self.records.with_recorder(job.reads)
         propose = llm.choose if self.assistant.has("interpret") else None
         return Gatherer(job.event.tenant, self.workspace, docs, records, self.mentions, propose)
 

@@ -54,10 +54,10 @@ class TenantIndex:
                 self._successors[id].append(document.id)
         self._positions = {name: np.array(each) for name, each in positions.items()}
 
-    def noting(self, notes: ReadRecorder) -> "TenantIndex":
+    def with_recorder(self, recorder: ReadRecorder) -> "TenantIndex":
         """A copy that records its version and its database reads, for replay."""
         recording = copy.copy(self)
-        recording._recorder, notes.index_version = notes, self.mark
+        recording._recorder, recorder.index_version = recorder, self.mark
         return recording
 
     def search(self, query: Query, audiences: Collection[str], limit: int) -> list[Hit]:

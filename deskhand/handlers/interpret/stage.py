@@ -127,7 +127,7 @@ class Interpreter:
         event, ticket, conversation = message.job.event, message.ticket, message.job.conversation
 
         def customer_id(sender: Customer) -> str | None:
-            records = self._records.noting(message.job.reads)
+            records = self._records.with_recorder(message.job.reads)
             return records.start_profile(event.tenant, sender, event.time)().customer_id
 
         role = role_of(ticket, message.parts.text, conversation, customer_id)
@@ -208,7 +208,7 @@ class Interpreter:
 
         def ask(words: str, situation: Situation) -> Move | None:
             # Our reply may quote the customer's record, so what that holds must be hidden too.
-            records = self._records.noting(job.reads)
+            records = self._records.with_recorder(job.reads)
             profile = records.start_profile(job.event.tenant, sender, job.event.time)()
             llm = open_session(self._assistant, job, sender, profile)
             move = llm.move(words, situation, "".join(job.conversation.replies[-1:]))

@@ -38,7 +38,7 @@ def _own_records(edit: Reply, ctx: CheckContext, now: datetime) -> list[Evidence
     """
     if (customer_id := ctx.recipient.customer_id) is None:
         return []
-    finder, named = ctx.check_models.records.noting(ctx.reads), _names(edit.text)
+    finder, named = ctx.check_models.records.with_recorder(ctx.reads), _names(edit.text)
     rows: list[Record] = []
     for fetch in finder.start_all(ctx.tenant, ctx.recipient, now).values():
         with suppress(SourceDownError):

@@ -65,7 +65,7 @@ def _sources(
 ) -> Iterator[tuple[tuple[bool, int], Evidence]]:
     """Each with a rank, since docs that disagree can differ in one word. A link settles that."""
     index, own = (
-        ctx.check_models.indexes.current(ctx.tenant).noting(ctx.reads),
+        ctx.check_models.indexes.current(ctx.tenant).with_recorder(ctx.reads),
         SentText.of(paragraph),
     )
     for hit in index.search(Query(paragraph), ctx.recipient.audiences, _DOCS_COMPARED):

@@ -40,7 +40,7 @@ class AccessScope:
 
     def texts_near(self, sentences: list[str]) -> tuple[dict[str, list[str]], list[str]]:
         """The texts that the reply must not repeat, by what they are, and those that it may."""
-        index = self.indexes.current(self.tenant).noting(self.reads)
+        index = self.indexes.current(self.tenant).with_recorder(self.reads)
         audiences = self.recipient.audiences
         hidden = [e for e in self.evidence if e.kind == "log" or not self.recipient.may_see(e)]
         closed = {

@@ -70,7 +70,7 @@ def _figures(reply: Reply, ctx: CheckContext) -> Iterable[Fault]:
     if not faults or not edits.keeps_every_figure(ctx.edited_from, reply.text):
         return faults
     # An agent who knows the cited article may add a figure from another part of it.
-    index = ctx.check_models.indexes.current(ctx.tenant).noting(ctx.reads)
+    index = ctx.check_models.indexes.current(ctx.tenant).with_recorder(ctx.reads)
     rest = edits.other_passages(ctx.cited(reply.citations), index, ctx.recipient.audiences)
     return check([*ctx.shown_evidence, *rest]) if rest else faults
 
