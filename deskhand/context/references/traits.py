@@ -75,11 +75,11 @@ def is_trait_word(word: Word, referents: Sequence[Referent]) -> bool:
 
 def _by_name(words: Sequence[Word], name: str, options: Collection[str]) -> list[tuple[int, str]]:
     """ "Waterproof" and "without armrests" give the trait's name, and mean yes and no."""
-    at = next((e for e in words if _key(e) == _keys(name)[-1]), None) if _keys(name) else None
-    if at is None:
+    word = next((e for e in words if _key(e) == _keys(name)[-1]), None) if _keys(name) else None
+    if word is None:
         return []
-    wanted = _NEGATIVE if at.is_denied else _AFFIRMATIVE
-    return [(at.at, each) for each in options if each.casefold() in wanted]
+    wanted = _NEGATIVE if word.is_denied else _AFFIRMATIVE
+    return [(word.at, each) for each in options if each.casefold() in wanted]
 
 
 def _meant_by(

@@ -15,7 +15,7 @@ DEFINITE = frozenset({"the", "my", "our", "that", "those", "these", "this"})
 DETERMINERS = DEFINITE | {"a", "an", "some", "both", "your"}
 
 _TOKEN = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+(?:['’][a-z]{1,2})?|[,;:.!?()\n&+]| [-–—] ")
-_LINKS = STOP_WORDS | DETERMINERS | {"instead", "rather", "except", "without", "only"}
+_FUNCTION_WORDS = STOP_WORDS | DETERMINERS | {"instead", "rather", "except", "without", "only"}
 # What follows these is not wanted: "not the green one", "I'm keeping the mat", "too small".
 _DENIAL = re.compile(
     r"\b(?:(?:not|instead of|rather than|except(?: for)?|apart from|other than|but not)"
@@ -43,7 +43,7 @@ class Word:
     def is_content(self) -> bool:
         is_code = self.written in ("S", "M", "US")
         plain = re.split("['’]", self.text)[0]
-        return self.text[0].isalnum() and (is_code or plain not in _LINKS)
+        return self.text[0].isalnum() and (is_code or plain not in _FUNCTION_WORDS)
 
     @property
     def is_number(self) -> bool:

@@ -21,7 +21,7 @@ class Signs(NamedTuple):
 
     @classmethod
     def of(cls, vectors: Vectors) -> "Signs":
-        return cls(len(vectors), _words(vectors).tobytes())
+        return cls(len(vectors), _packed_signs(vectors).tobytes())
 
 
 class SignIndex:
@@ -35,11 +35,11 @@ class SignIndex:
 
     def agreement(self, vector: Vectors) -> NDArray[np.uint16]:
         """For each doc, how many signs its nearest view shares with the vector."""
-        shared = np.bitwise_count(self._columns ^ ~_words(vector[None]).T)
+        shared = np.bitwise_count(self._columns ^ ~_packed_signs(vector[None]).T)
         return np.maximum.reduceat(shared.sum(axis=0, dtype=np.uint16), self._starts)
 
 
-def _words(vectors: Vectors) -> NDArray[np.uint64]:
+def _packed_signs(vectors: Vectors) -> NDArray[np.uint64]:
     packed = np.packbits(vectors > 0, axis=1)
     padded = np.zeros((len(packed), -(-packed.shape[1] // 8) * 8), dtype=np.uint8)
     padded[:, : packed.shape[1]] = packed

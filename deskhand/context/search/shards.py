@@ -61,7 +61,7 @@ class Shards:
         wanted = [id for id in source.stamps if id not in docs]
         rewritten = _to_rewrite(Counter(e.shard for e in docs.values() if e.shard), len(wanted))
         wanted += [docs.pop(id).id for id, each in list(docs.items()) if each.shard in rewritten]
-        docs |= {each.id: each for each in _written(source, wanted)}
+        docs |= {each.id: each for each in _write_shards(source, wanted)}
         self.docs: list[ListedDoc] = [docs[id] for id in source.stamps if id in docs]
 
         self._shards = list(dict.fromkeys(each.shard for each in self.docs if each.shard))
@@ -105,7 +105,7 @@ def _to_rewrite(current: Counter[Shard], new: int) -> set[Shard]:
     return chosen
 
 
-def _written(source: DocSource, ids: Sequence[str]) -> Iterator[ListedDoc]:
+def _write_shards(source: DocSource, ids: Sequence[str]) -> Iterator[ListedDoc]:
     audiences: dict[tuple[str, ...], tuple[str, ...]] = {}
 
     def listed(entry: IndexEntry, shard: Shard | None, row: int) -> ListedDoc:

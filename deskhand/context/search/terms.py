@@ -7,9 +7,9 @@ from functools import lru_cache
 
 import Stemmer
 
-# Chinese and Japanese put no space between words, so each sign counts as one.
-_SIGNS = "\u3040-\u30ff\u4e00-\u9fff"
-_WORD = re.compile(rf"[{_SIGNS}]|[^\W_{_SIGNS}]+")
+# Chinese and Japanese put no space between words, so each character counts as one.
+_CJK = "\u3040-\u30ff\u4e00-\u9fff"
+_WORD = re.compile(rf"[{_CJK}]|[^\W_{_CJK}]+")
 _COMPOUND = re.compile(r"[a-z0-9]+(?:[-._][a-z0-9]+)*")
 _DIGIT_OR_UNDERSCORE = re.compile(r"[\d_]")
 # In a few docs, idf alone cannot tell these from words that matter.

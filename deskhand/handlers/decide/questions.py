@@ -54,8 +54,8 @@ class QuestionWriter:
     ) -> ReplyPart:
         question, scope = self._question(missing.need, missing), {**scope, **_choices(missing)}
         times = self.request.asked.count(question)
-        is_hopeless = times >= _MAX_TIMES_ASKED or not missing.choices
-        if slot.unmatched and missing.cause == "not_found" and is_hopeless:
+        cannot_ask = times >= _MAX_TIMES_ASKED or not missing.choices
+        if slot.unmatched and missing.cause == "not_found" and cannot_ask:
             body = self._render(slot.unmatched, {**scope, "again": False})
             return ReplyPart("refuse", body, tuple(citations))
         if slot.choose and not missing.choices:

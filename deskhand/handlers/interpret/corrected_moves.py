@@ -45,7 +45,9 @@ class CorrectionIndex:
         similarities = self._vectors @ self._encoder.encode([text])[0]
         at, nearest = max(usable, key=lambda each: similarities[each[0]])
         needed = _MIN_SIMILARITY_TO_CLOSE if nearest.move in CLOSINGS else _MIN_SIMILARITY
-        is_near = similarities[at] >= needed and _marks(nearest.text) == _marks(text)
+        is_near = similarities[at] >= needed and _surface_features(
+            nearest.text
+        ) == _surface_features(text)
         # A yes allows a call, so no likeness is enough for it.
         return nearest.move if is_near and nearest.move != "agree" else None
 
@@ -99,6 +101,6 @@ def _spelling(text: str) -> str:
     return " ".join(text.casefold().split()).rstrip(".! ")
 
 
-def _marks(text: str) -> tuple[bool, int, int]:
+def _surface_features(text: str) -> tuple[bool, int, int]:
     """What turns a message round or adds to it, and hardly moves its vector."""
     return "?" in text, len(NEGATION.findall(text)), len(_NUMBER.findall(text))

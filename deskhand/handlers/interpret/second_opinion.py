@@ -23,8 +23,12 @@ def reconsidered(reading: Reading, turn: Turn) -> Reading:
     if move == "agree" and question and question.confirms:
         is_plain = is_plain_yes(words, question.confirms.summary)
         return reading if is_plain else Reading("value", words)
-    if move in CLOSINGS and turn.situation != "confirming" and (wish := _wish_in(reading, turn)):
-        return Reading("request", wish)
+    if (
+        move in CLOSINGS
+        and turn.situation != "confirming"
+        and (request := _request_in(reading, turn))
+    ):
+        return Reading("request", request)
     if move == "withdraw" and _gives_another_id(turn):
         return Reading("correct", words)
     if move == "not_helped" and question and not turn.dialogue.last_answer:
@@ -47,7 +51,7 @@ def takes_back_a_yes(reading: Reading, turn: Turn) -> bool:
     return move in (*WITHDRAWALS, "decline")
 
 
-def _wish_in(reading: Reading, turn: Turn) -> str | None:
+def _request_in(reading: Reading, turn: Turn) -> str | None:
     """The words of a closing that start another playbook, as in "never mind, just cancel it"."""
     reader, parts = turn.reader, clauses(turn.said.words)
     for clause in (each for each in parts if not NEGATION.search(each)):

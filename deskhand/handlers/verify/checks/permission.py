@@ -74,7 +74,7 @@ def permitted(
     # Template text is filled from permitted evidence alone, so only free text can leak.
     if wording.free_text(reply):
         closed, shown = _texts(reply, reading, wording, scope)
-        passed_on = _noted(reply.text, scope, shown) if scope.is_reviewed else {}
+        passed_on = _private_references(reply.text, scope, shown) if scope.is_reviewed else {}
         for what, texts in closed.items():
             excused = passed_on.values() if what == _NOTE else ()
             if spans := _repeats(reply.text, texts, shown, excused):
@@ -87,7 +87,7 @@ def note_references(
 ) -> Iterator[Fault]:
     if scope.private_notes and wording.free_text(reply):
         _, shown = _texts(reply, reading, wording, scope)
-        for span in _noted(reply.text, scope, shown).values():
+        for span in _private_references(reply.text, scope, shown).values():
             yield f"{reply.text[slice(*span)]} comes from a private note", span
 
 
@@ -107,7 +107,7 @@ def _texts(
     return closed, [*shown, *(each.body for each in wording.plan.parts), *asked(reading)]
 
 
-def _noted(text: str, scope: AccessScope, shown: Iterable[str]) -> dict[str, Span]:
+def _private_references(text: str, scope: AccessScope, shown: Iterable[str]) -> dict[str, Span]:
     """The references in the text that only a private note gives."""
     private = references(scope.private_notes) - references(shown)
     return {name: span for name, span in _names(text).items() if name in private}
