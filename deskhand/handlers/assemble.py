@@ -39,7 +39,7 @@ class Assembler:
     assistant: Assistant
     calibrations: Calibrations
     learn: Stage | None
-    """Is shown agents' own replies and customers' complaints. None where nothing is kept."""
+    """The learn stage, for agents' replies and customers' complaints. None if nothing is stored."""
 
     def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
         if self.learn:

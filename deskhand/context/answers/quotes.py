@@ -107,7 +107,7 @@ def _joined(passages: Sequence[Passage], positions: Sequence[int]) -> str:
 
 
 def _answering(passages: Sequence[Passage], matched: int) -> int | None:
-    """A question is most like the doc's account of the problem, but the cure comes after it."""
+    """A question is most like the doc's account of the problem, but the solution follows it."""
     here = role(passages[matched])
     if here is SectionRole.SOLUTION:
         while matched and passages[matched - 1].headings == passages[matched].headings:

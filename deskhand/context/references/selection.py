@@ -42,6 +42,6 @@ class Selection:
 
 
 def proposed(said: Statement, referents: Sequence[Referent]) -> Selection | None:
-    """The proposed rows. Of several that are alike, only one is taken."""
+    """The proposed rows. Of several with the same id, only one is taken."""
     by_id = {each.id: each for each in referents if each.is_eligible}
     return Selection(tuple(by_id[id] for id in said.proposed)) if said.proposed else None

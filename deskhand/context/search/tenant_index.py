@@ -30,7 +30,11 @@ _BYTES_PER_TENANT = 10_000
 
 
 class TenantIndex:
-    """One tenant's docs at one moment. Every way in filters by audience first."""
+    """One tenant's docs at one moment.
+
+    Searches filter by audience first. `closed_texts`, `successors` and `index` also give docs
+    that the reader may not see.
+    """
 
     def __init__(
         self,

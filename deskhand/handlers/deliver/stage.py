@@ -144,7 +144,7 @@ class _Attempt:
         return [delivery, *self._resolution()]
 
     def _resolution(self) -> list[Model]:
-        """Only now, so that a reply which could not go leaves its ticket open."""
+        """A ticket is resolved on delivery, not on approval, so a blocked reply leaves it open."""
         verdict, conversation = self._verdict, self._conversation
         reviewer = verdict.approved_by if verdict.resolves else None
         is_over = conversation.is_latest(verdict.message) and not conversation.is_held_open

@@ -63,7 +63,7 @@ ALIASES = {
 
 MIN_BODY_WORDS = 4
 
-# In a message `id` has always named the ticket, whatever other fields it has.
+# In a message, unlike a file, `id` outranks `ticket_id`.
 _COLUMNS = Columns(ALIASES | {"id": f"id {ALIASES['id']}"}, {}, [("text", "subject")], LIST_NAMES)
 _ROLE_KEYS = set(map(key_of, _ROLE_NAMES.split()))
 _PLAIN_TEXT_KEYS = set(map(key_of, ["text", "body_text", "plain_body", "description_text"]))

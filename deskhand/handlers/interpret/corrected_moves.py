@@ -102,5 +102,5 @@ def _spelling(text: str) -> str:
 
 
 def _surface_features(text: str) -> tuple[bool, int, int]:
-    """What turns a message round or adds to it, and hardly moves its vector."""
+    """Question marks, negations and numbers change the meaning, but hardly move the vector."""
     return "?" in text, len(NEGATION.findall(text)), len(_NUMBER.findall(text))
