@@ -45,9 +45,8 @@ class CorrectionIndex:
         similarities = self._vectors @ self._encoder.encode([text])[0]
         at, nearest = max(usable, key=lambda each: similarities[each[0]])
         needed = _MIN_SIMILARITY_TO_CLOSE if nearest.move in CLOSINGS else _MIN_SIMILARITY
-        is_near = similarities[at] >= needed and _surface_features(
-            nearest.text
-        ) == _surface_features(text)
+        has_same_form = _surface_features(nearest.text) == _surface_features(text)
+        is_near = similarities[at] >= needed and has_same_form
         # A yes allows a call, so no likeness is enough for it.
         return nearest.move if is_near and nearest.move != "agree" else None
 

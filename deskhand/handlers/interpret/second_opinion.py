@@ -23,12 +23,8 @@ def reconsidered(reading: Reading, turn: Turn) -> Reading:
     if move == "agree" and question and question.confirms:
         is_plain = is_plain_yes(words, question.confirms.summary)
         return reading if is_plain else Reading("value", words)
-    if (
-        move in CLOSINGS
-        and turn.situation != "confirming"
-        and (request := _request_in(reading, turn))
-    ):
-        return Reading("request", request)
+    if move in CLOSINGS and turn.situation != "confirming" and (text := _request_in(reading, turn)):
+        return Reading("request", text)
     if move == "withdraw" and _gives_another_id(turn):
         return Reading("correct", words)
     if move == "not_helped" and question and not turn.dialogue.last_answer:
