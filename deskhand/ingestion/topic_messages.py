@@ -86,7 +86,7 @@ def read_change(topic: Topic, raw: RawMessage, origin: str, settings: Settings) 
         if not (unwrapped.key and key_hash):
             raise InputError("the message has a null value and no key, so it names nothing")
         return Tombstone(topic, unwrapped.tenant, unwrapped.key, key_hash, origin)
-    fields = _with_key(topic, unwrapped)
+    fields = _with_key(unwrapped)
     found: SourceDocument | Skipped | Record | DeletedRecord
     if topic is DOCS:
         kind, (id, updated_at, is_deletion) = DOC, document_identity(fields, day_first)
@@ -125,7 +125,7 @@ def read_log_lines(raw: RawMessage, origin: str, sent_at: datetime) -> list[Logg
     return [LoggedLine(line.tenant, f"{origin}#{at}", line) for at, line in enumerate(lines)]
 
 
-def _with_key(topic: Topic, unwrapped: Unwrapped) -> dict[str, Any]:
+def _with_key(unwrapped: Unwrapped) -> dict[str, Any]:
     """Adds the Kafka key to a captured deletion, whose row may be absent or mostly blank."""
     if not unwrapped.is_deletion:
         return unwrapped.fields
