@@ -152,8 +152,9 @@ class MoveReader:
         pieces = (clauses(body) or [body]) if 0 < len(body) <= MAX_LENGTH else []
         if not 0 < len(pieces) <= _MAX_CLAUSES:
             return Reading("request", text)
-        whole, alike = self._scored(body, situation), _FOR_CLAUSES.get(situation, situation)
-        parts = [self._scored(each, alike) for each in pieces] if len(pieces) > 1 else [whole]
+        whole = self._scored(body, situation)
+        clause_situation = _FOR_CLAUSES.get(situation, situation)
+        parts = [self._scored(e, clause_situation) for e in pieces] if len(pieces) > 1 else [whole]
         if _is_yes(whole, parts, situation):
             return Reading("agree", text)
         negated = [e for e in parts if e.of(*_REFUSALS) >= _PROBABLE and _is_negated(e)]
@@ -175,10 +176,10 @@ class MoveReader:
             return Reading(_likeliest(whole, parts, situation), text)
         rest = " ".join(each.text for each in kept)
         # Judge "Thanks for nothing" as a whole, and "thanks, and to Spain?" without its thanks.
-        is_told_whole = whole.of("not_helped") >= _PROBABLE or situation == "confirming"
-        judged = whole if is_told_whole else self._scored(rest, situation)
+        judge_whole = whole.of("not_helped") >= _PROBABLE or situation == "confirming"
+        judged = whole if judge_whole else self._scored(rest, situation)
         return Reading(
-            _likeliest(judged, parts if is_told_whole else kept, situation),
+            _likeliest(judged, parts if judge_whole else kept, situation),
             rest,
             " ".join(e.text for e in ruled_out),
         )
@@ -194,8 +195,8 @@ class MoveReader:
 
     def likelihoods(self, text: str, situation: Situation, moves: Collection[Move]) -> list[float]:
         """The probability of any of these moves, for the whole text and then for each clause."""
-        pieces, alike = clauses(text), _FOR_CLAUSES.get(situation, situation)
-        parts = [self._scored(each, alike) for each in pieces] if len(pieces) > 1 else []
+        pieces, clause_situation = clauses(text), _FOR_CLAUSES.get(situation, situation)
+        parts = [self._scored(each, clause_situation) for each in pieces] if len(pieces) > 1 else []
         return [each.of(*sorted(moves)) for each in (self._scored(text, situation), *parts)]
 
     def _scored(self, text: str, situation: Situation) -> _Scored:

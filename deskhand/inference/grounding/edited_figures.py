@@ -183,7 +183,7 @@ def _changes(
     draft: str, drafted: Sequence[Statement], edit: str, ours: Sequence[Statement]
 ) -> Iterator[tuple[Span, _Change]]:
     """Each figure that the edit has put in, by its span."""
-    old, new = _units(draft, drafted), _units(edit, ours)
+    old, new = _tokens(draft, drafted), _tokens(edit, ours)
     keys = [[key for key, _ in side] for side in (old, new)]
     steps = SequenceMatcher(None, keys[0], keys[1], autojunk=False).get_opcodes()
     removed = [e for tag, a, b, _, _ in steps if tag != "equal" for _, e in old[a:b] if e]
@@ -208,17 +208,17 @@ def _changes(
             yield claim.figure.span, _Change(here or elsewhere, bool(here) and is_short)
 
 
-def _units(text: str, statements: Sequence[Statement]) -> list[tuple[str, Statement | None]]:
+def _tokens(text: str, statements: Sequence[Statement]) -> list[tuple[str, Statement | None]]:
     """The words and the figures, in order."""
     plain = blanked(text, (each.figure.span for each in statements), " ")
-    units: list[tuple[int, str, Statement | None]] = [
+    tokens: list[tuple[int, str, Statement | None]] = [
         (each.start(), each[0].casefold(), None) for each in _WORD.finditer(plain)
     ]
     for each in statements:
         quantity = each.figure.quantity
         key = f"{quantity.value} {quantity.unit} {quantity.is_business_days} {quantity.is_negative}"
-        units.append((quantity.span[0], key, each))
-    return [(key, statement) for _, key, statement in sorted(units, key=lambda each: each[0])]
+        tokens.append((quantity.span[0], key, each))
+    return [(key, statement) for _, key, statement in sorted(tokens, key=lambda each: each[0])]
 
 
 def _could_replace(ours: Figure, theirs: Figure, is_short: bool) -> bool:

@@ -47,10 +47,10 @@ class Assistant:
         return self._gateway is not None and role in self._gateway.roles
 
     def session(
-        self, tenant: str, personal: Sequence[str] = (), notes: ReadRecorder | None = None
+        self, tenant: str, personal: Sequence[str] = (), recorder: ReadRecorder | None = None
     ) -> "LlmSession":
         """`personal` holds what is known of the sender: name, address and id."""
-        return LlmSession(self._gateway, tenant, personal, notes)
+        return LlmSession(self._gateway, tenant, personal, recorder)
 
 
 class LlmSession:
@@ -61,10 +61,10 @@ class LlmSession:
         gateway: Gateway | None,
         tenant: str,
         personal: Sequence[str],
-        notes: ReadRecorder | None,
+        recorder: ReadRecorder | None,
     ) -> None:
         self.calls: list[LlmCall] = []
-        self._notes = notes
+        self._recorder = recorder
         self._gateway = gateway
         self._tenant = tenant
         self._placeholders = Placeholders(personal)
@@ -237,7 +237,7 @@ class LlmSession:
 
             ask = partial(self._gateway.ask, self._tenant, prompt, _is_hard(data), read, self.calls)
             about = (role.name, digest(self._gateway.models, prompt.messages))
-            output = (self._notes or ReadRecorder()).read(LLM, about, ask)
+            output = (self._recorder or ReadRecorder()).read(LLM, about, ask)
             return None if output is None else read(output)
         except Exception as error:
             # An optional helper must never cost a ticket. The message might quote the customer.

@@ -75,8 +75,8 @@ def read_logs(path: Path, options: ReadOptions) -> Iterator[LogEntry | Skipped]:
         if is_empty:
             raise source.error("is empty; export it again")
         if all_dropped:
-            describe_missing = "name the field with --column customer_id=NAME"
-            yield Skipped(source.name, f"no line names a customer; {describe_missing}")
+            advice = "name the field with --column customer_id=NAME"
+            yield Skipped(source.name, f"no line names a customer; {advice}")
 
 
 def parse_log_message(

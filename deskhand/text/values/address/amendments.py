@@ -135,8 +135,8 @@ def _edit_street(address: Address, text: str) -> Address:
             mentions.append(FoundValue(*street.span(), line1))
     line1 = select_value(text, mentions, from_means_old=True) or address.line1
     # The apartment belongs to the old street.
-    is_nearby = name_key(line1).split()[1:2] == name_key(address.line1).split()[1:2]
-    return replace(address, line1=line1, line2=address.line2 if is_nearby else "")
+    is_same_street = name_key(line1).split()[1:2] == name_key(address.line1).split()[1:2]
+    return replace(address, line1=line1, line2=address.line2 if is_same_street else "")
 
 
 def _edit_number(address: Address, text: str) -> Address:
