@@ -1,4 +1,4 @@
-"""Whether a yes says nothing but yes. The classifier takes "yes, to my office" for one too."""
+"""Tells a plain yes from one that adds a detail, as "yes, to my office" does."""
 
 import re
 from collections import Counter

@@ -147,7 +147,10 @@ class MoveReader:
     def read(
         self, text: str, situation: Situation, forgoes: Callable[[str], bool] = bool
     ) -> Reading:
-        """`forgoes` tells "don't cancel it", which wants nothing, from "don't ship it"."""
+        """`forgoes` is true of a negated clause that asks for nothing.
+
+        "Don't cancel it" is such a clause, and "don't ship it" is not.
+        """
         body = _LETTER_FRAME.sub("", text).strip() or text.strip()
         pieces = (clauses(body) or [body]) if 0 < len(body) <= MAX_LENGTH else []
         if not 0 < len(pieces) <= _MAX_CLAUSES:

@@ -23,7 +23,7 @@ _CLAUSE_BOUNDARY = re.compile(
 
 @dataclass(frozen=True)
 class ContrastPair:
-    """A part of the claim, and the same with one thing changed to what its support may say."""
+    """A clause of the claim, and a copy with its polarity or one value changed."""
 
     claimed: str
     changed: str

@@ -11,7 +11,7 @@ from deskhand.inference.grounding.tokens import Sentence
 from deskhand.inference.grounding.vocabulary import FRAMING
 from deskhand.inference.onnx.entailment import Entailment, EntailmentScores
 
-# So many new words block a sentence that the model finds neither entailed nor contradicted.
+# This many new words block a sentence that the model finds neither entailed nor contradicted.
 NEW_WORDS_THAT_BLOCK = 4.0
 
 _UNDECIDED = EntailmentScores(entailed=0.04, contradicted=0.0)

@@ -11,7 +11,7 @@ from deskhand.inference.grounding.tokens import Sentence
 from deskhand.inference.grounding.vocabulary import FRAMING
 
 _CANDIDATES = 12
-# Evidence of so few sentences is searched by meaning as a whole, not only where it shares words.
+# Up to this many sentences, all are ranked by meaning, and not only those that share words.
 _FEW_SENTENCES = 100
 _SUPPORTING = 3
 _NARROW_WORDS = 90

@@ -1,4 +1,4 @@
-"""The trained intent model, as a worker serves it. It needs only numpy."""
+"""The trained intent model, as a worker serves it. Serving it needs no scikit-learn."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

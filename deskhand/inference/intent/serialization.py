@@ -34,6 +34,7 @@ def check_model(model: Parameters) -> None:
 
 
 def _tensors(model: Parameters) -> Tensors:
+    """The prefixes, such as "judge", are names in stored models and cannot change."""
     tensors = _flatten("lexicon", model.lexicon) | _flatten("judge", model.probability_model)
     tensors |= _flatten("intent", model.classifier)
     if model.teams:

@@ -155,7 +155,7 @@ class Crawler:
                 seen.update(page.links)
 
     def _revisit_unlinked(self) -> None:
-        """Their answers tell pages that were withdrawn from a site that has been closed."""
+        """Their answers show whether they were withdrawn, or the whole site is unavailable."""
         crawl = self._crawl
         reached = set(crawl.visits)
         for url, page in self._known.items():

@@ -72,7 +72,7 @@ def _line(state: StateBlock, number: int) -> str:
 
 
 def _indented_end(state: StateBlock, start: int, end: int, indent: int) -> int:
-    """The line after the last one that is indented so far."""
+    """The line after the last one that is indented by at least `indent`."""
     last = start
     for line in range(start, end):
         if not state.isEmpty(line):

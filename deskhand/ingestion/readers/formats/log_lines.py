@@ -89,7 +89,7 @@ def find_level(message: str) -> str | None:
 
 
 def numbered_level(number: int) -> str:
-    """Below ten as syslog counts, from ten as pino and Bunyan do."""
+    """0 to 7 are syslog's severities. Higher numbers are the levels of pino and Bunyan."""
     if number < len(_SYSLOG_LEVELS):
         return _SYSLOG_LEVELS[number]
     return _OTEL_LEVELS[min(max(number // 10 - 1, 0), 5)]
