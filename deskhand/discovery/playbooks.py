@@ -21,7 +21,6 @@ _HEADER = """\
 
 
 class Written(NamedTuple):
-    group: Group
     path: Path
     why_not: str = ""
     """Empty if the file was written."""
@@ -48,15 +47,15 @@ def playbook_text(group: Group, workspace: Workspace) -> str:
 def _write(group: Group, path: Path, workspace: Workspace) -> Written:
     owners = [each.intent for each in workspace.examples if each.text in group.examples]
     if len(group.examples) < _MIN_EXAMPLES:
-        return Written(group, path, "it has too few distinct examples")
+        return Written(path, "it has too few distinct examples")
     if owner := group.known_intent or (2 * len(owners) >= len(group.examples) and owners[0]):
-        return Written(group, path, f"{owner} covers it already")
+        return Written(path, f"{owner} covers it already")
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(playbook_text(group, workspace))
     except FileExistsError:
-        return Written(group, path, "that file exists")
-    return Written(group, path)
+        return Written(path, "that file exists")
+    return Written(path)
 
 
 def _assignments(table: dict[str, Any]) -> list[str]:

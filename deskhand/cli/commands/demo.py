@@ -35,6 +35,7 @@ from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import STAGES
 from deskhand.domain.util.cache_folder import cache_folder
 from deskhand.domain.util.strings import one_line
+from deskhand.helpdesk.auth.sign_in_links import sign_in_path
 from deskhand.ingestion.readers.options import ReadOptions
 from deskhand.ingestion.readers.tickets import read_tickets
 from deskhand.streams.dry_run import DryRunResult
@@ -90,8 +91,6 @@ def _run(folder: Path, port: int | None) -> None:
 
 
 def _serve(app: App, folder: Path, port: int) -> None:
-    from deskhand.helpdesk.auth.sign_in_links import sign_in_path
-
     remaining = iter(submit_demo_tickets(app, folder))
     arriving = PeriodicTask(
         "send a ticket", _SECONDS_APART, lambda: app.publisher.submit(list(islice(remaining, 1)))
