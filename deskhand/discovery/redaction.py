@@ -28,14 +28,14 @@ _SENTENCE_START = re.compile(r"(?:^|[.!?:\n])[\s\"“(¿¡]*\Z")
 _SMALL_NUMBER = re.compile(r"\d\d?")
 _GAPS = re.compile(rf"[#$€£]?{GAP}(?:[ ,.-]*[#$€£]?{GAP})*")
 
-Written = tuple[str, str]
-"""A text, after the key of the customer whom it is from or for."""
+SenderAndText = tuple[str, str]
+"""The key of the customer whom a text is from or for, and the text."""
 
 
 class RareWordRedactor:
     """Learns from a whole export how each word is capitalised, and how many customers use it."""
 
-    def __init__(self, texts: Iterable[Written]) -> None:
+    def __init__(self, texts: Iterable[SenderAndText]) -> None:
         self._senders: dict[str, set[str]] = defaultdict(set)
         self._lower_case_lead = Counter[str]()
         for sender, text in texts:
@@ -68,7 +68,7 @@ class RareWordRedactor:
         return lead >= 0 and (is_foreign or is_shared or is_word(key))
 
 
-def typical_words(texts: Iterable[Written]) -> set[str]:
+def typical_words(texts: Iterable[SenderAndText]) -> set[str]:
     """Those that a good share of one group's customers wrote."""
     by_sender: dict[str, set[str]] = defaultdict(set)
     for sender, text in texts:

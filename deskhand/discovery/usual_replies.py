@@ -11,7 +11,7 @@ from deskhand.insights.personal_details import without_personal_details
 from deskhand.saved_replies.shared_wording import MIN_CUSTOMERS, body_of
 
 # The cosine from which two replies make the same point.
-_ALIKE = 0.6
+_MIN_COSINE = 0.6
 _MIN_SHARE = 0.15
 _MAX_SHOWN = 2
 _MAX_LENGTH = 600
@@ -36,8 +36,8 @@ def usual_replies(
     vectors = encoder.encode_many([text for _, text in replies])
     cosines, found = vectors @ vectors.T, list[UsualReply]()
     while len(found) < _MAX_SHOWN:
-        best = int((cosines * (cosines >= _ALIKE)).sum(axis=1).argmax())
-        alike = (cosines[best] >= _ALIKE).nonzero()[0]
+        best = int((cosines * (cosines >= _MIN_COSINE)).sum(axis=1).argmax())
+        alike = (cosines[best] >= _MIN_COSINE).nonzero()[0]
         if len(alike) < max(MIN_CUSTOMERS, _MIN_SHARE * len(replies)):
             break
         typical = typical_words(replies[at] for at in alike)

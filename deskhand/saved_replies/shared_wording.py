@@ -24,7 +24,7 @@ MIN_CUSTOMERS = 3
 
 _MAX_COMPARED = 30
 _MAX_TRIED = 5
-_WORDS_A_BLANK = 16
+_MIN_WORDS_PER_BLANK = 16
 _LABELS = {"word": "detail", "id": "number"}
 _NAME = rf"(?:[A-ZÀ-Þ][\w'’-]*|{re.escape(REMOVED)})"
 # On social media a reply ends in its writer's initials, and in "1/2" if it runs on.
@@ -122,7 +122,7 @@ def _can_be_blanked(sentence: list[_Token], unshared: list[_Token], asked: set[s
     if any(each.kind == "word" and each.key in STOP_WORDS for each in unshared):
         return False
     phrasing = sum(each.kind == "word" and each.key not in asked for each in unshared)
-    return len(sentence) > 2 * len(unshared) and len(sentence) >= _WORDS_A_BLANK * phrasing
+    return len(sentence) > 2 * len(unshared) and len(sentence) >= _MIN_WORDS_PER_BLANK * phrasing
 
 
 def _tokens(text: str) -> list[_Token]:

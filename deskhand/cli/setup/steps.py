@@ -26,8 +26,8 @@ from deskhand.workspace.loader import STATE_FOLDER
 # The report quotes customers, so it goes where git does not look.
 _REPORT = Path(STATE_FOLDER, "discovery.html")
 # Enough to know a share to within seven points.
-_TRIED = 200
-_TRIED_AT_ONCE = 25
+_SAMPLE_SIZE = 200
+_BATCH_SIZE = 25
 
 
 def set_up(app: App, answers: Answers) -> bool:
@@ -36,23 +36,23 @@ def set_up(app: App, answers: Answers) -> bool:
     worked = []
     if docs:
         audience = ["--audience", answers.audience] if answers.audience else []
-        command = ["docs", "add", _from_anywhere(docs), *audience]
+        command = ["docs", "add", _absolute(docs), *audience]
         worked.append(_attempt(lambda: _add_docs(app, docs, answers.audience), command))
     if export:
-        command = ["discover", _from_anywhere(export.file)]
+        command = ["discover", _absolute(export.file)]
         worked.append(_attempt(lambda: _discover(app, export), command))
     if admin:
         command = ["users", "add", admin, "--role", "admin"]
         person = Staff(name=admin, tenant=DEFAULT_TENANT, role="admin")
         worked.append(_attempt(lambda: add_person(app, person), command))
     if export:
-        command = ["triage", _from_anywhere(export.file)]
+        command = ["triage", _absolute(export.file)]
         worked.append(_attempt(lambda: _try_past_tickets(app, export), command))
     return all(worked)
 
 
 def next_commands(answers: Answers) -> list[str]:
-    export = answers.export and shlex.quote(_from_anywhere(answers.export.file))
+    export = answers.export and shlex.quote(_absolute(answers.export.file))
     commands = {
         "deskhand docs add YOUR_HELP_CENTRE --audience public": not answers.docs,
         "deskhand discover YOUR_TICKETS.csv": not export,
@@ -76,7 +76,7 @@ def _attempt(step: Callable[[], None], command: list[str]) -> bool:
     return True
 
 
-def _from_anywhere(place: str | Path) -> str:
+def _absolute(place: str | Path) -> str:
     return str(place.resolve()) if isinstance(place, Path) else place
 
 
@@ -101,10 +101,10 @@ def _try_past_tickets(app: App, export: Export) -> None:
         show("With no docs, none of your past tickets would have had a draft or a suggestion.")
         return
     written = [each for each in export.openings if each.text]
-    sample, drafted, suggested = even_sample(written, _TRIED), 0, 0
+    sample, drafted, suggested = even_sample(written, _SAMPLE_SIZE), 0, 0
     with progress_bars() as bars:
         advance = bars("Trying past tickets", len(sample))
-        for batch in batched(sample, _TRIED_AT_ONCE):
+        for batch in batched(sample, _BATCH_SIZE):
             found = try_docs(batch, app.dry_run(), DEFAULT_TENANT, app.clock())
             drafted, suggested = drafted + found.drafted, suggested + found.suggested
             advance(len(batch))

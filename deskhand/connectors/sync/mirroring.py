@@ -56,7 +56,7 @@ def mirror_next(connection: ActiveConnection) -> bool:
 class _Mirror:
     connection: ActiveConnection
     remote: RemoteThread
-    given_since: AppliedLabels
+    latest_applied: AppliedLabels
     """Our labels as they are now, since we may have set some while the thread was being read."""
 
     def __post_init__(self) -> None:
@@ -134,7 +134,7 @@ class _Mirror:
         for decision, fields in reviews:
             occasion = f"{decision} {fields} {self.connection.clock()}"
             self._review(decision, occasion, thread.assignee, **fields)
-        before, since = self.remote.given.priorities, self.given_since.priorities
+        before, since = self.remote.given.priorities, self.latest_applied.priorities
         is_ranked = thread.priority not in (*(before or [self.known.priority]), *since)
         self._remember(
             is_moved=self.known.is_moved or self._is_moved(thread),
@@ -147,7 +147,7 @@ class _Mirror:
         return True
 
     def _reviews_from_labels(self, thread: Thread) -> Iterator[tuple[Decision, dict[str, Any]]]:
-        ours = (*self.given_since.tags, *self.given_since.unconfirmed_tags)
+        ours = (*self.latest_applied.tags, *self.latest_applied.unconfirmed_tags)
         added = set(thread.tags) - {*self.known.tags, *ours}
         for intent in sorted(filter(None, map(intent_of, added))):
             yield "correct", {"intent": intent}
@@ -155,7 +155,7 @@ class _Mirror:
         if team and self._is_moved(thread):
             yield "correct", {"team": team}
         is_newly_solved = thread.is_solved and not self.known.is_solved
-        if is_newly_solved and not was_closed_by_us(thread, self.given_since):
+        if is_newly_solved and not was_closed_by_us(thread, self.latest_applied):
             # That it was solved where it arrived does not show that it belonged there.
             is_inbox = is_among(thread.group, self.connection.settings.inboxes)
             yield "resolve", {"team": None if is_inbox else team}
@@ -164,7 +164,7 @@ class _Mirror:
         """Whether a person changed the group since it was last read or Deskhand last set it."""
         if self.known.is_moved:
             return not is_same_group(thread.group, self.known.group)
-        expected = (*(self.remote.given.groups or [self.known.group]), *self.given_since.groups)
+        expected = (*(self.remote.given.groups or [self.known.group]), *self.latest_applied.groups)
         return not is_among(thread.group, expected)
 
     def _review(self, decision: Decision, occasion: str, agent: str | None, **fields: Any) -> bool:

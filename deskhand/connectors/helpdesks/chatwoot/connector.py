@@ -39,8 +39,8 @@ _PRIORITIES: dict[Priority, str] = {
     "high": "high",
     "urgent": "urgent",
 }
-_KEEPS_MARKS = (4, 9, 0)
-_PROTECTS_IDENTIFIERS = (4, 17, 1)
+_MIN_VERSION = (4, 9, 0)
+_MIN_SIGN_IN_VERSION = (4, 17, 1)
 _WIDGET = "Channel::WebWidget"
 
 
@@ -168,10 +168,10 @@ class Chatwoot(Connector):
         return self._version >= version
 
     def _check_keeps_marks(self) -> None:
-        if not self._is_at_least(_KEEPS_MARKS):
+        if not self._is_at_least(_MIN_VERSION):
             raise RefusedError(
-                f"Chatwoot {_written(self._version)} drops the mark on Deskhand's replies, so one "
-                f"could go twice; upgrade to {_written(_KEEPS_MARKS)} or later"
+                f"Chatwoot {_dotted(self._version)} drops the mark on Deskhand's replies, so one "
+                f"could go twice; upgrade to {_dotted(_MIN_VERSION)} or later"
             )
 
     def _why_not_trusted(self) -> str | None:
@@ -179,8 +179,8 @@ class Chatwoot(Connector):
 
         Inboxes share their contacts, so any widget that takes an unsigned identifier can do that.
         """
-        if not self._is_at_least(_PROTECTS_IDENTIFIERS):
-            return f"trust_sign_in needs Chatwoot {_written(_PROTECTS_IDENTIFIERS)} or later"
+        if not self._is_at_least(_MIN_SIGN_IN_VERSION):
+            return f"trust_sign_in needs Chatwoot {_dotted(_MIN_SIGN_IN_VERSION)} or later"
         for inbox in self._get("inboxes")["payload"]:
             if inbox["channel_type"] == _WIDGET and inbox.get("hmac_mandatory") is not True:
                 return f"{inbox['name']} does not enforce identity validation"
@@ -252,7 +252,7 @@ class Chatwoot(Connector):
         )
 
 
-def _written(version: Sequence[int]) -> str:
+def _dotted(version: Sequence[int]) -> str:
     return ".".join(map(str, version))
 
 
