@@ -48,4 +48,5 @@ def _listed(ids: list[str]) -> str:
 
 
 def _parse(given: str) -> Audience:
+    """A blank answer is parsed again in quotes, to raise the usual "not an audience" error."""
     return parse_audiences(given) or parse_audiences([repr(given)])

@@ -33,7 +33,7 @@ from deskhand.store.stored_events import unpack_event
 from deskhand.templates.saved_replies import MAX_LENGTH
 
 MAX_KEPT = 5_000
-"""For each tenant: so many replies that held a saved reply, and so many that held none."""
+"""The limit for each tenant, applied separately to replies with and without a saved reply."""
 QUESTION_LENGTH = 2_000
 
 _SQL = load_queries(__package__, "agent_replies")

@@ -22,7 +22,7 @@ from deskhand.store.repositories.saved_replies import Library, SavedReplies, Sto
 from deskhand.templates.saved_replies import MAX_LENGTH, MAX_NAME_LENGTH, MAX_REPLIES
 
 Outcome = Literal["added", "updated", "unchanged", "removed", "replaced", "kept", "left out"]
-"""Of those that were edited here, `replaced` and `kept`. `left out` had been removed here."""
+"""`replaced` and `kept` are for replies edited here, and `left out` for those removed here."""
 
 _TOO_MANY = (
     f"There can be {MAX_REPLIES:,} saved replies, and this makes more. Nothing was imported."

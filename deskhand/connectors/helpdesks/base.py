@@ -108,7 +108,7 @@ def changes(
 ) -> Iterator[Page[Arrival]]:
     """Catches up from pages of ids, each with the time of its last change.
 
-    Each change is met by two polls in a row. So a second change in the same second is not missed,
+    Each change is seen by two polls in a row. So a second change in the same second is not missed,
     nor one that is committed late, and a quiet helpdesk costs one request.
     """
     first = start.timestamp() - _CLOCK_SKEW_SECONDS

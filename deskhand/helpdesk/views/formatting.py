@@ -55,7 +55,7 @@ def why_waiting(code: str | None) -> str:
 
 
 def sentence(text: str) -> str:
-    """A field's name keeps its case, since it must be found in the message."""
+    """Adds a capital and a full stop. A leading field name such as `thread_id` keeps its case."""
     start = text[:1] if "_" in text.partition(" ")[0] else text[:1].upper()
     return start + text[1:] + ("" if text.endswith((".", "?", "!")) else ".")
 

@@ -1,4 +1,4 @@
-"""The Zammad connector. A message is an article there, and an article is an answer."""
+"""The Zammad connector. Zammad calls a message an article, and a help article an answer."""
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
