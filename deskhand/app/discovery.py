@@ -24,10 +24,10 @@ from deskhand.domain.models import OUT_OF_SCOPE
 from deskhand.domain.util.strings import one_line
 from deskhand.insights.off_topic import OffTopicDetector
 
-_NAMED_FROM = 8
-_TRIED = 10
+_EXAMPLES_FOR_NAMING = 8
+_SAMPLE_SIZE = 10
 # A request of an unknown kind gets the nearest intent, with a confidence that is below this.
-_LIKELY = 0.5
+_MIN_CONFIDENCE = 0.5
 
 
 def discover(
@@ -52,8 +52,8 @@ def with_known_intents(app: App, discovery: Discovery, tenant: str) -> Discovery
         return discovery
 
     def known(group: Group) -> str | None:
-        read = model.predict([each.text for each in discovery.sample(group, _TRIED)])
-        likely = (e.intent if e.confidence >= _LIKELY else OUT_OF_SCOPE for e in read)
+        read = model.predict([each.text for each in discovery.sample(group, _SAMPLE_SIZE)])
+        likely = (e.intent if e.confidence >= _MIN_CONFIDENCE else OUT_OF_SCOPE for e in read)
         [(intent, count)] = Counter(likely).most_common(1)
         return intent if intent != OUT_OF_SCOPE and 2 * count > len(read) else None
 
@@ -86,7 +86,7 @@ def with_doc_answers(
         return discovery
     advance, groups = progress("Trying the docs", len(discovery.groups)), []
     for group in discovery.groups:
-        docs = try_docs(discovery.sample(group, _TRIED), app.dry_run(), tenant, app.clock())
+        docs = try_docs(discovery.sample(group, _SAMPLE_SIZE), app.dry_run(), tenant, app.clock())
         groups.append(replace(group, docs=docs))
         advance(1)
     return replace(discovery, groups=groups)
@@ -95,7 +95,7 @@ def with_doc_answers(
 def _model_name(app: App, group: Group, tenant: str) -> str:
     """It sees only the examples, which hold no personal details."""
     llm, key, now = app.assistant.session(tenant), (tenant, "discover/names"), app.clock()
-    name = llm.name(even_sample(group.examples, _NAMED_FROM)) or ""
+    name = llm.name(even_sample(group.examples, _EXAMPLES_FOR_NAMING)) or ""
     # So that their cost is counted with the stages' calls.
     app.stores.event_store.append(
         [new_event(each, id=str(uuid4()), key=key, stage="intake", time=now) for each in llm.calls]

@@ -46,7 +46,7 @@ _TABLES = (
     "request_facts",
     "doc_complaints",
 )
-_TINY = 1e-12
+_EPSILON = 1e-12
 
 _Row = dict[str, Any]
 
@@ -86,14 +86,14 @@ class Summaries:
 
 def encode_vectors(vectors: Vectors) -> list[bytes]:
     """A byte for each dimension. Only the direction is kept, since every vector has length one."""
-    largest = np.abs(vectors).max(axis=1, keepdims=True).clip(min=_TINY)
+    largest = np.abs(vectors).max(axis=1, keepdims=True).clip(min=_EPSILON)
     return [bytes(each) for each in np.rint(vectors / largest * 127).astype(np.int8)]
 
 
 def decode_vectors(stored: Sequence[bytes]) -> Vectors:
     flat = np.frombuffer(b"".join(stored), np.int8)
     vectors = flat.reshape(len(stored), -1 if stored else 0).astype(np.float32)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=_TINY)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=_EPSILON)
     return vectors
 
 

@@ -16,7 +16,7 @@ class ReplayState:
     model: ActiveModel = field(default_factory=lambda: ActiveModel(None, None))
     teams: frozenset[str] = frozenset()
     index_version: IndexVersion | None = None
-    holdings: CustomerSnapshot | None = None
+    snapshot: CustomerSnapshot | None = None
     events: dict[EventKey, AnyEvent] = field(default_factory=dict)
     """What its stages have put out so far."""
     gaps: dict[str, None] = field(default_factory=dict)

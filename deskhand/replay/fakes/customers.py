@@ -23,11 +23,11 @@ class PastCustomers:
     workspace: Workspace
 
     def kinds(self, tenant: str, customer_id: str) -> list[str]:
-        snapshot = self._holdings(customer_id)
+        snapshot = self._snapshot(customer_id)
         return sorted({each.kind for each in snapshot.records}) if snapshot else []
 
     def records(self, tenant: str, customer_id: str, kind: str) -> list[Record]:
-        if (snapshot := self._holdings(customer_id)) is None:
+        if (snapshot := self._snapshot(customer_id)) is None:
             return []
         found = [each for each in snapshot.records if each.kind == kind][: MAX_ROWS + 1]
         # Importing an unchanged record again overwrites its date.
@@ -45,7 +45,7 @@ class PastCustomers:
     def log_lines(
         self, tenant: str, customer_id: str, since: datetime, until: datetime
     ) -> list[LogLine]:
-        if (snapshot := self._holdings(customer_id)) is None:
+        if (snapshot := self._snapshot(customer_id)) is None:
             return []
         if since < snapshot.logs_from:
             self.current_case.state.report_missing("log lines that have expired")
@@ -63,11 +63,11 @@ class PastCustomers:
         )
         return set()
 
-    def _holdings(self, customer_id: str) -> CustomerSnapshot | None:
+    def _snapshot(self, customer_id: str) -> CustomerSnapshot | None:
         state = self.current_case.state
-        state.holdings = state.holdings or self.archive.customer_snapshot(state.case)
-        if state.holdings and state.holdings.customer_id == customer_id:
-            return state.holdings
+        state.snapshot = state.snapshot or self.archive.customer_snapshot(state.case)
+        if state.snapshot and state.snapshot.customer_id == customer_id:
+            return state.snapshot
         state.report_missing("the records and logs of a customer whom the sender was not taken for")
         return None
 

@@ -9,7 +9,7 @@ from deskhand.store.auth.credentials import is_password
 from deskhand.store.queries import load_queries
 from deskhand.store.repository import Repository
 
-_MINUTES = 15
+_WINDOW_MINUTES = 15
 # The first is the lowest, so that a stranger at one address cannot lock a person out.
 _PER_NAME_AND_ADDRESS, _PER_NAME, _PER_ADDRESS = 5, 20, 50
 
@@ -19,7 +19,8 @@ _SQL = load_queries(__package__, "login_throttle")
 class TooManyAttemptsError(DeskhandError):
     def __init__(self) -> None:
         super().__init__(
-            f"Too many attempts. Wait {_MINUTES} minutes, or ask an admin for a sign-in link."
+            f"Too many attempts. Wait {_WINDOW_MINUTES} minutes, "
+            "or ask an admin for a sign-in link."
         )
 
 
@@ -39,7 +40,7 @@ class LoginThrottle(Repository):
         """Runs before the password is checked, so that concurrent guesses are all counted."""
         with self._database.as_service() as connection:
             connection.execute(_SQL["lock"])
-            connection.execute(_SQL["expire"], [timedelta(minutes=_MINUTES)])
+            connection.execute(_SQL["expire"], [timedelta(minutes=_WINDOW_MINUTES)])
             [(both, name, address)] = connection.execute(_SQL["count"], attempt)
             if both >= _PER_NAME_AND_ADDRESS or name >= _PER_NAME or address >= _PER_ADDRESS:
                 raise TooManyAttemptsError
