@@ -246,7 +246,10 @@ class Summary:
 
 
 def _is_countable(grade: Grade) -> bool:
-    """Leaves out automatic actions, reviewed mostly when wrong, and holding replies, rarely so."""
+    """Leaves out the grades that would skew an error rate.
+
+    Automatic actions are reviewed mostly when they are wrong, and holding replies are rarely wrong.
+    """
     return grade.grant.mode != "automatic" and grade.grant.kind != "holding"
 
 

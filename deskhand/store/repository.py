@@ -18,7 +18,7 @@ class Repository:
             return fetch_rows(connection, sql, values, **options)
 
     def _query_as_service(self, sql: str, values: Params | None = None, **options: Any) -> Rows:
-        """The same, seeing every tenant. It waits for no erasure, so it adds no customer's data."""
+        """The same, for every tenant. It ignores erasures, so it must store no customer's data."""
         with self._database.as_service() as connection:
             return fetch_rows(connection, sql, values, **options)
 
