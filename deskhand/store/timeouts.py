@@ -18,8 +18,6 @@ import psycopg
 from psycopg.abc import PQGen
 from psycopg.conninfo import conninfo_to_dict
 
-from deskhand.domain.util.time_slicing import slice_released
-
 CONNECT_SECONDS = 5
 _QUIET_SECONDS = 5
 _QUIET_SECONDS_WHEN_STOPPING = 3
@@ -64,8 +62,7 @@ class TimedConnection(psycopg.Connection[tuple[Any, ...]]):
 
     def wait(self, gen: PQGen[_Result], *arguments: Any, **options: Any) -> _Result:
         """psycopg does all its waiting on an open connection here."""
-        with slice_released():
-            return super().wait(self._watched(gen), *arguments, **options)
+        return super().wait(self._watched(gen), *arguments, **options)
 
     def _watched(self, steps: PQGen[_Result]) -> PQGen[_Result]:
         """psycopg resumes it whenever the socket is ready, and ten times a second otherwise."""

@@ -30,7 +30,8 @@ def markdown_page(text: str, title: str = "", is_markdown: bool = False) -> DocC
     if page.text != body or _NEEDS_RENDERING.search(body):
         heading = str(metadata.get("title") or title)
         rendered = html_fragment(markdown_html(page.text, not is_mdx), heading)
-        page = DocContent(rendered.text, {}, (*page.dropped, *rendered.dropped), page.margins)
+        dropped, margins = (*page.dropped, *rendered.dropped), (*page.margins, *rendered.margins)
+        page = DocContent(rendered.text, {}, dropped, margins)
     return replace(
         page,
         text="\n".join(line.rstrip() for line in page.text.split("\n")),

@@ -139,4 +139,13 @@ def test_a_word_file_keeps_its_structure_and_loses_hidden_text(read):
 
 
 def test_a_page_header_restricts_a_word_file(read):
-    assert read(docx(paragraph("Waive it."), "For internal use only"))[0].audience == ("internal",)
+    document = read(docx(paragraph("Waive it."), "For internal use only"))[0]
+    assert document.with_default(("public",)).audience == ("internal",)
+
+
+@pytest.mark.parametrize("banner", ['<div role="banner">{}</div>', "<nav>{}</nav>"])
+def test_an_html_banner_restricts_a_markdown_file(tmp_path, banner):
+    path = tmp_path / "refunds.md"
+    path.write_text(f"# Refunds\n\n{banner.format('Internal use only')}\n\nWaive it.")
+    document = next(iter(read_documents(path, ReadOptions())))
+    assert document.with_default(("public",)).audience == ("internal",)
