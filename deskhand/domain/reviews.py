@@ -10,6 +10,8 @@ from deskhand.domain.grants import Grade
 from deskhand.domain.moves import Move
 from deskhand.domain.tickets import MAX_TEXT_LENGTH
 
+MAX_VALUE_LENGTH = 2_000
+
 Decision = Literal[
     "approve",
     "reject",
@@ -53,7 +55,7 @@ class Review(Model):
     message: Identifier | None = Field(
         default=None, description="The id of that message's event, unless it is the latest."
     )
-    values: dict[Identifier, Annotated[Text, Field(max_length=2_000)]] = Field(
+    values: dict[Identifier, Annotated[Text, Field(max_length=MAX_VALUE_LENGTH)]] = Field(
         default={}, max_length=50, description="For `start`, the slots' values as text."
     )
     reason: Text = Field(default="", max_length=2_000)

@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 
+from deskhand.text.fields.amounts import amounts
 from deskhand.text.fields.extractor import FieldExtractor
 
 TODAY = date(2026, 6, 17)  # A Wednesday.
@@ -164,3 +165,8 @@ def test_workspace_patterns_replace_and_add_fields():
         "error_code": ("ORA-00942",),
         "seat": ("12C",),
     }
+
+
+@pytest.mark.parametrize("text", ["$0.002 a request", "0.125 USD"])
+def test_a_fraction_of_a_cent_is_not_read_as_thousands(text):
+    assert list(amounts(text)) == []

@@ -116,6 +116,16 @@ def test_json_values_are_masked_by_their_keys():
     }
 
 
+def test_a_secrets_key_covers_its_list_and_a_passwords_covers_its_object():
+    kept = {"token": {"id": "T1"}, "after": ["hunter2"]}
+    raw = {"pin": [1234, None], "password": {"new": "hunter2", "seen": True}, **kept}
+    assert json.loads(mask_secrets(json.dumps(raw))) == {
+        "pin": ["[PIN]", None],
+        "password": {"new": "[password]", "seen": True},
+        **kept,
+    }
+
+
 def test_cut_off_json_is_masked():
     raw = r'{"text": "hi\n4242424242424242\npassword: \"hunter2\"\nbye", "token": "abc'
     assert mask_secrets(raw + '123"') == (

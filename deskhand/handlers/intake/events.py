@@ -7,7 +7,7 @@ from deskhand.domain.base import DEFAULT_TENANT, Model
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent, derive_id, new_event
 from deskhand.domain.payloads import DeadLetter
-from deskhand.domain.reviews import Review
+from deskhand.domain.reviews import MAX_VALUE_LENGTH, Review
 from deskhand.domain.tickets import Ticket
 from deskhand.domain.topics import Topic
 from deskhand.text.redaction.masking import mask_secrets
@@ -30,13 +30,9 @@ def ticket_event(ticket: Ticket, now: datetime) -> AnyEvent:
 
 
 def review_event(review: Review, origin: str, now: datetime) -> AnyEvent:
-    masked = {
-        "text": review.text and mask_secrets(review.text),
-        "reason": mask_secrets(review.reason),
-        "values": {name: mask_secrets(text) for name, text in review.values.items()},
-    }
+    values = {name: mask_secrets(text)[:MAX_VALUE_LENGTH] for name, text in review.values.items()}
     key = (review.tenant, review.thread_id or review.ticket_id)
-    data = review.model_copy(update=masked)
+    data = review.model_copy(update={**_masked_fields(review, "text", "reason"), "values": values})
     return new_event(data, id=derive_id(origin), key=key, stage="intake", time=now)
 
 

@@ -17,6 +17,7 @@ from deskhand.handlers.intake.dates import DateReader, parse_moment
 from deskhand.handlers.intake.envelopes import Unwrapped
 from deskhand.handlers.intake.rich_text import with_plain_documents, without_html
 from deskhand.handlers.intake.skipped_rows import quoted, reason_for
+from deskhand.text.email.html import html_text
 
 TEXT_NAMES = (
     "text body_text plain_body description_text body description ticket_description "
@@ -67,6 +68,7 @@ MIN_BODY_WORDS = 4
 _COLUMNS = Columns(ALIASES | {"id": f"id {ALIASES['id']}"}, {}, [("text", "subject")], LIST_NAMES)
 _ROLE_KEYS = set(map(key_of, _ROLE_NAMES.split()))
 _PLAIN_TEXT_KEYS = set(map(key_of, ["text", "body_text", "plain_body", "description_text"]))
+_HTML_KEYS = set(map(key_of, ["html_body", "body_html"]))
 _IS_DELETION = "it deletes a row, and only `deskhand forget` removes a ticket"
 _STAFF = {"agent", "admin", "staff", "operator", "support", "moderator", "teammate"}
 _CUSTOMERS = {"customer", "user", "enduser", "contact", "lead", "visitor", "requester", "client"}
@@ -94,8 +96,12 @@ def plain_row(row: Row) -> Row:
 
 def body_of(columns: Columns, row: Row) -> str:
     """A field that is named as plain text is kept as written. In any other, HTML is rendered."""
-    text = as_text(columns.get(row, "text"), "text")
-    return text if columns.key("text", row.by_key) in _PLAIN_TEXT_KEYS else without_html(text)
+    text, key = as_text(columns.get(row, "text"), "text"), columns.key("text", row.by_key)
+    return text if key in _PLAIN_TEXT_KEYS else _rendered(key, text)
+
+
+def _rendered(key: str | None, text: str) -> str:
+    return html_text(text) if key in _HTML_KEYS else without_html(text)
 
 
 class TicketReader:
@@ -147,8 +153,11 @@ class TicketReader:
         """A row may have both a description and a new comment, and neither may be lost."""
         if self._columns.key("text", row.by_key) == "text":
             return []
-        bodies = [without_html(e) for e in self._every_value(row, "text") if isinstance(e, str)]
-        return list(dict.fromkeys(each for each in bodies if each.split() != text.split()))
+        given = ((k, v) for k, v in row.by_key.items() if self._columns.key("text", [k]))
+        bodies = (_rendered(key, each) for key, each in given if isinstance(each, str))
+        return list(
+            dict.fromkeys(each for each in bodies if each.split() not in ([], text.split()))
+        )
 
     def _unread_prose(self, row: Row, subject: str) -> list[str]:
         """The words of a row with no text, if they stand under a name that we do not know."""

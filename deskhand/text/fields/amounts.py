@@ -45,7 +45,7 @@ def _any_of(names: list[str]) -> str:
 _CURRENCY = _any_of(list(_CODES))
 _LEADING = _any_of([name for name in _CODES if len(name) <= 3 or not name.isalpha()])
 _NUMBER = (
-    r"(?P<number>\d{1,3}(?:(?:[,.'’\xa0\u202f]\d{3}){1,4}|(?:,\d\d){1,3},\d{3}"
+    r"(?P<number>(?!0)\d{1,3}(?:(?:[,.'’\xa0\u202f]\d{3}){1,4}|(?:,\d\d){1,3},\d{3}"
     r"|(?: \d{3}){1,3}(?=,\d\d| ?(?:€|zł|kč|₽)))(?:[.,]\d\d?)?|\d{1,12}(?:[.,]\d\d?)?)"
     r"(?![.,]?\d)(?:[,.]-)?(?P<scale>[km]\b| thousand| million)?"
 )

@@ -3,14 +3,17 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import partial
 
 from deskhand.text.redaction.credentials import credentials, label_for_key
 from deskhand.text.redaction.payment_details import payment_details
 from deskhand.text.spans import FoundValue, Span, without_overlaps
 
 _JSON_STRING = r'"(?:[^"\\]++|\\.)*+"'
-_JSON_SCALAR = re.compile(rf"(?:({_JSON_STRING})\s*+:\s*+)?({_JSON_STRING}|-?\d[\d.eE+-]*+)", re.S)
+_JSON_TOKEN = re.compile(
+    rf"(?:(?P<key>{_JSON_STRING})\s*+:\s*+)?"
+    rf"(?:(?P<scalar>{_JSON_STRING}|-?\d[\d.eE+-]*+)|(?P<other>[\[\]{{}}]|true|false|null))",
+    re.S,
+)
 # Mail from HTML editors has no-break spaces between ordinary words.
 _OTHER_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
 _ESCAPED_SPACE = re.compile(r"\\\\|\\[nrt]")
@@ -24,7 +27,7 @@ _LINK = re.compile(r"https?://[^\s/@]++(?:/[^\s<>\"]*+)?", re.I)
 def mask_secrets(text: str) -> str:
     """The text with a placeholder for each secret. Masking twice changes nothing more."""
     if _is_json(text):
-        return _JSON_SCALAR.sub(_mask_json_scalar, text)
+        return _mask_json(text, keep_links=False)
     for _ in range(_MAX_PASSES):
         masked = "".join(_pieces(text))
         if masked == text:
@@ -35,7 +38,7 @@ def mask_secrets(text: str) -> str:
 
 def mask_json_but_links(text: str) -> str:
     """For JSON that is meant for the customer, where a value may be a signed link."""
-    return _JSON_SCALAR.sub(partial(_mask_json_scalar, keep_links=True), text)
+    return _mask_json(text, keep_links=True)
 
 
 def with_links_restored(masked: str, original: str) -> str:
@@ -89,20 +92,36 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _mask_json_scalar(member: re.Match[str], keep_links: bool = False) -> str:
-    key, literal = member.groups()
+def _mask_json(text: str, *, keep_links: bool) -> str:
+    """A secret's key covers the items of its list, and a password's covers an object's values too.
+
+    An object under another such key, such as a payment's `authorization`, holds ordinary data.
+    """
+    inherited: list[str | None] = [None]
+
+    def mask(token: re.Match[str]) -> str:
+        key, other = token["key"] or "", token["other"]
+        name = json.loads(key, strict=False) if key else ""
+        masked_name = mask_secrets(name)
+        label = label_for_key(masked_name) or inherited[-1]
+        if other in ("[", "{"):
+            inherited.append(label if other == "[" or label == "[password]" else None)
+        elif other in ("]", "}") and len(inherited) > 1:
+            inherited.pop()
+        value = other or _mask_scalar(token["scalar"], masked_name, label, keep_links)
+        between = token[0][len(key) : -len(other or token["scalar"])]
+        return _literal(key, name, masked_name) + between + value
+
+    return _JSON_TOKEN.sub(mask, text)
+
+
+def _mask_scalar(literal: str, name: str, label: str | None, keep_links: bool) -> str:
     value = json.loads(literal, strict=False) if literal.startswith('"') else literal
-    name = json.loads(key, strict=False) if key else ""
-    masked_name = mask_secrets(name)
-    label = label_for_key(masked_name)
     if label and value and not _PLACEHOLDER.fullmatch(value):
-        masked = label
-    elif keep_links and _LINK.fullmatch(value) and not any(payment_details(value)):
-        masked = value
-    else:
-        masked = _mask_after(masked_name, value)
-    between = member.string[member.end(1) : member.start(2)] if key else ""
-    return _literal(key or "", name, masked_name) + between + _literal(literal, value, masked)
+        return _literal(literal, value, label)
+    if keep_links and _LINK.fullmatch(value) and not any(payment_details(value)):
+        return literal
+    return _literal(literal, value, _mask_after(name, value))
 
 
 def _mask_after(name: str, value: str) -> str:

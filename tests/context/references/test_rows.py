@@ -21,6 +21,7 @@ def test_a_row_is_picked_by_description_position_or_topic(shop):
         ("Where is the coffee grinder that I ordered last night?",): ["A-968"],
         (WHERE, "the one with the Finch"): ["A-1024"],
         (WHERE, "the second one"): ["A-1024"],
+        ("① where is my latest order?",): ["A-1031"],
         (WHERE, "1"): ["A-968"],
         (WHERE, "the oldest"): ["A-968"],
         (WHERE, "1024"): ["A-1024"],

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from deskhand.domain.errors import InputError
 from deskhand.domain.events import parse_event
-from deskhand.domain.topics import CONTEXTS, KAFKA_TOPICS, TICKETS
+from deskhand.domain.topics import CONTEXTS, KAFKA_TOPICS, REVIEWS, TICKETS
 from deskhand.handlers.intake.envelopes import RawMessage
 from deskhand.handlers.intake.events import dead_letter
 from deskhand.streams.kafka.messages import read_event
@@ -97,3 +97,11 @@ def test_any_message_becomes_a_storable_event_or_a_dead_letter(topic, raw):
         assert letter.masked or letter.original_bytes == raw
     else:
         assert parse_event(json.loads(event.to_json())) == event
+
+
+def test_a_review_that_masking_lengthens_can_still_be_read():
+    text = " PIN 1234".rjust(2_000, "x")
+    review = {"ticket_id": "T", "reviewer": "ann", "decision": "start", "intent": "refund"}
+    event = read(review | {"reason": text, "values": {"why": text}}, topic=REVIEWS)
+
+    assert "1234" not in parse_event(json.loads(event.to_json())).data.reason

@@ -43,6 +43,7 @@ def from_file(value, folder):
         ({"text": None, "body": "My kettle caught fire"}, "text", "My kettle caught fire"),
         ({"text": "<p>As &amp; typed</p>"}, "text", "<p>As &amp; typed</p>"),
         ({"text": "", "html_body": "<p>Tea &amp; coffee</p>"}, "text", "Tea & coffee"),
+        ({"text": "", "html_body": "Tea <b>&amp;</b> coffee"}, "text", "Tea & coffee"),
         ({"is_public": False}, "private", True),
         ({"visibility": "internal"}, "private", True),
         ({"text": None, "comment": {"body": "Refuse it", "private": True}}, "private", True),

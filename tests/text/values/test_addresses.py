@@ -177,6 +177,7 @@ the house number is 79 > 79 Birch Hill Rd, Apt 4, Burlington, VT 05401
 It's Birch Hill Lane, not Rd. > 77 Birch Hill Lane, Apt 4, Burlington, VT 05401
 Beech not Birch > 77 Beech Hill Rd, Apt 4, Burlington, VT 05401
 the city is South Burlington, zip 05403 > 77 Birch Hill Rd, Apt 4, South Burlington, VT 05403
+no, 9 Birch Grove St > 9 Birch Grove St, Burlington, VT 05401
 no, 9 Oak St > 9 Oak St, Burlington, VT 05401
 the state is right, apt 5 > 77 Birch Hill Rd, Apt 5, Burlington, VT 05401
 yes >

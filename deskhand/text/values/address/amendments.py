@@ -135,8 +135,14 @@ def _edit_street(address: Address, text: str) -> Address:
             mentions.append(FoundValue(*street.span(), line1))
     line1 = select_value(text, mentions, from_means_old=True) or address.line1
     # The apartment belongs to the old street.
-    is_same_street = name_key(line1).split()[1:2] == name_key(address.line1).split()[1:2]
+    is_same_street = _bare_street(line1, language) == _bare_street(address.line1, language)
     return replace(address, line1=line1, line2=address.line2 if is_same_street else "")
+
+
+def _bare_street(line: str, language: str) -> list[str]:
+    """Without the house number, and the type, which may be spelled out or abbreviated."""
+    words = name_key(line).split()[1:]
+    return words[:-1] if len(words) > 1 and is_street_type(words[-1], language) else words
 
 
 def _edit_number(address: Address, text: str) -> Address:
