@@ -22,6 +22,7 @@ from deskhand.replay.case import Case, CaseSelection, SkippedCase
 from deskhand.replay.kafka_range import read_offsets, tickets_in
 from deskhand.replay.recording import open_recording
 from deskhand.store.database import Database
+from deskhand.store.event_store import EventStore
 from deskhand.workspace.loader import load_workspace
 
 _PANEL = "Which tickets"
@@ -119,7 +120,8 @@ class TicketSource:
             return self.live, self.live.cases(selection)
         if (broker := self.environment.broker) is None:
             raise InputError("--kafka needs DESKHAND_KAFKA, the address of the broker.")
-        tickets = tickets_in(broker, selection.since, selection.until, read_offsets(offsets or ()))
+        known, ranges = EventStore(self.database).known_tenants, read_offsets(offsets or ())
+        tickets = tickets_in(broker, known, selection.since, selection.until, ranges)
         return self.live, self.live.cases_among(tickets, selection)
 
 

@@ -18,6 +18,7 @@ from deskhand.domain.base import digest
 from deskhand.domain.errors import DeskhandError
 from deskhand.domain.ports import MAX_ROWS, Lookup, RecordSource
 from deskhand.domain.records import CUSTOMERS_KIND, Record
+from deskhand.domain.util.time_slicing import slice_released
 from deskhand.text.redaction.masking import mask_secrets
 from deskhand.workspace.settings import SourceSettings
 
@@ -64,7 +65,8 @@ class LiveSource:
 
         def wait() -> list[Record]:
             try:
-                return future.result(max(give_up - time.monotonic(), 0))
+                with slice_released():
+                    return future.result(max(give_up - time.monotonic(), 0))
             except TimeoutError:
                 raise SourceDownError(f"it gave no answer in {limit:g} s") from None
 

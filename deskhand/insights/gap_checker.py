@@ -74,7 +74,7 @@ class GapChecker:
         answers = {each: self._answering_doc(each, index) for each in affected[:_SEARCHES_PER_RUN]}
         rows = [
             each._asdict()
-            | {"revision": index.mark.docs, "doc": answers.get(each, each.answered_by)}
+            | {"revision": index.version.docs, "doc": answers.get(each, each.answered_by)}
             for each in sorted(set(questions) - postponed)
         ]
         with self.database.as_tenant(tenant) as connection:

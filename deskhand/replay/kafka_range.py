@@ -11,7 +11,12 @@ from deskhand.domain.errors import InputError
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import TICKETS
 from deskhand.streams.kafka.broker import Broker
-from deskhand.streams.kafka.messages import KafkaMessage, read_event
+from deskhand.streams.kafka.messages import (
+    KafkaMessage,
+    KnownTenants,
+    read_event,
+    with_tenants_from_keys,
+)
 
 _WAIT_MS = 30_000
 
@@ -34,7 +39,11 @@ def read_offsets(given: Iterable[str]) -> Offsets:
 
 
 def tickets_in(
-    broker: Broker, since: datetime | None, until: datetime | None, offsets: Offsets
+    broker: Broker,
+    known_tenants: KnownTenants,
+    since: datetime | None,
+    until: datetime | None,
+    offsets: Offsets,
 ) -> Iterator[AnyEvent]:
     """Each has the id that the workers gave it. Unreadable messages were never decided on."""
     with broker.reader() as consumer:
@@ -48,9 +57,13 @@ def tickets_in(
             records = (
                 r for partition, batch in polled for r in batch if r.offset in ranges[partition]
             )
-            for each in sorted(records, key=lambda record: record.timestamp):
-                place = each.partition, each.offset, each.timestamp / 1000
-                message = KafkaMessage(TICKETS, *place, each.value, each.key, each.headers)
+            messages = [
+                KafkaMessage(
+                    TICKETS, r.partition, r.offset, r.timestamp / 1000, r.value, r.key, r.headers
+                )
+                for r in sorted(records, key=lambda record: record.timestamp)
+            ]
+            for message in with_tenants_from_keys(messages, known_tenants):
                 time = datetime.fromtimestamp(message.timestamp, UTC)
                 with suppress(InputError):
                     yield read_event(TICKETS, message.raw, message.origin, time)

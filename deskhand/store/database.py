@@ -183,8 +183,8 @@ class Database:
 
         with slice_released():
             connection, stack = after_erasure(begin, self._stop)
-        with stack:
-            yield connection
+            with stack:
+                yield connection
 
     def _settings(self, connection: TimedConnection, scope: AccessScope) -> Params:
         return vars(scope) | {
@@ -234,7 +234,7 @@ class Database:
         )
 
     def _run_outside_pool(self, query: str, values: Params | None = None) -> Rows:
-        with self._liveness_lock, self._translating_errors():
+        with slice_released(), self._liveness_lock, self._translating_errors():
             with suppress(psycopg.OperationalError):
                 if self._liveness_connection:
                     return self._liveness_connection.execute(query, values).fetchall()

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
+from deskhand.domain.util.time_slicing import slice_released
 from deskhand.store.crash_counts import CrashCounter
 
 _CRASHES_BEFORE_ISOLATING = 2
@@ -30,7 +31,7 @@ def isolate_poison(
         return together()
     outputs = []
     for name, item in by_name.items():
-        with _ISOLATION_LOCK:
+        with slice_released(), _ISOLATION_LOCK:
             [own] = crash_counter.record_batch(stage, [name], alone=True)
             outputs += give_up(item) if own.alone >= _MAX_CRASHES_ALONE else alone(item)
             # Clear the record, so that this item is not blamed for a later crash.

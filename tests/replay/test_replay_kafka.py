@@ -1,11 +1,14 @@
-"""A thousand tickets on a real broker, while the sources change beneath them."""
+"""Tickets on a real broker, while the sources change beneath them."""
 
 import json
 from contextlib import closing
 
 import psycopg
 import pytest
+from kafka import KafkaProducer
 
+from deskhand.replay.kafka_range import tickets_in
+from deskhand.streams.kafka.broker import Broker
 from tests.streams.kafka.test_runner import Cluster, is_idle
 from tests.support.desk import eventually
 from tests.support.replay import is_exact, replays, sample_tickets
@@ -89,3 +92,15 @@ def test_a_replay_finds_no_differences_and_delivers_nothing(shop, kafka):
         for each in one_customer
     }
     assert len(endings) >= 4
+
+
+def test_a_range_takes_a_tickets_tenant_from_its_key_as_the_workers_do(kafka):
+    broker = Broker((kafka,), "keyed.", 1)
+    broker.ensure_topics()
+    with closing(KafkaProducer(bootstrap_servers=kafka)) as producer:
+        for key in (b"eu/T-1", b"web/T-2"):
+            producer.send("keyed.tickets", b'{"text": "Hello"}', key).get(30)
+
+    found = tickets_in(broker, lambda names: names & {"eu"}, None, None, {})
+
+    assert [each.tenant for each in found] == ["eu", "default"]

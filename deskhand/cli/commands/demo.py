@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 from filelock import FileLock, Timeout
 
+from deskhand.app.allocator import share_one_heap
 from deskhand.app.bootstrap import App, open_app
 from deskhand.app.periodic import PeriodicTask, run_periodically
 from deskhand.app.settings import Environment
@@ -54,6 +55,7 @@ def demo(
     port: Port = 0,
 ) -> None:
     """Run the sample shop's tickets. It has a workspace and a database of its own."""
+    share_one_heap()
     folder = cache_folder() / "demo"
     folder.parent.mkdir(parents=True, exist_ok=True)
     try:

@@ -39,12 +39,12 @@ class TenantIndex:
     def __init__(
         self,
         tenant: str,
-        mark: IndexVersion,
+        version: IndexVersion,
         index: DocIndex,
         approvals: Sequence[Approval],
         document_store: DocumentRepository,
     ) -> None:
-        self.index, self.mark = index, mark
+        self.index, self.version = index, version
         self._recorder: ReadRecorder | None = None
         self._tenant, self._document_store = tenant, document_store
         counts = Counter(approval.doc_id for approval in approvals)
@@ -61,7 +61,7 @@ class TenantIndex:
     def with_recorder(self, recorder: ReadRecorder) -> "TenantIndex":
         """A copy that records its version and its database reads, for replay."""
         recording = copy.copy(self)
-        recording._recorder, recorder.index_version = recorder, self.mark
+        recording._recorder, recorder.index_version = recorder, self.version
         return recording
 
     def search(self, query: Query, audiences: Collection[str], limit: int) -> list[Hit]:
@@ -167,7 +167,7 @@ class IndexCache:
         else:
             documents = self._document_store.at(tenant, revisions[0])
         approvals = self._document_store.approvals(tenant, revisions[1])
-        mark = IndexVersion(
+        version = IndexVersion(
             docs=revisions[0], approvals=revisions[1], taught=fingerprint(approvals)
         )
         index = DocIndex(
@@ -176,7 +176,7 @@ class IndexCache:
             before.tenant_index.index if before else None,
         )
         built = _CacheEntry(
-            TenantIndex(tenant, mark, index, approvals, self._document_store),
+            TenantIndex(tenant, version, index, approvals, self._document_store),
             documents,
             revisions,
             started + (time.monotonic() - started) * _REBUILD_RATIO if self._may_lag else 0,

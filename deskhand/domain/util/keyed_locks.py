@@ -1,9 +1,12 @@
 """Locks for slow work that is done once, so that only those who need its result wait for it."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
+
+from deskhand.domain.util.time_slicing import slice_released
 
 _Value = TypeVar("_Value")
 
@@ -15,9 +18,12 @@ class KeyedLocks:
         self._locks: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
         self._lock = threading.Lock()
 
-    def of(self, key: Hashable) -> threading.Lock:
+    @contextmanager
+    def of(self, key: Hashable) -> Iterator[None]:
         with self._lock:
-            return self._locks.setdefault(key, threading.Lock())
+            lock = self._locks.setdefault(key, threading.Lock())
+        with slice_released(), lock:
+            yield
 
 
 class cached_per_instance(Generic[_Value]):  # noqa: N801

@@ -53,13 +53,17 @@ def time_sliced(slicer: TimeSlicer | None) -> Iterator[None]:
 
 @contextmanager
 def slice_released() -> Iterator[TimeSlicer | None]:
-    """For a block that mostly waits. It gives the slicer, for any threads that the block starts."""
-    if slicer := _current.get():
-        slicer.release()
+    """For a block that waits, or holds a lock or a connection that other threads may wait for.
+
+    It gives the slicer, for any threads that the block starts.
+    """
+    if (slicer := _current.get()) is None:
+        yield None
+        return
+    slicer.release()
     token = _current.set(None)
     try:
         yield slicer
     finally:
         _current.reset(token)
-        if slicer:
-            slicer.acquire()
+        slicer.acquire()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from deskhand.domain.base import storable
 from deskhand.domain.errors import InputError, UnavailableError
@@ -13,7 +13,13 @@ from deskhand.handlers.intake.events import dead_letter, unreadable_event
 from deskhand.store.backlog import Inbox
 from deskhand.streams.duplicates import without_id_clashes
 from deskhand.streams.ingest import IngestStage
-from deskhand.streams.kafka.messages import KafkaMessage, is_our_own, read_event, with_send_time
+from deskhand.streams.kafka.messages import (
+    KafkaMessage,
+    is_our_own,
+    read_event,
+    with_send_time,
+    with_tenants_from_keys,
+)
 from deskhand.streams.pipeline import CRASH_REASON, reason_for
 from deskhand.streams.poison import isolate_poison
 from deskhand.streams.processor import Processor
@@ -42,17 +48,7 @@ class StageConsumer:
         return self.consume(stage, messages[:half]) + self.consume(stage, messages[half:])
 
     def with_tenants_from_keys(self, messages: Sequence[KafkaMessage]) -> Sequence[KafkaMessage]:
-        """Takes the tenant from a key's prefix, if it exists: other keys may look like ours."""
-        prefixes = [each.key_prefix for each in messages]
-        if not (names := set(filter(None, prefixes))):
-            return messages
-        tenants = self.processor.event_store.known_tenants(names)
-        return [
-            replace(each, headers=[*each.headers, ("tenant", prefix.encode())])
-            if prefix and prefix in tenants
-            else each
-            for each, prefix in zip(messages, prefixes, strict=True)
-        ]
+        return with_tenants_from_keys(messages, self.processor.event_store.known_tenants)
 
     def _consume(self, stage: str, messages: Sequence[KafkaMessage]) -> list[AnyEvent]:
         if stage != "ingest":

@@ -7,14 +7,23 @@ import asyncio
 from functools import partial
 from typing import Any
 
+import faust.streams
 from aiokafka import TopicPartition
 from aiokafka.errors import IllegalStateError
+
+from deskhand.domain.errors import DeskhandError
 
 # Longer than the broker holds a fetch that finds nothing, which Faust fixes at 1.5 seconds.
 _FETCHER_WAIT_SECONDS = 5
 
 
 def apply_patches(consumer: Any) -> None:
+    # Its pure Python streams acknowledge, out of order, the records that a rebalance makes stale.
+    if faust.streams._CStreamIterator is None:  # type: ignore[attr-defined]
+        raise DeskhandError(
+            "Faust is running without its C extension, and could then lose tickets. "
+            "Unset NO_CYTHON, or install faust-streaming again with a C compiler at hand."
+        )
     _survive_losing_every_partition(consumer._thread)
     _rewind_uncommitted_partitions(consumer)
     _commit_highest_acknowledged(consumer)

@@ -21,7 +21,7 @@ class Intake:
     def __init__(self, stage: str, consumer: Callable[[], StageConsumer]) -> None:
         self._stage, self._consumer = stage, consumer
         # A feed's records are cheapest in whole batches, and a thousand docs would take minutes.
-        is_feed = stage == "ingest"
+        self._is_feed = is_feed = stage == "ingest"
         self._per_turn = BATCH_SIZE if is_feed else _RECORDS_PER_TURN
         self._look_ahead = BATCH_SIZE if is_feed else _LOOK_AHEAD
         self._new: list[KafkaMessage] = []
@@ -52,12 +52,20 @@ class Intake:
             with skip_during_erasure():
                 return self._store(consumer, [self._new])
         for message in consumer.with_tenants_from_keys(self._new):
-            self._by_tenant[message.tenant].append(message)
+            self._queue_for(message).append(message)
         self._new.clear()
         letters = self._take_turns(consumer)
         for tenant in [name for name, own in self._by_tenant.items() if not own]:
             del self._by_tenant[tenant]
         return letters
+
+    def _queue_for(self, message: KafkaMessage) -> list[KafkaMessage]:
+        """A tombstone may name no tenant, so a feed's record follows any that has the same key."""
+        if self._is_feed and message.key:
+            for queue in self._by_tenant.values():
+                if any(each.key == message.key and each.topic is message.topic for each in queue):
+                    return queue
+        return self._by_tenant[message.tenant]
 
     def _take_turns(self, consumer: StageConsumer) -> list[AnyEvent]:
         if not self._postponed:

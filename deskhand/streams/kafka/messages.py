@@ -1,7 +1,7 @@
 """Reads a Kafka record as one of our events."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -63,6 +63,26 @@ class KafkaMessage:
     @property
     def sent_at(self) -> datetime | None:
         return datetime.fromtimestamp(self.timestamp, UTC) if self.timestamp > 0 else None
+
+
+KnownTenants = Callable[[set[str]], Collection[str]]
+"""Says which of these names are those of tenants."""
+
+
+def with_tenants_from_keys(
+    messages: Sequence[KafkaMessage], known_tenants: KnownTenants
+) -> Sequence[KafkaMessage]:
+    """Takes the tenant from a key's prefix, if it exists: other keys may look like ours."""
+    prefixes = [each.key_prefix for each in messages]
+    if not (names := set(filter(None, prefixes))):
+        return messages
+    tenants = known_tenants(names)
+    return [
+        replace(each, headers=[*each.headers, ("tenant", prefix.encode())])
+        if prefix and prefix in tenants
+        else each
+        for each, prefix in zip(messages, prefixes, strict=True)
+    ]
 
 
 def read_event(topic: Topic, raw: RawMessage, origin: str, now: datetime) -> AnyEvent:

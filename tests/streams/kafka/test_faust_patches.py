@@ -17,6 +17,7 @@ from aiokafka.errors import IllegalStateError
 from faust.types import TP
 from mode.threads import ServiceThread
 
+from deskhand.domain.errors import DeskhandError
 from deskhand.streams.kafka import faust_patches
 from deskhand.streams.kafka.broker import Broker
 from deskhand.streams.kafka.runner import _build_app
@@ -169,3 +170,9 @@ def test_a_patch_works_and_is_still_needed(patch, tmp_path, monkeypatch):
 
     with pytest.raises(AssertionError, match=failure):
         asyncio.run(run(check))
+
+
+def test_faust_is_refused_without_its_c_extension(monkeypatch):
+    monkeypatch.setattr("faust.streams._CStreamIterator", None)
+    with pytest.raises(DeskhandError, match="C extension"):
+        faust_patches.apply_patches(None)

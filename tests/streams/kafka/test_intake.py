@@ -2,7 +2,8 @@
 
 import json
 
-from deskhand.domain.topics import TICKETS
+from deskhand.domain.topics import DOCS, TICKETS
+from deskhand.privacy.erasure import _Deletion
 from deskhand.streams.kafka.intake import Intake
 from deskhand.streams.kafka.messages import KafkaMessage
 from tests.privacy.test_erasure import MARTA
@@ -51,3 +52,20 @@ def test_records_that_wait_for_an_erasure_leave_room_for_other_tenants(desk):
     while intake.waiting:
         intake.store_some()
     assert in_inbox(desk) == ["quiet", *FLOOD]
+
+
+def test_a_tombstone_that_names_no_tenant_does_not_overtake_its_doc_during_an_erasure(desk):
+    intake = Intake("ingest", desk.app.kafka_consumer)
+    doc = {"id": "kettles", "tenant": "other", "text": "Descale it monthly."}
+    intake.add(KafkaMessage(DOCS, 0, 0, 0, json.dumps(doc).encode(), b"kettles"))
+    intake.add(KafkaMessage(DOCS, 0, 1, 0, None, b"kettles"))
+
+    with desk.app.database.as_tenant("other", writes=False) as connection:
+        _Deletion(connection, "other").lock_out_writers()
+        assert [intake.store_some() for _ in range(3)] == [[], [], []]
+        assert len(intake.waiting) == 2
+
+    assert (intake.store_some(), intake.waiting) == ([], [])
+    assert query(desk.url, "select removed_at is null from documents where id = 'kettles'") == [
+        (False,)
+    ]
