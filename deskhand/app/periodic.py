@@ -23,6 +23,8 @@ class PeriodicTask:
     seconds: float
     work: Callable[[], object]
     """If it returns True there may be more to do, and it is called again at once."""
+    delay: float = 0
+    """Seconds before the first run."""
 
 
 @contextmanager
@@ -44,6 +46,7 @@ def run_periodically(tasks: Sequence[PeriodicTask], stop: threading.Event) -> It
 
 
 def _repeat(task: PeriodicTask, stop: threading.Event) -> None:
+    stop.wait(task.delay)
     while not stop.is_set():
         try:
             if task.work() is True:

@@ -28,6 +28,10 @@ from deskhand.workspace.settings import Workspace
 
 _WATCH_SECONDS = 1
 _GAUGE_SECONDS = 15
+# Loading the entailment model stops every thread for about a second. Left to its first use, that
+# would come in the midst of traffic. Done before the start, it would delay the first tickets.
+_PRELOAD_AFTER_SECONDS = 5
+_HOUR_SECONDS = 3_600
 # The files in deploy/ allow 60 s before the process is killed.
 _STOP_SECONDS = 50
 # A query's thread waits this long for a busy thread to release the GIL. The default is 5 ms.
@@ -75,7 +79,7 @@ class Worker:
         # Tickets are already spread over the cores, so BLAS's own threads would only compete.
         with ExitStack() as stack, suppress(StoppedError), threadpool_limits(1, "blas"):
             tasks = [PeriodicTask("reload the workspace", _WATCH_SECONDS, self._check_workspace)]
-            tasks += self._start_telemetry(stack)
+            tasks += [*self._start_telemetry(stack), *self._preloading()]
             if self.app.broker and self._stages:
                 self.app.broker.ensure_topics()
             _warm_up(self.app, self._stages)
@@ -133,6 +137,12 @@ class Worker:
         host, port = environment.monitor_address
         stack.enter_context(serve_probes(host, port, self._health, metrics.registry))
         return [PeriodicTask("measure the backlog", _GAUGE_SECONDS, metrics.refresh)]
+
+    def _preloading(self) -> list[PeriodicTask]:
+        if {"assemble", "verify"}.isdisjoint(self._stages):
+            return []
+        preload = self.app.resources.entailment.preload
+        return [PeriodicTask("load a model", _HOUR_SECONDS, preload, _PRELOAD_AFTER_SECONDS)]
 
     def _check_workspace(self) -> None:
         try:

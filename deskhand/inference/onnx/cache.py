@@ -25,10 +25,9 @@ log = logging.getLogger(__name__)
 
 def exported(kind: ModelKind, name: str) -> Path:
     """The folder of the export of `name`, which is a Hugging Face name or a local folder."""
-    cache = cache_folder() / "models"
-    folder = cache / f"{Path(name).name}-{digest(EXPORT_FORMAT, kind, _identity(name))[:12]}"
+    folder = export_folder(kind, name)
     if not folder.exists():
-        cache.mkdir(parents=True, exist_ok=True)
+        folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
             if not folder.exists():
                 log.info("Fetching %s and preparing it for this CPU. This happens once.", name)
@@ -36,6 +35,12 @@ def exported(kind: ModelKind, name: str) -> Path:
                 for warning in export_warnings(folder):
                     log.warning("The model %s %s.", name, warning)
     return folder
+
+
+def export_folder(kind: ModelKind, name: str) -> Path:
+    """It exists once the export is complete."""
+    suffix = digest(EXPORT_FORMAT, kind, _identity(name))[:12]
+    return cache_folder() / "models" / f"{Path(name).name}-{suffix}"
 
 
 def export_warnings(folder: Path) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from deskhand.domain.errors import InputError
 from deskhand.domain.models import DEFAULT_ENTAILMENT
-from deskhand.inference.onnx.cache import exported
+from deskhand.inference.onnx.cache import export_folder, exported
 from deskhand.inference.onnx.session import OnnxSession
 
 
@@ -45,6 +45,11 @@ class OnnxEntailment:
                 f"use one that has, such as {DEFAULT_ENTAILMENT}."
             )
         return [labels.index("entailment"), labels.index("contradiction")]
+
+    def preload(self) -> None:
+        """It fetches nothing, since an installation may never need this model."""
+        if export_folder("cross-encoder", self.name).exists():
+            self.judge([("", "")])
 
     def judge(self, pairs: Sequence[tuple[str, str]]) -> list[EntailmentScores]:
         if not pairs:

@@ -8,6 +8,7 @@ import pytest
 from deskhand.domain.errors import UnavailableError
 from deskhand.inference.onnx.cache import exported
 from deskhand.inference.onnx.encoder import OnnxEncoder
+from deskhand.inference.onnx.entailment import OnnxEntailment
 from deskhand.inference.onnx.session import length_sorted_batches
 
 TEXTS = [
@@ -62,3 +63,13 @@ def test_a_worker_never_imports_torch(encoder):
 def test_a_model_that_cannot_be_loaded_is_named(tmp_path):
     with pytest.raises(UnavailableError, match=f"Cannot load the model {tmp_path}"):
         OnnxEncoder(str(tmp_path)).encode(["a"])
+
+
+def test_the_entailment_model_is_preloaded_only_if_it_has_been_fetched():
+    fetched, absent = OnnxEntailment(), OnnxEntailment("nobody/no-such-model")
+    exported("cross-encoder", fetched.name)
+
+    fetched.preload()
+    absent.preload()
+
+    assert ["_session" in vars(each) for each in (fetched, absent)] == [True, False]
