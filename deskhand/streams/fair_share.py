@@ -41,8 +41,11 @@ class _LastBatch:
     ended_at: float
     seconds: float
     events: int
-    in_a_row: int
-    """The events that the lane has taken since a batch last had room to spare."""
+
+
+def backlog_size(stage: str) -> int:
+    """A lane in which this many events wait has a backlog."""
+    return largest_batch(stage) // 4
 
 
 class FairShare:
@@ -54,16 +57,15 @@ class FairShare:
         self._last: dict[Lane, _LastBatch] = {}
         self._backlog_seen_at: dict[str, float] = {}
 
-    def record(self, lane: Lane, events: int, seconds: float, now: float) -> None:
-        before, use = self._last.get(lane), self._use_of(lane.tenant, now) + seconds
-        is_full = events >= self.batch_size(lane, now)
-        in_a_row = events + (before.in_a_row if before else 0) if is_full else 0
-        if in_a_row >= largest_batch(lane.stage) // 4:
+    def record(self, lane: Lane, events: int, seconds: float, now: float, left: int = 0) -> None:
+        """`left` is how many more events were seen to be waiting."""
+        use = self._use_of(lane.tenant, now) + seconds
+        if events + left >= backlog_size(lane.stage):
             if not self._has_backlog(lane.tenant, now):
                 use = max(use, _BACKLOG_USE_SECONDS)
             self._backlog_seen_at[lane.tenant] = now
         self._use[lane.tenant] = use, now
-        self._last[lane] = _LastBatch(now, seconds, events, in_a_row)
+        self._last[lane] = _LastBatch(now, seconds, events)
         self._forget(now - _MEMORY_SECONDS)
 
     def choose(
@@ -112,9 +114,10 @@ class FairShare:
             return False
         has_room = working < _SHARED_BATCHES
         has_waited = own == 0 and tenant not in self._seen_within(_GIVE_WAY_SECONDS, now)
-        if has_waited or self._use_of(tenant, now) < _LIGHT_USE_SECONDS:
+        is_heavy = self._use_of(tenant, now) >= _LIGHT_USE_SECONDS
+        if has_waited or not (is_heavy and self._has_backlog(tenant, now)):
             return has_room or own == 0
-        # A heavy user gives way to a lighter one. Its use then fades, so it cannot starve.
+        # A flood gives way to a lighter user. Its own use then fades, so it cannot starve.
         lighter = self._lighter_than(tenant, running, now)
         active = [lane.tenant for lane, at in running.items() if now - at < _GIVE_WAY_SECONDS]
         if not has_room or lighter & {*active, *self._seen_within(_BETWEEN_STAGES_SECONDS, now)}:
@@ -124,18 +127,13 @@ class FairShare:
         return is_alone or active.count(tenant) < self._half_of_cores
 
     def _lighter_than(self, tenant: str, running: Collection[Lane], now: float) -> set[str]:
-        """One that keeps up is lighter than one with a backlog, whose use is low only by waiting.
-
-        Of two with a backlog, one must be much lighter, or they would only ever run in turn.
-        """
-        use, is_behind = self._use_of(tenant, now), self._has_backlog(tenant, now)
-
-        def is_lighter(other: str) -> bool:
-            if self._has_backlog(other, now) != is_behind:
-                return is_behind
-            return self._use_of(other, now) < (use / 2 if is_behind else use)
-
-        return set(filter(is_lighter, {*self._use, *(lane.tenant for lane in running)}))
+        """One with a backlog must be much lighter, or two floods would only ever run in turn."""
+        use = self._use_of(tenant, now)
+        return {
+            each
+            for each in {*self._use, *(lane.tenant for lane in running)}
+            if not self._has_backlog(each, now) or self._use_of(each, now) < use / 2
+        }
 
     def _has_backlog(self, tenant: str, now: float) -> bool:
         seen_at = self._backlog_seen_at.get(tenant)

@@ -22,7 +22,7 @@ from deskhand.domain.util.time_slicing import TimeSlicer, time_sliced
 from deskhand.inference.parallel import usable_cores
 from deskhand.store.backlog import BusyThread
 from deskhand.store.rate_limits import RateLimiter
-from deskhand.streams.fair_share import MAX_BATCHES, FairShare, Lane
+from deskhand.streams.fair_share import MAX_BATCHES, FairShare, Lane, backlog_size
 from deskhand.streams.outside_calls import split_off_calls
 from deskhand.streams.processor import BATCH_SIZE, Processor
 from deskhand.streams.retry import retry_while_unavailable
@@ -53,6 +53,7 @@ class Backlog(Protocol):
 @dataclass(frozen=True)
 class _BatchResult:
     taken: int
+    left: int
     seconds: float
     calling: list[list[AnyEvent]] = field(default_factory=list)
     pause_seconds: float = 0
@@ -127,7 +128,7 @@ class Scheduler:
         now = time.monotonic()
         for lane in [lane for lane, (_, future) in self._batches.items() if future.done()]:
             result = self._batches.pop(lane)[1].result()
-            self._share.record(lane, result.taken, result.seconds, now)
+            self._share.record(lane, result.taken, result.seconds, now, result.left)
             self._calling += [_CallingThread(lane, events) for events in result.calling]
             self._paused_until[lane] = now + min(result.pause_seconds, _MAX_PAUSE_SECONDS)
         self._paused_until = {lane: at for lane, at in self._paused_until.items() if at > now}
@@ -166,21 +167,30 @@ class Scheduler:
     ) -> _BatchResult:
         start = time.monotonic()
         settings = self._processor(lane.stage).pipeline.workspace.settings
-        events, pause = retry_while_unavailable(lambda: self._take(lane, busy, limit), self._stop)
+        waiting = retry_while_unavailable(lambda: self._waiting(lane, busy, limit), self._stop)
+        events, pause = retry_while_unavailable(
+            lambda: self._allowed(lane, waiting[:limit]), self._stop
+        )
         others, calling = split_off_calls(lane.stage, events, settings)
         if others:
             with time_sliced(slicer):
                 self._handle(lane, others)
-        return _BatchResult(len(events), time.monotonic() - start, calling, pause)
+        seconds = time.monotonic() - start
+        return _BatchResult(len(events), len(waiting) - len(events), seconds, calling, pause)
 
-    def _take(self, lane: Lane, busy: Collection[str], limit: int) -> tuple[list[AnyEvent], float]:
-        """The next events that the tenant's rate allows, and how long to wait before more."""
-        processor = self._processor(lane.stage)
-        events = self._backlog.oldest(lane, processor.clock(), busy, limit)
+    def _waiting(self, lane: Lane, busy: Collection[str], limit: int) -> list[AnyEvent]:
+        """It looks past a small batch, so that a flood is known for one from its start."""
+        now = self._processor(lane.stage).clock()
+        return self._backlog.oldest(lane, now, busy, max(limit, backlog_size(lane.stage)))
+
+    def _allowed(self, lane: Lane, events: list[AnyEvent]) -> tuple[list[AnyEvent], float]:
+        """Those that the tenant's rate allows, and how long to wait before more."""
         if lane.stage != TICKETS.reader or not events:
             return events, 0
-        rate = processor.pipeline.workspace.settings.limits.rate_of(lane.tenant)
-        granted, retry_after = self._rates.take(lane.tenant, len(events), rate)
+        limits = self._processor(lane.stage).pipeline.workspace.settings.limits
+        granted, retry_after = self._rates.take(
+            lane.tenant, len(events), limits.rate_of(lane.tenant)
+        )
         return events[:granted], retry_after
 
     def _handle(self, lane: Lane, events: list[AnyEvent]) -> None:

@@ -29,8 +29,7 @@ def test_a_new_flood_gives_way_to_a_steady_tenant_that_has_used_more_so_far():
     share = FairShare(cores=2)
     for at in range(600):
         share.record(QUIET, events=1, seconds=0.04, now=at / 10)
-    for _ in range(4):
-        share.record(FLOOD, share.batch_size(FLOOD, now=60), seconds=0.04, now=60)
+    share.record(FLOOD, events=2, seconds=0.04, now=60, left=14)
     assert share.choose([FLOOD, QUIET], {}, now=60.1) == [QUIET]
 
 
@@ -41,6 +40,14 @@ def test_a_tenant_that_keeps_up_never_waits_for_a_flood_that_has_been_giving_way
         share.record(QUIET, events=1, seconds=0.09, now=at / 10)
         if at % 10 == 0:
             share.record(FLOOD, events=64, seconds=0.1, now=at / 10)
+    assert share.choose([QUIET], {FLOOD: 29.9}, now=29.95) == [QUIET]
+
+
+def test_a_tenant_that_keeps_up_does_not_wait_for_a_flood_that_has_only_begun():
+    share = FairShare(cores=2)
+    for at in range(300):
+        share.record(QUIET, events=1, seconds=0.09, now=at / 10)
+    share.record(FLOOD, events=2, seconds=0.1, now=29.9)
     assert share.choose([QUIET], {FLOOD: 29.9}, now=29.95) == [QUIET]
 
 
@@ -57,7 +64,7 @@ def test_a_flood_keeps_a_third_of_the_time_among_small_tenants_that_never_pause(
     for tick in range(1_000):
         now, small = tick / 10, Lane("assemble", f"small-{tick % 50}")
         if share.choose([FLOOD], {small: now}, now):
-            share.record(FLOOD, share.batch_size(FLOOD, now), seconds=0.1, now=now + 0.1)
+            share.record(FLOOD, share.batch_size(FLOOD, now), 0.1, now + 0.1, left=16)
             turns += tick >= 500
         share.record(small, events=1, seconds=0.1, now=now + 0.1)
     assert 0.3 < turns / 500 < 0.4
