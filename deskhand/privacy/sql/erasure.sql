@@ -160,9 +160,10 @@ select thread_id from (
 ) as finished
 where not exists (
         select from events where (events.tenant, events.thread_id) = (finished.tenant, finished.thread_id)
-            -- Noticing that a conversation is quiet must not keep it for longer.
+            -- Noticing that it is quiet, or that a deadline has passed, must not keep it for longer.
             and (is_pending(events) or is_unsent(events)
-                or (due_at >= %(before)s and topic not in ('timers.quiet', 'tickets.ended'))))
+                or (due_at >= %(before)s
+                    and topic not in ('timers.quiet', 'timers.deadlines', 'tickets.ended'))))
     and not exists (
         select from regression_cases as kept
         where (kept.tenant, kept.thread_id) = (finished.tenant, finished.thread_id))
@@ -183,7 +184,7 @@ order by thread_id for update;
 -- A message that arrives just now stays, and opens the conversation anew.
 select seq from events
 where tenant = %(tenant)s and thread_id = any(%(threads)s) and not is_pending(events)
-    and (due_at < %(before)s or topic in ('timers.quiet', 'tickets.ended'));
+    and (due_at < %(before)s or topic in ('timers.quiet', 'timers.deadlines', 'tickets.ended'));
 
 -- name: remove_responses
 -- The claim stays, so that the call is not made again.

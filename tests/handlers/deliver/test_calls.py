@@ -1,3 +1,4 @@
+import calendar
 import json
 import threading
 from datetime import timedelta
@@ -121,6 +122,22 @@ def test_a_response_expires_with_its_conversation_and_the_claim_stays(shop, bank
 
     assert tables_with(shop.url, "RF-quokka") == set()
     assert query(shop.url, "select state from calls") == [("done",)]
+
+
+def test_a_deadline_that_a_weekend_put_off_does_not_put_off_retention(shop):
+    shop.wait(days=(calendar.SATURDAY - shop.now.weekday()) % 7)
+    shop.send("My quokka was charged twice.", id="T", customer=verified("C-101"))
+    shop.review("T", "resolve")
+    shop.wait(days=7)
+    before = shop.now - timedelta(days=6, hours=23)
+    assert (
+        query(shop.url, "select max(due_at) from events where topic = 'timers.deadlines'")[0][0]
+        > before
+    )
+
+    shop.app.stores.erasures.expire(before)
+
+    assert query(shop.url, "select topic from events where thread_id = 'T'") == []
 
 
 def test_a_second_ticket_does_not_refund_again(shop, bank):
