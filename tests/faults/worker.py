@@ -6,6 +6,7 @@ from datetime import timedelta
 from unittest.mock import patch
 
 from deskhand.cli.main import main
+from deskhand.inference.onnx.entailment import OnnxEntailment
 from deskhand.store import database
 from deskhand.streams.kafka import backlog, runner
 from tests.faults import failpoints
@@ -26,6 +27,8 @@ def work(log, variables, short_waits, without):
         patch.object(backlog, "_STUCK_AFTER", timedelta(seconds=20)).start()
     if short_waits:
         _shorten_waits()
+        # Workers start dozens of times, and one that needs this model loads it then.
+        patch.object(OnnxEntailment, "preload").start()
     for name in without:
         REMOVALS[name]()
     sys.argv[1:] = ["run"]
