@@ -19,7 +19,7 @@ from deskhand.context.answers.question_types import SHORT_QUESTION, cannot_answe
 from deskhand.context.answers.quotes import Quote, best_rows, quote
 from deskhand.context.answers.variants import on_named_subject, select_variant
 from deskhand.context.search.hits import Hit, id_of, passage_hits, text_of
-from deskhand.context.search.links import leads_to
+from deskhand.context.search.links import names_meant, names_of
 from deskhand.context.search.query import Query
 from deskhand.context.search.terms import terms
 from deskhand.context.search.views import label_of
@@ -195,12 +195,12 @@ def _search_signals(query: Query, best: Hit, others: Sequence[Hit]) -> AnswerSig
 def _lead(best: Hit, others: Sequence[Hit]) -> float:
     """A doc whose matching passage links to the best doc agrees with it, and is no rival."""
     best_of_each = {id_of(e): e for e in sorted([best, *others], key=lambda each: each.score)}
-    own_score = best_of_each.pop(id_of(best)).score
+    own_score, own_names = best_of_each.pop(id_of(best)).score, set(names_of(best.document.info))
     rivals = [
         hit.score
         for hit in best_of_each.values()
-        if not any(
-            leads_to(best.document.info, hit.document.info, link)
+        if all(
+            own_names.isdisjoint(names_meant(hit.document.info, link))
             for link in hit.document.passages[hit.passage].links
         )
     ]

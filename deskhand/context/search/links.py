@@ -24,11 +24,6 @@ def names_meant(source: DocumentInfo, link: str) -> list[str]:
     ]
 
 
-def leads_to(target: DocumentInfo, source: DocumentInfo, link: str) -> bool:
-    """Whether any way of reading this link of `source` names the target."""
-    return not set(names_of(target)).isdisjoint(names_meant(source, link))
-
-
 def _address(base: str, link: str) -> str:
     """The same for every spelling of one page's address."""
     try:

@@ -102,7 +102,7 @@ def _mask_json(text: str, *, keep_links: bool) -> str:
     def mask(token: re.Match[str]) -> str:
         key, other = token["key"] or "", token["other"]
         name = json.loads(key, strict=False) if key else ""
-        masked_name = mask_secrets(name)
+        masked_name = name and mask_secrets(name)
         label = label_for_key(masked_name) or inherited[-1]
         if other in ("[", "{"):
             inherited.append(label if other == "[" or label == "[password]" else None)
