@@ -11,6 +11,7 @@ import psutil
 from rig import LONG, SHORT, Rig
 
 from deskhand.app.bootstrap import App
+from deskhand.app.worker import PRELOAD_AFTER_SECONDS
 from deskhand.domain.payloads import Context
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.ingestion.readers.labelled import Labelled
@@ -88,6 +89,8 @@ def whole_path(rig: Rig, asked: Sequence[Labelled], title: str) -> tuple[Cost, l
     """What a ticket costs, and each one's first doc."""
     tickets = [ticket for ticket, _ in asked]
     with rig.copy() as app, rig.worker(app) as worker:
+        # Loading a model is no part of a ticket's cost, and the peer's loading is not timed either.
+        time.sleep(PRELOAD_AFTER_SECONDS)
         cost = cost_of(lambda: worker.seconds_for(tickets), len(tickets), worker.process.pid, app)
         events = app.stores.history.read(["contexts"], from_start=True, follow=False)
         contexts: dict[str, Context] = {each.subject: each.data for each in events}

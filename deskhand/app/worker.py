@@ -30,7 +30,7 @@ _WATCH_SECONDS = 1
 _GAUGE_SECONDS = 15
 # Loading the entailment model stops every thread for about a second. Left to its first use, that
 # would come in the midst of traffic. Done before the start, it would delay the first tickets.
-_PRELOAD_AFTER_SECONDS = 5
+PRELOAD_AFTER_SECONDS = 5
 _HOUR_SECONDS = 3_600
 # The files in deploy/ allow 60 s before the process is killed.
 _STOP_SECONDS = 50
@@ -142,7 +142,7 @@ class Worker:
         if {"assemble", "verify"}.isdisjoint(self._stages):
             return []
         preload = self.app.resources.entailment.preload
-        return [PeriodicTask("load a model", _HOUR_SECONDS, preload, _PRELOAD_AFTER_SECONDS)]
+        return [PeriodicTask("load a model", _HOUR_SECONDS, preload, PRELOAD_AFTER_SECONDS)]
 
     def _check_workspace(self) -> None:
         try:

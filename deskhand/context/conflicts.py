@@ -47,12 +47,10 @@ class Disagreement:
 
 def repeats(one: Hit, other: Hit) -> bool:
     """Sharing one passage is not enough: two articles may go on from it in different ways."""
-    if _overlap(text_of(one), text_of(other)) < _SHARED_BY_DUPLICATES:
+    if not _nearly_same(text_of(one), text_of(other)):
         return False
     ours, theirs = ("\n".join(p.text for p in e.document.passages) for e in (one, other))
-    is_same_doc = (
-        _overlap(ours[:_COMPARED_LENGTH], theirs[:_COMPARED_LENGTH]) >= _SHARED_BY_DUPLICATES
-    )
+    is_same_doc = _nearly_same(ours[:_COMPARED_LENGTH], theirs[:_COMPARED_LENGTH])
     return is_same_doc and _values(text_of(one)) == _values(text_of(other))
 
 
@@ -60,7 +58,8 @@ def disagreements(
     question: str, answer: DocAnswer, others: Sequence[Hit], models: Answerer
 ) -> list[Side]:
     """Our doc and those that contradict the words that we would quote. Empty if none does."""
-    others = [each for each in others if each.is_related]
+    if not (others := [each for each in others if each.is_related]):
+        return []
     ours = _statements(answer.quote.text)[:_STATEMENTS_COMPARED]
     found = [e for rival in others if (e := _contradiction(question, ours, rival, models.encoder))]
     if found:
@@ -175,10 +174,13 @@ def _without(sentence: str, measured: Sequence[Quantity]) -> str:
     return " ".join(sentence.split())
 
 
-def _overlap(one: str, other: str) -> float:
+def _nearly_same(one: str, other: str) -> bool:
     ours, theirs = _shingles(one), _shingles(other)
+    # Their sizes alone rule out most pairs.
+    if min(len(ours), len(theirs)) / (max(len(ours), len(theirs)) or 1) < _SHARED_BY_DUPLICATES:
+        return False
     shared = len(ours & theirs)
-    return shared / (len(ours) + len(theirs) - shared or 1)
+    return shared / (len(ours) + len(theirs) - shared) >= _SHARED_BY_DUPLICATES
 
 
 @lru_cache(maxsize=256)

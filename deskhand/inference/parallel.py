@@ -4,6 +4,8 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from functools import cache, partial
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -11,6 +13,8 @@ from threadpoolctl import ThreadpoolController
 from deskhand.domain.util.time_slicing import slice_released, time_sliced
 
 _MAX_CORES = 8
+# With a few more items under way than cores, neither Python nor the models run out of work.
+_ITEMS_WAITING = 4
 _blas_lock = threading.Lock()
 
 _Item = TypeVar("_Item")
@@ -50,6 +54,32 @@ def parallel_map(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> li
             with time_sliced(slicer):
                 return work(item)
 
-        # One for the model on each core, and one for Python.
-        with ThreadPoolExecutor(usable_cores() + 1, thread_name_prefix="batch") as threads:
+        count = usable_cores() + (_ITEMS_WAITING if slicer else 0)
+        with ThreadPoolExecutor(count, thread_name_prefix="batch") as threads:
             return list(threads.map(sliced, items))
+
+
+@cache
+def _model_threads() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(usable_cores() - 1, 1), thread_name_prefix="inference")
+
+
+def map_model_runs(run: Callable[[_Item], _Result], inputs: Sequence[_Item]) -> list[_Result]:
+    """In the order given. The models' threads leave one core to Python, which is the bottleneck.
+
+    While none of its tenant's Python needs that core, the caller runs its own inputs there. So a
+    lone ticket does not queue behind another tenant's flood.
+    """
+    with slice_released() as slicer:
+        borrow_core = slicer.borrow_core if slicer else partial(nullcontext, True)
+        if len(inputs) == 1:
+            with borrow_core() as has_core:
+                if has_core:
+                    return [run(inputs[0])]
+        queued = [_model_threads().submit(run, each) for each in inputs]
+        taken_back = {}
+        for at in reversed(range(len(inputs))):
+            with borrow_core() as has_core:
+                if has_core and queued[at].cancel():
+                    taken_back[at] = run(inputs[at])
+        return [taken_back[at] if e.cancelled() else e.result() for at, e in enumerate(queued)]

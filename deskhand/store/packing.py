@@ -5,11 +5,12 @@ mostly field names, which deflate can take from a preset dictionary.
 """
 
 import base64
-import json
 import zlib
 from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
+
+from pydantic_core import from_json, to_json
 
 Fields = Mapping[str, "Fields | None"]
 """Each name maps to the fields wanted within it, or to None for all of it. `*` is every name."""
@@ -28,7 +29,7 @@ def pack(whole: dict[str, Any], readable: Fields, base: bytes = b"") -> tuple[st
     """
     taken = _take(whole, readable)
     compressor = zlib.compressobj(zdict=_DICTIONARY + base)
-    packed = compressor.compress(compact_json(whole).encode()) + compressor.flush()
+    packed = compressor.compress(to_json(whole)) + compressor.flush()
     return compact_json(taken), packed
 
 
@@ -37,7 +38,7 @@ def unpack(
 ) -> dict[str, Any]:
     if packed_base64 is None:
         return readable
-    whole: dict[str, Any] = json.loads(decompress(base64.b64decode(packed_base64), base))
+    whole: dict[str, Any] = from_json(decompress(base64.b64decode(packed_base64), base))
     _put_back(whole, readable)
     return whole
 
@@ -49,7 +50,7 @@ def decompress(packed: bytes, base: bytes = b"") -> bytes:
 
 def compact_json(value: object) -> str:
     """Spelled as pydantic spells it, since erasure searches the text."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return to_json(value).decode()
 
 
 def _take(source: dict[str, Any], wanted: Fields) -> dict[str, Any]:

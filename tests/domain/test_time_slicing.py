@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 
 from deskhand.domain.util.time_slicing import TimeSlicer, slice_released, time_sliced
-from deskhand.inference.parallel import parallel_map
+from deskhand.inference.parallel import map_model_runs, parallel_map, usable_cores
 
 LONG = 60
 
@@ -55,3 +55,60 @@ def test_the_items_of_a_batch_share_its_slices_and_wait_together():
 
     with time_sliced(TimeSlicer(LONG)):
         assert parallel_map(work, ["a", "b"]) == [["a"], ["b"]]
+
+
+def thread_of(_):
+    return threading.current_thread()
+
+
+def test_a_model_runs_on_the_callers_thread_while_no_python_waits():
+    with time_sliced(TimeSlicer(LONG)):
+        assert map_model_runs(thread_of, ["a"]) == [threading.current_thread()]
+
+
+def test_a_model_leaves_the_core_to_python_that_waits():
+    slicer, has_entered, may_leave = TimeSlicer(LONG), threading.Event(), threading.Event()
+
+    def python():
+        with time_sliced(slicer):
+            has_entered.set()
+            may_leave.wait(10)
+
+    def model(each):
+        has_entered.wait(10)
+        may_leave.set()
+        return thread_of(each)
+
+    with ThreadPoolExecutor() as threads, time_sliced(slicer):
+        other = threads.submit(python)
+        assert not wait([other], 0.2).done
+        [thread] = map_model_runs(model, ["a"])
+    assert thread.name.startswith("inference")
+
+
+def test_a_tenant_runs_its_own_inputs_in_order_while_a_flood_fills_the_models_threads():
+    flood_ends, started = threading.Event(), threading.Semaphore(0)
+
+    def hang(_):
+        started.release()
+        flood_ends.wait(LONG)
+
+    def quiet():
+        with time_sliced(TimeSlicer(LONG)):
+            return map_model_runs(str.upper, ["a", "b", "c"])
+
+    with ThreadPoolExecutor() as threads:
+        try:
+            threads.submit(map_model_runs, hang, range(20))
+            assert all(started.acquire(timeout=10) for _ in range(max(usable_cores(), 2)))
+            assert threads.submit(quiet).result(10) == ["A", "B", "C"]
+        finally:
+            flood_ends.set()
+
+
+@pytest.mark.parametrize("failing", [0, 1, 2])
+def test_a_models_error_reaches_the_caller_and_frees_the_core(failing):
+    with time_sliced(TimeSlicer(LONG)):
+        with pytest.raises(ZeroDivisionError):
+            map_model_runs(lambda each: 1 / (each - failing), [0, 1, 2])
+        assert map_model_runs(thread_of, ["a"]) == [threading.current_thread()]

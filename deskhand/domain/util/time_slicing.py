@@ -20,11 +20,14 @@ class TimeSlicer:
         self._seconds, self._ends_at = seconds, 0.0
         self._released = threading.Condition(threading.Lock())
         self._holder: int | None = None
+        self._waiting, self._core_lent = 0, threading.Lock()
 
     def acquire(self) -> None:
         with self._released:
+            self._waiting += 1
             while (left := self._ends_at - time.monotonic()) > 0:
                 self._released.wait(left)
+            self._waiting -= 1
             self._holder, self._ends_at = threading.get_ident(), time.monotonic() + self._seconds
 
     def release(self) -> None:
@@ -32,6 +35,17 @@ class TimeSlicer:
             if self._holder == threading.get_ident():
                 self._holder, self._ends_at = None, 0.0
                 self._released.notify()
+
+    @contextmanager
+    def borrow_core(self) -> Iterator[bool]:
+        """Whether the block may have the core that the slices run on, since nobody wants it."""
+        is_idle = self._holder is None and not self._waiting
+        is_lent = is_idle and self._core_lent.acquire(blocking=False)
+        try:
+            yield is_lent
+        finally:
+            if is_lent:
+                self._core_lent.release()
 
 
 _current: ContextVar[TimeSlicer | None] = ContextVar("time_slicer", default=None)

@@ -12,8 +12,7 @@ from tokenizers import Encoding, Tokenizer
 
 from deskhand.domain.models import Advance, Vectors
 from deskhand.domain.util.batching import batched
-from deskhand.domain.util.time_slicing import slice_released
-from deskhand.inference.parallel import usable_cores
+from deskhand.inference.parallel import map_model_runs, usable_cores
 
 # Larger batches fall out of the CPU's cache and get slower.
 _TOKENS_PER_BATCH = 512
@@ -42,19 +41,13 @@ class OnnxSession:
         self._tokenizer.enable_truncation(self._max_tokens)
         self._model = load_model(folder / "model.onnx", onnxruntime.SessionOptions())
         self._inputs = [each.name for each in self._model.get_inputs()]
-        self._threads = ThreadPoolExecutor(usable_cores(), thread_name_prefix="inference")
         # onnxruntime keeps the memory of as many runs as were ever under way at once.
         self._slots = threading.Semaphore(usable_cores() + 1)
 
     def run_apart(self, inputs: Sequence[Input]) -> Vectors:
         """Int8 scales are chosen per batch, so only a batch of one gives repeatable results."""
-        with slice_released():
-            if len(inputs) == 1:
-                return self._run_one(inputs[0])
-            rows: list[Vectors] = []
-            for part in batched(inputs, _MAX_QUEUED):
-                rows += self._threads.map(self._run_one, part)
-            return np.concatenate(rows)
+        parts = batched(inputs, _MAX_QUEUED)
+        return np.concatenate([e for part in parts for e in map_model_runs(self._run_one, part)])
 
     def run_batched(self, inputs: Sequence[Input], advance: Advance | None = None) -> Vectors:
         """Training and indexing take minutes, so they stay out of the queue that tickets use."""
