@@ -208,6 +208,8 @@ class Connector:
     takes: frozenset[Effect] = frozenset()
     is_idempotent = False
     """Whether the other side drops a post whose mark it has seen."""
+    highest_priority: Priority = "urgent"
+    """A higher one is set as this, so that it is not read back as a person's change."""
 
     def __init__(self, settings: Connection) -> None:
         """Checks its options and reads its secrets, and makes no request."""

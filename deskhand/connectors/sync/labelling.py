@@ -5,7 +5,7 @@ from itertools import product, starmap
 
 from deskhand.connectors.contract import Labels, RefusedError, Thread
 from deskhand.connectors.sync.connection import ActiveConnection
-from deskhand.domain.actions import Action, Assign, Classify, Escalate
+from deskhand.domain.actions import PRIORITIES, Action, Assign, Classify, Escalate
 from deskhand.store.repositories.remote_threads import AppliedLabels, RemoteThread
 from deskhand.workspace.settings import Connection
 
@@ -34,15 +34,17 @@ def team_of(group: str | None, settings: Connection) -> str | None:
 
 
 def labels_for(
-    action: Action, thread: Thread, remote: RemoteThread, settings: Connection
+    action: Action, thread: Thread, remote: RemoteThread, connection: ActiveConnection
 ) -> Labels:
     if isinstance(action, Classify):
         tag = "".join(c if c.isalnum() or c in "_-" else "_" for c in _INTENT_TAG + action.intent)
         return Labels(_tags_to_add([tag.lower()[:_MAX_TAG_LENGTH]], thread, remote))
     if not isinstance(action, Assign | Escalate):
         return Labels()
+    settings = connection.settings
     group = settings.groups.get(action.team) if _may_set_group(thread, remote, settings) else None
-    priority = action.priority if _may_set_priority(thread, remote) else None
+    wanted = min(action.priority, connection.connector.highest_priority, key=PRIORITIES.index)
+    priority = wanted if _may_set_priority(thread, remote) else None
     return Labels(
         _tags_to_add([NEEDS_PERSON] if isinstance(action, Escalate) else [], thread, remote),
         None if is_same_group(group, thread.group) else group,

@@ -121,7 +121,7 @@ class _Attempt:
             self._post(thread, remote, conversation)
 
     def _label(self, thread: Thread, remote: RemoteThread) -> None:
-        labels = labels_for(self.event.data.action, thread, remote, self.connection.settings)
+        labels = labels_for(self.event.data.action, thread, remote, self.connection)
         self.is_unclear = False
         apply_labels(self.connection, labels, thread, remote)
         self.connection.outbox.end(self.item, "done")

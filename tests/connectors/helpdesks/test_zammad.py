@@ -125,3 +125,13 @@ def test_access_through_a_role_is_enough_to_move_a_ticket(link, vendor):
     assert link.charged_twice().group == "Billing"
     with reconfigured(link, groups={"billing": "Billing"}) as connector:
         assert "the group Billing is there" in list(connector.check())
+
+
+def test_an_urgent_ticket_is_set_high_and_that_is_not_taken_for_a_persons_change(link, vendor):
+    case = link.ask("The charger caught fire and burned my hand.")
+    vendor.change(case)
+    link.work()
+
+    remote = link.shop.app.connections.by_name["desk"].threads.find(f"desk:{case.id}")
+    assert (case.priority, remote.given.priorities) == ("high", ("high",))
+    assert not remote.known.is_ranked

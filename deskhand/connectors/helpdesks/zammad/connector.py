@@ -42,7 +42,7 @@ _UNASSIGNED_USER_ID = 1
 _PAGE_SIZE = 50
 _REMEMBERED_MAILS = 256
 _PRIORITIES: dict[int, Priority] = {1: "low", 2: "normal", 3: "high"}
-_PRIORITY_IDS = {name: id for id, name in _PRIORITIES.items()} | {"urgent": 3}
+_PRIORITY_IDS = {name: id for id, name in _PRIORITIES.items()}
 
 
 class _Options(helpdesks.HelpdeskOptions):
@@ -53,6 +53,7 @@ class _Options(helpdesks.HelpdeskOptions):
 
 class Zammad(Connector):
     takes = frozenset(["reply", "note", "labels", "close", "reopen"])
+    highest_priority = "high"
 
     def __init__(self, settings: Connection) -> None:
         self._settings = settings
