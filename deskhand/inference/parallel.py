@@ -2,20 +2,21 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
-from functools import cache, partial
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from threadpoolctl import ThreadpoolController
 
-from deskhand.domain.util.time_slicing import slice_released, time_sliced
+from deskhand.domain.util.time_slicing import TimeSlicer, slice_released, time_sliced
 
 _MAX_CORES = 8
 # With a few more items under way than cores, neither Python nor the models run out of work.
 _ITEMS_WAITING = 4
 _blas_lock = threading.Lock()
+_model_threads: WeakKeyDictionary[TimeSlicer, ThreadPoolExecutor] = WeakKeyDictionary()
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -59,27 +60,38 @@ def parallel_map(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> li
             return list(threads.map(sliced, items))
 
 
-@cache
-def _model_threads() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max(usable_cores() - 1, 1), thread_name_prefix="inference")
-
-
 def map_model_runs(run: Callable[[_Item], _Result], inputs: Sequence[_Item]) -> list[_Result]:
-    """In the order given. The models' threads leave one core to Python, which is the bottleneck.
+    """In the order given. A tenant's model threads leave a core to Python, which is the bottleneck.
 
-    While none of its tenant's Python needs that core, the caller runs its own inputs there. So a
-    lone ticket does not queue behind another tenant's flood.
+    While none of the tenant's Python needs that core, the caller runs its own inputs there.
     """
-    with slice_released() as slicer:
-        borrow_core = slicer.borrow_core if slicer else partial(nullcontext, True)
+    with slice_released() as current:
+        slicer = current or TimeSlicer()
         if len(inputs) == 1:
-            with borrow_core() as has_core:
+            with slicer.borrow_core() as has_core:
                 if has_core:
                     return [run(inputs[0])]
-        queued = [_model_threads().submit(run, each) for each in inputs]
-        taken_back = {}
-        for at in reversed(range(len(inputs))):
-            with borrow_core() as has_core:
-                if has_core and queued[at].cancel():
-                    taken_back[at] = run(inputs[at])
-        return [taken_back[at] if e.cancelled() else e.result() for at, e in enumerate(queued)]
+        threads = _model_threads_of(slicer)
+        queued = deque((at, threads.submit(run, each)) for at, each in enumerate(inputs))
+        results: dict[int, _Result] = {}
+        try:
+            while queued:
+                with slicer.borrow_core() as has_core:
+                    if has_core and queued[-1][1].cancel():
+                        at, _ = queued.pop()
+                        results[at] = run(inputs[at])
+                        continue
+                at, future = queued.popleft()
+                results[at] = future.result()
+        finally:
+            for _, future in queued:
+                future.cancel()
+        return [results[at] for at in range(len(inputs))]
+
+
+def _model_threads_of(slicer: TimeSlicer) -> ThreadPoolExecutor:
+    """Each tenant has its own, so that none queues behind a flood. They end with the slicer."""
+    if threads := _model_threads.get(slicer):
+        return threads
+    threads = ThreadPoolExecutor(max(usable_cores() - 1, 1), thread_name_prefix="inference")
+    return _model_threads.setdefault(slicer, threads)

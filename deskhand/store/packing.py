@@ -5,12 +5,13 @@ mostly field names, which deflate can take from a preset dictionary.
 """
 
 import base64
+import json
 import zlib
 from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 Fields = Mapping[str, "Fields | None"]
 """Each name maps to the fields wanted within it, or to None for all of it. `*` is every name."""
@@ -38,7 +39,7 @@ def unpack(
 ) -> dict[str, Any]:
     if packed_base64 is None:
         return readable
-    whole: dict[str, Any] = from_json(decompress(base64.b64decode(packed_base64), base))
+    whole: dict[str, Any] = json.loads(decompress(base64.b64decode(packed_base64), base))
     _put_back(whole, readable)
     return whole
 

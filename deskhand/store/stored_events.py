@@ -1,10 +1,9 @@
 """How events and conversations are laid out in their rows. The topics carry them whole."""
 
 import base64
+import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
-
-from pydantic_core import from_json
 
 from deskhand.domain import topics
 from deskhand.domain.base import digest
@@ -75,7 +74,7 @@ def pack_event(
 ) -> PackedEvent:
     # The column `due_at` has the event's time, except for a timer.
     in_columns = set(_IN_COLUMNS) - ({"time"} if event.topic.timer else set())
-    whole = from_json(event.model_dump_json(exclude=in_columns))
+    whole = json.loads(event.model_dump_json(exclude=in_columns))
     quotations: dict[str, str] = {}
     for evidence in filter(_is_shared, _evidence_in(whole)):
         quotation = compact_json({name: evidence.pop(name) for name in _FROM_THE_DOC})
@@ -110,7 +109,7 @@ def unpack_witness(stored: list[Any]) -> StageInputs | None:
 
 
 def pack_conversation(conversation: Conversation) -> tuple[str, bytes]:
-    return pack(from_json(conversation.model_dump_json()), _READABLE_STATE)
+    return pack(json.loads(conversation.model_dump_json()), _READABLE_STATE)
 
 
 def unpack_conversation(stored: list[Any]) -> Conversation:
@@ -129,7 +128,7 @@ def _event_fields(stored: list[Any]) -> dict[str, Any]:
 
 
 def _witness_fields(inputs: StageInputs) -> dict[str, Any]:
-    whole: dict[str, Any] = from_json(inputs.model_dump_json(exclude_defaults=True))
+    whole: dict[str, Any] = json.loads(inputs.model_dump_json(exclude_defaults=True))
     whole["similar"] = [each.pop("answer") for each in _similar_reads(whole)]
     return whole
 

@@ -1,5 +1,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 
 import pytest
 
@@ -66,44 +67,69 @@ def test_a_model_runs_on_the_callers_thread_while_no_python_waits():
         assert map_model_runs(thread_of, ["a"]) == [threading.current_thread()]
 
 
-def test_a_model_leaves_the_core_to_python_that_waits():
-    slicer, has_entered, may_leave = TimeSlicer(LONG), threading.Event(), threading.Event()
+@contextmanager
+def python_waiting(slicer):
+    """Another thread takes the slice as soon as it is released, and keeps it until told."""
+    may_leave = threading.Event()
 
     def python():
         with time_sliced(slicer):
-            has_entered.set()
-            may_leave.wait(10)
-
-    def model(each):
-        has_entered.wait(10)
-        may_leave.set()
-        return thread_of(each)
+            may_leave.wait(LONG)
 
     with ThreadPoolExecutor() as threads, time_sliced(slicer):
         other = threads.submit(python)
-        assert not wait([other], 0.2).done
-        [thread] = map_model_runs(model, ["a"])
+        while not slicer._waiting:
+            wait([other], 0.001)
+        yield lambda: (may_leave.set(), other.result(10))
+
+
+def test_a_model_leaves_the_core_to_python_that_waits():
+    with python_waiting(TimeSlicer(LONG)) as finish_python:
+        [thread] = map_model_runs(lambda each: finish_python() and thread_of(each), ["a"])
     assert thread.name.startswith("inference")
 
 
-def test_a_tenant_runs_its_own_inputs_in_order_while_a_flood_fills_the_models_threads():
+def test_the_caller_takes_inputs_back_once_python_has_finished():
+    caller, has_helped = threading.current_thread(), threading.Event()
+
+    def model(number):
+        if number == 0:
+            finish_python()
+        elif threading.current_thread() is caller:
+            has_helped.set()
+        else:
+            assert has_helped.wait(10)
+        return number
+
+    with python_waiting(TimeSlicer(LONG)) as finish_python:
+        assert map_model_runs(model, range(20)) == list(range(20))
+
+
+def test_a_busy_tenants_inputs_do_not_queue_behind_a_flood():
     flood_ends, started = threading.Event(), threading.Semaphore(0)
 
-    def hang(_):
-        started.release()
-        flood_ends.wait(LONG)
+    def flood():
+        with time_sliced(TimeSlicer(LONG)):
+            map_model_runs(lambda _: (started.release(), flood_ends.wait(LONG)), range(20))
 
     def quiet():
-        with time_sliced(TimeSlicer(LONG)):
-            return map_model_runs(str.upper, ["a", "b", "c"])
+        with python_waiting(TimeSlicer(LONG)) as finish_python:
+            return map_model_runs(lambda each: finish_python() and each.upper(), ["a"])
 
     with ThreadPoolExecutor() as threads:
         try:
-            threads.submit(map_model_runs, hang, range(20))
+            threads.submit(flood)
             assert all(started.acquire(timeout=10) for _ in range(max(usable_cores(), 2)))
-            assert threads.submit(quiet).result(10) == ["A", "B", "C"]
+            assert threads.submit(quiet).result(10) == ["A"]
         finally:
             flood_ends.set()
+
+
+def test_a_tenants_model_threads_end_with_its_slicer():
+    with python_waiting(TimeSlicer(LONG)) as finish_python:
+        [thread] = map_model_runs(lambda each: finish_python() and thread_of(each), ["a"])
+    thread.join(10)
+    assert not thread.is_alive()
 
 
 @pytest.mark.parametrize("failing", [0, 1, 2])

@@ -39,7 +39,8 @@ class TimeSlicer:
     @contextmanager
     def borrow_core(self) -> Iterator[bool]:
         """Whether the block may have the core that the slices run on, since nobody wants it."""
-        is_idle = self._holder is None and not self._waiting
+        with self._released:
+            is_idle = self._holder is None and not self._waiting
         is_lent = is_idle and self._core_lent.acquire(blocking=False)
         try:
             yield is_lent

@@ -18,7 +18,7 @@ from deskhand.inference.parallel import map_model_runs, usable_cores
 _TOKENS_PER_BATCH = 512
 # No tokenizer gets this many characters into one token, so cutting first only saves time.
 _CHARACTERS_PER_TOKEN = 20
-# All tenants' inputs share one queue, so a long list joins it in parts.
+# A tenant's stages share one queue, so a long list joins it in parts.
 _MAX_QUEUED = 32
 
 Input = str | tuple[str, str]
