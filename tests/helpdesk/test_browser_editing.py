@@ -94,3 +94,21 @@ def test_a_holding_reply_resolves_nothing_and_passages_go_into_the_answer(shop, 
 
     assert [each["citations"] for each in shop.sent()] == [["gifts-faq"]]
     assert state(shop, "T").status == "resolved"
+
+
+def test_only_a_failed_search_says_that_the_helpdesk_cannot_be_reached(shop, visit):  # noqa: F811
+    shop.send(PLANS, id="P", customer=verified("C-112"))
+    page = visit("ann")
+    # Searches hang, and so does the polling, which would hide the notice again.
+    page.route(lambda url: "/ticket?" not in url and "/static/" not in url, lambda _: None)
+    page.goto("/ticket?id=P")
+    notice = page.get_by_text("cannot be reached")
+    for words in ("shipping", "free shipping"):
+        page.get_by_label("Search the docs").fill(words)
+        with page.expect_request("**/ticket/docs*"):
+            press(page, "Enter")
+    assert notice.is_hidden()
+
+    page.route("**/ticket/docs*", lambda route: route.abort())
+    press(page, "Enter")
+    expect(notice).to_be_visible()

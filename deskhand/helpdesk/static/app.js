@@ -65,4 +65,6 @@ function showReachable(isReachable) {
   document.getElementById("offline").hidden = isReachable;
 }
 
-document.addEventListener("htmx:afterRequest", ({ detail }) => showReachable(detail.successful === true));
+// Neither fires for a request that a newer one has replaced.
+document.addEventListener("htmx:afterOnLoad", ({ detail }) => showReachable(detail.successful));
+document.addEventListener("htmx:sendError", () => showReachable(false));
