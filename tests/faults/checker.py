@@ -8,6 +8,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from contextlib import closing
+from functools import cached_property
 
 from kafka import KafkaConsumer, TopicPartition
 
@@ -250,11 +251,17 @@ class RestoreChecker(Checker):
 
     def _answered_together(self, id):
         """An older message that waited in the backup is read late, and one reply covers both."""
-        read = [_named(each["data"]["ticket_id"]) for each in self._events["intents"]]
-        later = (
-            (each for each in read[read.index(id) :] if each in self._tickets) if id in read else ()
-        )
-        return [id, *(e for e in later if self._tickets[e].thread == self._tickets[id].thread)]
+        read = self._read_by_thread[self._tickets[id].thread]
+        return read[read.index(id) :] if id in read else [id]
+
+    @cached_property
+    def _read_by_thread(self):
+        """Each conversation's messages, in the order that they were read."""
+        read = defaultdict(list)
+        for id in (_named(each["data"]["ticket_id"]) for each in self._events["intents"]):
+            if id in self._tickets:
+                read[self._tickets[id].thread].append(id)
+        return read
 
     def held_back(self):
         blocked = (each["data"]["action"] for each in self._events["actions.blocked"])
