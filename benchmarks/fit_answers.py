@@ -35,8 +35,9 @@ from deskhand.context.answers.question_types import SHORT_QUESTION
 from deskhand.context.search.hits import id_of
 from deskhand.context.search.index import DocIndex
 from deskhand.context.search.indexing import index_documents
+from deskhand.context.search.layouts import starts_of
 from deskhand.context.search.query import Query
-from deskhand.context.search.scoring import WEIGHTS, Features, Weights, starts_of
+from deskhand.context.search.scoring import WEIGHTS, Features, Weights
 from deskhand.context.search.section_roles import SectionRole, role
 from deskhand.domain.conversation.transitions.common import with_turn
 from deskhand.domain.documents import Document
@@ -92,10 +93,10 @@ def fit_ranking(sets: Iterable[tuple[DocIndex, list[Question]]]) -> Weights:
             found = index.candidates(question.query, np.ones(len(index.docs), dtype=np.bool_))
             if found is None:
                 continue
-            is_right = [each.info.id in question.docs for each in found.documents]
+            is_right = [id in question.docs for id in found.ids]
             among_docs.append((found.doc_features, is_right))
-            starts = starts_of([len(each.passages) for each in found.documents])
-            for doc, start in compress(zip(found.documents, starts, strict=True), is_right):
+            documents = zip(index.read(found.ids).values(), found.first_passages, strict=True)
+            for doc, start in compress(documents, is_right):
                 if SectionRole.SOLUTION in map(role, doc.passages):
                     continue  # Its problem is what matches, and its solution is quoted anyway.
                 rows = slice(start, start + len(doc.passages))

@@ -2,11 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
 from typing import Self
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from deskhand.domain.audience import INTERNAL, Audience, Audiences, StatedAccess, is_staff_only
@@ -100,14 +97,3 @@ class IndexedDocument:
     """One row for each view."""
     added_in: int = 0
     """The revision of the tenant's docs that added this version."""
-
-    # Each search scores about a hundred docs, and arrays save it from visiting all their parts.
-    @cached_property
-    def view_table(self) -> NDArray[np.int32]:
-        """For each view, the position of its kind in `VIEW_KINDS`, and that of its passage."""
-        rows = [(VIEW_KINDS.index(each.kind), each.passage) for each in self.views]
-        return np.array(rows, dtype=np.int32).reshape(-1, 2)
-
-    @cached_property
-    def passage_lengths(self) -> NDArray[np.int32]:
-        return np.array([len(each.text) for each in self.passages], dtype=np.int32)

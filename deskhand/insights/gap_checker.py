@@ -131,6 +131,8 @@ def _may_have_changed(
     docs = index.index.docs
     if question.answered_by:
         return not any(e.id == question.answered_by and e.added_in <= seen for e in docs)
+    if seen >= index.version.docs:
+        return False
     [vector] = decode_vectors([question.vector])
     unmet = index.index.nearest(vector, np.array([each.added_in > seen for each in docs]))
-    return any((each.vectors @ vector).max() >= _MIN_SIMILARITY for each in unmet)
+    return any((each @ vector).max() >= _MIN_SIMILARITY for each in unmet)

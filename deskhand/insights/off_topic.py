@@ -32,6 +32,6 @@ class OffTopicDetector:
         scores = self._classifier.probabilities(texts, vectors)
         needed = fmean(each["off_topic"] for each in scores) - _MARGIN
         return needed > _CHANCE_SIMILARITY and not any(
-            (each.vectors @ vectors.T).max(axis=0).mean() >= needed
+            (each @ vectors.T).max(axis=0).mean() >= needed
             for each in self._index.nearest(vectors.mean(axis=0), self._audiences)
         )

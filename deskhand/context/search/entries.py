@@ -7,6 +7,7 @@ from typing import NamedTuple
 import Stemmer
 
 from deskhand.context.search.dense import Signs
+from deskhand.context.search.layouts import Layout
 from deskhand.context.search.lexical import Counts
 from deskhand.context.search.links import names_of
 from deskhand.context.search.terms import terms
@@ -14,7 +15,7 @@ from deskhand.context.search.views import label_of
 from deskhand.domain.documents import IndexedDocument, View
 from deskhand.text.markup.markdown import readable
 
-ENTRY_FORMAT = f"1, stems {Stemmer.version()}"
+ENTRY_FORMAT = f"2, stems {Stemmer.version()}"
 """The number is raised whenever terms or entries change, so that stored docs are counted again."""
 
 # A doc's words are counted by the page, so that a manual does not match by sheer size.
@@ -31,6 +32,7 @@ class IndexEntry(NamedTuple):
     segments: Counts
     names: Counts
     """One segment, with the names that a link may know the doc by."""
+    layout: Layout
 
     @property
     def is_searchable(self) -> bool:
@@ -49,18 +51,20 @@ def entry_for(document: IndexedDocument) -> IndexEntry:
         Counts.of([label + body for label, body in zip(labels, bodies, strict=True)]),
         Counts.of([_segment_terms(document, bodies, segment) for segment in _segments(document)]),
         Counts.of([names_of(info)]),
+        Layout.of(document),
     )
 
 
 def packed(entry: IndexEntry) -> list[bytes]:
     """The parts that a doc's row has no other column for."""
     rows = entry.signs.rows.to_bytes(4, "little")
-    return [rows, entry.signs.bits, *entry.passages, *entry.segments, *entry.names]
+    return [rows, entry.signs.bits, *entry.passages, *entry.segments, *entry.names, *entry.layout]
 
 
-def unpacked(parts: Sequence[bytes]) -> tuple[Signs, Counts, Counts, Counts]:
+def unpacked(parts: Sequence[bytes]) -> tuple[Signs, Counts, Counts, Counts, Layout]:
     signs = Signs(int.from_bytes(parts[0], "little"), parts[1])
-    return signs, Counts(*parts[2:5]), Counts(*parts[5:8]), Counts(*parts[8:])
+    passages, segments, names = (Counts(*parts[at : at + 3]) for at in (2, 5, 8))
+    return signs, passages, segments, names, Layout(*parts[11:])
 
 
 def _body_terms(document: IndexedDocument) -> list[list[str]]:

@@ -1,6 +1,6 @@
 """Hybrid search over the passages of one tenant's docs.
 
-Candidates are picked in memory. Only their text and vectors are then read from the source.
+Candidates are picked in memory. Only their vectors, and the hits' text, are read from the source.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,16 +11,17 @@ from numpy.typing import NDArray
 
 from deskhand.context.answers.code_mentions import explanation
 from deskhand.context.search.hits import Hit, PassageScore, ranked
+from deskhand.context.search.layouts import Layouts, starts_of
 from deskhand.context.search.lexical import Flags, Scores
 from deskhand.context.search.links import names_meant
 from deskhand.context.search.query import Query
 from deskhand.context.search.scoring import (
     WEIGHTS,
+    Cosines,
     Features,
     Weights,
     cosines,
     length_scores,
-    starts_of,
     weighted_sum,
     word_scores,
 )
@@ -41,7 +42,9 @@ _REPORTED = ("passage_cosine", "passage_cosine_in_context", "coverage")
 class Candidates(NamedTuple):
     """The docs worth scoring, with their features and those of their passages, in order."""
 
-    documents: list[IndexedDocument]
+    ids: list[str]
+    first_passages: NDArray[np.intp]
+    """Where each doc's passages start in `passage_features`."""
     doc_features: Features
     passage_features: Features
 
@@ -84,14 +87,18 @@ class DocIndex:
         candidates = self.candidates(query, allowed)
         if candidates is None:
             return []
-        documents, doc_features, passage_features = candidates
-        boost = [_BOOST * (boosts or {}).get(each.info.id, 0.0) for each in documents]
+        ids, starts, doc_features, passage_features = candidates
+        boost = [_BOOST * (boosts or {}).get(id, 0.0) for id in ids]
         scores = (weighted_sum(self._weights.doc, doc_features) + boost).tolist()
-        order = sorted(range(len(documents)), key=lambda at: (-scores[at], documents[at].info.id))
+        best = sorted(range(len(ids)), key=lambda at: (-scores[at], ids[at]))[:limit]
         reported = (passage_features[name] for name in _REPORTED)
         table = np.stack([weighted_sum(self._weights.passage, passage_features), *reported], axis=1)
-        starts = starts_of([len(each.passages) for each in documents])
-        return [_hit(documents[at], scores[at], table[starts[at] :]) for at in order[:limit]]
+        documents = self._source.documents([ids[at] for at in best])
+        return [
+            _hit(document, scores[at], table[starts[at] :])
+            for at in best
+            if (document := documents.get(ids[at]))
+        ]
 
     def candidates(self, query: Query, allowed: Flags) -> Candidates | None:
         """The docs that are nearest by meaning or by words, to the message or to its history."""
@@ -100,47 +107,46 @@ class DocIndex:
             return None
         texts = [query.text, *([query.with_recent_turns, query.history] if query.earlier else [])]
         vectors = self._encoder.encode_queries(texts)
-        if not query.earlier:
-            vectors = np.stack([vectors[0], vectors[0], np.zeros_like(vectors[0])])
         words = [self._doc_words(terms(text), permitted) for text in (query.text, query.history)]
-        near = [_best(self._shards.agreement(each), permitted) for each in vectors[: len(texts)]]
+        near = [_best(self._shards.agreement(each), permitted) for each in vectors]
         chosen = np.zeros(len(permitted), dtype=np.bool_)
         chosen[np.concatenate([*near, *(_best(each, each > 0) for each in words)])] = True
-        found = self._read_at(np.flatnonzero(chosen).tolist())
+        found = self._vectors_at(np.flatnonzero(chosen).tolist(), vectors.shape[1])
         if not found:
             return None
-        positions, documents = list(found), list(found.values())
-        counts = [len(each.passages) for each in documents]
-        starts, passages = starts_of(counts), self._shards.passages
+        positions, docs = np.array(list(found)), [self.docs[at] for at in found]
+        layouts, passages = Layouts([each.layout for each in docs]), self._shards.passages
+        counts, starts = layouts.passage_counts, starts_of(layouts.passage_counts)
         first_rows = self._first_passages[self._shards.slots[positions]]
-        rows = np.repeat(first_rows - starts, counts) + np.arange(sum(counts))
+        rows = np.repeat(first_rows - starts, counts) + np.arange(counts.sum())
         matches = passages.match(terms(query.text), self._shards.segment_flags(passages, permitted))
-        passage, doc, topic = cosines(documents, vectors)
+        now, *earlier = (cosines(list(found.values()), layouts, each) for each in vectors)
+        in_context, history = earlier or (now, Cosines(*map(np.zeros_like, now)))
         of_passages: Features = {
-            "passage_cosine": passage[:, 0],
-            "passage_cosine_in_context": passage[:, 1],
+            "passage_cosine": now.passage,
+            "passage_cosine_in_context": in_context.passage,
             "passage_words": word_scores(matches)[rows],
             "coverage": matches.scores[rows] / (sum(matches.idf.values()) or 1),
-            "length": length_scores(documents),
+            "length": length_scores(layouts),
         }
         of_docs: Features = {
-            "doc_cosine": doc[:, 0],
-            "topic_cosine": topic[:, 0],
+            "doc_cosine": now.doc,
+            "topic_cosine": now.topic,
             "doc_words": words[0][positions],
-            "history_doc_cosine": doc[:, 2],
-            "history_topic_cosine": topic[:, 2],
+            "history_doc_cosine": history.doc,
+            "history_topic_cosine": history.topic,
             "history_doc_words": words[1][positions],
             **{name: np.maximum.reduceat(each, starts) for name, each in of_passages.items()},
         }
-        return Candidates(documents, of_docs, of_passages)
+        return Candidates([each.id for each in docs], starts, of_docs, of_passages)
 
-    def nearest(self, vector: Vectors, allowed: Flags) -> list[IndexedDocument]:
-        """The docs that are likely to have the views nearest to the vector, in no useful order."""
+    def nearest(self, vector: Vectors, allowed: Flags) -> list[Vectors]:
+        """The vectors of each doc that may have a view near this one, in no useful order."""
         permitted = self._permitted(allowed)
         if not permitted.any():
             return []
         positions = _best(self._shards.agreement(vector), permitted).tolist()
-        return list(self._read_at(positions).values())
+        return list(self._vectors_at(positions, len(vector)).values())
 
     def corrected(self, text: str, allowed: Flags) -> str:
         """The text without its typos, going by the words of the allowed docs."""
@@ -155,7 +161,7 @@ class DocIndex:
             return []
         words = self._doc_words(wanted, permitted)
         likely = self._read_at(_best(words, words > 0).tolist())
-        found = (explanation(each, identifier) for each in likely.values())
+        found = (explanation(each, identifier) for each in likely)
         return ranked([hit for hit in found if hit])[:_MAX_MENTIONS]
 
     def linked(self, hit: Hit, allowed: Flags) -> list[Hit]:
@@ -170,14 +176,17 @@ class DocIndex:
             readings = (names.holding(each, flags)[slots] for each in names_meant(source, link))
             visible = (np.flatnonzero(each & permitted).tolist() for each in readings)
             targets.extend(next(filter(None, visible), []))
-        documents = self._read_at(targets).values()
+        documents = self._read_at(targets)
         return [Hit(each, (PassageScore(0, 0.0),)) for each in documents if each.info != source]
 
-    def _read_at(self, positions: Sequence[int]) -> dict[int, IndexedDocument]:
-        """In the order given, without those that have been erased since the index was built."""
+    def _vectors_at(self, positions: Sequence[int], dimensions: int) -> dict[int, Vectors]:
+        """In the order given, without the docs that have been erased since the index was built."""
         ids = {at: self.docs[at].id for at in positions}
-        found = self._source.documents(list(ids.values()))
+        found = self._source.vectors(list(ids.values()), dimensions)
         return {at: found[id] for at, id in ids.items() if id in found}
+
+    def _read_at(self, positions: Sequence[int]) -> list[IndexedDocument]:
+        return list(self._source.documents([self.docs[at].id for at in positions]).values())
 
     def _doc_words(self, wanted: Sequence[str], permitted: Flags) -> Scores:
         if not wanted:

@@ -53,6 +53,8 @@ class Matches:
 class Found(NamedTuple):
     counts: NDArray[np.intp]
     """For each term, how many of the values below are its own."""
+    allowed_counts: NDArray[np.intp]
+    """How many of those are allowed. The others stay, since taking them out is slow."""
     segments: NDArray[np.unsignedinteger]
     times: NDArray[np.uint8]
 
@@ -86,11 +88,10 @@ class Postings:
         runs = [slice(0), *map(slice, starts[held].tolist(), ends[held].tolist())]
         segments = np.concatenate([self._segments[run] for run in runs])
         times = np.concatenate([self._times[run] for run in runs])
-        if allowed.all():
-            return Found(counts, segments, times)
-        kept = np.flatnonzero(allowed.take(segments))
-        counts = np.diff(kept.searchsorted(np.cumsum(counts)), prepend=0)
-        return Found(counts, segments.take(kept), times.take(kept))
+        hidden = np.flatnonzero((~allowed).take(segments))
+        limits = counts.cumsum()
+        hidden_counts = hidden.searchsorted(limits) - hidden.searchsorted(limits - counts)
+        return Found(counts, counts - hidden_counts, segments, times)
 
 
 class Bm25Index:
@@ -114,13 +115,14 @@ class Bm25Index:
         found, total = self._find(distinct, allowed), int(np.count_nonzero(allowed))
         idf = np.log((total + _UNSEEN) / (_summed(found, len(distinct)) + 0.5))
         damping = self._damping(allowed, total)
-        for own, (counts, narrow, times) in zip(self._ranges, found, strict=True):
+        for own, (counts, _, narrow, times) in zip(self._ranges, found, strict=True):
             # Widened for one part at a time, since a long query has millions of postings.
             segments = narrow.astype(np.intp)
             weights = np.repeat(idf * (_K1 + 1), counts)
             weights *= times
             weights /= times + damping[own].take(segments)
             scores[own] = np.bincount(segments, weights, own.stop - own.start)
+        scores[~allowed] = 0
         return Matches(scores, dict(zip(distinct, idf.tolist(), strict=True)))
 
     def count(self, terms: Sequence[str], allowed: Flags) -> list[int]:
@@ -132,7 +134,7 @@ class Bm25Index:
         holds = np.zeros(len(allowed), dtype=np.bool_)
         for own, found in zip(self._ranges, self._find([term], allowed), strict=True):
             holds[own][found.segments] = True
-        return holds
+        return holds & allowed
 
     def _find(self, terms: Sequence[str], allowed: Flags) -> list[Found]:
         keys, parts = keys_of(terms), zip(self._parts, self._ranges, strict=True)
@@ -144,7 +146,7 @@ class Bm25Index:
 
 
 def _summed(found: Sequence[Found], terms: int) -> NDArray[np.intp]:
-    return sum((each.counts for each in found), np.zeros(terms, dtype=np.intp))
+    return sum((each.allowed_counts for each in found), np.zeros(terms, dtype=np.intp))
 
 
 def keys_of(terms: Iterable[str]) -> Keys:

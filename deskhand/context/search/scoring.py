@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from deskhand.context.search.layouts import Layouts, starts_of
 from deskhand.context.search.lexical import Matches, Scores
-from deskhand.domain.documents import VIEW_KINDS, IndexedDocument
+from deskhand.domain.documents import VIEW_KINDS
 from deskhand.domain.models import Vectors
 
 # However unlike the opening of a long manual is, one of its chapters must be able to win.
@@ -58,29 +59,26 @@ def weighted_sum(weights: Mapping[str, float], features: Features) -> Scores:
 
 
 class Cosines(NamedTuple):
-    """A row for each passage or doc, and a column for each query vector."""
+    """Those with one query: for each passage, and for each doc."""
 
     passage: Vectors
     doc: Vectors
     topic: Vectors
 
 
-def cosines(documents: Sequence[IndexedDocument], queries: Vectors) -> Cosines:
-    kinds, positions = np.concatenate([each.view_table for each in documents]).T
-    views = np.concatenate([each.vectors for each in documents]) @ queries.T
+def cosines(vectors: Sequence[Vectors], layouts: Layouts, query: Vectors) -> Cosines:
+    """`vectors` are each doc's. Joining them first would copy megabytes."""
+    views = np.concatenate([each.dot(query) for each in vectors])
     # Any two questions on one subject are closer than a question and its answer. So the distance
     # from an approved question counts double, and only a near paraphrase of it gains.
-    is_approved = kinds == VIEW_KINDS.index("approved")
+    is_approved = layouts.view_kinds == VIEW_KINDS.index("approved")
     views[is_approved] = 2 * views[is_approved] - 1
-    view_counts = [len(each.views) for each in documents]
-    passage_counts = [len(each.passages) for each in documents]
-    first_views = starts_of(view_counts)
-    is_topic, is_passage = _IS_TOPIC_VIEW[kinds], _IS_PASSAGE_VIEW[kinds]
+    first_views = starts_of(layouts.view_counts)
+    is_topic, is_passage = _IS_TOPIC_VIEW[layouts.view_kinds], _IS_PASSAGE_VIEW[layouts.view_kinds]
     doc = np.maximum.reduceat(views, first_views)
-    topic = np.maximum.reduceat(np.where(is_topic[:, None], views, -1), first_views)
-    rows = positions + np.repeat(starts_of(passage_counts), view_counts)
-    passage = np.zeros((sum(passage_counts), len(queries)), dtype=np.float32)
-    np.maximum.at(passage, rows[is_passage], views[is_passage])
+    topic = np.maximum.reduceat(np.where(is_topic, views, -1), first_views)
+    passage = np.zeros(len(layouts.passage_lengths), dtype=np.float32)
+    np.maximum.at(passage, layouts.view_passages[is_passage], views[is_passage])
     return Cosines(passage, doc, np.maximum(topic, doc - _MAX_TOPIC_GAP))
 
 
@@ -93,12 +91,6 @@ def word_scores(matches: Matches) -> Scores:
     return matches.scores * (weight / (float(matches.scores.max()) or 1))
 
 
-def length_scores(documents: Sequence[IndexedDocument]) -> Scores:
+def length_scores(layouts: Layouts) -> Scores:
     """A line or two matches a question easily, and seldom holds its answer."""
-    lengths = np.concatenate([each.passage_lengths for each in documents])
-    return np.asarray(np.log(lengths.clip(*_LENGTH_RANGE) / _LENGTH_RANGE[1]))
-
-
-def starts_of(sizes: Sequence[int] | NDArray[np.intp]) -> NDArray[np.intp]:
-    counts = np.asarray(sizes, dtype=np.intp)
-    return np.cumsum(counts) - counts
+    return np.asarray(np.log(layouts.passage_lengths.clip(*_LENGTH_RANGE) / _LENGTH_RANGE[1]))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from deskhand.context.search.dense import SignIndex
 from deskhand.context.search.entries import IndexEntry
+from deskhand.context.search.layouts import Layout
 from deskhand.context.search.lexical import Bm25Index, Flags, Postings
 from deskhand.context.search.sources import DocSource
 from deskhand.domain.models import Vectors
@@ -21,8 +22,8 @@ from deskhand.domain.util.batching import batched
 # About 3,000 short articles. It bounds the time and memory that writing one shard takes.
 _FULL_SHARD_POSTINGS = 1_000_000
 _DOCS_PER_READ = 500
-# A doc's id, stamp and listing, and its places in the arrays and mappings over all docs.
-_BYTES_PER_DOC = 500
+# A doc's id, stamp, layout and listing, and its places in the arrays and mappings over all docs.
+_BYTES_PER_DOC = 700
 
 
 class Shard:
@@ -44,6 +45,7 @@ class ListedDoc:
     added_in: int
     audience: tuple[str, ...]
     supersedes: tuple[str, ...]
+    layout: Layout
     stamp: Hashable
     shard: Shard | None
     """None for a doc with no text."""
@@ -111,7 +113,9 @@ def _write_shards(source: DocSource, ids: Sequence[str]) -> Iterator[ListedDoc]:
     def listed(entry: IndexEntry, shard: Shard | None, row: int) -> ListedDoc:
         audience = audiences.setdefault(entry.audience, entry.audience)
         stamp = source.stamps[entry.id]
-        return ListedDoc(entry.id, entry.added_in, audience, entry.supersedes, stamp, shard, row)
+        return ListedDoc(
+            entry.id, entry.added_in, audience, entry.supersedes, entry.layout, stamp, shard, row
+        )
 
     def in_new_shard(entries: Sequence[IndexEntry], *, is_full: bool) -> list[ListedDoc]:
         shard = Shard(entries, is_full=is_full)

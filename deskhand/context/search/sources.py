@@ -10,6 +10,7 @@ import numpy as np
 
 from deskhand.context.search.entries import IndexEntry, entry_for
 from deskhand.domain.documents import IndexedDocument, View
+from deskhand.domain.models import Vectors
 from deskhand.domain.ports import Approval, DocumentRepository
 
 
@@ -21,6 +22,10 @@ class DocSource(ABC):
 
     @abstractmethod
     def documents(self, ids: Sequence[str]) -> dict[str, IndexedDocument]: ...
+
+    def vectors(self, ids: Sequence[str], dimensions: int) -> dict[str, Vectors]:
+        """A row for each of a doc's views. A source may get these without parsing the docs."""
+        return {id: each.vectors for id, each in self.documents(ids).items()}
 
     def entries(self, ids: Sequence[str]) -> list[IndexEntry]:
         return [entry_for(each) for each in self.documents(ids).values()]
@@ -57,6 +62,10 @@ class WithQuestions(DocSource):
     def documents(self, ids: Sequence[str]) -> dict[str, IndexedDocument]:
         found = self._source.documents(ids)
         return {id: _extended(each, self._approvals.get(id, ())) for id, each in found.items()}
+
+    def vectors(self, ids: Sequence[str], dimensions: int) -> dict[str, Vectors]:
+        found = self._source.vectors(ids, dimensions)
+        return found | super().vectors([id for id in found if id in self._approvals], dimensions)
 
     def entries(self, ids: Sequence[str]) -> list[IndexEntry]:
         return [

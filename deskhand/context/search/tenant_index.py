@@ -15,7 +15,7 @@ from deskhand.context.search.index import DocIndex
 from deskhand.context.search.query import Query
 from deskhand.context.search.sources import DocSource, SearchableDocs, WithQuestions
 from deskhand.domain.base import digest
-from deskhand.domain.documents import DocumentInfo, IndexedDocument
+from deskhand.domain.documents import DocumentInfo
 from deskhand.domain.models import Encoder, Vectors
 from deskhand.domain.ports import Approval, DocumentRepository
 from deskhand.domain.recorded_reads import WITHDRAWN, IndexVersion, ReadRecorder
@@ -88,14 +88,15 @@ class TenantIndex:
         return [passage.text for hit in hits for passage in hit.document.passages]
 
     def successors(self, doc_id: str) -> Sequence[DocumentInfo]:
-        return [each.info for each in self.index.read(self._successors.get(doc_id, ())).values()]
+        ids = self._successors.get(doc_id)
+        return [each.info for each in self.index.read(ids).values()] if ids else []
 
     @property
     def audiences(self) -> Collection[str]:
         """All that any doc names."""
         return self._positions.keys()
 
-    def nearest(self, vector: Vectors, audiences: Collection[str]) -> list[IndexedDocument]:
+    def nearest(self, vector: Vectors, audiences: Collection[str]) -> list[Vectors]:
         return self.index.nearest(vector, self._allowed(audiences))
 
     def _allowed(self, audiences: Collection[str]) -> NDArray[np.bool_]:

@@ -1,7 +1,8 @@
 """One revision of a tenant's docs, read from Postgres as searches need them."""
 
+import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,9 +19,29 @@ from deskhand.store.repository import Repository
 _SQL = load_queries(__package__, "stored_docs")
 _DOCS_PER_QUERY = 500
 # What Python spends on the objects around the text.
-_BYTES_PER_DOC, _BYTES_PER_TEXT = 2_500, 350
+_BYTES_PER_DOC, _BYTES_PER_TEXT, _BYTES_PER_UNPARSED_DOC = 2_500, 350, 500
 
-DocCache = SizedCache[tuple[str, int], IndexedDocument]
+
+class _UnparsedDoc(NamedTuple):
+    """A search scores the vectors of about a hundred docs, and needs the text of only its hits."""
+
+    version: str
+    info: str
+    passages: str
+    views: str
+    vectors: bytes
+    added_in: int
+
+    @property
+    def size(self) -> int:
+        return _BYTES_PER_UNPARSED_DOC + sum(each.__sizeof__() for each in self)
+
+    def parse(self) -> IndexedDocument:
+        info, passages, views = map(json.loads, (self.info, self.passages, self.views))
+        return indexed_from(self.version, info, passages, views, self.vectors, self.added_in)
+
+
+DocCache = SizedCache[tuple[str, int], IndexedDocument | _UnparsedDoc]
 """By tenant and row. A row's passages and vectors never change."""
 
 
@@ -38,23 +59,41 @@ class StoredDocs(DocSource, Repository):
         cache.discard(lambda key: key[0] == tenant and key[1] not in current)
 
     def documents(self, ids: Sequence[str]) -> dict[str, IndexedDocument]:
-        keys = {id: (self._tenant, self._rows[id]) for id in ids}
-        found = self._cache.get(keys.values())
-        for part in batched([id for id, key in keys.items() if key not in found], _DOCS_PER_QUERY):
-            for row, *values in self._read("documents", part):
-                document = found[self._tenant, row] = indexed_from(*values)
-                self._cache.put((self._tenant, row), document, _size_of(document))
-        return {id: found[key] for id, key in keys.items() if key in found}
+        return {id: self._parsed(id, each) for id, each in self._cached_or_read(ids).items()}
+
+    def vectors(self, ids: Sequence[str], dimensions: int) -> dict[str, Vectors]:
+        return {
+            id: each.vectors
+            if isinstance(each, IndexedDocument)
+            else np.frombuffer(each.vectors, dtype="<f4").reshape(-1, dimensions)
+            for id, each in self._cached_or_read(ids).items()
+        }
 
     def entries(self, ids: Sequence[str]) -> list[IndexEntry]:
         entries, outdated = [], []
         for id, added_in, audience, supersedes, format, parts in self._read("entries", ids):
             if format == ENTRY_FORMAT:
-                about = (id, added_in, tuple(audience), tuple(supersedes or ()))
-                entries.append(IndexEntry(*about, *unpacked(parts)))
+                audience, supersedes = tuple(audience), tuple(supersedes or ())
+                entries.append(IndexEntry(id, added_in, audience, supersedes, *unpacked(parts)))
             else:
                 outdated.append(id)
         return entries + [entry_for(each) for each in self.documents(outdated).values()]
+
+    def _cached_or_read(self, ids: Sequence[str]) -> dict[str, IndexedDocument | _UnparsedDoc]:
+        keys = {id: (self._tenant, self._rows[id]) for id in ids}
+        found = self._cache.get(keys.values())
+        for part in batched([id for id, key in keys.items() if key not in found], _DOCS_PER_QUERY):
+            for row, *values in self._read("documents", part):
+                unparsed = found[self._tenant, row] = _UnparsedDoc(*values)
+                self._cache.put((self._tenant, row), unparsed, unparsed.size)
+        return {id: found[key] for id, key in keys.items() if key in found}
+
+    def _parsed(self, id: str, cached: IndexedDocument | _UnparsedDoc) -> IndexedDocument:
+        if isinstance(cached, IndexedDocument):
+            return cached
+        document = cached.parse()
+        self._cache.put((self._tenant, self._rows[id]), document, _size_of(document))
+        return document
 
     def _read(self, query: str, ids: Sequence[str]) -> Rows:
         if not ids:

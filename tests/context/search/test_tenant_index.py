@@ -15,6 +15,7 @@ from deskhand.context.search.tenant_index import IndexCache
 from deskhand.context.search.views import VIEWS_FORMAT
 from deskhand.domain.documents import DocumentInfo, IndexedDocument, Passage, View
 from deskhand.domain.feeds import SourceChange
+from deskhand.store.repositories import stored_docs
 from deskhand.store.repositories.documents import DocumentStore
 from deskhand.store.repositories.stored_docs import StoredDocs
 
@@ -143,6 +144,38 @@ def test_a_doc_erased_under_a_search_is_left_out(store, save, encoder, database)
     assert [hit.document.info.id for hit in index.search(Query("parcel"), PUBLIC, 5)] == ["kept"]
 
 
+def test_a_doc_erased_between_its_scoring_and_its_reading_is_left_out(
+    store, save, encoder, database, monkeypatch
+):
+    save("a", {"erased": "parcel", "kept": "parcel refund"})
+    index, read = IndexCache(store, encoder).current("a").index, StoredDocs.documents
+
+    def erase_and_read(docs, ids):
+        if ids:
+            with database.as_tenant("a") as connection:
+                connection.execute("delete from documents where id = 'erased'")
+        return read(docs, ids)
+
+    monkeypatch.setattr(StoredDocs, "documents", erase_and_read)
+
+    hits = index.search(Query("parcel"), np.ones(2, dtype=np.bool_))
+    assert [hit.document.info.id for hit in hits] == ["kept"]
+
+
+def test_a_search_parses_only_its_hits_and_each_once(save, encoder, database, monkeypatch):
+    save("a", {word: word for word in WORDS})
+    roomy = DocumentStore(database, encoder.name, VIEWS_FORMAT, cache_bytes=1 << 20)
+    index, parsed, parse = IndexCache(roomy, encoder).current("a"), [], stored_docs.indexed_from
+    monkeypatch.setattr(
+        stored_docs, "indexed_from", lambda *row: parsed.append(row[0]) or parse(*row)
+    )
+
+    first, second = (found(index.search(Query("helmet"), PUBLIC, 1)) for _ in range(2))
+
+    assert first == second
+    assert parsed == ["helmet"]
+
+
 def test_an_erased_doc_leaves_the_cache_with_the_next_revision(save, encoder, database):
     save("a", {"erased": "parcel"})
     roomy = DocumentStore(database, encoder.name, VIEWS_FORMAT, cache_bytes=1 << 20)
@@ -185,4 +218,4 @@ def test_what_is_stored_for_a_doc_changes_only_with_the_format_number():
     )
     digest = sha256(b"".join(packed(entry_for(document)))).hexdigest()[:12]
 
-    assert (ENTRY_FORMAT.partition(",")[0], digest) == ("1", "40ffc9aa9bc6")
+    assert (ENTRY_FORMAT.partition(",")[0], digest) == ("2", "a23a0280b83c")

@@ -4,7 +4,7 @@ where tenant = %(tenant)s and indexed_with = %(method)s
     and added_in <= %(revision)s and (removed_in is null or removed_in > %(revision)s);
 
 -- name: documents
-select seq, version, info, passages, views, vectors, added_in from documents
+select seq, version, info::text, passages::text, views::text, vectors, added_in from documents
 where seq = any(%s::bigint[]) and tenant = %s;
 
 -- name: entries
