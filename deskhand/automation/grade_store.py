@@ -56,7 +56,7 @@ class PostgresGrades:
         return [(row[0], Observation(*row[1:])) for row in reversed(rows)]
 
     def catch_up(self) -> None:
-        self._projection.catch_up(_record_earned)
+        self._projection.catch_up(_record_earned, _SQL["earned_on_page"])
 
     def unsampled(
         self, tenant: str, kind: AutomationKind, fingerprints: list[str]
@@ -98,7 +98,6 @@ def _record_earned(connection: PgConnection, events: list[AnyEvent]) -> None:
             event.time,
         )
         for event in events
-        if (grant := event.data.grant) and grant.why in ("earned", "sample")
-        if grant.basis and grant.kind
+        if (grant := event.data.grant).basis and grant.kind
     ]
     connection.cursor().executemany(_SQL["note_earned"], rows)

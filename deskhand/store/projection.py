@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import Topic
@@ -16,7 +15,6 @@ _SQL = load_queries(__package__, "events") | load_queries(__package__, "projecti
 
 Apply = Callable[[PgConnection, list[AnyEvent]], None]
 """What it writes is committed with the position, and a restore brings back both."""
-_T = TypeVar("_T")
 
 
 def log_horizon(connection: PgConnection) -> str:
@@ -51,26 +49,22 @@ class Projection:
     tenants: Collection[str] = ()
     """Those whose events it reads, if not all. It waits for their erasures."""
 
-    def catch_up(self, apply: Apply) -> None:
-        while self._advance(
-            apply, lambda rows: [unpack_event(stored) for *_, stored in rows], with_events=True
-        ):
+    def catch_up(self, apply: Apply, query: str = _SQL["page"]) -> None:
+        """Another `query` may pass over some events of a page, which saves unpacking them."""
+
+        def apply_rows(connection: PgConnection, rows: Rows) -> None:
+            apply(connection, [unpack_event(stored) for (stored,) in rows])
+
+        while self._advance(query, apply_rows):
             pass
 
     def catch_up_by_thread(self, apply: Callable[[PgConnection, set[ThreadKey]], None]) -> None:
-        """Passes only the keys of conversations with new events, which saves reading the events."""
-        while self._advance(
-            apply, lambda rows: {(tenant, id) for tenant, id, _ in rows}, with_events=False
-        ):
+        """Passes only the keys of conversations with new events, on the page that has the last."""
+        query = _SQL["threads_ending_on_page"]
+        while self._advance(query, lambda connection, rows: apply(connection, set(rows))):
             pass
 
-    def _advance(
-        self,
-        apply: Callable[[PgConnection, _T], None],
-        decode: Callable[[Rows], _T],
-        *,
-        with_events: bool,
-    ) -> bool:
+    def _advance(self, query: str, apply: Callable[[PgConnection, Rows], None]) -> bool:
         """Applies a page and saves the position atomically, unless another worker is doing so."""
         with self.database.as_service(writes=self.tenants) as connection:
             connection.execute(_SQL["add_projection"], {"name": self.name})
@@ -78,9 +72,9 @@ class Projection:
             if position is None or (seqs := self._take_page(connection, *position)) is None:
                 return False
             # Read only now that erasures are excluded, since one may have ended a moment ago.
-            wanted = {"seqs": seqs, "with_events": with_events}
-            if rows := connection.execute(_SQL["page"], wanted, prepare=False).fetchall():
-                apply(connection, decode(rows))
+            wanted = {"seqs": seqs, "topics": [each.name for each in self.topics]}
+            if rows := connection.execute(query, wanted, prepare=False).fetchall():
+                apply(connection, rows)
         return True
 
     def _take_page(self, connection: PgConnection, xact: str, seq: int) -> list[int] | None:

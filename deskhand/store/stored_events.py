@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from deskhand.domain import topics
@@ -14,6 +15,7 @@ from deskhand.store.packing import Fields, compact_json, decompress, pack, unpac
 
 # The fields that queries read from `events.body` and `conversations.state`. No others are there.
 _ACTION: Fields = {"action": {"id": None, "type": None}, "overridden": None}
+_GRANTED_ACTION: Fields = {**_ACTION, "grant": {"why": None}}
 _READABLE_DATA: dict[topics.Topic, Fields | None] = {
     topics.TICKETS: {"*": None},
     topics.REVIEWS: None,
@@ -23,8 +25,8 @@ _READABLE_DATA: dict[topics.Topic, Fields | None] = {
         "profile": {"customer_id": None, "record": {"values": None}},
         "similar": None,
     },
-    topics.VERIFIED: _ACTION,
-    topics.REVIEW: _ACTION,
+    topics.VERIFIED: _GRANTED_ACTION,
+    topics.REVIEW: _GRANTED_ACTION,
     topics.BLOCKED: _ACTION,
     topics.DELIVERED: _ACTION,
 }
@@ -119,12 +121,18 @@ def unpack_conversation(stored: list[Any]) -> Conversation:
 
 def _event_fields(stored: list[Any]) -> dict[str, Any]:
     body, packed, quotations, packed_base, *columns = stored
-    base = decompress(base64.b64decode(packed_base)) if packed_base else b""
+    base = _base_text(packed_base) if packed_base else b""
     whole = dict(zip(_IN_COLUMNS, columns, strict=True)) | unpack(body, packed, base)
     for evidence in _evidence_in(whole):
         if "quotation" in evidence:
             evidence.update(quotations[evidence.pop("quotation")])
     return whole
+
+
+# Most of a conversation's events share a base, and are read one after another.
+@lru_cache(maxsize=4)
+def _base_text(packed_base64: str) -> bytes:
+    return decompress(base64.b64decode(packed_base64))
 
 
 def _witness_fields(inputs: StageInputs) -> dict[str, Any]:

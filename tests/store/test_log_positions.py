@@ -122,3 +122,26 @@ def test_positions_from_before_the_upgrade_stay_behind_new_events(url, offset):
             assert news(database) == ["unread", "new"]
         after = old.execute("select id from events where xact >= %s::xid8", [cursor])
         assert after.fetchall() == [("new",)]
+
+
+def test_a_conversation_that_spans_pages_is_passed_on_once_with_the_last(database, url):
+    with psycopg.connect(url) as connection:
+        for number in range(1_200):
+            add(connection, str(number))
+        connection.execute("update deskhand.events set thread_id = 'short' where id = '7'")
+    pages = []
+
+    Projection(database, "test", [TICKETS]).catch_up_by_thread(lambda _, keys: pages.append(keys))
+
+    assert pages == [{("default", "short")}, {("default", "T")}]
+
+
+def test_a_conversation_is_passed_on_although_it_goes_on_in_another_topic(database, url):
+    with psycopg.connect(url) as connection:
+        add(connection, "A")
+        add(connection, "B", ADD.replace("'tickets'", "'reviews'"))
+    pages = []
+
+    Projection(database, "test", [TICKETS]).catch_up_by_thread(lambda _, keys: pages.append(keys))
+
+    assert pages == [{("default", "T")}]

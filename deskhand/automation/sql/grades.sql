@@ -15,6 +15,11 @@ where tenant = %(tenant)s and kind = %(kind)s and basis = any(%(bases)s)
     and (not was_automatic or alarm is not null)
 order by seq desc limit %(limit)s;
 
+-- name: earned_on_page
+select stored_event(events) from events
+where seq = any(%(seqs)s::bigint[]) and body #>> '{data,grant,why}' in ('earned', 'sample')
+order by xact, seq;
+
 -- name: note_earned
 insert into earned_actions (tenant, action_id, kind, intent, basis, is_sample, granted_at)
 values (%s, %s, %s, %s, %s, %s, %s)

@@ -10,6 +10,9 @@ from deskhand.domain.conversation.transitions import apply
 from deskhand.domain.endings import Ending, QuietCheck
 from deskhand.domain.events import AnyEvent
 
+# Copying this is several times faster than `model_construct`, and every event needs a copy.
+_BLANK = ConversationState()
+
 
 class Conversation(ConversationState):
     """The state in its frozen form, which is what the stages read and the event store keeps."""
@@ -18,7 +21,7 @@ class Conversation(ConversationState):
 
     def after(self, event: AnyEvent) -> Self:
         """A new conversation with the event applied, or this one if the event does not apply."""
-        state = ConversationState.model_construct(**vars(self))
+        state = _BLANK.model_copy(update=vars(self))
         if not (
             apply(state, event.data, event.time) or isinstance(event.data, Ending | QuietCheck)
         ):
