@@ -14,7 +14,7 @@ from deskhand.domain.util.time_slicing import TimeSlicer, slice_released, time_s
 
 _MAX_CORES = 8
 # With a few more items under way than cores, neither Python nor the models run out of work.
-_ITEMS_WAITING = 4
+_EXTRA_THREADS = 4
 _blas_lock = threading.Lock()
 _model_threads: WeakKeyDictionary[TimeSlicer, ThreadPoolExecutor] = WeakKeyDictionary()
 
@@ -55,7 +55,7 @@ def parallel_map(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> li
             with time_sliced(slicer):
                 return work(item)
 
-        count = usable_cores() + (_ITEMS_WAITING if slicer else 0)
+        count = usable_cores() + (_EXTRA_THREADS if slicer else 0)
         with ThreadPoolExecutor(count, thread_name_prefix="batch") as threads:
             return list(threads.map(sliced, items))
 
@@ -71,22 +71,29 @@ def map_model_runs(run: Callable[[_Item], _Result], inputs: Sequence[_Item]) -> 
             with slicer.borrow_core() as has_core:
                 if has_core:
                     return [run(inputs[0])]
-        threads = _model_threads_of(slicer)
-        queued = deque((at, threads.submit(run, each)) for at, each in enumerate(inputs))
-        results: dict[int, _Result] = {}
-        try:
-            while queued:
-                with slicer.borrow_core() as has_core:
-                    if has_core and queued[-1][1].cancel():
-                        at, _ = queued.pop()
-                        results[at] = run(inputs[at])
-                        continue
-                at, future = queued.popleft()
-                results[at] = future.result()
-        finally:
-            for _, future in queued:
-                future.cancel()
-        return [results[at] for at in range(len(inputs))]
+        return _run_on_model_threads(run, inputs, slicer)
+
+
+def _run_on_model_threads(
+    run: Callable[[_Item], _Result], inputs: Sequence[_Item], slicer: TimeSlicer
+) -> list[_Result]:
+    """They work from the first input on. The caller takes the last back whenever it has a core."""
+    threads = _model_threads_of(slicer)
+    queued = deque((at, threads.submit(run, each)) for at, each in enumerate(inputs))
+    results: dict[int, _Result] = {}
+    try:
+        while queued:
+            with slicer.borrow_core() as has_core:
+                if has_core and queued[-1][1].cancel():
+                    at, _ = queued.pop()
+                    results[at] = run(inputs[at])
+                    continue
+            at, future = queued.popleft()
+            results[at] = future.result()
+    finally:
+        for _, future in queued:
+            future.cancel()
+    return [results[at] for at in range(len(inputs))]
 
 
 def _model_threads_of(slicer: TimeSlicer) -> ThreadPoolExecutor:

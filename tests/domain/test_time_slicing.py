@@ -103,6 +103,7 @@ def test_the_caller_takes_inputs_back_once_python_has_finished():
 
     with python_waiting(TimeSlicer(LONG)) as finish_python:
         assert map_model_runs(model, range(20)) == list(range(20))
+    assert has_helped.is_set()
 
 
 def test_a_busy_tenants_inputs_do_not_queue_behind_a_flood():
