@@ -25,7 +25,8 @@ def storable(value: Any, depth: int = 0) -> Any:
     if depth > MAX_NESTING:
         raise ValueError(f"nested more than {MAX_NESTING} levels deep")
     if isinstance(value, str):
-        return _LONE_SURROGATE.sub("\ufffd", value.replace("\x00", ""))
+        text = value.replace("\x00", "")
+        return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
     if isinstance(value, dict):
         return {storable(key): storable(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):

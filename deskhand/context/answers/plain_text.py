@@ -19,6 +19,9 @@ _TABLE_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table")
 _TABLE_PARSER.disable(["code", "inline", "text_join"])
 _LINE_START = re.compile(r"(?:[ \t>]|(?:[-*+]|\d{1,9}[.)])[ \t])*+")
 _QUOTE_MARK = re.compile(r"> ?")
+# Most quotations are lines of plain prose, which the slow parser would leave as they are.
+_PLAIN_LINE = r"[^\W\d_][^\\*_`\[<&~\0\r\n]*+(?<!\s)"
+_PLAIN_PROSE = re.compile(rf"{_PLAIN_LINE}(?:\n\n?{_PLAIN_LINE})*+")
 _WINDOWS_PATH = re.compile(r"\\[A-Za-z]|:\\")
 
 
@@ -29,6 +32,10 @@ def as_sent(markdown: str) -> str:
 
     The result is empty if the text only points at pages that the customer cannot reach.
     """
+    return markdown if _PLAIN_PROSE.fullmatch(markdown) else _rendered(markdown)
+
+
+def _rendered(markdown: str) -> str:
     lines = re.split(r"\r\n?|\n", markdown)
     tokens = _PARSER.parse(markdown)
     blocks = [

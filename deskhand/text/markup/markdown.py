@@ -1,6 +1,7 @@
 """Links, plain words and table rows in Markdown or plain text."""
 
 import re
+from functools import lru_cache
 
 _LINK = re.compile(
     r"(!?)\[([^\[\]\n]{0,300})\]\(<?((?:[^\s()<>\[\]]|\([^\s()]{0,100}\)){1,2000})>?"
@@ -19,6 +20,8 @@ def links(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*written, *_DEFINITION.findall(text), *bare]))
 
 
+# Answering one question reads the same few passages many times.
+@lru_cache(maxsize=64)
 def readable(text: str) -> str:
     """Without URLs and Markdown syntax, which would use up a model's tokens and mean little."""
     unlinked = _LINK.sub(r"\2", text) if "](" in text else text

@@ -1,6 +1,8 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from deskhand.context.answers.plain_text import as_sent, without_tables
+from deskhand.context.answers.plain_text import _rendered, as_sent, without_tables
 
 HEADER = "| Method | EU | US |\n|---|---|---|\n"
 
@@ -79,3 +81,13 @@ def test_a_table_becomes_a_labelled_list(table, listed):
 )
 def test_words_that_say_more_than_where_to_look_are_kept(text):
     assert as_sent(text.replace("]", "](a.md)")) == text.replace("[", "").replace("]", "")
+
+
+MARKS = " \n\r\t\0\xa0\u2028\\*_`[]()<>&~!#-+=|:²"
+PIECES = ["Open it", "é", "\nNext", "\n\nThen", "amp;", "1.", *MARKS]
+
+
+@settings(derandomize=True, deadline=None, max_examples=1_000)
+@given(st.lists(st.sampled_from(PIECES), max_size=6).map("".join))
+def test_prose_that_skips_the_parser_comes_out_as_if_it_had_not(rest):
+    assert as_sent(f"Go{rest}") == _rendered(f"Go{rest}")
