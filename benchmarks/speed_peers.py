@@ -16,7 +16,7 @@ from deskhand.domain.payloads import Context
 from deskhand.inference.onnx.encoder import OnnxEncoder
 from deskhand.ingestion.readers.labelled import Labelled
 
-_TURNS, _SAMPLED = 3, 4
+_TURNS, _SAMPLED = 7, 4
 _DOCS = """
     select id, coalesce(info ->> 'title', ''), passages from documents
     where removed_at is null order by id

@@ -98,6 +98,6 @@ def _record_earned(connection: PgConnection, events: list[AnyEvent]) -> None:
             event.time,
         )
         for event in events
-        if (grant := event.data.grant).basis and grant.kind
+        if (grant := event.data.grant) and grant.basis and grant.kind
     ]
     connection.cursor().executemany(_SQL["note_earned"], rows)

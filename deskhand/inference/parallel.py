@@ -77,7 +77,7 @@ def map_model_runs(run: Callable[[_Item], _Result], inputs: Sequence[_Item]) -> 
 def _run_on_model_threads(
     run: Callable[[_Item], _Result], inputs: Sequence[_Item], slicer: TimeSlicer
 ) -> list[_Result]:
-    """They work from the first input on. The caller takes the last back whenever it has a core."""
+    """The threads start with the first input. Whenever the caller has a core, it runs the last."""
     threads = _model_threads_of(slicer)
     queued = deque((at, threads.submit(run, each)) for at, each in enumerate(inputs))
     results: dict[int, _Result] = {}

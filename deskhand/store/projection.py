@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.topics import Topic
+from deskhand.domain.util.batching import batched
 from deskhand.store.database import Database, Rows
 from deskhand.store.migrate import PgConnection
 from deskhand.store.queries import load_queries
@@ -12,6 +13,10 @@ from deskhand.store.repositories.queue import ThreadKey
 from deskhand.store.stored_events import unpack_event
 
 _SQL = load_queries(__package__, "events") | load_queries(__package__, "projection")
+_PAGE_SIZE = 500
+# A conversation is passed on for each page that holds one of its events, so these pages are long.
+_PAGE_SIZE_BY_THREAD = 2_000
+_THREADS_AT_ONCE = 100
 
 Apply = Callable[[PgConnection, list[AnyEvent]], None]
 """What it writes is committed with the position, and a restore brings back both."""
@@ -28,12 +33,14 @@ def events_after(
     xact: str,
     seq: int,
     topics: Collection[str],
+    size: int = _PAGE_SIZE,
     *,
     with_events: bool = True,
 ) -> Rows:
     """The next page of the log. Its snapshot must be newer than the horizon, so that goes first."""
     page = {"xact": xact, "seq": seq, "horizon": log_horizon(connection), "topics": list(topics)}
-    return connection.execute(_SQL["events_after"], page | {"with_events": with_events}).fetchall()
+    wanted = page | {"size": size, "with_events": with_events}
+    return connection.execute(_SQL["events_after"], wanted).fetchall()
 
 
 @dataclass(frozen=True)
@@ -55,36 +62,41 @@ class Projection:
         def apply_rows(connection: PgConnection, rows: Rows) -> None:
             apply(connection, [unpack_event(stored) for (stored,) in rows])
 
-        while self._advance(query, apply_rows):
+        while self._advance(query, _PAGE_SIZE, apply_rows):
             pass
 
     def catch_up_by_thread(self, apply: Callable[[PgConnection, set[ThreadKey]], None]) -> None:
-        """Passes only the keys of conversations with new events, on the page that has the last."""
-        query = _SQL["threads_ending_on_page"]
-        while self._advance(query, lambda connection, rows: apply(connection, set(rows))):
+        """Passes only the keys of conversations with new events, which saves reading the events."""
+
+        def apply_rows(connection: PgConnection, rows: Rows) -> None:
+            for keys in batched(rows, _THREADS_AT_ONCE):
+                apply(connection, set(keys))
+
+        while self._advance(_SQL["threads_on_page"], _PAGE_SIZE_BY_THREAD, apply_rows):
             pass
 
-    def _advance(self, query: str, apply: Callable[[PgConnection, Rows], None]) -> bool:
+    def _advance(self, query: str, size: int, apply: Callable[[PgConnection, Rows], None]) -> bool:
         """Applies a page and saves the position atomically, unless another worker is doing so."""
         with self.database.as_service(writes=self.tenants) as connection:
             connection.execute(_SQL["add_projection"], {"name": self.name})
             position = connection.execute(_SQL["lock_projection"], [self.name]).fetchone()
-            if position is None or (seqs := self._take_page(connection, *position)) is None:
+            if position is None or (seqs := self._take_page(connection, size, *position)) is None:
                 return False
             # Read only now that erasures are excluded, since one may have ended a moment ago.
-            wanted = {"seqs": seqs, "topics": [each.name for each in self.topics]}
-            if rows := connection.execute(query, wanted, prepare=False).fetchall():
+            if rows := connection.execute(query, {"seqs": seqs}, prepare=False).fetchall():
                 apply(connection, rows)
         return True
 
-    def _take_page(self, connection: PgConnection, xact: str, seq: int) -> list[int] | None:
+    def _take_page(
+        self, connection: PgConnection, size: int, xact: str, seq: int
+    ) -> list[int] | None:
         """The events to apply now, with their tenants' erasures excluded. None at the log's end."""
         behind = {name for (name,) in connection.execute(_SQL["postponed_tenants"], [self.name])}
         if resumed := _exclude_erasures(connection, behind):
             wanted = {"name": self.name, "tenants": list(resumed)}
             return [each for (each,) in connection.execute(_SQL["take_postponed"], wanted)]
         topics = [each.name for each in self.topics]
-        if not (page := events_after(connection, xact, seq, topics, with_events=False)):
+        if not (page := events_after(connection, xact, seq, topics, size, with_events=False)):
             return None
         connection.execute(_SQL["advance_projection"], [*page[-1][:2], self.name])
         own = [row[:3] for row in page if not self.tenants or row[2] in self.tenants]

@@ -124,24 +124,13 @@ def test_positions_from_before_the_upgrade_stay_behind_new_events(url, offset):
         assert after.fetchall() == [("new",)]
 
 
-def test_a_conversation_that_spans_pages_is_passed_on_once_with_the_last(database, url):
+def test_each_conversation_of_a_page_is_passed_on_once_and_a_few_at_a_time(database, url):
     with psycopg.connect(url) as connection:
-        for number in range(1_200):
-            add(connection, str(number))
-        connection.execute("update deskhand.events set thread_id = 'short' where id = '7'")
-    pages = []
+        for number in range(750):
+            add(connection, str(number), ADD.replace("'T'", f"'{number % 250}'"))
+    parts = []
 
-    Projection(database, "test", [TICKETS]).catch_up_by_thread(lambda _, keys: pages.append(keys))
+    Projection(database, "test", [TICKETS]).catch_up_by_thread(lambda _, keys: parts.append(keys))
 
-    assert pages == [{("default", "short")}, {("default", "T")}]
-
-
-def test_a_conversation_is_passed_on_although_it_goes_on_in_another_topic(database, url):
-    with psycopg.connect(url) as connection:
-        add(connection, "A")
-        add(connection, "B", ADD.replace("'tickets'", "'reviews'"))
-    pages = []
-
-    Projection(database, "test", [TICKETS]).catch_up_by_thread(lambda _, keys: pages.append(keys))
-
-    assert pages == [{("default", "T")}]
+    assert [len(each) for each in parts] == [100, 100, 50]
+    assert set().union(*parts) == {("default", str(number)) for number in range(250)}

@@ -1,9 +1,10 @@
 """Hybrid search over the passages of one tenant's docs.
 
-Candidates are picked in memory. Only their vectors, and the hits' text, are read from the source.
+Candidates are picked in memory. Only they are read from the source, and only the hits are parsed.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,6 @@ from deskhand.context.search.links import names_meant
 from deskhand.context.search.query import Query
 from deskhand.context.search.scoring import (
     WEIGHTS,
-    Cosines,
     Features,
     Weights,
     cosines,
@@ -120,8 +120,9 @@ class DocIndex:
         first_rows = self._first_passages[self._shards.slots[positions]]
         rows = np.repeat(first_rows - starts, counts) + np.arange(counts.sum())
         matches = passages.match(terms(query.text), self._shards.segment_flags(passages, permitted))
-        now, *earlier = (cosines(list(found.values()), layouts, each) for each in vectors)
-        in_context, history = earlier or (now, Cosines(*map(np.zeros_like, now)))
+        cosines_with = partial(cosines, list(found.values()), layouts)
+        now, *earlier = map(cosines_with, vectors)
+        in_context, history = earlier or (now, cosines_with(None))
         of_passages: Features = {
             "passage_cosine": now.passage,
             "passage_cosine_in_context": in_context.passage,

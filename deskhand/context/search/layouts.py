@@ -13,7 +13,7 @@ _LENGTH = np.dtype("<u2")
 
 
 class Layout(NamedTuple):
-    """One doc's, packed as it is stored."""
+    """Each view's kind and passage, and each passage's length, packed as they are stored."""
 
     views: bytes
     passage_lengths: bytes
@@ -26,10 +26,10 @@ class Layout(NamedTuple):
 
 
 class Layouts:
-    """Those of some docs, one after another."""
+    """The layouts of some docs, joined into arrays."""
 
     def __init__(self, layouts: Sequence[Layout]) -> None:
-        """There is at least one."""
+        """There is at least one doc."""
         views, lengths = zip(*layouts, strict=True)
         self.view_counts = _counts(views, _VIEW.itemsize)
         self.passage_counts = _counts(lengths, _LENGTH.itemsize)

@@ -59,16 +59,20 @@ def weighted_sum(weights: Mapping[str, float], features: Features) -> Scores:
 
 
 class Cosines(NamedTuple):
-    """Those with one query: for each passage, and for each doc."""
+    """A query's cosine with each passage, each doc, and each doc's topic."""
 
     passage: Vectors
     doc: Vectors
     topic: Vectors
 
 
-def cosines(vectors: Sequence[Vectors], layouts: Layouts, query: Vectors) -> Cosines:
-    """`vectors` are each doc's. Joining them first would copy megabytes."""
-    views = np.concatenate([each.dot(query) for each in vectors])
+def cosines(vectors: Sequence[Vectors], layouts: Layouts, query: Vectors | None) -> Cosines:
+    """`vectors` are each doc's. With no query, the result is that for a vector of zeros."""
+    if query is None:
+        views = np.zeros(len(layouts.view_kinds), dtype=np.float32)
+    else:
+        # Joining the docs' vectors first would copy megabytes.
+        views = np.concatenate([each.dot(query) for each in vectors])
     # Any two questions on one subject are closer than a question and its answer. So the distance
     # from an approved question counts double, and only a near paraphrase of it gains.
     is_approved = layouts.view_kinds == VIEW_KINDS.index("approved")

@@ -22,8 +22,8 @@ from deskhand.domain.util.batching import batched
 # About 3,000 short articles. It bounds the time and memory that writing one shard takes.
 _FULL_SHARD_POSTINGS = 1_000_000
 _DOCS_PER_READ = 500
-# A doc's id, stamp, layout and listing, and its places in the arrays and mappings over all docs.
-_BYTES_PER_DOC = 700
+# A doc's id, stamp and listing, and its places in the arrays and mappings over all docs.
+_BYTES_PER_DOC = 630
 
 
 class Shard:
@@ -80,7 +80,8 @@ class Shards:
 
     @property
     def nbytes(self) -> int:
-        return sum(each.nbytes for each in self._shards) + _BYTES_PER_DOC * len(self.docs)
+        layouts = sum(len(part) for each in self.docs for part in each.layout)
+        return sum(each.nbytes for each in self._shards) + layouts + _BYTES_PER_DOC * len(self.docs)
 
     def segment_flags(self, index: Bm25Index, permitted: Flags) -> Flags:
         """For each of that index's segments, whether its doc is current and permitted."""

@@ -64,8 +64,10 @@ class WithQuestions(DocSource):
         return {id: _extended(each, self._approvals.get(id, ())) for id, each in found.items()}
 
     def vectors(self, ids: Sequence[str], dimensions: int) -> dict[str, Vectors]:
-        found = self._source.vectors(ids, dimensions)
-        return found | super().vectors([id for id in found if id in self._approvals], dimensions)
+        return {
+            **self._source.vectors([id for id in ids if id not in self._approvals], dimensions),
+            **super().vectors([id for id in ids if id in self._approvals], dimensions),
+        }
 
     def entries(self, ids: Sequence[str]) -> list[IndexEntry]:
         return [

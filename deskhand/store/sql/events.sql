@@ -146,7 +146,7 @@ select xact::text as position, seq, tenant, thread_id,
 from events
 where (xact, seq) > (%(xact)s::xid8, %(seq)s)
     and xact < %(horizon)s::xid8 and topic = any(%(topics)s)
-order by xact, seq limit 500;
+order by xact, seq limit %(size)s;
 
 -- name: thread_events
 select stored_event(events), stored_at from events

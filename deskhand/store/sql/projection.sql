@@ -17,12 +17,6 @@ returning seq;
 -- name: page
 select stored_event(events) from events where seq = any(%(seqs)s::bigint[]) order by xact, seq;
 
--- name: threads_ending_on_page
--- In a backlog, one conversation's events are spread over many pages. The offset keeps the
--- planner to one index lookup for each event.
-select tenant, thread_id from events as own
-where seq = any(%(seqs)s::bigint[]) and not exists (
-    select from events as later
-    where (later.tenant, later.thread_id) = (own.tenant, own.thread_id)
-        and later.topic = any(%(topics)s) and (later.xact, later.seq) > (own.xact, own.seq)
-    offset 0);
+-- name: threads_on_page
+select tenant, thread_id from events where seq = any(%(seqs)s::bigint[])
+group by tenant, thread_id order by min(seq);
