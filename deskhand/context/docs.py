@@ -1,7 +1,7 @@
 """Meets a need from the docs: search, set aside what does not hold, and settle conflicts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -42,11 +42,23 @@ class DocFinder:
     translates: bool
 
     def fetch(self, name: str, need: DocsNeed, request: ContextRequest) -> FetchResult:
+        return self._fetch_in_context(name, need, request, self._query(need, request))
+
+    def start(
+        self, name: str, need: DocsNeed, request: ContextRequest
+    ) -> Callable[[], FetchResult]:
+        """Tells the index which search to expect. The function returned does the fetch."""
+        query = self._query(need, request)
+        # A follow-up may be rewritten before it is searched for.
+        if not query.earlier:
+            self.index.expect(query, _audiences(need, request), _SEARCH_LIMIT)
+        return partial(self._fetch_in_context, name, need, request, query)
+
+    def _fetch_in_context(
+        self, name: str, need: DocsNeed, request: ContextRequest, query: Query
+    ) -> FetchResult:
         search = partial(self._fetch, name, need, request)
-        if need.query:
-            return search(Query(need.query))
-        query = self._query(request, _audiences(need, request))
-        if not answers_ticket(need) or request.language != "en":
+        if need.query or not answers_ticket(need) or request.language != "en":
             return search(query)
         return search_in_conversation(search, query, request, self.answerer.encoder)
 
@@ -91,8 +103,10 @@ class DocFinder:
         """Reviews of answers to customers say nothing about a playbook's own lookups."""
         return replace(self, answerer=replace(self.answerer, model=DEFAULT_MODEL))
 
-    def _query(self, request: ContextRequest, audiences: frozenset[str]) -> Query:
-        is_english = request.language == "en"
+    def _query(self, need: DocsNeed, request: ContextRequest) -> Query:
+        if need.query:
+            return Query(need.query)
+        is_english, audiences = request.language == "en", _audiences(need, request)
         text = self.index.corrected(request.text, audiences) if is_english else request.text
         return Query(text, request.earlier)
 

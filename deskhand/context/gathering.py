@@ -112,13 +112,18 @@ class Gatherer:
             picker = RowPicker(self.mentions, self.workspace.settings.products)
             return self.records.start(name, need, context_request, picker)
         if isinstance(need, DocsNeed):
-            return lambda: self._search(name, need, context_request, rewrite)
+            fetch = self.docs.start(name, need, context_request)
+            return lambda: self._or_rewritten(fetch(), name, need, context_request, rewrite)
         return lambda: fetch_logs(name, need, context_request, self.records, self.docs)
 
-    def _search(
-        self, name: str, need: DocsNeed, context_request: ContextRequest, rewrite: Rewrite
+    def _or_rewritten(
+        self,
+        result: FetchResult,
+        name: str,
+        need: DocsNeed,
+        context_request: ContextRequest,
+        rewrite: Rewrite,
     ) -> FetchResult:
-        result = self.docs.fetch(name, need, context_request)
         is_unanswered = (
             answers_ticket(need) and result.missing and result.missing.cause == "not_found"
         )

@@ -49,6 +49,17 @@ class Candidates(NamedTuple):
     passage_features: Features
 
 
+class _Shortlist(NamedTuple):
+    """The docs that a search has picked from what is in memory, and what it picked them by."""
+
+    query: Query
+    permitted: Flags
+    query_vectors: Vectors
+    doc_words: list[Scores]
+    """For the message, and for its history."""
+    positions: list[int]
+
+
 class DocIndex:
     """Never changes once built, so threads may share it. `allowed` flags each of `docs`."""
 
@@ -84,62 +95,26 @@ class DocIndex:
         boosts: Mapping[str, float] | None = None,
     ) -> list[Hit]:
         """One hit a doc, best first. It is as if the docs that are not allowed did not exist."""
-        candidates = self.candidates(query, allowed)
-        if candidates is None:
-            return []
-        ids, starts, doc_features, passage_features = candidates
-        boost = [_BOOST * (boosts or {}).get(id, 0.0) for id in ids]
-        scores = (weighted_sum(self._weights.doc, doc_features) + boost).tolist()
-        best = sorted(range(len(ids)), key=lambda at: (-scores[at], ids[at]))[:limit]
-        reported = (passage_features[name] for name in _REPORTED)
-        table = np.stack([weighted_sum(self._weights.passage, passage_features), *reported], axis=1)
-        documents = self._source.documents([ids[at] for at in best])
+        return self.search_together([(query, allowed, limit)], boosts)[0]
+
+    def search_together(
+        self, searches: Sequence[tuple[Query, Flags, int]], boosts: Mapping[str, float] | None
+    ) -> list[list[Hit]]:
+        """Each gets the hits that it would get alone, but the source is read once for all."""
+        found = self._candidates([(query, allowed) for query, allowed, _ in searches])
+        rankings = [
+            self._ranking(candidates, limit, boosts or {}) if candidates else []
+            for candidates, (_, _, limit) in zip(found, searches, strict=True)
+        ]
+        documents = self._source.documents(list({id for each in rankings for id, _, _ in each}))
         return [
-            _hit(document, scores[at], table[starts[at] :])
-            for at in best
-            if (document := documents.get(ids[at]))
+            [_hit(documents[id], score, table) for id, score, table in each if id in documents]
+            for each in rankings
         ]
 
     def candidates(self, query: Query, allowed: Flags) -> Candidates | None:
         """The docs that are nearest by meaning or by words, to the message or to its history."""
-        permitted = self._permitted(allowed)
-        if not permitted.any() or not query.text.strip():
-            return None
-        texts = [query.text, *([query.with_recent_turns, query.history] if query.earlier else [])]
-        vectors = self._encoder.encode_queries(texts)
-        words = [self._doc_words(terms(text), permitted) for text in (query.text, query.history)]
-        near = [_best(self._shards.agreement(each), permitted) for each in vectors]
-        chosen = np.zeros(len(permitted), dtype=np.bool_)
-        chosen[np.concatenate([*near, *(_best(each, each > 0) for each in words)])] = True
-        found = self._vectors_at(np.flatnonzero(chosen).tolist(), vectors.shape[1])
-        if not found:
-            return None
-        positions, docs = np.array(list(found)), [self.docs[at] for at in found]
-        layouts, passages = Layouts([each.layout for each in docs]), self._shards.passages
-        counts, starts = layouts.passage_counts, starts_of(layouts.passage_counts)
-        first_rows = self._first_passages[self._shards.slots[positions]]
-        rows = np.repeat(first_rows - starts, counts) + np.arange(counts.sum())
-        matches = passages.match(terms(query.text), self._shards.segment_flags(passages, permitted))
-        cosines_with = partial(cosines, list(found.values()), layouts)
-        now, *earlier = map(cosines_with, vectors)
-        in_context, history = earlier or (now, cosines_with(None))
-        of_passages: Features = {
-            "passage_cosine": now.passage,
-            "passage_cosine_in_context": in_context.passage,
-            "passage_words": word_scores(matches)[rows],
-            "coverage": matches.scores[rows] / (sum(matches.idf.values()) or 1),
-            "length": length_scores(layouts),
-        }
-        of_docs: Features = {
-            "doc_cosine": now.doc,
-            "topic_cosine": now.topic,
-            "doc_words": words[0][positions],
-            "history_doc_cosine": history.doc,
-            "history_topic_cosine": history.topic,
-            "history_doc_words": words[1][positions],
-            **{name: np.maximum.reduceat(each, starts) for name, each in of_passages.items()},
-        }
-        return Candidates([each.id for each in docs], starts, of_docs, of_passages)
+        return self._candidates([(query, allowed)])[0]
 
     def nearest(self, vector: Vectors, allowed: Flags) -> list[Vectors]:
         """The vectors of each doc that may have a view near this one, in no useful order."""
@@ -180,6 +155,81 @@ class DocIndex:
         documents = self._read_at(targets)
         return [Hit(each, (PassageScore(0, 0.0),)) for each in documents if each.info != source]
 
+    def _candidates(self, searches: Sequence[tuple[Query, Flags]]) -> list[Candidates | None]:
+        possible = {
+            number: (query, permitted)
+            for number, (query, allowed) in enumerate(searches)
+            if (permitted := self._permitted(allowed)).any() and query.text.strip()
+        }
+        if not possible:
+            return [None] * len(searches)
+        texts = [_texts_of(query) for query, _ in possible.values()]
+        encoded = self._encoder.encode_queries([text for each in texts for text in each])
+        by_search = np.split(encoded, starts_of(list(map(len, texts)))[1:])
+        shortlists = [
+            self._shortlist(query, permitted, vectors)
+            for (query, permitted), vectors in zip(possible.values(), by_search, strict=True)
+        ]
+        wanted = sorted({at for each in shortlists for at in each.positions})
+        doc_vectors = self._vectors_at(wanted, encoded.shape[1])
+        found = {
+            number: self._with_features(each, doc_vectors)
+            for number, each in zip(possible, shortlists, strict=True)
+        }
+        return [found.get(number) for number in range(len(searches))]
+
+    def _shortlist(self, query: Query, permitted: Flags, vectors: Vectors) -> _Shortlist:
+        words = [self._doc_words(terms(text), permitted) for text in (query.text, query.history)]
+        near = [_best(self._shards.agreement(each), permitted) for each in vectors]
+        chosen = np.zeros(len(permitted), dtype=np.bool_)
+        chosen[np.concatenate([*near, *(_best(each, each > 0) for each in words)])] = True
+        return _Shortlist(query, permitted, vectors, words, np.flatnonzero(chosen).tolist())
+
+    def _with_features(
+        self, shortlist: _Shortlist, doc_vectors: Mapping[int, Vectors]
+    ) -> Candidates | None:
+        query, permitted, vectors, words, chosen = shortlist
+        if not (found := {at: doc_vectors[at] for at in chosen if at in doc_vectors}):
+            return None
+        positions, docs = np.array(list(found)), [self.docs[at] for at in found]
+        layouts, passages = Layouts([each.layout for each in docs]), self._shards.passages
+        counts, starts = layouts.passage_counts, starts_of(layouts.passage_counts)
+        first_rows = self._first_passages[self._shards.slots[positions]]
+        rows = np.repeat(first_rows - starts, counts) + np.arange(counts.sum())
+        matches = passages.match(terms(query.text), self._shards.segment_flags(passages, permitted))
+        cosines_with = partial(cosines, list(found.values()), layouts)
+        now, *earlier = map(cosines_with, vectors)
+        in_context, history = earlier or (now, cosines_with(None))
+        of_passages: Features = {
+            "passage_cosine": now.passage,
+            "passage_cosine_in_context": in_context.passage,
+            "passage_words": word_scores(matches)[rows],
+            "coverage": matches.scores[rows] / (sum(matches.idf.values()) or 1),
+            "length": length_scores(layouts),
+        }
+        of_docs: Features = {
+            "doc_cosine": now.doc,
+            "topic_cosine": now.topic,
+            "doc_words": words[0][positions],
+            "history_doc_cosine": history.doc,
+            "history_topic_cosine": history.topic,
+            "history_doc_words": words[1][positions],
+            **{name: np.maximum.reduceat(each, starts) for name, each in of_passages.items()},
+        }
+        return Candidates([each.id for each in docs], starts, of_docs, of_passages)
+
+    def _ranking(
+        self, candidates: Candidates, limit: int, boosts: Mapping[str, float]
+    ) -> list[tuple[str, float, Scores]]:
+        """Best first: each doc's id and score, and the table that `_hit` takes."""
+        ids, starts, doc_features, passage_features = candidates
+        boost = [_BOOST * boosts.get(id, 0.0) for id in ids]
+        scores = (weighted_sum(self._weights.doc, doc_features) + boost).tolist()
+        order = sorted(range(len(ids)), key=lambda at: (-scores[at], ids[at]))
+        reported = (passage_features[name] for name in _REPORTED)
+        table = np.stack([weighted_sum(self._weights.passage, passage_features), *reported], axis=1)
+        return [(ids[at], scores[at], table[starts[at] :]) for at in order[:limit]]
+
     def _vectors_at(self, positions: Sequence[int], dimensions: int) -> dict[int, Vectors]:
         """In the order given, without the docs that have been erased since the index was built."""
         ids = {at: self.docs[at].id for at in positions}
@@ -201,6 +251,11 @@ class DocIndex:
         if len(allowed) != len(self.docs):
             raise ValueError(f"{len(allowed)} permission flags for {len(self.docs)} docs")
         return np.asarray(allowed, dtype=np.bool_) & self._shards.searchable
+
+
+def _texts_of(query: Query) -> list[str]:
+    """What is encoded: the message, and any earlier turns with it and without it."""
+    return [query.text, *([query.with_recent_turns, query.history] if query.earlier else [])]
 
 
 def _hit(document: IndexedDocument, score: float, table: Scores) -> Hit:

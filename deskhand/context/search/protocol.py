@@ -14,6 +14,9 @@ class DocSearch(Protocol):
     def search(self, query: Query, audiences: Collection[str], limit: int) -> list[Hit]:
         """One hit for each doc, best first."""
 
+    def expect(self, query: Query, audiences: Collection[str], limit: int) -> None:
+        """Says that this search will follow, so that it may be run together with others."""
+
     def corrected(self, text: str, audiences: Collection[str]) -> str:
         """The text without its typos."""
 

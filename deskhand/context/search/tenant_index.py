@@ -4,13 +4,15 @@ import copy
 import sys
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deskhand.context.search.hits import Hit
+from deskhand.context.search.expected_searches import ExpectedSearches, Search, SearchResult
+from deskhand.context.search.hits import Hit, id_of
 from deskhand.context.search.index import DocIndex
 from deskhand.context.search.query import Query
 from deskhand.context.search.sources import DocSource, SearchableDocs, WithQuestions
@@ -46,6 +48,7 @@ class TenantIndex:
     ) -> None:
         self.index, self.version = index, version
         self._recorder: ReadRecorder | None = None
+        self._expected: ExpectedSearches | None = None
         self._tenant, self._document_store = tenant, document_store
         counts = Counter(approval.doc_id for approval in approvals)
         self._boosts = {id: count / (count + 1) for id, count in counts.items()}
@@ -58,6 +61,12 @@ class TenantIndex:
                 self._successors[id].append(document.id)
         self._positions = {name: np.array(each) for name, each in positions.items()}
 
+    def for_batch(self) -> "TenantIndex":
+        """A copy that runs the searches that it is told to `expect` in groups."""
+        batched = copy.copy(self)
+        batched._expected = ExpectedSearches(self._search_together)
+        return batched
+
     def with_recorder(self, recorder: ReadRecorder) -> "TenantIndex":
         """A copy that records its version and its database reads, for replay."""
         recording = copy.copy(self)
@@ -65,8 +74,15 @@ class TenantIndex:
         return recording
 
     def search(self, query: Query, audiences: Collection[str], limit: int) -> list[Hit]:
+        search = Search(query, frozenset(audiences), limit)
+        if self._expected and (result := self._expected.result_of(search)):
+            return self._without_withdrawn(result.hits, lambda _: result.visible)
         hits = self.index.search(query, self._allowed(audiences), limit, self._boosts)
         return self._still_visible(hits, audiences)
+
+    def expect(self, query: Query, audiences: Collection[str], limit: int) -> None:
+        if self._expected:
+            self._expected.add(Search(query, frozenset(audiences), limit))
 
     def corrected(self, text: str, audiences: Collection[str]) -> str:
         return self.index.corrected(text, self._allowed(audiences))
@@ -105,14 +121,34 @@ class TenantIndex:
             allowed[self._positions[name]] = True
         return allowed
 
+    def _search_together(self, searches: Sequence[Search]) -> dict[Search, SearchResult]:
+        """Senders share a query to the database if their audiences differ only in unused names."""
+        readers = [each.audiences.intersection(self.audiences) for each in searches]
+        wanted = [(each.query, self._allowed(each.audiences), each.limit) for each in searches]
+        found = self.index.search_together(wanted, self._boosts)
+        ids: dict[frozenset[str], set[str]] = defaultdict(set)
+        for reader, hits in zip(readers, found, strict=True):
+            ids[reader].update(map(id_of, hits))
+        visible = {reader: self._visible(reader, own) for reader, own in ids.items()}
+        return {
+            search: SearchResult(hits, visible[reader])
+            for search, reader, hits in zip(searches, readers, found, strict=True)
+        }
+
+    def _visible(self, audiences: Collection[str], ids: Collection[str]) -> Mapping[str, str]:
+        return self._document_store.visible(self._tenant, audiences, ids) if ids else {}
+
     def _still_visible(self, hits: list[Hit], audiences: Collection[str]) -> list[Hit]:
         """The index may lag, so the database is asked again about audiences and versions."""
+        return self._without_withdrawn(hits, partial(self._visible, audiences))
+
+    def _without_withdrawn(
+        self, hits: list[Hit], visible: Callable[[Collection[str]], Mapping[str, str]]
+    ) -> list[Hit]:
         versions = {hit.document.info.id: hit.document.version for hit in hits}
 
         def withdrawn() -> list[str]:
-            current = (
-                self._document_store.visible(self._tenant, audiences, versions) if hits else {}
-            )
+            current = visible(versions)
             return [id for id, version in versions.items() if current.get(id) != version]
 
         gone = (self._recorder or ReadRecorder()).read(WITHDRAWN, (digest(versions),), withdrawn)

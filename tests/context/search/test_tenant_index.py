@@ -15,6 +15,8 @@ from deskhand.context.search.tenant_index import IndexCache
 from deskhand.context.search.views import VIEWS_FORMAT
 from deskhand.domain.documents import DocumentInfo, IndexedDocument, Passage, View
 from deskhand.domain.feeds import SourceChange
+from deskhand.domain.recorded_reads import ReadRecorder
+from deskhand.domain.util.clock import system_clock
 from deskhand.store.repositories import stored_docs
 from deskhand.store.repositories.documents import DocumentStore
 from deskhand.store.repositories.stored_docs import StoredDocs
@@ -85,6 +87,47 @@ def test_an_updated_index_ranks_exactly_like_one_built_from_the_permitted_docs_a
         for hit in hits[:2]:
             assert found(updated.linked(hit, PUBLIC)) == found(fresh.linked(hit, every))
     assert len(hits) >= 5
+
+
+def test_expected_searches_find_what_each_finds_alone(store, save, encoder):
+    chance = random.Random(0)
+    for audience in ("public", "internal", "customer:1", "customer:2"):
+        texts = {f"{audience} {n}": " ".join(chance.sample(WORDS, 2)) for n in range(8)}
+        save("a", texts, audience)
+    readers = [PUBLIC, ["internal"], [], *([*PUBLIC, f"customer:{n}"] for n in (1, 2, 3))]
+    searches = [
+        (Query(text), audiences, chance.choice([3, 40]))
+        for text in (*WORDS, " ")
+        for audiences in readers
+    ]
+    alone = IndexCache(store, encoder).current("a")
+    batch = alone.for_batch()
+    for each in searches:
+        batch.expect(*each)
+
+    with ThreadPoolExecutor(4) as threads:
+        together = list(threads.map(lambda each: found(batch.search(*each)), searches))
+
+    assert together == [found(alone.search(*each)) for each in searches]
+
+
+def test_expected_searches_ask_the_database_once_and_leave_out_what_it_hides(
+    store, save, encoder, monkeypatch
+):
+    save("a", {"hidden since": "parcel", "kept": "parcel refund"})
+    batch, asked, visible = IndexCache(store, encoder).current("a").for_batch(), [], store.visible
+    monkeypatch.setattr(store, "visible", lambda *given: asked.append(given) or visible(*given))
+    searches = [(Query(word), [*PUBLIC, f"customer:{word}"], 5) for word in WORDS]
+    for each in searches:
+        batch.expect(*each)
+    save("a", {"hidden since": "parcel"}, "internal")
+    recorders = [ReadRecorder() for _ in searches]
+
+    for recorder, each in zip(recorders, searches, strict=True):
+        assert [id for id, *_ in found(batch.with_recorder(recorder).search(*each))] == ["kept"]
+        [read] = recorder.stage_inputs(system_clock(), "").notes
+        assert (read.question, read.answer) == ("withdrawn", ["hidden since"])
+    assert len(asked) == 1
 
 
 def test_a_change_reads_only_the_doc_that_changed(store, save, encoder, entries_read):
