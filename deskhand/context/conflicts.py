@@ -7,8 +7,10 @@ from itertools import pairwise
 
 from deskhand.context.answers.answerer import Answerer, DocAnswer
 from deskhand.context.conflict_resolution import Side
-from deskhand.context.search.hits import Hit, text_of
+from deskhand.context.request import FetchResult
+from deskhand.context.search.hits import Hit, id_of, text_of
 from deskhand.context.search.terms import stems
+from deskhand.domain.evidence import CandidateCause
 from deskhand.domain.models import Encoder
 from deskhand.inference.grounding.polarity import denials
 from deskhand.inference.grounding.tokens import tokenize
@@ -43,6 +45,17 @@ class Disagreement:
     ours: Statement
     theirs: Statement
     rival: Hit
+
+
+def without_duplicates(hits: Sequence[Hit], result: FetchResult) -> list[Hit]:
+    """Only docs that the reader may see get here, so merging cannot widen an audience."""
+    kept: list[Hit] = []
+    for hit in hits:
+        if twin := next((each for each in kept if repeats(each, hit)), None):
+            result.note(id_of(hit), CandidateCause.DUPLICATE, f"repeats {id_of(twin)}", hit.score)
+        else:
+            kept.append(hit)
+    return kept
 
 
 def repeats(one: Hit, other: Hit) -> bool:

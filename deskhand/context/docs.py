@@ -14,15 +14,15 @@ from deskhand.context.answers.plain_text import as_sent, without_tables
 from deskhand.context.answers.suggestions import suggested_quotes
 from deskhand.context.applicability import why_inapplicable, why_outdated, why_stale, why_uncertain
 from deskhand.context.conflict_resolution import Side, resolve
-from deskhand.context.conflicts import disagreements, repeats
+from deskhand.context.conflicts import disagreements, without_duplicates
 from deskhand.context.conversational_search import search_in_conversation
+from deskhand.context.doc_evidence import doc_evidence
 from deskhand.context.extraction import first_match, typed
 from deskhand.context.request import ContextRequest, FetchResult
 from deskhand.context.search.hits import Hit, id_of, passage_hits, ranked, text_of
 from deskhand.context.search.protocol import DocSearch
 from deskhand.context.search.query import Query
 from deskhand.domain.audience import INTERNAL, audience, may_see
-from deskhand.domain.documents import IndexedDocument
 from deskhand.domain.evidence import MAX_SUGGESTIONS, CandidateCause, Evidence
 from deskhand.workspace.playbooks import DocsNeed, answers_ticket
 
@@ -77,7 +77,7 @@ class DocFinder:
         if need.extract:
             self._extract(re.compile(need.extract, re.IGNORECASE), usable, request, result)
         else:
-            usable = _without_duplicates(usable, result)
+            usable = without_duplicates(usable, result)
             finder = self if answers_ticket(need) else self._uncalibrated()
             answer = finder._answer(query, usable, audiences, request, result)
         if not need.internal:
@@ -279,27 +279,6 @@ class DocFinder:
         return doc_evidence(need, hit.document, as_sent(text), self._language(hit), **values)
 
 
-def doc_evidence(
-    need: str, document: IndexedDocument, text: str, language: str | None, /, **values: JsonValue
-) -> Evidence:
-    info = document.info
-    return Evidence(
-        kind="doc",
-        source_id=info.id,
-        version=document.version,
-        time=info.updated_at,
-        authority=info.authority,
-        audience=info.audience,
-        need=need,
-        title=info.title,
-        # A permalink with no base URL would lead the customer nowhere.
-        url=info.url if "://" in (info.url or "") else None,
-        language=language,
-        text=text,
-        values=values,
-    )
-
-
 def _audiences(need: DocsNeed, request: ContextRequest) -> frozenset[str]:
     if need.internal:
         return frozenset({INTERNAL, audience("team", request.team)})
@@ -311,14 +290,3 @@ def _why_for_agents_only(hit: Hit, answer: DocAnswer | None, request: ContextReq
     if answer and id_of(hit) in map(id_of, answer.matches[: len(answer.options)]):
         return f"the answer differs for {' and '.join(answer.options)}"
     return why_uncertain(hit.document.info, request)
-
-
-def _without_duplicates(hits: Sequence[Hit], result: FetchResult) -> list[Hit]:
-    """Only docs that the reader may see get here, so merging cannot widen an audience."""
-    kept: list[Hit] = []
-    for hit in hits:
-        if twin := next((each for each in kept if repeats(each, hit)), None):
-            result.note(id_of(hit), CandidateCause.DUPLICATE, f"repeats {id_of(twin)}", hit.score)
-        else:
-            kept.append(hit)
-    return kept

@@ -53,7 +53,7 @@ class Gatherer:
         now: datetime,
         rewrite: Rewrite,
     ) -> Callable[[], Findings]:
-        """Sets the live calls going. The function returned does the rest while they run."""
+        """Starts the live calls and announces the searches. The function returned does the rest."""
         playbook = self.workspace.playbook(request.playbook)
         team = playbook.team or self.workspace.settings.default_team
         context_request = ContextRequest.of(
@@ -113,10 +113,10 @@ class Gatherer:
             return self.records.start(name, need, context_request, picker)
         if isinstance(need, DocsNeed):
             fetch = self.docs.start(name, need, context_request)
-            return lambda: self._or_rewritten(fetch(), name, need, context_request, rewrite)
+            return lambda: self._retried_with_rewrite(fetch(), name, need, context_request, rewrite)
         return lambda: fetch_logs(name, need, context_request, self.records, self.docs)
 
-    def _or_rewritten(
+    def _retried_with_rewrite(
         self,
         result: FetchResult,
         name: str,

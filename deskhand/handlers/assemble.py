@@ -55,7 +55,7 @@ class Assembler:
         ]
 
     def _assemble(self, tenant: str, jobs: Sequence[Job], now: datetime) -> Outputs:
-        index = self.indexes.current(tenant).for_batch()
+        index = self.indexes.current(tenant).with_grouped_searches()
         pending_profiles = [
             self.records.with_recorder(job.reads).start_profile(
                 tenant, job.event.data.customer, now

@@ -1,6 +1,7 @@
-"""Runs the searches of several tickets together, which saves two queries to Postgres for each."""
+"""Runs the searches of several tickets together, so that they share their queries to Postgres."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from deskhand.domain.util.time_slicing import slice_released, time_sliced
 _GROUP_SIZE = 16
 
 
-class Search(NamedTuple):
+class SearchRequest(NamedTuple):
     query: Query
     audiences: frozenset[str]
     limit: int
@@ -24,20 +25,24 @@ class SearchResult(NamedTuple):
     """By id, the current version of each hit that the database lets these audiences see."""
 
 
-RunSearches = Callable[[Sequence[Search]], dict[Search, SearchResult]]
+RunSearches = Callable[[Sequence[SearchRequest]], Mapping[SearchRequest, SearchResult]]
 
 
 class _Group:
     def __init__(self, run: RunSearches) -> None:
-        self.searches: list[Search] = []
-        self._run, self._lock = run, threading.Lock()
-        self._results: dict[Search, SearchResult] | None = None
+        self.searches: list[SearchRequest] = []
+        self._run, self._lock, self._has_run = run, threading.Lock(), False
+        self._results: Mapping[SearchRequest, SearchResult] = {}
 
-    def results(self) -> dict[Search, SearchResult]:
-        if self._results is None:
+    def results(self) -> Mapping[SearchRequest, SearchResult]:
+        """If it fails, the thread that ran it gets the error, and the others get no results."""
+        if not self._has_run:
             with slice_released() as slicer, self._lock, time_sliced(slicer):
-                if self._results is None:
-                    self._results = self._run(self.searches)
+                try:
+                    if not self._has_run:
+                        self._results = self._run(self.searches)
+                finally:
+                    self._has_run = True
         return self._results
 
 
@@ -46,17 +51,23 @@ class ExpectedSearches:
 
     def __init__(self, run: RunSearches) -> None:
         self._run, self._newest = run, _Group(run)
-        self._groups: dict[Search, _Group] = {}
+        # A search lists its group once for each time that it is expected. So a group, with the
+        # docs that it found, is freed once all of its results have been asked for.
+        self._groups: dict[SearchRequest, list[_Group]] = defaultdict(list)
 
-    def add(self, search: Search) -> None:
-        if search in self._groups:
+    def add(self, search: SearchRequest) -> None:
+        if groups := self._groups[search]:
+            groups.append(groups[0])
             return
         if len(self._newest.searches) == _GROUP_SIZE:
             self._newest = _Group(self._run)
         self._newest.searches.append(search)
-        self._groups[search] = self._newest
+        groups.append(self._newest)
 
-    def result_of(self, search: Search) -> SearchResult | None:
-        """None if it was not expected. Each is given once, so that its docs can then be freed."""
-        group = self._groups.get(search)
-        return group.results().pop(search, None) if group else None
+    def result_of(self, search: SearchRequest) -> SearchResult | None:
+        """None if it must be run alone."""
+        try:
+            group = self._groups[search].pop()
+        except IndexError:
+            return None
+        return group.results().get(search)

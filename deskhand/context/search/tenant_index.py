@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from deskhand.context.search.expected_searches import ExpectedSearches, Search, SearchResult
+from deskhand.context.search.expected_searches import ExpectedSearches, SearchRequest, SearchResult
 from deskhand.context.search.hits import Hit, id_of
 from deskhand.context.search.index import DocIndex
 from deskhand.context.search.query import Query
@@ -61,7 +61,7 @@ class TenantIndex:
                 self._successors[id].append(document.id)
         self._positions = {name: np.array(each) for name, each in positions.items()}
 
-    def for_batch(self) -> "TenantIndex":
+    def with_grouped_searches(self) -> "TenantIndex":
         """A copy that runs the searches that it is told to `expect` in groups."""
         batched = copy.copy(self)
         batched._expected = ExpectedSearches(self._search_together)
@@ -74,7 +74,7 @@ class TenantIndex:
         return recording
 
     def search(self, query: Query, audiences: Collection[str], limit: int) -> list[Hit]:
-        search = Search(query, frozenset(audiences), limit)
+        search = SearchRequest(query, frozenset(audiences), limit)
         if self._expected and (result := self._expected.result_of(search)):
             return self._without_withdrawn(result.hits, lambda _: result.visible)
         hits = self.index.search(query, self._allowed(audiences), limit, self._boosts)
@@ -82,7 +82,7 @@ class TenantIndex:
 
     def expect(self, query: Query, audiences: Collection[str], limit: int) -> None:
         if self._expected:
-            self._expected.add(Search(query, frozenset(audiences), limit))
+            self._expected.add(SearchRequest(query, frozenset(audiences), limit))
 
     def corrected(self, text: str, audiences: Collection[str]) -> str:
         return self.index.corrected(text, self._allowed(audiences))
@@ -121,9 +121,11 @@ class TenantIndex:
             allowed[self._positions[name]] = True
         return allowed
 
-    def _search_together(self, searches: Sequence[Search]) -> dict[Search, SearchResult]:
-        """Senders share a query to the database if their audiences differ only in unused names."""
-        readers = [each.audiences.intersection(self.audiences) for each in searches]
+    def _search_together(
+        self, searches: Sequence[SearchRequest]
+    ) -> dict[SearchRequest, SearchResult]:
+        """Audiences that no doc has are left out, so most senders share one check of the hits."""
+        readers = [frozenset(self._positions.keys() & each.audiences) for each in searches]
         wanted = [(each.query, self._allowed(each.audiences), each.limit) for each in searches]
         found = self.index.search_together(wanted, self._boosts)
         ids: dict[frozenset[str], set[str]] = defaultdict(set)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from deskhand.context.answers.plain_text import as_sent, without_tables
-from deskhand.context.docs import doc_evidence
+from deskhand.context.doc_evidence import doc_evidence
 from deskhand.context.search.query import Query
 from deskhand.domain.actions import Reply
 from deskhand.domain.audience import may_see

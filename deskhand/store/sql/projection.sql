@@ -18,5 +18,6 @@ returning seq;
 select stored_event(events) from events where seq = any(%(seqs)s::bigint[]) order by xact, seq;
 
 -- name: threads_on_page
-select tenant, thread_id from events where seq = any(%(seqs)s::bigint[])
-group by tenant, thread_id order by min(seq);
+-- Whoever changes several conversations' rows locks them in this order.
+select distinct tenant, thread_id from events where seq = any(%(seqs)s::bigint[])
+order by tenant, thread_id;

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from deskhand.context.search.entries import ENTRY_FORMAT, entry_for, packed
+from deskhand.context.search.expected_searches import ExpectedSearches, SearchRequest
 from deskhand.context.search.index import DocIndex
 from deskhand.context.search.query import Query
 from deskhand.context.search.tenant_index import IndexCache
@@ -101,7 +102,7 @@ def test_expected_searches_find_what_each_finds_alone(store, save, encoder):
         for audiences in readers
     ]
     alone = IndexCache(store, encoder).current("a")
-    batch = alone.for_batch()
+    batch = alone.with_grouped_searches()
     for each in searches:
         batch.expect(*each)
 
@@ -115,7 +116,11 @@ def test_expected_searches_ask_the_database_once_and_leave_out_what_it_hides(
     store, save, encoder, monkeypatch
 ):
     save("a", {"hidden since": "parcel", "kept": "parcel refund"})
-    batch, asked, visible = IndexCache(store, encoder).current("a").for_batch(), [], store.visible
+    batch, asked, visible = (
+        IndexCache(store, encoder).current("a").with_grouped_searches(),
+        [],
+        store.visible,
+    )
     monkeypatch.setattr(store, "visible", lambda *given: asked.append(given) or visible(*given))
     searches = [(Query(word), [*PUBLIC, f"customer:{word}"], 5) for word in WORDS]
     for each in searches:
@@ -128,6 +133,27 @@ def test_expected_searches_ask_the_database_once_and_leave_out_what_it_hides(
         [read] = recorder.stage_inputs(system_clock(), "").notes
         assert (read.question, read.answer) == ("withdrawn", ["hidden since"])
     assert len(asked) == 1
+
+
+def test_a_search_that_is_expected_twice_runs_once():
+    search, runs = SearchRequest(Query("parcel"), frozenset(PUBLIC), 5), []
+    expected = ExpectedSearches(lambda group: runs.append(group) or {search: "result"})
+    expected.add(search)
+    expected.add(search)
+
+    assert [expected.result_of(search) for _ in range(3)] == ["result", "result", None]
+    assert runs == [[search]]
+
+
+def test_a_group_that_fails_is_not_run_again():
+    first, second = (SearchRequest(Query(word), frozenset(PUBLIC), 5) for word in WORDS[:2])
+    expected = ExpectedSearches(lambda _: 1 / 0)
+    expected.add(first)
+    expected.add(second)
+
+    with pytest.raises(ZeroDivisionError):
+        expected.result_of(first)
+    assert expected.result_of(second) is None
 
 
 def test_a_change_reads_only_the_doc_that_changed(store, save, encoder, entries_read):
