@@ -63,6 +63,15 @@ class BatchSnapshot:
     def is_handled(self, event: AnyEvent) -> bool:
         return key_of(event) in self.claims and self.claims[key_of(event)] is None
 
+    def agrees_with(self, other: "BatchSnapshot", event: AnyEvent) -> bool:
+        """Whether both found the event and its conversation in the same state."""
+        key, thread = key_of(event), event.key
+        return (
+            self.is_handled(event) == other.is_handled(event)
+            and self.claims.get(key) == other.claims.get(key)
+            and self.versions.get(thread) == other.versions.get(thread)
+        )
+
 
 def key_of(event: AnyEvent) -> EventKey:
     return event.tenant, event.id

@@ -2,18 +2,20 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent, derive_id
-from deskhand.domain.recorded_reads import ReadRecorder
+from deskhand.domain.ports import EventKey
+from deskhand.domain.recorded_reads import ReadRecorder, StageInputs
 from deskhand.domain.topics import CONTEXTS, DEAD_LETTERS, INTENTS, PROPOSED, TICKETS
 from deskhand.domain.util.clock import Clock, system_clock
 from deskhand.store.crash_counts import CrashCounter
 from deskhand.store.event_store import BatchSnapshot, ConcurrencyError, EventStore, key_of
+from deskhand.store.repositories.queue import ThreadKey
 from deskhand.streams.pipeline import CRASH_REASON, Pipeline
 from deskhand.streams.poison import isolate_poison
 from deskhand.telemetry.batches import Batch, Observer
@@ -30,6 +32,26 @@ def largest_batch(stage: str) -> int:
 
 
 @dataclass(frozen=True)
+class _StepResult:
+    """What a stage made of a batch."""
+
+    inputs: Sequence[AnyEvent]
+    outputs: list[AnyEvent]
+    changed: Mapping[ThreadKey, Conversation]
+    stage_inputs: Mapping[EventKey, StageInputs]
+
+    def without(self, threads: Collection[ThreadKey]) -> "_StepResult":
+        inputs = [each for each in self.inputs if each.key not in threads]
+        kept = set(map(key_of, inputs))
+        return _StepResult(
+            inputs,
+            [each for each in self.outputs if each.key not in threads],
+            {key: each for key, each in self.changed.items() if key not in threads},
+            {key: each for key, each in self.stage_inputs.items() if key in kept},
+        )
+
+
+@dataclass(frozen=True)
 class Processor:
     pipeline: Pipeline
     event_store: EventStore
@@ -41,7 +63,7 @@ class Processor:
         """Returns the outputs that the broker may not have yet, stored and in order.
 
         The stage works outside any transaction, so a frozen worker holds no locks. If another
-        worker gets there first the commit fails whole, and the next try sees that worker's result.
+        worker or stage gets to a conversation first, that one is taken again, with their result.
         """
         first = {key_of(event): event for event in reversed(events)}
         distinct = [first[key] for key in dict.fromkeys(map(key_of, events))]
@@ -107,11 +129,33 @@ class Processor:
         }
         version = pipeline.workspace.version
         stage_inputs = {key: each.stage_inputs(now, version) for key, each in recorders.items()}
-        self.event_store.commit(snapshot, events, outputs, changed, stage_inputs)
-        _log_dead_letters(stage, outputs)
+        stored = self._commit(snapshot, _StepResult(events, outputs, changed, stage_inputs))
+        _log_dead_letters(stage, stored.outputs)
         for observe in self.observers:
-            observe(Batch(stage, events, outputs, now, time.monotonic() - start))
-        return outputs
+            observe(Batch(stage, stored.inputs, stored.outputs, now, time.monotonic() - start))
+        done = {each.key for each in stored.inputs}
+        overtaken = [each for each in events if each.key not in done]
+        return stored.outputs + (self.process(stage, overtaken) if overtaken else [])
+
+    def _commit(self, snapshot: BatchSnapshot, result: _StepResult) -> _StepResult:
+        """Stores and returns the part whose conversations nobody else has changed meanwhile.
+
+        In heavy traffic, one of a large batch's conversations nearly always changes while it runs.
+        If the whole batch were taken again for that, it would never be stored.
+        """
+        while True:
+            try:
+                self.event_store.commit(
+                    snapshot, result.inputs, result.outputs, result.changed, result.stage_inputs
+                )
+            except ConcurrencyError:
+                current = self.event_store.snapshot(result.inputs)
+                overtaken = {e.key for e in result.inputs if not snapshot.agrees_with(current, e)}
+                result = result.without(overtaken)
+                if not (overtaken and result.inputs):
+                    raise
+            else:
+                return result
 
 
 def _log_dead_letters(stage: str, stored: Sequence[AnyEvent]) -> None:

@@ -5,7 +5,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import psycopg
 import pytest
 
+from deskhand.connectors.sources.http import HttpSource
 from deskhand.domain.errors import InputError
+from deskhand.domain.util.time_slicing import TimeSlicer, time_sliced
 from tests.support.desk import escalation_of, reply_of, verified
 from tests.support.http_client import signed_in
 
@@ -209,3 +211,22 @@ def test_a_plug_in_is_called_in_parallel_and_left_behind_if_it_never_returns(
     lines = orders.triage_all([{"text": "Where is my order?", "customer": verified("1")}] * 3)
 
     assert [reply_of(line)["purpose"] for line in lines] == [purpose] * 3
+
+
+def test_the_last_checks_of_several_replies_wait_for_the_source_together(orders, api, monkeypatch):
+    use_http(orders, f"{api[0]}/{{customer_id}}", 'timeout = "30s"')
+    orders.edit("deskhand.toml", "[autonomy]", '[autonomy]\nreply = "automatic"')
+    for id in "ABC":
+        orders.send("Where is order A-1?", id=id, customer=verified("1"))
+    assert orders.sent() == []
+    together, fetch = threading.Barrier(3, timeout=10), HttpSource.fetch
+
+    def fetch_together(source, lookup):
+        together.wait()
+        return fetch(source, lookup)
+
+    monkeypatch.setattr(HttpSource, "fetch", fetch_together)
+    with time_sliced(TimeSlicer()):
+        orders.wait(minutes=1)
+
+    assert [ANSWER in each["text"] for each in orders.sent()] == [True] * 3

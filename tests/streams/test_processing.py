@@ -82,6 +82,29 @@ def test_a_worker_that_is_overtaken_stores_nothing(desk, processor, already_stor
     assert len(desk.events("intents")) == 1
 
 
+@pytest.mark.parametrize("rival_takes", ["the same ticket", "another message"])
+def test_only_the_conversation_that_is_overtaken_is_taken_again(desk, processor, rival_takes):
+    events = desk.app.stores.event_store.append(tickets(desk, "one", "two", "three"))
+    another = ticket_event(Ticket(id="M-1", thread_id="T-1", text="more"), desk.now)
+    rivals = [events[1] if rival_takes == "the same ticket" else another]
+    interpret, batches, observed = processor.pipeline.stages["interpret"], [], []
+
+    def overtaken(jobs, now):
+        batches.append([job.event.subject for job in jobs])
+        desk.app.processor().process("interpret", rivals)
+        return interpret(jobs, now)
+
+    processor.pipeline.stages["interpret"] = overtaken
+    outputs = replace(processor, observers=[observed.append]).process("interpret", events)
+
+    again = [] if rival_takes == "the same ticket" else ["T-1"]
+    assert batches == [["T-0", "T-1", "T-2"], *([again] if again else [])]
+    assert [each.subject for each in outputs] == ["T-0", "T-2", *again]
+    assert [each for batch in observed for each in batch.outputs] == outputs
+    read = sorted(each["data"]["ticket_id"] for each in desk.events("intents"))
+    assert read == sorted({each.data.id for each in (*events, *rivals)})
+
+
 def test_a_failure_that_is_overtaken_is_not_logged_as_a_dead_letter(desk, processor, caplog):
     events = desk.app.stores.event_store.append(tickets(desk, "one"))
 

@@ -36,6 +36,7 @@ from deskhand.handlers.verify.context_loader import (
     stored_context,
 )
 from deskhand.handlers.verify.fallback_escalation import fallback_escalation
+from deskhand.inference.parallel import parallel_map
 
 _POLL_INTERVAL = timedelta(seconds=1)
 _PAUSED = Failure(check="paused", reason="sending is paused")
@@ -55,7 +56,15 @@ class Deliverer:
     workflows: Workflows
 
     def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
-        return [_Attempt(self, job, now).run() for job in jobs]
+        """Replies go last, since a call may change the records that they cite.
+
+        Their last checks wait for Postgres and for live sources, so those run side by side.
+        """
+        attempts = [_Attempt(self, job, now) for job in jobs]
+        outputs = {each: each.run() for each in attempts if not each.is_reply}
+        replies = [each for each in attempts if each.is_reply]
+        outputs.update(zip(replies, parallel_map(_Attempt.run, replies), strict=True))
+        return [outputs[each] for each in attempts]
 
 
 class _Attempt:
@@ -71,6 +80,7 @@ class _Attempt:
         self._verdict = verdict
         self._batch = ActionsToCheck(job, verdict.context, verdict.message, [verdict.action])
         self._follows_call = job.conversation.has_call_for(verdict.message)
+        self.is_reply = isinstance(verdict.action, Reply)
 
     def run(self) -> list[Model]:
         verdict, action = self._verdict, self._verdict.action
