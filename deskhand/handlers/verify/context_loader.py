@@ -1,8 +1,9 @@
 """Gathers what an action is checked against, from sources that `decide` cannot write to."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from deskhand.domain.actions import Action, Call, Reply
 from deskhand.domain.events import AnyEvent
@@ -17,6 +18,9 @@ from deskhand.handlers.verify.checks.context import CheckContext, CheckModels
 from deskhand.inference.llm.assistant import Assistant
 from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK
 from deskhand.workspace.settings import Workspace
+
+_Reader = tuple[str, frozenset[str]]
+"""A tenant, and a sender's audiences there."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +47,11 @@ class CheckContextLoader:
         found = self.events.find(keys)
         tenants = {batch.job.event.tenant for batch in batches}
         learned = {each: sorted(self.models.teams(each)) for each in tenants}
+        contexts = [_context_in(found, each) for each in batches]
+        versions = self._doc_versions(batches, contexts)
         return [
-            self._check_context(each, _context_in(found, each), learned[each.job.event.tenant])
-            for each in batches
+            self._check_context(batch, context, learned[batch.job.event.tenant], cited)
+            for batch, context, cited in zip(batches, contexts, versions, strict=True)
         ]
 
     def teams(self, tenant: str) -> frozenset[str]:
@@ -57,7 +63,11 @@ class CheckContextLoader:
         return frozenset({OUT_OF_SCOPE, *written, *(model.intents if model else ())})
 
     def _check_context(
-        self, batch: ActionsToCheck, context: Context | None, learned: list[str]
+        self,
+        batch: ActionsToCheck,
+        context: Context | None,
+        learned: list[str],
+        doc_versions: dict[str, str],
     ) -> CheckContext:
         job, tenant = batch.job, batch.job.event.tenant
         sender = context.interpretation.customer if context else Customer()
@@ -68,7 +78,7 @@ class CheckContextLoader:
             context=context,
             siblings=batch.actions,
             teams=self.workspace.teams.union(job.reads.read(TEAMS, (), lambda: learned)),
-            doc_versions=self._doc_versions(job, context, batch.actions),
+            doc_versions=doc_versions,
             check_models=self.check_models,
             llm=open_session(self.assistant, job, sender, context.profile if context else None),
             is_reviewed=isinstance(job.event.data, Review),
@@ -76,19 +86,38 @@ class CheckContextLoader:
         )
 
     def _doc_versions(
-        self, job: Job, context: Context | None, actions: Sequence[Action]
-    ) -> dict[str, str]:
-        cited = [id for each in actions if isinstance(each, Reply | Call) for id in each.citations]
-        later = [each.then for each in actions if isinstance(each, Call) and each.then]
-        if isinstance(proposal := job.event.data, Proposal) and proposal.fallback:
-            later.append(proposal.fallback)
-        cited += [id for each in later for id in each.citations if id not in cited]
-        if context is None or not cited:
-            return {}
-        fetch = partial(
-            self.document_store.visible, job.event.tenant, context.profile.audiences, cited
-        )
-        return job.reads.read(VISIBLE, tuple(cited), fetch)
+        self, batches: Sequence[ActionsToCheck], contexts: Sequence[Context | None]
+    ) -> list[dict[str, str]]:
+        """For each, the cited docs that its sender may see. Equal audiences share one query."""
+        wanted: dict[_Reader, set[str]] = defaultdict(set)
+        citing: list[tuple[Job, _Reader, tuple[str, ...]]] = []
+        for batch, context in zip(batches, contexts, strict=True):
+            audiences = context.profile.audiences if context else frozenset()
+            reader, cited = (batch.job.event.tenant, audiences), _cited(batch) if context else ()
+            wanted[reader].update(cited)
+            citing.append((batch.job, reader, cited))
+
+        @cache
+        def visible(reader: _Reader) -> Mapping[str, str]:
+            return self.document_store.visible(*reader, wanted[reader])
+
+        def versions(reader: _Reader, cited: Sequence[str]) -> dict[str, str]:
+            return {id: visible(reader)[id] for id in cited if id in visible(reader)}
+
+        return [
+            job.reads.read(VISIBLE, cited, partial(versions, reader, cited)) if cited else {}
+            for job, reader, cited in citing
+        ]
+
+
+def _cited(batch: ActionsToCheck) -> tuple[str, ...]:
+    """By the actions, and by the replies that may follow them or take their place."""
+    actions = batch.actions
+    cited = [id for each in actions if isinstance(each, Reply | Call) for id in each.citations]
+    later = [each.then for each in actions if isinstance(each, Call) and each.then]
+    if isinstance(proposal := batch.job.event.data, Proposal) and proposal.fallback:
+        later.append(proposal.fallback)
+    return (*cited, *(id for each in later for id in each.citations if id not in cited))
 
 
 def stored_context(events: EventLookup, batch: ActionsToCheck) -> Context | None:

@@ -3,9 +3,13 @@
 import pytest
 
 from deskhand.domain.actions import Assign, Brief, Escalate, Reply
+from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import caused_by, parse_event
 from deskhand.domain.payloads import Proposal, Verdict
+from deskhand.domain.ports import Job
+from deskhand.domain.recorded_reads import ReadRecorder
 from deskhand.handlers.verify.checks.registry import STANDARD
+from deskhand.handlers.verify.context_loader import ActionsToCheck
 from tests.support.desk import CHARGED_TWICE, of_type, verified
 
 VERDICTS = ("actions.verified", "actions.review", "actions.blocked")
@@ -91,6 +95,26 @@ def test_a_doc_that_changed_or_closed_since_assembly_blocks_the_reply(shop, forg
     shop.add_doc("refund-policy", "Ask billing.", audience="internal")
 
     assert "current" in forger.failed_checks()
+
+
+def test_in_one_batch_a_doc_stays_current_only_for_the_sender_who_may_see_it(shop):
+    customers = ("C-101", "C-102")
+    forgers = [Forger(shop, customer=each) for each in customers]
+    shop.add_doc("private", "Ask billing.", audience=f"customer:{customers[0]}")
+    cited = [("private",), ("private", "refund-policy")]
+    batches = [
+        ActionsToCheck(
+            Job(each.event, Conversation(), ReadRecorder()),
+            each.event.data.context,
+            each.event.data.message,
+            [forgers[0].reply.model_copy(update={"citations": citations})],
+        )
+        for each, citations in zip(forgers, cited, strict=True)
+    ]
+
+    loaded = shop.runner.processor.pipeline.stages["deliver"].check_loader.load(batches)
+
+    assert [set(each.doc_versions) for each in loaded] == [{"private"}, {"refund-policy"}]
 
 
 def test_an_unknown_team_is_blocked_and_someone_still_owns_the_ticket(shop, forger):
