@@ -42,7 +42,8 @@ class DocFinder:
     translates: bool
 
     def fetch(self, name: str, need: DocsNeed, request: ContextRequest) -> FetchResult:
-        return self._fetch_in_context(name, need, request, self._query(need, request))
+        """For one need by itself. A batch uses `start`, so that its searches run in groups."""
+        return self._search_in_conversation(name, need, request, self._query(need, request))
 
     def start(
         self, name: str, need: DocsNeed, request: ContextRequest
@@ -52,17 +53,17 @@ class DocFinder:
         # A follow-up may be rewritten before it is searched for.
         if not query.earlier:
             self.index.expect(query, _audiences(need, request), _SEARCH_LIMIT)
-        return partial(self._fetch_in_context, name, need, request, query)
+        return partial(self._search_in_conversation, name, need, request, query)
 
-    def _fetch_in_context(
+    def _search_in_conversation(
         self, name: str, need: DocsNeed, request: ContextRequest, query: Query
     ) -> FetchResult:
-        search = partial(self._fetch, name, need, request)
+        search = partial(self._search, name, need, request)
         if need.query or not answers_ticket(need) or request.language != "en":
             return search(query)
         return search_in_conversation(search, query, request, self.answerer.encoder)
 
-    def _fetch(
+    def _search(
         self, name: str, need: DocsNeed, request: ContextRequest, query: Query
     ) -> FetchResult:
         result, audiences = FetchResult(name), _audiences(need, request)

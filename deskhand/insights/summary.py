@@ -6,7 +6,7 @@ from typing import Literal
 
 from deskhand.domain.actions import Classify, Escalate, EscalationReason, Reply
 from deskhand.domain.base import digest
-from deskhand.domain.complaints import Complaint, first_complaint
+from deskhand.domain.complaints import first_complaint
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent
 from deskhand.domain.evidence import Conflict, Findings
@@ -88,7 +88,6 @@ class Summary:
     spending: dict[datetime, tuple[int, float]] = field(default_factory=dict)
     """Tokens and cost, by the hour."""
     _events: list[AnyEvent] = field(default_factory=list)
-    _complaint: Complaint | None = None
     _contexts: dict[str | None, Context] = field(default_factory=dict)
     _drafts: dict[str, Reply] = field(default_factory=dict)
     _draft_contexts: dict[str, Context | None] = field(default_factory=dict)
@@ -118,14 +117,13 @@ class Summary:
         self.conversation = self.conversation.after(event)
         self.requests = with_episode(self.requests, episode, self.conversation.episode)
         self._events.append(event)
-        if isinstance(event.data, Interpretation) and event.data.move == "not_helped":
-            self._complaint = first_complaint(self._events)
         if due and self.conversation.deadline is None and time > due:
             self.was_late = True
 
     def findings(self, type: str) -> list[GradeResult]:
         """A reply that a reviewer took as it stood was wrong after all if it did not help."""
-        failed = self._complaint.reply.id if self._complaint else None
+        complaint = first_complaint(self._events) if self.grades else None
+        failed = complaint.reply.id if complaint else None
         return [
             "rejected" if id == failed and each.finding == "right" else each.finding
             for id, each in self.grades.items()
@@ -134,7 +132,7 @@ class Summary:
 
     @property
     def doc_complaints(self) -> list[DocComplaint]:
-        complaint = self._complaint
+        complaint = first_complaint(self._events)
         context = complaint and self._contexts.get(complaint.delivery.context)
         if not (complaint and context):
             return []

@@ -156,27 +156,29 @@ class DocIndex:
         return [Hit(each, (PassageScore(0, 0.0),)) for each in documents if each.info != source]
 
     def _candidates(self, searches: Sequence[tuple[Query, Flags]]) -> list[Candidates | None]:
-        possible = {
-            number: (query, permitted)
-            for number, (query, allowed) in enumerate(searches)
-            if (permitted := self._permitted(allowed)).any() and query.text.strip()
-        }
-        if not possible:
+        """The vectors of all their shortlisted docs are read at once."""
+        shortlists = self._shortlists(searches)
+        if not (found := [each for each in shortlists if each]):
             return [None] * len(searches)
-        texts = [_texts_of(query) for query, _ in possible.values()]
+        positions = sorted({at for each in found for at in each.positions})
+        doc_vectors = self._vectors_at(positions, dimensions=found[0].query_vectors.shape[1])
+        return [self._with_features(each, doc_vectors) if each else None for each in shortlists]
+
+    def _shortlists(self, searches: Sequence[tuple[Query, Flags]]) -> list[_Shortlist | None]:
+        """Their queries are encoded at once. None for one with no words, or no permitted docs."""
+        permitted = [self._permitted(allowed) for _, allowed in searches]
+        texts = [
+            _texts_of(query) if flags.any() and query.text.strip() else []
+            for (query, _), flags in zip(searches, permitted, strict=True)
+        ]
+        if not any(texts):
+            return [None] * len(searches)
         encoded = self._encoder.encode_queries([text for each in texts for text in each])
         by_search = np.split(encoded, starts_of(list(map(len, texts)))[1:])
-        shortlists = [
-            self._shortlist(query, permitted, vectors)
-            for (query, permitted), vectors in zip(possible.values(), by_search, strict=True)
+        return [
+            self._shortlist(query, flags, vectors) if len(vectors) else None
+            for (query, _), flags, vectors in zip(searches, permitted, by_search, strict=True)
         ]
-        wanted = sorted({at for each in shortlists for at in each.positions})
-        doc_vectors = self._vectors_at(wanted, encoded.shape[1])
-        found = {
-            number: self._with_features(each, doc_vectors)
-            for number, each in zip(possible, shortlists, strict=True)
-        }
-        return [found.get(number) for number in range(len(searches))]
 
     def _shortlist(self, query: Query, permitted: Flags, vectors: Vectors) -> _Shortlist:
         words = [self._doc_words(terms(text), permitted) for text in (query.text, query.history)]

@@ -4,9 +4,8 @@ import copy
 import sys
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,10 +74,8 @@ class TenantIndex:
 
     def search(self, query: Query, audiences: Collection[str], limit: int) -> list[Hit]:
         search = SearchRequest(query, frozenset(audiences), limit)
-        if self._expected and (result := self._expected.result_of(search)):
-            return self._without_withdrawn(result.hits, lambda _: result.visible)
-        hits = self.index.search(query, self._allowed(audiences), limit, self._boosts)
-        return self._still_visible(hits, audiences)
+        expected = self._expected.result_of(search) if self._expected else None
+        return self._without_withdrawn(*(expected or self._search_together([search])[search]))
 
     def expect(self, query: Query, audiences: Collection[str], limit: int) -> None:
         if self._expected:
@@ -142,16 +139,13 @@ class TenantIndex:
 
     def _still_visible(self, hits: list[Hit], audiences: Collection[str]) -> list[Hit]:
         """The index may lag, so the database is asked again about audiences and versions."""
-        return self._without_withdrawn(hits, partial(self._visible, audiences))
+        return self._without_withdrawn(hits, self._visible(audiences, set(map(id_of, hits))))
 
-    def _without_withdrawn(
-        self, hits: list[Hit], visible: Callable[[Collection[str]], Mapping[str, str]]
-    ) -> list[Hit]:
+    def _without_withdrawn(self, hits: list[Hit], visible: Mapping[str, str]) -> list[Hit]:
         versions = {hit.document.info.id: hit.document.version for hit in hits}
 
         def withdrawn() -> list[str]:
-            current = visible(versions)
-            return [id for id, version in versions.items() if current.get(id) != version]
+            return [id for id, version in versions.items() if visible.get(id) != version]
 
         gone = (self._recorder or ReadRecorder()).read(WITHDRAWN, (digest(versions),), withdrawn)
         return [hit for hit in hits if hit.document.info.id not in gone]

@@ -65,7 +65,7 @@ class StoredDocs(DocSource, Repository):
         return {
             id: each.vectors
             if isinstance(each, IndexedDocument)
-            else np.frombuffer(each.vectors, dtype="<f4").reshape(-1, dimensions)
+            else vectors_from(each.vectors, dimensions=dimensions)
             for id, each in self._cached_or_read(ids).items()
         }
 
@@ -122,5 +122,6 @@ def indexed_from(
     )
 
 
-def vectors_from(data: bytes, rows: int) -> Vectors:
-    return np.frombuffer(data, dtype="<f4").reshape(rows, -1)
+def vectors_from(data: bytes, rows: int = -1, dimensions: int = -1) -> Vectors:
+    """Either of the two sizes follows from the other."""
+    return np.frombuffer(data, dtype="<f4").reshape(rows, dimensions)
