@@ -5,13 +5,12 @@ mostly field names, which deflate can take from a preset dictionary.
 """
 
 import base64
-import json
 import zlib
 from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 Fields = Mapping[str, "Fields | None"]
 """Each name maps to the fields wanted within it, or to None for all of it. `*` is every name."""
@@ -39,7 +38,7 @@ def unpack(
 ) -> dict[str, Any]:
     if packed_base64 is None:
         return readable
-    whole: dict[str, Any] = json.loads(decompress(base64.b64decode(packed_base64), base))
+    whole = parse_object(decompress(base64.b64decode(packed_base64), base))
     _put_back(whole, readable)
     return whole
 
@@ -47,6 +46,12 @@ def unpack(
 def decompress(packed: bytes, base: bytes = b"") -> bytes:
     """The stream has a checksum of its dictionary, so a wrong base is an error."""
     return zlib.decompressobj(zdict=_DICTIONARY + base).decompress(packed)
+
+
+def parse_object(text: str | bytes) -> dict[str, Any]:
+    """Faster than the standard parser. Only keys are cached, since values may be personal."""
+    parsed: dict[str, Any] = from_json(text, cache_strings="keys")
+    return parsed
 
 
 def compact_json(value: object) -> str:

@@ -1,7 +1,6 @@
 """How events and conversations are laid out in their rows. The topics carry them whole."""
 
 import base64
-import json
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ from deskhand.domain.base import digest
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.events import AnyEvent, parse_event
 from deskhand.domain.recorded_reads import SIMILAR, StageInputs
-from deskhand.store.packing import Fields, compact_json, decompress, pack, unpack
+from deskhand.store.packing import Fields, compact_json, decompress, pack, parse_object, unpack
 
 # The fields that queries read from `events.body` and `conversations.state`. No others are there.
 _ACTION: Fields = {"action": {"id": None, "type": None}, "overridden": None}
@@ -76,7 +75,7 @@ def pack_event(
 ) -> PackedEvent:
     # The column `due_at` has the event's time, except for a timer.
     in_columns = set(_IN_COLUMNS) - ({"time"} if event.topic.timer else set())
-    whole = json.loads(event.model_dump_json(exclude=in_columns))
+    whole = parse_object(event.model_dump_json(exclude=in_columns))
     quotations: dict[str, str] = {}
     for evidence in filter(_is_shared, _evidence_in(whole)):
         quotation = compact_json({name: evidence.pop(name) for name in _FROM_THE_DOC})
@@ -111,7 +110,7 @@ def unpack_witness(stored: list[Any]) -> StageInputs | None:
 
 
 def pack_conversation(conversation: Conversation) -> tuple[str, bytes]:
-    return pack(json.loads(conversation.model_dump_json()), _READABLE_STATE)
+    return pack(parse_object(conversation.model_dump_json()), _READABLE_STATE)
 
 
 def unpack_conversation(stored: list[Any]) -> Conversation:
@@ -136,7 +135,7 @@ def _base_text(packed_base64: str) -> bytes:
 
 
 def _witness_fields(inputs: StageInputs) -> dict[str, Any]:
-    whole: dict[str, Any] = json.loads(inputs.model_dump_json(exclude_defaults=True))
+    whole = parse_object(inputs.model_dump_json(exclude_defaults=True))
     whole["similar"] = [each.pop("answer") for each in _similar_reads(whole)]
     return whole
 
