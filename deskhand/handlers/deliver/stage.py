@@ -4,6 +4,8 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
+from typing import NamedTuple
 
 from pydantic import JsonValue
 
@@ -21,14 +23,14 @@ from deskhand.domain.base import Model
 from deskhand.domain.conversation import Conversation
 from deskhand.domain.errors import InputError
 from deskhand.domain.payloads import Delivery, HeldReply, Proposal, Resolution, Verdict
-from deskhand.domain.ports import MAYBE_DONE_ALREADY, Controls, Invocation, Job, Workflows
+from deskhand.domain.ports import MAYBE_DONE_ALREADY, Controls, Invocation, Job, Restore, Workflows
 from deskhand.domain.tickets import Customer, Ticket
 from deskhand.handlers import Outputs
 from deskhand.handlers.deliver.freshness import changed_records
 from deskhand.handlers.deliver.responses import with_response
 from deskhand.handlers.held_drafts import held_draft
 from deskhand.handlers.superseded_drafts import withdrawn
-from deskhand.handlers.verify.checks import check_with_announcement
+from deskhand.handlers.verify.checks import CheckContext, check_with_announcement
 from deskhand.handlers.verify.checks.registry import STANDARD
 from deskhand.handlers.verify.context_loader import (
     ActionsToCheck,
@@ -48,6 +50,14 @@ _WHY_NOT_CALLED = {
 }
 
 
+class _Conditions(NamedTuple):
+    """What a reply or a call is checked against at the moment that it is to go."""
+
+    ctx: CheckContext
+    is_paused: bool
+    restore: Restore | None
+
+
 @dataclass(frozen=True)
 class Deliverer:
     check_loader: CheckContextLoader
@@ -58,19 +68,29 @@ class Deliverer:
     def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
         """Replies go last, since a call may change the records that they cite.
 
-        Their last checks wait for Postgres and for live sources, so those run side by side.
+        Their last checks wait for Postgres and for live sources. So they share what reads they
+        can, and make the others side by side.
         """
         attempts = [_Attempt(self, job, now) for job in jobs]
-        outputs = {each: each.run() for each in attempts if not each.is_reply}
-        replies = [each for each in attempts if each.is_reply]
-        outputs.update(zip(replies, parallel_map(_Attempt.run, replies), strict=True))
+        outputs = {each: each.run() for each in attempts if not each.is_due_reply}
+        if replies := [each for each in attempts if each.is_due_reply]:
+            conditions = self.conditions_for([each.batch for each in replies])
+            shared = dict(zip(replies, conditions, strict=True))
+            results = parallel_map(lambda each: each.run(shared[each]), replies)
+            outputs.update(zip(replies, results, strict=True))
         return [outputs[each] for each in attempts]
+
+    def conditions_for(self, batches: Sequence[ActionsToCheck]) -> list[_Conditions]:
+        contexts, restore = self.check_loader.load(batches), self.controls.last_restore()
+        is_paused = cache(self.controls.is_paused)
+        return [_Conditions(ctx, is_paused(ctx.tenant), restore) for ctx in contexts]
 
 
 class _Attempt:
     """One attempt to deliver one action."""
 
     def __init__(self, deliverer: Deliverer, job: Job, now: datetime) -> None:
+        self._deliverer = deliverer
         self._loader, self._records = deliverer.check_loader, deliverer.records
         self._controls, self._workflows = deliverer.controls, deliverer.workflows
         self._settings = deliverer.check_loader.workspace.settings
@@ -78,41 +98,44 @@ class _Attempt:
         data = job.event.data
         verdict: Verdict = data.verdict if isinstance(data, HeldReply) else data
         self._verdict = verdict
-        self._batch = ActionsToCheck(job, verdict.context, verdict.message, [verdict.action])
+        self.batch = ActionsToCheck(job, verdict.context, verdict.message, [verdict.action])
         self._follows_call = job.conversation.has_call_for(verdict.message)
-        self.is_reply = isinstance(verdict.action, Reply)
+        # Somebody counts on it: the reviewer who approved it, or the customer whose call was made.
+        self._is_expected = bool(verdict.approved_by or self._follows_call)
+        self._has_settled = isinstance(data, HeldReply) or not self._settings.replies.settle
+        self._is_due = self._has_settled or self._is_expected
+        self.is_due_reply = self._is_due and isinstance(verdict.action, Reply)
 
-    def run(self) -> list[Model]:
-        verdict, action = self._verdict, self._verdict.action
-        was_held, settle = isinstance(self._event.data, HeldReply), self._settings.replies.settle
+    def run(self, conditions: _Conditions | None = None) -> list[Model]:
+        """Without `conditions`, it reads them if it comes to need them."""
+        action = self._verdict.action
         is_provisional = isinstance(action, Escalate) and action.provisional
         if is_provisional and action.id not in self._conversation.cleared:
             return []  # A correction has withdrawn it.
         if self._conversation.cleared.get(action.id) != action.fingerprint:
             raise InputError(f"the action {action.id} was not verified, or has been delivered")
-        held: list[Model] = (
-            [HeldReply(due_at=self._now + settle, verdict=verdict)]
-            if settle and not was_held
-            else []
-        )
         if isinstance(action, Reply | Call):
-            return self._send(action, held)
-        return held if is_provisional and held else self._delivered()
+            return self._send(action, conditions)
+        return self._held() if is_provisional and not self._has_settled else self._delivered()
 
-    def _send(self, action: Reply | Call, held: list[Model]) -> list[Model]:
-        """`held` is the timer that lets it wait for a further message, if it has yet to wait."""
+    def _held(self) -> list[Model]:
+        """The timer that lets it wait for a further message."""
+        return [HeldReply(due_at=self._now + self._settings.replies.settle, verdict=self._verdict)]
+
+    def _send(self, action: Reply | Call, conditions: _Conditions | None) -> list[Model]:
         verdict = self._verdict
         invocation = self._invocation()
         if invocation and (outputs := self._earlier_attempt(invocation)):
             return outputs
-        if held and not (verdict.approved_by or self._follows_call):
-            return held
+        if not self._is_due:
+            return self._held()
         if reason := _why_superseded(verdict, self._conversation):
             failures = [Failure(check=SUPERSEDED, reason=reason)]
-            if not (verdict.approved_by or self._follows_call):
+            if not self._is_expected:
                 return self._verdicts([action.blocked(*failures)])
         else:
-            failures = self._recheck(action)
+            conditions = conditions or self._deliverer.conditions_for([self.batch])[0]
+            failures = self._recheck(action, conditions)
         if failures == [MAYBE_DONE_ALREADY] and invocation:
             # Claim the call without making it. It stays in doubt, so no other ticket makes it.
             self._controls.claim(invocation, sys.maxsize, self._now)
@@ -147,7 +170,7 @@ class _Attempt:
             reply = Proposal(**verdict.about, context=verdict.context, actions=(action.then,))
             return [delivery, reply]
         if isinstance(action, Call) and action.result:
-            context = stored_context(self._loader.events, self._batch)
+            context = stored_context(self._loader.events, self.batch)
             if context is not None:
                 workspace = self._loader.workspace
                 return [delivery, with_response(context, action, response, workspace, self._now)]
@@ -166,29 +189,28 @@ class _Attempt:
 
     def _blocked(self, failures: Sequence[Failure]) -> list[Model]:
         blocked = self._verdict.action.blocked(*failures)
-        [ctx] = self._loader.load([self._batch])
+        [ctx] = self._loader.load([self.batch])
         if ctx.is_closing:
             return self._verdicts([blocked])
         escalations = fallback_escalation(self._event.id, [blocked], ctx)
-        is_expected = self._verdict.approved_by or self._follows_call
-        if is_expected and self._conversation.status != "open":
+        if self._is_expected and self._conversation.status != "open":
             # Whoever closed the ticket believes that it was sent. This reason reopens the ticket.
             reason = EscalationReason.UNDELIVERED
             escalations = [each.model_copy(update={"reason": reason}) for each in escalations]
         held = held_draft(self._verdict, self._conversation) if _PAUSED in failures else []
         return [*self._verdicts([blocked, *escalations]), *held]
 
-    def _recheck(self, action: Reply | Call) -> list[Failure]:
+    def _recheck(self, action: Reply | Call, conditions: _Conditions) -> list[Failure]:
         """Checks what may have changed since the action was verified."""
-        if self._controls.is_paused(self._event.tenant):
+        ctx, is_paused, restore = conditions
+        if is_paused:
             return [_PAUSED]
-        if self._may_be_done_already():
+        if restore and self._may_be_done_already(restore):
             return [MAYBE_DONE_ALREADY]
-        cap, is_exempt = self._settings.replies.cap, self._verdict.approved_by or self._follows_call
-        if self._conversation.automatic_replies >= cap and not is_exempt:
+        cap = self._settings.replies.cap
+        if self._conversation.automatic_replies >= cap and not self._is_expected:
             reason = f"the thread has had {cap} automatic replies"
             return [Failure(check="reply_cap", reason=reason)]
-        [ctx] = self._loader.load([self._batch])
         failures = check_with_announcement(
             {each: STANDARD[each] for each in _RECHECKED}, action, ctx
         )
@@ -198,10 +220,8 @@ class _Attempt:
             failures += [Failure(check="current", reason=reason) for reason in changes]
         return failures
 
-    def _may_be_done_already(self) -> bool:
+    def _may_be_done_already(self, restore: Restore) -> bool:
         """Whether it may have gone out after the backup that the database was restored from."""
-        if (restore := self._controls.last_restore()) is None:
-            return False
         if self._event.time <= restore.restored_at:
             return True
         dialogue = self._conversation.dialogue
@@ -233,7 +253,7 @@ class _Attempt:
     def _invocation(self) -> Invocation | None:
         if not isinstance(call := self._verdict.action, Call):
             return None
-        context = stored_context(self._loader.events, self._batch)
+        context = stored_context(self._loader.events, self.batch)
         if context is None or (customer_id := context.profile.customer_id) is None:
             return None
         tenant, thread_id = self._event.tenant, self._verdict.thread_id

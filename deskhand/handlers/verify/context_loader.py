@@ -16,6 +16,7 @@ from deskhand.domain.tickets import Customer
 from deskhand.handlers.llm_session import open_session
 from deskhand.handlers.verify.checks.context import CheckContext, CheckModels
 from deskhand.inference.llm.assistant import Assistant
+from deskhand.inference.parallel import parallel_map
 from deskhand.workspace.playbooks import DEFAULT_PLAYBOOK
 from deskhand.workspace.settings import Workspace
 
@@ -104,10 +105,13 @@ class CheckContextLoader:
         def versions(reader: _Reader, cited: Sequence[str]) -> dict[str, str]:
             return {id: visible(reader)[id] for id in cited if id in visible(reader)}
 
-        return [
-            job.reads.read(VISIBLE, cited, partial(versions, reader, cited)) if cited else {}
-            for job, reader, cited in citing
-        ]
+        def recorded(job: Job, reader: _Reader, cited: tuple[str, ...]) -> dict[str, str]:
+            return job.reads.read(VISIBLE, cited, partial(versions, reader, cited)) if cited else {}
+
+        # Each verified customer has audiences of their own, so their queries go side by side.
+        if len(wanted) > 1:
+            return parallel_map(lambda each: recorded(*each), citing)
+        return [recorded(*each) for each in citing]
 
 
 def _cited(batch: ActionsToCheck) -> tuple[str, ...]:
