@@ -213,12 +213,17 @@ def test_a_plug_in_is_called_in_parallel_and_left_behind_if_it_never_returns(
     assert [reply_of(line)["purpose"] for line in lines] == [purpose] * 3
 
 
-def test_the_last_checks_of_several_replies_wait_for_the_source_together(orders, api, monkeypatch):
+@pytest.fixture
+def three_held_replies(orders, api):
     use_http(orders, f"{api[0]}/{{customer_id}}", 'timeout = "30s"')
     orders.edit("deskhand.toml", "[autonomy]", '[autonomy]\nreply = "automatic"')
     for id in "ABC":
         orders.send("Where is order A-1?", id=id, customer=verified("1"))
     assert orders.sent() == []
+
+
+@pytest.mark.usefixtures("three_held_replies")
+def test_the_last_checks_of_several_replies_wait_for_the_source_together(orders, monkeypatch):
     together, fetch = threading.Barrier(3, timeout=10), HttpSource.fetch
 
     def fetch_together(source, lookup):
@@ -230,3 +235,19 @@ def test_the_last_checks_of_several_replies_wait_for_the_source_together(orders,
         orders.wait(minutes=1)
 
     assert [ANSWER in each["text"] for each in orders.sent()] == [True] * 3
+
+
+@pytest.mark.usefixtures("three_held_replies")
+def test_a_pause_during_the_last_checks_stops_the_whole_batch(orders, monkeypatch):
+    fetch = HttpSource.fetch
+
+    def pause_and_fetch(source, lookup):
+        orders.app.stores.controls.set_paused(True)
+        return fetch(source, lookup)
+
+    monkeypatch.setattr(HttpSource, "fetch", pause_and_fetch)
+    orders.wait(minutes=1)
+
+    blocked = orders.actions("actions.blocked", kind="reply")
+    assert [each["checks"][0]["check"] for each in blocked] == ["paused"] * 3
+    assert orders.sent() == []

@@ -66,19 +66,24 @@ class Deliverer:
     workflows: Workflows
 
     def __call__(self, jobs: Sequence[Job], now: datetime) -> Outputs:
-        """Replies go last, since a call may change the records that they cite.
-
-        Their last checks wait for Postgres and for live sources. So they share what reads they
-        can, and make the others side by side.
-        """
+        """Replies go last, since a call may change the records that they cite."""
         attempts = [_Attempt(self, job, now) for job in jobs]
         outputs = {each: each.run() for each in attempts if not each.is_due_reply}
         if replies := [each for each in attempts if each.is_due_reply]:
-            conditions = self.conditions_for([each.batch for each in replies])
-            shared = dict(zip(replies, conditions, strict=True))
-            results = parallel_map(lambda each: each.run(shared[each]), replies)
-            outputs.update(zip(replies, results, strict=True))
+            outputs.update(zip(replies, self._run_together(replies), strict=True))
         return [outputs[each] for each in attempts]
+
+    def _run_together(self, replies: Sequence["_Attempt"]) -> Outputs:
+        """Their last checks share what reads they can, and wait for the others side by side."""
+        conditions = self.conditions_for([each.batch for each in replies])
+        pairs = list(zip(replies, conditions, strict=True))
+        results = parallel_map(lambda pair: pair[0].run(pair[1]), pairs)
+        # With a slow source that takes a while, and a pause that came meanwhile must stop them all.
+        is_paused = cache(self.controls.is_paused)
+        return [
+            reply.run(before._replace(is_paused=True)) if is_paused(before.ctx.tenant) else result
+            for (reply, before), result in zip(pairs, results, strict=True)
+        ]
 
     def conditions_for(self, batches: Sequence[ActionsToCheck]) -> list[_Conditions]:
         contexts, restore = self.check_loader.load(batches), self.controls.last_restore()
